@@ -1,0 +1,46 @@
+"""Writing to a terminal, or to whatever stands in its place."""
+
+import json
+import os
+import sys
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+
+JSON_VERSION = 1
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def print_json(data: dict[str, Any]) -> None:
+    print(json.dumps({"version": JSON_VERSION, **data}, indent=2))
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """A console that takes text literally, and does not fold lines that go to a file."""
+    from rich.console import Console
+
+    stream = sys.stderr if stderr else sys.stdout
+    return Console(
+        file=stream,
+        markup=False,
+        emoji=False,
+        highlight=False,
+        color_system="auto" if wants_colour(stream) else None,
+        width=None if stream.isatty() else 10_000,
+    )
+
+
+def table(*headings: str, numbers_from: int | None = None) -> "Table":
+    """A table in the house style. Columns from `numbers_from` on are aligned right."""
+    from rich.table import Table
+
+    made = Table(box=None, pad_edge=False, header_style="bold")
+    for index, heading in enumerate(headings):
+        numeric = numbers_from is not None and index >= numbers_from
+        made.add_column(heading, justify="right" if numeric else "left", overflow="fold")
+    return made
