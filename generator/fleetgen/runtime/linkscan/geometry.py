@@ -3,7 +3,9 @@
 import itertools
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 Chip = tuple[int, ...]
 Link = tuple[Chip, Chip]  # undirected, the lower chip first
@@ -96,3 +98,12 @@ Fabric = Torus | AllPairs
 
 def links_of(fabric: Fabric) -> list[Link]:
     return sorted(link for batch in fabric.rounds() for link in batch)
+
+
+def devices_by_chip(devices: Iterable[Any], axes: int) -> dict[Chip, Any]:
+    """One of JAX's TPU devices for each chip. The cores of a chip share its `coords` and its links."""
+    found: dict[Chip, Any] = {}
+    for device in sorted(devices, key=lambda device: (tuple(device.coords), device.core_on_chip)):
+        # Flat generations report a third coordinate of 0. Any other value must show up as a stranger.
+        found.setdefault(tuple(device.coords if any(device.coords[axes:]) else device.coords[:axes]), device)
+    return found

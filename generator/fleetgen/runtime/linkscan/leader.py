@@ -1,0 +1,108 @@
+"""Runs the search on host 0, handing out one batch at a time.
+
+Hosts that kept their own time would run ahead of a hung peer, block on a later batch, and blame that.
+"""
+
+from .crew import Crew, IncompleteError, WorkerError, listener
+from .geometry import Batch, Chip, chip_name, link_name
+from .result import Document, describe, log, log_result, save
+from .search import Search
+from .settings import Settings
+from .supervisor import STOP_DEADLINE
+
+MAX_FALSE_STARTS = 3  # in a row: failures to start or compile, which no link is to blame for
+
+
+class Leader:
+    def __init__(self, settings: Settings, crew: Crew) -> None:
+        self._settings = settings
+        self._crew = crew
+        self._search = Search(settings.fabric, settings.slow_fraction, settings.min_bandwidth)
+        self._missing: set[Chip] = set()
+        self._running: Batch | None = None
+        self._restarts = 0
+        self._false_starts = 0
+
+    def result(self, *reasons: str) -> Document:
+        if self._missing:
+            reasons += (f"JAX does not see these chips: {_chips(self._missing)}",)
+        return describe(self._settings, self._search, self._restarts, reasons)
+
+    async def scan(self) -> None:
+        self._checkpoint()  # an earlier run's file must not pass for this one's
+        await self._crew.assemble()
+        while True:
+            try:
+                await self._start_workers()
+                while batch := self._search.next_batch():
+                    await self._probe(batch)
+                return
+            except WorkerError as failure:
+                await self._account_for(failure)
+                if not self._false_starts and not self._search.next_batch():
+                    return
+                if self._restarts == self._settings.max_restarts:
+                    raise IncompleteError(f"all {self._restarts} restarts are spent: {failure}") from None
+                self._restarts += 1
+                log(f"restart {self._restarts} of at most {self._settings.max_restarts}")
+
+    async def _start_workers(self) -> None:
+        settings = self._settings
+        log(f"starting JAX on {settings.backend}")
+        with listener(settings, 0) as spare:
+            port = spare.getsockname()[1]
+        checkpoint = self._checkpoint()
+        log_result(checkpoint)  # for a pod that is killed outright
+        answers = await self._crew.ask("start", settings.startup_deadline, port=port, result=checkpoint)
+        expected = set(settings.fabric.chips())
+        for answer in answers:
+            seen = set(map(tuple, answer["chips"]))
+            if seen - expected:
+                raise IncompleteError(f"this is not {settings.fabric}: JAX sees {_chips(seen - expected)}")
+            self._missing |= expected - seen
+        self._search.leave_out(self._missing)
+
+    async def _probe(self, batch: Batch) -> None:
+        await self._crew.ask("compile", self._settings.compile_deadline, batch=batch)
+        self._running, self._false_starts = batch, 0
+        answers = await self._crew.ask("run", self._settings.probe_deadline)
+        self._running = None
+        receivers = {tuple(chip) for answer in answers for chip in answer["corrupt"]}
+        corrupt = [link for link in batch if receivers.intersection(link)]
+        bandwidth = self._settings.payload_bytes / max(answer["seconds"] for answer in answers) / 1e9
+        self._search.passed(bandwidth, corrupt)
+        self._report(batch, f"wrong data on {_links(tuple(corrupt))}" if corrupt else f"{bandwidth:.3g} GB/s")
+
+    async def _account_for(self, failure: WorkerError) -> None:
+        # A frozen host looks like a hung link, so nothing is held against the batch until all answer.
+        try:
+            await self._crew.ask("stop", STOP_DEADLINE)
+        except WorkerError as error:
+            raise IncompleteError(f"a host was lost: {error}") from None
+        batch, self._running = self._running, None
+        if batch:
+            self._search.failed(failure.kind)
+            self._report(batch, f"{failure.kind}: {failure}")
+            return
+        log(str(failure))
+        self._false_starts += 1
+        if self._false_starts == MAX_FALSE_STARTS:
+            raise IncompleteError(f"{MAX_FALSE_STARTS} starts in a row came to nothing: {failure}")
+
+    def _checkpoint(self) -> Document:
+        result = self.result("the scan had not finished")
+        save(result, self._settings)
+        return result
+
+    def _report(self, batch: Batch, outcome: str) -> None:
+        links = self._checkpoint()["links"]
+        settled = sum(link["status"] != "untested" for link in links)
+        log(f"[{settled}/{len(links)}] {_links(batch)}: {outcome}")
+
+
+def _links(batch: Batch) -> str:
+    return link_name(batch[0]) if len(batch) == 1 else f"{len(batch)} links"
+
+
+def _chips(chips: set[Chip]) -> str:
+    return " ".join(map(chip_name, sorted(chips)[:8])) + (" ..." if len(chips) > 8 else "")

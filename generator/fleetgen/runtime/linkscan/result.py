@@ -1,0 +1,116 @@
+"""The result of a scan, and the three places where it goes: the log, a file, the termination message."""
+
+import contextlib
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from .geometry import link_name
+from .search import Search
+from .settings import Settings
+
+VERSION = 1
+BAD = ("hang", "corrupt", "slow")
+STATUSES = ("ok", *BAD, "untested")
+EXIT_STATUS = {"ok": 0, "failed": 1, "incomplete": 3}
+LOG_PREFIX = "linkscan: "
+
+Document = dict[str, Any]
+
+
+def overall_status(statuses: Iterable[str], cut_short: bool) -> str:
+    found = set(statuses)
+    if cut_short or "untested" in found:
+        return "incomplete"
+    return "failed" if found.intersection(BAD) else "ok"
+
+
+def describe(settings: Settings, search: Search, restarts: int, reasons: Sequence[str]) -> Document:
+    """`reasons` say why the scan is not complete."""
+    verdicts = search.verdicts()
+    return {
+        "version": VERSION,
+        "status": overall_status((verdict.status for verdict in verdicts.values()), bool(reasons)),
+        "reasons": list(reasons),
+        "warnings": search.unexplained(),
+        "run_id": settings.run_id,
+        "backend": settings.backend,
+        **({"gpus": settings.gpus} if settings.gpus else {"topology": str(settings.fabric)}),
+        "hosts": settings.hosts,
+        "probes": search.probes,
+        "restarts": restarts,
+        "median_bandwidth": _rounded(search.median_bandwidth()),
+        "links": [
+            {"a": a, "b": b, "status": status}
+            | ({"bandwidth": _rounded(bandwidth)} if bandwidth else {})
+            | ({"detail": detail} if detail else {})
+            for (a, b), (status, bandwidth, detail) in verdicts.items()
+        ],
+    }
+
+
+def cut_short(result: Document, reason: str) -> Document:
+    return result | {"status": "incomplete", "reasons": [reason]}
+
+
+def log(text: str) -> None:
+    _print(LOG_PREFIX + " ".join(text.split()))
+
+
+def log_result(result: Document) -> None:
+    _print(_compact(result))
+
+
+def save(result: Document, settings: Settings) -> None:
+    if settings.output:
+        _write(Path(settings.output), _compact(result), atomically=True)
+
+
+def publish(result: Document, settings: Settings) -> int:
+    """Leaves the result everywhere, the log's last line last, and returns the exit status."""
+    save(result, settings)
+    if settings.termination_log:  # a mount point, which cannot be renamed over
+        _write(Path(settings.termination_log), _compact(_summary(result)), atomically=False)
+    log_result(result)
+    return EXIT_STATUS[result["status"]]
+
+
+def _summary(result: Document) -> Document:
+    """Kubernetes keeps 4,096 bytes of a termination message."""
+    bad = [link for link in result["links"] if link["status"] in BAD]
+    return {
+        "status": result["status"],
+        "reasons": [reason.encode("ascii", "replace")[:300].decode() for reason in result["reasons"][:2]],
+        "restarts": result["restarts"],
+        "counts": Counter(link["status"] for link in result["links"]),
+        "bad": {link_name((link["a"], link["b"])): link["status"] for link in bad[:50]},
+    }
+
+
+def _rounded(bandwidth: float | None) -> float | None:
+    return bandwidth and float(f"{bandwidth:.4g}")
+
+
+def _compact(document: Document) -> str:
+    return json.dumps(document, separators=(",", ":"))
+
+
+def _print(line: str) -> None:
+    # Nobody may be reading any more, and the file and the exit status still count.
+    with contextlib.suppress(OSError), open(1, "wb", closefd=False) as stdout:
+        stdout.write(line.encode(errors="backslashreplace") + b"\n")
+
+
+def _write(path: Path, text: str, atomically: bool) -> None:
+    try:
+        if atomically and not path.is_symlink() and (path.is_file() or not path.exists()):
+            draft = path.with_name(f".{path.name}.{os.getpid()}")
+            draft.write_text(text + "\n")
+            draft.replace(path)
+        else:
+            path.write_text(text + "\n")
+    except OSError as error:  # the log still gets the result
+        log(f"cannot write {path}: {error.strerror}")
