@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .geometry import Batch, Chip, Fabric, Link, link_name, links_of
 
 ATTEMPTS = 2  # a link is blamed only when it fails alone, and again on a retry
-MAX_YARDSTICKS = 6
+MAX_YARDSTICKS = 5
 # A probe that passes costs a compile, and one that hangs costs a restart: hundreds of times more.
 # So a batch that hung is cut into many parts, not two: single links, on slices of up to 64 chips.
 PARTS_AFTER_A_HANG = 32

@@ -1,0 +1,40 @@
+"""Stands in for probe.py, to stage the failures that CPU devices cannot have."""
+
+import os
+import signal
+import threading
+
+SCRIPT = os.environ.get("SCRIPT", "")
+
+
+def reach(stage):
+    if f"hang-at-{stage}" == SCRIPT:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        print("wedged", flush=True)
+        threading.Event().wait()
+    if f"die-at-{stage}" == SCRIPT:
+        os._exit(0)
+    if f"raise-at-{stage}" == SCRIPT:
+        raise RuntimeError("no devices here")
+
+
+def connect(settings, port):
+    reach("start")
+    chips = settings.fabric.chips()
+    return {"missing-chip": chips[:-1], "extra-chip": [*chips, (2, 0)]}.get(SCRIPT, chips)
+
+
+class Probe:
+    def __init__(self, chips, settings):
+        self.chips, self._faults = chips, settings.faults()
+
+    def compile(self, batch):
+        reach("compile")
+        self._batch = batch
+
+    def run(self):
+        reach("run")
+        if any(self._faults.get(link) == "hang" for link in self._batch):
+            print("wedged", flush=True)
+            threading.Event().wait()
+        return 0.001, [link[1] for link in self._batch if self._faults.get(link) == "corrupt"]
