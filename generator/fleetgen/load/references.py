@@ -1,0 +1,42 @@
+"""Names that must refer to something: instance types, fleets and modules."""
+
+from fleetgen.hardware import catalogue
+from fleetgen.load.inputs import Inputs
+from fleetgen.model.node import FAULT, Node
+from fleetgen.model.settings import DEFAULT_MODULE
+from fleetgen.model.text import quoted, suggestion
+from fleetgen.schemas.scope import Scope
+
+_HINTS = {
+    "instance-type": "name an EC2 or GKE TPU type, or describe the machine in a `machine` def",
+    "fleet": None,
+    "module": "make a folder of defs for it, or list it under external_modules in fleetgen.yaml",
+}
+
+
+def fleet_names(inputs: Inputs) -> set[str]:
+    """Every fleet of the project, whichever cluster deploys it."""
+    names = {found.name for found in inputs.definitions if found.kind == "fleet" and found.name}
+    for found in inputs.definitions:
+        if found.kind == "nodepool" and (node := found.node.child("instance_type")):
+            types: list[Node] = node.inner() or [node]
+            names |= {one.value.partition(".")[0] for one in types if isinstance(one.value, str)}
+    return names
+
+
+def check_references(inputs: Inputs, scope: Scope) -> None:
+    """Reports each name that refers to nothing, and marks it as a fault."""
+    known = {
+        "instance-type": {*catalogue.names(), *inputs.machines},
+        "fleet": fleet_names(inputs),
+        "module": {DEFAULT_MODULE, *inputs.settings.external_modules, *(m.name for m in inputs.modules)},
+    }
+    for kind, node, clusters in scope.log.references:
+        name = node.value
+        if name in known[kind]:
+            continue
+        if (kind == "module" or not inputs.may_define(name)) and not scope.log.is_full(node.at().file):
+            message = f"no {kind.replace('-', ' ')} is called {quoted(name)}"
+            hint = suggestion(name, known[kind], _HINTS[kind])
+            scope.but(clusters=clusters).report(f"unknown-{kind}", message, node.at(), hint)
+        node.value = FAULT

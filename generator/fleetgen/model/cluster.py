@@ -1,0 +1,50 @@
+"""One cluster, with everything that it deploys."""
+
+from dataclasses import dataclass
+
+from fleetgen.model.finding import Origin
+from fleetgen.model.location import NodeGroup
+from fleetgen.model.node import Node
+from fleetgen.model.pool import Pool
+from fleetgen.model.runner import Runner
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    """The scale-set chart, and how it reaches the cluster."""
+
+    reference: str
+    version: str
+    controller_version: str
+    delivery: str
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    id: str
+    name: str
+    region: str | None
+    modules: tuple[str, ...]
+    """The modules of defs that it deploys."""
+    chart: Chart | None
+    inventory: tuple[NodeGroup, ...]
+    oversubscribe: float
+    location_labels: dict[str, str]
+    latency: dict[str, tuple[float, float]]
+    """The least and the most seconds for a message across each level that was set."""
+    pools: tuple[Pool, ...]
+    runners: tuple[Runner, ...]
+    source: Node
+    module_sources: dict[str, Node]
+    """`source` with each module's block over it."""
+    complete: bool
+    """False if a def that it deploys could not be resolved."""
+
+    def at(self, *path: str | int) -> Origin:
+        return self.source.at(*path)
+
+    def nodes(self, instance_type: str) -> int:
+        return sum(len(group.places) for group in self.inventory if group.instance_type == instance_type)
+
+    def pools_of(self, fleet: str, *, release: bool = False) -> list[Pool]:
+        return [p for p in self.pools if p.fleet == fleet and p.release == release and not p.excluded]

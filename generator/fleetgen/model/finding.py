@@ -1,0 +1,72 @@
+"""What fleetgen has to say about a place in a project's files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Origin(NamedTuple):
+    """A stretch of one line. The file is relative to the project; lines and columns count from 1."""
+
+    file: str
+    line: int = 1
+    column: int = 1
+    width: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Related(NamedTuple):
+    origin: Origin
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: str
+    message: str
+    origin: Origin
+    hint: str
+    severity: Severity = Severity.ERROR
+    label: str = ""
+    """A few words for beside the caret."""
+    clusters: tuple[str, ...] = ()
+    """Empty where the finding is about the file itself, whichever cluster reads it."""
+    related: tuple[Related, ...] = ()
+    owners: tuple[Origin, ...] = ()
+    """The defs whose `allow` may accept it."""
+    detail: str = ""
+    """Lines to show in place of the source, such as a diff."""
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
+
+
+class FindingError(Exception):
+    """Abandons one file, def or template; the run goes on with the others."""
+
+    def __init__(self, rule: str, message: str, origin: Origin, hint: str) -> None:
+        super().__init__(message)
+        self.finding = Finding(rule, message, origin, hint)
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """Each problem once, with all the clusters that share it, in the order of the files."""
+    groups: dict[tuple[Origin, str, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.origin, finding.rule, finding.message), []).append(finding)
+    return [_joined(group) for _, group in sorted(groups.items())]
+
+
+def _joined(group: list[Finding]) -> Finding:
+    everywhere = any(not finding.clusters for finding in group)
+    clusters = () if everywhere else tuple(dict.fromkeys(c for finding in group for c in finding.clusters))
+    return replace(group[0], clusters=clusters)

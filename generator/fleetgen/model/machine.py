@@ -1,0 +1,105 @@
+"""Hardware, and what is left of it for runners."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from fleetgen.model.cpuset import CpuSet
+from fleetgen.model.finding import Origin
+from fleetgen.model.resources import Resources
+
+if TYPE_CHECKING:
+    from fleetgen.hardware.tpu import TpuType
+
+
+@dataclass(frozen=True, slots=True)
+class NumaNode:
+    vcpu: int
+    accelerators: tuple[int, ...]
+    cpus: CpuSet | None = None
+    """None where the CPUs' numbering is not known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    name: str
+    vcpu: int
+    memory: int
+    arch: str = "amd64"
+    threads_per_core: int = 1
+    disk: int | None = None
+    """The disk that pods use, where a def states it."""
+    nvme: int = 0
+    max_pods: int = 110
+    reserved: Resources = field(default_factory=Resources)
+    """What a def says is held back; it replaces the provider's formula, resource by resource."""
+    accelerators: int = 0
+    accelerator_resource: str = "nvidia.com/gpu"
+    uncounted: bool = False
+    """It has accelerators, but the catalogue has no count of them."""
+    numa: tuple[NumaNode, ...] = ()
+    provider: str | None = None
+    """`ec2` or `gke`: whose formula gives the allocatable figures."""
+    tpu: "TpuType | None" = None
+    origin: Origin | None = None
+
+    @property
+    def family(self) -> str:
+        return self.name.partition(".")[0]
+
+    @property
+    def has_accelerators(self) -> bool:
+        return self.accelerators > 0 or self.uncounted
+
+    @property
+    def knows_cpu_ids(self) -> bool:
+        return bool(self.numa) and all(node.cpus is not None for node in self.numa)
+
+
+@dataclass(frozen=True, slots=True)
+class NodeShape:
+    """A machine as one cluster runs it."""
+
+    machine: Machine
+    allocatable: Resources
+    daemonsets: Resources
+    topology_policy: str = "none"
+    topology_scope: str = "container"
+
+    @property
+    def free(self) -> Resources:
+        return self.allocatable.less(self.daemonsets)
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether the kubelet rejects pods that it cannot align to NUMA nodes."""
+        return self.topology_policy in ("restricted", "single-numa-node")
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    """What one runner takes from the node that does its work."""
+
+    parts: dict[str, Resources]
+    """By what asks for it: the def, then sidecars, job overhead and so on."""
+    total: Resources
+    containers: tuple[Resources, ...] = ()
+    """The requests of each container of the working pod, for NUMA admission."""
+    guaranteed: bool | None = True
+    """Whether the pod's QoS class is Guaranteed. None: that depends on a LimitRange of the site's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """How many runners of one shape a node holds."""
+
+    node: NodeShape
+    counts: dict[str, int]
+    """How many each resource would allow by itself. `numa` is what the topology policy admits."""
+
+    @property
+    def count(self) -> int:
+        return min(self.counts.values())
+
+    @property
+    def limits(self) -> list[str]:
+        return [name for name, count in self.counts.items() if count == self.count]

@@ -1,0 +1,86 @@
+"""Sets of resources, and what a pod asks of a node."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fleetgen.model.quantity import GIB, MIB, Quantity, parse_quantity
+
+CPU = "cpu"
+MEMORY = "memory"
+DISK = "ephemeral-storage"
+PODS = "pods"
+
+
+class Resources(dict[str, int]):
+    """Millicores of CPU, bytes of memory and disk, and counts of the rest, by their Kubernetes names.
+
+    Treated as frozen: the operators return new sets.
+    """
+
+    def __missing__(self, name: str) -> int:
+        return 0
+
+    def __add__(self, other: Mapping[str, int]) -> "Resources":
+        return Resources(self, **{name: self[name] + amount for name, amount in other.items()})
+
+    def less(self, other: Mapping[str, int]) -> "Resources":
+        """What remains. A resource that has no figure here stays without one."""
+        return Resources({name: max(0, amount - other.get(name, 0)) for name, amount in self.items()})
+
+    def at_least(self, other: Mapping[str, int]) -> "Resources":
+        return Resources(self, **{name: max(self[name], amount) for name, amount in other.items()})
+
+    @classmethod
+    def of(cls, quantities: Mapping[str, Quantity | str | float], *, keep_zeros: bool = False) -> "Resources":
+        """From a Kubernetes resource list, or from fleetgen's own keys (`vcpu`, `disk`)."""
+        amounts = cls()
+        for key, given in quantities.items():
+            quantity = given if isinstance(given, Quantity) else parse_quantity(str(given))
+            name = {"vcpu": CPU, "disk": DISK}.get(key, key)
+            if quantity.milli or keep_zeros:
+                amounts[name] = quantity.milli if name == CPU else quantity.whole
+        return amounts
+
+
+def amount_text(name: str, amount: int, *, exact: bool = True) -> str:
+    """An amount in the largest unit that loses nothing; with `exact=False`, rounded down to MiB."""
+    if name == CPU:
+        return str(amount // 1000) if amount % 1000 == 0 else f"{amount}m"
+    if name not in (MEMORY, DISK) and not name.startswith("hugepages-"):
+        return str(amount)
+    if amount % GIB == 0:
+        return f"{amount // GIB}Gi"
+    return f"{amount // MIB}Mi" if amount % MIB == 0 or not exact else str(amount)
+
+
+def noun(name: str) -> str:
+    return {CPU: "CPU", DISK: "disk"}.get(name, name)
+
+
+def container_requests(container: Mapping[str, Any], defaults: Resources) -> Resources:
+    """As admission completes them: a limit stands for a missing request, and then a LimitRange's default."""
+    resources = container.get("resources") or {}
+    given = {**(resources.get("limits") or {}), **(resources.get("requests") or {})}
+    return Resources({name: amount for name, amount in defaults.items() if name not in given}) + Resources.of(
+        given
+    )
+
+
+def running_containers(spec: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """The containers that run side by side: native sidecars and the ordinary ones."""
+    yield from (c for c in spec.get("initContainers") or () if c.get("restartPolicy") == "Always")
+    yield from spec.get("containers") or ()
+
+
+def pod_requests(spec: Mapping[str, Any], defaults: Resources) -> Resources:
+    """What the scheduler counts: a plain init container runs alone, beside the sidecars before it."""
+    running, peak = Resources(), Resources()
+    for container in spec.get("initContainers") or ():
+        during = running + container_requests(container, defaults)
+        peak = peak.at_least(during)
+        if container.get("restartPolicy") == "Always":
+            running = during
+    for container in spec.get("containers") or ():
+        running += container_requests(container, defaults)
+    whole_pod = container_requests(spec, Resources())
+    return Resources(running.at_least(peak), **whole_pod) + Resources.of(spec.get("overhead") or {})

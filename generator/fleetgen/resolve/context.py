@@ -1,0 +1,76 @@
+"""What resolving a def needs to know about its project and its cluster."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from fleetgen.load.inputs import Definition, Inputs
+from fleetgen.load.references import fleet_names
+from fleetgen.model.location import NodeGroup
+from fleetgen.model.node import Node
+from fleetgen.model.pool import Pool
+from fleetgen.schemas.defaults import defaults
+
+
+class SkippedError(Exception):
+    """A def depends on something whose fault has been reported already."""
+
+
+@dataclass
+class Shared:
+    """What is the same for every cluster, worked out once."""
+
+    inputs: Inputs
+    _defaults: dict[str, Node] = field(default_factory=dict)
+    _varies: dict[int, bool] = field(default_factory=dict)
+
+    def defaults(self, schema: str) -> Node:
+        if schema not in self._defaults:
+            self._defaults[schema] = defaults(self.inputs.library, self.inputs.library[schema])
+        return self._defaults[schema]
+
+    def pick(self, definition: Definition, cluster: str) -> Node:
+        """A def with one cluster's values."""
+        node = definition.node
+        if id(node) not in self._varies:
+            self._varies[id(node)] = node.varies()
+        return (node.for_cluster(cluster) or node) if self._varies[id(node)] else node
+
+    @cached_property
+    def fleets(self) -> set[str]:
+        return fleet_names(self.inputs)
+
+    @cached_property
+    def by_module(self) -> dict[str, list[Definition]]:
+        grouped: dict[str, list[Definition]] = {module.name: [] for module in self.inputs.modules}
+        for definition in self.inputs.definitions:
+            grouped[definition.module.name].append(definition)
+        return grouped
+
+
+@dataclass
+class Site:
+    """One cluster, while it is being resolved."""
+
+    shared: Shared
+    id: str
+    source: Node
+    module_sources: dict[str, Node]
+    inventory: tuple[NodeGroup, ...]
+    pools: dict[str, list[Pool]] = field(default_factory=dict)
+    """By fleet."""
+    lost_fleets: set[str | None] = field(default_factory=set)
+    """Those whose defs could not be resolved; None for one whose name is not known."""
+    limited_namespaces: set[str] = field(default_factory=set)
+    """Those that get a LimitRange."""
+
+    @property
+    def region(self) -> str | None:
+        region: str | None = self.source.get("region")
+        return region
+
+    def may_have(self, fleet: str) -> bool:
+        """Whether the cluster might have more of a fleet than it seems to, once its faults are mended."""
+        return not self.lost_fleets.isdisjoint((fleet, None)) or self.shared.inputs.may_define(fleet)
+
+    def label(self, name: str) -> str:
+        return self.shared.inputs.settings.label(name)

@@ -1,0 +1,124 @@
+"""A runner before its engine has had its say: its shape, and the nodes that it may use."""
+
+from dataclasses import dataclass
+
+from fleetgen.errors import BadValueError
+from fleetgen.hardware.tpu import Slice, smallest_topology, tpu_slice
+from fleetgen.model.engines import Size
+from fleetgen.model.finding import FindingError
+from fleetgen.model.location import LEVELS, Location
+from fleetgen.model.machine import Machine
+from fleetgen.model.node import Node
+from fleetgen.model.pool import Pool
+from fleetgen.model.text import counted, listed, quoted
+from fleetgen.resolve.context import Site, SkippedError
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    site: Site
+    name: str
+    module: str
+    written: Node
+    source: Node
+    settings: Node
+    machine: Machine
+    size: Size
+    slice: Slice | None
+    location: Location
+    fleet: str | None
+    release: bool
+    pools: tuple[Pool, ...]
+    excluded: bool
+
+    def missing(self, keys: list[str], needed_by: str) -> FindingError:
+        """For a cluster's settings that this runner needs. They are reported once, at the cluster."""
+        message = f"{needed_by} need {listed(keys)}"
+        hint = f"set {'it' if len(keys) == 1 else 'them'} in this cluster, or under defaults"
+        return FindingError("missing-key", message, self.site.source.at(), hint)
+
+
+def draft(site: Site, module: str, written: Node, source: Node) -> Draft:
+    machine = site.shared.inputs.machine(source.get("instance_type"))
+    if machine is None:
+        raise SkippedError
+    settings = site.module_sources[module]
+    tpus = _slice(machine, source)
+    release = source.get("runner_class") == "release"
+    provided = source.get("engine") != "parsl" and settings.get("nodepools", "provisioner") == "karpenter"
+    fleet = _fleet(site, source, machine) if provided else None
+    candidates = [pool for pool in site.pools.get(fleet or "", ()) if pool.release == release]
+    own = [pool for pool in candidates if pool.instance_type == machine.name]
+    if fleet and not own and site.may_have(fleet):
+        raise SkippedError
+    deciding = own or site.pools.get(fleet or "", [])
+    return Draft(
+        site=site,
+        name=source.get("name"),
+        module=module,
+        written=written,
+        source=source,
+        settings=settings,
+        machine=machine,
+        size=_size(machine, source, tpus),
+        slice=tpus,
+        location=_location(source),
+        fleet=fleet,
+        release=release,
+        pools=tuple(pool for pool in candidates if not pool.excluded),
+        excluded=bool(deciding) and all(pool.excluded for pool in deciding),
+    )
+
+
+def _fleet(site: Site, source: Node, machine: Machine) -> str:
+    fleet: str = source.get("node_fleet", default=machine.family)
+    if fleet not in site.shared.fleets and not site.may_have(fleet):
+        hint = "define that fleet, or set node_fleet; where Karpenter is not used, set nodepools.provisioner: none"
+        holders = {p.fleet for pools in site.pools.values() for p in pools if p.instance_type == machine.name}
+        if holders:
+            hint = f"set node_fleet to {listed(sorted(holders), 'or')}"
+        message = f"no fleet is called {quoted(fleet)}, the default for {machine.name}"
+        raise FindingError("unknown-fleet", message, source.at("instance_type"), hint)
+    return fleet
+
+
+def _slice(machine: Machine, source: Node) -> Slice | None:
+    topology = source.get("tpu_topology")
+    try:
+        if machine.tpu:
+            return tpu_slice(machine.tpu, topology or smallest_topology(machine.tpu))
+        if topology:
+            raise BadValueError(f"{machine.name} has no TPUs", "use a TPU machine type, or remove tpu_topology")
+    except BadValueError as error:
+        origin = source.at("tpu_topology")
+        raise FindingError("invalid-tpu-topology", error.message, origin, error.hint or "") from None
+    return None
+
+
+def _size(machine: Machine, source: Node, tpus: Slice | None) -> Size:
+    accelerators = source.get("gpu")
+    if tpus and accelerators not in (0, machine.accelerators):
+        message = f"a pod on {machine.name} takes all of its {counted(machine.accelerators, 'chip')}"
+        raise FindingError("invalid-value", message, source.at("gpu"), "remove gpu; tpu_topology gives the size")
+    return Size(
+        source.get("vcpu"),
+        source.get("memory"),
+        source.get("disk_size"),
+        machine.accelerators if tpus else accelerators,
+        machine.accelerator_resource,
+    )
+
+
+def _location(source: Node) -> Location:
+    given = source.get("location", default={})
+    names = {
+        level: tuple(given[level]) if isinstance(given[level], list) else (given[level],)
+        for level in LEVELS
+        if level in given
+    }
+    within, spread = given.get("within"), given.get("spread")
+    if within and spread and LEVELS.index(spread) <= LEVELS.index(within):
+        message = f"runners within one {within} cannot be spread by {spread}"
+        hint = f"spread by a level below {within}, or remove one of the two"
+        raise FindingError("invalid-value", message, source.at("location", "spread"), hint)
+    return Location(names, within, spread)

@@ -1,0 +1,37 @@
+"""Later layers win: mappings merge by key, and everything else is replaced."""
+
+from fleetgen.model.node import Node
+
+
+def layered(lowest: Node, *layers: Node | None) -> Node:
+    for layer in layers:
+        if layer is not None:
+            lowest = _over(lowest, layer)
+    return lowest
+
+
+def _over(base: Node, top: Node) -> Node:
+    if not (isinstance(base.value, dict) and isinstance(top.value, dict)):
+        return _overriding(top, base)
+    entries = dict(base.value)
+    for key, node in top.value.items():
+        entries[key] = _over(entries[key], node) if key in entries else node
+    return top.holding(entries)
+
+
+def _overriding(top: Node, base: Node) -> Node:
+    """A copy of `top` with `base` at the end of its chain of overridden values."""
+    node = top.holding(top.value)
+    node.overrode = base if top.overrode is None else _overriding(top.overrode, base)
+    return node
+
+
+def only(node: Node | None, *keys: str) -> Node:
+    """A layer with just these keys of a mapping."""
+    entries = node.entries() if node else {}
+    return Node({key: entries[key] for key in keys if key in entries})
+
+
+def blocks(key: str, *holders: Node | None) -> tuple[Node, ...]:
+    """The pass-through blocks called `key`, which are applied in turn instead of being layered."""
+    return tuple(block for holder in holders if holder and (block := holder.child(key)))

@@ -1,0 +1,85 @@
+"""A runner as a Parsl executor. One runner is one block."""
+
+import shlex
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from fleetgen.model.engines import Affinity, ParslExecutor, ParslWorker
+from fleetgen.model.quantity import GIB, MIB
+from fleetgen.resolve.draft import Draft
+
+
+def resolve_parsl(draft: Draft, affinity: Affinity | None, env: dict[str, str]) -> ParslExecutor:
+    block = draft.source.entries()["parsl"]
+    provider = block.get("provider")
+    given = block.child("provider_args")
+    arguments = given.data() if given else {}
+    if provider == "kubernetes" and not (draft.source.child("image") or "image" in arguments):
+        raise draft.missing(["parsl.provider_args.image"], "Parsl runners on Kubernetes without an image")
+    derived = {"local": _local, "slurm": _slurm, "kubernetes": _kubernetes}[provider](draft, arguments)
+    exports = [f"export {name}={shlex.quote(value)}" for name, value in env.items()]
+    if exports:
+        derived["worker_init"] = "\n".join(filter(None, [*exports, arguments.get("worker_init")]))
+    whole_cpus = draft.size.vcpu.milli // 1000 if draft.size.vcpu else 1
+    workers = block.get("workers", default=draft.size.accelerators or min(max(whole_cpus, 1), 8192))
+    return ParslExecutor(
+        provider=provider,
+        address=block.get("address"),
+        selector=draft.source.get("selector", default="random"),
+        strategy=block.get("strategy"),
+        max_idletime=block.get("max_idletime"),
+        workers=tuple(_worker(index, workers, draft.size.accelerators, affinity) for index in range(workers)),
+        provider_args=arguments | derived,
+    )
+
+
+def _worker(index: int, workers: int, accelerators: int, affinity: Affinity | None) -> ParslWorker:
+    """More workers than accelerators take turns on them; fewer get several each."""
+    if workers >= accelerators:
+        mine = (index % accelerators,) if accelerators else ()
+    else:
+        mine = tuple(range(index * accelerators // workers, (index + 1) * accelerators // workers))
+    pinned = affinity and affinity.cpus
+    return ParslWorker(mine, reduce(or_, (pinned[one] for one in mine)) if pinned else None)
+
+
+def _local(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
+    return {}
+
+
+def _slurm(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
+    size, names = draft.size, draft.location.names
+    assert size.vcpu and size.memory
+    options = [f"--gpus-per-node={size.accelerators}"] if size.accelerators else []
+    if size.disk:
+        options.append(f"--tmp={-(-size.disk.whole // MIB)}M")
+    if "host" in names:
+        options.append(f"--nodelist={','.join(names['host'])}")
+    derived: dict[str, Any] = {
+        "nodes_per_block": 1,
+        "cores_per_node": size.vcpu.whole,
+        "mem_per_node": -(-size.memory.whole // GIB),
+        # Parsl's default takes the whole node, which would leave room for one runner however small.
+        "exclusive": arguments.get("exclusive", size.vcpu.whole == draft.machine.vcpu),
+    }
+    if lines := [*(f"#SBATCH {option}" for option in options), *filter(None, [arguments.get("scheduler_options")])]:
+        derived["scheduler_options"] = "\n".join(lines)
+    features = ["|".join(names[level]) for level in ("dc", "zone", "rack") if level in names]
+    if features := [*features, *filter(None, [arguments.get("constraint")])]:
+        grouped = (f"({feature})" if "|" in feature and len(features) > 1 else feature for feature in features)
+        derived["constraint"] = "&".join(grouped)
+    return derived
+
+
+def _kubernetes(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
+    size = draft.size
+    assert size.vcpu and size.memory
+    cpus = size.vcpu.milli / 1000
+    derived: dict[str, Any] = dict.fromkeys(("init_cpu", "max_cpu"), int(cpus) if cpus.is_integer() else cpus)
+    derived |= dict.fromkeys(("init_mem", "max_mem"), str(size.memory))
+    if image := draft.source.get("image"):
+        derived["image"] = image
+    if extra := {name: amount for name, amount in size.as_requests().items() if name not in ("cpu", "memory")}:
+        derived |= {key: arguments.get(key, {}) | extra for key in ("extra_requests", "extra_limits")}
+    return derived

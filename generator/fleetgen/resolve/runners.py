@@ -1,0 +1,142 @@
+"""A `runner` def in one cluster."""
+
+from fleetgen.hardware.affinity import auto_affinity
+from fleetgen.hardware.fit import fit, room
+from fleetgen.load.inputs import Definition
+from fleetgen.model.engines import Affinity
+from fleetgen.model.location import Place
+from fleetgen.model.machine import Demand, Fit
+from fleetgen.model.node import FAULT, Node
+from fleetgen.model.resources import PODS, Resources
+from fleetgen.model.runner import Caps, Runner
+from fleetgen.resolve.arc import resolve_scale_set
+from fleetgen.resolve.context import Site, SkippedError
+from fleetgen.resolve.draft import Draft, draft
+from fleetgen.resolve.layers import layered, only
+from fleetgen.resolve.link_scan import resolve_link_scan
+from fleetgen.resolve.nodes import bare_node, managed_node
+from fleetgen.resolve.parsl import resolve_parsl
+from fleetgen.resolve.pods import demand_of
+from fleetgen.resolve.ray import resolve_ray
+
+# With a fault in one of these, the runner's size and nodes are still known and worth checking.
+_DISPENSABLE = {"min_runners", "max_runners", "env", "allow", "selector", "runner_group", "scheduler_name"}
+
+
+def resolve_runner(site: Site, definition: Definition) -> Runner:
+    module = definition.module.name
+    picked = site.shared.pick(definition, site.id)
+    written = _without_faults(picked)
+    shape = draft(site, module, written, _source(site, module, written))
+    engine, env = shape.source.get("engine"), shape.source.get("env", default={})
+    affinity = _affinity(shape)
+    groups = [group for group in site.inventory if group.instance_type == shape.machine.name]
+    places = [place for group in groups for place in group.places if shape.location.admits(place)]
+    named = [place for group in groups if group.named for place in group.places if shape.location.admits(place)]
+    link_scan = resolve_link_scan(shape, named if len(named) == len(places) else [])
+
+    scale_set = ray = parsl = pod = side_pod = None
+    asked = Resources.of(shape.size.as_requests())
+    demand = Demand({"asked": asked}, asked + {PODS: 1})
+    if engine == "arc":
+        scale_set, demand, side_pod = resolve_scale_set(shape)
+        placed_job = scale_set.job_pod if scale_set.mode == "kubernetes-novolume" else None
+        pod = placed_job or scale_set.runner_pod
+    elif engine == "ray":
+        ray, pod, side_pod = resolve_ray(shape)
+        demand = demand_of(shape.size, pod)
+    elif engine == "parsl":
+        parsl = resolve_parsl(shape, affinity, env)
+    elif link_scan:
+        pod = link_scan.pod
+        demand = demand_of(shape.size, pod)
+
+    pool = next((pool for pool in shape.pools if pool.instance_type == shape.machine.name), None)
+    if shape.fleet:
+        node = pool.node if pool else None
+    elif parsl and parsl.provider != "kubernetes":
+        node = bare_node(shape.machine)
+    else:
+        node = managed_node(shape.machine, shape.settings)
+    found = fit(demand, node) if node else None
+    return Runner(
+        name=shape.name,
+        module=module,
+        engine=engine,
+        machine=shape.machine,
+        size=shape.size,
+        slice=shape.slice,
+        fleet=shape.fleet,
+        release=shape.release,
+        pools=shape.pools,
+        pool=pool,
+        excluded=shape.excluded,
+        demand=demand,
+        fit=found,
+        caps=_caps(shape, places if groups else None, found),
+        location=shape.location,
+        places=tuple(places),
+        env=env,
+        affinity=affinity,
+        pod=pod,
+        side_pod=side_pod,
+        scale_set=scale_set,
+        ray=ray,
+        parsl=parsl,
+        link_scan=link_scan,
+        written=written,
+        source=shape.source,
+        settings=shape.settings,
+        sound=written is picked,
+    )
+
+
+def _without_faults(node: Node) -> Node:
+    if not node.has_fault():
+        return node
+    faulty = {key for key, child in node.entries().items() if child.has_fault()}
+    if node.value is FAULT or not all(key in _DISPENSABLE or node.value[key].extra for key in faulty):
+        raise SkippedError
+    return node.holding({key: child for key, child in node.value.items() if key not in faulty})
+
+
+def _source(site: Site, module: str, written: Node) -> Node:
+    """The def over what its engine inherits from the cluster."""
+    settings = site.module_sources[module]
+    engine = written.get("engine", default="arc")
+    if engine == "arc":
+        inherited = only(settings.child("arc-runners"), "runner_group", "scheduler_name", "container_mode")
+    else:
+        inherited = only(settings, engine)
+    scan = written.child("link_scan")
+    if scan is None or scan.value is False:
+        return layered(site.shared.defaults("runner"), inherited, written)
+    as_block = written.holding(written.value | {"link_scan": scan.holding(scan.entries())})
+    return layered(site.shared.defaults("runner"), inherited, only(settings, "link_scan"), as_block)
+
+
+def _affinity(shape: Draft) -> Affinity | None:
+    count = shape.size.accelerators
+    if masks := shape.source.get("accelerator_cpu_mask"):
+        key, sets = "accelerator_cpu_mask", masks.sets
+    elif shape.source.get("accelerator_cpus") == "auto":
+        shares = auto_affinity(shape.machine)
+        known = all(index in shares for index in range(count))
+        return Affinity("accelerator_cpus", True, (), tuple(shares[index] for index in range(count) if known))
+    elif lists := shape.source.get("accelerator_cpus"):
+        key, sets = "accelerator_cpus", tuple(lists)
+    else:
+        return None
+    return Affinity(key, False, sets, tuple(sets[index % len(sets)] for index in range(count)))
+
+
+def _caps(shape: Draft, places: list[Place] | None, found: Fit | None) -> Caps:
+    asked = shape.source.get("max_runners")
+    holds = None
+    if places is not None:
+        pods = room(places, shape.location, found.count if found else 0)
+        holds = pods // (shape.slice.hosts if shape.slice else 1)
+    if shape.settings.get("pause_runners") or shape.excluded:
+        return Caps(0, 0, asked, holds, "exclude_regions" if shape.excluded else "pause_runners")
+    cap = {"auto": holds, "unlimited": None}.get(asked, asked)
+    return Caps(shape.source.get("min_runners"), cap, asked, holds)

@@ -1,0 +1,86 @@
+"""A site's say over findings: `rules` in fleetgen.yaml, and `allow` in defs."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+
+from fleetgen.load.inputs import Inputs
+from fleetgen.model.finding import Finding, Origin, Severity
+from fleetgen.model.node import FAULT
+from fleetgen.model.text import quoted, suggestion
+from fleetgen.rules.registry import ERROR, RULES, WARNING, declare
+
+declare(
+    "unused-allow",
+    WARNING,
+    """An `allow` accepts a warning that the def no longer raises.
+
+    Remove it, so that it cannot hide the warning when it comes back for another reason.""",
+)
+
+
+class Policy:
+    def __init__(self, inputs: Inputs) -> None:
+        self.findings: list[Finding] = []
+        """What is wrong with the policy itself."""
+        self._defaults = {name: rule.severity for name, rule in RULES.items()}
+        self._levels: dict[str, str] = {}
+        self._allowed: dict[tuple[Origin, str], Origin] = {}
+        self._read_checks(inputs)
+        self._read_levels(inputs)
+        self._read_allowances(inputs)
+
+    def _refuse(self, rule: str, message: str, origin: Origin, hint: str) -> None:
+        self.findings.append(Finding(rule, message, origin, hint))
+
+    def _read_checks(self, inputs: Inputs) -> None:
+        for item in inputs.settings.source.items("checks"):
+            if (name := item.get("id")) in self._defaults:
+                self._refuse("duplicate-name", f"there is already a rule {name}", item.at("id"), "choose another id")
+            elif isinstance(name, str):
+                self._defaults[name] = WARNING if item.get("severity") == "warning" else ERROR
+
+    def _is_known(self, name: str, origin: Origin) -> bool:
+        if name not in self._defaults:
+            hint = suggestion(name, self._defaults, "`fleetgen rules` lists them")
+            self._refuse("invalid-value", f"no rule is called {quoted(name)}", origin, hint)
+        return name in self._defaults
+
+    def _read_levels(self, inputs: Inputs) -> None:
+        for name, node in inputs.settings.source.entries("rules").items():
+            if node.value is FAULT or not self._is_known(name, node.key or node.at()):
+                continue
+            if name in RULES and RULES[name].severity is ERROR and node.value != "error":
+                hint = "mend what it reports; only warnings and a site's own checks can be changed"
+                self._refuse("invalid-value", f"{name} is always an error", node.at(), hint)
+            else:
+                self._levels[name] = node.value
+
+    def _read_allowances(self, inputs: Inputs) -> None:
+        for definition in inputs.definitions:
+            for name, node in definition.node.entries("allow").items():
+                origin = node.key or node.at()
+                if node.value is FAULT or not self._is_known(name, origin):
+                    continue
+                if self._defaults[name] is ERROR and self._levels.get(name, "error") == "error":
+                    message = f"{name} is an error, and allow accepts only warnings"
+                    self._refuse("invalid-value", message, origin, "remove it, and mend what the rule reports")
+                else:
+                    self._allowed[definition.node.at("name"), name] = origin
+
+    def apply(self, findings: Iterable[Finding], fully_checked: Collection[Origin]) -> Iterator[Finding]:
+        """`fully_checked` are the defs that every rule has seen, so that an idle `allow` of theirs is stale."""
+        used = set()
+        for finding in findings:
+            accepted = {(owner, finding.rule) for owner in finding.owners} & self._allowed.keys()
+            used |= accepted
+            if not accepted:
+                yield from self._graded(finding)
+        for (owner, name), origin in self._allowed.items():
+            if (owner, name) not in used and owner in fully_checked:
+                message = f"this def raises no {name}"
+                yield from self._graded(Finding("unused-allow", message, origin, "remove the entry", WARNING))
+
+    def _graded(self, finding: Finding) -> Iterator[Finding]:
+        level = self._levels.get(finding.rule, finding.severity)
+        if level != "off":
+            yield replace(finding, severity=Severity(level))

@@ -1,0 +1,51 @@
+"""The rules that the stages before and after the checks report by themselves."""
+
+from fleetgen.rules.registry import ERROR, declare
+
+_DESCRIPTIONS = {
+    "yaml-syntax": """The file is not YAML: a tab, an open quote, a merge conflict, an unknown encoding.
+
+        Mend the line that is named. Files may be UTF-8, or UTF-16 with a byte-order mark.""",
+    "duplicate-key": """A mapping has one key twice. Most YAML readers silently keep the last.
+
+        Keep one. Several defs in one file need `---` between them.""",
+    "unknown-key": """A key that nothing reads. Pod templates and chart values are checked key by key too.
+
+        Correct its spelling or indentation. Declare a site's own key under `extra_keys`.""",
+    "missing-key": """A key that is required, by itself or by another setting, is not set.
+
+        Set it. A value per cluster always needs a `default`.""",
+    "invalid-value": """A value has the wrong type or range, is ambiguous, or contradicts the hardware.
+
+        Write one of the forms that the hint offers.""",
+    "input-limit": """A file, value or template is past one of the limits that keep a run short and small.
+
+        Split or simplify the input. The limits cannot be raised.""",
+    "unknown-cluster": """A value per cluster names no cluster, so the cluster meant would get the default.
+
+        Correct the id. `fleetgen rename-cluster` renames a cluster in every file.""",
+    "unknown-module": """A cluster lists a module that has no folder of defs.
+
+        Correct the name, or list it under `external_modules` if another tool deploys it.""",
+    "unknown-instance-type": """Neither the catalogue nor a `machine` def has this instance type.
+
+        Correct the name, or describe the hardware in a `machine` def.""",
+    "unknown-fleet": """No def of the project defines this fleet.
+
+        Correct the name or define the fleet. A runner's default fleet is its instance family.""",
+    "invalid-tpu-topology": """GKE does not offer this topology for the machine type.
+
+        Choose one of the nearest, which the hint lists.""",
+    "template-error": """A site's template or check fails, or puts an expression inside a scalar.
+
+        Mend the line. An expression is a whole scalar: write `{{ "ci-" ~ name }}`, without quotes around it.""",
+    "invalid-output": """What a template rendered would be refused, or has other requests or caps than were checked.
+
+        Mend the template. Set sizes and caps in the def, and add containers with `pod`.""",
+    "stale-output": """A file in `out/` is changed, missing or left over, or one that fleetgen did not write is in its way.
+
+        Run `fleetgen generate` and commit the result. Move a file of your own out of the way.""",
+}
+
+for _name, _text in _DESCRIPTIONS.items():
+    declare(_name, ERROR, _text)

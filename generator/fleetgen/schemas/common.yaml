@@ -1,0 +1,122 @@
+# Schemas that several kinds of file share. Beside JSON Schema's keywords, all of these files use:
+#   format          the parser that gives a scalar its type
+#   x-hint          what to write instead, for a value that fails `pattern`
+#   x-aliases       other spellings of a choice
+#   x-refers        the kind of thing that the text names, which must exist
+#   x-fixed         the key has no per-cluster form
+#   x-pass-through  a Kubernetes or chart fragment: partial, and merged by name
+#   x-refused       keys that are set elsewhere, each with the key to use
+#   x-positive      a quantity may not be 0
+#   x-limit         a maximum that is one of the input limits
+
+text: {type: string, minLength: 1}
+count: {type: integer, minimum: 0, maximum: 2147483647}
+cpu: {type: [number, string], format: cpu}
+memory: {type: [string, number], format: memory}
+disk: {type: [number, string], format: disk}
+duration: {type: [string, number], format: duration}
+
+name:
+  type: string
+  pattern: '^[a-z0-9]([-a-z0-9._]*[a-z0-9])?$'
+  x-hint: use lower-case letters and digits, with -, . or _ between them
+objectName:
+  type: string
+  maxLength: 253
+  pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
+  x-hint: use lower-case letters and digits, with - or . between them
+namespace:
+  type: string
+  maxLength: 63
+  pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+  x-hint: use lower-case letters and digits, with - between them
+labelKey:
+  type: string
+  maxLength: 317
+  pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'
+  x-hint: a label's key is a name of up to 63 letters, digits, -, _ and ., after an optional "domain/"
+labelValue:
+  type: string
+  maxLength: 63
+  pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$'
+  x-hint: a label's value has letters and digits, with -, _ or . between them
+placeName: {$ref: '#/$defs/labelValue', minLength: 1}
+labels:
+  type: object
+  propertyNames: {$ref: '#/$defs/labelKey'}
+  additionalProperties: {$ref: '#/$defs/labelValue'}
+image:
+  type: string
+  pattern: '^[A-Za-z0-9][-A-Za-z0-9._/:@+]*$'
+  x-hint: write it as registry/name:tag
+instanceType: {$ref: '#/$defs/placeName', x-refers: instance-type}
+fleetName: {$ref: '#/$defs/name', maxLength: 63, x-refers: fleet}
+arch:
+  enum: [amd64, arm64]
+  x-aliases: {x86_64: amd64, aarch64: arm64}
+level: {enum: [region, dc, zone, rack, host]}
+tolerations: {type: array, items: {$ref: '#/$defs/k8s.Toleration'}}
+reservationIds:
+  type: array
+  uniqueItems: true
+  maxItems: 30
+  items:
+    type: string
+    pattern: '^cr-[0-9a-z]+$'
+    x-hint: a reservation's id is cr- and then lower-case letters and digits
+
+share:
+  type: object
+  additionalProperties: false
+  properties:
+    cpu: {$ref: '#/$defs/cpu', description: 'CPUs, such as `500m`.'}
+    memory: {$ref: '#/$defs/memory', description: 'Memory, such as `1536Mi`.'}
+    disk: {$ref: '#/$defs/disk', description: 'GiB as a number, or a quantity.'}
+daemonsets:
+  $ref: '#/$defs/share'
+  properties:
+    pods: {$ref: '#/$defs/count', description: How many of the node's pod slots they take.}
+
+resourceList:
+  type: object
+  properties:
+    cpu: {$ref: '#/$defs/cpu'}
+    memory: {$ref: '#/$defs/memory'}
+    ephemeral-storage: {$ref: '#/$defs/memory'}
+    storage: {$ref: '#/$defs/memory'}
+  additionalProperties: {type: [string, number], format: quantity}
+
+allow:
+  description: '`{rule-id: reason}`: accepts a warning for this def.'
+  type: object
+  x-fixed: true
+  additionalProperties:
+    type: string
+    pattern: '\S'
+    x-hint: say why the warning is acceptable here
+
+pod:
+  $ref: '#/$defs/k8s.PodTemplateSpec'
+  x-pass-through: true
+node_pool:
+  $ref: '#/$defs/karpenter.sh/v1 NodePool'
+  description: Merged over the NodePool.
+  x-pass-through: true
+node_class:
+  $ref: '#/$defs/karpenter.k8s.aws/v1 EC2NodeClass'
+  description: Merged over the EC2NodeClass.
+  x-pass-through: true
+values:
+  $ref: '#/$defs/chartValues'
+  description: Merged over the ARC chart's values. A value that has a key of its own is refused.
+  x-pass-through: true
+  x-refused:
+    maxRunners: max_runners
+    minRunners: min_runners
+    runnerGroup: runner_group
+    runnerScaleSetName: name and arc-runners.runner_name_prefix
+    githubConfigUrl: arc-runners.github_config_url
+    githubConfigSecret: arc-runners.github_secret_name
+    containerMode: container_mode
+    controllerServiceAccount: arc.controller_service_account
+    namespaceOverride: arc-runners.namespace

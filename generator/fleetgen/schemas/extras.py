@@ -1,0 +1,41 @@
+"""A site's own keys, as `extra_keys` declares them."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from fleetgen.schemas.explain import Validator
+from fleetgen.schemas.library import Schema
+
+GROUP: Schema = {"type": "object", "additionalProperties": False}
+"""Stands for `a` where only `a.b` is declared."""
+
+
+class ExtraKeys:
+    def __init__(self, declared: Mapping[str, Any]) -> None:
+        exact_first = sorted(declared.items(), key=lambda item: "*" in item[0])
+        self._patterns = [
+            (tuple(pattern.split(".")), {} if schema is True else schema)
+            for pattern, schema in exact_first
+            if schema is not False
+        ]
+        self._validators: dict[int, Validator] = {}
+
+    def schema(self, path: tuple[str, ...]) -> Schema | None:
+        leads_on = False
+        for pattern, schema in self._patterns:
+            if len(pattern) >= len(path) and all(map(fnmatchcase, path, pattern)):
+                if len(pattern) == len(path):
+                    return schema
+                leads_on = True
+        return GROUP if leads_on else None
+
+    def names(self, parent: tuple[str, ...]) -> list[str]:
+        """The keys that are declared by name under `parent`."""
+        below = (p for p, _ in self._patterns if len(p) > len(parent) and all(map(fnmatchcase, parent, p)))
+        return [pattern[len(parent)] for pattern in below if "*" not in pattern[len(parent)]]
+
+    def validator(self, schema: Schema) -> Validator:
+        if id(schema) not in self._validators:
+            self._validators[id(schema)] = Validator(schema)
+        return self._validators[id(schema)]

@@ -1,0 +1,75 @@
+"""The schemas by name. They share one namespace, in which `#/$defs/<name>` refers to any of them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml_rs
+
+Schema = dict[str, Any]
+
+_HERE = Path(__file__).parent
+KUBERNETES_TABLE = _HERE / "kubernetes.json"
+_PREFIX = "#/$defs/"
+
+
+def reference(name: str) -> Schema:
+    return {"$ref": _PREFIX + name}
+
+
+@cache
+def _built_in() -> dict[str, Schema]:
+    named: dict[str, Any] = json.loads(KUBERNETES_TABLE.read_bytes())
+    for path in sorted(_HERE.glob("*.yaml")):
+        named |= yaml_rs.loads(path.read_text(encoding="utf-8"), parse_datetime=False)
+    return named
+
+
+class Library:
+    """The built-in schemas, with a site's own CRDs in place of those for the same kinds."""
+
+    def __init__(self, own: Mapping[str, Schema] | None = None) -> None:
+        self._named = {**_built_in(), **(own or {})}
+        self._expanded: dict[int, tuple[Schema, Schema]] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._named
+
+    def __getitem__(self, name: str) -> Schema:
+        return self.expand(self._named[name])
+
+    def expand(self, schema: Schema) -> Schema:
+        """A schema with its reference followed. Its own keywords win; its `properties` add to the others."""
+        if "$ref" not in schema:
+            return schema
+        if id(schema) not in self._expanded:
+            target = self[schema["$ref"].removeprefix(_PREFIX)]
+            whole = {**target, **schema}
+            del whole["$ref"]
+            if "properties" in schema:
+                whole["properties"] = {**target.get("properties", {}), **schema["properties"]}
+            self._expanded[id(schema)] = (schema, whole)  # holding `schema` keeps its id from being reused
+        return self._expanded[id(schema)][1]
+
+    def bundle(self, name: str) -> Schema:
+        """A schema that stands alone, with all that it refers to under `$defs`."""
+        found: dict[str, Schema] = {}
+        waiting = list(references(self[name]))
+        while waiting:
+            if (wanted := waiting.pop()) not in found:
+                found[wanted] = self[wanted]
+                waiting += references(found[wanted])
+        return {**self[name], "$defs": found}
+
+
+def references(schema: Any) -> Iterator[str]:
+    """The names of the schemas that this one refers to directly."""
+    if isinstance(schema, dict):
+        if isinstance(target := schema.get("$ref"), str):
+            yield target.removeprefix(_PREFIX)
+        schema = list(schema.values())
+    for inner in schema if isinstance(schema, list) else ():
+        if isinstance(inner, dict | list):
+            yield from references(inner)

@@ -1,0 +1,47 @@
+machine:
+  description: Hardware that the catalogue lacks or has wrong. Every cluster sees it.
+  type: object
+  additionalProperties: false
+  required: [name]
+  properties:
+    name: {$ref: '#/$defs/placeName', description: A name from the catalogue overrides only the keys given.}
+    arch: {$ref: '#/$defs/arch', description: '`amd64` by default.'}
+    vcpu: {type: integer, minimum: 1, x-limit: 8192, description: Logical CPUs. Required for a new machine.}
+    threads_per_core:
+      type: integer
+      minimum: 1
+      maximum: 8
+      description: 1 by default. With 2, the sibling of CPU c is c + vcpu / 2.
+    memory: {$ref: '#/$defs/memory', x-positive: true, description: Required for a new machine.}
+    disk: {$ref: '#/$defs/disk', x-positive: true, description: The local disk that pods use.}
+    max_pods: {$ref: '#/$defs/count', minimum: 1, description: 110 by default.}
+    reserved:
+      $ref: '#/$defs/share'
+      description: >-
+        All that pods cannot have. By default Karpenter's formula for EC2 types, GKE's for TPU types,
+        and otherwise nothing.
+    accelerators:
+      description: Its GPUs or other devices.
+      type: object
+      additionalProperties: false
+      properties:
+        count: {$ref: '#/$defs/count', maximum: 1024, description: How many.}
+        resource: {$ref: '#/$defs/labelKey', description: 'Their name in Kubernetes; `nvidia.com/gpu` by default.'}
+    numa:
+      description: Its NUMA nodes, or a number of equal nodes whose CPU ids are unknown.
+      anyOf:
+        - {type: integer, minimum: 1, maximum: 64}
+        - type: array
+          minItems: 1
+          maxItems: 64
+          items:
+            type: object
+            additionalProperties: false
+            required: [cpus]
+            properties:
+              cpus: {type: [string, integer], format: cpulist, description: The node's CPUs.}
+              accelerators:
+                type: array
+                uniqueItems: true
+                items: {$ref: '#/$defs/count'}
+                description: The indices of its accelerators.

@@ -1,0 +1,111 @@
+runner:
+  description: One shape of runner.
+  type: object
+  additionalProperties: false
+  required: [name, instance_type]
+  properties:
+    name:
+      $ref: '#/$defs/name'
+      x-fixed: true
+      description: Unique in each cluster. After the cluster's prefix, it is the `runs-on` label.
+    engine:
+      enum: [arc, ray, parsl, none]
+      default: arc
+      x-fixed: true
+      description: A GitHub Actions scale set, a KubeRay worker group, a Parsl executor, or only a link scan.
+    instance_type:
+      $ref: '#/$defs/instanceType'
+      description: A catalogue entry or a `machine` def.
+    vcpu:
+      $ref: '#/$defs/cpu'
+      x-positive: true
+      description: CPUs per runner. Required unless `engine` is `none`.
+    memory:
+      $ref: '#/$defs/memory'
+      x-positive: true
+      description: Memory per runner, with its unit. Required unless `engine` is `none`.
+    gpu:
+      $ref: '#/$defs/count'
+      maximum: 1024
+      default: 0
+      description: Accelerators per runner. The machine gives the resource's name.
+    tpu_topology:
+      $ref: '#/$defs/text'
+      description: Such as `2x2` or `4x4x4`; one host by default. Only `ray` and `none` may span hosts.
+    disk_size:
+      $ref: '#/$defs/disk'
+      description: GiB as a number, or a quantity. By default no disk is requested.
+    node_fleet:
+      $ref: '#/$defs/fleetName'
+      description: The fleet whose nodes it runs on. By default the instance family, such as `p5`.
+    runner_class:
+      enum: [release]
+      description: Runs only on its fleet's `release` nodes, and registers in `<group>-release-runners`.
+    min_runners:
+      $ref: '#/$defs/count'
+      default: 0
+      description: Becomes `minRunners`, `minReplicas`, or Parsl's `min_blocks` and `init_blocks`.
+    max_runners:
+      anyOf: [{$ref: '#/$defs/count'}, {enum: [unlimited, auto]}]
+      default: unlimited
+      description: >-
+        Becomes `maxRunners`, `maxReplicas` or `max_blocks`. `auto` is as many as the cluster's
+        inventory holds. Ray and Parsl need a number or `auto`.
+    accelerator_cpu_mask:
+      type: [string, integer]
+      format: cpu-masks
+      description: One bit mask for each accelerator, decimal or `0x`, such as `"0xff,0xff00"`.
+    accelerator_cpus:
+      anyOf:
+        - {type: array, minItems: 1, items: {type: [string, integer], format: cpulist}}
+        - {enum: [auto]}
+      description: The same as cpulists, such as `["0-7", "8-15"]`. `auto` splits each NUMA node evenly.
+    location:
+      description: Where it may run.
+      type: object
+      additionalProperties: false
+      properties:
+        region: {$ref: '#/$defs/placeNames', description: A region or a list of them.}
+        dc: {$ref: '#/$defs/placeNames', description: A data centre or a list of them.}
+        zone: {$ref: '#/$defs/placeNames', description: A zone or a list of them.}
+        rack: {$ref: '#/$defs/placeNames', description: A rack or a list of them.}
+        host: {$ref: '#/$defs/placeNames', description: A host or a list of them.}
+        within: {$ref: '#/$defs/level', description: All runners share one place of this level.}
+        spread: {$ref: '#/$defs/level', description: No place of this level gets two runners more than another.}
+    selector:
+      enum: [random, block_id]
+      x-aliases: {RandomManagerSelector: random, BlockIdManagerSelector: block_id}
+      description: Parsl's manager selector; `random` by default.
+    node_selector: {$ref: '#/$defs/labels', description: Further labels that its nodes must have.}
+    tolerations: {$ref: '#/$defs/tolerations', description: Further tolerations for the pod that does the work.}
+    env:
+      description: Environment variables for the work.
+      type: object
+      propertyNames:
+        type: string
+        pattern: '^[A-Za-z_][A-Za-z0-9_]*$'
+        x-hint: a variable's name has letters, digits and _, and does not start with a digit
+      additionalProperties: {type: string}
+    image:
+      $ref: '#/$defs/image'
+      description: The image that does the work. In the Kubernetes container modes the workflow sets it.
+    pod:
+      $ref: '#/$defs/pod'
+      description: A pod template merged over the pod that does the work. The fit check counts what it adds.
+    values: {$ref: '#/$defs/values'}
+    runner_group: {$ref: '#/$defs/text', description: As in `arc-runners`.}
+    scheduler_name: {$ref: '#/$defs/objectName', description: As in `arc-runners`.}
+    container_mode: {$ref: '#/$defs/containerMode', description: As in `arc-runners`.}
+    ray: {$ref: '#/$defs/ray', description: Merged over the cluster's `ray`.}
+    parsl: {$ref: '#/$defs/parsl', description: Merged over the cluster's `parsl`.}
+    link_scan:
+      anyOf: [{type: boolean}, {$ref: '#/$defs/linkScan'}]
+      description: "`true` asks for a link scan; a mapping also goes over the cluster's `link_scan`."
+    allow: {$ref: '#/$defs/allow'}
+
+placeNames:
+  anyOf:
+    - {$ref: '#/$defs/placeName'}
+    - {type: array, minItems: 1, items: {$ref: '#/$defs/placeName'}}
+
+containerMode: {enum: [none, dind, kubernetes, kubernetes-novolume]}

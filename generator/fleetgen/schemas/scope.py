@@ -1,0 +1,57 @@
+"""The context of a value that is being checked, and what is reported about it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from fleetgen.model.finding import Finding, Origin
+from fleetgen.model.node import FAULT, Node
+from fleetgen.schemas.extras import ExtraKeys
+
+_MOST_FINDINGS_IN_A_FILE = 100
+
+
+class Reference(NamedTuple):
+    """Text that names an instance type, a fleet or a module."""
+
+    kind: str
+    node: Node
+    clusters: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Log:
+    findings: list[Finding] = field(default_factory=list)
+    references: list[Reference] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+
+    def is_full(self, file: str) -> bool:
+        return self.counts.get(file, 0) >= _MOST_FINDINGS_IN_A_FILE
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    log: Log
+    extras: ExtraKeys = field(default_factory=lambda: ExtraKeys({}))
+    cluster_ids: Collection[str] | None = ()
+    """None if clusters.yaml could not be read, so that any id may be right."""
+    per_cluster: bool = False
+    """Whether values here may have the per-cluster form."""
+    clusters: tuple[str, ...] = ()
+    """The one cluster that values here are for, if there is one."""
+    partial: bool = False
+    """Inside a pass-through block, where a required key may come from what it is merged over."""
+    foreign: bool = False
+    """Inside a site's own key: its schema gives types here, and is enforced on the whole value."""
+
+    def but(self, **changes: object) -> "Scope":
+        return replace(self, **changes)  # type: ignore[arg-type]
+
+    def report(self, rule: str, message: str, origin: Origin, hint: str, label: str = "") -> None:
+        if not self.log.is_full(origin.file):
+            self.log.counts[origin.file] = self.log.counts.get(origin.file, 0) + 1
+            self.log.findings.append(Finding(rule, message, origin, hint, label=label, clusters=self.clusters))
+
+    def fault(self, node: Node, message: str, hint: str, rule: str = "invalid-value") -> Node:
+        self.report(rule, message, node.at(), hint)
+        return node.holding(FAULT)

@@ -1,0 +1,70 @@
+settings:
+  description: A project's settings.
+  type: object
+  additionalProperties: false
+  properties:
+    defs:
+      type: string
+      pattern: '^[^*]*\*[^*]*$|^[^*]+$'
+      x-hint: use one * at most, for the module's name
+      default: defs/*
+      description: Where the defs are. The `*` is the module.
+    out: {$ref: '#/$defs/text', default: out, description: Where the output goes.}
+    templates: {$ref: '#/$defs/text', default: templates, description: Where the site's templates are.}
+    external_modules:
+      type: array
+      items: {$ref: '#/$defs/text'}
+      description: Modules that clusters list but other tools deploy.
+    extra_keys:
+      description: >-
+        A site's own keys: a dotted path, in which `*` is a wildcard, to a JSON Schema or to `true` for
+        anything. A built-in key beats a pattern.
+      type: object
+      additionalProperties: false
+      properties:
+        runner: {$ref: '#/$defs/extraKeys', description: Keys of runners.}
+        fleet: {$ref: '#/$defs/extraKeys', description: 'Keys of fleets, their entries and nodepools.'}
+        cluster: {$ref: '#/$defs/extraKeys', description: Keys of clusters and their defaults.}
+    defaults:
+      $ref: '#/$defs/cluster'
+      description: A layer below clusters.yaml, for sites whose other tools own that file.
+    rules:
+      description: '`{rule-id: off, warning or error}`, for the rules that are warnings by default and for `checks`.'
+      type: object
+      additionalProperties: {enum: ['off', warning, error], x-aliases: {'false': 'off', warn: warning}}
+    checks:
+      description: A site's own rules.
+      type: array
+      items:
+        type: object
+        additionalProperties: false
+        required: [id, assert, message]
+        properties:
+          id: {$ref: '#/$defs/name', description: The rule's id in findings.}
+          assert: {$ref: '#/$defs/text', description: A Jinja expression over `runner` and `cluster`.}
+          message: {$ref: '#/$defs/text', description: What is wrong when it is false.}
+          hint: {$ref: '#/$defs/text', description: What to do about it.}
+          severity: {enum: [error, warning], default: error, description: Only a warning can be accepted with `allow`.}
+    outputs:
+      description: A site's own files.
+      type: array
+      items:
+        type: object
+        additionalProperties: false
+        required: [template, path, each]
+        properties:
+          template: {$ref: '#/$defs/text', description: The template's name.}
+          path: {$ref: '#/$defs/text', description: 'The file under `out/<cluster>/`; a template too.'}
+          each: {enum: [runner, fleet, cluster], description: What there is one file for.}
+    crds:
+      type: array
+      items: {$ref: '#/$defs/text'}
+      description: CRD files, or folders of them, to check objects against in place of the built-in versions.
+    label_domain:
+      $ref: '#/$defs/objectName'
+      default: fleetgen
+      description: The prefix of the labels that fleetgen sets.
+
+extraKeys:
+  type: object
+  additionalProperties: {anyOf: [{type: boolean}, {type: object}]}

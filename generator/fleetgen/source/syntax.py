@@ -1,0 +1,47 @@
+"""A YAML parser's complaint, turned into its likely cause."""
+
+import re
+
+import yaml
+
+from fleetgen.model.finding import FindingError, Origin
+
+_CONFLICT = re.compile(r"^(<{7}|>{7})(?: |$)", re.MULTILINE)
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_HINTS = {
+    "mapping values are not allowed": 'check the indentation, and quote text that contains ": "',
+    "could not find expected ':'": 'write a key as "key: value", with a space after the colon',
+    "cannot start any token": "quote text that starts with @, ` or %",
+    "unknown escape character": "use single quotes around text with backslashes",
+    "end of stream": "close the quote or bracket that opens here",
+    "expected ',' or": "close the bracket, and separate its items with commas",
+}
+
+
+def syntax_error(error: yaml.YAMLError, text: str, file: str) -> FindingError:
+    message, origin, hint = _cause(error, text, file)
+    return FindingError("yaml-syntax", message, origin, hint)
+
+
+def _cause(error: yaml.YAMLError, text: str, file: str) -> tuple[str, Origin, str]:
+    def at(found: re.Match[str]) -> Origin:
+        start = found.start()
+        return Origin(file, text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start), len(found[0]))
+
+    if found := _CONFLICT.search(text):
+        return "the file has an unresolved merge conflict", at(found), "keep one side and delete the markers"
+    if found := _FORBIDDEN.search(text):
+        hint = "save the file as UTF-8" if found[0] == "\0" else "delete it"
+        return f"YAML does not allow the character U+{ord(found[0]):04X}", at(found), hint
+    problem = str(getattr(error, "problem", None) or error)
+    mark = getattr(error, "problem_mark", None)
+    if "end of stream" in problem or "expected ':'" in problem or "expected ',' or" in problem:
+        mark = getattr(error, "context_mark", None) or mark
+    line, column = (mark.line, mark.column) if mark else (0, 0)
+    lines = text.split("\n")
+    for number in range(min(line, len(lines) - 1), min(line + 2, len(lines))):
+        if found := re.match(r" *(\t|\xa0)", lines[number]):
+            what = "a tab" if found[1] == "\t" else "a no-break space"
+            return f"{what} cannot indent YAML", Origin(file, number + 1, found.end(), 1), "indent with spaces"
+    hint = next((hint for words, hint in _HINTS.items() if words in problem), "check the indentation here")
+    return problem, Origin(file, line + 1, column + 1, 1), hint
