@@ -87,9 +87,7 @@ def test_among_the_pods_of_a_job_the_one_that_knows_most_speaks(report, scanned)
 
 
 def test_one_healthy_job_cannot_hide_another_in_the_same_log(report, scanned):
-    text = log(scanned(FAULTS), prefix="[pod/a/scan] ") + log(
-        scanned() | {"run_id": "b"}, prefix="[pod/b/scan] "
-    )
+    text = log(scanned(FAULTS), prefix="[pod/a/scan] ") + log(scanned() | {"run_id": "b"}, prefix="[pod/b/scan] ")
     assert "logs of 2 scans" in report(text).err
 
 
@@ -164,9 +162,7 @@ def test_paths_that_do_not_work_are_wrong_calls(scan, report, scanned, tmp_path)
     assert "cannot write" in report(scanned(), "--svg", tmp_path).err
 
 
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists, max_leaves=4
-)
+VALUES = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists, max_leaves=4)
 KEYS = "version status topology gpus links reasons hosts backend median_bandwidth a b bandwidth detail"
 
 

@@ -67,6 +67,11 @@ def run(arguments: list[str]) -> None:
         _fail(UnfinishedError(str(error)))
     except MemoryError:
         _fail(UnfinishedError("out of memory"))
+    except Exception:  # Python would exit with 1, which here means findings
+        import traceback
+
+        traceback.print_exc()
+        _fail(UnfinishedError("this is a fault in fleetgen", "please report it, with the lines above"))
 
 
 def _fail(error: FleetgenError) -> None:

@@ -59,13 +59,9 @@ def run(
     hosts: Annotated[int, typer.Option(metavar="N", help="Rehearse with this many host processes.")] = 1,
     inject: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="KIND:0,0-0,1", help="Rehearse a hang, corrupt, slow or crash fault. Repeatable."
-        ),
+        typer.Option(metavar="KIND:0,0-0,1", help="Rehearse a hang, corrupt, slow or crash fault. Repeatable."),
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Keep the result here, as JSON.")
-    ] = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the result here, as JSON.")] = None,
     svg: Svg = None,
     verbose: Annotated[bool, typer.Option("--verbose", help="Show what JAX prints.")] = False,
     startup_deadline: Annotated[float | None, _limit("SECONDS", "For each start of JAX.")] = None,

@@ -1,10 +1,10 @@
 """Reads fleetgen.yaml, and the templates and CRDs that it points to."""
 
 import os
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from fleetgen.model.finding import FindingError, Severity
+from fleetgen.model.finding import FindingError, Origin, Severity
 from fleetgen.model.node import FAULT, Node
 from fleetgen.model.settings import SETTINGS_FILE, Settings, SiteCheck, SiteOutput
 from fleetgen.model.text import quoted
@@ -24,6 +24,7 @@ _NEEDED_TO_GO_ON = ("defs", "out", "templates", "external_modules", "extra_keys"
 def read_settings(folder: Folder, reader: Reader, scope: Scope) -> Settings | None:
     """None if the settings are too wrong to read the rest of the project by."""
     if not folder.has(SETTINGS_FILE):
+        _check_folders(Settings(), folder)
         return Settings()
     raw = only_document(reader, folder.text(SETTINGS_FILE), SETTINGS_FILE)
     layer = raw.entries().pop("defaults", None)  # checked later, once the modules are known
@@ -59,17 +60,20 @@ def _output(node: Node) -> SiteOutput:
 
 def _check_folders(settings: Settings, folder: Folder) -> None:
     """A pull request may change these, so none may lead out of the project, nor output land on input."""
-    defs_top = str(PurePosixPath(settings.defs.partition("*")[0] + "x").parent) if "*" in settings.defs else settings.defs
-    for key, name in (("defs", settings.defs), ("out", settings.out), ("templates", settings.templates)):
+    before, star, _ = settings.defs.partition("*")
+    defs_top = os.path.dirname(before) or "." if star else before
+    names = {"defs": settings.defs, "out": settings.out, "templates": settings.templates}
+    origins = {key: settings.source.at(key) if settings.source.child(key) else Origin(names[key]) for key in names}
+    for key, name in names.items():
         if os.path.isabs(name) or name.split("/")[0] == ".." or not folder.holds(name):
             message = f"{key} ({name}) leads outside the project"
-            raise FindingError("invalid-value", message, settings.source.at(key), "name a folder inside it")
+            raise FindingError("invalid-value", message, origins[key], "use a folder inside it")
     out = (folder.root / settings.out).resolve()
     for name in (".git", settings.templates, defs_top):
         other = (folder.root / name).resolve()
         if other.is_relative_to(out) or (out.is_relative_to(other) and other != folder.root):
             message = f"out ({settings.out}) overlaps {name}, so generated files would mix with others"
-            raise FindingError("invalid-value", message, settings.source.at("out"), "give it a folder of its own")
+            raise FindingError("invalid-value", message, origins["out"], "give it a folder of its own")
 
 
 def _check_extra_schemas(node: Node, scope: Scope) -> bool:
@@ -116,7 +120,7 @@ def read_crds(settings: Settings, folder: Folder, scope: Scope) -> dict[str, Sch
 
 
 def _crds_at(path: Path) -> dict[str, Schema]:
-    schemas = {}
+    schemas: dict[str, Schema] = {}
     for file in filter(Path.is_file, sorted(path.glob("*.y*ml")) if path.is_dir() else [path]):
         for node in Reader().documents(decode(read_limited(file, file.name), file.name), file.name):
             if node.get("kind") == "CustomResourceDefinition":

@@ -48,3 +48,10 @@ class Cluster:
 
     def pools_of(self, fleet: str, *, release: bool = False) -> list[Pool]:
         return [p for p in self.pools if p.fleet == fleet and p.release == release and not p.excluded]
+
+    def by_module(self, engine: str) -> dict[str, list[Runner]]:
+        grouped: dict[str, list[Runner]] = {}
+        for runner in self.runners:
+            if runner.engine == engine:
+                grouped.setdefault(runner.module, []).append(runner)
+        return grouped

@@ -25,7 +25,9 @@ class NodeMarks:
     @classmethod
     def of(cls, node_pool: Mapping[str, Any]) -> "NodeMarks":
         template = node_pool["spec"]["template"]
-        labels = {key: (value,) for key, value in ((template.get("metadata") or {}).get("labels") or {}).items()}
+        labels: dict[str, tuple[str, ...]] = {
+            key: (value,) for key, value in ((template.get("metadata") or {}).get("labels") or {}).items()
+        }
         for wanted in template["spec"].get("requirements") or ():
             if wanted.get("operator") != "DoesNotExist":
                 values = wanted.get("values", ()) if wanted.get("operator") == "In" else ()
@@ -38,9 +40,7 @@ class NodeMarks:
             if not self._allows({"key": key, "operator": "In", "values": [value]}):
                 has = " or ".join(self.labels[key])
                 yield Mismatch(("nodeSelector", key), f"it selects {key}={value}, and the nodes have {has}")
-        terms = (((spec.get("affinity") or {}).get("nodeAffinity") or {}).get(_REQUIRED) or {}).get(
-            "nodeSelectorTerms"
-        )
+        terms = (((spec.get("affinity") or {}).get("nodeAffinity") or {}).get(_REQUIRED) or {}).get("nodeSelectorTerms")
         if terms and not any(all(map(self._allows, term.get("matchExpressions") or ())) for term in terms):
             yield Mismatch(("affinity", "nodeAffinity"), "its node affinity excludes the nodes' labels")
         for taint in self.taints:

@@ -55,12 +55,11 @@ class Node:
     def child(self, *path: str | int) -> "Node | None":
         node = self
         for step in path:
-            inner = node.value
-            if isinstance(inner, dict) and step in inner:
-                node = inner[step]
-            elif isinstance(inner, list) and isinstance(step, int) and step < len(inner):
-                node = inner[step]
-            else:
+            try:
+                node = node.value[step]
+            except (LookupError, TypeError):
+                return None
+            if type(node) is not Node:  # an index into text
                 return None
         return node
 

@@ -85,9 +85,7 @@ def parse_memory(text: str) -> Quantity:
     if not unit and (number == "0" or Fraction(number) >= 16 * MIB):  # so large a number can only be bytes
         return _quantity(number, "")
     if not unit:
-        raise BadValueError(
-            f"{number} has no unit, so it would be {number} bytes", f"write {number}Gi or {number}Mi"
-        )
+        raise BadValueError(f"{number} has no unit, so it would be {number} bytes", f"write {number}Gi or {number}Mi")
     if unit == "m":
         raise BadValueError(f"{number}m is thousandths of a byte", f"write {number}Mi or {number}Gi")
     letter = unit[0].upper()

@@ -61,9 +61,7 @@ def container_requests(container: Mapping[str, Any], defaults: Resources) -> Res
     """As admission completes them: a limit stands for a missing request, and then a LimitRange's default."""
     resources = container.get("resources") or {}
     given = {**(resources.get("limits") or {}), **(resources.get("requests") or {})}
-    return Resources({name: amount for name, amount in defaults.items() if name not in given}) + Resources.of(
-        given
-    )
+    return Resources({name: amount for name, amount in defaults.items() if name not in given}) + Resources.of(given)
 
 
 def running_containers(spec: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:

@@ -3,10 +3,14 @@
 import json
 import os
 import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.progress import Progress
     from rich.table import Table
 
 JSON_VERSION = 1
@@ -44,3 +48,23 @@ def table(*headings: str, numbers_from: int | None = None) -> "Table":
         numeric = numbers_from is not None and index >= numbers_from
         made.add_column(heading, justify="right" if numeric else "left", overflow="fold")
     return made
+
+
+@contextmanager
+def progress(description: str, *, after: float = 1.0) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function to call with the work done and the total. A bar appears on a terminal, in a long run."""
+    started = time.monotonic()
+    with ExitStack() as stack:
+        bar: Progress | None = None
+
+        def update(done: int, total: int) -> None:
+            nonlocal bar
+            if bar is None and done < total and time.monotonic() - started > after and sys.stderr.isatty():
+                from rich.progress import Progress
+
+                bar = stack.enter_context(Progress(console=console(stderr=True), transient=True))
+                bar.add_task(description)
+            if bar is not None:
+                bar.update(bar.task_ids[0], completed=done, total=total)
+
+        yield update

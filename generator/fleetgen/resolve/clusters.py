@@ -25,7 +25,8 @@ def resolve(inputs: Inputs) -> tuple[dict[str, Cluster], list[Finding]]:
     """The clusters whose own settings are sound, by id."""
     shared = Shared(inputs)
     base = layered(shared.defaults("cluster"), *inputs.defaults)
-    clusters, findings = {}, []
+    clusters = {}
+    findings: list[Finding] = []
     hosts_left = MAX_HOSTS
     for name, layer in inputs.clusters.items():
         own: list[Finding] = []

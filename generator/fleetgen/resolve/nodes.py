@@ -57,7 +57,7 @@ def _disk(machine: Machine, entry: Node, node_class: dict[str, Any]) -> int:
     root: Quantity = entry.get("node_disk_size")
     if volumes := node_class.get("blockDeviceMappings"):
         marked = next((volume for volume in volumes if volume.get("rootVolume")), None)
-        volume = marked or next((v for v in volumes if v.get("deviceName") == "/dev/xvda"), {})
+        volume: dict[str, Any] = marked or next((v for v in volumes if v.get("deviceName") == "/dev/xvda"), {})
         root = parse_memory(volume.get("ebs", {}).get("volumeSize", "20Gi"))
     return root.whole
 

@@ -5,8 +5,8 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from fleetgen.model.engines import Affinity, ParslExecutor, ParslWorker
-from fleetgen.model.quantity import GIB, MIB
+from fleetgen.model.engines import Affinity, ParslExecutor, ParslWorker, Size
+from fleetgen.model.quantity import GIB, MIB, Quantity
 from fleetgen.resolve.draft import Draft
 
 
@@ -37,11 +37,18 @@ def resolve_parsl(draft: Draft, affinity: Affinity | None, env: dict[str, str]) 
 def _worker(index: int, workers: int, accelerators: int, affinity: Affinity | None) -> ParslWorker:
     """More workers than accelerators take turns on them; fewer get several each."""
     if workers >= accelerators:
-        mine = (index % accelerators,) if accelerators else ()
+        mine: tuple[int, ...] = (index % accelerators,) if accelerators else ()
     else:
         mine = tuple(range(index * accelerators // workers, (index + 1) * accelerators // workers))
     pinned = affinity and affinity.cpus
     return ParslWorker(mine, reduce(or_, (pinned[one] for one in mine)) if pinned else None)
+
+
+def _required(size: Size) -> tuple[Quantity, Quantity]:
+    """Only `engine: none` may leave them out."""
+    assert size.vcpu
+    assert size.memory
+    return size.vcpu, size.memory
 
 
 def _local(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -50,7 +57,7 @@ def _local(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _slurm(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
     size, names = draft.size, draft.location.names
-    assert size.vcpu and size.memory
+    vcpu, memory = _required(size)
     options = [f"--gpus-per-node={size.accelerators}"] if size.accelerators else []
     if size.disk:
         options.append(f"--tmp={-(-size.disk.whole // MIB)}M")
@@ -58,12 +65,15 @@ def _slurm(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
         options.append(f"--nodelist={','.join(names['host'])}")
     derived: dict[str, Any] = {
         "nodes_per_block": 1,
-        "cores_per_node": size.vcpu.whole,
-        "mem_per_node": -(-size.memory.whole // GIB),
+        "cores_per_node": vcpu.whole,
+        "mem_per_node": -(-memory.whole // GIB),
         # Parsl's default takes the whole node, which would leave room for one runner however small.
-        "exclusive": arguments.get("exclusive", size.vcpu.whole == draft.machine.vcpu),
+        "exclusive": arguments.get("exclusive", vcpu.whole == draft.machine.vcpu),
     }
-    if lines := [*(f"#SBATCH {option}" for option in options), *filter(None, [arguments.get("scheduler_options")])]:
+    if lines := [
+        *(f"#SBATCH {option}" for option in options),
+        *filter(None, [arguments.get("scheduler_options")]),
+    ]:
         derived["scheduler_options"] = "\n".join(lines)
     features = ["|".join(names[level]) for level in ("dc", "zone", "rack") if level in names]
     if features := [*features, *filter(None, [arguments.get("constraint")])]:
@@ -74,10 +84,10 @@ def _slurm(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _kubernetes(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
     size = draft.size
-    assert size.vcpu and size.memory
-    cpus = size.vcpu.milli / 1000
+    vcpu, memory = _required(size)
+    cpus = vcpu.milli / 1000
     derived: dict[str, Any] = dict.fromkeys(("init_cpu", "max_cpu"), int(cpus) if cpus.is_integer() else cpus)
-    derived |= dict.fromkeys(("init_mem", "max_mem"), str(size.memory))
+    derived |= dict.fromkeys(("init_mem", "max_mem"), str(memory))
     if image := draft.source.get("image"):
         derived["image"] = image
     if extra := {name: amount for name, amount in size.as_requests().items() if name not in ("cpu", "memory")}:

@@ -49,7 +49,15 @@ def _named_entries(site: Site, fleet: Node, key: str) -> Iterator[tuple[str, Mac
 
 
 def _pool(
-    site: Site, module: str, name: str, fleet_name: str, machine: Machine, fleet: Node, entry: Node, *, release: bool
+    site: Site,
+    module: str,
+    name: str,
+    fleet_name: str,
+    machine: Machine,
+    fleet: Node,
+    entry: Node,
+    *,
+    release: bool,
 ) -> Pool:
     settings = site.module_sources[module]
     inherited = Node({key: node for key, node in fleet.value.items() if key not in ("instances", "release")})

@@ -39,7 +39,11 @@ def cannot_apply(runner: Runner) -> Iterator[Problem]:
         yield Problem("there are no accelerators to pin CPUs to", runner.at(affinity.key), "set gpu, or remove this")
     elif _usable(runner) and not affinity.cpus and runner.size.accelerators <= runner.machine.accelerators:
         hint = f"add a machine def: fleetgen machine {name} --from-topo FILE"
-        yield Problem(f"auto needs to know which CPUs are beside each accelerator of {name}", runner.at(affinity.key), hint)
+        yield Problem(
+            f"auto needs to know which CPUs are beside each accelerator of {name}",
+            runner.at(affinity.key),
+            hint,
+        )
 
 
 @rule("affinity-out-of-range", ERROR)

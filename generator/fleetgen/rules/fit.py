@@ -70,7 +70,9 @@ def does_not_fit(runner: Runner) -> Iterator[Problem]:
         daemonsets = runner.pool.settings if runner.pool else runner.settings
         taken = daemonsets.child("nodepools", "daemonsets", {DISK: "disk"}.get(resource, resource))
         related = [Related(taken.at(), "DaemonSets")] if taken and fit.node.daemonsets[resource] else []
-        yield Problem(f"{_subtraction(runner, fit, resource)}; {fits}", _origin(runner, resource), lower + grow, related)
+        yield Problem(
+            f"{_subtraction(runner, fit, resource)}; {fits}", _origin(runner, resource), lower + grow, related
+        )
 
 
 @rule("does-not-fit")
@@ -128,7 +130,9 @@ def stranded_accelerators(runner: Runner) -> Iterator[Problem]:
             f"leaving {idle} of {runner.machine.accelerators} accelerators idle"
         )
         largest = amount_text(resource, _largest(runner, resource, possible))
-        yield Problem(message, _origin(runner, resource), f"with {_KEYS[resource]} at {largest} or less, {possible} fit")
+        yield Problem(
+            message, _origin(runner, resource), f"with {_KEYS[resource]} at {largest} or less, {possible} fit"
+        )
 
 
 @rule("not-checked", WARNING)

@@ -8,7 +8,7 @@ from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Related
 from fleetgen.model.pool import Pool
 from fleetgen.model.runner import Runner
-from fleetgen.model.text import counted, listed
+from fleetgen.model.text import counted
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 
@@ -31,7 +31,11 @@ def _reason(why: Rejection, pool: Pool) -> tuple[str, str, str]:
     cpus, accelerators = max(node.vcpu for node in nodes), max(len(node.accelerators) for node in nodes)
     claim, spans = why.claim, "spans {} NUMA nodes".format
     if pool.node.topology_policy == "single-numa-node" and why.accelerator_width > 1:
-        return "gpu", f"gpu: {claim.accelerators} {spans(why.accelerator_width)}", f"ask for {accelerators} at most"
+        return (
+            "gpu",
+            f"gpu: {claim.accelerators} {spans(why.accelerator_width)}",
+            f"ask for {accelerators} at most",
+        )
     if pool.node.topology_policy == "single-numa-node" and why.cpu_width > 1:
         return "vcpu", f"vcpu: {claim.cpus} {spans(why.cpu_width)}", f"ask for {cpus} at most"
     if why.cpu_width != why.accelerator_width and why.cpu_width and why.accelerator_width:
@@ -41,7 +45,11 @@ def _reason(why: Rejection, pool: Pool) -> tuple[str, str, str]:
         )
         least, most = (why.accelerator_width - 1) * cpus + 1, why.accelerator_width * cpus
         return "vcpu", reason, f"set vcpu from {least} to {most}"
-    return "vcpu", f"{claim.cpus} CPUs are not free beside its accelerators, after the reserved ones", "lower vcpu"
+    return (
+        "vcpu",
+        f"{claim.cpus} CPUs are not free beside its accelerators, after the reserved ones",
+        "lower vcpu",
+    )
 
 
 @rule("numa-never-admitted", ERROR)
@@ -72,12 +80,12 @@ def numa_fragmentation(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
         if not 0 < per_node <= wanted < pool.node.machine.accelerators or not fit(runner.demand, pool.node).count:
             continue
         neighbours = (other for other in cluster.runners if any(shared is pool for shared in other.pools))
-        if smaller := sorted({o.size.accelerators for o in neighbours if 0 < o.size.accelerators < wanted}):
+        if any(0 < other.size.accelerators < wanted for other in neighbours):
             message = (
                 f"it needs all {per_node} accelerators of a NUMA node under {pool.node.topology_policy}, "
                 f"and smaller shapes on {pool.name} may leave none whole"
             )
-            hint = f"give it a fleet apart from the shapes of {listed(smaller)}, or accept occasional failures with allow"
+            hint = "give it a fleet of its own, or accept occasional failures with allow"
             yield Problem(message, runner.at("gpu"), hint, _policy(pool), [pool])
 
 
@@ -89,8 +97,9 @@ def admission_not_checked(runner: Runner) -> Iterator[Problem]:
             message = f"admission under {policy} is not checked: the NUMA layout of {name} is unknown"
             hint = f"describe it: fleetgen machine {name} --from-topo FILE, or numa: N in a machine def"
             yield Problem(message, pool.at("topology_manager_policy"), hint, about=[pool])
-        elif runner.demand.guaranteed is None and not rejection(runner.demand, pool.node, exclusive_cpus=False):
-            if why := rejection(runner.demand, pool.node, exclusive_cpus=True):
+        elif runner.demand.guaranteed is None:
+            why = rejection(runner.demand, pool.node, exclusive_cpus=True)
+            if why and not rejection(runner.demand, pool.node, exclusive_cpus=False):
                 key, reason, remedy = _reason(why, pool)
                 message = f"if the site's own LimitRange makes the pod Guaranteed, {policy} rejects it: {reason}"
                 yield Problem(message, runner.at(key), remedy, _policy(pool), [pool])

@@ -42,7 +42,7 @@ _DESCRIPTIONS = {
     "invalid-output": """What a template rendered would be refused, or has other requests or caps than were checked.
 
         Mend the template. Set sizes and caps in the def, and add containers with `pod`.""",
-    "stale-output": """A file in `out/` is changed, missing or left over, or one that fleetgen did not write is in its way.
+    "stale-output": """A file in `out/` is changed, missing or left over, or another's file is in its way.
 
         Run `fleetgen generate` and commit the result. Move a file of your own out of the way.""",
 }

@@ -131,9 +131,7 @@ def _line(parent: Element, start: Point, end: Point, status: str) -> None:
 
 def _marker(parent: Element, at: Point, status: str) -> None:
     if status in BAD:
-        group = _add(
-            parent, "g", pointer_events="none", font_size=10, font_weight="bold", text_anchor="middle"
-        )
+        group = _add(parent, "g", pointer_events="none", font_size=10, font_weight="bold", text_anchor="middle")
         _add(group, "circle", cx=at.real, cy=at.imag, r=8, fill=_COLOURS[status], stroke="white")
         _add(group, "text", status[0].upper(), x=at.real, y=at.imag + 3.6, fill="white")
 

@@ -49,9 +49,7 @@ def local_settings(target: Target, **chosen: Any) -> Settings:
             "apply the runner's job from diagnostics/, or rehearse with --backend cpu",
         )
     if len(fabric.chips()) > MAX_REHEARSED_CHIPS or settings.hosts > MAX_REHEARSED_HOSTS:
-        raise UsageError(
-            f"a rehearsal has at most {MAX_REHEARSED_CHIPS} chips and {MAX_REHEARSED_HOSTS} hosts"
-        )
+        raise UsageError(f"a rehearsal has at most {MAX_REHEARSED_CHIPS} chips and {MAX_REHEARSED_HOSTS} hosts")
     return settings
 
 
@@ -90,9 +88,7 @@ def run_scan(settings: Settings, on_progress: Callable[[str], None], verbose: bo
         except BadValueError:
             errors.seek(0)
             last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-            raise UnfinishedError(
-                f"the scanner ended with status {status} and no result", last_words
-            ) from None
+            raise UnfinishedError(f"the scanner ended with status {status} and no result", last_words) from None
 
 
 def _claim(output: Path) -> None:

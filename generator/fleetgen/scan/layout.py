@@ -66,9 +66,7 @@ def _grids(torus: Torus) -> Layout:
             layout.links[a, b] = [Stroke(start, end, (start + end) / 2)]
         else:
             stub = -stubs[axis] if wraps else stubs[axis]
-            layout.links[a, b] = [
-                Stroke(at, tip, tip) for at, tip in ((start, start + stub), (end, end - stub))
-            ]
+            layout.links[a, b] = [Stroke(at, tip, tip) for at, tip in ((start, start + stub), (end, end - stub))]
     layout.key = " ".join(
         ["x runs down, y across."]
         + ["Slanted stubs lead to the next z (up) and the previous (down)."] * (layers > 1)

@@ -70,9 +70,7 @@ def print_report(result: Result) -> None:
     if troubles:
         rows = table("link", "status", "detail")
         for link, found in troubles[: len(troubles) - hidden]:
-            rows.add_row(
-                link_name(link), Text(found.status, _STYLES[found.status]), Text(explanation(result, found))
-            )
+            rows.add_row(link_name(link), Text(found.status, _STYLES[found.status]), Text(explanation(result, found)))
         out.print()
         out.print(rows)
     if hidden:

@@ -13,7 +13,7 @@ from fleetgen.schemas.scope import Reference, Scope
 from fleetgen.source.reader import is_null
 
 Path = tuple[str, ...]
-_SHAPES = {dict: "object", list: "array"}
+_SHAPES: dict[type, str] = {dict: "object", list: "array"}
 
 
 class Conformer:
@@ -47,7 +47,7 @@ class Conformer:
         return [self.library.expand(branch) for branch in schema["anyOf"]] if "anyOf" in schema else [schema]
 
     def _misshapen(self, node: Node, branches: list[Schema], scope: Scope, path: Path) -> Node:
-        found = {dict: "a mapping", list: "a list"}.get(type(node.value)) or quoted(node.value)
+        found = values.wanted({"type": shape}) if (shape := _SHAPES.get(type(node.value))) else quoted(node.value)
         wanted = values.wanted(*branches)
         hint = f"write {wanted}"
         if "default" in node.entries() and not scope.per_cluster:

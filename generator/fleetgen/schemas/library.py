@@ -23,7 +23,8 @@ def reference(name: str) -> Schema:
 def _built_in() -> dict[str, Schema]:
     named: dict[str, Any] = json.loads(KUBERNETES_TABLE.read_bytes())
     for path in sorted(_HERE.glob("*.yaml")):
-        named |= yaml_rs.loads(path.read_text(encoding="utf-8"), parse_datetime=False)
+        schemas: Any = yaml_rs.loads(path.read_text(encoding="utf-8"), parse_datetime=False)
+        named |= schemas
     return named
 
 
@@ -39,6 +40,13 @@ class Library:
 
     def __getitem__(self, name: str) -> Schema:
         return self.expand(self._named[name])
+
+    def versions_like(self, name: str) -> list[str]:
+        """For "<apiVersion> <kind>": the versions that are known of that kind in that API group."""
+        version, _, kind = name.partition(" ")
+        group = version.rpartition("/")[0]
+        known = (other.removesuffix(f" {kind}") for other in self._named if other.endswith(f" {kind}"))
+        return [other for other in known if other.rpartition("/")[0] == group]
 
     def expand(self, schema: Schema) -> Schema:
         """A schema with its reference followed. Its own keywords win; its `properties` add to the others."""

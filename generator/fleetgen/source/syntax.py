@@ -42,6 +42,10 @@ def _cause(error: yaml.YAMLError, text: str, file: str) -> tuple[str, Origin, st
     for number in range(min(line, len(lines) - 1), min(line + 2, len(lines))):
         if found := re.match(r" *(\t|\xa0)", lines[number]):
             what = "a tab" if found[1] == "\t" else "a no-break space"
-            return f"{what} cannot indent YAML", Origin(file, number + 1, found.end(), 1), "indent with spaces"
+            return (
+                f"{what} cannot indent YAML",
+                Origin(file, number + 1, found.end(), 1),
+                "indent with spaces",
+            )
     hint = next((hint for words, hint in _HINTS.items() if words in problem), "check the indentation here")
     return problem, Origin(file, line + 1, column + 1, 1), hint

@@ -1,0 +1,1 @@
+"""Speed, measured as ratios. Run from the project's root: python -m benchmarks.NAME."""

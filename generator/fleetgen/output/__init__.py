@@ -1,0 +1,1 @@
+"""The last stage: comparing rendered files with `out/`, and writing them there."""

@@ -1,0 +1,53 @@
+"""The releases and objects that files put in a cluster, to tell which of them go away."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fleetgen.model.finding import FindingError
+from fleetgen.model.output import RELEASE, Deployed
+from fleetgen.source.reader import Reader
+
+_IDENTIFYING = re.compile(r"^.*\b(?:kind|name|namespace)\b.*$", re.MULTILINE)
+
+
+def _deploys(path: str) -> bool:
+    top = path.partition("/")[0]
+    return top in ("helmfile.yaml", "manifests", "diagnostics") and path.endswith((".yaml", ".yml", ".json"))
+
+
+def deployed(path: str, text: str) -> Iterator[Deployed]:
+    try:
+        documents = [node.data() for node in Reader().documents(text, path)] if _deploys(path) else []
+    except FindingError:  # edited by hand into something that could not have been applied
+        return
+    for document in documents:
+        releases = document.get("releases") if path == "helmfile.yaml" and isinstance(document, dict) else None
+        for release in releases if isinstance(releases, list) else ():
+            if name := _text(release, "name"):
+                yield Deployed(RELEASE, name, _text(release, "namespace"))
+        if (kind := _text(document, "kind")) and (name := _text(document, "metadata", "name")):
+            group = _text(document, "apiVersion").rpartition("/")[0]
+            yield Deployed(kind, name, _text(document, "metadata", "namespace"), group)
+
+
+def _text(data: Any, *path: str) -> str:
+    for key in path:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, str) else ""
+
+
+def leaving(before: Mapping[str, str], after: Mapping[str, str]) -> list[Deployed]:
+    """What one cluster's files deploy `before` and no longer `after`; releases first, as they use the rest."""
+
+    def identifying(text: str | None) -> list[str] | None:
+        return None if text is None else _IDENTIFYING.findall(text)
+
+    differing = [
+        path
+        for path in {**before, **after}
+        if before.get(path) != after.get(path) and identifying(before.get(path)) != identifying(after.get(path))
+    ]
+    gone = dict.fromkeys(one for path in differing if path in before for one in deployed(path, before[path]))
+    kept = {one for path in differing if gone and path in after for one in deployed(path, after[path])}
+    return sorted((one for one in gone if one not in kept), key=lambda one: one.kind != RELEASE)

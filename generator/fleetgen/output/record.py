@@ -1,0 +1,71 @@
+"""The record of the files that fleetgen owns in one cluster's folder."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.output import MARKER, RECORD
+
+VERSION = 1
+_MARKER = MARKER.strip().encode()
+
+
+def is_marked(content: bytes) -> bool:
+    return content.startswith(_MARKER)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """To be listed is not enough to be removed: a file must also bear the marker, or match a digest.
+
+    Only files that cannot bear the marker have digests, so most changes leave the record as it is.
+    """
+
+    files: frozenset[str] = frozenset()
+    digests: Mapping[str, frozenset[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, files: Mapping[str, bytes]) -> "Record":
+        unmarked = {path: content for path, content in files.items() if not is_marked(content)}
+        return cls(frozenset(files), {path: frozenset([_digest(content)]) for path, content in unmarked.items()})
+
+    def __or__(self, other: "Record") -> "Record":
+        """What holds while files are half way from one state to the other."""
+        paths = self.digests.keys() | other.digests.keys()
+        none: frozenset[str] = frozenset()
+        both = {path: self.digests.get(path, none) | other.digests.get(path, none) for path in paths}
+        return Record(self.files | other.files, both)
+
+    def wrote(self, path: str, content: bytes) -> bool:
+        return is_marked(content) or _digest(content) in self.digests.get(path, ())
+
+    def encoded(self) -> bytes:
+        digests = {path: sorted(self.digests[path]) for path in sorted(self.digests)}
+        return (
+            json.dumps({"version": VERSION, "files": sorted(self.files), "sha256": digests}, indent=2).encode() + b"\n"
+        )
+
+    @classmethod
+    def decode(cls, content: bytes, origin: Origin) -> "Record":
+        try:
+            data = json.loads(content)
+            if data["version"] > VERSION:
+                message = f"a later fleetgen wrote this record, in format {data['version']}"
+                raise FindingError("stale-output", message, origin, "upgrade fleetgen")
+            if not isinstance(data["files"], list) or not all(map(_is_inside, data["files"])):
+                raise ValueError("it lists a path outside its folder")
+            digests = {path: frozenset(map(str, listed)) for path, listed in data.get("sha256", {}).items()}
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            hint = "restore it with git; after a merge conflict, take either side and run `fleetgen generate`"
+            raise FindingError("stale-output", f"the record of owned files is damaged: {error}", origin, hint) from None
+        return cls(frozenset(data["files"]), digests)
+
+
+def _is_inside(path: str) -> bool:
+    return path != RECORD and b"\0" not in path.encode() and not {"", ".", ".."} & set(path.split("/"))

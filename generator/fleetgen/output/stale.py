@@ -1,0 +1,35 @@
+"""A plan that was not carried out, as findings with diffs."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
+
+from fleetgen.model.finding import Finding, Origin
+from fleetgen.output.plan import STAGING, Change, Plan
+
+_HINT = "run `fleetgen generate`, and commit the result"
+_MOST_DIFF_LINES = 40
+_MOST_DIFFS = 20
+
+
+def stale_findings(plan: Plan) -> Iterator[Finding]:
+    shown = 0
+    for cluster in plan.clusters:
+        record = [cluster.record] if cluster.record.old != cluster.record.new and not cluster.changes else []
+        for change in (*cluster.changes, *record):
+            state = "missing" if change.old is None else "left over" if change.new is None else "out of date"
+            line, diff = _diff(change) if shown < _MOST_DIFFS and state == "out of date" else (1, "")
+            shown += bool(diff)
+            origin = Origin(f"{plan.name}/{cluster.id}/{change.path}", line)
+            yield Finding("stale-output", f"the file is {state}", origin, _HINT, clusters=(cluster.id,), detail=diff)
+    if plan.has_strays:
+        yield Finding("stale-output", "a run was stopped while it wrote", Origin(f"{plan.name}/{STAGING}"), _HINT)
+
+
+def _diff(change: Change) -> tuple[int, str]:
+    """The first line that differs, and the diff from what is there to what is wanted."""
+    old, new = ((content or b"").decode(errors="replace").split("\n") for content in (change.old, change.new))
+    first = next((number for number, pair in enumerate(zip(old, new, strict=False), 1) if pair[0] != pair[1]), 1)
+    lines = list(islice(unified_diff(old, new, n=2, lineterm=""), 2, 3 + _MOST_DIFF_LINES))
+    lines[_MOST_DIFF_LINES:] = ["..."] * (len(lines) > _MOST_DIFF_LINES)
+    return first, "\n".join(lines)

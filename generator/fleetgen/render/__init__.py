@@ -1,0 +1,1 @@
+"""From resolved clusters to the text of every file, checked and still in memory."""

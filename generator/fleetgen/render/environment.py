@@ -1,0 +1,72 @@
+"""The Jinja sandbox: one environment for each language, over a site's templates and the built-in ones."""
+
+from collections.abc import Callable, Mapping
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any
+
+from jinja2 import FunctionLoader, StrictUndefined
+from jinja2.runtime import BlockReference, Context, LoopContext, Macro
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from fleetgen.render.escape.extension import WRITER, Escaping
+from fleetgen.render.escape.languages import Language, Rendered, as_json
+
+BUILT_IN_PREFIX = "fleetgen/"
+
+
+@cache
+def built_in_templates() -> dict[str, str]:
+    package = Path(__file__).parents[1]
+    folder = package / "templates"
+    if not folder.is_dir():  # a checkout keeps them at its top; the wheel has them inside the package
+        folder = package.parents[1] / "templates"
+    return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in folder.rglob("*.j2")}
+
+
+class Sandbox(ImmutableSandboxedEnvironment):
+    def __init__(self, language: Language, site: Mapping[str, str], site_folder: str) -> None:
+        self.language = language
+        self._site, self._site_folder = site, site_folder
+        super().__init__(
+            loader=FunctionLoader(self._load),
+            extensions=[Escaping],
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+            optimized=False,  # folding constants costs more than it saves in a run this short
+        )
+        del self.globals["lipsum"], self.filters["random"]  # the same input gives the same bytes
+        self.filters |= {WRITER: language.write, "tojson": as_json, "safe": Rendered}
+        self.filters |= {name: _still_rendered(self.filters[name]) for name in ("indent", "trim")}
+
+    def _load(self, name: str) -> tuple[str, str, None] | None:
+        if name in self._site:
+            return self._site[name], f"{self._site_folder}/{name}", None
+        name = name.removeprefix(BUILT_IN_PREFIX)
+        text = built_in_templates().get(name)
+        return None if text is None else (text, BUILT_IN_PREFIX + name, None)
+
+    def make_globals(self, d: Any) -> Any:
+        return self.globals | (d or {})  # a ChainMap, Jinja's own choice, is slow to copy for each render
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """A key comes before a method of the same name, or `runner.values` would be dict's."""
+        if type(obj) is dict and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        result = super().call(context, function, *args, **kwargs)
+        return Rendered(result) if isinstance(function, Macro | BlockReference | LoopContext) else result
+
+
+def _still_rendered(function: Callable[..., str]) -> Callable[..., str]:
+    @wraps(function)
+    def filtered(text: str, *args: Any, **kwargs: Any) -> str:
+        result = function(text, *args, **kwargs)
+        return Rendered(result) if type(text) is Rendered else result
+
+    return filtered

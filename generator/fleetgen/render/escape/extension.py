@@ -1,0 +1,86 @@
+"""The Jinja extension that passes every `{{ expression }}` to the language's writer.
+
+Places are worked out once, when a template is compiled. Jinja's own `finalize` cannot tell them apart.
+"""
+
+from collections.abc import Iterator
+from copy import copy
+from typing import Any
+
+from jinja2 import TemplateSyntaxError
+from jinja2.ext import Extension
+from jinja2.lexer import Token, TokenStream
+
+from fleetgen.render.escape.cursors import Cursor, InsideScalarError, Spot
+
+WRITER = "_write"
+"""The name of the filter that the environment must have."""
+
+
+class Escaping(Extension):
+    def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
+        environment: Any = self.environment
+        tokens = list(stream)
+        walk = _Walk(environment.language.cursor)
+        try:
+            for index in range(len(tokens)):
+                walk.step(tokens, index)
+        except InsideScalarError:
+            message = "an expression must be a whole scalar, with no quotes or other text around it"
+            raise TemplateSyntaxError(message, walk.expression_line, stream.name, stream.filename) from None
+        return iter(walk.out)
+
+
+class _Walk:
+    def __init__(self, cursor: type[Cursor]) -> None:
+        self.out: list[Token] = []
+        self.expression_line = 1
+        self._fresh = cursor
+        self._cursor = cursor()
+        self._saved: list[Cursor] = []
+        self._call: list[Token] = []
+
+    def step(self, tokens: list[Token], index: int) -> None:
+        token = tokens[index]
+        if token.type == "data":
+            self._cursor.feed(token.value)
+        elif token.type == "block_begin" and index + 1 < len(tokens):
+            self._tag(tokens, index)
+        elif token.type == "variable_begin":
+            self._begin(tokens, index)
+            return
+        elif token.type == "variable_end":
+            self.out += self._call
+        self.out.append(token)
+
+    def _tag(self, tokens: list[Token], index: int) -> None:
+        """Each branch starts where its `if` did, and what a macro or `set` captures is not written here."""
+        name = tokens[index + 1].value
+        inside = tokens[index : _find(tokens, index, "block_end")]
+        captures = name == "macro" or (name == "set" and all(token.type != "assign" for token in inside))
+        if name in ("if", "for") or captures:
+            self._saved.append(self._cursor)
+            self._cursor = self._fresh() if captures else copy(self._cursor)
+        elif name in ("else", "elif") and self._saved:
+            self._cursor = copy(self._saved[-1])
+        elif name in ("endif", "endfor", "endmacro", "endset") and self._saved:
+            before = self._saved.pop()
+            self._cursor = before if name in ("endmacro", "endset") else self._cursor
+
+    def _begin(self, tokens: list[Token], index: int) -> None:
+        line = self.expression_line = tokens[index].lineno
+        after = tokens[_find(tokens, index, "variable_end") + 1 :][:1]
+        following = after[0].value if after and after[0].type == "data" else ""
+        is_super = tokens[index + 1 : index + 2] == [Token(line, "name", "super")]
+        spot = Spot("inline") if is_super else self._cursor.place(following)
+        lead = ""
+        if spot.kind == "after-key" and self.out[-1].type == "data" and self.out[-1].value.endswith(": "):
+            self.out[-1], lead = Token(self.out[-1].lineno, "data", self.out[-1].value[:-1]), " "
+        self.out += [tokens[index], Token(line, "lparen", "(")]
+        call: list[tuple[str, Any]] = [("rparen", ")"), ("pipe", "|"), ("name", WRITER), ("lparen", "(")]
+        call += [("string", spot.kind), ("comma", ","), ("integer", spot.indent), ("comma", ",")]
+        self._call = [Token(line, *token) for token in (*call, ("string", lead), ("rparen", ")"))]
+
+
+def _find(tokens: list[Token], start: int, kind: str) -> int:
+    return next((index for index in range(start, len(tokens)) if tokens[index].type == kind), len(tokens))

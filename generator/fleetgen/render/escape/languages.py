@@ -1,0 +1,96 @@
+"""The kinds of file, and how a value is written in each."""
+
+import html
+import json
+import keyword
+import math
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from fleetgen.model.text import markdown, printable
+from fleetgen.render.escape import yaml_text
+from fleetgen.render.escape.cursors import CodeCursor, Cursor, ShellCursor, YamlCursor
+
+
+class Rendered(str):
+    """The output of a block or a macro: already in the file's language, so it passes through."""
+
+    __slots__ = ()
+
+
+def as_text(value: Any) -> str:
+    """A value in a place that has no types."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None else yaml_text.inline(value)
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    def refuse(odd: Any) -> None:
+        raise yaml_text.not_data(odd)
+
+    return json.dumps(value, indent=indent, allow_nan=False, default=refuse)
+
+
+def _python(value: Any) -> str:
+    if isinstance(value, str):
+        literal = ascii(value)
+        return f'"{literal[1:-1]}"' if '"' not in value and literal[0] == "'" else literal
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_python(key)}: {_python(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_python, value)) + "]"
+    if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return repr(value)
+    raise yaml_text.not_data(value)
+
+
+def _shell(value: Any) -> str:
+    words = value if isinstance(value, list | tuple) else [value]
+    return shlex.join(map(as_text, words))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Language:
+    cursor: type[Cursor]
+    inline: Callable[[Any], str]
+
+    def write(self, value: Any, kind: str, indent: int, lead: str) -> str:
+        """`lead` is the space that was taken out before the expression, so that a block leaves none behind."""
+        if type(value) is Rendered:
+            return lead + value
+        if kind == "after-key":
+            return yaml_text.after_key(value, indent, lead)
+        if kind == "block":
+            return yaml_text.block(value, indent)
+        if kind == "flow":
+            return yaml_text.inline(value, True)
+        if kind == "comment":
+            return printable(as_text(value)).replace("\ufeff", "")
+        if kind == "keyword":
+            if not as_text(value).isidentifier() or keyword.iskeyword(value):
+                raise ValueError(f"{value!r} cannot be a name in Python")
+            return as_text(value)
+        return self.inline(value)
+
+
+YAML = Language(YamlCursor, yaml_text.inline)
+JSON = Language(CodeCursor, as_json)
+PYTHON = Language(CodeCursor, _python)
+TEXT = Language(Cursor, as_text)
+_BY_EXTENSION = {
+    **dict.fromkeys(("yaml", "yml"), YAML),
+    "json": JSON,
+    "py": PYTHON,
+    **dict.fromkeys(("sh", "bash", "env", "sbatch"), Language(ShellCursor, _shell)),
+    "md": Language(Cursor, lambda value: markdown(as_text(value))),
+    **dict.fromkeys(("svg", "xml", "html"), Language(Cursor, lambda value: html.escape(as_text(value)))),
+}
+
+
+def language_of(*names: str) -> Language:
+    """By the first of the file names that has a known extension."""
+    extensions = (name.removesuffix(".j2").rpartition(".")[2].lower() for name in names)
+    return next((_BY_EXTENSION[one] for one in extensions if one in _BY_EXTENSION), TEXT)

@@ -1,0 +1,79 @@
+"""Data as YAML that Go's readers, PyYAML and YAML 1.2 all read back unchanged."""
+
+import math
+import re
+from functools import lru_cache
+from typing import Any
+
+from fleetgen.model.yaml_words import is_ambiguous
+
+_PLAIN = re.compile(r"(?:[A-Za-z0-9_$/]|--?[A-Za-z])[-A-Za-z0-9_./=@%+:$]*(?<!:)")
+_UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff"
+_ESCAPED = re.compile(f'[{_UNSAFE}\t\n"\\\\]')
+_SHORT_ESCAPES = {"\n": "\\n", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
+# A literal block takes its indentation from its first line, and hooks and editors strip the ends of lines.
+_UNFIT_FOR_A_BLOCK = re.compile(f"[{_UNSAFE}]|\\A\\s|[ \t]$|\n\n\\Z", re.MULTILINE)
+
+
+@lru_cache(maxsize=4096)
+def _text(text: str, in_flow: bool) -> str:
+    if _PLAIN.fullmatch(text) and not is_ambiguous(text) and not (in_flow and ":" in text):
+        return text
+    return '"' + _ESCAPED.sub(lambda c: _SHORT_ESCAPES.get(c[0]) or f"\\u{ord(c[0]):04x}", text) + '"'
+
+
+def inline(value: Any, in_flow: bool = False) -> str:
+    """Any data, on one line."""
+    if isinstance(value, str):
+        return _text(value, in_flow)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{inline(k, True)}: {inline(v, True)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(inline(item, True) for item in value) + "]"
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    if isinstance(value, int):
+        return str(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return re.sub(r"^(-?[0-9]+)e", r"\1.0e", repr(value))  # without the dot, YAML 1.1 reads 1e+22 as text
+    raise not_data(value)
+
+
+def not_data(value: Any) -> TypeError:
+    str(value)  # an undefined name raises its own error here, which says more
+    return TypeError(f"a {type(value).__name__} is not a value that can be written")
+
+
+def is_block(value: Any) -> bool:
+    return isinstance(value, dict | list | tuple) and len(value) > 0
+
+
+def after_key(value: Any, indent: int, lead: str = " ") -> str:
+    """What follows a key's colon. `indent` is the column for any further lines."""
+    if isinstance(value, str):
+        if "\n" not in value or _UNFIT_FOR_A_BLOCK.search(value):
+            return lead + _text(value, False)
+        return lead + _literal_block(value, indent)
+    if is_block(value):
+        return "\n" + " " * indent + block(value, indent)
+    return lead + inline(value)
+
+
+@lru_cache(maxsize=64)
+def _literal_block(text: str, indent: int) -> str:
+    margin = " " * indent
+    lines = (margin + line if line else "" for line in text.removesuffix("\n").split("\n"))
+    return ("|\n" if text.endswith("\n") else "|-\n") + "\n".join(lines)
+
+
+def block(value: Any, indent: int = 0) -> str:
+    """Data in block style, for a cursor that stands at the column `indent`."""
+    if not is_block(value):
+        return inline(value)
+    if isinstance(value, dict):
+        lines = [f"{inline(key)}:{after_key(inner, indent + 2)}" for key, inner in value.items()]
+    else:
+        lines = [
+            "- " + (block(item, indent + 2) if is_block(item) else after_key(item, indent + 2, "")) for item in value
+        ]
+    return ("\n" + " " * indent).join(lines)

@@ -1,0 +1,130 @@
+"""Rendering one template or expression, with every failure turned into a finding at its line."""
+
+import traceback
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any, TypeVar
+
+from jinja2 import TemplateError, TemplateNotFound, TemplateSyntaxError, UndefinedError
+from jinja2.exceptions import SecurityError
+
+from fleetgen.load.inputs import Inputs
+from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.quantity import MIB
+from fleetgen.model.text import nearest, quoted, suggestion
+from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, built_in_templates
+from fleetgen.render.escape.languages import TEXT, Language, language_of
+from fleetgen.render.workers import Watch
+
+MAX_RENDERED_SIZE = 8 * MIB
+T = TypeVar("T")
+
+
+def site_templates(inputs: Inputs) -> dict[str, str]:
+    """Those that matter: an unchanged copy of a built-in template is that template."""
+    built_in = built_in_templates()
+    return {name: text for name, text in inputs.templates.items() if built_in.get(name) != text}
+
+
+class Templates:
+    def __init__(self, inputs: Inputs, watch: Watch) -> None:
+        self._site = site_templates(inputs)
+        self._folder = inputs.settings.templates
+        self._watch = watch
+        self._sandbox = cache(lambda language: Sandbox(language, self._site, self._folder))
+        self._template = cache(lambda name, language: self._sandbox(language).get_template(name))
+        self._inline = cache(lambda text: self._sandbox(TEXT).from_string(text))
+        self._expression = cache(lambda text: self._sandbox(TEXT).compile_expression(text, False))
+
+    def is_own(self, name: str) -> bool:
+        return name in self._site
+
+    def exists(self, name: str) -> bool:
+        return name in self._site or name.removeprefix(BUILT_IN_PREFIX) in built_in_templates()
+
+    def origin(self, name: str) -> Origin:
+        return Origin(f"{self._folder}/{name}" if name in self._site else BUILT_IN_PREFIX + name)
+
+    def render(self, name: str, variables: dict[str, Any], language: Language | None = None) -> str:
+        language, origin = language or language_of(name), self.origin(name)
+        if name in self._site:
+            return self._attempt(
+                lambda: _bounded(self._template(name, language).generate(variables), origin),
+                origin,
+                variables,
+            )
+        try:
+            text: str = self._template(name, language).render(variables)
+        except (TemplateError, TypeError, ValueError) as error:
+            raise self._failure(error, origin, variables) from None
+        return text
+
+    def render_inline(self, text: str, variables: dict[str, Any], origin: Origin) -> str:
+        return self._attempt(lambda: _bounded(self._inline(text).generate(variables), origin), origin, variables)
+
+    def holds(self, expression: str, variables: dict[str, Any], origin: Origin) -> bool:
+        return self._attempt(lambda: bool(self._expression(expression)(variables)), origin, variables)
+
+    def _attempt(self, work: Callable[[], T], origin: Origin, variables: dict[str, Any]) -> T:
+        """Runs a site's code."""
+        try:
+            with self._watch.site_code(origin):
+                return work()
+        except FindingError:
+            raise
+        except (MemoryError, RecursionError, OverflowError) as error:
+            how = "calls itself without end" if isinstance(error, RecursionError) else "builds too large a value"
+            raise FindingError("input-limit", f"the template {how}", origin, "bound its loops") from None
+        except Exception as error:  # a template may raise anything that Python's operators do
+            raise self._failure(error, origin, variables) from None
+
+    def _failure(self, error: Exception, origin: Origin, variables: dict[str, Any]) -> FindingError:
+        message, hint = self._explain(error, variables)
+        return FindingError("template-error", message, self._line(error) or origin, hint)
+
+    def _line(self, error: Exception) -> Origin | None:
+        """The innermost place in a site's template. Jinja puts those into the traceback."""
+        places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        if isinstance(error, TemplateSyntaxError):
+            places.append((error.filename or "", error.lineno))
+        own = [Origin(file, line) for file, line in places if file.removeprefix(f"{self._folder}/") in self._site]
+        return own[-1] if own else None
+
+    def _explain(self, error: Exception, variables: dict[str, Any]) -> tuple[str, str]:
+        message = str(getattr(error, "message", None) or error)[:300]
+        if isinstance(error, TemplateNotFound):
+            return f"no template is called {quoted(error.name)}", self.suggestion(str(error.name))
+        if isinstance(error, UndefinedError):
+            name = message.split("'")[-2] if "'" in message else ""
+            known = [
+                *variables,
+                *(key for value in variables.values() if isinstance(value, dict) for key in value),
+            ]
+            meant = nearest(name, known)
+            hint = 'check the name; a site\'s own keys are under .extra, and .get("key") allows for a missing one'
+            return f"{quoted(name)} is undefined", f"did you mean {quoted(meant)}?" if meant not in (
+                None,
+                name,
+            ) else hint
+        if isinstance(error, SecurityError):
+            return message, "templates and checks may only read the values that they are given"
+        if "whole scalar" in message:
+            return (
+                message,
+                'join text inside the expression, as in {{ "ci-" ~ name }}; quotes are added as needed',
+            )
+        return message, "mend the template"
+
+    def suggestion(self, name: str) -> str:
+        known = [*self._site, *(BUILT_IN_PREFIX + one for one in built_in_templates())]
+        return suggestion(name, known, f"put it in {self._folder}/")
+
+
+def _bounded(parts: Iterable[str], origin: Origin) -> str:
+    size, kept = 0, []
+    for part in parts:
+        size += len(part) if part.isascii() else len(part.encode())
+        if size > MAX_RENDERED_SIZE:
+            raise FindingError("input-limit", "the rendered file is larger than 8 MiB", origin, "render less")
+        kept.append(part)
+    return "".join(kept)

@@ -1,0 +1,162 @@
+"""What templates and checks see: plain resolved values, under the keys' own names."""
+
+from functools import cache
+from typing import Any
+
+from fleetgen.model.cluster import Cluster
+from fleetgen.model.engines import Pod
+from fleetgen.model.node import Node
+from fleetgen.model.pool import Pool
+from fleetgen.model.quantity import GIB, Quantity
+from fleetgen.model.runner import Runner
+from fleetgen.schemas.library import Library
+
+View = dict[str, Any]
+
+
+def _number(numerator: int, denominator: int) -> float:
+    return numerator // denominator if numerator % denominator == 0 else numerator / denominator
+
+
+def _gib(size: Quantity | None) -> float | None:
+    return None if size is None else _number(size.whole, GIB)
+
+
+def _split(node: Node) -> tuple[View, View]:
+    """A mapping's built-in keys, and the site's own at the same paths."""
+    built_in: View = {}
+    extra: View = {}
+    for key, child in node.value.items():
+        if child.extra:
+            extra[key] = child.data()
+        elif isinstance(child.value, dict):
+            built_in[key], below = _split(child)
+            if below:
+                extra[key] = below
+        else:
+            built_in[key] = child.data()
+    return built_in, extra
+
+
+class Views:
+    """The views of one cluster, each built when it is first asked for."""
+
+    def __init__(self, cluster: Cluster, library: Library) -> None:
+        self._cluster = cluster
+        self._library = library
+        self._fleets: dict[str, list[Pool]] = {}
+        for pool in cluster.pools:
+            if not pool.excluded:
+                self._fleets.setdefault(pool.fleet, []).append(pool)
+        self.cluster = cache(self._build_cluster)
+        self.fleet = cache(self._build_fleet)
+        self._pools: dict[int, View] = {}
+
+    def _plain(self, node: Node, schema: str) -> View:
+        built_in, extra = _split(node)
+        return self._filled(built_in, self._library[schema]) | {"extra": extra}
+
+    def _filled(self, data: View, schema: dict[str, Any]) -> View:
+        """A built-in key that is not set is none, where a misspelt one is an error."""
+        for key, inner in schema["properties"].items():
+            if isinstance(data.setdefault(key, None), dict):
+                inner = self._library.expand(inner)
+                if "properties" in inner and "x-pass-through" not in inner:
+                    self._filled(data[key], inner)
+        return data
+
+    def _build_cluster(self, module: str | None = None) -> View:
+        cluster = self._cluster
+        view = self._plain(cluster.module_sources[module] if module else cluster.source, "cluster")
+        view["arc"]["controller_version"] = cluster.chart.controller_version if cluster.chart else None
+        modules = view["modules"] if view["modules"] is not None else list(cluster.modules)
+        return view | {"id": cluster.id, "cluster_name": cluster.name, "modules": modules}
+
+    @property
+    def fleet_names(self) -> list[str]:
+        return list(self._fleets)
+
+    def _build_fleet(self, name: str | None) -> View | None:
+        if not (pools := self._fleets.get(name or "")):
+            return None
+        first = pools[0]
+        return {
+            "name": name,
+            "module": first.module,
+            "arch": first.node.machine.arch,
+            "gpu": first.node.machine.has_accelerators,
+            "exclude_regions": first.fleet_source.get("exclude_regions", default=[]),
+            "instances": [self.pool(pool) for pool in pools if not pool.release],
+            "release": [self.pool(pool) for pool in pools if pool.release],
+            "extra": _split(first.fleet_source)[1],
+        }
+
+    def pool(self, pool: Pool) -> View:
+        if id(pool) not in self._pools:
+            self._pools[id(pool)] = self._plain(pool.source, "poolKeys") | {
+                "name": pool.name,
+                "type": pool.instance_type,
+                "arch": pool.node.machine.arch,
+                "gpu": pool.node.machine.has_accelerators,
+                "release": pool.release,
+                "node_disk_size": _gib(pool.root_disk),
+                "root_volume_size": f"{-(-pool.root_disk.whole // GIB)}Gi",
+                "capacity_reservation_ids": list(pool.reservations),
+                "consolidate_after": pool.consolidate_after,
+                "disruption_budget": pool.disruption_budget,
+                "labels": pool.labels,
+                "taints": pool.taints,
+            }
+        return self._pools[id(pool)]
+
+    def runner(self, runner: Runner) -> View:
+        size, scale_set = runner.size, runner.scale_set
+        view = self._plain(runner.source, "runner") | {
+            "module": runner.module,
+            "arch": runner.machine.arch,
+            "vcpu": _number(size.vcpu.milli, 1000) if size.vcpu else None,
+            "memory_bytes": size.memory.whole if size.memory else None,
+            "gpu": size.accelerators,
+            "disk_size": _gib(size.disk),
+            "tpu_topology": runner.slice.topology if runner.slice else None,
+            "hosts": runner.hosts,
+            "node_fleet": runner.fleet,
+            "min_runners": runner.caps.floor,
+            "max_runners": runner.caps.cap,
+            "env": runner.env,
+            "accelerator_cpus": [str(cpus) for cpus in runner.affinity.cpus] if runner.affinity else None,
+            "scale_set_name": scale_set.name if scale_set else None,
+        }
+        if scale_set:
+            view["runner_group"] = scale_set.group
+        if runner.parsl:
+            view["selector"] = runner.parsl.selector
+        return view
+
+    def of_runner(self, runner: Runner) -> View:
+        """The variables that every template and check of a runner has."""
+        return {
+            "runner": self.runner(runner),
+            "fleet": self.fleet(runner.fleet),
+            "cluster": self.cluster(runner.module),
+        }
+
+
+def pod_view(pod: Pod, labels: dict[str, str], env: dict[str, str] | None = None, scheduler: str | None = None) -> View:
+    placement = {
+        "schedulerName": scheduler,
+        "nodeSelector": pod.placement.node_selector,
+        "tolerations": pod.placement.tolerations,
+        "affinity": pod.placement.affinity,
+        "topologySpreadConstraints": pod.placement.spread,
+    }
+    return {
+        "labels": labels,
+        "placement": {key: value for key, value in placement.items() if value},
+        "resources": requests_and_limits(pod.resources),
+        "env": [{"name": name, "value": value} for name, value in (env or {}).items()],
+    }
+
+
+def requests_and_limits(amounts: dict[str, str]) -> View:
+    return {"requests": amounts, "limits": amounts}

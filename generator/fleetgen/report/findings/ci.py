@@ -1,0 +1,88 @@
+"""Findings for CI services: GitHub's annotations, and SARIF 2.1.0. Their paths start at the repository."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from fleetgen import __version__
+from fleetgen.model.finding import Finding, Origin
+from fleetgen.model.text import listed, markdown, printable
+from fleetgen.rules.registry import RULES, Rule
+
+
+def repository_prefix(root: Path) -> str:
+    """The project's folder within its git repository, with a final slash; empty at the top or outside one."""
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    return "" if top == root else f"{root.relative_to(top).as_posix()}/"
+
+
+def _full_text(finding: Finding) -> str:
+    clusters = [f"in: {listed(finding.clusters)}"] if finding.clusters else []
+    lines = [finding.message, *clusters, f"hint: {finding.hint}", *finding.detail.splitlines()]
+    return "\n".join(map(printable, lines))
+
+
+def _escaped(text: str, also: str = "") -> str:
+    return text.translate({ord(character): f"%{ord(character):02X}" for character in "%\r\n" + also})
+
+
+def annotations(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
+    for finding in findings:
+        origin = finding.origin
+        properties = {
+            "file": prefix + origin.file,
+            "line": origin.line,
+            "col": origin.column,
+            "title": finding.rule,
+        }
+        written = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items())
+        yield f"::{finding.severity} {written}::{_escaped(_full_text(finding))}"
+
+
+def _location(origin: Origin, prefix: str) -> dict[str, Any]:
+    region = {"startLine": origin.line, "startColumn": origin.column}
+    if origin.width:
+        region["endColumn"] = origin.column + origin.width
+    uri = quote(prefix + origin.file, errors="surrogateescape")
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+
+
+def _descriptor(rule: Rule) -> dict[str, Any]:
+    return {
+        "id": rule.id,
+        "shortDescription": {"text": rule.summary.partition(". ")[0]},
+        "fullDescription": {"text": rule.summary},
+        "help": {"text": rule.remedy},
+        "defaultConfiguration": {"level": rule.severity},
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF's plain text, brackets make links and braces make placeholders."""
+    return {"text": text.translate({ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})}
+
+
+def sarif(findings: Sequence[Finding], prefix: str) -> dict[str, Any]:
+    own = {
+        f.rule: Rule(f.rule, f.severity, markdown(f.message), markdown(f.hint)) for f in findings if f.rule not in RULES
+    }
+    results = [
+        {
+            "ruleId": finding.rule,
+            "level": finding.severity,
+            "message": _message(_full_text(finding)),
+            "locations": [_location(finding.origin, prefix)],
+            "relatedLocations": [
+                {"id": number, "message": _message(message), **_location(origin, prefix)}
+                for number, (origin, message) in enumerate(finding.related)
+            ],
+        }
+        for finding in findings
+    ]
+    rules = [_descriptor(rule) for _, rule in sorted((RULES | own).items())]
+    driver = {"name": "fleetgen", "version": __version__, "rules": rules}
+    return {
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}],
+    }

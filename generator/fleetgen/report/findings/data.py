@@ -1,0 +1,22 @@
+"""Findings as JSON."""
+
+from typing import Any
+
+from fleetgen.model.finding import Finding, Origin
+
+
+def origin_data(origin: Origin) -> dict[str, Any]:
+    return {"file": origin.file, "line": origin.line, "column": origin.column}
+
+
+def finding_data(finding: Finding) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": finding.message,
+        "hint": finding.hint,
+        **origin_data(finding.origin),
+        "clusters": list(finding.clusters),
+        "related": [{"message": message, **origin_data(origin)} for origin, message in finding.related],
+        **({"diff": finding.detail} if finding.detail else {}),
+    }

@@ -1,0 +1,124 @@
+"""Pins a process to the CPUs beside its accelerators. Needs only the standard library.
+
+FLEETGEN_ACCELERATOR_CPUS holds one cpulist for each accelerator, with colons between: "0-7:8-15".
+
+Importing the module is enough: whenever CUDA_VISIBLE_DEVICES (or its AMD or TPU twin) changes, as Ray
+changes it before each task, every thread is pinned afresh. Otherwise call `pin()`, or launch a command:
+
+    python3 fleetgen_pin.py COMMAND [ARGUMENT ...]
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+
+CPUS_VARIABLE = "FLEETGEN_ACCELERATOR_CPUS"
+_DEVICE_VARIABLES = (
+    "CUDA_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    "TPU_VISIBLE_CHIPS",
+)
+# A child inherits its parent's pinning, and with it loses sight of the CPUs that it may go back to.
+_UNPINNED_VARIABLE = "FLEETGEN_UNPINNED_CPUS"
+
+_warned: set[str] = set()
+
+
+def _warn(message: str) -> None:
+    if message not in _warned:
+        _warned.add(message)
+        print(f"fleetgen_pin: warning: {message}", file=sys.stderr, flush=True)
+
+
+def _parse(cpulist: str) -> set[int]:
+    ranges = (part.partition("-") for part in cpulist.split(","))
+    return {cpu for first, _, last in ranges for cpu in range(int(first), min(int(last or first), 8191) + 1)}
+
+
+def _listed(cpus: Iterable[int]) -> str:
+    return ",".join(map(str, sorted(cpus)))
+
+
+def _set_all_threads(cpus: set[int]) -> None:
+    """sched_setaffinity(0) moves one thread. A thread started meanwhile is caught by the next pass."""
+    done: set[str] = set()
+    while threads := set(os.listdir("/proc/self/task")) - done:
+        for thread in threads:
+            try:
+                os.sched_setaffinity(int(thread), cpus)
+            except ProcessLookupError:
+                continue
+        done |= threads
+
+
+def _accelerators(environment: dict[str, str]) -> list[int]:
+    visible = next((environment[name] for name in _DEVICE_VARIABLES if environment.get(name)), "")
+    devices = [device.strip() for device in visible.split(",") if device.strip() not in ("", "-1")]
+    if rank := environment.get("LOCAL_RANK"):  # torchrun shows each process every device, and gives it one
+        devices = [devices[int(rank) % len(devices)]] if devices else [rank]
+    if not all(device.isdigit() for device in devices):
+        raise ValueError(f"the devices {','.join(devices)} are not indices")
+    return [int(device) for device in devices]
+
+
+def pin(accelerators: Iterable[int] | None = None) -> set[int]:
+    """Pins every thread to the CPUs of `accelerators`: by default, those that the environment assigns.
+
+    With none, it undoes any pinning. Returns the CPUs that the process then runs on. It never raises over a
+    setting: what it cannot do, it says on standard error.
+    """
+    return _pin(dict(os.environ), accelerators)
+
+
+def _pin(environment: dict[str, str], accelerators: Iterable[int] | None = None) -> set[int]:
+    if not hasattr(os, "sched_setaffinity"):
+        _warn("not pinned: this system has no CPU affinity")
+        return set()
+    wanted: set[int] = set()
+    try:
+        if not environment.get(CPUS_VARIABLE):
+            raise ValueError(f"{CPUS_VARIABLE} is not set")
+        shares = environment[CPUS_VARIABLE].split(":")
+        for index in _accelerators(environment) if accelerators is None else accelerators:
+            wanted |= _parse(shares[index % len(shares)])
+        unpinned = os.environ.setdefault(_UNPINNED_VARIABLE, _listed(os.sched_getaffinity(0)))
+        _set_all_threads(_parse(unpinned))  # where it stays if none of the wanted CPUs may be used
+        _set_all_threads(wanted or _parse(unpinned))
+    except ValueError as error:
+        _warn(f"not pinned: {error}")
+    except OSError:
+        _warn(f"not pinned: this process may use none of the CPUs {_listed(wanted)}")
+    else:
+        if dropped := wanted - os.sched_getaffinity(0):  # the kernel leaves them out without a word
+            _warn(f"this process may not use the CPUs {_listed(dropped)}; pinned to {_listed(wanted - dropped)}")
+    return os.sched_getaffinity(0)
+
+
+def _on_audit_event(event: str, arguments: tuple[bytes, ...]) -> None:
+    """The event comes before os.environ changes, so the new value is taken from its arguments."""
+    if event in ("os.putenv", "os.unsetenv") and (name := os.fsdecode(arguments[0])) in _DEVICE_VARIABLES:
+        _pin({**os.environ, name: os.fsdecode(arguments[1]) if event == "os.putenv" else ""})
+
+
+def _launch(command: list[str]) -> None:
+    if not command:
+        sys.exit(f"usage: python3 {sys.argv[0]} COMMAND [ARGUMENT ...]")
+    if not any(os.environ.get(name) for name in (*_DEVICE_VARIABLES, "LOCAL_RANK")):
+        _warn("not pinned: neither CUDA_VISIBLE_DEVICES nor LOCAL_RANK names an accelerator")
+    pin()
+    try:
+        os.execvp(command[0], command)
+    except OSError as error:
+        print(f"fleetgen_pin: {command[0]}: {error.strerror}", file=sys.stderr)
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+if __name__ == "__main__":
+    _launch(sys.argv[2:] if sys.argv[1:2] == ["--"] else sys.argv[1:])
+elif __name__ == "fleetgen_pin" and os.environ.get(CPUS_VARIABLE):  # on a node, not as a part of fleetgen
+    sys.addaudithook(_on_audit_event)
+    if any(os.environ.get(name) for name in (*_DEVICE_VARIABLES, "LOCAL_RANK")):
+        pin()

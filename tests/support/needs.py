@@ -1,0 +1,28 @@
+"""What some tests need from outside the repository. Without it they skip, except in CI, where they fail."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared"
+
+
+def _lacking(reason):
+    if os.environ.get("FLEETGEN_TEST_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def shared(name):
+    path = SHARED / name
+    if not path.exists():
+        _lacking(f"needs ../shared/{name}")
+    return path
+
+
+def programs(*names):
+    if missing := [name for name in names if not shutil.which(name)]:
+        _lacking(f"needs {', '.join(missing)} on PATH; `make tools` installs conda-forge's")
