@@ -1,0 +1,1 @@
+"""Placing runners on nodes, and replaying jobs against a fleet."""

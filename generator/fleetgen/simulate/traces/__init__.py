@@ -1,0 +1,1 @@
+"""Reading the jobs that a simulation replays."""

@@ -1,0 +1,44 @@
+"""A trace, and the jobs in it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fleetgen.model.finding import Finding, FindingError, Origin
+
+MAX_JOBS = 1_000_000
+MAX_FINDINGS = 20
+
+
+class Job(NamedTuple):
+    submit: float
+    """Seconds; once the trace is read, since its first job."""
+    labels: tuple[str, ...]
+    """One of them is its runner's name or `runs-on` label."""
+    duration: float
+    runners: int = 1
+    messages: int = 0
+    line: int = 1
+    name: str | None = None
+
+
+@dataclass(slots=True)
+class Trace:
+    file: str
+    jobs: list[Job] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    """How many entries were no work for a runner, by reason."""
+    unread_columns: list[str] = field(default_factory=list)
+
+    def add(self, job: Job) -> None:
+        if len(self.jobs) == MAX_JOBS:
+            message = f"there are more than {MAX_JOBS:,} jobs"
+            raise FindingError("input-limit", message, Origin(self.file, job.line), "replay a shorter period")
+        self.jobs.append(job)
+
+    def report(self, finding: Finding) -> None:
+        if len(self.findings) == MAX_FINDINGS:
+            message = f"there are further faults from here on, after the first {MAX_FINDINGS}"
+            raise FindingError("input-limit", message, finding.origin, "mend those, and run again")
+        self.findings.append(finding)
