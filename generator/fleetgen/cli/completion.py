@@ -1,5 +1,7 @@
 """Names for shell completion, from the project that the command line is about."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,10 +25,20 @@ def _inputs(context: typer.Context) -> "Inputs":
         return Inputs()
 
 
+def _matching(names: Iterable[str | None], incomplete: str) -> list[str]:
+    """Shells expand what they are offered, and a faulty project may have any text for a name."""
+    return sorted({name for name in names if name and name.startswith(incomplete) and re.fullmatch(r"[\w.-]+", name)})
+
+
 def cluster_ids(context: typer.Context, incomplete: str) -> list[str]:
-    return [name for name in _inputs(context).clusters if name.startswith(incomplete) and name.isprintable()]
+    return _matching(_inputs(context).clusters, incomplete)
 
 
 def runner_names(context: typer.Context, incomplete: str) -> list[str]:
-    names = {found.name for found in _inputs(context).definitions if found.kind == "runner"}
-    return sorted(name for name in names if name and name.startswith(incomplete))
+    return _matching((found.name for found in _inputs(context).definitions if found.kind == "runner"), incomplete)
+
+
+def machine_names(context: typer.Context, incomplete: str) -> list[str]:
+    from fleetgen.hardware import catalogue
+
+    return _matching([*_inputs(context).machines, *catalogue.names()], incomplete)

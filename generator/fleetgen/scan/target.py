@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fleetgen.errors import BadValueError, UsageError
+from fleetgen.errors import BadValueError, FleetgenError, UsageError
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.tpu import smallest_topology, tpu_slice
+from fleetgen.load.inputs import Inputs
+from fleetgen.load.project import read_project
 from fleetgen.model.machine import Machine
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.runtime.linkscan.geometry import MAX_GPUS, AllPairs, Fabric
+from fleetgen.source.folder import Folder
 
 
 @dataclass(frozen=True)
@@ -18,15 +21,30 @@ class Target:
     hosts: int
 
 
-def find_machine(name: str, directory: Path | None) -> Machine | None:
-    return catalogue.find(name)
+def find_machine(name: str, directory: Path | None) -> Machine:
+    """A machine of the project, if there is one, or else of the catalogue."""
+    inputs = _surrounding_project(directory)
+    if machine := inputs.machine(name):
+        return machine
+    unread = inputs.findings and not inputs.definitions
+    if name in inputs.machines or unread or inputs.may_define(name):
+        raise FleetgenError(f"the project has errors that hide what {quoted(name)} is", "see `fleetgen validate`")
+    otherwise = "name an EC2 or GKE TPU type, or describe the machine in a `machine` def"
+    hint = suggestion(name, [*catalogue.names(), *inputs.machines], otherwise)
+    raise UsageError(f"no instance type is called {quoted(name)}", hint)
+
+
+def _surrounding_project(directory: Path | None) -> Inputs:
+    try:
+        return read_project(Folder.find(directory))
+    except UsageError:
+        if directory:
+            raise
+        return Inputs()
 
 
 def find_target(instance_type: str, topology: str | None, directory: Path | None = None) -> Target:
     machine = find_machine(instance_type, directory)
-    if machine is None:
-        hint = suggestion(instance_type, catalogue.names(), "name a TPU type or a machine with GPUs")
-        raise UsageError(f"no instance type is called {quoted(instance_type)}", hint)
     if machine.tpu:
         try:
             found = tpu_slice(machine.tpu, smallest_topology(machine.tpu) if topology is None else topology)

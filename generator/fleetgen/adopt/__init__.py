@@ -1,0 +1,1 @@
+"""`init`: a new project, or the settings for a fleet that was written for another generator."""

@@ -1,0 +1,68 @@
+"""Writes what a folder lacks to be a project. No file of the user's is changed."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from fleetgen.adopt.draft import Draft
+from fleetgen.adopt.editors import write_schemas
+from fleetgen.adopt.existing import adopt
+from fleetgen.errors import UsageError
+from fleetgen.model.settings import CLUSTERS_FILE, SETTINGS_FILE
+from fleetgen.model.text import listed
+from fleetgen.pipeline import Project, build
+from fleetgen.source.folder import Folder
+
+_STARTER = Path(__file__).with_name("starter")
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    project: Project
+    written: list[str]
+    adopted: Draft | None
+    """None for a new project, and for one that has its settings."""
+
+
+def set_up(directory: Path | None) -> Setup:
+    folder = Folder(directory or _default_root())
+    adopted = None
+    if not folder.has(CLUSTERS_FILE):
+        files = _starter(folder)
+    elif folder.has(SETTINGS_FILE):
+        files = {}
+    else:
+        adopted = adopt(folder)
+        files = {SETTINGS_FILE: adopted.text().encode()}
+    for name, content in files.items():
+        path = folder.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(content)
+    project = build(Folder(folder.root))
+    schemas = write_schemas(folder, project.inputs) if project.inputs.modules else ()
+    return Setup(project, [*files, *schemas], adopted)
+
+
+def _default_root() -> Path:
+    """An empty folder is meant for a new project, even inside another."""
+    if any(not name.startswith(".") for name in os.listdir()):
+        with suppress(UsageError):
+            return Folder.find(None).root
+    return Path.cwd()
+
+
+def _starter(folder: Folder) -> dict[str, bytes]:
+    if folder.root.exists() and not folder.root.is_dir():
+        raise UsageError(f"{folder.root} is not a folder", "name a folder with -C DIR")
+    if folder.has("clusters.yml"):
+        raise UsageError(f"no {CLUSTERS_FILE} in {folder.root}", f"rename clusters.yml to {CLUSTERS_FILE}")
+    if taken := [name for name in (SETTINGS_FILE, "defs") if _is_taken(folder.root / name)]:
+        hint = f"add a {CLUSTERS_FILE} to adopt what is there, or start a project in a new folder with -C DIR"
+        raise UsageError(f"{folder.root} has {listed(taken)}, but no {CLUSTERS_FILE}", hint)
+    return {path.relative_to(_STARTER).as_posix(): path.read_bytes() for path in sorted(_STARTER.rglob("*.yaml"))}
+
+
+def _is_taken(path: Path) -> bool:
+    return path.is_symlink() or (any(path.iterdir()) if path.is_dir() else path.exists())

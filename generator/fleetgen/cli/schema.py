@@ -1,0 +1,26 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from fleetgen.cli.options import Directory
+
+
+class Kind(StrEnum):
+    DEF = "def"
+    RUNNER = "runner"
+    FLEET = "fleet"
+    NODEPOOL = "nodepool"
+    MACHINE = "machine"
+    CLUSTERS = "clusters"
+    SETTINGS = "settings"
+
+
+def command(
+    kind: Annotated[Kind, typer.Argument(case_sensitive=False, help="The kind of file; def is any def file.")],
+    directory: Directory = None,
+) -> None:
+    """Print the JSON Schema of a kind of file. In a project, it has the site's own keys."""
+    from fleetgen.adopt.editors import schema_text, site_of
+
+    print(schema_text(kind.value, site_of(directory)), end="")

@@ -1,0 +1,126 @@
+"""A machine as a table or as JSON, and the def for one that `nvidia-smi topo -m` describes."""
+
+import sys
+import textwrap
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from fleetgen.errors import BadValueError, UsageError
+from fleetgen.hardware import catalogue
+from fleetgen.hardware.affinity import auto_affinity
+from fleetgen.hardware.allocatable import Kubelet, allocatable, capacity
+from fleetgen.hardware.topo import MachineDef, machine_def, parse_topo
+from fleetgen.model.cpuset import CpuSet
+from fleetgen.model.finding import FindingError
+from fleetgen.model.machine import Machine
+from fleetgen.model.node import Node
+from fleetgen.model.resources import PODS, Resources, amount_text, noun
+from fleetgen.model.text import printable
+from fleetgen.render.escape.yaml_text import inline
+from fleetgen.report.terminal import console, print_json, table
+from fleetgen.schemas import values
+from fleetgen.schemas.library import Library
+from fleetgen.source.folder import MAX_FILE_SIZE, decode
+
+_KUBELET = Kubelet()
+_MODELS = {
+    "ec2": f"Karpenter's, with vm_memory_overhead {_KUBELET.vm_memory_overhead}",
+    "gke": "GKE's",
+    None: "what the def does not reserve",
+}
+
+
+def _figures(machine: Machine) -> tuple[Resources, Resources]:
+    """Capacity and allocatable. Without a disk of its own, that figure is the pool's to give."""
+    disk = machine.disk or machine.nvme or None
+    return capacity(machine, disk) + {PODS: machine.max_pods}, allocatable(machine, disk, _KUBELET)
+
+
+def machine_data(machine: Machine) -> dict[str, Any]:
+    """CPU is in millicores; memory and disk are in bytes."""
+    whole, free = _figures(machine)
+    return {
+        "name": machine.name,
+        "defined_at": str(machine.origin) if machine.origin else None,
+        "arch": machine.arch,
+        "vcpu": machine.vcpu,
+        "threads_per_core": machine.threads_per_core,
+        "accelerators": {
+            "count": None if machine.uncounted else machine.accelerators,
+            "resource": machine.accelerator_resource if machine.has_accelerators else None,
+        },
+        "capacity": whole,
+        "allocatable": free,
+        "numa": [
+            {"vcpu": node.vcpu, "cpus": str(node.cpus) if node.cpus else None, "accelerators": node.accelerators}
+            for node in machine.numa
+        ],
+        "auto_affinity": [str(cpus) for _, cpus in sorted(auto_affinity(machine).items())],
+    }
+
+
+def print_machine(machine: Machine, form: str) -> None:
+    if form == "json":
+        print_json({"machine": machine_data(machine)})
+        return
+    out = console()
+    source = f"defined at {machine.origin}" if machine.origin else "from the catalogue"
+    out.print(printable(f"{machine.name}: {machine.arch}, {source}"), end="\n\n")
+    whole, free = _figures(machine)
+    figures = table("resource", "capacity", "allocatable", numbers_from=1)
+    for name in (name for name in whole if whole[name]):
+        figures.add_row(noun(name), *(amount_text(name, amounts[name], exact=False) for amounts in (whole, free)))
+    out.print(figures)
+    out.print(f"\nAllocatable is {_MODELS[machine.provider]}. DaemonSets come off it.")
+    if machine.uncounted:
+        out.print(f"The catalogue has no count of its {machine.accelerator_resource}; a machine def can give one.")
+    if machine.numa:
+        layout = table("NUMA node", "vCPUs", "CPU ids", "accelerators")
+        for index, node in enumerate(machine.numa):
+            beside = str(CpuSet.of(node.accelerators)) or "none"
+            layout.add_row(str(index), str(node.vcpu), str(node.cpus or "unknown"), beside)
+        out.print("", layout)
+    if machine.has_accelerators and not machine.knows_cpu_ids and not machine.tpu:
+        out.print(f"\nFor the CPUs beside each GPU: nvidia-smi topo -m | fleetgen machine {machine.name} --from-topo -")
+
+
+def def_from_topo(name: str, path: Path) -> MachineDef:
+    """`-` is standard input."""
+    try:
+        values.checked(Node(name), Library()["placeName"])
+    except BadValueError as error:
+        raise UsageError(f"the machine's name: {error.message}", error.hint) from None
+    piped = str(path) == "-"
+    source = "standard input" if piped else str(path)
+    try:
+        with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as stream:
+            data = stream.read(MAX_FILE_SIZE + 1)
+        if len(data) > MAX_FILE_SIZE:
+            raise BadValueError("it is larger than 4 MiB", "give only the output of nvidia-smi topo -m")
+        return machine_def(name, parse_topo(decode(data, source)), catalogue.find(name))
+    except OSError as error:
+        raise UsageError(f"cannot read {source}: {error.strerror}") from None
+    except FindingError as error:
+        raise UsageError(f"{error.finding.origin}: {error.finding.message}", error.finding.hint) from None
+    except BadValueError as error:
+        raise UsageError(f"{source}: {error.message}", error.hint) from None
+
+
+def _def_lines(found: MachineDef) -> Iterator[str]:
+    for note in found.notes:
+        yield from textwrap.wrap(note, 110, initial_indent="# ", subsequent_indent="#   ")
+    yield "machine:"
+    yield from (f"  {key}: {inline(value)}" for key, value in found.keys.items() if key != "numa")
+    yield from (f"  {key}:  # fill this in" for key in found.missing)
+    yield "  numa:"
+    yield from (f"    - {inline(node)}" for node in found.keys["numa"])
+
+
+def print_def(found: MachineDef, form: str) -> None:
+    if form == "json":
+        data = asdict(found)
+        print_json({"machine": data.pop("keys"), **data})
+    else:
+        print(*_def_lines(found), sep="\n")
