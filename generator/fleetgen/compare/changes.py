@@ -1,0 +1,52 @@
+"""One change in meaning, with every place that shares it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+
+class Action(StrEnum):
+    """In the order in which a reviewer needs them."""
+
+    REPLACE = "replace"
+    """GitHub knows a scale set by its name, group and URL. With another of these it is another scale set."""
+    REMOVE = "remove"
+    RENAME = "rename"
+    ADD = "add"
+    CHANGE = "change"
+
+
+class Difference(NamedTuple):
+    """One change to one thing in one cluster."""
+
+    action: Action
+    kind: str
+    """`settings`, `cluster`, `runner`, `pool` or `machine`."""
+    name: str = ""
+    key: str = ""
+    before: Any = None
+    after: Any = None
+
+
+@dataclass(slots=True)
+class Change:
+    action: Action
+    kind: str
+    key: str
+    before: Any
+    after: Any
+    where: dict[str, list[str]] = field(default_factory=dict)
+    """By cluster, the names of the runners, pools or machines."""
+
+
+def shared(differences: Iterable[tuple[str | None, Difference]]) -> list[Change]:
+    """Each change once. The cluster is None for one that is the whole project's."""
+    changes: dict[tuple[str, ...], Change] = {}
+    for cluster, (action, kind, name, key, before, after) in differences:
+        identity = (action, kind, key, repr(before), repr(after))
+        change = changes.setdefault(identity, Change(action, kind, key, before, after))
+        if cluster is not None:
+            change.where.setdefault(cluster, []).extend([name] if name else [])
+    actions, kinds = list(Action), ["settings", "cluster", "machine", "runner", "pool"]
+    return sorted(changes.values(), key=lambda change: (actions.index(change.action), kinds.index(change.kind)))

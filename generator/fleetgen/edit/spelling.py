@@ -1,0 +1,78 @@
+"""New values: read from the command line, and spelt as YAML."""
+
+import io
+from collections.abc import Iterator
+
+from ruamel.yaml import YAML, events
+
+from fleetgen.errors import UsageError
+from fleetgen.model.finding import FindingError
+from fleetgen.model.node import Node
+from fleetgen.model.text import quoted
+from fleetgen.source.reader import Reader, is_null
+
+_NEVER_FOLD = 1 << 30
+
+
+def word(text: str) -> Node:
+    """A scalar that gets quotes only where YAML needs them."""
+    return Node(text, plain=True)
+
+
+def typed_value(typed: str) -> Node:
+    """What starts with a bracket or a quote is YAML. All else is taken as typed, even `a: b` or `#1`."""
+    if any("\ud800" <= character <= "\udfff" for character in typed):
+        raise UsageError("the value is not valid UTF-8", "check the terminal's encoding")
+    if not typed.startswith(("[", "{", '"', "'")):
+        return Node(typed, plain=bool(typed))
+    reader = Reader()
+    try:
+        documents = reader.documents(typed, "VALUE")
+        problem = reader.findings[0].message if reader.findings else "it has several documents" * (len(documents) > 1)
+    except FindingError as error:
+        problem = error.finding.message
+    if problem:
+        hint = "write a list as [a, b]; text that starts with a bracket needs quotes of its own"
+        raise UsageError(f"{quoted(typed)} is not a YAML value: {problem}", hint)
+    return documents[0]
+
+
+def inline(value: Node, *, in_flow: bool = False, quote: str = "") -> str:
+    """On one line. With `quote`, every scalar but null and keys gets that quote."""
+    opening = events.SequenceStartEvent(None, None, True, flow_style=in_flow)
+    item = _emitted([opening, *_events(value, quote, block=False), events.SequenceEndEvent()], 2)
+    return item[1:-1] if in_flow else item.removeprefix("- ")
+
+
+def block(mapping: Node, indent: int, step: int) -> str:
+    """A line for each key, each with a break before it, so that a file's last line keeps its end or its lack of one."""
+    return "".join(f"\n{' ' * indent}{line}" for line in _emitted(list(_events(mapping)), step).split("\n"))
+
+
+def _events(node: Node, quote: str = "", *, block: bool = True) -> Iterator[events.Event]:
+    """Events keep a scalar's text as typed, where dumping an object would respell `1.30` or `True`."""
+    if isinstance(node.value, dict):
+        yield events.MappingStartEvent(None, None, True, flow_style=not block)
+        for key, inner in node.value.items():
+            yield from _events(word(key))
+            yield from _events(inner, quote, block=block)
+        yield events.MappingEndEvent()
+    elif isinstance(node.value, list):
+        yield events.SequenceStartEvent(None, None, True, flow_style=True)
+        for inner in node.value:
+            yield from _events(inner, quote, block=False)
+        yield events.SequenceEndEvent()
+    elif is_null(node):
+        yield events.ScalarEvent(None, None, (True, True, True), node.value or "null")
+    else:
+        style = '"' if not node.value.isprintable() else quote or (None if node.plain else '"')
+        yield events.ScalarEvent(None, None, (style is None, True, True), node.value, style=style)
+
+
+def _emitted(content: list[events.Event], step: int) -> str:
+    yaml, stream = YAML(typ="rt", pure=True), io.StringIO()
+    yaml.width = _NEVER_FOLD
+    yaml.indent(mapping=step)
+    start = [events.StreamStartEvent(), events.DocumentStartEvent(explicit=False)]
+    yaml.emit([*start, *content, events.DocumentEndEvent(explicit=False), events.StreamEndEvent()], stream)
+    return stream.getvalue().rstrip("\n")

@@ -1,0 +1,75 @@
+"""One edit from start to end, under the project's lock: propose, check the result, write."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from fleetgen.compare.findings import only_in
+from fleetgen.edit.proposal import Proposal
+from fleetgen.edit.saving import FileChange, clear_staging, save
+from fleetgen.model.text import listed
+from fleetgen.output.deployed import leaving
+from fleetgen.pipeline import Project, build
+from fleetgen.source.folder import Folder
+from fleetgen.source.lock import locked
+
+
+@dataclass(slots=True)
+class Edit:
+    proposal: Proposal
+    changes: list[FileChange]
+    refusal: Project | None = None
+    """The project as it would have been, with only the errors that the edit would have brought."""
+    old_errors: int = 0
+    """Those that will stop `generate`, though they did not stop the edit."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.changes or self.proposal.move)
+
+
+def carry_out(folder: Folder, propose: Callable[[Folder], Proposal], *, dry_run: bool = False) -> Edit:
+    with locked(folder.root, shared=dry_run):
+        if not dry_run:
+            clear_staging(folder.root)
+        read = _Remembering(folder)
+        proposal = propose(read)
+        changes = (FileChange(name, read.bytes(name), new) for name, new in proposal.files.items())
+        edit = Edit(proposal, [change for change in changes if change.old != change.new])
+        if edit.changes:
+            _check(edit, folder)
+        if not (edit.is_empty or edit.refusal or dry_run):
+            save(folder.root, edit.changes, proposal.move)
+    return edit
+
+
+class _Remembering(Folder):
+    """Reads each file once, so that what an edit started from is known even if the file then changes."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._first_read: dict[str, bytes] = {}
+        super().__init__(folder.root)
+
+    def bytes(self, name: str) -> bytes:
+        if name not in self._first_read:
+            self._first_read[name] = super().bytes(name)
+        return self._first_read[name]
+
+
+def _check(edit: Edit, folder: Folder) -> None:
+    proposal = edit.proposal
+    after = build(Folder(folder.root, proposal.files), proposal.drains)
+    errors = [finding for finding in after.findings if finding.is_error]
+    edit.old_errors = len(errors)
+    if not (errors or proposal.renamed):
+        return
+    before = build(folder, proposal.drains)
+    # One error hides others behind it, which a pause can bring to light but has not caused.
+    if not (proposal.drains and before.has_errors) and (new := only_in(errors, before.findings, proposal.renamed)):
+        edit.refusal = replace(after, findings=new, errors_elsewhere=0)
+    for old, new_id in proposal.renamed.items() if not errors else ():
+        if gone := leaving(before.files.get(old, {}), after.files.get(new_id, {})):
+            proposal.notes.append(
+                f"But these are named after the id, and will be replaced: "
+                f"{listed((f'{one.kind} {one.name}' for one in gone), limit=4)}. "
+                "Make sure that removing the old ones does not take with them what they deploy."
+            )
