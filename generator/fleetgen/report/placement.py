@@ -71,4 +71,4 @@ def _latency(placed: Placed) -> str:
         return "none, as all are on one host"
     least, mean, most = (f"{seconds * 1000:.4g}" for seconds in (latency.least, latency.mean, latency.most))
     figures = f"{most} ms a message" if least == most else f"{least} to {most} ms a message, {mean} ms on average"
-    return f"{figures} (a default, not a measurement; set latency.{level})" if latency.is_default else figures
+    return f"{figures} (a default, not measured)" if latency.is_default else figures

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 from rich.console import Console
@@ -17,12 +18,15 @@ from fleetgen.report.findings.data import finding_data
 from fleetgen.report.findings.printing import print_findings
 from fleetgen.report.terminal import console, print_json, table
 from fleetgen.simulate.comparison import Outcome
+from fleetgen.simulate.replay import Refusal
+from fleetgen.simulate.scenarios import Scenario
 from fleetgen.simulate.scheduler import Conditions
 from fleetgen.simulate.statistics import Figures
 from fleetgen.simulate.traces.job import Job, Trace
 from fleetgen.source.folder import Folder
 
-_HEADINGS = ("jobs", "mean\nwait", "median\nwait", "p95\nwait", "\nmakespan", "node-\nhours", "utili-\nsation")
+_HEADINGS = ("jobs", "mean\nwait", "median\nwait", "p95\nwait", "makespan", "node-\nhours", "util.")
+_FIGURES_WIDTH = 62
 _MOST_REASONS = 10
 
 
@@ -56,9 +60,21 @@ def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Condit
     if trace.left_out:
         out.print(f"left out of the trace: {listed(f'{count:,} {why}' for why, count in trace.left_out.items())}")
     out.print()
-    out.print(_table(outcomes))
+    labels = [printable(outcome.scenario.name) for outcome in outcomes]
+    if len(labels) > 1 and max(map(len, labels)) > out.width - _FIGURES_WIDTH:
+        letters = list(ascii_uppercase[: len(labels)])
+        for letter, name in zip(letters, labels, strict=True):
+            out.print(Text.assemble((letter, "bold"), f"  {name}"))
+        out.print()
+        labels = letters
+    out.print(_table(dict(zip(labels, outcomes, strict=True))))
     for outcome in outcomes:
-        _print_remarks(out, outcome)
+        _print_broken_rules(out, outcome.scenario)
+    if all(outcome.refusals == outcomes[0].refusals for outcome in outcomes):
+        _print_refusals(out, outcomes[0].refusals, "")
+        return
+    for outcome in outcomes:
+        _print_refusals(out, outcome.refusals, f" under {outcome.scenario.name}")
 
 
 def _data(outcome: Outcome) -> dict[str, Any]:
@@ -75,31 +91,33 @@ def _data(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _table(outcomes: Sequence[Outcome]) -> Table:
+def _table(outcomes: dict[str, Outcome]) -> Table:
     """Grouped by runner, so that the rows to compare are next to each other."""
     made = table("", *_HEADINGS, numbers_from=1)
     for column in made.columns[1:]:
         column.no_wrap = True
-    names = sorted({name for outcome in outcomes for name in outcome.runners})
-    groups = {name: [(one, one.runners[name]) for one in outcomes if name in one.runners] for name in names}
-    overall = [(one, one.overall) for one in outcomes]
+    groups: dict[str, dict[str, Figures]] = {}
+    for label, outcome in outcomes.items():
+        for name, figures in outcome.runners.items():
+            groups.setdefault(name, {})[label] = figures
+    overall = {label: outcome.overall for label, outcome in outcomes.items()}
     if list(groups.values()) != [overall]:
         groups = {"all runners": overall} | groups
     for name, rows in groups.items():
         title = Text(printable(name), "bold")
         if len(outcomes) == 1:
-            made.add_row(title, *_cells(rows[0][1]))
+            made.add_row(title, *_cells(*rows.values()))
             continue
         made.add_row(title)
-        for outcome, figures in rows:
-            made.add_row(f"  {printable(outcome.scenario.name)}", *_cells(figures))
+        for label, figures in rows.items():
+            made.add_row(f"  {label}", *_cells(figures))
     return made
 
 
 def _cells(figures: Figures) -> list[str]:
     spans = (figures.wait_mean_s, figures.wait_p50_s, figures.wait_p95_s, figures.makespan_s)
     return [
-        f"{figures.completed:,}/{figures.jobs:,}" if figures.never_run else f"{figures.jobs:,}",
+        f"{figures.jobs:,}",
         *("-" if seconds is None else _span(seconds) for seconds in spans),
         f"{figures.node_hours:,.{1 if figures.node_hours >= 10 else 2}f}",
         "-" if figures.utilisation is None else f"{figures.utilisation:.0%}",
@@ -114,18 +132,20 @@ def _span(seconds: float) -> str:
     return "{}h{:02}m".format(*divmod(round(seconds / 60), 60))
 
 
-def _print_remarks(out: Console, outcome: Outcome) -> None:
-    name = printable(outcome.scenario.name)
-    if outcome.scenario.findings:
-        out.print(Text.assemble("\n", (name, "bold"), " was simulated, but validate would report:"))
-    for finding in outcome.scenario.findings:
+def _print_broken_rules(out: Console, scenario: Scenario) -> None:
+    if scenario.findings:
+        out.print(Text.assemble("\n", (printable(scenario.name), "bold"), " was simulated, but validate would report:"))
+    for finding in scenario.findings:
         label = (f"{finding.severity}[{finding.rule}]", "red" if finding.is_error else "yellow")
         out.print(Text.assemble("  ", label, f": {printable(finding.message)}"))
-    if not outcome.refusals:
+
+
+def _print_refusals(out: Console, refusals: list[Refusal], where: str) -> None:
+    if not refusals:
         return
-    out.print(Text.assemble("\n", (name, "bold"), f": {counted(len(outcome.refusals), 'job')} can never run"))
+    out.print(Text.assemble("\n", (f"{counted(len(refusals), 'job')} can never run", "bold"), printable(where), ":"))
     groups: dict[str, list[Job]] = {}
-    for job, runner, reason in outcome.refusals:
+    for job, runner, reason in refusals:
         groups.setdefault(f"{runner}: {reason}" if runner else reason, []).append(job)
     for reason, jobs in list(groups.items())[:_MOST_REASONS]:
         named = listed((quoted(job.name) if job.name else f"line {job.line}" for job in jobs), limit=5)

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from fleetgen.hardware.fit import room
 from fleetgen.model.cluster import Cluster
@@ -38,17 +38,22 @@ class Allocator:
         seeker, pods = self._seekers[runner.name], count * runner.hosts
         seeker.choose_scope(pods)
         seats: list[Seat] = []
+        hosts = seeker.hosts()
         while len(seats) < pods:
-            host = seeker.find() or self._launch(seeker)
+            if (host := next(hosts, None)) is None:
+                host, hosts = self._launch(seeker), seeker.hosts()
             if host is None:
-                self.give_back(Allocation(runner.name, tuple(seats)))
+                self._vacate(seeker, seats)
                 return None
             seats.append(seeker.seat_on(host))
         return [Allocation(runner.name, tuple(seats[at : at + runner.hosts])) for at in range(0, pods, runner.hosts)]
 
     def give_back(self, allocation: Allocation) -> None:
-        for seat in allocation.seats:
-            self._seekers[allocation.runner].leave(seat)
+        self._vacate(self._seekers[allocation.runner], allocation.seats)
+
+    def _vacate(self, seeker: "_Seeker", seats: Iterable[Seat]) -> None:
+        for seat in seats:
+            seeker.leave(seat)
             self._offer(seat.host)
 
     def _offer(self, host: Host) -> None:
@@ -120,16 +125,16 @@ class _Seeker:
         free = sum(host.room_for(self.supply.footprints[host.kind]) for host in hosts)
         return min(free, self._room.get(scope, free))
 
-    def find(self) -> Host | None:
-        """A host in the emptiest domain, among those that keep the skew at 1."""
-        if self._scope is None or not (domains := self._open.get(self._scope)):
-            return None
-        if not self._spread:
-            return self._first_open(domains, ())
-        fewest = self._fewest(self._scope)
-        allowed = [domain for domain in domains if self._by_name[domain[-1:]] <= fewest]
-        allowed.sort(key=self._by_path.__getitem__)
-        return next(filter(None, (self._first_open(domains, domain) for domain in allowed)), None)
+    def hosts(self) -> Iterator[Host]:
+        """A host for each further pod, given that the one before has been seated."""
+        while self._scope is not None and (domains := self._open.get(self._scope)):
+            # One round gives a pod to each name that has the fewest, in its emptiest domain: the skew stays at 1.
+            fewest, pods_before = self._fewest(self._scope) if self._spread else 0, self._pods
+            for domain in sorted(domains, key=self._by_path.__getitem__):
+                if self._by_name[domain[-1:]] <= fewest and (host := self._first_open(domains, domain)):
+                    yield host
+            if self._pods == pods_before:
+                return
 
     def _fewest(self, scope: Path) -> int:
         if not (launch := self.supply.launch):

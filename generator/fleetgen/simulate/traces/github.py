@@ -83,11 +83,12 @@ def _job(entry: dict[str, Any], line: int, seen: set[int]) -> Job | str:
         if identity in seen:
             return "listed twice"
         seen.add(identity)
-    if entry.get("conclusion") == "skipped":
+    conclusion = str(entry.get("conclusion")).strip().lower()
+    if conclusion == "skipped":
         return "skipped"
-    if entry.get("conclusion") == "cancelled" and not entry.get("runner_name", True):
+    if conclusion == "cancelled" and not entry.get("runner_name", True):
         return "cancelled in the queue"
-    if entry.get("status", "completed") != "completed" or entry.get("completed_at", True) is None:
+    if entry.get("completed_at", True) is None:
         return "not finished"
     created, started, completed = (_time(entry, key) for key in ("created_at", "started_at", "completed_at"))
     if completed < started:

@@ -60,13 +60,16 @@ def _find_header(text: str, file: str) -> _Header:
         for delimiter in _DELIMITERS:
             row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
             titles = [title.strip() for title in row]
+            while titles and not titles[-1]:
+                titles.pop()
             columns = {name: index for index, title in enumerate(titles) if (name := _name(title)) in _COLUMNS}
             header = _Header(number, delimiter, titles, columns)
             if columns.keys() >= set(_REQUIRED):
                 return header
             best = max(best, header, key=lambda header: len(header.columns))
     if not best.columns:
-        raise FindingError("missing-key", "no line names the columns of a trace", Origin(file), _HEADER_HINT)
+        message = "no line names the columns of a trace, and the file does not start as JSON does"
+        raise FindingError("missing-key", message, Origin(file), _HEADER_HINT)
     missing = [name for name in _REQUIRED if name not in best.columns]
     message = f"there is no column {listed(missing, 'or')}, only {listed(map(quoted, filter(None, best.titles)))}"
     raise FindingError("missing-key", message, Origin(file, best.line), _HEADER_HINT)
@@ -95,12 +98,18 @@ def _rows(text: str, header: _Header, file: str) -> Iterator[tuple[int, list[str
             row = [cell.strip().lstrip("\ufeff") for cell in raw]
             if any(cell.count(header.delimiter) >= len(header.columns) - 1 for cell in raw if "\n" in cell):
                 raise csv.Error("a quoted cell runs on into the following rows")
-            if any(row) and not re.match(r"#(\s|$)", row[0]) and row != header.titles:
+            if any(row) and not _is_comment(row, header) and row[: len(header.titles)] != header.titles:
                 yield line, row
             line = header.line + reader.line_num + 1
     except csv.Error as error:
         message = f"this row is not CSV: {error}"
         raise FindingError("invalid-value", message, Origin(file, line), "close the quote, or remove it") from None
+
+
+def _is_comment(row: list[str], header: _Header) -> bool:
+    """In a column of free text, such as a job's title, a # is part of the value."""
+    is_free_text = 0 not in header.columns.values() and len(row) >= len(header.titles)
+    return bool(re.match(r"#(\s|$)", row[0])) and not is_free_text
 
 
 def _locate(text: str, file: str, line: int, row: list[str], index: int) -> Origin:
