@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
@@ -14,16 +14,21 @@ def resolved(directory: Path | None, cluster: str | None, form: str) -> "Project
     """Prints the findings and exits with 1 if a fault leaves a value unknown."""
     from fleetgen.model.text import counted
     from fleetgen.pipeline import build
-    from fleetgen.report.findings.printing import print_findings, print_text
     from fleetgen.source.folder import Folder
 
     project = build(Folder.find(directory), cluster, render=False)
     if not project.is_resolved:
-        if form == "json":
-            print_findings(project, form)
-        else:
-            print_text(project, sys.stderr)
-        raise typer.Exit(1)
+        give_up(project, form)
     if errors := sum(finding.is_error for finding in project.findings):
         print(f"note: the project has {counted(errors, 'error')}; see `fleetgen validate`", file=sys.stderr)
     return project
+
+
+def give_up(project: "Project", form: str) -> NoReturn:
+    from fleetgen.report.findings.printing import print_findings, print_text
+
+    if form == "json":
+        print_findings(project, form)
+    else:
+        print_text(project, sys.stderr)
+    raise typer.Exit(1)

@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+MOST_FINDINGS_IN_A_FILE = 100
+"""Of each stage that reads it. More would only bury the first."""
+
 
 class Origin(NamedTuple):
     """A stretch of one line. The file is relative to the project; lines and columns count from 1."""

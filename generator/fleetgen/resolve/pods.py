@@ -58,7 +58,7 @@ def demand_of(
     """`beside` is what else comes to the node with the pod, by name."""
     asked = Resources.of(size.as_requests())
     added = Resources({name: pod.requests[name] - asked[name] for name in pod.requests})
-    parts = {"asked": asked, "the pod's other containers": added, **(beside or {})}
+    parts = {"asked": asked, "the rest of the pod": added, **(beside or {})}
     total = Resources({PODS: 1})
     for part in parts.values():
         total += part

@@ -108,11 +108,12 @@ def _source(site: Site, module: str, written: Node) -> Node:
         inherited = only(settings.child("arc-runners"), "runner_group", "scheduler_name", "container_mode")
     else:
         inherited = only(settings, engine)
+    built_in = only(site.shared.defaults("runner"), "engine", "gpu", "min_runners", "max_runners")
     scan = written.child("link_scan")
     if scan is None or scan.value is False:
-        return layered(site.shared.defaults("runner"), inherited, written)
+        return layered(built_in, inherited, written)
     as_block = written.holding(written.value | {"link_scan": scan.holding(scan.entries())})
-    return layered(site.shared.defaults("runner"), inherited, only(settings, "link_scan"), as_block)
+    return layered(built_in, inherited, only(settings, "link_scan"), as_block)
 
 
 def _affinity(shape: Draft) -> Affinity | None:

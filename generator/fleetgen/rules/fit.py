@@ -40,10 +40,10 @@ def _largest(runner: Runner, resource: str, count: int = 1) -> int:
 
 def _subtraction(runner: Runner, fit: Fit, resource: str) -> str:
     parts = {name: part[resource] for name, part in runner.demand.parts.items() if part[resource] > 0}
-    own = runner.size.as_requests().get(resource, "nothing")
+    own = runner.size.as_requests().get(resource, "no")
     more = [f"{amount_text(resource, amount)} for {name}" for name, amount in parts.items() if name != "asked"]
     node = fit.node
-    text = f"{own}{'' if resource == MEMORY or own == 'nothing' else f' {noun(resource)}'} asked"
+    text = f"{own}{'' if resource == MEMORY else f' {noun(resource)}'} asked"
     text += f", plus {listed(more)}" if more else ""
     text += f"; {node.machine.name} has {_text(resource, node.allocatable[resource])} allocatable"
     return text + (f", {_text(resource, node.free[resource])} after DaemonSets" if node.daemonsets[resource] else "")

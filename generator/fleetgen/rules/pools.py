@@ -123,6 +123,7 @@ def repelled(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
     if (side := runner.side_pod) and side.fleet and not runner.excluded:
         trials.append((side.pod, cluster.pools_of(side.fleet), side.origin))
     for pod, pools, origin in trials:
+        pools = [pool for pool in pools if pool.marks.labels[FLEET_LABEL] == (pool.fleet,)]  # else it is reported
         reasons = [list(pool.marks.mismatches(pod.spec)) for pool in pools]
         if reasons and all(reasons):
             path, reason = reasons[0][0]

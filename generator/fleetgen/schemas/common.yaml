@@ -7,6 +7,7 @@
 #   x-pass-through  a Kubernetes or chart fragment: partial, and merged by name
 #   x-refused       keys that are set elsewhere, each with the key to use
 #   x-positive      a quantity may not be 0
+#   x-not-null      an empty value is an error, not a key that is not set
 #   x-limit         a maximum that is one of the input limits
 
 text: {type: string, minLength: 1}
@@ -93,6 +94,7 @@ allow:
   additionalProperties:
     type: string
     pattern: '\S'
+    x-not-null: true
     x-hint: say why the warning is acceptable here
 
 pod:

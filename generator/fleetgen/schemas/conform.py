@@ -118,6 +118,8 @@ class Conformer:
         if inner is False and not scope.foreign:
             return None if scope.partial else self._extra(child, scope, path)
         if is_null(child):
+            if isinstance(inner, dict) and "x-not-null" in inner:
+                return scope.fault(Node(key, child.key, child.key), f"{key} has no value", inner["x-hint"])
             return child.holding(None)
         if key in schema.get("x-refused", ()):
             hint = f"remove it, and set {schema['x-refused'][key]}"

@@ -51,5 +51,6 @@ class Validator:
         from jsonschema.exceptions import best_match
 
         errors = [e for e in Draft202012Validator(self._schema).iter_errors(data) if tuple(e.path) == path]
-        best = best_match([inner for error in errors for inner in error.context or ()])
+        complaints = [inner for error in errors for inner in error.context or ()]
+        best = best_match([one for one in complaints if one.validator != "type"] or complaints)
         return None if best is None else str(best.message)[:200]

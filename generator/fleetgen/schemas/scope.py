@@ -4,11 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from fleetgen.model.finding import Finding, Origin
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin
 from fleetgen.model.node import FAULT, Node
 from fleetgen.schemas.extras import ExtraKeys
-
-_MOST_FINDINGS_IN_A_FILE = 100
 
 
 class Reference(NamedTuple):
@@ -26,7 +24,7 @@ class Log:
     counts: dict[str, int] = field(default_factory=dict)
 
     def is_full(self, file: str) -> bool:
-        return self.counts.get(file, 0) >= _MOST_FINDINGS_IN_A_FILE
+        return self.counts.get(file, 0) >= MOST_FINDINGS_IN_A_FILE
 
 
 @dataclass(frozen=True, slots=True)

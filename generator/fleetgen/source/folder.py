@@ -49,6 +49,7 @@ class Folder:
         self.root = root.resolve()
         self._pending = pending or {}
         self._texts: dict[str, str] = {}
+        self._lines: dict[str, list[str]] = {}
 
     @classmethod
     def find(cls, directory: Path | None) -> "Folder":
@@ -95,5 +96,6 @@ class Folder:
 
     def line(self, origin: Origin) -> str | None:
         """The line at `origin`, if it is in a file that was read."""
-        lines = self._texts.get(origin.file, "").split("\n", origin.line)
-        return lines[origin.line - 1] if origin.file in self._texts and origin.line <= len(lines) else None
+        if origin.file not in self._lines:
+            self._lines[origin.file] = self._texts.get(origin.file, "").split("\n")
+        return "".join(self._lines[origin.file][origin.line - 1 : origin.line]) or None

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from fleetgen.model.finding import Finding, FindingError, Origin, Related
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, Origin, Related
 from fleetgen.model.node import FAULT, Node
 from fleetgen.model.text import quoted
 from fleetgen.source.syntax import syntax_error
@@ -44,7 +44,7 @@ class Reader:
 
     def documents(self, text: str, file: str) -> list[Node]:
         self._file = file
-        self._count = 0
+        self._count = self._repeats = 0
         self._anchors: dict[str, tuple[Node, int, int] | None] = {}
         self._stack = [_Open(Node([]), None, 0)]
         try:
@@ -148,18 +148,19 @@ class Reader:
                 raise FindingError("yaml-syntax", "<< merges only mappings", key.at(), "write <<: *anchor")
             parent.merged += sources
         elif first := entries.get(key.value):
-            self.findings.append(
-                Finding(
-                    "duplicate-key",
-                    f"{quoted(key.value)} is set twice",
-                    key.at(),
-                    "keep one of them; several defs in a file need --- between them",
-                    related=(Related(first.key, "first set here"),),
-                )
-            )
+            self._repeat(key, first)
             entries[key.value] = first.holding(FAULT)
         else:
             entries[key.value] = node
+
+    def _repeat(self, key: Node, first: Node) -> None:
+        self._repeats += 1
+        if self._repeats <= MOST_FINDINGS_IN_A_FILE:
+            hint = "keep one of them; several defs in a file need --- between them"
+            earlier = (Related(first.key or first.at(), "first set here"),)
+            self.findings.append(
+                Finding("duplicate-key", f"{quoted(key.value)} is set twice", key.at(), hint, related=earlier)
+            )
 
 
 def is_null(node: Node) -> bool:

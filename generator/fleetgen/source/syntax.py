@@ -20,6 +20,8 @@ _HINTS = {
 
 def syntax_error(error: yaml.YAMLError, text: str, file: str) -> FindingError:
     message, origin, hint = _cause(error, text, file)
+    if "nesting depth" in message:  # libyaml looks ahead, and so meets a limit of its own before the reader's
+        return FindingError("input-limit", "nested too deeply", origin, "flatten it")
     return FindingError("yaml-syntax", message, origin, hint)
 
 

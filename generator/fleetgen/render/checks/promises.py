@@ -16,8 +16,8 @@ _HINT = "leave that to the def: set sizes and caps there, and add containers wit
 
 def _differs(what: str, rendered: object, checked: object) -> Iterator[Violation]:
     if rendered != checked or type(rendered) is not type(checked):
-        shown = ["nothing" if value is None else value for value in (rendered, checked)]
-        yield Violation((), f"{what} is rendered as {shown[0]}, but {shown[1]} was checked", _HINT)
+        shown = ["absent" if value is None else value for value in (rendered, checked)]
+        yield Violation((), f"{what} is {shown[0]} in what it renders, but was checked as {shown[1]}", _HINT)
 
 
 def same_pod(template: dict[str, Any], pod: Pod, nodes: NodeMarks | None = None) -> Iterator[Violation]:

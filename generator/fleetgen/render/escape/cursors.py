@@ -42,7 +42,7 @@ class YamlCursor(Cursor):
     """A scalar that goes on in any line indented past this column, and whether it is a `|` or `>` block."""
 
     def feed(self, text: str) -> None:
-        for token in re.findall(r"\\.|''|[-\w./]+| +|.", text, re.DOTALL):
+        for token in re.findall(r"\\[^']|''|[-\w./]+| +|.", text, re.DOTALL):
             if token.endswith("\n"):
                 self._end_line()
                 continue
@@ -74,7 +74,7 @@ class YamlCursor(Cursor):
         if self.quote:
             self.quote = "" if token == self.quote else self.quote
         elif token.isspace():
-            if self.line.endswith(":") or re.fullmatch(r" *(?:- +)*-", self.line):
+            if self.line.endswith(":") or re.search(r"^ *(?:- +)*-$|(?:^ *|[-:] +)&\S+$", self.line):
                 self.in_scalar = self.after_expression = False
         elif token == "#" and self.line[-1:] in ("", " "):
             self.comment = True

@@ -1,0 +1,86 @@
+"""Whole-process times as multiples of the import floor, and peak memory.
+
+Each round runs the floor and every command once, so that they share the machine's moods. Medians are printed.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.synthetic import write_fleet
+
+ROOT = Path(__file__).resolve().parents[1]
+REAL_FLEET = ROOT.parent / "shared" / "data" / "pytorch-fleet"
+FLEETGEN = str(Path(sys.executable).with_name("fleetgen"))
+
+
+@dataclass
+class Case:
+    name: str
+    command: list[str]
+    target: str = ""
+    project: Path | None = None
+    """Whose out/ is removed before each run."""
+    most_rounds: int = sys.maxsize
+    seconds: list[float] = field(default_factory=list)
+    peak_mb: float = 0
+
+    def run(self) -> None:
+        if self.project:
+            shutil.rmtree(self.project / "out", ignore_errors=True)
+        started = time.perf_counter()
+        child = subprocess.Popen(
+            self.command, cwd=self.project or ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        self.seconds.append(time.perf_counter() - started)
+        if status:
+            sys.exit(f"{self.name} failed")
+        self.peak_mb = max(self.peak_mb, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def _cases(scratch: Path, scales: list[int]) -> list[Case]:
+    cases = [
+        Case("import floor", [sys.executable, "-c", "import yaml, typer, jinja2, jsonschema"]),
+        Case("--version", [FLEETGEN, "--version"], "0.7"),
+        Case("validate the example", [FLEETGEN, "validate"], "2.5"),
+    ]
+    if REAL_FLEET.is_dir():
+        copy = shutil.copytree(REAL_FLEET, scratch / "real", copy_function=shutil.copyfile)
+        for folder in (copy, *copy.rglob("*/")):
+            folder.chmod(0o755)
+        cases.append(Case("generate the real fleet", [FLEETGEN, "generate"], "4", copy))
+    for scale in scales:
+        write_fleet(scratch / str(scale), scale)
+        rounds = max(2, 50 // scale)
+        cases.append(Case(f"generate synthetic x{scale}", [FLEETGEN, "generate"], "", scratch / str(scale), rounds))
+    return cases
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--scales", type=int, nargs="*", default=[1, 10, 50])
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        cases = _cases(Path(scratch), options.scales)
+        subprocess.run([FLEETGEN, "validate"], cwd=ROOT, capture_output=True)  # compiles Python's bytecode
+        for number in range(options.rounds):
+            for case in (case for case in cases if number < case.most_rounds):
+                case.run()
+    floor = statistics.median(cases[0].seconds)
+    print(f"{'':26}{'seconds':>8}{'floors':>8}{'target':>8}{'peak MB':>9}")
+    for case in cases:
+        seconds = statistics.median(case.seconds)
+        print(f"{case.name:26}{seconds:8.2f}{seconds / floor:8.2f}{case.target:>8}{case.peak_mb:9.0f}")
+
+
+if __name__ == "__main__":
+    main()

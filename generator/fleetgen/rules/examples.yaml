@@ -1,0 +1,440 @@
+# Each rule's example, as files to lay over (base). The tests run them, and the rule reference shows them.
+
+(base):
+  fleetgen.yaml: |
+    defaults:
+      arc: {chart_version: 0.14.2}
+      arc-runners: {github_config_url: "https://github.com/acme", github_secret_name: github-app}
+      nodepools:
+        daemonsets: {cpu: 500m, memory: 1536Mi}
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+  defs/p5.yaml: |
+    fleet:
+      name: p5
+      instances:
+        - type: p5.48xlarge
+  defs/pools.yaml: |
+    fleets:
+      - {name: t4g, instances: [{type: t4g.2xlarge}]}
+      - {name: p4d, instances: [{type: p4d.24xlarge}]}
+
+yaml-syntax:
+  defs/runner.yaml: |
+    runner:
+      name: "arm
+
+duplicate-key:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      vcpu: 4
+
+unknown-key:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      max_runner: 20
+
+missing-key:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      max_runners: {east: 20}
+
+invalid-value:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24
+
+input-limit:
+  defs/runner.yaml: |
+    runner: &self
+      pod: *self
+
+unknown-cluster:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      max_runners:
+        default: 8
+        eats: 48
+
+unknown-module:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        modules: [gpus]
+
+unknown-instance-type:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarg
+      vcpu: 6
+      memory: 24Gi
+
+unknown-fleet:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      node_fleet: t4
+
+duplicate-name:
+  defs/twin.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 2
+      memory: 4Gi
+
+template-error:
+  templates/arc/values.yaml.j2: |
+    {% extends "fleetgen/arc/values.yaml.j2" %}
+    {% block values %}
+    scaleSetLabels: [{{ runner.nmae }}]
+    {% endblock %}
+
+invalid-output:
+  templates/arc/values.yaml.j2: |
+    {% extends "fleetgen/arc/values.yaml.j2" %}
+    {% block values %}
+    maxRunners: 100
+    {% endblock %}
+
+stale-output:
+  out/east/values/arm.yaml: |
+    maxRunners: 3  # written by hand
+
+unsupported-by-engine:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      selector: block_id
+
+min-above-max:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      min_runners: 10
+      max_runners: 8
+
+name-too-long:
+  defs/runner.yaml: |
+    runner:
+      name: linux-arm64-graviton2-6-cpus-24-gib-for-nightlies
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+
+risky-name:
+  defs/runner.yaml: |
+    runner:
+      name: linux-arm64-graviton2-6-cpus-24-gib-nightly
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+
+scale-set-collision:
+  clusters.yaml: |
+    clusters:
+      east: {region: us-east-2}
+      west: {region: us-west-1}
+
+chart-version-skew:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        arc: {controller_version: 0.13.1}
+
+chart-ignores:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      runner_group: "gpu #1"
+
+unreserved-job-pod:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        arc-runners:
+          container_mode: kubernetes
+          work_volume:
+            accessModes: [ReadWriteOnce]
+            resources: {requests: {storage: 50Gi}}
+
+reservation-mismatch:
+  defs/p5.yaml: |
+    fleet:
+      name: p5
+      instances:
+        - type: p5.48xlarge
+          capacity_type: reserved
+
+no-pool:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.xlarge
+      vcpu: 2
+      memory: 8Gi
+
+does-not-fit:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 29Gi
+
+thin-headroom:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 27Gi
+
+stranded-accelerators:
+  defs/runner.yaml: |
+    runner:
+      name: h100-1
+      instance_type: p5.48xlarge
+      vcpu: 22
+      memory: 250Gi
+      gpu: 1
+
+numa-never-admitted:
+  defs/p5.yaml: |
+    fleet:
+      name: p5
+      instances:
+        - type: p5.48xlarge
+          topology_manager_policy: single-numa-node
+  defs/runner.yaml: |
+    runner:
+      name: h100-8
+      instance_type: p5.48xlarge
+      vcpu: 176
+      memory: 1800Gi
+      gpu: 8
+
+numa-fragmentation:
+  defs/p5.yaml: |
+    fleet:
+      name: p5
+      instances:
+        - type: p5.48xlarge
+          topology_manager_policy: single-numa-node
+  defs/runner.yaml: |
+    runner:
+      name: h100-4
+      instance_type: p5.48xlarge
+      vcpu: 88
+      memory: 900Gi
+      gpu: 4
+    ---
+    runner:
+      name: h100-1
+      instance_type: p5.48xlarge
+      vcpu: 22
+      memory: 225Gi
+      gpu: 1
+
+over-capacity:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        inventory:
+          - {instance_type: p5.48xlarge, nodes: 6}
+  defs/runner.yaml: |
+    runner:
+      name: h100-1
+      instance_type: p5.48xlarge
+      vcpu: 22
+      memory: 225Gi
+      gpu: 1
+      max_runners: 49
+
+oversubscribed:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        inventory:
+          - {instance_type: p5.48xlarge, nodes: 6}
+  defs/runner.yaml: |
+    runner:
+      name: h100-1
+      instance_type: p5.48xlarge
+      vcpu: 22
+      memory: 225Gi
+      gpu: 1
+      max_runners: auto
+    ---
+    runner:
+      name: h100-8
+      instance_type: p5.48xlarge
+      vcpu: 176
+      memory: 1800Gi
+      gpu: 8
+      max_runners: auto
+
+uncapped:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        inventory:
+          - {instance_type: p5.48xlarge, nodes: 6}
+  defs/runner.yaml: |
+    runner:
+      name: h100-1
+      instance_type: p5.48xlarge
+      vcpu: 22
+      memory: 225Gi
+      gpu: 1
+
+no-inventory:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      max_runners: auto
+
+not-checked:
+  defs/runner.yaml: |
+    runner:
+      name: h100-8
+      instance_type: p5.48xlarge
+      vcpu: 176
+      memory: 1800Gi
+      gpu: 8
+      accelerator_cpus: ["0-47", "48-95"]
+
+affinity-out-of-range:
+  defs/runner.yaml: |
+    runner:
+      name: a100
+      instance_type: p4d.24xlarge
+      vcpu: 88
+      memory: 1000Gi
+      gpu: 8
+      accelerator_cpus: ["0-127"]
+
+affinity-wrong-numa:
+  defs/runner.yaml: |
+    runner:
+      name: a100
+      instance_type: p4d.24xlarge
+      vcpu: 88
+      memory: 1000Gi
+      gpu: 8
+      accelerator_cpus: ["0-23"]
+
+affinity-partial-node:
+  defs/runner.yaml: |
+    runner:
+      name: a100
+      instance_type: p4d.24xlarge
+      vcpu: 11
+      memory: 125Gi
+      gpu: 1
+      accelerator_cpus: auto
+
+selector-needs-autoscale:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      engine: parsl
+      max_runners: 4
+      selector: block_id
+      parsl: {strategy: simple}
+
+selector-needs-nodes:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      node_selector: {disk: ssd}
+
+unknown-location:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      location: {zone: us-west-1a}
+
+location-needs-nodes:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      location: {host: ip-10-0-0-1}
+
+invalid-tpu-topology:
+  defs/runner.yaml: |
+    runner:
+      name: slice
+      engine: none
+      instance_type: ct6e-standard-4t
+      tpu_topology: 2x2x2
+
+unused-allow:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      allow: {thin-headroom: Measured on a live node.}

@@ -1,0 +1,123 @@
+"""A site's own templates and outputs."""
+
+import pytest
+
+from fleetgen.render.environment import built_in_templates
+from tests.support.sandbox import ARM, SETTINGS
+
+VALUES = "templates/arc/values.yaml.j2"
+
+
+def extending(project, name, block, body):
+    text = f'{{% extends "fleetgen/{name}" %}}\n{{% block {block} %}}\n{body}\n{{% endblock %}}\n'
+    return project.write(f"templates/{name}", text.encode())
+
+
+def output(project, text, path="{{ runner.name }}.yaml", each="runner"):
+    project.write(SETTINGS, f'outputs:\n  - template: t.j2\n    each: {each}\n    path: "{path}"\n')
+    return project.write("templates/t.j2", text.encode())
+
+
+def test_a_block_can_be_extended_and_pass_through_still_goes_over_it(project):
+    extending(
+        project,
+        "arc/job-pod.yaml.j2",
+        "spec",
+        "{{ super() }}\n  priorityClassName: {{ runner.module }}\n  hostIPC: yes",
+    )
+    spec = project.append(ARM, "pod: {spec: {hostPID: true}}").job_pod("east", "arm")["spec"]
+    assert (spec["priorityClassName"], spec["hostIPC"], spec["hostPID"]) == ("cpu", True, True)
+    assert spec["nodeSelector"] == {"node-fleet": "t4g"}
+
+
+def test_the_env_block_needs_no_variable_beside_it(project):
+    extending(
+        project, "arc/job-pod.yaml.j2", "env", "        - {name: BYTES, value: {{ runner.memory_bytes | string }}}"
+    )
+    assert project.job_pod("east", "arm")["spec"]["containers"][0]["env"] == [
+        {"name": "BYTES", "value": str(24 * 2**30)}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "block", "body", "says"),
+    [
+        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  hostIPc: true", "hostIPc"),
+        ("arc/job-pod.yaml.j2", "spec", "  hostIPC: true", "taint"),
+        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: 1}", "CPU"),
+        ("arc/job-pod.yaml.j2", "annotations", "    a: no", "string"),
+        ("arc/values.yaml.j2", "values", "minRunners: 1", "twice"),
+        ("arc/values.yaml.j2", "values", "a: [", "not valid YAML"),
+        ("karpenter/node-pool.yaml.j2", "requirements", "        []", "instance type"),
+        ("karpenter/node-pool.yaml.j2", "taints", "{{ super() }}\n        - {key: mine, effect: NoSchedule}", "mine"),
+    ],
+)
+def test_what_a_template_breaks_is_invalid_output(project, name, block, body, says):
+    findings = extending(project, name, block, body).findings()
+    assert {finding.rule for finding in findings} == {"invalid-output"}
+    assert says in findings[0].message
+
+
+@pytest.mark.parametrize(("old", "new"), [("{{ runner.max_runners }}", "99"), ("{{ runner.max_runners }}", '"20"')])
+def test_a_replaced_template_cannot_change_a_cap(project, old, new):
+    project.write(VALUES, built_in_templates()["arc/values.yaml.j2"].replace(old, new).encode())
+    assert {(f.rule, f.origin.file) for f in project.findings()} == {("invalid-output", VALUES)}
+
+
+def test_outputs_for_each_fleet_and_each_cluster(project):
+    output(project, "types: {{ fleet.instances | map(attribute='type') | list }}", "{{ fleet.name }}.yaml", "fleet")
+    assert project.documents("west", "p5.yaml") == [{"types": ["p5.48xlarge"]}]
+    output(project, "{% for r in runners %}{{ r.name }}={{ r.max_runners }} {% endfor %}", "caps.txt", "cluster")
+    assert project.files("east")["caps.txt"] == "arm=20 h100=8 "
+
+
+def test_an_output_that_renders_nothing_gives_no_file(project):
+    files = output(project, "{% if runner.gpu %}\na: {{ runner.values }}\n{% endif %}\n").files("east")
+    assert (files["h100.yaml"], "arm.yaml" in files) == ("a: null\n", False)
+
+
+@pytest.mark.parametrize(
+    ("path", "rule"),
+    [
+        *(
+            (path, "invalid-value")
+            for path in ("../{{ runner.name }}", "/tmp/{{ runner.name }}", "a/../../b", ".fleetgen.json")
+        ),
+        *(
+            (path, "duplicate-name")
+            for path in ("same.txt", "values/{{ runner.name }}.yaml", "helmfile.yaml/{{ runner.name }}")
+        ),
+    ],
+)
+def test_an_outputs_path_stays_in_its_folder_and_clear_of_others(project, path, rule):
+    assert set(output(project, "a: 1", path).rules()) == {rule}
+
+
+def test_a_sites_manifest_is_checked_where_its_kind_is_known(project):
+    text = "apiVersion: v1\nkind: %s\nmetadata: {name: {{ runner.name }}}\ndata: {a: {{ runner.gpu }}}\n"
+    assert output(project, text % "Widget", "manifests/x/{{ runner.name }}.yaml").findings() == []
+    assert set(output(project, text % "ConfigMap", "manifests/x/{{ runner.name }}.yaml").rules()) == {"invalid-output"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{{ runner.__class__ }}",
+        "{{ cycler.__init__.__globals__ }}",
+        "{{ runner | attr('__class__') }}",
+        "{{ '{0.__class__}'.format(runner) }}",
+        "{{ self._TemplateReference__context }}",
+        "{{ runner.env.update(a=1) }}",
+        "{{ env }}",
+        "{{ range }}",
+        "{{ [1] | random }}",
+        '{% include "../clusters.yaml" %}',
+        '{% include "/etc/hostname" %}',
+        '{% include "fleetgen/../__init__.py" %}',
+    ],
+)
+def test_a_template_reaches_only_the_values_that_it_is_given(project, text):
+    assert output(project, f"\n{text}", "{{ runner.name }}.txt").finding("template-error").origin[:2] == (
+        "templates/t.j2",
+        2,
+    )
