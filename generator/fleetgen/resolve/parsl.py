@@ -1,11 +1,13 @@
 """A runner as a Parsl executor. One runner is one block."""
 
+import re
 import shlex
 from functools import reduce
 from operator import or_
 from typing import Any
 
 from fleetgen.model.engines import Affinity, ParslExecutor, ParslWorker, Size
+from fleetgen.model.finding import FindingError
 from fleetgen.model.quantity import GIB, MIB, Quantity
 from fleetgen.resolve.draft import Draft
 
@@ -17,7 +19,11 @@ def resolve_parsl(draft: Draft, affinity: Affinity | None, env: dict[str, str]) 
     arguments = given.data() if given else {}
     if provider == "kubernetes" and not (draft.source.child("image") or "image" in arguments):
         raise draft.missing(["parsl.provider_args.image"], "Parsl runners on Kubernetes without an image")
-    derived = {"local": _local, "slurm": _slurm, "kubernetes": _kubernetes}[provider](draft, arguments)
+    derived: dict[str, Any] = {}
+    if provider == "slurm":
+        derived = _slurm(draft, arguments, pinned=affinity is not None)
+    elif provider == "kubernetes":
+        derived = _kubernetes(draft, arguments)
     exports = [f"export {name}={shlex.quote(value)}" for name, value in env.items()]
     if exports:
         derived["worker_init"] = "\n".join(filter(None, [*exports, arguments.get("worker_init")]))
@@ -51,16 +57,17 @@ def _required(size: Size) -> tuple[Quantity, Quantity]:
     return size.vcpu, size.memory
 
 
-def _local(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
-    return {}
+def _refused(draft: Draft, argument: str, message: str, hint: str) -> FindingError:
+    return FindingError("invalid-value", message, draft.source.at("parsl", "provider_args", argument), hint)
 
 
-def _slurm(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
+def _slurm(draft: Draft, arguments: dict[str, Any], *, pinned: bool) -> dict[str, Any]:
+    if "walltime" in arguments and not re.fullmatch(r"[0-9]+:[0-9]+:[0-9]+", arguments["walltime"]):
+        message = "Parsl reads a walltime only as HH:MM:SS, and would fail at each submission"
+        raise _refused(draft, "walltime", message, 'write it as "00:30:00" or "48:00:00"')
     size, names = draft.size, draft.location.names
     vcpu, memory = _required(size)
-    options = [f"--gpus-per-node={size.accelerators}"] if size.accelerators else []
-    if size.disk:
-        options.append(f"--tmp={-(-size.disk.whole // MIB)}M")
+    options = [f"--tmp={-(-size.disk.whole // MIB)}M"] if size.disk else []
     if "host" in names:
         options.append(f"--nodelist={','.join(names['host'])}")
     derived: dict[str, Any] = {
@@ -68,8 +75,11 @@ def _slurm(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
         "cores_per_node": vcpu.whole,
         "mem_per_node": -(-memory.whole // GIB),
         # Parsl's default takes the whole node, which would leave room for one runner however small.
-        "exclusive": arguments.get("exclusive", vcpu.whole == draft.machine.vcpu),
+        # But on a shared node Slurm picks the CPUs, and a worker that is pinned to others dies.
+        "exclusive": arguments.get("exclusive", pinned or vcpu.whole == draft.machine.vcpu),
     }
+    if size.accelerators:
+        derived["gpus_per_node"] = size.accelerators
     if lines := [
         *(f"#SBATCH {option}" for option in options),
         *filter(None, [arguments.get("scheduler_options")]),
@@ -92,4 +102,11 @@ def _kubernetes(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
         derived["image"] = image
     if extra := {name: amount for name, amount in size.as_requests().items() if name not in ("cpu", "memory")}:
         derived |= {key: arguments.get(key, {}) | extra for key in ("extra_requests", "extra_limits")}
+    # The provider checks its arguments' types, and wants text and tuples where YAML gives numbers and lists.
+    derived |= {key: str(arguments[key]) for key in ("user_id", "group_id") if key in arguments}
+    if volumes := arguments.get("persistent_volumes"):
+        if not isinstance(volumes, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in volumes):
+            message = "each persistent volume is a claim and a mount path"
+            raise _refused(draft, "persistent_volumes", message, "write [[my-claim, /data]]")
+        derived["persistent_volumes"] = [(str(claim), str(path)) for claim, path in volumes]
     return derived

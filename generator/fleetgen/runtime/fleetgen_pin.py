@@ -11,6 +11,8 @@ changes it before each task, every thread is pinned afresh. Otherwise call `pin(
 from __future__ import annotations
 
 import os
+import re
+import signal
 import sys
 from collections.abc import Iterable
 
@@ -34,12 +36,24 @@ def _warn(message: str) -> None:
 
 
 def _parse(cpulist: str) -> set[int]:
-    ranges = (part.partition("-") for part in cpulist.split(","))
-    return {cpu for first, _, last in ranges for cpu in range(int(first), min(int(last or first), 8191) + 1)}
+    cpus: set[int] = set()
+    for part in cpulist.split(","):
+        found = re.fullmatch(r"([0-9]{1,4})(?:-([0-9]{1,4}))?", part.strip())
+        if not found or not (run := range(int(found[1]), int(found[2] or found[1]) + 1)):
+            raise ValueError(f"{cpulist!r} is not a cpulist")
+        cpus.update(run)
+    return cpus
 
 
 def _listed(cpus: Iterable[int]) -> str:
-    return ",".join(map(str, sorted(cpus)))
+    """A cpulist."""
+    runs: list[list[int]] = []
+    for cpu in sorted(cpus):
+        if runs and runs[-1][-1] == cpu - 1:
+            runs[-1].append(cpu)
+        else:
+            runs.append([cpu])
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def _set_all_threads(cpus: set[int]) -> None:
@@ -57,14 +71,17 @@ def _set_all_threads(cpus: set[int]) -> None:
 def _accelerators(environment: dict[str, str]) -> list[int]:
     visible = next((environment[name] for name in _DEVICE_VARIABLES if environment.get(name)), "")
     devices = [device.strip() for device in visible.split(",") if device.strip() not in ("", "-1")]
-    if rank := environment.get("LOCAL_RANK"):  # torchrun shows each process every device, and gives it one
+    rank = environment.get("LOCAL_RANK", "").strip()
+    if rank not in ("", "-1"):  # torchrun shows each process every device, and gives it one
+        if not rank.isdecimal():
+            raise ValueError(f"LOCAL_RANK is {rank!r}, not a number")
         devices = [devices[int(rank) % len(devices)]] if devices else [rank]
-    if not all(device.isdigit() for device in devices):
+    if not all(device.isdecimal() for device in devices):
         raise ValueError(f"the devices {','.join(devices)} are not indices")
     return [int(device) for device in devices]
 
 
-def pin(accelerators: Iterable[int] | None = None) -> set[int]:
+def pin(accelerators: Iterable[int | str] | None = None) -> set[int]:
     """Pins every thread to the CPUs of `accelerators`: by default, those that the environment assigns.
 
     With none, it undoes any pinning. Returns the CPUs that the process then runs on. It never raises over a
@@ -73,7 +90,7 @@ def pin(accelerators: Iterable[int] | None = None) -> set[int]:
     return _pin(dict(os.environ), accelerators)
 
 
-def _pin(environment: dict[str, str], accelerators: Iterable[int] | None = None) -> set[int]:
+def _pin(environment: dict[str, str], accelerators: Iterable[int | str] | None = None) -> set[int]:
     if not hasattr(os, "sched_setaffinity"):
         _warn("not pinned: this system has no CPU affinity")
         return set()
@@ -83,7 +100,7 @@ def _pin(environment: dict[str, str], accelerators: Iterable[int] | None = None)
             raise ValueError(f"{CPUS_VARIABLE} is not set")
         shares = environment[CPUS_VARIABLE].split(":")
         for index in _accelerators(environment) if accelerators is None else accelerators:
-            wanted |= _parse(shares[index % len(shares)])
+            wanted |= _parse(shares[int(index) % len(shares)])
         unpinned = os.environ.setdefault(_UNPINNED_VARIABLE, _listed(os.sched_getaffinity(0)))
         _set_all_threads(_parse(unpinned))  # where it stays if none of the wanted CPUs may be used
         _set_all_threads(wanted or _parse(unpinned))
@@ -103,12 +120,19 @@ def _on_audit_event(event: str, arguments: tuple[bytes, ...]) -> None:
         _pin({**os.environ, name: os.fsdecode(arguments[1]) if event == "os.putenv" else ""})
 
 
+def _is_assigned() -> bool:
+    return any(os.environ.get(name, "").strip() not in ("", "-1") for name in (*_DEVICE_VARIABLES, "LOCAL_RANK"))
+
+
 def _launch(command: list[str]) -> None:
     if not command:
         sys.exit(f"usage: python3 {sys.argv[0]} COMMAND [ARGUMENT ...]")
-    if not any(os.environ.get(name) for name in (*_DEVICE_VARIABLES, "LOCAL_RANK")):
+    if _is_assigned():
+        pin()
+    else:
         _warn("not pinned: neither CUDA_VISIBLE_DEVICES nor LOCAL_RANK names an accelerator")
-    pin()
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that
+        signal.signal(number, signal.SIG_DFL)
     try:
         os.execvp(command[0], command)
     except OSError as error:
@@ -120,5 +144,5 @@ if __name__ == "__main__":
     _launch(sys.argv[2:] if sys.argv[1:2] == ["--"] else sys.argv[1:])
 elif __name__ == "fleetgen_pin" and os.environ.get(CPUS_VARIABLE):  # on a node, not as a part of fleetgen
     sys.addaudithook(_on_audit_event)
-    if any(os.environ.get(name) for name in (*_DEVICE_VARIABLES, "LOCAL_RANK")):
+    if _is_assigned():
         pin()

@@ -1,5 +1,6 @@
 """A Python module with `make_config()` for each module, with an executor for each def."""
 
+from fleetgen.model.engines import ParslExecutor
 from fleetgen.model.runner import Runner
 from fleetgen.render import readback
 from fleetgen.render.bundle import Bundle
@@ -7,6 +8,7 @@ from fleetgen.render.checks.promises import same_executors
 from fleetgen.render.views import View
 
 _TEMPLATE = "parsl/config.py.j2"
+_VOLUMES = "persistent_volumes"  # written by itself, as the tuples that the provider insists on
 
 
 def render(bundle: Bundle) -> None:
@@ -27,6 +29,19 @@ def render(bundle: Bundle) -> None:
             bundle.add(f"parsl/{module}.py", runners[0].owner, text)
 
 
+def _devices(runner: Runner, parsl: ParslExecutor) -> list[str]:
+    """Each worker's CUDA_VISIBLE_DEVICES.
+
+    Where nvidia-smi runs, Parsl divides a lone index by the number of workers for each GPU, which would leave
+    the last GPUs idle. It passes a list on as it is, and CUDA reads "3," as a list of one.
+    """
+    divided = (
+        runner.size.accelerator_resource == "nvidia.com/gpu" and len(parsl.workers) >= 2 * runner.size.accelerators
+    )
+    end = "," if divided and runner.size.accelerators > 1 else ""
+    return [",".join(map(str, worker.accelerators)) + end for worker in parsl.workers if worker.accelerators]
+
+
 def _executor(bundle: Bundle, runner: Runner) -> View:
     """Parsl's lists have one entry for each worker and do not wrap around: a short one hangs tasks."""
     parsl = runner.parsl
@@ -36,11 +51,12 @@ def _executor(bundle: Bundle, runner: Runner) -> View:
         "runner": bundle.views.runner(runner),
         "address": parsl.address,
         "workers": len(parsl.workers),
-        "accelerators": [",".join(map(str, worker.accelerators)) for worker in parsl.workers if worker.accelerators],
+        "accelerators": _devices(runner, parsl),
         "cpu_affinity": ":".join(["list", *cpus]) if cpus else None,
         "selector": parsl.selector,
         "provider": parsl.provider,
-        "provider_args": parsl.provider_args,
+        "provider_args": {name: value for name, value in parsl.provider_args.items() if name != _VOLUMES},
+        "volumes": parsl.provider_args.get(_VOLUMES, []) if parsl.provider == "kubernetes" else [],
         "strategy": parsl.strategy,
         "max_idletime": parsl.max_idletime,
     }

@@ -1,0 +1,51 @@
+"""Real Ray, with nothing but what the rendered manifests give a worker's pod."""
+
+import os
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from tests.engines.lab import Lab
+
+pytestmark = pytest.mark.slow
+
+LOOPBACK = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
+def pod_environment(lab):
+    """The worker's variables, with its ConfigMap unpacked in place of the mount."""
+    [cluster] = lab.documents("lab", "manifests/lab/ray-cluster.yaml")
+    [config_map] = lab.documents("lab", "manifests/lab/pin-ray.yaml")
+    pod = cluster["spec"]["workerGroupSpecs"][0]["template"]["spec"]
+    [volume], [container] = pod["volumes"], pod["containers"]
+    [mount] = container["volumeMounts"]
+    assert (mount["name"], volume["configMap"]["name"]) == (volume["name"], config_map["metadata"]["name"])
+    assert config_map["metadata"]["namespace"] == cluster["metadata"]["namespace"]
+    for name, text in config_map["data"].items():
+        lab.write(f"mount/{name}", text.encode())
+    return {one["name"]: one["value"].replace(mount["mountPath"], str(lab.root / "mount")) for one in container["env"]}
+
+
+@pytest.fixture(scope="module")
+def seen(tmp_path_factory, cpus, drive):
+    low, high = cpus
+    lab = Lab(tmp_path_factory.mktemp("ray")).define("ray", accelerator_cpu_mask=f"{1 << high:#x},{1 << low}")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:  # short, as Ray's sockets go there
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks the cloud's metadata address
+        return drive("ray_tasks.py", lab.root, HOME=home, **LOOPBACK, **pod_environment(lab))
+
+
+def test_tasks_and_actors_are_pinned_on_every_thread_and_afresh_on_a_reused_worker(seen, cpus):
+    low, high = cpus
+    wanted = {(0,): [high], (1,): [low], (0, 1): [low, high], (): sorted(os.sched_getaffinity(0))}
+
+    assert {tuple(task["gpus"]) for task in seen["tasks"]} == set(wanted)
+    assert {tuple(actor["gpus"]) for actor in seen["actors"]} == set(wanted) - {()}
+    for one in seen["tasks"] + seen["actors"]:
+        assert len(one["threads"]) > 5
+        assert one["threads"] == [wanted[tuple(one["gpus"])]] * len(one["threads"]), one["gpus"]
+
+    reused = [(a["gpus"], b["gpus"]) for a, b in pairwise(seen["tasks"]) if a["pid"] == b["pid"]]
+    assert any(len(before) == 1 and after != before for before, after in reused), seen["tasks"]
