@@ -1,0 +1,101 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fleetgen.errors import BadValueError
+from fleetgen.hardware import catalogue
+from fleetgen.hardware.topo import machine_def, parse_topo
+from tests.support import needs
+
+TABLE = (
+    "\t\x1b[4mGPU0\tGPU1\tNIC0\tCPU Affinity\tNUMA Affinity\tGPU NUMA ID\x1b[0m\n"
+    "GPU0\t X \tNV18\tSYS\t8-15,24-31\t1\t\tN/A\n"
+    "GPU1\tNV18\t X \tPIX\t0-7,16-23\t0\t\tN/A\n"
+    "NIC0\tSYS\tPIX\t X \n"
+    "\nLegend:\n\n  X    = Self\n"
+)
+LAYOUT = [("8-15,24-31", (0,)), ("0-7,16-23", (1,))]
+CAPTURED = {
+    "one-h100": [("0-15", (0,))],
+    "p4d.24xlarge": [("0-23,48-71", (0, 1, 2, 3)), ("24-47,72-95", (4, 5, 6, 7))],
+    "dgx-a100": [
+        ("48-63,176-191", (0, 1)),
+        ("16-31,144-159", (2, 3)),
+        ("112-127,240-255", (4, 5)),
+        ("80-95,208-223", (6, 7)),
+    ],
+}
+PASTINGS = {
+    "as printed": str,
+    "columns of spaces": str.expandtabs,
+    "single spaces": lambda text: text.replace("\t", " "),
+    "from a web page": lambda text: text.replace("\t", "\xa0").replace(" ", "\xa0").replace("\x1b", "\ufffd"),
+    "without the escape character": lambda text: text.replace("\x1b", ""),
+    "with the prompt": lambda text: f"$ nvidia-smi topo -m\n{text}$ ".replace("\n", "\r\n"),
+}
+
+
+def layout(text):
+    return [(str(node.cpus), node.accelerators) for node in parse_topo(text)]
+
+
+@pytest.mark.parametrize("pasted", PASTINGS)
+@pytest.mark.parametrize("name", CAPTURED)
+def test_a_real_table_gives_its_numa_nodes_however_it_was_pasted(name, pasted):
+    assert layout(PASTINGS[pasted](needs.shared(f"data/topo/{name}.txt").read_text())) == CAPTURED[name]
+
+
+def test_tabs_tell_which_cell_is_empty_and_spaces_do_not():
+    without_numa = TABLE.replace("\t1\t", "\t\t")
+
+    assert layout(without_numa) == LAYOUT
+    with pytest.raises(BadValueError, match="line 2, GPU0: it has 6 cells"):
+        parse_topo(without_numa.expandtabs())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        (TABLE, "", "no header"),
+        ("CPU Affinity", "", "no header"),
+        ("GPU1\tNV18\t X \tPIX\t0-7,16-23\t0\t\tN/A\n", "", "names 2 GPUs"),
+        ("Legend:", TABLE, "names 2 GPUs"),
+        ("0-7,16-23", "N/A", "line 3, GPU1: it has no CPU affinity"),
+        ("0-7,16-23", "", "line 3, GPU1: it has no CPU affinity"),
+        ("0-7,16-23", "0-8", "overlap"),
+        ("0-7,16-23", "0,2,4,", "not a cpulist"),
+        ("0-7,16-23", "0-99999999999", "below 8,192"),
+        ("0-7,16-23", "0-7\n,16-23", "cut off"),
+        ("PIX\t0-7", "0-7", "not a kind of link"),
+    ],
+)
+def test_a_table_that_could_be_misread_is_refused(old, new, complaint):
+    with pytest.raises(BadValueError, match=complaint):
+        parse_topo(TABLE.replace(old, new))
+
+
+@given(st.integers(0, len(TABLE)), st.booleans())
+def test_a_table_that_is_cut_short_never_gives_another_layout(length, spaces):
+    try:
+        found = layout(TABLE[:length].expandtabs() if spaces else TABLE[:length])
+    except BadValueError:
+        return
+    assert found == LAYOUT
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "threads"), [("8-15,24-31", "0-7,16-23", 2), ("16-31", "0-15", 1), ("0-31", "0-31", 1)]
+)
+def test_hyperthreads_are_inferred_only_from_nodes_that_mirror(first, second, threads):
+    nodes = parse_topo(TABLE.replace("8-15,24-31", first).replace("0-7,16-23", second))
+
+    found = machine_def("box", nodes, None)
+
+    assert (found.keys["vcpu"], found.keys["threads_per_core"], found.missing) == (32, threads, ("memory",))
+
+
+def test_a_table_that_contradicts_the_catalogue_is_warned_of():
+    found = machine_def("g6.4xlarge", parse_topo(TABLE), catalogue.find("g6.4xlarge"))
+
+    assert (found.keys["vcpu"], found.keys["accelerators"]["count"], found.missing) == (32, 2, ())
+    assert any("has 16 vCPUs and 1 GPU;" in note for note in found.notes)
