@@ -1,5 +1,6 @@
 """Findings for CI services: GitHub's annotations, and SARIF 2.1.0. Their paths start at the repository."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,9 @@ from fleetgen.rules.registry import RULES, Rule
 
 def repository_prefix(root: Path) -> str:
     """The project's folder within its git repository, with a final slash; empty at the top or outside one."""
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    workspace = os.environ.get("GITHUB_WORKSPACE")  # in a container without git, the checkout has no .git
+    tops = (folder for folder in (root, *root.parents) if (folder / ".git").exists() or str(folder) == workspace)
+    top = next(tops, root)
     return "" if top == root else f"{root.relative_to(top).as_posix()}/"
 
 
@@ -37,7 +40,7 @@ def annotations(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
             "title": finding.rule,
         }
         written = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items())
-        yield f"::{finding.severity} {written}::{_escaped(_full_text(finding))}"
+        yield f"::{finding.severity} {printable(written)}::{_escaped(_full_text(finding))}"
 
 
 def _location(origin: Origin, prefix: str) -> dict[str, Any]:
@@ -83,6 +86,7 @@ def sarif(findings: Sequence[Finding], prefix: str) -> dict[str, Any]:
     rules = [_descriptor(rule) for _, rule in sorted((RULES | own).items())]
     driver = {"name": "fleetgen", "version": __version__, "rules": rules}
     return {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}],
     }

@@ -1,0 +1,33 @@
+# Copy to .github/workflows/fleet.yml, and put the repository that holds fleetgen in place of your-org/fleetgen.
+name: Fleet
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      security-events: write # only for the last step
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
+      - uses: your-org/fleetgen@main # better, a commit's hash
+        with:
+          directory: .
+          sarif-file: fleetgen.sarif
+
+      - name: Send the findings to code scanning
+        if: ${{ !cancelled() && hashFiles('fleetgen.sarif') != '' }}
+        uses: github/codeql-action/upload-sarif@v4
+        with:
+          sarif_file: fleetgen.sarif
+          category: fleetgen
