@@ -4,6 +4,7 @@ Each round runs the floor and every command once, so that they share the machine
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import statistics
@@ -71,7 +72,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         cases = _cases(Path(scratch), options.scales)
-        subprocess.run([FLEETGEN, "validate"], cwd=ROOT, capture_output=True)  # compiles Python's bytecode
+        compileall.compile_dir(ROOT / "generator", quiet=1)  # as pip has done for the floor's libraries
         for number in range(options.rounds):
             for case in (case for case in cases if number < case.most_rounds):
                 case.run()

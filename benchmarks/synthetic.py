@@ -20,7 +20,7 @@ def write_fleet(root: Path, scale: int) -> None:
     machines = [m for name in catalogue.names() if (m := catalogue.find(name)) and _is_ordinary(m)]
     control = {"fleet": {"name": "control", "instances": [{"type": "m7i.2xlarge"}]}}
     files: dict[str, Any] = {"defs/control.yaml": control}
-    clusters = {}
+    clusters: dict[str, Any] = {}
     for team in range(scale):
         ids = [f"team{team}-c{number}" for number in range(_CLUSTERS)]
         clusters |= {name: _cluster(name, f"team{team}", chance) for name in ids}

@@ -1,5 +1,6 @@
 """The command line. Each command has a file, which is imported only when it is needed."""
 
+import gc
 import sys
 
 from fleetgen import __version__
@@ -9,6 +10,10 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:  # answered before typer's import, which is most of a short run
         print(f"fleetgen {__version__}")
         return
+    gc.set_threshold(200_000)  # nearly all that a run builds lives until it ends
     from fleetgen.cli.app import run
 
-    run(sys.argv[1:])
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()  # spares the last collection

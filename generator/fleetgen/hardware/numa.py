@@ -1,8 +1,8 @@
 """Whether the kubelet's topology manager admits a pod, and how many of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import accumulate, combinations
+from typing import NamedTuple
 
 from fleetgen.model.machine import Demand, Machine, NodeShape, NumaNode
 from fleetgen.model.resources import CPU
@@ -10,16 +10,14 @@ from fleetgen.model.resources import CPU
 _MOST_NODES_TO_SEARCH = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(NamedTuple):
     """What the topology manager aligns in one go: a container, or the whole pod."""
 
     cpus: int
     accelerators: int
 
 
-@dataclass(frozen=True, slots=True)
-class Rejection:
+class Rejection(NamedTuple):
     """A width is the fewest NUMA nodes that hold a request; 0 where nothing is requested."""
 
     claim: Claim

@@ -1,6 +1,7 @@
 """One cluster, with everything that it deploys."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fleetgen.model.finding import Origin
 from fleetgen.model.location import NodeGroup
@@ -9,8 +10,7 @@ from fleetgen.model.pool import Pool
 from fleetgen.model.runner import Runner
 
 
-@dataclass(frozen=True, slots=True)
-class Chart:
+class Chart(NamedTuple):
     """The scale-set chart, and how it reaches the cluster."""
 
     reference: str

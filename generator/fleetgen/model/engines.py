@@ -1,7 +1,6 @@
 """What each engine needs to know about a runner, beyond its shape."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.finding import Origin
@@ -16,8 +15,7 @@ SMALL_RESOURCES = {"cpu": "100m", "memory": "128Mi"}
 """An init container that copies a few files; also the LimitRange's default."""
 
 
-@dataclass(frozen=True, slots=True)
-class Placement:
+class Placement(NamedTuple):
     """What takes a pod to its nodes."""
 
     node_selector: dict[str, str]
@@ -26,8 +24,7 @@ class Placement:
     spread: list[dict[str, Any]] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Pod:
+class Pod(NamedTuple):
     """A pod as it was checked. What is rendered for it has to agree."""
 
     main: str
@@ -44,8 +41,7 @@ class Pod:
     """What a LimitRange gives a container that asks for nothing."""
 
 
-@dataclass(frozen=True, slots=True)
-class SidePod:
+class SidePod(NamedTuple):
     """A small pod that a runner needs on other nodes: ARC's runner pod, or Ray's head."""
 
     what: str
@@ -54,8 +50,7 @@ class SidePod:
     origin: Origin
 
 
-@dataclass(frozen=True, slots=True)
-class ScaleSet:
+class ScaleSet(NamedTuple):
     name: str
     release: str
     namespace: str
@@ -74,8 +69,7 @@ class ScaleSet:
     """In the Kubernetes modes, the pod that the container hook creates."""
 
 
-@dataclass(frozen=True, slots=True)
-class RayGroup:
+class RayGroup(NamedTuple):
     cluster: str
     """The name of the RayCluster."""
     namespace: str
@@ -86,14 +80,12 @@ class RayGroup:
     labels: dict[str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class ParslWorker:
+class ParslWorker(NamedTuple):
     accelerators: tuple[int, ...]
     cpus: CpuSet | None
 
 
-@dataclass(frozen=True, slots=True)
-class ParslExecutor:
+class ParslExecutor(NamedTuple):
     provider: str
     address: str | None
     selector: str
@@ -103,8 +95,7 @@ class ParslExecutor:
     provider_args: dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class LinkScan:
+class LinkScan(NamedTuple):
     image: str
     namespace: str
     workload: str
@@ -118,8 +109,7 @@ class LinkScan:
     """The name of each job, and the host that it is tied to."""
 
 
-@dataclass(frozen=True, slots=True)
-class Affinity:
+class Affinity(NamedTuple):
     key: str
     """The key that asked for it."""
     auto: bool
@@ -128,8 +118,7 @@ class Affinity:
     """One set for each of the runner's accelerators. Empty where `auto` has no layout to go by."""
 
 
-@dataclass(frozen=True, slots=True)
-class Size:
+class Size(NamedTuple):
     """A def's own requests."""
 
     vcpu: Quantity | None

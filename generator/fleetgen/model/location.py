@@ -48,8 +48,7 @@ class Location:
         return {key: level for key, level in keyed.items() if level}
 
 
-@dataclass(frozen=True, slots=True)
-class NodeGroup:
+class NodeGroup(NamedTuple):
     """One entry of a cluster's inventory."""
 
     instance_type: str

@@ -1,7 +1,8 @@
 """Hardware, and what is left of it for runners."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.finding import Origin
@@ -11,8 +12,7 @@ if TYPE_CHECKING:
     from fleetgen.hardware.tpu import TpuType
 
 
-@dataclass(frozen=True, slots=True)
-class NumaNode:
+class NumaNode(NamedTuple):
     vcpu: int
     accelerators: tuple[int, ...]
     cpus: CpuSet | None = None
@@ -55,7 +55,7 @@ class Machine:
         return bool(self.numa) and all(node.cpus is not None for node in self.numa)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class NodeShape:
     """A machine as one cluster runs it."""
 
@@ -65,7 +65,7 @@ class NodeShape:
     topology_policy: str = "none"
     topology_scope: str = "container"
 
-    @property
+    @cached_property
     def free(self) -> Resources:
         return self.allocatable.less(self.daemonsets)
 
@@ -75,8 +75,7 @@ class NodeShape:
         return self.topology_policy in ("restricted", "single-numa-node")
 
 
-@dataclass(frozen=True, slots=True)
-class Demand:
+class Demand(NamedTuple):
     """What one runner takes from the node that does its work."""
 
     parts: dict[str, Resources]

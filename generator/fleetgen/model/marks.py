@@ -1,7 +1,6 @@
 """The labels and taints of a pool's nodes, and whether a pod can be scheduled to them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 FLEET_LABEL = "node-fleet"
@@ -16,8 +15,7 @@ class Mismatch(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class NodeMarks:
+class NodeMarks(NamedTuple):
     labels: dict[str, tuple[str, ...]]
     """The values that each declared label may have. Empty for a label that may have any."""
     taints: list[dict[str, Any]]

@@ -24,6 +24,16 @@ class PerCluster:
     clusters: dict[str, "Node"]
 
 
+_HOLDERS = (dict, list, PerCluster)
+_JSON_SCALARS = (str, int, float)
+
+
+def _unwrapped(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unwrapped(node.value) for key, node in value.items()}
+    return [_unwrapped(node.value) for node in value] if isinstance(value, list) else value
+
+
 @dataclass(slots=True, eq=False)
 class Node:
     """A scalar, a list of nodes or a mapping of text to nodes.
@@ -48,7 +58,7 @@ class Node:
     @property
     def place(self) -> Origin | None:
         """What to underline: a scalar itself, or the key of anything larger."""
-        if isinstance(self.value, dict | list | PerCluster):
+        if type(self.value) in _HOLDERS:
             return self.key or self.origin
         return self.origin or self.key
 
@@ -65,8 +75,13 @@ class Node:
 
     def get(self, *path: str | int, default: Any = None) -> Any:
         """The typed value at `path`, without the nodes around its parts."""
-        node = self.child(*path)
-        return default if node is None else node.unwrapped()
+        value = self.value
+        try:
+            for step in path:
+                value = value[step].value
+        except (LookupError, TypeError, AttributeError):
+            return default
+        return _unwrapped(value) if type(value) is dict or type(value) is list else value
 
     def items(self, *path: str | int) -> list["Node"]:
         """The nodes of the list at `path`; none if it is not set."""
@@ -87,12 +102,7 @@ class Node:
         raise LookupError(f"nothing around {path} was written in a file")
 
     def unwrapped(self) -> Any:
-        value = self.value
-        if isinstance(value, dict):
-            return {key: node.unwrapped() for key, node in value.items()}
-        if isinstance(value, list):
-            return [node.unwrapped() for node in value]
-        return value
+        return _unwrapped(self.value)
 
     def data(self) -> Any:
         """Plain data, as JSON could hold it: typed values such as quantities become their text."""
@@ -101,7 +111,7 @@ class Node:
             return {key: node.data() for key, node in value.items()}
         if isinstance(value, list):
             return [node.data() for node in value]
-        return value if value is None or isinstance(value, str | int | float) else str(value)
+        return value if value is None or isinstance(value, _JSON_SCALARS) else str(value)
 
     def leaves(self, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], "Node"]]:
         """Every scalar, list and empty mapping, with the keys that lead to it."""
@@ -112,7 +122,9 @@ class Node:
             yield path, self
 
     def has_fault(self) -> bool:
-        return self.value is FAULT or any(node.has_fault() for node in self.inner())
+        if type(self.value) in _HOLDERS:
+            return any(map(Node.has_fault, self.inner()))
+        return self.value is FAULT
 
     def inner(self) -> list["Node"]:
         value = self.value

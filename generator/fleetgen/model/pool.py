@@ -1,6 +1,6 @@
 """Nodes that Karpenter provides."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from fleetgen.model.finding import Origin
 from fleetgen.model.machine import NodeShape
@@ -9,8 +9,7 @@ from fleetgen.model.node import Node
 from fleetgen.model.quantity import Quantity
 
 
-@dataclass(frozen=True, slots=True)
-class Pool:
+class Pool(NamedTuple):
     """One entry of a fleet in one cluster: a NodePool and its EC2NodeClass."""
 
     name: str

@@ -1,6 +1,7 @@
 """Sets of resources, and what a pod asks of a node."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from fleetgen.model.quantity import GIB, MIB, Quantity, parse_quantity
@@ -21,7 +22,10 @@ class Resources(dict[str, int]):
         return 0
 
     def __add__(self, other: Mapping[str, int]) -> "Resources":
-        return Resources(self, **{name: self[name] + amount for name, amount in other.items()})
+        total = Resources(self)
+        for name, amount in other.items():
+            total[name] = total.get(name, 0) + amount
+        return total
 
     def less(self, other: Mapping[str, int]) -> "Resources":
         """What remains. A resource that has no figure here stays without one."""
@@ -33,13 +37,18 @@ class Resources(dict[str, int]):
     @classmethod
     def of(cls, quantities: Mapping[str, Quantity | str | float], *, keep_zeros: bool = False) -> "Resources":
         """From a Kubernetes resource list, or from fleetgen's own keys (`vcpu`, `disk`)."""
-        amounts = cls()
-        for key, given in quantities.items():
-            quantity = given if isinstance(given, Quantity) else parse_quantity(str(given))
-            name = {"vcpu": CPU, "disk": DISK}.get(key, key)
-            if quantity.milli or keep_zeros:
-                amounts[name] = quantity.milli if name == CPU else quantity.whole
-        return amounts
+        return _resources(tuple(quantities.items()), keep_zeros)
+
+
+@lru_cache(maxsize=4096)
+def _resources(quantities: tuple[tuple[str, Quantity | str | float], ...], keep_zeros: bool) -> Resources:
+    amounts = Resources()
+    for key, given in quantities:
+        quantity = given if isinstance(given, Quantity) else parse_quantity(str(given))
+        name = {"vcpu": CPU, "disk": DISK}.get(key, key)
+        if quantity.milli or keep_zeros:
+            amounts[name] = quantity.milli if name == CPU else quantity.whole
+    return amounts
 
 
 def amount_text(name: str, amount: int, *, exact: bool = True) -> str:

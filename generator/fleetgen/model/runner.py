@@ -1,9 +1,8 @@
 """One shape in one cluster."""
 
 import re
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from fleetgen.model.engines import (
     Affinity,
@@ -30,8 +29,7 @@ def slug(name: str) -> str:
     return re.sub(r"[._]", "-", name.lower())
 
 
-@dataclass(frozen=True, slots=True)
-class Caps:
+class Caps(NamedTuple):
     floor: int
     cap: int | None
     """None is unlimited."""
@@ -43,8 +41,7 @@ class Caps:
     """`pause_runners` or `exclude_regions`, if one of them forces both numbers to 0."""
 
 
-@dataclass(frozen=True, slots=True)
-class Runner:
+class Runner(NamedTuple):
     name: str
     module: str
     engine: str

@@ -1,7 +1,7 @@
 """A project's fleetgen.yaml."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from fleetgen.model.finding import Origin, Severity
 from fleetgen.model.node import Node
@@ -11,8 +11,7 @@ CLUSTERS_FILE = "clusters.yaml"
 DEFAULT_MODULE = "default"
 
 
-@dataclass(frozen=True, slots=True)
-class SiteCheck:
+class SiteCheck(NamedTuple):
     id: str
     expression: str
     message: str
@@ -21,8 +20,7 @@ class SiteCheck:
     origin: Origin
 
 
-@dataclass(frozen=True, slots=True)
-class SiteOutput:
+class SiteOutput(NamedTuple):
     template: str
     path: str
     each: str

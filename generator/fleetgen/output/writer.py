@@ -69,8 +69,9 @@ def _stage(staging: Path, steps: list[Step]) -> None:
     staging.mkdir(parents=True)
     for number, (_, content) in enumerate(steps):
         if content is not None:
-            with open(f"{staging}/{number}", "xb") as file:
-                file.write(content)
+            with open(f"{staging}/{number}", "xb", buffering=0) as file:
+                while content:  # a short write is how a full disk first shows
+                    content = content[file.write(content) :]
 
 
 def _commit(top: str, steps: list[Step]) -> None:

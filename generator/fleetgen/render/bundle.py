@@ -27,8 +27,7 @@ class Document(NamedTuple):
     data: Any
 
 
-@dataclass(frozen=True, slots=True)
-class Overlay:
+class Overlay(NamedTuple):
     """Pass-through blocks, and the part of a document that they go over."""
 
     blocks: Sequence[Node]

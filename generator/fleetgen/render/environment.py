@@ -9,7 +9,7 @@ from jinja2 import FunctionLoader, StrictUndefined
 from jinja2.runtime import BlockReference, Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from fleetgen.render.escape.extension import WRITER, Escaping
+from fleetgen.render.escape.extension import Escaping
 from fleetgen.render.escape.languages import Language, Rendered, as_json
 
 BUILT_IN_PREFIX = "fleetgen/"
@@ -39,7 +39,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
             optimized=False,  # folding constants costs more than it saves in a run this short
         )
         del self.globals["lipsum"], self.filters["random"]  # the same input gives the same bytes
-        self.filters |= {WRITER: language.write, "tojson": as_json, "safe": Rendered}
+        self.filters |= {"tojson": as_json, "safe": Rendered}
         self.filters |= {name: _still_rendered(self.filters[name]) for name in ("indent", "trim")}
 
     def _load(self, name: str) -> tuple[str, str, None] | None:

@@ -51,6 +51,7 @@ class Views:
         self.cluster = cache(self._build_cluster)
         self.fleet = cache(self._build_fleet)
         self._pools: dict[int, View] = {}
+        self._runners: dict[int, View] = {}
 
     def _plain(self, node: Node, schema: str) -> View:
         built_in, extra = _split(node)
@@ -110,6 +111,11 @@ class Views:
         return self._pools[id(pool)]
 
     def runner(self, runner: Runner) -> View:
+        if id(runner) not in self._runners:
+            self._runners[id(runner)] = self._build_runner(runner)
+        return self._runners[id(runner)]
+
+    def _build_runner(self, runner: Runner) -> View:
         size, scale_set = runner.size, runner.scale_set
         view = self._plain(runner.source, "runner") | {
             "module": runner.module,

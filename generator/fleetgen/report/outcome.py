@@ -3,12 +3,14 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fleetgen.generation import Generation
 from fleetgen.model.text import counted, printable
 from fleetgen.pipeline import Project
 from fleetgen.report.findings.printing import tally
+
+if TYPE_CHECKING:
+    from fleetgen.generation import Generation
 
 
 def _say(*lines: str) -> None:
@@ -30,7 +32,7 @@ def print_validated(project: Project) -> None:
     _say(f"{tally(project)}." if project.has_errors else _with_tally(f"Checked {_extent(project)}", project))
 
 
-def print_generated(generation: Generation, *, check: bool) -> None:
+def print_generated(generation: "Generation", *, check: bool) -> None:
     project, out = generation.project, generation.project.inputs.settings.out
     if check:
         _say(f"{tally(project)}." if project.has_errors else _with_tally(f"{out}/ is up to date", project))
@@ -44,14 +46,14 @@ def print_generated(generation: Generation, *, check: bool) -> None:
         )
 
 
-def file_counts(generation: Generation) -> dict[str, int]:
+def file_counts(generation: "Generation") -> dict[str, int]:
     clusters = generation.written.clusters if generation.written else []
     changes = Counter("removed" if change.new is None else "written" for c in clusters for change in c.changes)
     unchanged = sum(len(cluster.files) for cluster in clusters) - changes["written"]
     return {"written": changes["written"], "removed": changes["removed"], "unchanged": unchanged}
 
 
-def generation_data(generation: Generation) -> dict[str, Any]:
+def generation_data(generation: "Generation") -> dict[str, Any]:
     removals = [
         {
             "cluster": cluster,
@@ -66,7 +68,7 @@ def generation_data(generation: Generation) -> dict[str, Any]:
     return {"files": file_counts(generation), "removals": removals} if generation.written else {}
 
 
-def _notices(generation: Generation) -> Iterator[str]:
+def _notices(generation: "Generation") -> Iterator[str]:
     assert generation.written
     for cluster, gone in generation.leaving.items():
         yield f"No longer in {generation.written.name}/{cluster}. Applying removes nothing, so run in that cluster:"

@@ -20,6 +20,7 @@ class Shared:
     """What is the same for every cluster, worked out once."""
 
     inputs: Inputs
+    pools: dict[object, list[Pool]] = field(default_factory=dict)
     _defaults: dict[str, Node] = field(default_factory=dict)
     _varies: dict[int, bool] = field(default_factory=dict)
 

@@ -1,6 +1,6 @@
 """A runner before its engine has had its say: its shape, and the nodes that it may use."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from fleetgen.errors import BadValueError
 from fleetgen.hardware.tpu import Slice, smallest_topology, tpu_slice
@@ -14,8 +14,7 @@ from fleetgen.model.text import counted, listed, quoted
 from fleetgen.resolve.context import Site, SkippedError
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
+class Draft(NamedTuple):
     site: Site
     name: str
     module: str

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from dataclasses import replace
 
 from fleetgen.model.engines import LinkScan
 from fleetgen.model.finding import FindingError
@@ -37,7 +36,7 @@ def resolve_link_scan(draft: Draft, hosts: list[Place]) -> LinkScan | None:
     _check(draft, scan, image, several)
     place = located(draft, as_group=False)
     if draft.slice and (node_pool := scan.get("gke_node_pool")):
-        place = replace(place, node_selector=place.node_selector | {"cloud.google.com/gke-nodepool": node_pool})
+        place = place._replace(node_selector=place.node_selector | {"cloud.google.com/gke-nodepool": node_pool})
     whole_node = {draft.machine.accelerator_resource: str(draft.machine.accelerators)}
     requests = (draft.size.as_requests() if only_scanned else {}) | whole_node
     name = f"scan-{slug(draft.name)}"

@@ -1,6 +1,5 @@
 """Selectors, tolerations and affinities that take a pod to its nodes."""
 
-from dataclasses import replace
 from typing import Any
 
 from fleetgen.model.engines import Placement
@@ -63,7 +62,7 @@ def located(draft: Draft, *, as_group: bool = True) -> Placement:
     if location.spread and as_group:
         skew = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
         spread = [{"topologyKey": labels[location.spread], **skew, "labelSelector": siblings}]
-    return replace(on_own_nodes(draft), affinity=affinity or None, spread=spread)
+    return on_own_nodes(draft)._replace(affinity=affinity or None, spread=spread)
 
 
 def _level_labels(draft: Draft) -> dict[str, str]:

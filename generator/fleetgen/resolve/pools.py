@@ -16,10 +16,23 @@ from fleetgen.resolve.nodes import pool_node
 
 
 def resolve_pools(site: Site, definition: Definition) -> list[Pool]:
+    """Clusters that have a def's values and their `nodepools` from the same lines share the work."""
     module = definition.module.name
-    if site.module_sources[module].get("nodepools", "provisioner") == "none":
+    settings = site.module_sources[module]
+    if settings.get("nodepools", "provisioner") == "none":
         return []
     fleet = site.shared.pick(definition, site.id)
+    key = (fleet, *(leaf.origin for _, leaf in settings.entries()["nodepools"].leaves()))
+    if key not in site.shared.pools:
+        site.shared.pools[key] = _pools(site, definition, fleet)
+    return [
+        pool._replace(settings=settings, excluded=site.region in pool.source.get("exclude_regions", default=()))
+        for pool in site.shared.pools[key]
+    ]
+
+
+def _pools(site: Site, definition: Definition, fleet: Node) -> list[Pool]:
+    module = definition.module.name
     if fleet.has_fault():
         raise SkippedError
     if definition.kind == "nodepool":
@@ -76,7 +89,7 @@ def _pool(
         fleet=fleet_name,
         module=module,
         release=release,
-        excluded=site.region in source.get("exclude_regions", default=()),
+        excluded=False,
         node=pool_node(machine, source, settings, class_spec, (node_class or [source])[-1].at()),
         weight=source.get("weight"),
         root_disk=source.get("node_disk_size"),

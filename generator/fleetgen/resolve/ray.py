@@ -1,7 +1,6 @@
 """A runner as a KubeRay worker group."""
 
 import re
-from dataclasses import replace
 
 from fleetgen.model.engines import Pod, RayGroup, SidePod
 from fleetgen.model.resources import Resources
@@ -40,7 +39,7 @@ def resolve_ray(draft: Draft) -> tuple[RayGroup, Pod, SidePod | None]:
     worker = build_pod("ray-worker", draft.size.as_requests(), located(draft), blocks("pod", draft.written))
     if not place.node_selector:
         return group, worker, None
-    with_autoscaler = replace(head, requests=head.requests + _AUTOSCALER)
+    with_autoscaler = head._replace(requests=head.requests + _AUTOSCALER)
     return group, worker, SidePod("the Ray head", fleet, with_autoscaler, ray.at("head", "node_fleet"))
 
 

@@ -89,9 +89,9 @@ def side_pod_does_not_fit(runner: Runner, cluster: Cluster) -> Iterator[Problem]
     if not (side := runner.side_pod) or runner.excluded or not (pools := cluster.pools_of(side.fleet or "")):
         return
     asked = side.pod.requests
-    short = [[name for name in asked if asked[name] > pool.node.free[name]] for pool in pools]
-    if all(short):
-        name, node = short[0][0], pools[0].node
+    if all(any(asked[name] > pool.node.free[name] for name in asked) for pool in pools):
+        node = pools[0].node
+        name = next(name for name in asked if asked[name] > node.free[name])
         message = (
             f"{side.what}: {amount_text(name, asked[name])} {noun(name)} asked; no type of {side.fleet} has that "
             f"free ({node.machine.name} has {_text(name, node.free[name])})"

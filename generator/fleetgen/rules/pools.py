@@ -124,9 +124,8 @@ def repelled(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
         trials.append((side.pod, cluster.pools_of(side.fleet), side.origin))
     for pod, pools, origin in trials:
         pools = [pool for pool in pools if pool.marks.labels[FLEET_LABEL] == (pool.fleet,)]  # else it is reported
-        reasons = [list(pool.marks.mismatches(pod.spec)) for pool in pools]
-        if reasons and all(reasons):
-            path, reason = reasons[0][0]
+        if pools and all(any(pool.marks.mismatches(pod.spec)) for pool in pools):
+            path, reason = next(pools[0].marks.mismatches(pod.spec))
             hint = "add a toleration" if path == ("tolerations",) else "remove that, or change the pool's labels"
             related = [Related(pools[0].type_origin, "the pool")]
             message = f"the pod cannot run on {pools[0].name}: {reason}"

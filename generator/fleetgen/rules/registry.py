@@ -1,9 +1,8 @@
 """How a rule is declared, and how all of them are run."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from textwrap import dedent
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Finding, Origin, Related, Severity
@@ -13,8 +12,7 @@ from fleetgen.model.runner import Runner
 ERROR, WARNING = Severity.ERROR, Severity.WARNING
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(NamedTuple):
     message: str
     at: Origin
     hint: str
@@ -25,8 +23,7 @@ class Problem:
     """For a check of all clusters: those concerned."""
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(NamedTuple):
     id: str
     severity: Severity
     summary: str

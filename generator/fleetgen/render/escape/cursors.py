@@ -13,6 +13,8 @@ class Spot(NamedTuple):
     kind: str
     """`inline`, `flow`, `after-key`, `block`, `comment` or `keyword`."""
     indent: int = 0
+    lead: str = ""
+    """The space that was taken out before the expression, so that a block leaves none behind."""
 
 
 @dataclass

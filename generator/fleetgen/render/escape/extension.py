@@ -3,7 +3,7 @@
 Places are worked out once, when a template is compiled. Jinja's own `finalize` cannot tell them apart.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from typing import Any
 
@@ -12,16 +12,31 @@ from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
 from fleetgen.render.escape.cursors import Cursor, InsideScalarError, Spot
+from fleetgen.render.escape.languages import Language, Rendered, Writer
 
-WRITER = "_write"
-"""The name of the filter that the environment must have."""
+_FILTER = "_write"
 
 
 class Escaping(Extension):
+    """The environment must have a `language`."""
+
+    def __init__(self, environment: Any) -> None:
+        super().__init__(environment)
+        self._language: Language = environment.language
+        self._writers: list[tuple[Writer, str]] = []
+        environment.filters[_FILTER] = self._write
+
+    def _number(self, spot: Spot) -> int:
+        self._writers.append((self._language.writer(spot), spot.lead))
+        return len(self._writers) - 1
+
+    def _write(self, value: Any, number: int) -> str:
+        write, lead = self._writers[number]
+        return lead + value if type(value) is Rendered else write(value)
+
     def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
-        environment: Any = self.environment
         tokens = list(stream)
-        walk = _Walk(environment.language.cursor)
+        walk = _Walk(self._language.cursor, self._number)
         try:
             for index in range(len(tokens)):
                 walk.step(tokens, index)
@@ -32,10 +47,10 @@ class Escaping(Extension):
 
 
 class _Walk:
-    def __init__(self, cursor: type[Cursor]) -> None:
+    def __init__(self, cursor: type[Cursor], number: Callable[[Spot], int]) -> None:
         self.out: list[Token] = []
         self.expression_line = 1
-        self._fresh = cursor
+        self._fresh, self._number = cursor, number
         self._cursor = cursor()
         self._saved: list[Cursor] = []
         self._call: list[Token] = []
@@ -73,13 +88,18 @@ class _Walk:
         following = after[0].value if after and after[0].type == "data" else ""
         is_super = tokens[index + 1 : index + 2] == [Token(line, "name", "super")]
         spot = Spot("inline") if is_super else self._cursor.place(following)
-        lead = ""
         if spot.kind == "after-key" and self.out[-1].type == "data" and self.out[-1].value.endswith(": "):
-            self.out[-1], lead = Token(self.out[-1].lineno, "data", self.out[-1].value[:-1]), " "
+            self.out[-1], spot = self.out[-1]._replace(value=self.out[-1].value[:-1]), spot._replace(lead=" ")
         self.out += [tokens[index], Token(line, "lparen", "(")]
-        call: list[tuple[str, Any]] = [("rparen", ")"), ("pipe", "|"), ("name", WRITER), ("lparen", "(")]
-        call += [("string", spot.kind), ("comma", ","), ("integer", spot.indent), ("comma", ",")]
-        self._call = [Token(line, *token) for token in (*call, ("string", lead), ("rparen", ")"))]
+        call = [
+            ("rparen", ")"),
+            ("pipe", "|"),
+            ("name", _FILTER),
+            ("lparen", "("),
+            ("integer", self._number(spot)),
+            ("rparen", ")"),
+        ]
+        self._call = [Token(line, *token) for token in call]  # type: ignore[arg-type]
 
 
 def _find(tokens: list[Token], start: int, kind: str) -> int:

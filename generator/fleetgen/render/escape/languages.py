@@ -11,7 +11,9 @@ from typing import Any
 
 from fleetgen.model.text import markdown, printable
 from fleetgen.render.escape import yaml_text
-from fleetgen.render.escape.cursors import CodeCursor, Cursor, ShellCursor, YamlCursor
+from fleetgen.render.escape.cursors import CodeCursor, Cursor, ShellCursor, Spot, YamlCursor
+
+Writer = Callable[[Any], str]
 
 
 class Rendered(str):
@@ -52,28 +54,30 @@ def _shell(value: Any) -> str:
     return shlex.join(map(as_text, words))
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+def _comment(value: Any) -> str:
+    return printable(as_text(value)).replace("\ufeff", "")
+
+
+def _keyword(value: Any) -> str:
+    if not as_text(value).isidentifier() or keyword.iskeyword(value):
+        raise ValueError(f"{value!r} cannot be a name in Python")
+    return as_text(value)
+
+
+@dataclass(frozen=True, eq=False)
 class Language:
     cursor: type[Cursor]
-    inline: Callable[[Any], str]
+    inline: Writer
 
-    def write(self, value: Any, kind: str, indent: int, lead: str) -> str:
-        """`lead` is the space that was taken out before the expression, so that a block leaves none behind."""
-        if type(value) is Rendered:
-            return lead + value
-        if kind == "after-key":
-            return yaml_text.after_key(value, indent, lead)
-        if kind == "block":
-            return yaml_text.block(value, indent)
-        if kind == "flow":
-            return yaml_text.inline(value, True)
-        if kind == "comment":
-            return printable(as_text(value)).replace("\ufeff", "")
-        if kind == "keyword":
-            if not as_text(value).isidentifier() or keyword.iskeyword(value):
-                raise ValueError(f"{value!r} cannot be a name in Python")
-            return as_text(value)
-        return self.inline(value)
+    def writer(self, spot: Spot) -> Writer:
+        writers: dict[str, Writer] = {
+            "after-key": lambda value: yaml_text.after_key(value, spot.indent, spot.lead),
+            "block": lambda value: yaml_text.block(value, spot.indent),
+            "flow": lambda value: yaml_text.inline(value, in_flow=True),
+            "comment": _comment,
+            "keyword": _keyword,
+        }
+        return writers.get(spot.kind, self.inline)
 
 
 YAML = Language(YamlCursor, yaml_text.inline)

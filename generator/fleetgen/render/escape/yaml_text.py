@@ -7,6 +7,7 @@ from typing import Any
 
 from fleetgen.model.yaml_words import is_ambiguous
 
+_COLLECTIONS = (dict, list, tuple)
 _PLAIN = re.compile(r"(?:[A-Za-z0-9_$/]|--?[A-Za-z])[-A-Za-z0-9_./=@%+:$]*(?<!:)")
 _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff"
 _ESCAPED = re.compile(f'[{_UNSAFE}\t\n"\\\\]')
@@ -45,7 +46,7 @@ def not_data(value: Any) -> TypeError:
 
 
 def is_block(value: Any) -> bool:
-    return isinstance(value, dict | list | tuple) and len(value) > 0
+    return isinstance(value, _COLLECTIONS) and len(value) > 0
 
 
 def after_key(value: Any, indent: int, lead: str = " ") -> str:
@@ -66,12 +67,23 @@ def _literal_block(text: str, indent: int) -> str:
     return ("|\n" if text.endswith("\n") else "|-\n") + "\n".join(lines)
 
 
+@lru_cache(maxsize=4096)
+def _entry(key: str, text: str, indent: int) -> str:
+    """Most of what is rendered is a few such lines, over and over."""
+    return f"{inline(key)}:{after_key(text, indent + 2)}"
+
+
 def block(value: Any, indent: int = 0) -> str:
     """Data in block style, for a cursor that stands at the column `indent`."""
     if not is_block(value):
         return inline(value)
     if isinstance(value, dict):
-        lines = [f"{inline(key)}:{after_key(inner, indent + 2)}" for key, inner in value.items()]
+        lines = [
+            _entry(key, inner, indent)
+            if type(key) is type(inner) is str
+            else f"{inline(key)}:{after_key(inner, indent + 2)}"
+            for key, inner in value.items()
+        ]
     else:
         lines = [
             "- " + (block(item, indent + 2) if is_block(item) else after_key(item, indent + 2, "")) for item in value
