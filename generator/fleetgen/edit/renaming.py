@@ -46,8 +46,8 @@ def rename_cluster(folder: Folder, old: str, new: str) -> Proposal:
     proposal.notes += _notes(inputs, file, old, new)
     if proposal.move:
         proposal.notes.append(
-            f"{source} moves to {target}, and nothing is to be uninstalled. Argo CD, Flux or any script that "
-            "deploys that path must follow in the same commit, or it will prune the cluster."
+            f"{source} moves to {target}. Argo CD, Flux or any script that deploys that path "
+            "must follow in the same commit, or it may uninstall everything there."
         )
     return proposal
 

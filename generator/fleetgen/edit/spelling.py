@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 
 from ruamel.yaml import YAML, events
+from ruamel.yaml.tag import Tag
 
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import FindingError
@@ -40,33 +41,43 @@ def typed_value(typed: str) -> Node:
 def inline(value: Node, *, in_flow: bool = False, quote: str = "") -> str:
     """On one line. With `quote`, every scalar but null and keys gets that quote."""
     opening = events.SequenceStartEvent(None, None, True, flow_style=in_flow)
-    item = _emitted([opening, *_events(value, quote, block=False), events.SequenceEndEvent()], 2)
+    item = _emitted([opening, *_events(value, quote, in_flow=in_flow), events.SequenceEndEvent()], 2)
     return item[1:-1] if in_flow else item.removeprefix("- ")
 
 
 def block(mapping: Node, indent: int, step: int) -> str:
     """A line for each key, each with a break before it, so that a file's last line keeps its end or its lack of one."""
-    return "".join(f"\n{' ' * indent}{line}" for line in _emitted(list(_events(mapping)), step).split("\n"))
+    lines = _emitted(list(_events(mapping, as_block=True)), step).split("\n")
+    return "".join(f"\n{' ' * indent}{line}" for line in lines)
 
 
-def _events(node: Node, quote: str = "", *, block: bool = True) -> Iterator[events.Event]:
+def _events(node: Node, quote: str = "", *, in_flow: bool = False, as_block: bool = False) -> Iterator[events.Event]:
     """Events keep a scalar's text as typed, where dumping an object would respell `1.30` or `True`."""
     if isinstance(node.value, dict):
-        yield events.MappingStartEvent(None, None, True, flow_style=not block)
+        yield events.MappingStartEvent(None, None, True, flow_style=not as_block)
         for key, inner in node.value.items():
-            yield from _events(word(key))
-            yield from _events(inner, quote, block=block)
+            yield from _events(word(key), in_flow=not as_block)
+            yield from _events(inner, quote, in_flow=not as_block, as_block=as_block)
         yield events.MappingEndEvent()
     elif isinstance(node.value, list):
         yield events.SequenceStartEvent(None, None, True, flow_style=True)
         for inner in node.value:
-            yield from _events(inner, quote, block=False)
+            yield from _events(inner, quote, in_flow=True)
         yield events.SequenceEndEvent()
     elif is_null(node):
-        yield events.ScalarEvent(None, None, (True, True, True), node.value or "null")
-    else:
-        style = '"' if not node.value.isprintable() else quote or (None if node.plain else '"')
-        yield events.ScalarEvent(None, None, (style is None, True, True), node.value, style=style)
+        yield _scalar(node.value or "null", "")
+    elif not node.value.isprintable():
+        yield _scalar(node.value, '"')
+    else:  # between brackets ruamel leaves ? and : bare, and libyaml may then take them for syntax
+        bare = node.plain and not (in_flow and ("?" in node.value or ":" in node.value))
+        yield _scalar(node.value, quote or ("" if bare else '"'))
+
+
+def _scalar(text: str, quote: str) -> events.Event:
+    """The emitter wants a tag, and leaves it out as implicit."""
+    return events.ScalarEvent(
+        None, Tag(suffix="tag:yaml.org,2002:str"), (not quote, True, True), text, style=quote or None
+    )
 
 
 def _emitted(content: list[events.Event], step: int) -> str:

@@ -1,6 +1,7 @@
 """One edit from start to end, under the project's lock: propose, check the result, write."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from fleetgen.compare.findings import only_in
@@ -36,7 +37,8 @@ def carry_out(folder: Folder, propose: Callable[[Folder], Proposal], *, dry_run:
         changes = (FileChange(name, read.bytes(name), new) for name, new in proposal.files.items())
         edit = Edit(proposal, [change for change in changes if change.old != change.new])
         if edit.changes:
-            _check(edit, folder)
+            with suppress(OSError) if proposal.drains else nullcontext():  # a file that cannot be opened, elsewhere
+                _check(edit, folder)
         if not (edit.is_empty or edit.refusal or dry_run):
             save(folder.root, edit.changes, proposal.move)
     return edit
@@ -66,10 +68,16 @@ def _check(edit: Edit, folder: Folder) -> None:
     # One error hides others behind it, which a pause can bring to light but has not caused.
     if not (proposal.drains and before.has_errors) and (new := only_in(errors, before.findings, proposal.renamed)):
         edit.refusal = replace(after, findings=new, errors_elsewhere=0)
-    for old, new_id in proposal.renamed.items() if not errors else ():
-        if gone := leaving(before.files.get(old, {}), after.files.get(new_id, {})):
-            proposal.notes.append(
-                f"But these are named after the id, and will be replaced: "
+    if not errors:
+        proposal.notes += _replaced_by_renaming(before, after, proposal.renamed)
+
+
+def _replaced_by_renaming(before: Project, after: Project, renamed: dict[str, str]) -> Iterator[str]:
+    """A central Argo CD tells clusters' Applications apart by the id, and a site's own outputs may too."""
+    for old, new in renamed.items():
+        if gone := leaving(before.files.get(old, {}), after.files.get(new, {})):
+            yield (
+                "But these are named after the id, and will be replaced: "
                 f"{listed((f'{one.kind} {one.name}' for one in gone), limit=4)}. "
                 "Make sure that removing the old ones does not take with them what they deploy."
             )

@@ -1,0 +1,179 @@
+import json
+
+import pytest
+
+from fleetgen.errors import UsageError
+from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS, SETTINGS
+
+ANNOTATING = """\
+    {% extends "fleetgen/arc/values.yaml.j2" %}
+    {% block values %}
+    annotations: {{ {"team": "ci", "of": runner.name} }}
+    {% endblock %}
+    """
+
+
+def test_other_words_for_the_same_values_are_no_change(project, diff):
+    project.replace(H100, "    west: 48", "    west: '48'  # all of them\n  min_runners: 0")
+    project.replace(CLUSTERS, "[pools, gpu]", "[gpu, pools]").replace(CLUSTERS, "1536Mi", "1.5Gi")
+    (project.root / ARM).rename(project.root / "defs/cpu/moved.yml")
+    assert diff(project) == "No changes against HEAD.\n"
+
+
+def test_a_cap_shows_with_the_capacity_that_it_claims(project, diff):
+    project.replace(H100, "west: 48", "west: 8")
+    assert diff(project).splitlines() == [
+        "Changed",
+        "  west: h100 max_runners 48 -> 8",
+        "",
+        "Claimed capacity",
+        "  west: p5.48xlarge 6 of 6 nodes -> 1 of 6 nodes",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "line"),
+    [
+        (H100, "vcpu: 22", "vcpu: 21", "east and west: h100 vcpu 22 -> 21"),
+        (ARM, "vcpu: 6", "vcpu: 6\n  env: {A: b c}", 'east: arm env.A (not set) -> "b c"'),
+        (POOLS, "size: 100", "size: 200", "east and west: pool t4g-2xlarge node_disk_size 100Gi -> 200Gi"),
+        (CLUSTERS, "0.14.2", "0.14.3", "east and west: arc.chart_version 0.14.2 -> 0.14.3"),
+        (
+            CLUSTERS,
+            "region: us-east-2",
+            "region: us-east-2\n    pause_runners: on",
+            "east: pause_runners false -> true",
+        ),
+        (
+            CLUSTERS,
+            "region: us-east-2",
+            "region: us-east-2\n    cpu: {scheduler_name: pack}",
+            "east: cpu.scheduler_name (not set) -> pack",
+        ),
+    ],
+)
+def test_one_change_is_one_line(project, diff, file, old, new, line):
+    assert diff(project.replace(file, old, new)) == f"Changed\n  {line}\n"
+
+
+def test_what_follows_from_the_hardware_is_shown(project, diff):
+    project.replace(H100, "west: 48", "west: auto").commit()
+    project.write("defs/pools/p5.yaml", "machine: {name: p5.48xlarge, vcpu: 96, numa: 2}")
+    text = diff(project, cluster="west")
+    assert "west: machine p5.48xlarge vcpu (not set) -> 96" in text
+    assert 'west: h100 max_runners "auto (48)" -> "auto (24)"' in text
+    assert "west: h100 runners per node 8 -> 4" in text
+    assert "east" not in text.partition("Findings")[0]
+
+
+def test_a_change_inside_a_script_is_a_change_of_its_pool(project, diff):
+    project.append(POOLS, "user_data_script: ../../boot.sh", indent=8).write("boot.sh", "#!/bin/sh\n").commit()
+    assert "pool p5-48xlarge user_data_script (sha256)" in diff(project.append("boot.sh", "true"))
+
+
+def test_removals_come_first_with_their_commands(project, diff):
+    (project.root / ARM).unlink()
+    assert diff(project.replace(H100, "default: 8", "default: 9")).splitlines()[:8] == [
+        "Removed",
+        "  east: runner arm",
+        "",
+        "To remove by hand, as applying removes nothing",
+        "  in east:",
+        "    helm uninstall arc-arm --namespace arc-runners",
+        "    kubectl delete configmap arc-job-pod-arm --namespace arc-runners",
+        "",
+    ]
+
+
+def test_a_fleet_that_excludes_a_region_loses_its_pools_and_stops_its_runners(project, diff):
+    text = diff(project.replace(POOLS, "name: t4g", "name: t4g\n    exclude_regions: [us-east-2]"))
+    assert "kubectl delete nodepool.karpenter.sh t4g-2xlarge" in text
+    assert "east: arm stopped by exclude_regions false -> true" in text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ("runner_group: west", "runner_group: gpus", "west: h100 runner_group west -> gpus"),
+        ("group: east", "group: east, runner_name_prefix: x-", "east: arm and h100 runner_name_prefix ci- -> x-"),
+        ("group: west", "group: west, github_config_url: 'https://github.com/b'", "west: h100 github_config_url"),
+    ],
+)
+def test_a_new_identity_is_said_first_and_once(project, diff, old, new, line):
+    title, only = diff(project.replace(CLUSTERS, old, new)).splitlines()
+    assert title.startswith("Old scale sets go away")
+    assert only.startswith(f"  {line}")
+
+
+def test_a_renamed_cluster_reads_as_a_rename_and_keeps_its_findings(project, diff):
+    project.replace(H100, "west: 48", "west: unlimited").commit()
+    assert project.rules() == ["uncapped"]
+    project.run("rename-cluster", "west", "pacific")
+    assert diff(project) == "Renamed\n  west -> pacific\n"
+
+
+def test_a_new_id_without_the_old_cloud_name_is_another_cluster(project, diff):
+    text = diff(project.replace(CLUSTERS, "  east:", "  north:"))
+    assert text.startswith("Removed\n  east: the whole cluster\n")
+    assert "helm uninstall arc-h100" in text
+    assert "north: runners arm and h100" in text
+
+
+def test_findings_appear_and_go_but_do_not_move(project, diff):
+    project.replace(H100, "west: 48", "west: unlimited")
+    assert "Findings that appear\n  warning[uncapped]" in diff(project)
+    project.commit().replace(H100, "runner:\n", "# moved\nrunner:\n")
+    assert diff(project) == "No changes against HEAD.\n"
+    assert "Findings that go\n  warning[uncapped]" in diff(project.replace(H100, "unlimited", "48"))
+
+
+def test_a_templates_change_is_told_apart_from_that_of_values(project, diff):
+    project.write("templates/arc/values.yaml.j2", ANNOTATING).replace(ARM, "max_runners: 20", "max_runners: 10")
+    data = json.loads(diff(project, form="json"))
+    assert data["changes"] == [
+        {"action": "change", "kind": "runner", "key": "max_runners", "before": 20, "after": 10}
+        | {"where": {"east": ["arm"]}}
+    ]
+    assert data["rendered"] == [
+        {
+            "lines": ["+annotations:", "+  team: ci", "+  of: <name>"],
+            "where": {"east": ["values/arm.yaml", "values/h100.yaml"], "west": ["values/h100.yaml"]},
+        }
+    ]
+
+
+def test_a_setting_shows_with_what_it_renders(project, diff):
+    text = diff(project.write(SETTINGS, "label_domain: acme.dev"))
+    assert "fleetgen.yaml: label_domain (not set) -> acme.dev" in text
+    assert "acme.dev/module" in text
+
+
+def test_text_from_files_stays_text_and_secrets_are_masked(project, diff):
+    project.write(SETTINGS, "extra_keys: {cluster: {db: true}}").commit()
+    project.append(ARM, r'env: {A: "<b>@all</b> [x](y) `z` \e[2J\n# big"}')
+    project.append(CLUSTERS, "db: {password: hunter2hunter2}", indent=4)
+    text, marked, data = (diff(project, form=form) for form in ("text", "markdown", "json"))
+    assert r"\<b\>\@all\</b\> \[x\](y) \`z\`" in marked
+    for output in (text, marked, data):
+        assert "db.password" in output
+        assert "hunter2" not in output
+        assert "\x1b" not in output
+        assert "\n# big" not in output
+
+
+def test_a_rendered_line_cannot_close_its_fence(project, diff):
+    project.write(SETTINGS, "outputs: [{template: note.txt.j2, path: note.txt, each: cluster}]")
+    project.write("templates/note.txt.j2", "a\n").commit().write("templates/note.txt.j2", "a\n```\n")
+    assert "  ````diff\n  +```\n  ````" in diff(project, form="markdown")
+
+
+def test_a_long_list_is_cut_with_a_count_unless_all_is_asked_for(project, diff):
+    many = "---\n".join(project.read(ARM).replace("name: arm", f"name: arm{number}") for number in range(10))
+    project.write("defs/cpu/many.yaml", many).commit().write("defs/cpu/many.yaml", "")
+    assert "# ... and 8 more" in diff(project)
+    assert diff(project, full=True).count("helm uninstall") == 10
+
+
+def test_an_unknown_cluster_is_a_wrong_call(project, diff):
+    with pytest.raises(UsageError, match="no cluster is called"):
+        diff(project, cluster="wets")

@@ -1,0 +1,34 @@
+import pytest
+
+from tests.support.sandbox import CLUSTERS, SETTINGS
+
+pytestmark = pytest.mark.slow
+
+H100 = "modules/arc-runners-h100/defs/l-x86iamx-22-225-h100.yaml"
+
+
+def test_one_cap_is_one_cluster_runner_and_value(real_fleet):
+    real_fleet.commit().replace(H100, "meta-prod-aws-uw1: 48", "meta-prod-aws-uw1: 8")
+    assert real_fleet.run("diff").stdout == "Changed\n  meta-prod-aws-uw1: l-x86iamx-22-225-h100 max_runners 48 -> 8\n"
+
+
+def test_a_new_prefix_says_first_that_the_old_scale_sets_go_away(real_fleet, diff):
+    real_fleet.commit().write(CLUSTERS, real_fleet.read(CLUSTERS).replace('prefix: "c-mt-"', 'prefix: "d-"', 1))
+    assert diff(real_fleet).splitlines() == [
+        "Old scale sets go away, and new ones register",
+        "  meta-staging-aws-uw1: 44 scale sets, runner_name_prefix c-mt- -> d-",
+    ]
+
+
+@pytest.mark.parametrize("setting", ["runner_image: ghcr.io/acme/runner:2", "namespace: elsewhere"])
+def test_a_setting_of_all_328_scale_sets_takes_under_30_lines(real_fleet, diff, setting):
+    text = diff(real_fleet.commit().replace(SETTINGS, "    limit_range:", f"    {setting}\n    limit_range:"))
+    assert f"all 8 clusters: arc-runners.{setting.partition(':')[0]}" in text
+    assert len(text.splitlines()) < 30
+
+
+def test_a_template_of_all_328_scale_sets_is_one_change(real_fleet, diff):
+    template = '{% extends "fleetgen/arc/values.yaml.j2" %}\n{% block values %}\nannotations: {a: b}\n{% endblock %}\n'
+    lines = diff(real_fleet.commit().write("templates/arc/values.yaml.j2", template)).splitlines()
+    assert lines[1].startswith("  all 8 clusters: 328 files")
+    assert lines[2:] == ["    +annotations: {a: b}"]
