@@ -41,12 +41,13 @@ CASES = {
         CLUSTERS: "clusters: {west: {inventory: [{instance_type: p5.48xlarge, hosts: 'a[0-99999999999]'}]}}"
     },
     "hosts in all": lambda: {
-        CLUSTERS: "defaults: {modules: [], inventory: [{instance_type: p5.48xlarge, nodes: 60000}]}\nclusters:\n  west:\n"
+        CLUSTERS: "defaults: {modules: [], inventory: [{instance_type: p5.48xlarge, nodes: 60000}]}\n"
+        + "clusters:\n  west:\n"
         + "".join(f"  c{n}: {{}}\n" for n in range(999))
     },
     "CPU id": lambda: {"defs/m.yaml": "machine: {name: m, vcpu: 8, memory: 1Gi, numa: [{cpus: 0-99999999999}]}"},
     "CPU mask": lambda: {
-        "defs/m.yaml": f"runner: {{name: m, instance_type: p5.48xlarge, engine: none, accelerator_cpu_mask: {'9' * 9000}}}"
+        "defs/m.yaml": f"runner: {{name: m, instance_type: p5.48xlarge, accelerator_cpu_mask: {'9' * 9000}}}"
     },
     "rendered size": lambda: template(FOR_EVER.replace("BODY", "# more\n")),
     "rendered nesting": lambda: template("{% for a in range(99999) %}- {% endfor %}x"),

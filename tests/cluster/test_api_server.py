@@ -88,7 +88,7 @@ BAD_PODS = [
     "{containers: [{name: side, image: x, resources: {limits: {gpu: 1}}}]}",
     "{containers: [{name: side, image: x, ports: [{containerPort: 70000}]}]}",
     "{containers: [{name: side, image: x, livenessProbe: {periodSeconds: 5}}]}",
-    "{containers: [{name: side, image: x, env: [{name: A, value: b, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}]}",
+    "{containers: [{name: s, image: x, env: [{name: A, value: b, valueFrom: {secretKeyRef: {name: a, key: b}}}]}]}",
     "{containers: [{name: side, image: x, securityContext: {privileged: true, allowPrivilegeEscalation: false}}]}",
     "{containers: [{name: side, image: x, imagePullPolicy: Sometimes}]}",
     "{volumes: [{name: v, emptyDir: {}, hostPath: {path: /x}}]}",

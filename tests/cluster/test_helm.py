@@ -72,11 +72,8 @@ def test_annotations_survive_helm(project, tmp_path):
 
 
 def test_the_words_that_go_garbles_unquoted_are_known(tmp_path):
-    words = [
-        *"y 1e3 089 0:1 N off 0x1F 0o7 1_000 .5 1. +1 0b1 1e+22 1_e3 e3 1e 0xg 1.2.3 2024-01-01 _1 no-".split(),
-        "a #b",
-        "a b",
-    ]
+    words = ["y", "1e3", "089", "0:1", "N", "off", "0x1F", "0o7", "1_000", ".5", "1.", "+1", "0b1", "1e+22", "1_e3"]
+    words += ["e3", "1e", "0xg", "1.2.3", "2024-01-01", "_1", "no-", "a #b", "a b"]
     read = as_helm_reads(tmp_path, "".join(f"k{number}: {word}\n" for number, word in enumerate(words)))
     assert {w: survives_unquoted_in_go(w) for w in words} == {w: read[f"k{n}"] == w for n, w in enumerate(words)}
 

@@ -99,3 +99,12 @@ def test_a_sites_crd_replaces_the_built_in_one(project):
 
 def test_a_file_that_holds_no_crd_is_reported_at_its_entry(project):
     assert project.marked(project.write(SETTINGS, f"crds: [{ARM}]").finding("invalid-value")) == ARM
+
+
+def test_a_slip_in_a_layers_name_leaves_what_is_over_it_unjudged(project):
+    assert '"defaults"' in project.write(SETTINGS, "default: {}").finding("unknown-key").hint
+
+
+def test_a_def_that_cannot_be_read_leaves_only_its_own_clusters_incomplete(project):
+    clusters = project.write(ARM, "runner: [").build().clusters
+    assert (clusters["east"].complete, clusters["west"].complete) == (False, True)

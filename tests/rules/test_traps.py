@@ -22,6 +22,7 @@ IN_A_RUNNER = [
     ("image: ubuntu", "unsupported-by-engine", "image"),
     ("engine: ray\nray: {image: ray}\nvalues: {}", "unsupported-by-engine", "values"),
     ("engine: parsl\nlocation: {within: rack}", "unsupported-by-engine", "within"),
+    ("engine: parsl\nimage: x\nparsl: {provider: kubernetes}", "not-checked", "kubernetes"),
     ("node_selector: {node-fleet: p5}", "no-pool", "p5"),
     ("pod: {spec: {nodeSelector: {kubernetes.io/arch: amd64}}}", "no-pool", "amd64"),
     ("runner_class: release", "no-pool", "t4g.2xlarge"),
@@ -76,7 +77,8 @@ def test_a_trap_between_files(project, file, old, new, rule, marked):
     [
         "runner_group: GPU runners (large)",
         "pod: {spec: {securityContext: {runAsUser: 1, fsGroup: 1001}, tolerations: []}}",
-        "pod: {spec: {containers: [{name: $redis, tty: true}, {name: $job, volumeMounts: [{name: work, mountPath: /w}]}]}}",
+        "pod: {spec: {containers: [{name: $redis, tty: true}]}}",
+        "pod: {spec: {containers: [{name: $job, volumeMounts: [{name: work, mountPath: /w}]}]}}",
         "container_mode: dind\npod: {spec: {initContainers: [{name: dind, resources: {limits: {memory: 2Gi}}}]}}",
         "values: {listenerTemplate: {spec: {containers: [{name: listener}]}}}",
         "node_selector: {karpenter.k8s.aws/instance-hypervisor: nitro}",
@@ -91,3 +93,8 @@ def test_modules_that_never_meet_may_share_a_name(project):
     project.write("defs/west/arm.yaml", project.read(ARM)).replace(CLUSTERS, "[pools, gpu]", "[pools, gpu, west]")
     assert project.rules() == ["duplicate-name"]
     assert project.replace(CLUSTERS, "  east:\n", "  east:\n    modules: [pools, cpu]\n").findings() == []
+
+
+def test_an_exclusive_slurm_block_has_its_node_to_itself(project):
+    project.append(H100, "engine: parsl\nparsl: {provider: slurm, provider_args: {exclusive: true}}")
+    assert "hold 6 (1 on each)" in project.finding("over-capacity").message

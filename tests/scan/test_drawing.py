@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from fleetgen.report.scan.layout import CHIP_HEIGHT, lay_out
 from fleetgen.runtime.linkscan.geometry import AllPairs, Torus, links_of
-from fleetgen.scan.layout import CHIP_HEIGHT, lay_out
 
 SVG = "{http://www.w3.org/2000/svg}"
 FABRICS = [*map(Torus.parse, ["1x1", "2x4", "16x16", "2x2x1", "4x4x4", "4x4x12"]), *map(AllPairs, (1, 8, 72))]

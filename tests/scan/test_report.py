@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fleetgen.errors import BadValueError
-from fleetgen.scan.drawing import draw_map
+from fleetgen.report.scan.drawing import draw_map
 from fleetgen.scan.reading import find_result
 
 FAULTS = {"0,0-0,1": "hang", "1,2-1,3": "corrupt", "0,2-1,2": "slow"}

@@ -83,7 +83,7 @@ def test_a_fault_in_a_cap_does_not_hide_one_in_the_size(project):
         f"values: {{annotations: {{a: ghp_{'x' * 36}}}}}",
         "values: {proxy: {http: {url: 'http://me:hunter2-hunter2@proxy'}}}",
         "env: {API_TOKEN: hunter2-hunter2}",
-        "values: {template: {spec: {containers: [{name: runner, env: [{name: DB_PASSWORD, value: hunter2-hunter2}]}]}}}",
+        "values: {template: {spec: {containers: [{name: runner, env: [{name: PASSWORD, value: hunter2-hunter2}]}]}}}",
         "values: {githubConfigSecret: {github_token: hunter2-hunter2}}",
     ],
 )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from fleetgen.errors import FleetgenError, UsageError
+from fleetgen.errors import FleetgenError
 from fleetgen.load.inputs import Inputs
 from fleetgen.load.project import read_project
 from fleetgen.model.settings import SETTINGS_FILE
@@ -22,11 +22,7 @@ def modeline(kind: str) -> str:
 
 def site_of(directory: Path | None) -> Inputs | None:
     """None outside a project, unless one was asked for."""
-    try:
-        folder = Folder.find(directory)
-    except UsageError:
-        if directory:
-            raise
+    if (folder := Folder.around(directory)) is None:
         return None
     inputs = read_project(folder)
     if not inputs.modules and any(finding.origin.file == SETTINGS_FILE for finding in inputs.findings):

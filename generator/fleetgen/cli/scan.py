@@ -39,7 +39,7 @@ def plan(
     directory: Directory = None,
 ) -> None:
     """List the links, and the rounds in which they are tested."""
-    from fleetgen.scan.plan import plan_data, plan_text
+    from fleetgen.report.scan.plan import plan_data, plan_text
     from fleetgen.scan.target import find_target
 
     target = find_target(instance_type, topology, directory)
@@ -75,8 +75,8 @@ def run(
     directory: Directory = None,
 ) -> None:
     """Scan this machine, or rehearse a scan on CPU devices. Exits 1 for bad links, 3 if incomplete."""
+    from fleetgen.report.scan.progress import progress
     from fleetgen.scan.launch import local_settings, run_scan
-    from fleetgen.scan.progress import progress
     from fleetgen.scan.target import find_target
 
     settings = local_settings(
@@ -112,8 +112,8 @@ def report(
 
 
 def _conclude(result: "Result", svg: Path | None, output_format: DataFormat) -> NoReturn:
-    from fleetgen.scan.drawing import write_map
-    from fleetgen.scan.report import print_report
+    from fleetgen.report.scan.drawing import write_map
+    from fleetgen.report.scan.text import print_report
 
     if output_format is DataFormat.JSON:
         print_json(result.as_json())

@@ -28,6 +28,6 @@ def claim_changes(old: Cluster, new: Cluster) -> Iterator[ClaimChange]:
 
 
 def _claim(cluster: Cluster, instance_type: str) -> Claim:
-    runners = [r for r in cluster.runners if r.machine.name == instance_type and r.engine != "none"]
+    runners = cluster.runners_on(instance_type)
     claimed = sum((runner.claimed_nodes for runner in runners), Fraction(0))
     return Claim(claimed, cluster.nodes(instance_type), sum(runner.caps.cap is None for runner in runners))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from fleetgen.compare.capacity import ClaimChange, claim_changes
 from fleetgen.compare.changes import Action, Change, Difference, shared
@@ -68,13 +68,6 @@ def compare(folder: Folder, ref: str, only: str | None = None) -> Comparison:
     return comparison
 
 
-def _doubted(project: Project) -> Project:
-    """A file that cannot be read may hold a def of any cluster, so none is known to be complete."""
-    if not project.inputs.damaged:
-        return project
-    return replace(project, clusters={name: replace(one, complete=False) for name, one in project.clusters.items()})
-
-
 def _whole(*clusters: Cluster) -> bool:
     return all(cluster.complete and all(runner.sound for runner in cluster.runners) for cluster in clusters)
 
@@ -89,7 +82,7 @@ class _Sides:
     """The two states, with their clusters paired."""
 
     def __init__(self, before: Project, after: Project, existed: bool, only: str | None) -> None:
-        before, after = _doubted(before), _doubted(after)
+        before, after = before, after
         self.before, self.after, self._existed, self._only = before, after, existed, only
         self.renamed = _renamed(before, after)
         was = {new: old for old, new in self.renamed.items()}

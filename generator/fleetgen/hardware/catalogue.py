@@ -3,10 +3,11 @@
 from functools import cache
 from pathlib import Path
 
-from fleetgen.hardware.tpu import TPU_TYPES, TpuType
+from fleetgen.hardware.tpu import TPU_TYPES
 from fleetgen.model.cpuset import parse_cpulist
 from fleetgen.model.machine import Machine, NumaNode
 from fleetgen.model.quantity import GIB, MIB
+from fleetgen.model.tpu import TpuType
 
 # The CPUs beside GPUs 0-3 and beside GPUs 4-7. None: two equal halves, numbering unconfirmed.
 _TWO_SOCKETS = {

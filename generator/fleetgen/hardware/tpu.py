@@ -1,61 +1,12 @@
 """GKE's TPU machine types, and the slices that each can be part of."""
 
 import math
-from dataclasses import dataclass
 from itertools import product
 
 from fleetgen.errors import BadValueError
 from fleetgen.model.text import listed, quoted
+from fleetgen.model.tpu import CUBE_EDGE, FLAT_SHAPES, SHAPES_BELOW_A_CUBE, Shape, Slice, TpuType
 from fleetgen.runtime.linkscan.geometry import Torus
-
-Shape = tuple[int, ...]
-
-_FLAT_SHAPES = ((2, 2), (2, 4), (4, 4), (4, 8), (8, 8), (8, 16), (16, 16))
-_SHAPES_BELOW_A_CUBE = ((2, 2, 1), (2, 2, 2), (2, 2, 4), (2, 4, 4))
-_CUBE_EDGE = 4
-
-
-@dataclass(frozen=True)
-class TpuType:
-    name: str
-    generation: str
-    accelerator: str  # the value of the node label cloud.google.com/gke-tpu-accelerator
-    vcpu: int
-    memory_gib: int
-    chips_per_host: int
-    axes: int
-    max_chips: int  # in the largest slice
-
-    def offers(self, shape: Shape) -> bool:
-        if len(shape) != self.axes or not self.chips_per_host <= math.prod(shape) <= self.max_chips:
-            return False
-        if self.max_chips == 1 or shape in _FLAT_SHAPES or shape in _SHAPES_BELOW_A_CUBE:
-            return True
-        whole_cubes = self.axes == 3 and all(size % _CUBE_EDGE == 0 for size in shape)
-        return whole_cubes and (self.generation == "v4" or list(shape) == sorted(shape))
-
-
-@dataclass(frozen=True)
-class Slice:
-    tpu: TpuType
-    torus: Torus
-
-    @property
-    def topology(self) -> str:
-        return str(self.torus)
-
-    @property
-    def shape(self) -> Shape:
-        return self.torus.shape
-
-    @property
-    def chips(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def hosts(self) -> int:
-        return self.chips // self.tpu.chips_per_host
-
 
 TPU_TYPES = {
     tpu.name: tpu
@@ -94,7 +45,7 @@ def smallest_topology(tpu: TpuType) -> str:
 
 
 def _small_shapes(tpu: TpuType) -> list[Shape]:
-    return [(1,) * tpu.axes, *_FLAT_SHAPES, *_SHAPES_BELOW_A_CUBE]
+    return [(1,) * tpu.axes, *FLAT_SHAPES, *SHAPES_BELOW_A_CUBE]
 
 
 def _sizes_in(text: str) -> Shape:
@@ -108,7 +59,7 @@ def _hint(tpu: TpuType, wanted: Shape) -> str:
         by_chips = abs(math.log(math.prod(shape) / math.prod(wanted)))
         return by_chips, sum(abs(a - b) for a, b in zip(sorted(shape), sorted(wanted), strict=False))
 
-    cubes = product(range(_CUBE_EDGE, 9 * _CUBE_EDGE, _CUBE_EDGE), repeat=3)
+    cubes = product(range(CUBE_EDGE, 9 * CUBE_EDGE, CUBE_EDGE), repeat=3)
     nearest = sorted(filter(tpu.offers, [*_small_shapes(tpu), *cubes]), key=distance)[:3]
     names = listed(map(Torus, nearest), "and")
     hint = f"the nearest offered are {names}" if len(nearest) > 1 else f"it is offered only as {names}"

@@ -10,7 +10,7 @@ from fleetgen.model.settings import CLUSTERS_FILE
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.schemas import credentials, values
 from fleetgen.schemas.conform import Conformer, require
-from fleetgen.schemas.extras import ExtraKeys
+from fleetgen.schemas.extras import ExtraKeys, fleet_keys
 from fleetgen.schemas.scope import Scope
 from fleetgen.source.folder import Folder
 from fleetgen.source.layout import Module
@@ -53,11 +53,7 @@ def _too_many(origin: Origin) -> FindingError:
 
 def _scopes(inputs: Inputs, scope: Scope) -> dict[str, Scope]:
     declared = inputs.settings.extra_keys
-    of_fleets = declared.get("fleet", {})
-    # A fleet's own keys may stand on the fleet, on its entries and on a nodepool alike.
-    keys = {key.removeprefix("instances.").removeprefix("*."): schema for key, schema in of_fleets.items()}
-    nested = {f"{where}.{key}": schema for where in ("instances", "release") for key, schema in keys.items()}
-    fleets = scope.but(per_cluster=True, extras=ExtraKeys(keys | nested | of_fleets))
+    fleets = scope.but(per_cluster=True, extras=ExtraKeys(fleet_keys(declared.get("fleet", {}))))
     runners = scope.but(per_cluster=True, extras=ExtraKeys(declared.get("runner", {})))
     return {"runner": runners, "fleet": fleets, "nodepool": fleets, "machine": scope}
 
@@ -87,6 +83,7 @@ def _read_file(
         scope.log.findings.append(error.finding)
     if len(scope.log.findings) + len(reader.findings) > before:
         inputs.damaged.append(text)
+        inputs.damaged_modules.add(module.name)
     return found
 
 

@@ -43,6 +43,8 @@ class Inputs:
     """The site's own templates, by name."""
     damaged: list[str] = field(default_factory=list)
     """The texts of files in which a def could not be made out."""
+    damaged_modules: set[str] = field(default_factory=set)
+    """The modules of those files."""
     findings: list[Finding] = field(default_factory=list)
 
     def machine(self, name: str) -> Machine | None:

@@ -46,6 +46,10 @@ class Cluster:
     def nodes(self, instance_type: str) -> int:
         return sum(len(group.places) for group in self.inventory if group.instance_type == instance_type)
 
+    def runners_on(self, instance_type: str) -> list[Runner]:
+        """Those whose caps claim nodes of that type."""
+        return [r for r in self.runners if r.machine.name == instance_type and r.engine != "none"]
+
     def pools_of(self, fleet: str, *, release: bool = False) -> list[Pool]:
         return [p for p in self.pools if p.fleet == fleet and p.release == release and not p.excluded]
 

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.finding import Origin
 from fleetgen.model.resources import Resources
-
-if TYPE_CHECKING:
-    from fleetgen.hardware.tpu import TpuType
+from fleetgen.model.tpu import TpuType
 
 
 class NumaNode(NamedTuple):
@@ -39,7 +37,7 @@ class Machine:
     numa: tuple[NumaNode, ...] = ()
     provider: str | None = None
     """`ec2` or `gke`: whose formula gives the allocatable figures."""
-    tpu: "TpuType | None" = None
+    tpu: TpuType | None = None
     origin: Origin | None = None
 
     @property
@@ -93,7 +91,7 @@ class Fit:
 
     node: NodeShape
     counts: dict[str, int]
-    """How many each resource would allow by itself. `numa` is what the topology policy admits."""
+    """How many each resource would allow by itself. `numa` and Slurm's `exclusive` may bound it too."""
 
     @property
     def count(self) -> int:

@@ -15,7 +15,7 @@ GIB = 2**30
 _BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", 1)}
 _DECIMAL = {letter: 1000**power for power, letter in enumerate("kMGTPE", 1)}
 _UNITS: dict[str, Fraction | int] = {"": 1, "m": Fraction(1, 1000), **_BINARY, **_DECIMAL}
-_AMOUNT = re.compile(r"\+?([0-9]{1,20}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})([eE][0-9]{1,2})?\s*([A-Za-z]*)")
+_AMOUNT = re.compile(r"\+?([0-9]{1,24}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})([eE][0-9]{1,2})?\s*([A-Za-z]*)")
 _LARGEST = 2**63 - 1
 
 

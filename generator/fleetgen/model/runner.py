@@ -2,7 +2,7 @@
 
 import re
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fleetgen.model.engines import (
     Affinity,
@@ -19,9 +19,7 @@ from fleetgen.model.location import Location, Place
 from fleetgen.model.machine import Demand, Fit, Machine
 from fleetgen.model.node import Node
 from fleetgen.model.pool import Pool
-
-if TYPE_CHECKING:
-    from fleetgen.hardware.tpu import Slice
+from fleetgen.model.tpu import Slice
 
 
 def slug(name: str) -> str:
@@ -47,7 +45,7 @@ class Runner(NamedTuple):
     engine: str
     machine: Machine
     size: Size
-    slice: "Slice | None"
+    slice: Slice | None
     fleet: str | None
     """None where no Karpenter fleet provides its nodes."""
     release: bool

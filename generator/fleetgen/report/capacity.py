@@ -51,7 +51,7 @@ class Claim:
 
     @property
     def runners(self) -> list[Runner]:
-        return [r for r in self.cluster.runners if r.machine.name == self.instance_type and r.engine != "none"]
+        return self.cluster.runners_on(self.instance_type)
 
     @property
     def claimed(self) -> float:

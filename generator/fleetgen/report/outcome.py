@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from fleetgen.model.text import counted, printable
 from fleetgen.pipeline import Project
+from fleetgen.report.findings.data import removals_data
 from fleetgen.report.findings.printing import tally
 
 if TYPE_CHECKING:
@@ -54,17 +55,7 @@ def file_counts(generation: "Generation") -> dict[str, int]:
 
 
 def generation_data(generation: "Generation") -> dict[str, Any]:
-    removals = [
-        {
-            "cluster": cluster,
-            "kind": one.kind,
-            "name": one.name,
-            "namespace": one.namespace or None,
-            "command": one.removal,
-        }
-        for cluster, gone in generation.leaving.items()
-        for one in gone
-    ]
+    removals = removals_data(generation.leaving)
     return {"files": file_counts(generation), "removals": removals} if generation.written else {}
 
 

@@ -86,7 +86,7 @@ def _cluster(shared: Shared, name: str, source: Node, hosts_left: int, findings:
         runners=tuple(runners),
         source=common,
         module_sources=module_sources,
-        complete=not skipped,
+        complete=not skipped and shared.inputs.damaged_modules.isdisjoint(modules),
     )
 
 

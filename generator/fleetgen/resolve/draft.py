@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from fleetgen.errors import BadValueError
-from fleetgen.hardware.tpu import Slice, smallest_topology, tpu_slice
+from fleetgen.hardware.tpu import smallest_topology, tpu_slice
 from fleetgen.model.engines import Size
 from fleetgen.model.finding import FindingError
 from fleetgen.model.location import LEVELS, Location
@@ -11,6 +11,7 @@ from fleetgen.model.machine import Machine
 from fleetgen.model.node import Node
 from fleetgen.model.pool import Pool
 from fleetgen.model.text import counted, listed, quoted
+from fleetgen.model.tpu import Slice
 from fleetgen.resolve.context import Site, SkippedError
 
 

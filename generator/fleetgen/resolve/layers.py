@@ -1,6 +1,6 @@
 """Later layers win: mappings merge by key, and everything else is replaced."""
 
-from fleetgen.model.node import Node
+from fleetgen.model.node import FAULT, Node
 
 
 def layered(lowest: Node, *layers: Node | None) -> Node:
@@ -11,6 +11,8 @@ def layered(lowest: Node, *layers: Node | None) -> Node:
 
 
 def _over(base: Node, top: Node) -> Node:
+    if base.value is FAULT and isinstance(top.value, dict):  # what is to be merged with is unknown
+        return base
     if not (isinstance(base.value, dict) and isinstance(top.value, dict)):
         return _overriding(top, base)
     entries = dict(base.value)

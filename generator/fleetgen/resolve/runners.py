@@ -59,6 +59,8 @@ def resolve_runner(site: Site, definition: Definition) -> Runner:
     else:
         node = managed_node(shape.machine, shape.settings)
     found = fit(demand, node) if node else None
+    if found and parsl and parsl.provider_args.get("exclusive") and found.count > 1:
+        found = Fit(found.node, found.counts | {"exclusive": 1})
     return Runner(
         name=shape.name,
         module=module,

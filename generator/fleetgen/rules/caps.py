@@ -73,9 +73,8 @@ def oversubscribed(cluster: Cluster) -> Iterator[Problem]:
     for name, group in {group.instance_type: group for group in reversed(cluster.inventory)}.items():
         runners = [
             runner
-            for runner in cluster.runners
-            if runner.machine.name == name and runner.claimed_nodes and runner.sound
-            if (runner.caps.cap or 0) <= (runner.caps.room or 0)
+            for runner in cluster.runners_on(name)
+            if runner.claimed_nodes and runner.sound and (runner.caps.cap or 0) <= (runner.caps.room or 0)
         ]
         claimed, nodes = sum(runner.claimed_nodes for runner in runners), cluster.nodes(name)
         if nodes and claimed > nodes * Fraction(str(cluster.oversubscribe)):

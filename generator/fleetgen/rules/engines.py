@@ -163,3 +163,12 @@ def disagrees_with_its_module(cluster: Cluster) -> Iterator[Problem]:
                 message = f"a module is one {whole}, and {rest.name} has another {engine}.{key}"
                 hint = "set it alike for all of the module's defs, or move this def to a module of its own"
                 yield Problem(message, odd.at(engine, key), hint, [Related(rest.owner, "the other def")], [odd])
+
+
+@rule("not-checked")
+def parsl_pods_cannot_reach_pools(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
+    pools = (pool for pool in cluster.pools if pool.instance_type == runner.machine.name and not pool.excluded)
+    if runner.parsl and runner.in_pod and (pool := next(pools, None)):
+        message = f"Parsl's pods have no tolerations, so they cannot run on {pool.name}, and other nodes are unknown"
+        hint = f"provide {runner.machine.name} nodes without taints, and accept this with allow"
+        yield Problem(message, runner.at("parsl", "provider"), hint, [Related(pool.type_origin, "the pool")])

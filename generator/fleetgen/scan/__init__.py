@@ -1,1 +1,1 @@
-"""The link scan as seen from a workstation: planning it, rehearsing it, and reading what it found."""
+"""Starting a link scan on this machine, and reading its result."""

@@ -23,7 +23,8 @@ class Target:
 
 def find_machine(name: str, directory: Path | None) -> Machine:
     """A machine of the project, if there is one, or else of the catalogue."""
-    inputs = _surrounding_project(directory)
+    folder = Folder.around(directory)
+    inputs = read_project(folder) if folder else Inputs()
     if machine := inputs.machine(name):
         return machine
     unread = inputs.findings and not inputs.definitions
@@ -32,15 +33,6 @@ def find_machine(name: str, directory: Path | None) -> Machine:
     otherwise = "name an EC2 or GKE TPU type, or describe the machine in a `machine` def"
     hint = suggestion(name, [*catalogue.names(), *inputs.machines], otherwise)
     raise UsageError(f"no instance type is called {quoted(name)}", hint)
-
-
-def _surrounding_project(directory: Path | None) -> Inputs:
-    try:
-        return read_project(Folder.find(directory))
-    except UsageError:
-        if directory:
-            raise
-        return Inputs()
 
 
 def find_target(instance_type: str, topology: str | None, directory: Path | None = None) -> Target:

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from fleetgen.model.text import folded
-from fleetgen.schemas.extras import GROUP, ExtraKeys
+from fleetgen.schemas.extras import GROUP, ExtraKeys, fleet_keys
 from fleetgen.schemas.library import Library, Schema, reference, references
 from fleetgen.schemas.values import types_of
 
@@ -203,13 +203,6 @@ def _scalar(schema: Schema) -> Schema:
         return {"type": list(dict.fromkeys([*kinds, *guessed])), **bounds}
     quoted = _any_spelling(["true", "false", "yes", "no", "on", "off", "y", "n"]) if kinds == ["boolean"] else _NUMBER
     return {"type": list(dict.fromkeys([*kinds, "string", "null"])), "pattern": quoted, **bounds}
-
-
-def fleet_keys(declared: Mapping[str, Any]) -> dict[str, Any]:
-    """A fleet's own keys may stand on the fleet, on its entries and on a nodepool alike."""
-    keys = {key.removeprefix("instances.").removeprefix("*."): schema for key, schema in declared.items()}
-    nested = {f"{where}.{key}": schema for where in ("instances", "release") for key, schema in keys.items()}
-    return keys | nested | dict(declared)
 
 
 def _declared_here(place: _Place) -> Iterator[str]:

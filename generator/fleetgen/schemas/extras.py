@@ -39,3 +39,10 @@ class ExtraKeys:
         if id(schema) not in self._validators:
             self._validators[id(schema)] = Validator(schema)
         return self._validators[id(schema)]
+
+
+def fleet_keys(declared: Mapping[str, Any]) -> dict[str, Any]:
+    """A fleet's own keys may stand on the fleet, on its entries and on a nodepool alike."""
+    keys = {key.removeprefix("instances.").removeprefix("*."): schema for key, schema in declared.items()}
+    nested = {f"{where}.{key}": schema for where in ("instances", "release") for key, schema in keys.items()}
+    return keys | nested | dict(declared)

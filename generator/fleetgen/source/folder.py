@@ -67,6 +67,16 @@ class Folder:
             else "name the project's folder with -C DIR, or start a project with `fleetgen init`",
         )
 
+    @classmethod
+    def around(cls, directory: Path | None) -> "Folder | None":
+        """For commands that also work outside a project: None there, unless one was asked for."""
+        try:
+            return cls.find(directory)
+        except UsageError:
+            if directory:
+                raise
+            return None
+
     def holds(self, name: str) -> bool:
         """Whether `name` stays inside the project, symbolic links followed."""
         if "\0" in name:

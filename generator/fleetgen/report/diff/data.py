@@ -6,7 +6,7 @@ from typing import Any
 from fleetgen.compare.capacity import Claim
 from fleetgen.compare.projects import Comparison
 from fleetgen.model.finding import Finding
-from fleetgen.report.findings.data import finding_data
+from fleetgen.report.findings.data import finding_data, removals_data
 from fleetgen.schemas.credentials import masked
 
 
@@ -16,12 +16,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         "commit": comparison.commit.id,
         "complete": comparison.complete,
         "notes": comparison.notes,
-        "removals": [
-            {"cluster": cluster, "kind": one.kind, "name": one.name, "namespace": one.namespace or None}
-            | {"command": one.removal}
-            for cluster, gone in comparison.removals.items()
-            for one in gone
-        ],
+        "removals": removals_data(comparison.removals),
         "changes": [asdict(change) for change in comparison.changes],
         "capacity": [
             {"cluster": cluster, "instance_type": instance_type, "before": _claim(before), "after": _claim(after)}

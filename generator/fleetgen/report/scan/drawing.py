@@ -6,10 +6,10 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from fleetgen.errors import UsageError
+from fleetgen.report.scan.layout import CHIP_HEIGHT, Layout, Point, lay_out
+from fleetgen.report.scan.text import effort, explanation, remarks, subject, tally
 from fleetgen.runtime.linkscan.geometry import chip_name, link_name
 from fleetgen.runtime.linkscan.result import BAD, STATUSES
-from fleetgen.scan.layout import CHIP_HEIGHT, Layout, Point, lay_out
-from fleetgen.scan.report import effort, explanation, remarks, subject, tally
 from fleetgen.scan.result import Result
 
 MARGIN = 24

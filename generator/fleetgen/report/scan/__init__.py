@@ -1,0 +1,1 @@
+"""A link scan's plan, progress and result, in the terminal and as a map."""

@@ -1,0 +1,115 @@
+"""Every parser that is written here, as a function of bytes that may only succeed or refuse."""
+
+import asyncio
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from unittest.mock import Mock
+
+from fleetgen.errors import FleetgenError
+from fleetgen.hardware.topo import parse_topo
+from fleetgen.hardware.tpu import TPU_TYPES, tpu_slice
+from fleetgen.model import quantity
+from fleetgen.model.cpuset import parse_cpulist, parse_masks
+from fleetgen.model.finding import FindingError
+from fleetgen.model.location import parse_hosts
+from fleetgen.runtime.linkscan.channel import Channel
+from fleetgen.runtime.linkscan.crew import Crew, IncompleteError, WorkerError
+from fleetgen.runtime.linkscan.result import describe
+from fleetgen.runtime.linkscan.search import Search
+from fleetgen.runtime.linkscan.settings import Settings
+from fleetgen.scan.reading import find_result
+from fleetgen.schemas.cron import parse_schedule
+from fleetgen.simulate.traces.reading import parse_trace
+from fleetgen.source.folder import decode
+from fleetgen.source.reader import Reader
+from fleetgen.source.scalars import go_data
+
+SCAN = Settings(backend="cpu", topology="2x2", hosts=2, run_id="a")
+GREETING = json.dumps({"identity": SCAN.identity, "host": 1}).encode()
+RESULT = json.dumps(describe(SCAN, Search(SCAN.fabric, 0), 0, ["stopped"])).encode()
+JOBS = b'{"jobs": [{"labels": ["a"], "created_at": "2026-01-01T00:00:00Z", "started_at": "2026-01-01T00:00:05Z",'
+JOBS += b' "completed_at": "2026-01-01T00:01:00Z", "status": "completed"}]}'
+
+
+def text(data):
+    return data.decode(errors="replace")
+
+
+def round_trip(parse, data):
+    """What is accepted has a text, and that text means the same."""
+    try:
+        value = parse(text(data))
+    except FleetgenError:
+        return
+    assert parse(str(value)) == value
+
+
+def quantities(data):
+    for parse in (quantity.parse_quantity, quantity.parse_cpu, quantity.parse_memory, quantity.parse_disk):
+        round_trip(parse, data)
+    with suppress(FleetgenError):
+        assert quantity.parse_duration(text(data)) >= 0
+
+
+def hosts(data):
+    round_trip(parse_hosts, data)
+    with suppress(FleetgenError):
+        if (parsed := parse_hosts(text(data))).count < 2000:
+            assert len(list(parsed)) == parsed.count
+
+
+def yaml_files(data):
+    with suppress(FindingError):
+        list(map(go_data, Reader().documents(decode(data, "f"), "f")))
+
+
+def topology_tables(data):
+    with suppress(FleetgenError):
+        parse_topo(text(data))
+
+
+def scan_messages(data):
+    """A peer greets the leader with the first line, and answers its questions with the others."""
+
+    async def converse():
+        reader = asyncio.StreamReader(limit=512)
+        reader.feed_data(data)
+        reader.feed_eof()
+        crew = Crew(SCAN)
+        await crew._greet(Channel(reader, Mock()))
+        with suppress(IncompleteError, WorkerError):
+            while crew._channels:
+                assert len(await crew.ask("run", 5)) == 1
+
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        asyncio.run(converse())
+
+
+def scan_results(data):
+    with suppress(FleetgenError):
+        find_result(text(data)).as_json()
+
+
+def traces(data):
+    trace = parse_trace(data, "f")
+    assert bool(trace.jobs) != bool(trace.findings)
+
+
+# Each with inputs to start from, and any that have ever broken it.
+TARGETS = {
+    "quantities": (quantities, [b"225 GiB", b"1.5Ti", b"750m", b"1e3", b"1h30m", b".5", b"2e20m"]),
+    "cpulists": (lambda data: round_trip(parse_cpulist, data), [b"0-3, 8,10-11"]),
+    "masks": (lambda data: round_trip(parse_masks, data), [b"3,0xff00", b"000000ff,ffff0000"]),
+    "hosts": (hosts, [b"r[1-2]n[01-06,9].lab,login"]),
+    "schedules": (lambda data: round_trip(parse_schedule, data), [b"*/5 0-3,7 ? jan-mar SUN", b"@daily"]),
+    "slices": (lambda data: round_trip(lambda t: tpu_slice(TPU_TYPES["ct5p-hightpu-4t"], t).torus, data), [b"4x4x8"]),
+    "yaml": (yaml_files, [b"a: &a {b: [1, 0o7, 'c']}\n---\n<<: *a\nd: |\n  e\n"]),
+    "topology-tables": (topology_tables, [b"\tGPU0\tCPU Affinity\tNUMA Affinity\nGPU0\t X \t0-15\t0\n"]),
+    "traces": (
+        traces,
+        [b"submit;runner;duration;runners\n1,5;a;60;2\n", b"Submit,Runner,Duration\n2026-01-01 10:00,a,1m\n", JOBS],
+    ),
+    "scan-messages": (scan_messages, [GREETING + b'\n{"step": 1, "seconds": 1}\n{"step": 2, "error": "x"}\n']),
+    "scan-results": (scan_results, [RESULT, b"[pod/a] 2026-01-01T00:00:00Z " + RESULT]),
+}

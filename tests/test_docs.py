@@ -1,0 +1,64 @@
+"""The docs say what the product does."""
+
+import re
+import subprocess
+
+import pytest
+
+from fleetgen.render.environment import built_in_templates
+from scripts.references import DOCS, pages
+from tests.support.needs import ROOT
+from tests.support.sandbox import Sandbox, environment
+
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def sessions(page):
+    """Each command of the page's console blocks, and its output. A line of ... stands for any lines."""
+    for block in re.findall(r"```console\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
+        for command, output in re.findall(r"^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+            lines = ("(?:.*\n)*" if line == "...\n" else re.escape(line) for line in output.splitlines(keepends=True))
+            yield command.replace("\n> ", "\n"), "".join(lines)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("page", "start"),
+    [("README.md", Sandbox.example), ("docs/tutorial.md", Sandbox), ("docs/checking.md", Sandbox.example)],
+)
+def test_the_commands_print_what_the_page_shows(tmp_path, page, start):
+    project, steps = start(tmp_path), list(sessions(ROOT / page))
+    names = {f"GIT_{role}_{part}": "test" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+    assert steps
+    for command, expected in steps:
+        done = subprocess.run(
+            command,
+            shell=True,
+            cwd=project.root,
+            env=environment(**names),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        assert re.fullmatch(expected, done.stdout.decode()), f"$ {command}{done.stdout.decode()}"
+        assert done.returncode == ("error\\[" in expected)
+
+
+def test_the_generated_references_are_current():
+    assert [name for name, text in pages().items() if (DOCS / name).read_text(encoding="utf-8") != text] == [], (
+        "make docs"
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_every_template_is_documented():
+    text = (DOCS / "templates.md").read_text(encoding="utf-8")
+    assert [name for name in built_in_templates() if f"`{name}`" not in text] == []
