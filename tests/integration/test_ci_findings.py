@@ -21,7 +21,7 @@ def test_on_github_actions_findings_are_annotations_unless_a_format_is_named(fle
 
     assert fleet.run("validate", **on_github).stdout == (
         "::error file=infra/my fleet/defs/cpu/arm.yaml,line=6,col=3,title=unknown-key::"
-        'unknown key "max_runner"%0Ahint: did you mean "max_runners"?\n'
+        'unknown key "max_runner"%0Ahint: did you mean "max_runners"?%0Aat infra/my fleet/defs/cpu/arm.yaml:6\n'
     )
     assert fleet.run("validate", "--format", "text", **on_github).stdout.startswith("error[unknown-key]")
     assert fleet.run("validate", status=1).stdout.startswith("error[unknown-key]")

@@ -98,3 +98,12 @@ def test_modules_that_never_meet_may_share_a_name(project):
 def test_an_exclusive_slurm_block_has_its_node_to_itself(project):
     project.append(H100, "engine: parsl\nparsl: {provider: slurm, provider_args: {exclusive: true}}")
     assert "hold 6 (1 on each)" in project.finding("over-capacity").message
+
+
+def test_what_several_clusters_lack_or_share_is_one_finding(project):
+    project.append(CLUSTERS, "north: {}").replace(CLUSTERS, "  arc: {chart_version: 0.14.2}\n", "")
+    assert project.finding("missing-key").clusters == ("east", "west", "north")
+    project.replace(CLUSTERS, "defaults:\n", "defaults:\n  arc: {chart_version: 0.14.2}\n").append(
+        H100, "runner_group: gpu"
+    )
+    assert project.finding("scale-set-collision").clusters == ("east", "west", "north")

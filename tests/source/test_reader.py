@@ -44,6 +44,8 @@ def test_empty_documents_are_passed_over():
         ("a: 1\nb: 'open\nc: 1\n", 2, "close the quote"),
         ("a: 1\nb: [x\nc: 1\n", 2, "bracket"),
         ("a: 1\nb: \x1b[0m\n", 2, "U+001B"),
+        ("a:\xa01\nb: 2\n", 1, "no-break space"),
+        ("```yaml\na: 1\n```\n", 1, "Markdown"),
         ("a: !secret x\n", 1, "tag"),
         ("a: *nowhere\n", 1, "anchor"),
         ("a: {{ name }}\n", 1, "quote"),

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from fleetgen.load.inputs import Definition, Inputs
-from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.finding import Finding, FindingError, Origin, Severity
 from fleetgen.model.node import FAULT, Node, PerCluster
 from fleetgen.model.settings import CLUSTERS_FILE
 from fleetgen.model.text import quoted, suggestion
@@ -84,6 +84,9 @@ def _read_file(
     if len(scope.log.findings) + len(reader.findings) > before:
         inputs.damaged.append(text)
         inputs.damaged_modules.add(module.name)
+    elif not text.strip():
+        hint = "restore it if it had a def, which would now be uninstalled; otherwise delete it"
+        scope.log.findings.append(Finding("empty-file", "the file is empty", Origin(file), hint, Severity.WARNING))
     return found
 
 

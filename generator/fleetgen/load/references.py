@@ -1,5 +1,7 @@
 """Names that must refer to something: instance types, fleets and modules."""
 
+from functools import cache
+
 from fleetgen.hardware import catalogue
 from fleetgen.load.inputs import Inputs
 from fleetgen.model.node import FAULT, Node
@@ -31,12 +33,12 @@ def check_references(inputs: Inputs, scope: Scope) -> None:
         "fleet": fleet_names(inputs),
         "module": {DEFAULT_MODULE, *inputs.settings.external_modules, *(m.name for m in inputs.modules)},
     }
+    hint = cache(lambda kind, name: suggestion(name, known[kind], _HINTS[kind]))
     for kind, node, clusters in scope.log.references:
         name = node.value
         if name in known[kind]:
             continue
         if (kind == "module" or not inputs.may_define(name)) and not scope.log.is_full(node.at().file):
             message = f"no {kind.replace('-', ' ')} is called {quoted(name)}"
-            hint = suggestion(name, known[kind], _HINTS[kind])
-            scope.but(clusters=clusters).report(f"unknown-{kind}", message, node.at(), hint)
+            scope.but(clusters=clusters).report(f"unknown-{kind}", message, node.at(), hint(kind, name))
         node.value = FAULT

@@ -1,6 +1,7 @@
 """One cluster, with everything that it deploys."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from fleetgen.model.finding import Origin
@@ -19,7 +20,7 @@ class Chart(NamedTuple):
     delivery: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Cluster:
     id: str
     name: str
@@ -50,8 +51,17 @@ class Cluster:
         """Those whose caps claim nodes of that type."""
         return [r for r in self.runners if r.machine.name == instance_type and r.engine != "none"]
 
-    def pools_of(self, fleet: str, *, release: bool = False) -> list[Pool]:
-        return [p for p in self.pools if p.fleet == fleet and p.release == release and not p.excluded]
+    @cached_property
+    def fleets(self) -> dict[str, list[Pool]]:
+        """The pools by fleet, excluded ones too."""
+        grouped: dict[str, list[Pool]] = {}
+        for pool in self.pools:
+            grouped.setdefault(pool.fleet, []).append(pool)
+        return grouped
+
+    def pools_of(self, fleet: str) -> list[Pool]:
+        """Those that take any pod that asks for the fleet."""
+        return [pool for pool in self.fleets.get(fleet, ()) if not pool.release and not pool.excluded]
 
     def by_module(self, engine: str) -> dict[str, list[Runner]]:
         grouped: dict[str, list[Runner]] = {}

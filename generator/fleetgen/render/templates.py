@@ -72,9 +72,13 @@ class Templates:
                 return work()
         except FindingError:
             raise
-        except (MemoryError, RecursionError, OverflowError) as error:
-            how = "calls itself without end" if isinstance(error, RecursionError) else "builds too large a value"
-            raise FindingError("input-limit", f"the template {how}", origin, "bound its loops") from None
+        except RecursionError:
+            hint = f'bound its recursion; to extend a built-in template, write "{BUILT_IN_PREFIX}" before its name'
+            raise FindingError("input-limit", "the template calls itself without end", origin, hint) from None
+        except (MemoryError, OverflowError):
+            raise FindingError(
+                "input-limit", "the template builds too large a value", origin, "bound its loops"
+            ) from None
         except Exception as error:  # a template may raise anything that Python's operators do
             raise self._failure(error, origin, variables) from None
 

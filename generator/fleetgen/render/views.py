@@ -44,10 +44,6 @@ class Views:
     def __init__(self, cluster: Cluster, library: Library) -> None:
         self._cluster = cluster
         self._library = library
-        self._fleets: dict[str, list[Pool]] = {}
-        for pool in cluster.pools:
-            if not pool.excluded:
-                self._fleets.setdefault(pool.fleet, []).append(pool)
         self.cluster = cache(self._build_cluster)
         self.fleet = cache(self._build_fleet)
         self._pools: dict[int, View] = {}
@@ -75,10 +71,10 @@ class Views:
 
     @property
     def fleet_names(self) -> list[str]:
-        return list(self._fleets)
+        return [name for name in self._cluster.fleets if self.fleet(name)]
 
     def _build_fleet(self, name: str | None) -> View | None:
-        if not (pools := self._fleets.get(name or "")):
+        if not (pools := [pool for pool in self._cluster.fleets.get(name or "", ()) if not pool.excluded]):
             return None
         first = pools[0]
         return {

@@ -69,7 +69,7 @@ def _reasons(runner: Runner, cluster: Cluster) -> Iterator[tuple[str, Origin | N
     if caps.stopped_by == "pause_runners":
         yield "Its cap is 0, because the cluster is paused", cluster.at("pause_runners")
     elif caps.stopped_by:
-        pool = next(pool for pool in cluster.pools if pool.fleet == runner.fleet and pool.excluded)
+        pool = next(pool for pool in cluster.fleets[runner.fleet or ""] if pool.excluded)
         yield f"Its cap is 0, because the fleet {runner.fleet} excludes {cluster.region}", pool.at("exclude_regions")
     elif caps.asked == "auto" and caps.room is not None:
         nodes = f"{counted(len(runner.places), 'node')}{' at its location' if runner.location.names else ''}"

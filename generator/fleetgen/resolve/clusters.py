@@ -7,7 +7,7 @@ from typing import TypeVar
 from fleetgen.load.clusters import MODULE_BLOCKS
 from fleetgen.load.inputs import Definition, Inputs
 from fleetgen.model.cluster import Chart, Cluster
-from fleetgen.model.finding import Finding, FindingError
+from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.location import MAX_HOSTS
 from fleetgen.model.node import Node
 from fleetgen.model.settings import DEFAULT_MODULE
@@ -27,6 +27,7 @@ def resolve(inputs: Inputs) -> tuple[dict[str, Cluster], list[Finding]]:
     base = layered(shared.defaults("cluster"), *inputs.defaults)
     clusters = {}
     findings: list[Finding] = []
+    lacking: dict[str, Origin] = {}  # a setting that several clusters lack is one problem, shown at the first
     hosts_left = MAX_HOSTS
     for name, layer in inputs.clusters.items():
         own: list[Finding] = []
@@ -36,7 +37,9 @@ def resolve(inputs: Inputs) -> tuple[dict[str, Cluster], list[Finding]]:
                 hosts_left -= sum(len(group.places) for group in cluster.inventory)
             except FindingError as error:
                 own.append(error.finding)
-        findings += (replace(finding, clusters=(name,)) for finding in own)
+        for finding in own:
+            origin = lacking.setdefault(finding.message, finding.origin) if finding.origin == layer.place else None
+            findings.append(replace(finding, origin=origin or finding.origin, clusters=(name,)))
     return clusters, findings
 
 

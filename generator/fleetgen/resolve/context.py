@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from fleetgen.load.inputs import Definition, Inputs
 from fleetgen.load.references import fleet_names
-from fleetgen.model.location import NodeGroup
+from fleetgen.model.location import Location, NodeGroup, Place
 from fleetgen.model.node import Node
 from fleetgen.model.pool import Pool
 from fleetgen.schemas.defaults import defaults
@@ -48,6 +49,14 @@ class Shared:
         return grouped
 
 
+class Stock(NamedTuple):
+    """The inventory's nodes of one type at one location."""
+
+    places: tuple[Place, ...]
+    named: bool
+    """Whether all of their host names are real."""
+
+
 @dataclass
 class Site:
     """One cluster, while it is being resolved."""
@@ -63,6 +72,17 @@ class Site:
     """Those whose defs could not be resolved; None for one whose name is not known."""
     limited_namespaces: set[str] = field(default_factory=set)
     """Those that get a LimitRange."""
+    _stocks: dict[object, Stock | None] = field(default_factory=dict)
+
+    def stock(self, instance_type: str, location: Location) -> Stock | None:
+        """None if the inventory does not list the type."""
+        key = (instance_type, *location.names.items())
+        if key not in self._stocks:
+            groups = [group for group in self.inventory if group.instance_type == instance_type]
+            admitted = [(place, group.named) for group in groups for place in group.places if location.admits(place)]
+            stock = Stock(tuple(place for place, _ in admitted), all(named for _, named in admitted))
+            self._stocks[key] = stock if groups else None
+        return self._stocks[key]
 
     @property
     def region(self) -> str | None:

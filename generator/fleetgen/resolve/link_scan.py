@@ -25,7 +25,7 @@ _OPTIONS = (
 _LONGEST_NAME = 52  # a CronJob's
 
 
-def resolve_link_scan(draft: Draft, hosts: list[Place]) -> LinkScan | None:
+def resolve_link_scan(draft: Draft, hosts: tuple[Place, ...]) -> LinkScan | None:
     """`hosts` are the runner's nodes that the inventory knows by name."""
     scan = draft.source.child("link_scan")
     if scan is None or scan.value is False:

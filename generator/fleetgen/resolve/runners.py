@@ -4,13 +4,12 @@ from fleetgen.hardware.affinity import auto_affinity
 from fleetgen.hardware.fit import fit, room
 from fleetgen.load.inputs import Definition
 from fleetgen.model.engines import Affinity
-from fleetgen.model.location import Place
 from fleetgen.model.machine import Demand, Fit
 from fleetgen.model.node import FAULT, Node
 from fleetgen.model.resources import PODS, Resources
 from fleetgen.model.runner import Caps, Runner
 from fleetgen.resolve.arc import resolve_scale_set
-from fleetgen.resolve.context import Site, SkippedError
+from fleetgen.resolve.context import Site, SkippedError, Stock
 from fleetgen.resolve.draft import Draft, draft
 from fleetgen.resolve.layers import layered, only
 from fleetgen.resolve.link_scan import resolve_link_scan
@@ -30,10 +29,8 @@ def resolve_runner(site: Site, definition: Definition) -> Runner:
     shape = draft(site, module, written, _source(site, module, written))
     engine, env = shape.source.get("engine"), shape.source.get("env", default={})
     affinity = _affinity(shape)
-    groups = [group for group in site.inventory if group.instance_type == shape.machine.name]
-    places = [place for group in groups for place in group.places if shape.location.admits(place)]
-    named = [place for group in groups if group.named for place in group.places if shape.location.admits(place)]
-    link_scan = resolve_link_scan(shape, named if len(named) == len(places) else [])
+    stock = site.stock(shape.machine.name, shape.location)
+    link_scan = resolve_link_scan(shape, stock.places if stock and stock.named else ())
 
     scale_set = ray = parsl = pod = side_pod = None
     asked = Resources.of(shape.size.as_requests())
@@ -75,9 +72,9 @@ def resolve_runner(site: Site, definition: Definition) -> Runner:
         excluded=shape.excluded,
         demand=demand,
         fit=found,
-        caps=_caps(shape, places if groups else None, found),
+        caps=_caps(shape, stock, found),
         location=shape.location,
-        places=tuple(places),
+        places=stock.places if stock else (),
         env=env,
         affinity=affinity,
         pod=pod,
@@ -133,11 +130,11 @@ def _affinity(shape: Draft) -> Affinity | None:
     return Affinity(key, False, sets, tuple(sets[index % len(sets)] for index in range(count)))
 
 
-def _caps(shape: Draft, places: list[Place] | None, found: Fit | None) -> Caps:
+def _caps(shape: Draft, stock: Stock | None, found: Fit | None) -> Caps:
     asked = shape.source.get("max_runners")
     holds = None
-    if places is not None:
-        pods = room(places, shape.location, found.count if found else 0)
+    if stock:
+        pods = room(stock.places, shape.location, found.count if found else 0)
         holds = pods // (shape.slice.hosts if shape.slice else 1)
     if shape.settings.get("pause_runners") or shape.excluded:
         return Caps(0, 0, asked, holds, "exclude_regions" if shape.excluded else "pause_runners")

@@ -438,3 +438,6 @@ unused-allow:
       vcpu: 6
       memory: 24Gi
       allow: {thin-headroom: Measured on a live node.}
+
+empty-file:
+  defs/gpu.yaml: ""

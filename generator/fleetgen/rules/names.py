@@ -1,9 +1,11 @@
 """Names that collide, or that something downstream cannot hold."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from fleetgen.model.cluster import Cluster
-from fleetgen.model.finding import Related
+from fleetgen.model.engines import ScaleSet
+from fleetgen.model.finding import Origin, Related
 from fleetgen.model.pool import Pool
 from fleetgen.model.runner import Runner, slug
 from fleetgen.model.text import listed
@@ -89,27 +91,36 @@ def risky_name(runner: Runner) -> Iterator[Problem]:
         yield Problem(message, runner.owner, f"shorten the name by {len(scale_set.name) - longest}")
 
 
+class _Registration(NamedTuple):
+    cluster: str
+    scale_set: ScaleSet
+    origin: Origin
+    """Of its group."""
+
+
 @rule("scale-set-collision", ERROR)
 def scale_set_collision(clusters: list[Cluster]) -> Iterator[Problem]:
     """Two clusters register one name in one group at one URL, and the second listener crash-loops.
 
     Give each cluster its own `runner_group` or `runner_name_prefix`.
     """
-    first: dict[tuple[str, str, str], tuple[Cluster, Runner]] = {}
-    shared: dict[tuple[str, str], list[tuple[Runner, Runner]]] = {}
+    first: dict[tuple[str, str, str], _Registration] = {}
+    clashes: dict[tuple[Origin, str], list[tuple[_Registration, _Registration]]] = {}
     for cluster in clusters:
         for runner in cluster.runners:
             if (scale_set := runner.scale_set) and runner.sound:
-                key = (scale_set.url.rstrip("/").lower(), scale_set.group.lower(), scale_set.name)
-                other, twin = first.setdefault(key, (cluster, runner))
-                if other is not cluster:
-                    shared.setdefault((other.id, cluster.id), []).append((twin, runner))
-    for ids, pairs in shared.items():
-        twin, runner = pairs[0]
-        assert runner.scale_set
-        names = listed([one.scale_set.name for _, one in pairs if one.scale_set], limit=3)
-        message = f"{ids[0]} and {ids[1]} both register {names} in the group {runner.scale_set.group}"
-        keys = "runner_name_prefix" if runner.scale_set.per_repository else "runner_group or runner_name_prefix"
-        ours, theirs = (one.source.entries()["runner_group"].origin or one.settings.at() for one in (runner, twin))
-        related = [Related(theirs, f"in {ids[0]}")]
-        yield Problem(message, ours, f"give {ids[1]} its own {keys}", related, clusters=ids)
+                origin = runner.source.entries()["runner_group"].origin or cluster.at()
+                ours = _Registration(cluster.id, scale_set, origin)
+                theirs = first.setdefault(
+                    (scale_set.url.rstrip("/").lower(), scale_set.group.lower(), scale_set.name), ours
+                )
+                if theirs.cluster != cluster.id:
+                    clashes.setdefault((origin, scale_set.group), []).append((theirs, ours))
+    for (origin, group), pairs in clashes.items():
+        ids = list(dict.fromkeys(one.cluster for pair in pairs for one in pair))
+        names = listed(dict.fromkeys(ours.scale_set.name for _, ours in pairs), limit=3)
+        theirs = pairs[0][0]
+        keys = "runner_name_prefix" if theirs.scale_set.per_repository else "runner_group or runner_name_prefix"
+        message = f"{listed(ids, limit=4)} each register {names} in the group {group}"
+        related = [Related(theirs.origin, f"in {theirs.cluster}")]
+        yield Problem(message, origin, f"give each cluster its own {keys}", related, clusters=ids)

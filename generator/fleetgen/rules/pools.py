@@ -75,7 +75,7 @@ def reservation_mismatch(pool: Pool) -> Iterator[Problem]:
 
 
 def _absent(fleet: str, cluster: Cluster) -> tuple[str, str]:
-    if excluded := [pool for pool in cluster.pools if pool.fleet == fleet and pool.excluded]:
+    if excluded := [pool for pool in cluster.fleets.get(fleet, ()) if pool.excluded]:
         hint = f"remove {cluster.region} from exclude_regions in {excluded[0].owner.file}, or use another fleet"
         return f"{fleet} excludes the cluster's region", hint
     return (
@@ -94,7 +94,7 @@ def no_pool(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
         return
     modules = [Related(cluster.at("modules"), "the cluster's modules")] if cluster.source.child("modules") else []
     if runner.fleet and not runner.pool:
-        if others := [pool for pool in cluster.pools if pool.fleet == runner.fleet]:
+        if others := cluster.fleets.get(runner.fleet):
             key = "release" if runner.release else "instances"
             has = f"; it has {listed([pool.instance_type for pool in runner.pools])}" if runner.pools else ""
             message = f"the fleet {runner.fleet} has no {runner.machine.name} under {key}{has}"

@@ -1,6 +1,6 @@
 """The rules that the stages before and after the checks report by themselves."""
 
-from fleetgen.rules.registry import ERROR, declare
+from fleetgen.rules.registry import ERROR, WARNING, declare
 
 _DESCRIPTIONS = {
     "yaml-syntax": """The file is not YAML: a tab, an open quote, a merge conflict, an unknown encoding.
@@ -49,3 +49,11 @@ _DESCRIPTIONS = {
 
 for _name, _text in _DESCRIPTIONS.items():
     declare(_name, ERROR, _text)
+
+declare(
+    "empty-file",
+    WARNING,
+    """A file of defs has nothing in it, as a failed save or copy leaves it. Whatever it defined would go away.
+
+    Restore or delete it. To keep a file without a def on purpose, leave a comment in it.""",
+)

@@ -8,6 +8,11 @@ from fleetgen.model.finding import FindingError, Origin
 
 _CONFLICT = re.compile(r"^(<{7}|>{7})(?: |$)", re.MULTILINE)
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_SLIPS = (
+    (r" *\t(?=\s*[^#\s])", "a tab cannot indent YAML", "indent with spaces"),
+    (r"(?: *|[^#]*?[:-])\xa0", "a no-break space is not a space to YAML", "type an ordinary one in its place"),
+    (r"```", "a Markdown fence is not YAML", "delete the lines that start with ```"),
+)
 _HINTS = {
     "mapping values are not allowed": 'check the indentation, and quote text that contains ": "',
     "could not find expected ':'": 'write a key as "key: value", with a space after the colon',
@@ -40,14 +45,10 @@ def _cause(error: yaml.YAMLError, text: str, file: str) -> tuple[str, Origin, st
     if "end of stream" in problem or "expected ':'" in problem or "expected ',' or" in problem:
         mark = getattr(error, "context_mark", None) or mark
     line, column = (mark.line, mark.column) if mark else (0, 0)
-    lines = text.split("\n")
-    for number in range(min(line, len(lines) - 1), min(line + 2, len(lines))):
-        if found := re.match(r" *(\t|\xa0)", lines[number]):
-            what = "a tab" if found[1] == "\t" else "a no-break space"
-            return (
-                f"{what} cannot indent YAML",
-                Origin(file, number + 1, found.end(), 1),
-                "indent with spaces",
-            )
+    first = max(0, line - 1)  # the parser often notices only on the next line
+    for number, near in enumerate(text.split("\n", line + 2)[first : line + 2], first + 1):
+        for pattern, message, hint in _SLIPS:
+            if found := re.match(pattern, near):
+                return message, Origin(file, number, found.end(), 1), hint
     hint = next((hint for words, hint in _HINTS.items() if words in problem), "check the indentation here")
     return problem, Origin(file, line + 1, column + 1, 1), hint

@@ -40,7 +40,9 @@ def annotations(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
             "title": finding.rule,
         }
         written = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items())
-        yield f"::{finding.severity} {printable(written)}::{_escaped(_full_text(finding))}"
+        # The job's log shows the text alone, and only ten annotations of each level are shown anywhere else.
+        text = f"{_full_text(finding)}\nat {printable(f'{prefix}{origin}')}"
+        yield f"::{finding.severity} {printable(written)}::{_escaped(text)}"
 
 
 def _location(origin: Origin, prefix: str) -> dict[str, Any]:
