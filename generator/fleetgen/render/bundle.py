@@ -17,7 +17,7 @@ from fleetgen.render import readback
 from fleetgen.render.checks.blame import Source, blame
 from fleetgen.render.checks.objects import ObjectChecker, without_nulls
 from fleetgen.render.escape import yaml_text
-from fleetgen.render.templates import MAX_RENDERED_SIZE, Templates
+from fleetgen.render.templates import MAX_RENDERED_SIZE, MOST_REMEMBERED, Templates
 from fleetgen.render.views import View, Views
 from fleetgen.schemas.explain import Path, Violation
 
@@ -128,7 +128,7 @@ class Bundle:
         self.refuse(self.checker.violations(data, schema), template, data, written)
         if promise and (own or self.node_marks):
             self.refuse(promise(data), template)
-        if len(self._workshop.sound) > 2000:
+        if len(self._workshop.sound) > MOST_REMEMBERED:
             self._workshop.sound.clear()
         self._workshop.sound[text] = data
         return Document(text, data)

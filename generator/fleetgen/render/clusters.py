@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from fleetgen.load.inputs import Inputs
 from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import FindingError
+from fleetgen.model.node import Node
 from fleetgen.model.output import Rendering
 from fleetgen.model.quantity import MIB
 from fleetgen.render.bundle import Bundle, Workshop
 from fleetgen.render.checks.objects import ObjectChecker
 from fleetgen.render.targets import affinity, arc, diagnostics, karpenter, parsl, ray, site
 from fleetgen.render.templates import Templates, site_templates
-from fleetgen.render.views import Views
+from fleetgen.render.views import View, Views
 from fleetgen.render.workers import Watch, in_children
 
 # Pools come first, because pods are checked against them; a site's files last, so that a clash is theirs.
@@ -36,9 +37,10 @@ def render_clusters(inputs: Inputs, clusters: Sequence[Cluster]) -> Iterator[Ren
 
     def start(watch: Watch) -> Callable[[Cluster], Rendering]:
         workshop = Workshop(inputs.settings, Templates(inputs, watch), ObjectChecker(inputs.library))
+        pool_views: dict[Node, View] = {}
 
         def render(cluster: Cluster) -> Rendering:
-            bundle = Bundle(workshop, cluster, Views(cluster, inputs.library))
+            bundle = Bundle(workshop, cluster, Views(cluster, inputs.library, pool_views))
             for step in _STEPS:
                 step(bundle)
             return bundle.rendering

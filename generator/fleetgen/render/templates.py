@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, TypeVar
 
-from jinja2 import TemplateError, TemplateNotFound, TemplateSyntaxError, UndefinedError
+from jinja2 import Template, TemplateError, TemplateNotFound, TemplateSyntaxError, UndefinedError
 from jinja2.exceptions import SecurityError
 
 from fleetgen.load.inputs import Inputs
@@ -17,6 +17,8 @@ from fleetgen.render.escape.languages import TEXT, Language, language_of
 from fleetgen.render.workers import Watch
 
 MAX_RENDERED_SIZE = 8 * MIB
+MOST_REMEMBERED = 2000
+"""Texts to keep for the clusters that follow."""
 T = TypeVar("T")
 
 
@@ -31,8 +33,11 @@ class Templates:
         self._site = site_templates(inputs)
         self._folder = inputs.settings.templates
         self._watch = watch
+        self._rendered: dict[tuple[str, str], str] = {}
         self._sandbox = cache(lambda language: Sandbox(language, self._site, self._folder))
-        self._template = cache(lambda name, language: self._sandbox(language).get_template(name))
+        self._template: Callable[[str, Language], Template] = cache(
+            lambda name, language: self._sandbox(language).get_template(name)
+        )
         self._inline = cache(lambda text: self._sandbox(TEXT).from_string(text))
         self._expression = cache(lambda text: self._sandbox(TEXT).compile_expression(text, False))
 
@@ -54,10 +59,21 @@ class Templates:
                 variables,
             )
         try:
-            text: str = self._template(name, language).render(variables)
+            return self._render_built_in(name, variables, language)
         except (TemplateError, TypeError, ValueError) as error:
             raise self._failure(error, origin, variables) from None
-        return text
+
+    def _render_built_in(self, name: str, variables: dict[str, Any], language: Language) -> str:
+        """Built-in templates include no others, so the variables that one names decide its text."""
+        template, used = self._template(name, language), self._sandbox(language).names_used[name]
+        given = {key: value for key, value in variables.items() if key in used}
+        if "cluster" in used:  # then it will not come again
+            return template.render(given)
+        if (key := (name, repr(given))) not in self._rendered:
+            if len(self._rendered) > MOST_REMEMBERED:
+                self._rendered.clear()
+            self._rendered[key] = template.render(given)
+        return self._rendered[key]
 
     def render_inline(self, text: str, variables: dict[str, Any], origin: Origin) -> str:
         return self._attempt(lambda: _bounded(self._inline(text).generate(variables), origin), origin, variables)

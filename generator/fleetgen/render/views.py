@@ -41,12 +41,13 @@ def _split(node: Node) -> tuple[View, View]:
 class Views:
     """The views of one cluster, each built when it is first asked for."""
 
-    def __init__(self, cluster: Cluster, library: Library) -> None:
+    def __init__(self, cluster: Cluster, library: Library, pools: dict[Node, View] | None = None) -> None:
+        """`pools` holds the views of pools by their source, which clusters with the same pool share."""
         self._cluster = cluster
         self._library = library
         self.cluster = cache(self._build_cluster)
         self.fleet = cache(self._build_fleet)
-        self._pools: dict[int, View] = {}
+        self._pools = {} if pools is None else pools
         self._runners: dict[int, View] = {}
 
     def _plain(self, node: Node, schema: str) -> View:
@@ -89,8 +90,8 @@ class Views:
         }
 
     def pool(self, pool: Pool) -> View:
-        if id(pool) not in self._pools:
-            self._pools[id(pool)] = self._plain(pool.source, "poolKeys") | {
+        if pool.source not in self._pools:
+            self._pools[pool.source] = self._plain(pool.source, "poolKeys") | {
                 "name": pool.name,
                 "type": pool.instance_type,
                 "arch": pool.node.machine.arch,
@@ -104,7 +105,7 @@ class Views:
                 "labels": pool.labels,
                 "taints": pool.taints,
             }
-        return self._pools[id(pool)]
+        return self._pools[pool.source]
 
     def runner(self, runner: Runner) -> View:
         if id(runner) not in self._runners:

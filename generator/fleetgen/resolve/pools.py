@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from fleetgen.load.inputs import Definition
 from fleetgen.model.machine import Machine
@@ -16,19 +17,27 @@ from fleetgen.resolve.nodes import pool_node
 
 
 def resolve_pools(site: Site, definition: Definition) -> list[Pool]:
-    """Clusters that have a def's values and their `nodepools` from the same lines share the work."""
+    """Clusters with the same values for a def and the same `nodepools` share the work."""
     module = definition.module.name
     settings = site.module_sources[module]
     if settings.get("nodepools", "provisioner") == "none":
         return []
     fleet = site.shared.pick(definition, site.id)
-    key = (fleet, *(leaf.origin for _, leaf in settings.entries()["nodepools"].leaves()))
+    key = (fleet, _fingerprint(settings))
     if key not in site.shared.pools:
         site.shared.pools[key] = _pools(site, definition, fleet)
     return [
         pool._replace(settings=settings, excluded=site.region in pool.source.get("exclude_regions", default=()))
         for pool in site.shared.pools[key]
     ]
+
+
+@lru_cache(maxsize=16)
+def _fingerprint(settings: Node) -> object:
+    """A pool keeps its pass-through blocks for findings, so those have to be the same lines too."""
+    nodepools = settings.entries()["nodepools"]
+    passed = (*blocks("node_pool", nodepools), *blocks("node_class", nodepools))
+    return repr(nodepools.data()), *(leaf.origin for block in passed for _, leaf in block.leaves())
 
 
 def _pools(site: Site, definition: Definition, fleet: Node) -> list[Pool]:

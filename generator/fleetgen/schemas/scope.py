@@ -1,8 +1,8 @@
 """The context of a value that is being checked, and what is reported about it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin
 from fleetgen.model.node import FAULT, Node
@@ -27,10 +27,9 @@ class Log:
         return self.counts.get(file, 0) >= MOST_FINDINGS_IN_A_FILE
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(NamedTuple):
     log: Log
-    extras: ExtraKeys = field(default_factory=lambda: ExtraKeys({}))
+    extras: ExtraKeys = ExtraKeys({})
     cluster_ids: Collection[str] | None = ()
     """None if clusters.yaml could not be read, so that any id may be right."""
     per_cluster: bool = False
@@ -42,8 +41,8 @@ class Scope:
     foreign: bool = False
     """Inside a site's own key: its schema gives types here, and is enforced on the whole value."""
 
-    def but(self, **changes: object) -> "Scope":
-        return replace(self, **changes)  # type: ignore[arg-type]
+    def but(self, **changes: Any) -> "Scope":
+        return self._replace(**changes)
 
     def report(self, rule: str, message: str, origin: Origin, hint: str, label: str = "") -> None:
         if not self.log.is_full(origin.file):

@@ -1,7 +1,6 @@
 """Following a template's own text, to learn where each expression stands in the file that it makes."""
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -17,7 +16,6 @@ class Spot(NamedTuple):
     """The space that was taken out before the expression, so that a block leaves none behind."""
 
 
-@dataclass
 class Cursor:
     """For files without a syntax: any place will do."""
 
@@ -32,7 +30,6 @@ class Cursor:
         return Spot("inline")
 
 
-@dataclass
 class YamlCursor(Cursor):
     quote: str = ""
     comment: bool = False
@@ -110,7 +107,6 @@ class YamlCursor(Cursor):
         return spot
 
 
-@dataclass
 class CodeCursor(Cursor):
     """For Python and JSON."""
 
@@ -140,7 +136,6 @@ class CodeCursor(Cursor):
         return Spot("keyword" if re.match(r" ?=(?!=)", following) else "inline")
 
 
-@dataclass
 class ShellCursor(CodeCursor):
     """A quoted word may touch others here, as in `--name={{ x }}`; only inside quotes is it unsafe."""
 

@@ -1,12 +1,12 @@
 """The kinds of file, and how a value is written in each."""
 
-import html
 import json
 import keyword
 import math
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from fleetgen.model.text import markdown, printable
@@ -14,6 +14,7 @@ from fleetgen.render.escape import yaml_text
 from fleetgen.render.escape.cursors import CodeCursor, Cursor, ShellCursor, Spot, YamlCursor
 
 Writer = Callable[[Any], str]
+_XML = {ord(character): f"&#{ord(character)};" for character in "&<>\"'"}
 
 
 class Rendered(str):
@@ -90,10 +91,11 @@ _BY_EXTENSION = {
     "py": PYTHON,
     **dict.fromkeys(("sh", "bash", "env", "sbatch"), Language(ShellCursor, _shell)),
     "md": Language(Cursor, lambda value: markdown(as_text(value))),
-    **dict.fromkeys(("svg", "xml", "html"), Language(Cursor, lambda value: html.escape(as_text(value)))),
+    **dict.fromkeys(("svg", "xml", "html"), Language(Cursor, lambda value: as_text(value).translate(_XML))),
 }
 
 
+@lru_cache
 def language_of(*names: str) -> Language:
     """By the first of the file names that has a known extension."""
     extensions = (name.removesuffix(".j2").rpartition(".")[2].lower() for name in names)
