@@ -13,8 +13,8 @@ from fleetgen.errors import UnfinishedError
 from fleetgen.model.output import RECORD
 from fleetgen.output.plan import STAGING, Plan
 
-Step = tuple[str, bytes | None]
-"""A path below the output folder, and its new content; None removes it."""
+Step = tuple[str, bytes | dict[str, bytes] | None]
+"""A path below the output folder, and a file's new content or all the files of a new folder. None removes it."""
 
 
 def write(plan: Plan) -> None:
@@ -45,6 +45,9 @@ def _steps(plan: Plan) -> list[Step]:
     stages: list[list[Step]] = [[], [], [], [], []]
     claims, writes, indexes, removals, records = stages
     for cluster in plan.clusters:
+        if not (plan.folder / cluster.id).exists():  # one rename, instead of one for each file
+            writes.append((cluster.id, {path: new or b"" for path, _, new in (*cluster.changes, cluster.record)}))
+            continue
         current = cluster.record.old
         if cluster.changes and cluster.interim != current:
             claims.append((f"{cluster.id}/{RECORD}", current := cluster.interim))
@@ -65,13 +68,21 @@ def _check_writable(plan: Plan, steps: list[Step]) -> None:
 
 
 def _stage(staging: Path, steps: list[Step]) -> None:
-    """The names have no extension, so that nothing that deploys `out/` takes them for manifests."""
     staging.mkdir(parents=True)
     for number, (_, content) in enumerate(steps):
-        if content is not None:
-            with open(f"{staging}/{number}", "xb", buffering=0) as file:
-                while content:  # a short write is how a full disk first shows
-                    content = content[file.write(content) :]
+        if isinstance(content, dict):
+            for folder in {path.rpartition("/")[0] for path in content}:
+                os.makedirs(f"{staging}/{number}/{folder}", exist_ok=True)
+            for path, inner in content.items():
+                _create(f"{staging}/{number}/{path}", inner)
+        elif content is not None:
+            _create(f"{staging}/{number}", content)
+
+
+def _create(path: str, content: bytes) -> None:
+    with open(path, "xb", buffering=0) as file:
+        while content:  # a short write is how a full disk first shows
+            content = content[file.write(content) :]
 
 
 def _commit(top: str, steps: list[Step]) -> None:
