@@ -79,10 +79,7 @@ def _free_ports(count: int) -> list[int]:
 @contextmanager
 def _running(home: Path, program: str, flags: dict[str, object]) -> Iterator[None]:
     command = [program, *(f"--{name}={value}" for name, value in flags.items())]
-    with (
-        (home / f"{program}.log").open("wb") as log,
-        subprocess.Popen(command, stdout=log, stderr=log) as child,
-    ):
+    with (home / f"{program}.log").open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as child:
         try:
             yield
         finally:

@@ -87,7 +87,8 @@ def rules_page() -> Iterator[str]:
         findings, folder = run_example(rule.id)
         yield f"## {rule.id}\n\n{rule.summary} {rule.remedy}"
         yield f"{_files(examples()[rule.id])}\n```text\n{findings_text(findings, folder)}```"
-    yield f"## The project under the examples\n\nEach example adds to these files, or replaces them.\n\n{_files(examples()[BASE])}"
+    yield "## The project under the examples\n\nEach example adds to these files, or replaces them."
+    yield _files(examples()[BASE])
 
 
 def _command_sections(command: Any, name: str) -> Iterator[str]:

@@ -63,12 +63,7 @@ def build(folder: Folder, only: str | None = None, *, render: bool = True, progr
 
 
 def build_from(
-    folder: Folder,
-    inputs: Inputs,
-    only: str | None = None,
-    *,
-    render: bool = True,
-    progress: Progress | None = None,
+    folder: Folder, inputs: Inputs, only: str | None = None, *, render: bool = True, progress: Progress | None = None
 ) -> Project:
     if only is not None and inputs.clusters and only not in inputs.clusters:
         raise UsageError(f"no cluster is called {quoted(only)}", suggestion(only, inputs.clusters))

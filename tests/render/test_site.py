@@ -45,6 +45,8 @@ def test_the_env_block_needs_no_variable_beside_it(project):
         ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  hostIPc: true", "hostIPc"),
         ("arc/job-pod.yaml.j2", "spec", "  hostIPC: true", "taint"),
         ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: 1}", "CPU"),
+        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: many}", "many"),
+        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  securityContext: {runAsUser: 1}", "fsGroup"),
         ("arc/job-pod.yaml.j2", "annotations", "    a: no", "string"),
         ("arc/values.yaml.j2", "values", "minRunners: 1", "twice"),
         ("arc/values.yaml.j2", "values", "a: [", "not valid YAML"),
@@ -62,6 +64,13 @@ def test_what_a_template_breaks_is_invalid_output(project, name, block, body, sa
 def test_a_replaced_template_cannot_change_a_cap(project, old, new):
     project.write(VALUES, built_in_templates()["arc/values.yaml.j2"].replace(old, new).encode())
     assert {(f.rule, f.origin.file) for f in project.findings()} == {("invalid-output", VALUES)}
+
+
+@pytest.mark.parametrize("text", ["", "a", "[]", "a: 1", "{apiVersion: a/v1, kind: NodePool, metadata: {name: a}}"])
+@pytest.mark.parametrize("name", ["karpenter/node-pool.yaml.j2", "arc/job-pod.yaml.j2", "arc/values.yaml.j2"])
+def test_a_replaced_template_has_to_keep_its_documents_shape(project, name, text):
+    project.write(f"templates/{name}", text).append(ARM, "pod: {spec: {hostPID: true}}")
+    assert ("invalid-output", f"templates/{name}") in {(f.rule, f.origin.file) for f in project.findings()}
 
 
 def test_outputs_for_each_fleet_and_each_cluster(project):

@@ -5,8 +5,7 @@ import typer
 from fleetgen.cli.options import DataFormat, Directory, Format, InCluster, RunnerName
 
 Count = Annotated[
-    int | None,
-    typer.Option("--count", metavar="N", min=1, help="Default: the cap, or as many as the inventory holds."),
+    int | None, typer.Option("--count", metavar="N", min=1, help="Default: the cap, or as many as the inventory holds.")
 ]
 
 

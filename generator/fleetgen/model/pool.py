@@ -26,7 +26,6 @@ class Pool(NamedTuple):
     reservations: tuple[str, ...]
     consolidate_after: str
     disruption_budget: str
-    ami_tags: dict[str, str]
     user_data_script: str | None
     """The script's text."""
     labels: dict[str, str]

@@ -4,16 +4,7 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
-from fleetgen.model.engines import (
-    Affinity,
-    LinkScan,
-    ParslExecutor,
-    Pod,
-    RayGroup,
-    ScaleSet,
-    SidePod,
-    Size,
-)
+from fleetgen.model.engines import Affinity, LinkScan, ParslExecutor, Pod, RayGroup, ScaleSet, SidePod, Size
 from fleetgen.model.finding import Origin
 from fleetgen.model.location import Location, Place
 from fleetgen.model.machine import Demand, Fit, Machine

@@ -1,10 +1,11 @@
 """The files of one cluster, as the targets render them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from fleetgen.errors import BadValueError
 from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Finding, FindingError, Origin, Related
 from fleetgen.model.marks import NodeMarks
@@ -119,28 +120,18 @@ class Bundle:
             message = f"it renders {len(read)} documents, where one is needed"
             raise FindingError("invalid-output", message, origin, "render further objects through outputs")
         data = without_nulls(read[0]) if own else read[0]
-        if overlays:
-            data, text = self._overlaid(data, overlays, origin)
-        written = [
-            *sources,
-            *(Source(overlay.path, block) for overlay in overlays for block in overlay.blocks),
-        ]
-        self.refuse(self.checker.violations(data, schema), template, data, written)
-        if promise and (own or self.node_marks):
-            self.refuse(promise(data), template)
+        written = [*sources, *(Source(overlay.path, block) for overlay in overlays for block in overlay.blocks)]
+        with _shaped_like_the_built_in(origin) if own else nullcontext():
+            for overlay in overlays:
+                data = _merged_at(data, overlay.path, overlay.blocks)
+            text = yaml_text.block(data) + "\n" if overlays else text
+            self.refuse(self.checker.violations(data, schema), template, data, written)
+            if promise and (own or self.node_marks):
+                self.refuse(promise(data), template)
         if len(self._workshop.sound) > MOST_REMEMBERED:
             self._workshop.sound.clear()
         self._workshop.sound[text] = data
         return Document(text, data)
-
-    def _overlaid(self, data: Any, overlays: Sequence[Overlay], origin: Origin) -> tuple[Any, str]:
-        for overlay in overlays:
-            try:
-                data = _merged_at(data, overlay.path, overlay.blocks)
-            except (LookupError, TypeError, AttributeError):
-                message = "it lacks the part that a pass-through block goes over"
-                raise FindingError("invalid-output", message, origin, "keep the built-in structure") from None
-        return data, yaml_text.block(data) + "\n"
 
     def add_objects(self, path: str, owner: Origin, *documents: Document) -> None:
         for document in documents:
@@ -167,6 +158,16 @@ class Bundle:
             self.report(Finding("duplicate-name", f"{what} is rendered twice", owner, hint, related=other))
             raise RefusedError
         seen[key] = owner
+
+
+@contextmanager
+def _shaped_like_the_built_in(template: Origin) -> Iterator[None]:
+    """A site's template may render a kind that has no schema here, and then nothing has vouched for its shape."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, BadValueError) as error:
+        message = f"what it renders cannot be merged with or checked: {error}"
+        raise FindingError("invalid-output", message, template, "keep the built-in template's structure") from None
 
 
 def _ended(text: str) -> str:

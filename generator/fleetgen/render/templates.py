@@ -54,9 +54,7 @@ class Templates:
         language, origin = language or language_of(name), self.origin(name)
         if name in self._site:
             return self._attempt(
-                lambda: _bounded(self._template(name, language).generate(variables), origin),
-                origin,
-                variables,
+                lambda: _bounded(self._template(name, language).generate(variables), origin), origin, variables
             )
         try:
             return self._render_built_in(name, variables, language)
@@ -116,10 +114,7 @@ class Templates:
             return f"no template is called {quoted(error.name)}", self.suggestion(str(error.name))
         if isinstance(error, UndefinedError):
             name = message.split("'")[-2] if "'" in message else ""
-            known = [
-                *variables,
-                *(key for value in variables.values() if isinstance(value, dict) for key in value),
-            ]
+            known = [*variables, *(key for value in variables.values() if isinstance(value, dict) for key in value)]
             meant = nearest(name, known)
             hint = 'check the name; a site\'s own keys are under .extra, and .get("key") allows for a missing one'
             return f"{quoted(name)} is undefined", f"did you mean {quoted(meant)}?" if meant not in (
@@ -129,10 +124,7 @@ class Templates:
         if isinstance(error, SecurityError):
             return message, "templates and checks may only read the values that they are given"
         if "whole scalar" in message:
-            return (
-                message,
-                'join text inside the expression, as in {{ "ci-" ~ name }}; quotes are added as needed',
-            )
+            return (message, 'join text inside the expression, as in {{ "ci-" ~ name }}; quotes are added as needed')
         return message, "mend the template"
 
     def suggestion(self, name: str) -> str:

@@ -12,11 +12,7 @@ from fleetgen.resolve.layers import blocks
 from fleetgen.resolve.placement import located, on_fleet, on_own_nodes
 from fleetgen.resolve.pods import build_pod, container, demand_of
 
-_REQUIRED = (
-    ("arc", "chart_version"),
-    ("arc-runners", "github_config_url"),
-    ("arc-runners", "github_secret_name"),
-)
+_REQUIRED = (("arc", "chart_version"), ("arc-runners", "github_config_url"), ("arc-runners", "github_secret_name"))
 
 
 def limited_namespace(site: Site, definition: Definition) -> str | None:
@@ -91,10 +87,6 @@ def _pods(draft: Draft, block: Node, mode: str, defaults: Resources) -> tuple[Po
     elsewhere = on_fleet(draft.settings, fleet)
     if not elsewhere.node_selector:
         beside_job = located(draft, as_group=False)
-        return (
-            build_pod("runner", RUNNER_RESOURCES, beside_job, over_runner, defaults=defaults),
-            job_pod,
-            None,
-        )
+        return (build_pod("runner", RUNNER_RESOURCES, beside_job, over_runner, defaults=defaults), job_pod, None)
     runner_pod = build_pod("runner", RUNNER_RESOURCES, elsewhere, over_runner, defaults=defaults)
     return runner_pod, job_pod, SidePod("the runner pods", fleet, runner_pod, block.at("runner_fleet"))

@@ -80,10 +80,7 @@ def _slurm(draft: Draft, arguments: dict[str, Any], *, pinned: bool) -> dict[str
     }
     if size.accelerators:
         derived["gpus_per_node"] = size.accelerators
-    if lines := [
-        *(f"#SBATCH {option}" for option in options),
-        *filter(None, [arguments.get("scheduler_options")]),
-    ]:
+    if lines := [*(f"#SBATCH {option}" for option in options), *filter(None, [arguments.get("scheduler_options")])]:
         derived["scheduler_options"] = "\n".join(lines)
     features = ["|".join(names[level]) for level in ("dc", "zone", "rack") if level in names]
     if features := [*features, *filter(None, [arguments.get("constraint")])]:

@@ -39,8 +39,7 @@ def on_own_nodes(draft: Draft) -> Placement:
         tolerations.append({"key": draft.machine.accelerator_resource, "operator": "Exists", "effect": "NoSchedule"})
     further = draft.source.child("tolerations")
     return Placement(
-        selector | draft.source.get("node_selector", default={}),
-        tolerations + (further.data() if further else []),
+        selector | draft.source.get("node_selector", default={}), tolerations + (further.data() if further else [])
     )
 
 

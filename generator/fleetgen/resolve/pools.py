@@ -71,15 +71,7 @@ def _named_entries(site: Site, fleet: Node, key: str) -> Iterator[tuple[str, Mac
 
 
 def _pool(
-    site: Site,
-    module: str,
-    name: str,
-    fleet_name: str,
-    machine: Machine,
-    fleet: Node,
-    entry: Node,
-    *,
-    release: bool,
+    site: Site, module: str, name: str, fleet_name: str, machine: Machine, fleet: Node, entry: Node, *, release: bool
 ) -> Pool:
     settings = site.module_sources[module]
     inherited = Node({key: node for key, node in fleet.value.items() if key not in ("instances", "release")})
@@ -107,7 +99,6 @@ def _pool(
         reservations=_reservations(source, settings),
         consolidate_after=baremetal or settings.get("nodepools", f"{kind}_consolidate_after"),
         disruption_budget=settings.get("nodepools", f"{kind}_disruption_budget"),
-        ami_tags=source.get("ami_selector_tags", default={}),
         user_data_script=site.shared.inputs.scripts[module, script] if script else None,
         labels=labels,
         taints=taints,

@@ -40,9 +40,7 @@ def cannot_apply(runner: Runner) -> Iterator[Problem]:
     elif _usable(runner) and not affinity.cpus and runner.size.accelerators <= runner.machine.accelerators:
         hint = f"add a machine def: fleetgen machine {name} --from-topo FILE"
         yield Problem(
-            f"auto needs to know which CPUs are beside each accelerator of {name}",
-            runner.at(affinity.key),
-            hint,
+            f"auto needs to know which CPUs are beside each accelerator of {name}", runner.at(affinity.key), hint
         )
 
 

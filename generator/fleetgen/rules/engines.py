@@ -71,11 +71,7 @@ def unsupported_by_engine(runner: Runner) -> Iterator[Problem]:
 def _unsupported_here(runner: Runner) -> Iterator[tuple[tuple[str, ...], str, str]]:
     """Keys that the engine knows, but not with the runner's other settings."""
     if runner.scale_set and runner.scale_set.job_pod:
-        yield (
-            ("image",),
-            f"in {runner.scale_set.mode} mode the workflow sets the image",
-            "use container: there",
-        )
+        yield (("image",), f"in {runner.scale_set.mode} mode the workflow sets the image", "use container: there")
     if runner.scale_set and runner.hosts > 1:
         message = f"an ARC runner is one pod, and this slice has {runner.hosts} hosts"
         yield ("tpu_topology",), message, "choose a topology of one host, or engine: ray"
@@ -83,19 +79,11 @@ def _unsupported_here(runner: Runner) -> Iterator[tuple[tuple[str, ...], str, st
         for key in ("within", "spread"):
             yield ("location", key), f"engine none has no runners for {key} to relate", "remove it"
         for key in () if runner.link_scan else ("env", "image", "pod"):
-            yield (
-                (key,),
-                f"without link_scan, engine none has no pod for {key}",
-                "remove it, or set link_scan",
-            )
+            yield ((key,), f"without link_scan, engine none has no pod for {key}", "remove it, or set link_scan")
     if parsl := runner.parsl:
         if parsl.provider != "kubernetes":
             yield ("image",), f"Parsl's {parsl.provider} provider runs no image", "remove it"
-        for key in (
-            "within",
-            "spread",
-            *(() if parsl.provider == "slurm" else ("dc", "zone", "rack", "host")),
-        ):
+        for key in ("within", "spread", *(() if parsl.provider == "slurm" else ("dc", "zone", "rack", "host"))):
             yield ("location", key), f"Parsl's {parsl.provider} provider cannot express {key}", "remove it"
 
 

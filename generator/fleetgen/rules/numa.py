@@ -31,11 +31,7 @@ def _reason(why: Rejection, pool: Pool) -> tuple[str, str, str]:
     cpus, accelerators = max(node.vcpu for node in nodes), max(len(node.accelerators) for node in nodes)
     claim, spans = why.claim, "spans {} NUMA nodes".format
     if pool.node.topology_policy == "single-numa-node" and why.accelerator_width > 1:
-        return (
-            "gpu",
-            f"gpu: {claim.accelerators} {spans(why.accelerator_width)}",
-            f"ask for {accelerators} at most",
-        )
+        return ("gpu", f"gpu: {claim.accelerators} {spans(why.accelerator_width)}", f"ask for {accelerators} at most")
     if pool.node.topology_policy == "single-numa-node" and why.cpu_width > 1:
         return "vcpu", f"vcpu: {claim.cpus} {spans(why.cpu_width)}", f"ask for {cpus} at most"
     if why.cpu_width != why.accelerator_width and why.cpu_width and why.accelerator_width:
@@ -45,11 +41,7 @@ def _reason(why: Rejection, pool: Pool) -> tuple[str, str, str]:
         )
         least, most = (why.accelerator_width - 1) * cpus + 1, why.accelerator_width * cpus
         return "vcpu", reason, f"set vcpu from {least} to {most}"
-    return (
-        "vcpu",
-        f"{claim.cpus} CPUs are not free beside its accelerators, after the reserved ones",
-        "lower vcpu",
-    )
+    return ("vcpu", f"{claim.cpus} CPUs are not free beside its accelerators, after the reserved ones", "lower vcpu")
 
 
 @rule("numa-never-admitted", ERROR)

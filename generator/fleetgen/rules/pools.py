@@ -52,12 +52,7 @@ def overrides_its_own_keys(pool: Pool) -> Iterator[Problem]:
             message = "userData would replace the part that sets the CPU and topology managers"
             yield Problem(message, node.key or node.at(), "put the script in a file, and set user_data_script")
     for block in (*pool.node_pool, *pool.node_class):
-        for path in (
-            ("apiVersion",),
-            ("kind",),
-            ("metadata", "name"),
-            ("spec", "template", "spec", "nodeClassRef"),
-        ):
+        for path in (("apiVersion",), ("kind",), ("metadata", "name"), ("spec", "template", "spec", "nodeClassRef")):
             if node := block.child(*path):
                 yield Problem(f"{path[-1]} ties a NodePool to its EC2NodeClass", node.at(), "remove it")
 
@@ -78,10 +73,7 @@ def _absent(fleet: str, cluster: Cluster) -> tuple[str, str]:
     if excluded := [pool for pool in cluster.fleets.get(fleet, ()) if pool.excluded]:
         hint = f"remove {cluster.region} from exclude_regions in {excluded[0].owner.file}, or use another fleet"
         return f"{fleet} excludes the cluster's region", hint
-    return (
-        f"the cluster does not deploy the fleet {fleet}",
-        f"add the module that defines {fleet} to its modules",
-    )
+    return (f"the cluster does not deploy the fleet {fleet}", f"add the module that defines {fleet} to its modules")
 
 
 @rule("no-pool", ERROR)

@@ -86,14 +86,18 @@ linkScan:
       description: The node pool of the slice. A Job of several hosts needs it, or its pods may straddle slices.
     schedule: {type: string, format: cron, description: 'A cron schedule, which makes each Job a CronJob.'}
     deadline: {$ref: '#/$defs/duration', minimum: 1, default: 2h, description: When Kubernetes ends the job.}
-    startup_deadline: {$ref: '#/$defs/duration', minimum: 1, description: For the workers to start.}
-    compile_deadline: {$ref: '#/$defs/duration', minimum: 1, description: For a probe to compile.}
-    run_deadline: {$ref: '#/$defs/duration', minimum: 1, description: For a probe to run before it counts as hung.}
-    max_restarts: {$ref: '#/$defs/count', description: How often the workers may be restarted.}
+    startup_deadline: {$ref: '#/$defs/duration', minimum: 1, maximum: 86400, description: For the workers to start.}
+    compile_deadline: {$ref: '#/$defs/duration', minimum: 1, maximum: 86400, description: For a probe to compile.}
+    run_deadline:
+      $ref: '#/$defs/duration'
+      minimum: 1
+      maximum: 86400
+      description: For a probe to run before it counts as hung.
+    max_restarts: {$ref: '#/$defs/count', maximum: 10000, description: How often the workers may be restarted.}
     payload_mib: {type: integer, minimum: 1, maximum: 1024, description: What each probe sends over a link.}
     slow_fraction:
       type: number
       minimum: 0
       maximum: 1
       description: A link is slow under this fraction of the median link's bandwidth.
-    min_bandwidth: {type: number, minimum: 0, description: A link is also slow under this many GB/s.}
+    min_bandwidth: {type: number, minimum: 0, maximum: 1000000, description: A link is also slow under this many GB/s.}

@@ -110,8 +110,7 @@ def _choice(text: str, schema: Schema) -> str:
     close = nearest(text, choices)
     hint = f"choose {wanted(schema)}"
     raise BadValueError(
-        f"{quoted(text)} is not one of the choices",
-        f"did you mean {close}? Otherwise {hint}" if close else hint,
+        f"{quoted(text)} is not one of the choices", f"did you mean {close}? Otherwise {hint}" if close else hint
     )
 
 

@@ -34,6 +34,15 @@ def same_pod(template: dict[str, Any], pod: Pod, nodes: NodeMarks | None = None)
         yield Violation((), f"the rendered pod cannot run on its pool: {mismatch.reason}", "render pod.placement")
 
 
+def same_job_pod(template: dict[str, Any], pod: Pod, mode: str, nodes: NodeMarks | None) -> Iterator[Violation]:
+    yield from same_pod(template, pod, nodes)
+    spec = template.get("spec", {}) if mode == "kubernetes-novolume" else {}
+    if "initContainers" in spec:
+        yield Violation((), "initContainers would replace the hook's fs-init", "use a sidecar under containers")
+    if "fsGroup" not in spec.get("securityContext", ["fsGroup"]):
+        yield Violation((), "securityContext would replace the hook's, and drop its fsGroup", "add fsGroup: 1001")
+
+
 def same_scale_set(values: dict[str, Any], runner: Runner, nodes: NodeMarks | None) -> Iterator[Violation]:
     assert runner.scale_set
     yield from _differs("maxRunners", values.get("maxRunners"), runner.caps.cap)
@@ -45,9 +54,8 @@ def same_scale_set(values: dict[str, Any], runner: Runner, nodes: NodeMarks | No
 
 
 def same_pool(node_pool: dict[str, Any], pool: Pool) -> Iterator[Violation]:
-    if node_pool["kind"] == "NodePool":
-        types = NodeMarks.of(node_pool).labels.get(TYPE_LABEL, ())
-        yield from _differs("the instance type", ", ".join(types) or None, pool.instance_type)
+    types = NodeMarks.of(node_pool).labels.get(TYPE_LABEL, ())
+    yield from _differs("the instance type", ", ".join(types) or None, pool.instance_type)
 
 
 def same_group(group: dict[str, Any], runner: Runner, nodes: NodeMarks | None) -> Iterator[Violation]:

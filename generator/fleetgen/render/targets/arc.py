@@ -9,7 +9,7 @@ from fleetgen.model.settings import DEFAULT_MODULE
 from fleetgen.render.bundle import Bundle, Overlay
 from fleetgen.render.checks.blame import Source
 from fleetgen.render.checks.objects import JOB_POD, VALUES
-from fleetgen.render.checks.promises import same_pod, same_scale_set
+from fleetgen.render.checks.promises import same_job_pod, same_scale_set
 from fleetgen.render.targets import delivery
 from fleetgen.render.targets.affinity import pin_environment, pin_view
 from fleetgen.render.views import View, pod_view, requests_and_limits
@@ -78,13 +78,9 @@ def _render_scale_set(bundle: Bundle, runner: Runner, scale_set: ScaleSet) -> An
             schema=JOB_POD,
             overlays=[Overlay(job_pod.overlays)],
             sources=own_tolerations(runner, ()),
-            promise=lambda data: same_pod(data, job_pod, on_own_pool),
+            promise=lambda data: same_job_pod(data, job_pod, scale_set.mode, on_own_pool),
         )
-        holder = {
-            "name": config_map,
-            "namespace": scale_set.namespace,
-            "files": {"job-pod.yaml": template.text},
-        }
+        holder = {"name": config_map, "namespace": scale_set.namespace, "files": {"job-pod.yaml": template.text}}
         document = bundle.document("config-map.yaml.j2", variables | holder)
         bundle.add_objects(f"manifests/{runner.module}/job-pod-{runner.name}.yaml", runner.owner, document)
 

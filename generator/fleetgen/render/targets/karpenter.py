@@ -32,7 +32,7 @@ def _render_pool(bundle: Bundle, pool: Pool) -> None:
         sources=[Source(("spec", "template", "metadata", "labels"), labels)] if labels else [],
         promise=lambda data: same_pool(data, pool),
     )
-    if templates.is_own(_NODE_POOL) and node_pool.data["kind"] == "NodePool":
+    if templates.is_own(_NODE_POOL):
         bundle.node_marks[pool.name] = NodeMarks.of(node_pool.data)
 
     script = (pool.user_data_script or "").rstrip("\n")
@@ -42,8 +42,6 @@ def _render_pool(bundle: Bundle, pool: Pool) -> None:
     parts = {"node_config": templates.render("karpenter/node-config.yaml.j2", variables), "script": script}
     user_data = templates.render("karpenter/user-data.txt.j2", variables | parts | {"boundary": boundary})
     node_class = bundle.document(
-        "karpenter/node-class.yaml.j2",
-        variables | {"user_data": user_data},
-        overlays=[Overlay(pool.node_class)],
+        "karpenter/node-class.yaml.j2", variables | {"user_data": user_data}, overlays=[Overlay(pool.node_class)]
     )
     bundle.add_objects(f"manifests/{pool.module}/pool-{pool.name}.yaml", pool.owner, node_pool, node_class)

@@ -54,11 +54,7 @@ def _subjects(bundle: Bundle, each: str) -> Iterator[View]:
     elif each == "fleet":
         yield from ({"fleet": fleet, "cluster": views.cluster(fleet["module"])} for fleet in fleets)
     else:
-        yield {
-            "cluster": views.cluster(),
-            "runners": [views.runner(runner) for runner in runners],
-            "fleets": fleets,
-        }
+        yield {"cluster": views.cluster(), "runners": [views.runner(runner) for runner in runners], "fleets": fleets}
 
 
 def _render_file(bundle: Bundle, output: SiteOutput, variables: View) -> None:

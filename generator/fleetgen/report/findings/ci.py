@@ -33,12 +33,7 @@ def _escaped(text: str, also: str = "") -> str:
 def annotations(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
     for finding in findings:
         origin = finding.origin
-        properties = {
-            "file": prefix + origin.file,
-            "line": origin.line,
-            "col": origin.column,
-            "title": finding.rule,
-        }
+        properties = {"file": prefix + origin.file, "line": origin.line, "col": origin.column, "title": finding.rule}
         written = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items())
         # The job's log shows the text alone, and only ten annotations of each level are shown anywhere else.
         text = f"{_full_text(finding)}\nat {printable(f'{prefix}{origin}')}"

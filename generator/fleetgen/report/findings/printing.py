@@ -36,10 +36,7 @@ def print_text(project: Project, stream: TextIO) -> None:
     if project.findings:
         relative = os.path.relpath(project.folder.root)
         prefix = "" if relative == "." else f"{relative}/"
-        print(
-            findings_text(project.findings, project.folder, prefix=prefix, colour=wants_colour(stream)),
-            file=stream,
-        )
+        print(findings_text(project.findings, project.folder, prefix=prefix, colour=wants_colour(stream)), file=stream)
 
 
 def tally(project: Project) -> str:

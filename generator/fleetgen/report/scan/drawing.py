@@ -20,13 +20,7 @@ MAX_LISTED = 24
 
 _INK, _FAINT = "#1f2933", "#616e7c"
 # Told apart with any colour vision, and by the letter of the marker without it.
-_COLOURS = {
-    "ok": "#8fc7b0",
-    "hang": "#c81e1e",
-    "corrupt": "#6d28d9",
-    "slow": "#c77700",
-    "untested": "#9aa5b1",
-}
+_COLOURS = {"ok": "#8fc7b0", "hang": "#c81e1e", "corrupt": "#6d28d9", "slow": "#c77700", "untested": "#9aa5b1"}
 _VERDICT_COLOURS = {"ok": "#0b7a53", "failed": _COLOURS["hang"], "incomplete": _COLOURS["slow"]}
 
 
@@ -58,16 +52,7 @@ def draw_map(result: Result) -> str:
 
 def _heading(svg: Element, result: Result) -> float:
     title = f"{subject(result)}: {result.status}"
-    _add(
-        svg,
-        "text",
-        title,
-        x=MARGIN,
-        y=38,
-        font_size=20,
-        font_weight="bold",
-        fill=_VERDICT_COLOURS[result.status],
-    )
+    _add(svg, "text", title, x=MARGIN, y=38, font_size=20, font_weight="bold", fill=_VERDICT_COLOURS[result.status])
     _add(svg, "text", tally(result), x=MARGIN, y=60, font_size=14)
     _add(svg, "text", effort(result), x=MARGIN, y=78, fill=_FAINT)
     for index, status in enumerate(STATUSES):

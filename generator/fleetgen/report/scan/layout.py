@@ -53,11 +53,7 @@ def _grids(torus: Torus) -> Layout:
         x, y, z = (*chip, 0)[:3]
         inside = complex(18 + (y + 0.5) * across, 18 + heading + (x + 0.5) * down)
         layout.chips[chip] = layout.panels[z][1] + inside
-    stubs = (
-        complex(0, CHIP_HEIGHT / 2 + 22),
-        layout.chip_width / 2 + 22,
-        complex(layout.chip_width / 2 + 10, -24),
-    )
+    stubs = (complex(0, CHIP_HEIGHT / 2 + 22), layout.chip_width / 2 + 22, complex(layout.chip_width / 2 + 10, -24))
     for a, b in links_of(torus):
         axis = next(axis for axis in range(len(a)) if a[axis] != b[axis])
         start, end = layout.chips[a], layout.chips[b]

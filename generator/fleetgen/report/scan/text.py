@@ -32,11 +32,7 @@ def tally(result: Result) -> str:
 
 
 def effort(result: Result) -> str:
-    parts = [
-        counted(result.hosts, "host"),
-        counted(result.probes, "probe"),
-        counted(result.restarts, "restart"),
-    ]
+    parts = [counted(result.hosts, "host"), counted(result.probes, "probe"), counted(result.restarts, "restart")]
     if result.backend == "cpu":
         parts.append("a rehearsal on CPU devices")
     elif result.median_bandwidth:
