@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 TOOLS := $(CURDIR)/.tools
-export PATH := $(abspath $(BIN)):$(PATH):$(TOOLS)/bin
+export PATH := $(abspath $(BIN)):$(TOOLS)/bin:$(PATH)
 
 .PHONY: generate test quick lint docs bench tools
 
