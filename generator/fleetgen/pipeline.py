@@ -13,6 +13,7 @@ from fleetgen.model.text import quoted, suggestion
 from fleetgen.resolve.clusters import resolve
 from fleetgen.rules.policy import Policy
 from fleetgen.rules.registry import run_rules
+from fleetgen.rules.templates import unused_templates
 from fleetgen.source.folder import Folder
 
 _UNREAD = ("yaml-syntax", "input-limit")
@@ -51,10 +52,12 @@ class Project:
         return int(self.has_errors or (strict and bool(self.findings)))
 
     def runner(self, name: str, cluster: str) -> Runner:
-        runners = {runner.name: runner for runner in self.clusters[cluster].runners}
-        if name not in runners:
-            raise UsageError(f"{cluster} has no runner called {quoted(name)}", suggestion(name, runners))
-        return runners[name]
+        if found := self.clusters[cluster].runner(name):
+            return found
+        modules = [one.module.name for one in self.inputs.definitions if (one.kind, one.name) == ("runner", name)]
+        others = (runner.name for runner in self.clusters[cluster].runners)
+        hint = f"it does not deploy the module {modules[0]}" if modules else suggestion(name, others)
+        raise UsageError(f"{cluster} has no runner called {quoted(name)}", hint)
 
 
 def build(folder: Folder, only: str | None = None, *, render: bool = True, progress: Progress | None = None) -> Project:
@@ -84,6 +87,7 @@ def build_from(
 def _render(project: Project, findings: list[Finding], progress: Progress | None) -> list[Finding]:
     """Defs with errors are left out: what they would render could only raise knock-on findings."""
     from fleetgen.render.clusters import render_clusters
+    from fleetgen.render.environment import built_in_templates
 
     failed = {
         (c, owner) for finding in findings if finding.is_error for c in finding.clusters for owner in finding.owners
@@ -96,7 +100,7 @@ def _render(project: Project, findings: list[Finding], progress: Progress | None
         )
         for name, cluster in project.clusters.items()
     ]
-    found = []
+    found = list(unused_templates(project.inputs, built_in_templates()))
     try:
         for cluster, rendering in zip(clusters, render_clusters(project.inputs, clusters), strict=True):
             project.files[cluster.id] = rendering.files

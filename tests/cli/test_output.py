@@ -104,6 +104,11 @@ def test_show_lists_runners_by_clusters(project):
     assert [(runner["scale_set_name"], runner["max_runners"]) for runner in west["runners"]] == [("ci-h100", 48)]
 
 
+def test_a_table_that_is_too_wide_goes_on_below_with_no_name_cut(project):
+    shown = on_a_terminal(project, "show", COLUMNS="50", NO_COLOR="1").replace("\r", "")
+    assert shown.split("\n\n")[1] == "runner  gpu  east  west\narm       0    20     -\nh100      1     8    48\n"
+
+
 def test_show_gives_findings_in_place_of_values_that_it_cannot_know(project):
     assert project.replace(ARM, "24Gi", "24").json("show", status=1)["findings"][0]["rule"] == "invalid-value"
 
@@ -147,8 +152,24 @@ def test_explain_says_why_a_runner_is_at_0_or_absent(project):
     assert f"because the fleet p5 excludes us-west-1 ({POOLS}:10)" in said("h100")
 
 
+def test_an_edit_prints_the_warnings_that_it_brings(project):
+    assert "warning[uncapped]" in project.run("set", "h100", "max_runners", "unlimited", "--cluster", "west").stderr
+
+
+def test_init_in_an_empty_module_starts_no_second_project(project):
+    (project.root / "defs/new").mkdir()
+    project.run("init", cwd=project.root / "defs/new")
+    assert not list((project.root / "defs/new").iterdir())
+
+
+def test_a_map_is_not_drawn_over_a_result(project):
+    assert ".svg" in project.write("r.json", "{}").run("scan", "report", "r.json", "--svg", "r.json", status=2).stderr
+
+
 def test_rules_lists_all_and_describes_one(project):
     assert {"does-not-fit", "yaml-syntax"} <= {rule["id"] for rule in project.json("rules")["rules"]}
+    project.write("fleetgen.yaml", "checks: [{id: mine, assert: 'true', message: Not so.}]")
+    assert "Not so." in project.run("rules", "mine").stdout
     assert "memory: 29Gi" in project.run("rules", "does-not-fit").stdout
 
 

@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 from fleetgen.errors import UnfinishedError
-from fleetgen.generation import generate
 from fleetgen.output.plan import plan_output
 from fleetgen.output.stale import stale_findings
 from fleetgen.output.writer import write
@@ -55,15 +54,16 @@ class Change:
         self.project = project.write("templates/t.j2", "{{ runner.vcpu }}")
         project.write(SETTINGS, "outputs: [{template: t.j2, each: runner, path: 'notes/{{ runner.name }}.txt'}]")
         self.folder = Folder(project.root)
-        generate(self.folder)
-        self.old, self.old_files = project.snapshot("out"), project.build().files
+        self.old_files = project.build().files
+        write(self.plan(self.old_files))
+        self.old = project.snapshot("out")
         project.replace(ARM, "name: arm", "name: new").replace(H100, "vcpu: 22", "vcpu: 20")
         self.new_files = project.replace(CLUSTERS, "  west:", "  north:").replace(H100, "west:", "north:").build().files
         write(self.plan(self.new_files))
         self.new = project.snapshot("out")
 
     def plan(self, files):
-        return plan_output(self.folder.root, "out", files, whole=True)
+        return plan_output(self.folder.root, "out", files, {}, whole=True)
 
     def reset(self):
         shutil.rmtree(self.project.root / "out")
@@ -122,7 +122,7 @@ def test_a_read_only_file_is_replaced_and_a_read_only_folder_changes_nothing(pro
                 os.chdir(project.root)
                 if os.geteuid() == 0:  # root may write anywhere
                     os.setuid(65534)
-                write(plan_output(Path(), "out", change.new_files, whole=True))
+                write(plan_output(Path(), "out", change.new_files, {}, whole=True))
                 os._exit(0)
             except BaseException as error:
                 os._exit(getattr(error, "status", 99))

@@ -172,3 +172,11 @@ def test_nothing_is_written_through_a_symbolic_link(project, tmp_path, link):
     (project.root / link).symlink_to(tmp_path / "elsewhere" / ("file" if link.endswith(("yaml", "json")) else ""))
     assert bool(problems(project)) == ("staging" not in link)
     assert {path.name: path.read_text() for path in (tmp_path / "elsewhere").iterdir()} == {"file": "mine"}
+
+
+def test_a_cluster_that_only_changes_its_id_has_nothing_to_uninstall(generated):
+    assert run(generated.replace(CLUSTERS, "  east:", "  north:\n    cluster_name: east")).leaving == {}
+    renamed_in_the_cloud = run(generated.replace(CLUSTERS, "  north:\n    cluster_name: east", "  south:"))
+    assert "helm uninstall arc-arm --namespace arc-runners" in [
+        one.removal for one in renamed_in_the_cloud.leaving["north"]
+    ]

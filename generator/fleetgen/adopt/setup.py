@@ -1,7 +1,6 @@
 """Writes what a folder lacks to be a project. No file of the user's is changed."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from fleetgen.adopt.draft import Draft
 from fleetgen.adopt.editors import write_schemas
 from fleetgen.adopt.existing import adopt
 from fleetgen.errors import UsageError
+from fleetgen.load.project import read_project
 from fleetgen.model.settings import CLUSTERS_FILE, SETTINGS_FILE
 from fleetgen.model.text import listed
 from fleetgen.pipeline import Project, build
@@ -46,11 +46,15 @@ def set_up(directory: Path | None) -> Setup:
 
 
 def _default_root() -> Path:
-    """An empty folder is meant for a new project, even inside another."""
+    """An empty folder is meant for a new project, even inside another, unless that one reads or writes there."""
+    here = Path.cwd().resolve()
+    if (around := Folder.around(None)) is None:
+        return here
     if any(not name.startswith(".") for name in os.listdir()):
-        with suppress(UsageError):
-            return Folder.find(None).root
-    return Path.cwd()
+        return around.root
+    inputs = read_project(around)
+    in_use = [inputs.settings.out, inputs.settings.templates, *(module.home for module in inputs.modules)]
+    return around.root if any(here.is_relative_to(around.root / name) for name in in_use) else here
 
 
 def _starter(folder: Folder) -> dict[str, bytes]:

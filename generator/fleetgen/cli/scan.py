@@ -26,9 +26,18 @@ def _limit(metavar: str, text: str) -> typer.models.OptionInfo:
     return option
 
 
+def _named_svg(path: Path | None) -> Path | None:
+    """Which also keeps a slip from drawing over a result."""
+    if path and path.suffix.lower() != ".svg":
+        raise typer.BadParameter("the file's name must end in .svg")
+    return path
+
+
 InstanceType = Annotated[str, typer.Option(metavar="TYPE", help="A TPU type, or a machine with GPUs.")]
 Topology = Annotated[str | None, typer.Option(metavar="AxBxC", help="The TPU slice. Default: one host.")]
-Svg = Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a map with the bad links marked.")]
+Svg = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also draw a map with the bad links marked.", callback=_named_svg)
+]
 
 
 @command.command()

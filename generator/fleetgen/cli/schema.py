@@ -17,7 +17,10 @@ class Kind(StrEnum):
 
 
 def command(
-    kind: Annotated[Kind, typer.Argument(case_sensitive=False, help="The kind of file; def is any def file.")],
+    kind: Annotated[
+        Kind,
+        typer.Argument(metavar="KIND", case_sensitive=False, help=f"One of {', '.join(Kind)}; def is any def file."),
+    ],
     directory: Directory = None,
 ) -> None:
     """Print the JSON Schema of a kind of file. In a project, it has the site's own keys."""

@@ -20,6 +20,8 @@ class Edit:
     changes: list[FileChange]
     refusal: Project | None = None
     """The project as it would have been, with only the errors that the edit would have brought."""
+    warned: Project | None = None
+    """The project as it will be, with only the warnings that the edit brings."""
     old_errors: int = 0
     """Those that will stop `generate`, though they did not stop the edit."""
 
@@ -62,9 +64,12 @@ def _check(edit: Edit, folder: Folder) -> None:
     after = build(Folder(folder.root, proposal.files), proposal.drains)
     errors = [finding for finding in after.findings if finding.is_error]
     edit.old_errors = len(errors)
-    if not (errors or proposal.renamed):
+    if not (after.findings or proposal.renamed):
         return
     before = build(folder, proposal.drains)
+    if not before.has_errors:
+        warnings = [finding for finding in after.findings if not finding.is_error]
+        edit.warned = replace(after, findings=only_in(warnings, before.findings, proposal.renamed))
     # One error hides others behind it, which a pause can bring to light but has not caused.
     if not (proposal.drains and before.has_errors) and (new := only_in(errors, before.findings, proposal.renamed)):
         edit.refusal = replace(after, findings=new, errors_elsewhere=0)

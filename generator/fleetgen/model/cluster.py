@@ -41,11 +41,22 @@ class Cluster:
     complete: bool
     """False if a def that it deploys could not be resolved."""
 
+    @property
+    def identity(self) -> str:
+        """What stays the same when only its id changes."""
+        return "/".join(filter(None, (self.region, self.name)))
+
     def at(self, *path: str | int) -> Origin:
         return self.source.at(*path)
 
     def nodes(self, instance_type: str) -> int:
         return sum(len(group.places) for group in self.inventory if group.instance_type == instance_type)
+
+    def runner(self, name: str) -> Runner | None:
+        """By its name, or else by its `runs-on` label."""
+        named = (runner for runner in self.runners if runner.name == name)
+        labelled = (runner for runner in self.runners if runner.scale_set and runner.scale_set.name == name)
+        return next(named, None) or next(labelled, None)
 
     def runners_on(self, instance_type: str) -> list[Runner]:
         """Those whose caps claim nodes of that type."""

@@ -27,6 +27,7 @@ class Change(NamedTuple):
 @dataclass(slots=True)
 class ClusterPlan:
     id: str
+    identity: str
     files: Mapping[str, str]
     """All that is wanted; nothing, for a cluster that is gone."""
     record: Change
@@ -52,8 +53,10 @@ class Plan:
         return self.root / self.name
 
 
-def plan_output(root: Path, name: str, wanted: Mapping[str, Mapping[str, str]], *, whole: bool) -> Plan:
-    """`whole` says that `wanted` has every cluster, so that any other with a record is gone."""
+def plan_output(
+    root: Path, name: str, wanted: Mapping[str, Mapping[str, str]], identities: Mapping[str, str], *, whole: bool
+) -> Plan:
+    """`wanted` and `identities` go by id. `whole` says that they have every cluster, so that any other is gone."""
     plan = Plan(root, name)
     disk = _Disk(root, name)
     present = sorted(os.listdir(plan.folder)) if plan.folder.is_dir() else []
@@ -61,14 +64,16 @@ def plan_output(root: Path, name: str, wanted: Mapping[str, Mapping[str, str]], 
     plan.has_strays = STAGING in present
     for cluster in (*wanted, *gone):
         try:
-            plan.clusters.append(_plan_cluster(disk, cluster, wanted.get(cluster), plan.obstacles))
+            plan.clusters.append(
+                _plan_cluster(disk, cluster, wanted.get(cluster), identities.get(cluster, ""), plan.obstacles)
+            )
         except FindingError as error:
             plan.obstacles.append(error.finding)
     return plan
 
 
 def _plan_cluster(
-    disk: "_Disk", cluster: str, files: Mapping[str, str] | None, obstacles: list[Finding]
+    disk: "_Disk", cluster: str, files: Mapping[str, str] | None, identity: str, obstacles: list[Finding]
 ) -> ClusterPlan:
     written = disk.read(cluster, RECORD)
     old = Record() if written is None else Record.decode(written, disk.origin(cluster, RECORD))
@@ -87,9 +92,12 @@ def _plan_cluster(
             changes.append(Change(path, there, None))
         elif there is not None:
             disowned.append(path)
-    new = Record.of(contents)
+    new = Record.of(contents, identity)
     record = Change(RECORD, written, None if files is None else new.encoded())
-    return ClusterPlan(cluster, files or {}, record, (old | new).encoded() if changes else b"", changes, disowned)
+    both = old | new
+    return ClusterPlan(
+        cluster, both.cluster, files or {}, record, both.encoded() if changes else b"", changes, disowned
+    )
 
 
 class _Disk:

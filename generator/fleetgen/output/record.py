@@ -29,27 +29,29 @@ class Record:
 
     files: frozenset[str] = frozenset()
     digests: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    cluster: str = ""
+    """What the cluster is in the cloud, by which it is still known after its id has changed."""
 
     @classmethod
-    def of(cls, files: Mapping[str, bytes]) -> "Record":
+    def of(cls, files: Mapping[str, bytes], cluster: str) -> "Record":
         unmarked = {path: content for path, content in files.items() if not is_marked(content)}
-        return cls(frozenset(files), {path: frozenset([_digest(content)]) for path, content in unmarked.items()})
+        digests = {path: frozenset([_digest(content)]) for path, content in unmarked.items()}
+        return cls(frozenset(files), digests, cluster)
 
     def __or__(self, other: "Record") -> "Record":
         """What holds while files are half way from one state to the other."""
         paths = self.digests.keys() | other.digests.keys()
         none: frozenset[str] = frozenset()
         both = {path: self.digests.get(path, none) | other.digests.get(path, none) for path in paths}
-        return Record(self.files | other.files, both)
+        return Record(self.files | other.files, both, other.cluster or self.cluster)
 
     def wrote(self, path: str, content: bytes) -> bool:
         return is_marked(content) or _digest(content) in self.digests.get(path, ())
 
     def encoded(self) -> bytes:
         digests = {path: sorted(self.digests[path]) for path in sorted(self.digests)}
-        return (
-            json.dumps({"version": VERSION, "files": sorted(self.files), "sha256": digests}, indent=2).encode() + b"\n"
-        )
+        data = {"version": VERSION, "cluster": self.cluster, "files": sorted(self.files), "sha256": digests}
+        return json.dumps(data, indent=2).encode() + b"\n"
 
     @classmethod
     def decode(cls, content: bytes, origin: Origin) -> "Record":
@@ -64,7 +66,7 @@ class Record:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             hint = "restore it with git; after a merge conflict, take either side and run `fleetgen generate`"
             raise FindingError("stale-output", f"the record of owned files is damaged: {error}", origin, hint) from None
-        return cls(frozenset(data["files"]), digests)
+        return cls(frozenset(data["files"]), digests, str(data.get("cluster", "")))
 
 
 def _is_inside(path: str) -> bool:

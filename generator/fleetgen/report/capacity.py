@@ -128,7 +128,7 @@ def _fit_table(project: Project, *, bars: bool) -> Table:
         rows.setdefault((packing.runner.name, machine.name), {}).setdefault(figures, []).append(packing.cluster)
     differ = any(len(variants) > 1 for variants in rows.values())
     headings = ["runner", "instance type", "per node", "limit", "CPU", "memory", "accelerators", "stranded"]
-    table = Table(headings + ["in"] * differ, numeric=[2] if bars else [2, 4, 5, 6])
+    table = Table(headings + ["in"] * differ, numeric=[2] if bars else [2, 4, 5, 6], keys=2)
     for names, variants in sorted(rows.items(), key=lambda row: row[0][0]):
         for figures, clusters in variants.items():
             table.rows.append([*names, *figures, *[listed(clusters, limit=3) if len(variants) > 1 else ""] * differ])
@@ -137,7 +137,9 @@ def _fit_table(project: Project, *, bars: bool) -> Table:
 
 def _claim_table(project: Project, *, bars: bool) -> Table:
     table = Table(
-        ["cluster", "instance type", "runner", "cap", "holds", "nodes claimed", "of the inventory"], numeric=[3, 4, 5]
+        ["cluster", "instance type", "runner", "cap", "holds", "nodes claimed", "of the inventory"],
+        numeric=[3, 4, 5],
+        keys=3,
     )
     for claim in _claims(project):
         for runner in claim.runners:

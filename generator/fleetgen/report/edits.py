@@ -16,7 +16,7 @@ _COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
 
 def print_edit(edit: Edit, *, dry_run: bool) -> None:
-    """Findings and the diff go to standard output, and all else to standard error."""
+    """Errors and the diff go to standard output, and all else to standard error."""
     if edit.refusal:
         print_text(edit.refusal, sys.stdout)
     elif dry_run:
@@ -24,6 +24,8 @@ def print_edit(edit: Edit, *, dry_run: bool) -> None:
         for line in (line for change in edit.changes for line in _diff(change)):
             terminal.print(printable(masked(line)), style=_COLOURS.get(line[:1]), soft_wrap=True)
     sys.stdout.flush()
+    if edit.warned and not edit.refusal:
+        print_text(edit.warned, sys.stderr)
     for line in _closing(edit, dry_run):
         print(printable(masked(line)), file=sys.stderr)
 

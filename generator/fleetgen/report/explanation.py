@@ -33,8 +33,7 @@ class Explanation:
 
 def explain(project: Project, name: str, cluster: Cluster) -> Explanation | None:
     """`name` may also be the `runs-on` label. None if faults leave the answer unknown."""
-    labelled = (runner for runner in cluster.runners if runner.scale_set and runner.scale_set.name == name)
-    if runner := next((runner for runner in cluster.runners if runner.name == name), None) or next(labelled, None):
+    if runner := cluster.runner(name):
         findings = [finding for finding in project.findings if runner.owner in finding.owners]
         found = Explanation(
             runner.name, cluster.id, True, list(_reasons(runner, cluster)), dict(_values(runner)), findings

@@ -26,7 +26,7 @@ from fleetgen.source.folder import MAX_FILE_SIZE, decode
 
 _KUBELET = Kubelet()
 _MODELS = {
-    "ec2": f"Karpenter's, with vm_memory_overhead {_KUBELET.vm_memory_overhead}",
+    "ec2": f"Karpenter's, with the default vm_memory_overhead {_KUBELET.vm_memory_overhead}",
     "gke": "GKE's",
     None: "what the def does not reserve",
 }
@@ -74,6 +74,7 @@ def print_machine(machine: Machine, form: str) -> None:
         figures.add_row(noun(name), *(amount_text(name, amounts[name], exact=False) for amounts in (whole, free)))
     out.print(figures)
     out.print(f"\nAllocatable is {_MODELS[machine.provider]}. DaemonSets come off it.")
+    out.print("`fleetgen capacity` has the figures under each cluster's own settings.")
     if machine.uncounted:
         out.print(f"The catalogue has no count of its {machine.accelerator_resource}; a machine def can give one.")
     if machine.numa:

@@ -50,6 +50,6 @@ def _cell(view: View, key: str) -> str:
     value: Any = view["extra"] | view
     for step in key.split("."):
         value = value.get(step) if isinstance(value, dict) else None
-    if value is None and key == "max_runners" and view["engine"] != "none":
-        return "unlimited"
-    return as_text(value)
+    if value is None and key == "max_runners":
+        return "scan only" if view["engine"] == "none" else "unlimited"
+    return "not set" if value is None else as_text(value)

@@ -49,7 +49,7 @@ def _tree(placed: Placed) -> Tree:
     runner = placed.runner
     seats = [(seat, index) for index, one in enumerate(placed.allocations) for seat in one.seats]
     nodes = len({seat.host for seat, _ in seats})
-    summary = f": {counted(len(placed.allocations), 'runner')} on {nodes:,} of {len(runner.places):,} nodes"
+    summary = f": {counted(len(placed.allocations), 'runner')} on {nodes:,} of {counted(len(runner.places), 'node')}"
     root = Tree(Text.assemble((printable(f"{runner.name} in {placed.cluster.id}"), "bold"), summary), guide_style="dim")
     branches: dict[tuple[str | None, ...], Tree] = {}
     digits = len(str(len(placed.allocations) - 1))

@@ -4,30 +4,41 @@ from textwrap import fill, indent
 from typing import Any
 
 from fleetgen.errors import UsageError
-from fleetgen.model.text import quoted, suggestion
+from fleetgen.load.project import read_project
+from fleetgen.model.text import printable, quoted, suggestion
 from fleetgen.report.tables import Table
 from fleetgen.rules.examples import examples
 from fleetgen.rules.registry import RULES, Rule
+from fleetgen.source.folder import Folder
 
 
-def chosen_rules(name: str | None) -> list[Rule]:
-    if name is not None and name not in RULES:
-        raise UsageError(f"no rule is called {quoted(name)}", suggestion(name, RULES, "`fleetgen rules` lists them"))
-    return [rule for key, rule in sorted(RULES.items()) if name in (None, key)]
+def chosen_rules(name: str | None, folder: Folder | None) -> list[Rule]:
+    """The built-in rules, and in a project its own checks."""
+    checks = read_project(folder).settings.checks if folder else ()
+    rules = {check.id: Rule(check.id, check.severity, check.message, check.hint) for check in checks} | RULES
+    if name is not None and name not in rules:
+        raise UsageError(f"no rule is called {quoted(name)}", suggestion(name, rules, "`fleetgen rules` lists them"))
+    return [rule for key, rule in sorted(rules.items()) if name in (None, key)]
 
 
 def rule_data(rule: Rule) -> dict[str, Any]:
     text = {"summary": rule.summary, "remedy": rule.remedy}
-    return {"id": rule.id, "severity": rule.severity, **text, "example": examples()[rule.id]}
+    return {"id": rule.id, "severity": rule.severity, **text, "example": examples().get(rule.id, {})}
 
 
 def print_rules(rules: list[Rule]) -> None:
     Table(
-        ["rule", "severity", "when"], [[r.id, r.severity, r.summary.partition(". ")[0].rstrip(".")] for r in rules]
+        ["rule", "severity", "when"],
+        [[r.id, r.severity, r.summary.partition(". ")[0].rstrip(".")] for r in rules],
+        ends_in_prose=True,
     ).print()
 
 
 def print_rule(rule: Rule) -> None:
-    print(f"{rule.id} ({rule.severity})", fill(rule.summary, 100), fill(f"Fix: {rule.remedy}", 100), sep="\n\n")
-    for file, text in examples()[rule.id].items():
+    print(
+        f"{rule.id} ({rule.severity})",
+        *(fill(printable(text), 100) for text in (rule.summary, f"Fix: {rule.remedy}")),
+        sep="\n\n",
+    )
+    for file, text in examples().get(rule.id, {}).items():
         print(f"\nExample, {file}:\n{indent(text.rstrip(), '    ')}")

@@ -441,3 +441,7 @@ unused-allow:
 
 empty-file:
   defs/gpu.yaml: ""
+
+unused-template:
+  templates/job-pod.yaml.j2: |
+    {% extends "fleetgen/arc/job-pod.yaml.j2" %}

@@ -64,7 +64,7 @@ def command_line(settings: Settings) -> list[str]:
 def run_scan(settings: Settings, on_progress: Callable[[str], None], verbose: bool = False) -> Result:
     """With `verbose`, what JAX prints goes to standard error."""
     if importlib.util.find_spec("jax") is None:
-        raise UnfinishedError("a scan needs JAX", "pip install 'fleetgen[scan]'")
+        raise UnfinishedError("a scan needs JAX", "in a clone of fleetgen, run: pip install '.[scan]'")
     if settings.output:
         _claim(Path(settings.output))
     with tempfile.TemporaryFile() as errors, contextlib.ExitStack() as running:

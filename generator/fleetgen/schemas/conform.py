@@ -153,6 +153,8 @@ class Conformer:
         meant = nearest(key, known)
         if meant:
             hint = f"did you mean {quoted(meant)}?"
+        elif not path and not scope.partial and (block := self._block_of(key)):
+            hint = f"it goes under {block}: in clusters.yaml"
         elif ":" in key:
             hint = "put a space after the colon"
         elif scope.partial or len(known) < 12:
@@ -161,6 +163,9 @@ class Conformer:
             hint = "check its indentation, or declare a key of your own under extra_keys in fleetgen.yaml"
         scope.report("unknown-key", f"unknown key {quoted(key)}{f' in {path[-1]}' if path else ''}", origin, hint)
         return meant
+
+    def _block_of(self, key: str) -> str | None:
+        return next((block for block in ("arc-runners", "nodepools") if key in self.library[block]["properties"]), None)
 
     def _per_cluster(self, node: Node, schema: Schema, scope: Scope, path: Path) -> Node:
         entries: dict[str, Node] = dict(node.value)

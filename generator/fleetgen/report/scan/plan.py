@@ -1,5 +1,6 @@
 """The links of a target, and the rounds that a healthy scan of it takes."""
 
+import shutil
 import textwrap
 from typing import Any
 
@@ -33,10 +34,11 @@ def plan_text(target: Target) -> str:
         f"{printable(target.instance_type)}, {size}",
         f"{counted(len(links_of(fabric)), 'link')} in {counted(len(batches), 'round')}, both ways at once",
     ]
+    width = max(60, min(110, shutil.get_terminal_size((110, 0)).columns))
     for number, batch in enumerate(batches, start=1):
         heading = f"round {number:<3} {counted(len(batch), 'link'):>11}  "
         names = "  ".join(map(link_name, batch))
         lines += textwrap.wrap(
-            names, 110, initial_indent=heading, subsequent_indent=" " * len(heading), break_on_hyphens=False
+            names, width, initial_indent=heading, subsequent_indent=" " * len(heading), break_on_hyphens=False
         )
     return "\n".join(lines)
