@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from tests.support.sandbox import ARM, CLUSTERS, SETTINGS
+from tests.support.sandbox import ARM, CLUSTERS, H100, SETTINGS, SMALL
 
 pytestmark = pytest.mark.slow
 OUTPUT = "outputs: [{template: t.j2, each: runner, path: '{{ runner.name }}.yaml'}]"
@@ -49,6 +49,17 @@ CASES = {
     "CPU mask": lambda: {
         "defs/m.yaml": f"runner: {{name: m, instance_type: p5.48xlarge, accelerator_cpu_mask: {'9' * 9000}}}"
     },
+    "scan jobs": lambda: {
+        CLUSTERS: SMALL[CLUSTERS].replace("nodes: 4", "hosts: 'a[1-99000]'").replace("nodes: 2", "hosts: c"),
+        H100: SMALL[H100].replace("gpu: 1", "gpu: 1\n          link_scan: {image: jax}"),
+    },
+    "output in all": lambda: {
+        **template("{{ 'x' * 8000000 }}"),
+        SETTINGS: OUTPUT.replace(".yaml", ".txt"),
+        ARM: "".join(
+            f"---\nrunner: {{name: r{n}, instance_type: t4g.2xlarge, vcpu: 1, memory: 1Gi}}\n" for n in range(200)
+        ),
+    },
     "rendered size": lambda: template(FOR_EVER.replace("BODY", "# more\n")),
     "rendered nesting": lambda: template("{% for a in range(99999) %}- {% endfor %}x"),
     "rendered aliases": lambda: template(aliases(30)),
@@ -70,7 +81,7 @@ def under_the_cap():
 @pytest.mark.parametrize("case", CASES)
 def test_input_past_a_limit_is_refused(project, case):
     for name, text in CASES[case]().items():
-        project.write(name, text.encode())
+        project.write(name, text)
     result = project.run("generate", "--format", "json", status=1, preexec_fn=under_the_cap)
     assert "input-limit" in {finding["rule"] for finding in json.loads(result.stdout)["findings"]}
     assert not (project.root / "out").exists()

@@ -112,6 +112,7 @@ def try_a_mutation(project, originals, seed):
     return built.has_errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, 120, 30))
 def test_a_mutated_example_gives_success_or_findings(tmp_path, first):
     project = Sandbox.example(tmp_path)

@@ -1,5 +1,6 @@
 """The stages in order: read, check schemas, resolve, rules, render, check output, write."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
@@ -109,7 +110,18 @@ def _render(project: Project, findings: list[Finding], progress: Progress | None
                 progress(len(project.files), len(clusters))
     except FindingError as error:
         found.append(error.finding)
-    return found
+    return _one_for_each_fault(found)
+
+
+def _one_for_each_fault(findings: list[Finding]) -> list[Finding]:
+    """A wrong line of a template spoils every runner, each with other figures. The first stands for all."""
+    first: dict[tuple[Origin, str], Finding] = {}
+    return [
+        replace(first.setdefault((one.origin, re.sub(r"\d\w*", "", one.message)), one), clusters=one.clusters)
+        if one.rule == "invalid-output"
+        else one
+        for one in findings
+    ]
 
 
 def _fully_checked(clusters: Iterable[Cluster]) -> set[Origin]:

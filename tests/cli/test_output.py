@@ -106,7 +106,11 @@ def test_show_lists_runners_by_clusters(project):
 
 def test_a_table_that_is_too_wide_goes_on_below_with_no_name_cut(project):
     shown = on_a_terminal(project, "show", COLUMNS="50", NO_COLOR="1").replace("\r", "")
-    assert shown.split("\n\n")[1] == "runner  gpu  east  west\narm       0    20     -\nh100      1     8    48\n"
+    assert [line.split() for line in shown.split("\n\n")[1].splitlines()] == [
+        ["runner", "memory", "gpu", "east", "west"],
+        ["arm", "24Gi", "0", "20", "-"],
+        ["h100", "225Gi", "1", "8", "48"],
+    ]
 
 
 def test_show_gives_findings_in_place_of_values_that_it_cannot_know(project):

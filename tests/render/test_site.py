@@ -73,6 +73,20 @@ def test_a_replaced_template_has_to_keep_its_documents_shape(project, name, text
     assert ("invalid-output", f"templates/{name}") in {(f.rule, f.origin.file) for f in project.findings()}
 
 
+def test_a_block_that_overrides_nothing_is_an_error(project):
+    finding = extending(project, "arc/values.yaml.j2", "valeus", "a: 1").finding("template-error")
+    assert (finding.origin[:2], finding.hint) == ((VALUES, 2), 'did you mean "values"?')
+
+
+def test_one_wrong_line_is_one_finding_however_many_runners_it_spoils(project):
+    extending(project, "arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: 1}")
+    assert project.finding("invalid-output").clusters == ("east", "west")
+
+
+def test_a_replaced_helmfile_has_to_keep_every_release(project):
+    assert set(project.write("templates/arc/helmfile.yaml.j2", "releases: []").rules()) == {"invalid-output"}
+
+
 def test_outputs_for_each_fleet_and_each_cluster(project):
     output(project, "types: {{ fleet.instances | map(attribute='type') | list }}", "{{ fleet.name }}.yaml", "fleet")
     assert project.documents("west", "p5.yaml") == [{"types": ["p5.48xlarge"]}]

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS
 
+HOOK = "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE"
 IN_A_RUNNER = [
     ("runner_group: 'no'", "chart-ignores", "'no'"),
     ("runner_group: 1e3", "chart-ignores", "1e3"),
@@ -18,6 +19,15 @@ IN_A_RUNNER = [
     ("values: {template: {template: {}}}", "unknown-key", "template"),
     ("values: {containerMode: {type: DinD}}", "invalid-value", "containerMode"),
     ("values: {listenerTemplate: {spec: {nodeSelector: {a: b}}}}", "missing-key", "spec"),
+    ("pod: {spec: {containers: [{name: fs-init, image: x}]}}", "chart-ignores", "fs-init"),
+    ("pod: {spec: {containers: [{name: $job, resources: {requests: {memory: 1Gi}}}]}}", "invalid-value", "1Gi"),
+    (
+        f"values: {{template: {{spec: {{containers: [{{name: runner, env: [{{name: {HOOK}, value: x}}]}}]}}}}}}",
+        "chart-ignores",
+        HOOK,
+    ),
+    ("node_selector: {topology.kubernetes.io/zone: eu-west-1a}", "unknown-location", "eu-west-1a"),
+    ("node_selector: {karpenter.k8s.aws/instance-family: m5}", "no-pool", "m5"),
     ("tolerations: [{value: x}]", "invalid-value", "{"),
     ("image: ubuntu", "unsupported-by-engine", "image"),
     ("engine: ray\nray: {image: ray}\nvalues: {}", "unsupported-by-engine", "values"),
@@ -37,6 +47,8 @@ IN_A_RUNNER = [
 IN_A_POOL = [
     ("capacity_type: reserved\ncapacity_reservation_ids: [CR-1]", "invalid-value", "CR-1"),
     ("extra_labels: {node-fleet: other}", "invalid-value", "other"),
+    ("node_disk_size: 100000", "invalid-value", "100000"),
+    ("node_class: {spec: {amiSelectorTerms: [{alias: bottlerocket@latest}]}}", "invalid-value", "amiSelectorTerms"),
     ("node_class: {spec: {userData: x}}", "invalid-value", "userData"),
     ("node_pool: {metadata: {name: other}}", "invalid-value", "other"),
     ("node_pool: {spec: {template: {spec: {taints: [{key: mine, effect: NoSchedule}]}}}}", "no-pool", "h100"),
@@ -53,6 +65,8 @@ EDITS = [
     (CLUSTERS, "nodes: 2,", "nodes: 1,", "over-capacity", "48"),
     (CLUSTERS, "nodes: 2,", "nodes: 2, hosts: a,", "invalid-value", "2"),
     (CLUSTERS, "nodes: 2,", "hosts: 'a,a',", "duplicate-name", "'a,a'"),
+    (CLUSTERS, "  east:\n", "  east:\n    cpu: {daemonsets: {memory: 6Gi}}\n", "does-not-fit", "24Gi"),
+    (CLUSTERS, "mode: kubernetes-novolume", "mode: kubernetes\n    work_volume: {}", "missing-key", "work_volume"),
     (H100, "gpu: 1", "gpu: 9", "does-not-fit", "9"),
 ]
 
@@ -107,3 +121,49 @@ def test_what_several_clusters_lack_or_share_is_one_finding(project):
         H100, "runner_group: gpu"
     )
     assert project.finding("scale-set-collision").clusters == ("east", "west", "north")
+
+
+def test_a_host_port_allows_one_runner_on_a_node(project):
+    project.append(H100, "pod: {spec: {containers: [{name: $job, ports: [{containerPort: 80, hostPort: 80}]}]}}")
+    assert "hold 6 (1 on each)" in project.finding("over-capacity").message
+
+
+def test_prefixes_can_make_two_names_one(project):
+    project.replace(CLUSTERS, "  east:\n", "  east:\n    cpu: {runner_name_prefix: ci-h}\n").replace(
+        ARM, "arm", "'100'"
+    )
+    assert "ci-h100" in project.finding("duplicate-name").message
+
+
+def test_the_best_of_two_pools_of_a_type_counts(project):
+    project.write("defs/a.yaml", "nodepool: {name: small, instance_type: t4g.2xlarge}")
+    assert project.append(ARM, "disk_size: 50").findings() == []
+
+
+def test_a_scan_has_to_be_admitted_too(project):
+    project.append(POOLS, "topology_manager_policy: single-numa-node", 8).append(H100, "link_scan: {image: jax}")
+    assert project.marked(project.finding("numa-never-admitted")) == "link_scan"
+
+
+def test_a_scan_has_to_fit_the_inventory(project):
+    stock = "[{instance_type: ct5p-hightpu-4t, nodes: 4}]"
+    project.replace(CLUSTERS, "  east:\n", f"  east:\n    tpu: {{provisioner: none}}\n    inventory: {stock}\n")
+    keys = "instance_type: ct5p-hightpu-4t, tpu_topology: 4x4x4, link_scan: {image: jax, workload: jobset}"
+    project.write("defs/tpu/t.yaml", f"runner: {{name: t, engine: none, {keys}}}")
+    assert "needs 16 nodes" in project.finding("over-capacity").message
+
+
+def test_a_pools_zone_has_to_be_in_each_clusters_region(project):
+    project.append(POOLS, "extra_labels: {topology.kubernetes.io/zone: us-east-2a}", 8)
+    assert project.finding("unknown-location").clusters == ("west",)
+
+
+def test_without_a_pool_a_selector_is_checked_against_the_machine(project):
+    project.append(CLUSTERS, "nodepools: {provisioner: none}", 4)
+    project.append(H100, "node_selector: {kubernetes.io/arch: {default: amd64, west: arm64}}")
+    assert project.marked(project.finding("no-pool")) == "arm64"
+
+
+def test_a_ray_clusters_name_starts_with_a_letter(project):
+    project.write("defs/1a/r.yaml", project.read(ARM).replace("arm", "r")).append("defs/1a/r.yaml", "engine: ray")
+    assert "1a" in project.append("defs/1a/r.yaml", "image: ray").finding("invalid-value").message

@@ -159,7 +159,7 @@ def test_a_file_without_a_result_is_refused_in_words(report, content, complaint)
 
 def test_paths_that_do_not_work_are_wrong_calls(scan, report, scanned, tmp_path):
     assert "cannot read" in scan("report", tmp_path / "absent").err
-    assert "cannot write" in report(scanned(), "--svg", tmp_path).err
+    assert "cannot write" in report(scanned(), "--svg", "/dev/null/map.svg").err
 
 
 VALUES = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists, max_leaves=4)

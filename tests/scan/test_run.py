@@ -80,7 +80,7 @@ def test_without_jax_the_extra_is_named(scan, monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
     called = scan(REHEARSE)
     assert called.status == 3
-    assert "fleetgen[scan]" in called.err
+    assert ".[scan]" in called.err
 
 
 def test_a_scanner_that_refuses_to_start_is_quoted(scan, monkeypatch):

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.finding import Origin
+from fleetgen.model.machine import Demand
 from fleetgen.model.node import Node
 from fleetgen.model.quantity import Quantity
 from fleetgen.model.resources import Resources
@@ -104,6 +105,7 @@ class LinkScan(NamedTuple):
     options: dict[str, float]
     """The scanner's deadlines and thresholds that were set, by their keys."""
     pod: Pod
+    demand: Demand
     name: str
     jobs: dict[str, str | None]
     """The name of each job, and the host that it is tied to."""

@@ -91,7 +91,7 @@ class Fit:
 
     node: NodeShape
     counts: dict[str, int]
-    """How many each resource would allow by itself. `numa` and Slurm's `exclusive` may bound it too."""
+    """How many each resource would allow by itself. `numa`, a `hostPort` or Slurm's `exclusive` may bound it too."""
 
     @property
     def count(self) -> int:

@@ -18,7 +18,8 @@ from fleetgen.render import readback
 from fleetgen.render.checks.blame import Source, blame
 from fleetgen.render.checks.objects import ObjectChecker, without_nulls
 from fleetgen.render.escape import yaml_text
-from fleetgen.render.templates import MAX_RENDERED_SIZE, MOST_REMEMBERED, Templates
+from fleetgen.render.sizes import check_size, check_total_size
+from fleetgen.render.templates import MOST_REMEMBERED, Templates
 from fleetgen.render.views import View, Views
 from fleetgen.schemas.explain import Path, Violation
 
@@ -61,6 +62,7 @@ class Bundle:
         self.node_marks: dict[str, NodeMarks] = {}
         """Of the pools whose NodePool a site's template rendered, by name."""
         self._workshop = workshop
+        self._size = 0
         self.writers: dict[str, Origin] = {}
         """What each path, in lower case, is rendered for."""
         self._objects: dict[tuple[str, ...], Origin] = {}
@@ -147,8 +149,9 @@ class Bundle:
 
     def add(self, path: str, owner: Origin, text: str, *, marked: bool = True) -> None:
         self._once(self.writers, path.lower(), path, owner)
-        if len(text) > MAX_RENDERED_SIZE:
-            raise FindingError("input-limit", f"{path} would be larger than 8 MiB", owner, "render less")
+        check_size(len(text), owner)
+        self._size += len(text)
+        check_total_size(self._size, owner)
         self.rendering.files[path] = MARKER + text if marked else text
 
     def _once(self, seen: dict[Any, Origin], key: Any, what: str, owner: Origin) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from fleetgen.load.inputs import Inputs
 from fleetgen.model.cluster import Cluster
-from fleetgen.model.finding import FindingError
+from fleetgen.model.finding import Origin
 from fleetgen.model.node import Node
 from fleetgen.model.output import Rendering
-from fleetgen.model.quantity import MIB
+from fleetgen.model.settings import CLUSTERS_FILE
 from fleetgen.render.bundle import Bundle, Workshop
 from fleetgen.render.checks.objects import ObjectChecker
+from fleetgen.render.sizes import check_total_size
 from fleetgen.render.targets import affinity, arc, diagnostics, karpenter, parsl, ray, site
 from fleetgen.render.templates import Templates, site_templates
 from fleetgen.render.views import View, Views
@@ -29,7 +30,6 @@ _STEPS = (
 )
 _DEFS_WORTH_A_PROCESS = 200
 _MOST_PROCESSES = 4
-_MOST_SITE_OUTPUT = 400 * MIB
 
 
 def render_clusters(inputs: Inputs, clusters: Sequence[Cluster]) -> Iterator[Rendering]:
@@ -57,9 +57,7 @@ def render_clusters(inputs: Inputs, clusters: Sequence[Cluster]) -> Iterator[Ren
     size = 0
     for rendering in in_children(start, clusters, processes):
         size += sum(map(len, rendering.files.values()))
-        if has_site_code and size > _MOST_SITE_OUTPUT:
-            origin = settings.source.at("outputs")
-            raise FindingError("input-limit", "the rendered files exceed 400 MiB in all", origin, "render less")
+        check_total_size(size, Origin(CLUSTERS_FILE))
         yield rendering
 
 

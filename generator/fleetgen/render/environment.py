@@ -5,10 +5,11 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
-from jinja2 import FunctionLoader, StrictUndefined
+from jinja2 import FunctionLoader, StrictUndefined, Template, TemplateNotFound, TemplateSyntaxError, nodes
 from jinja2.runtime import BlockReference, Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from fleetgen.model.text import quoted, suggestion
 from fleetgen.render.escape.extension import Escaping
 from fleetgen.render.escape.languages import Language, Rendered, as_json
 
@@ -22,6 +23,12 @@ def built_in_templates() -> dict[str, str]:
     if not folder.is_dir():  # a checkout keeps them at its top; the wheel has them inside the package
         folder = package.parents[1] / "templates"
     return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in folder.rglob("*.j2")}
+
+
+class UnknownBlockError(TemplateSyntaxError):
+    def __init__(self, block: nodes.Block, known: set[str], file: str | None) -> None:
+        super().__init__(f"the template that this extends has no block {quoted(block.name)}", block.lineno, None, file)
+        self.hint = suggestion(block.name, known)
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
@@ -50,6 +57,29 @@ class Sandbox(ImmutableSandboxedEnvironment):
         name = name.removeprefix(BUILT_IN_PREFIX)
         text = built_in_templates().get(name)
         return None if text is None else (text, BUILT_IN_PREFIX + name, None)
+
+    def template(self, name: str) -> Template:
+        """As `get_template`, but a block that overrides nothing is an error, where Jinja would drop it."""
+        template = self.get_template(name)
+        if name in self._site:
+            tree = self._parsed(name)
+            inherited = self._inherited_blocks(tree)
+            for block in (node for node in tree.body if isinstance(node, nodes.Block)) if inherited else ():
+                if block.name not in inherited and f"self.{block.name}" not in self._site[name]:
+                    raise UnknownBlockError(block, inherited, template.filename)
+        return template
+
+    def _parsed(self, name: str) -> nodes.Template:
+        if (found := self._load(name)) is None:
+            raise TemplateNotFound(name)
+        return self.parse(found[0], name, found[1])
+
+    def _inherited_blocks(self, tree: nodes.Template) -> set[str]:
+        extends = tree.find(nodes.Extends)
+        if extends is None or not isinstance(extends.template, nodes.Const):
+            return set()
+        parent = self._parsed(str(extends.template.value))
+        return {block.name for block in parent.find_all(nodes.Block)} | self._inherited_blocks(parent)
 
     def make_globals(self, d: Any) -> Any:
         return self.globals | (d or {})  # a ChainMap, Jinja's own choice, is slow to copy for each render

@@ -10,13 +10,12 @@ from jinja2.exceptions import SecurityError
 
 from fleetgen.load.inputs import Inputs
 from fleetgen.model.finding import FindingError, Origin
-from fleetgen.model.quantity import MIB
 from fleetgen.model.text import nearest, quoted, suggestion
-from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, built_in_templates
+from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, UnknownBlockError, built_in_templates
 from fleetgen.render.escape.languages import TEXT, Language, language_of
+from fleetgen.render.sizes import check_size
 from fleetgen.render.workers import Watch
 
-MAX_RENDERED_SIZE = 8 * MIB
 MOST_REMEMBERED = 2000
 """Texts to keep for the clusters that follow."""
 T = TypeVar("T")
@@ -36,7 +35,7 @@ class Templates:
         self._rendered: dict[tuple[str, str], str] = {}
         self._sandbox = cache(lambda language: Sandbox(language, self._site, self._folder))
         self._template: Callable[[str, Language], Template] = cache(
-            lambda name, language: self._sandbox(language).get_template(name)
+            lambda name, language: self._sandbox(language).template(name)
         )
         self._inline = cache(lambda text: self._sandbox(TEXT).from_string(text))
         self._expression = cache(lambda text: self._sandbox(TEXT).compile_expression(text, False))
@@ -123,6 +122,8 @@ class Templates:
             ) else hint
         if isinstance(error, SecurityError):
             return message, "templates and checks may only read the values that they are given"
+        if isinstance(error, UnknownBlockError):
+            return message, error.hint
         if "whole scalar" in message:
             return (message, 'join text inside the expression, as in {{ "ci-" ~ name }}; quotes are added as needed')
         return message, "mend the template"
@@ -136,7 +137,6 @@ def _bounded(parts: Iterable[str], origin: Origin) -> str:
     size, kept = 0, []
     for part in parts:
         size += len(part) if part.isascii() else len(part.encode())
-        if size > MAX_RENDERED_SIZE:
-            raise FindingError("input-limit", "the rendered file is larger than 8 MiB", origin, "render less")
+        check_size(size, origin)
         kept.append(part)
     return "".join(kept)

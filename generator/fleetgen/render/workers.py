@@ -12,7 +12,6 @@ import signal
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 from typing import BinaryIO, Generic, NoReturn, TypeVar
 
 from fleetgen.errors import UnfinishedError
@@ -44,9 +43,11 @@ class Watch:
         pickle.dump(origin, self._note)
         signal.setitimer(signal.ITIMER_PROF, min(self._left + _ALLOWANCE_PER_CALL, 2 * _FIRST_ALLOWANCE))
         try:
-            yield
+            with _memory_cap():
+                yield
         finally:
             self._left = signal.setitimer(signal.ITIMER_PROF, 0)[0]
+            self._note[0] = 0
 
 
 class _Child(Generic[Item, Result]):
@@ -66,7 +67,7 @@ class _Child(Generic[Item, Result]):
         try:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.signal(signal.SIGPROF, signal.SIG_DFL)
-            _cap_memory()
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             work = start(Watch(self._note))
             for item in items:
                 pickle.dump(work(item), pipe, pickle.HIGHEST_PROTOCOL)
@@ -75,7 +76,6 @@ class _Child(Generic[Item, Result]):
             pass
         except Exception:
             traceback.print_exc()
-            self._note[0] = 0  # a fault of fleetgen's, not of the site's
         finally:
             os._exit(0)
 
@@ -84,7 +84,9 @@ class _Child(Generic[Item, Result]):
             result: Result = pickle.load(self._pipe)
         except (EOFError, pickle.UnpicklingError):
             if self._note[0] == 0:
-                raise UnfinishedError("a process that was rendering ended early") from None
+                raise UnfinishedError(
+                    "a process that was rendering ended early", "it may have run out of memory"
+                ) from None
             message = "this ran past the limits on a site's code: 2 s of CPU time, and 512 MiB"
             origin = pickle.loads(self._note)
             raise FindingError("input-limit", message, origin, "bound its loops and its arithmetic") from None
@@ -97,13 +99,17 @@ class _Child(Generic[Item, Result]):
         self._note.close()
 
 
-def _cap_memory() -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(OSError, ValueError):  # macOS has no /proc, and does not enforce this limit
-        in_use = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
-        soft, hard = resource.getrlimit(resource.RLIMIT_AS)
-        if soft == resource.RLIM_INFINITY or soft > in_use + _MEMORY_ALLOWANCE:
-            resource.setrlimit(resource.RLIMIT_AS, (in_use + _MEMORY_ALLOWANCE, hard))
+@contextmanager
+def _memory_cap() -> Iterator[None]:
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    with suppress(OSError, ValueError), open("/proc/self/statm", "rb", buffering=0) as usage:  # not on macOS
+        cap = int(usage.read(64).split()[0]) * mmap.PAGESIZE + _MEMORY_ALLOWANCE
+        if soft == resource.RLIM_INFINITY or soft > cap:
+            resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
 
 
 def in_children(

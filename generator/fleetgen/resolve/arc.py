@@ -2,6 +2,7 @@
 
 from fleetgen.load.inputs import Definition
 from fleetgen.model.engines import DIND_RESOURCES, RUNNER_RESOURCES, SMALL_RESOURCES, Pod, ScaleSet, SidePod
+from fleetgen.model.finding import FindingError
 from fleetgen.model.machine import Demand
 from fleetgen.model.node import Node
 from fleetgen.model.resources import PODS, Resources
@@ -45,6 +46,9 @@ def resolve_scale_set(draft: Draft) -> tuple[ScaleSet, Demand, SidePod | None]:
     per_repository = len(scope) == 2 and scope[0] != "enterprises"
     group = draft.source.get("runner_group") + ("-release-runners" if draft.release else "")
     volume = block.child("work_volume") if mode == "kubernetes" else None
+    if volume and not (volume.get("accessModes") and volume.get("resources", "requests", "storage")):
+        hint = "write at least {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}}"
+        raise FindingError("missing-key", "work_volume needs its access modes and its size", volume.at(), hint)
     scale_set = ScaleSet(
         name=block.get("runner_name_prefix") + draft.name,
         release=f"arc-{slug(draft.name)}",

@@ -1,5 +1,6 @@
 """A runner before its engine has had its say: its shape, and the nodes that it may use."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from fleetgen.errors import BadValueError
@@ -13,6 +14,8 @@ from fleetgen.model.pool import Pool
 from fleetgen.model.text import counted, listed, quoted
 from fleetgen.model.tpu import Slice
 from fleetgen.resolve.context import Site, SkippedError
+from fleetgen.resolve.layers import layered
+from fleetgen.resolve.nodes import daemonsets
 
 
 class Draft(NamedTuple):
@@ -43,6 +46,7 @@ def draft(site: Site, module: str, written: Node, source: Node) -> Draft:
     if machine is None:
         raise SkippedError
     settings = site.module_sources[module]
+    source = _with_selected_places(source, settings)
     tpus = _slice(machine, source)
     release = source.get("runner_class") == "release"
     provided = source.get("engine") != "parsl" and settings.get("nodepools", "provisioner") == "karpenter"
@@ -65,9 +69,33 @@ def draft(site: Site, module: str, written: Node, source: Node) -> Draft:
         location=_location(source),
         fleet=fleet,
         release=release,
-        pools=tuple(pool for pool in candidates if not pool.excluded),
+        pools=tuple(_as_seen_from(settings, pool, site) for pool in candidates if not pool.excluded),
         excluded=bool(deciding) and all(pool.excluded for pool in deciding),
     )
+
+
+def _with_selected_places(source: Node, settings: Node) -> Node:
+    """A `node_selector` on the label of a level is a location by another name, and is checked as one."""
+    selector = source.child("node_selector")
+    if selector is None or source.get("engine") == "parsl":
+        return source
+    levels = settings.get("location_labels").items()
+    places = {level: selector.value[label] for level, label in levels if label in selector.value}
+    for level, node in places.items():
+        named = source.get("location", level, default=node.value)
+        if node.value not in (named if isinstance(named, list) else [named]):
+            raise FindingError("invalid-value", f"this contradicts location.{level}", node.at(), "keep one of the two")
+    return layered(source, source.holding({"location": selector.holding(places)})) if places else source
+
+
+def _as_seen_from(settings: Node, pool: Pool, site: Site) -> Pool:
+    """The block of a runner's module may state larger DaemonSets than that of its fleet's."""
+    if settings is site.source:
+        return pool
+    stated = daemonsets(pool.node.machine, settings)
+    if stated == daemonsets(pool.node.machine, site.source):
+        return pool
+    return pool._replace(node=replace(pool.node, daemonsets=pool.node.daemonsets.at_least(stated)))
 
 
 def _fleet(site: Site, source: Node, machine: Machine) -> str:

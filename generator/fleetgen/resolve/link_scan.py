@@ -11,7 +11,7 @@ from fleetgen.model.runner import slug
 from fleetgen.resolve.draft import Draft
 from fleetgen.resolve.layers import blocks
 from fleetgen.resolve.placement import located
-from fleetgen.resolve.pods import build_pod
+from fleetgen.resolve.pods import build_pod, demand_of
 
 _OPTIONS = (
     "startup_deadline",
@@ -39,6 +39,8 @@ def resolve_link_scan(draft: Draft, hosts: tuple[Place, ...]) -> LinkScan | None
         place = place._replace(node_selector=place.node_selector | {"cloud.google.com/gke-nodepool": node_pool})
     whole_node = {draft.machine.accelerator_resource: str(draft.machine.accelerators)}
     requests = (draft.size.as_requests() if only_scanned else {}) | whole_node
+    pod = build_pod("scan", requests, place, blocks("pod", draft.written) if only_scanned else ())
+    size = draft.size if only_scanned else draft.size._replace(vcpu=None, memory=None, disk=None, accelerators=0)
     name = f"scan-{slug(draft.name)}"
     tied = {} if draft.slice else {_job_name(name, place.host): place.host for place in hosts}
     return LinkScan(
@@ -48,7 +50,8 @@ def resolve_link_scan(draft: Draft, hosts: tuple[Place, ...]) -> LinkScan | None
         schedule=scan.get("schedule"),
         deadline=math.ceil(scan.get("deadline")),
         options={key: scan.get(key) for key in _OPTIONS if scan.child(key)},
-        pod=build_pod("scan", requests, place, blocks("pod", draft.written) if only_scanned else ()),
+        pod=pod,
+        demand=demand_of(size, pod),
         name=name,
         jobs={**tied} or {name: None},
     )

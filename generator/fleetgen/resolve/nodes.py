@@ -15,7 +15,7 @@ from fleetgen.source.scalars import parse_number
 _EVICTION_SIGNALS = {"memory.available": MEMORY, "nodefs.available": DISK}
 
 
-def _daemonsets(machine: Machine, settings: Node) -> Resources:
+def daemonsets(machine: Machine, settings: Node) -> Resources:
     keys = ["daemonsets", "accelerator_daemonsets"] if machine.has_accelerators else ["daemonsets"]
     total = Resources()
     for key in keys:
@@ -31,7 +31,7 @@ def bare_node(machine: Machine) -> NodeShape:
 def managed_node(machine: Machine, settings: Node) -> NodeShape:
     """A node that something other than Karpenter provides."""
     kubelet = Kubelet(settings.get("nodepools", "vm_memory_overhead"))
-    return NodeShape(machine, allocatable(machine, machine.disk, kubelet), _daemonsets(machine, settings))
+    return NodeShape(machine, allocatable(machine, machine.disk, kubelet), daemonsets(machine, settings))
 
 
 def pool_node(machine: Machine, entry: Node, settings: Node, node_class: dict[str, Any], at: Origin) -> NodeShape:
@@ -44,7 +44,7 @@ def pool_node(machine: Machine, entry: Node, settings: Node, node_class: dict[st
     return NodeShape(
         machine,
         allocatable(machine, disk, kubelet),
-        _daemonsets(machine, settings),
+        daemonsets(machine, settings),
         entry.get("topology_manager_policy"),
         entry.get("topology_manager_scope"),
     )

@@ -102,7 +102,7 @@ def _pool(
         user_data_script=site.shared.inputs.scripts[module, script] if script else None,
         labels=labels,
         taints=taints,
-        marks=_marks(machine, source.get("capacity_type"), labels, taints, node_pool),
+        marks=_marks(name, machine, source.get("capacity_type"), labels, taints, node_pool),
         node_pool=node_pool,
         node_class=node_class,
         source=source,
@@ -119,6 +119,7 @@ def _reservations(source: Node, settings: Node) -> tuple[str, ...]:
 
 
 def _marks(
+    name: str,
     machine: Machine,
     capacity_type: str,
     labels: dict[str, str],
@@ -130,6 +131,10 @@ def _marks(
         ARCH_LABEL: machine.arch,
         "kubernetes.io/os": "linux",
         "karpenter.sh/capacity-type": capacity_type,
+        # Not rendered: Karpenter gives these to every node.
+        "karpenter.sh/nodepool": name,
+        "karpenter.k8s.aws/instance-family": machine.family,
+        "karpenter.k8s.aws/instance-size": machine.name.rpartition(".")[2],
     }
     requirements = [{"key": key, "operator": "In", "values": [value]} for key, value in required.items()]
     template = {"metadata": {"labels": labels}, "spec": {"requirements": requirements, "taints": taints}}

@@ -3,10 +3,11 @@
 from fleetgen.hardware.affinity import auto_affinity
 from fleetgen.hardware.fit import fit, room
 from fleetgen.load.inputs import Definition
-from fleetgen.model.engines import Affinity
+from fleetgen.model.engines import Affinity, ParslExecutor, Pod
 from fleetgen.model.machine import Demand, Fit
 from fleetgen.model.node import FAULT, Node
-from fleetgen.model.resources import PODS, Resources
+from fleetgen.model.pool import Pool
+from fleetgen.model.resources import PODS, Resources, running_containers
 from fleetgen.model.runner import Caps, Runner
 from fleetgen.resolve.arc import resolve_scale_set
 from fleetgen.resolve.context import Site, SkippedError, Stock
@@ -45,19 +46,11 @@ def resolve_runner(site: Site, definition: Definition) -> Runner:
     elif engine == "parsl":
         parsl = resolve_parsl(shape, affinity, env)
     elif link_scan:
-        pod = link_scan.pod
-        demand = demand_of(shape.size, pod)
+        pod, demand = link_scan.pod, link_scan.demand
 
-    pool = next((pool for pool in shape.pools if pool.instance_type == shape.machine.name), None)
-    if shape.fleet:
-        node = pool.node if pool else None
-    elif parsl and parsl.provider != "kubernetes":
-        node = bare_node(shape.machine)
-    else:
-        node = managed_node(shape.machine, shape.settings)
-    found = fit(demand, node) if node else None
-    if found and parsl and parsl.provider_args.get("exclusive") and found.count > 1:
-        found = Fit(found.node, found.counts | {"exclusive": 1})
+    pool, found = _own_nodes(shape, demand, pod, parsl)
+    if found and found.count > 1 and (reason := _needs_a_node_to_itself(pod, parsl)):
+        found = Fit(found.node, found.counts | {reason: 1})
     return Runner(
         name=shape.name,
         module=module,
@@ -88,6 +81,26 @@ def resolve_runner(site: Site, definition: Definition) -> Runner:
         settings=shape.settings,
         sound=written is picked,
     )
+
+
+def _own_nodes(
+    shape: Draft, demand: Demand, pod: Pod | None, parsl: ParslExecutor | None
+) -> tuple[Pool | None, Fit | None]:
+    """Of several pools of the runner's type, the one that suits it best."""
+    if not shape.fleet:
+        outside = parsl and parsl.provider != "kubernetes"
+        return None, fit(demand, bare_node(shape.machine) if outside else managed_node(shape.machine, shape.settings))
+    fits = [(pool, fit(demand, pool.node)) for pool in shape.pools if pool.instance_type == shape.machine.name]
+    if len(fits) > 1:
+        fits.sort(key=lambda pair: (bool(pod and any(pair[0].marks.mismatches(pod.spec))), -pair[1].count))
+    return fits[0] if fits else (None, None)
+
+
+def _needs_a_node_to_itself(pod: Pod | None, parsl: ParslExecutor | None) -> str | None:
+    if parsl and parsl.provider_args.get("exclusive"):
+        return "exclusive"
+    ports = (port for container in running_containers(pod.spec if pod else {}) for port in container.get("ports", ()))
+    return "hostPort" if pod and any(port.get("hostPort") or pod.spec.get("hostNetwork") for port in ports) else None
 
 
 def _without_faults(node: Node) -> Node:

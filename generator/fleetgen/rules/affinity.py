@@ -19,9 +19,13 @@ def _missing_cpus(runner: Runner, affinity: Affinity) -> CpuSet:
     return reduce(or_, affinity.written, CpuSet()) - CpuSet.of(range(runner.machine.vcpu))
 
 
+def _is_set_twice(runner: Runner) -> bool:
+    return bool(runner.written.child("accelerator_cpu_mask") and runner.written.child("accelerator_cpus"))
+
+
 def _usable(runner: Runner) -> Affinity | None:
     """The affinity, unless an error about it comes first."""
-    affinity = runner.affinity
+    affinity = None if _is_set_twice(runner) else runner.affinity
     if affinity and runner.size.accelerators and not (_shares_its_node(runner) or _missing_cpus(runner, affinity)):
         return affinity
     return None
@@ -32,7 +36,7 @@ def cannot_apply(runner: Runner) -> Iterator[Problem]:
     if not (affinity := runner.affinity):
         return
     name = runner.machine.name
-    if runner.written.child("accelerator_cpu_mask") and runner.written.child("accelerator_cpus"):
+    if _is_set_twice(runner):
         message = "accelerator_cpus and accelerator_cpu_mask are two spellings of one setting"
         yield Problem(message, runner.at("accelerator_cpus"), "keep one of them")
     elif not runner.size.accelerators:

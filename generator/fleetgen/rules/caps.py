@@ -64,6 +64,13 @@ def over_capacity(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
     yield Problem(message, runner.at(key), hint, [Related(groups[0].origin, "the inventory")])
 
 
+@rule("over-capacity")
+def scan_over_capacity(runner: Runner) -> Iterator[Problem]:
+    if runner.engine == "none" and runner.link_scan and runner.caps.room == 0 and _has_room(runner):
+        message = f"the scan needs {counted(runner.hosts, 'node')}, and the inventory has {len(runner.places)}"
+        yield Problem(message, runner.at("tpu_topology"), "correct the topology, the location or the inventory")
+
+
 @rule("oversubscribed", WARNING)
 def oversubscribed(cluster: Cluster) -> Iterator[Problem]:
     """The caps of the shapes on one instance type together claim more nodes than `oversubscribe` allows.

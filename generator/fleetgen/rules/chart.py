@@ -13,6 +13,7 @@ from fleetgen.model.yaml_words import survives_unquoted_in_go
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 _HOOK_VOLUMES = {"kubernetes": ("work",), "kubernetes-novolume": ("work", "externals", "github")}
+_HOOK_CONTAINERS = {"kubernetes": ("job",), "kubernetes-novolume": ("job", "fs-init")}
 _HOOK_MOUNTS = ("/__w", "/__e", "/github")
 _SCHEDULER_KEYS = ("nodeSelector", "affinity", "topologySpreadConstraints", "schedulerName")
 
@@ -113,10 +114,23 @@ def _taken_names(spec: Node, mode: str) -> Iterator[Problem]:
     for volume in spec.items("volumes"):
         if (name := volume.get("name")) in _HOOK_VOLUMES[mode]:
             yield Problem(f"the hook adds a volume called {name} too", volume.at("name"), "choose another name")
+    for item in spec.items("containers"):
+        if (name := item.get("name")) in _HOOK_CONTAINERS[mode] and item.child("image"):
+            yield Problem(f"the hook adds a container called {name} too", item.at("name"), "choose another name")
     for job in (item for item in spec.items("containers") if item.get("name") == "$job"):
         for mount in job.items("volumeMounts"):
             if (path := mount.get("mountPath")) in _HOOK_MOUNTS:
                 yield Problem(f"the hook mounts {path} too", mount.at("mountPath"), "choose another path")
+
+
+@rule("chart-ignores")
+def disconnects_the_job_pod(runner: Runner) -> Iterator[Problem]:
+    overlays = runner.scale_set.runner_pod.overlays if runner.scale_set and runner.scale_set.job_pod else ()
+    for item in (item for overlay in overlays for item in overlay.items("spec", "containers")):
+        for variable in item.items("env") if item.get("name") == "runner" else ():
+            if variable.get("name") == "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE":
+                message = "the hook would no longer read the job pod that has the def's size and nodes"
+                yield Problem(message, variable.at("name"), "remove it, and change the job pod with pod")
 
 
 @rule("unreserved-job-pod", WARNING)

@@ -7,7 +7,7 @@ from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Origin, Related
 from fleetgen.model.machine import Fit
 from fleetgen.model.quantity import GIB, MIB
-from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, amount_text, noun
+from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources, amount_text, noun
 from fleetgen.model.runner import Runner
 from fleetgen.model.text import counted, listed
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
@@ -97,6 +97,21 @@ def side_pod_does_not_fit(runner: Runner, cluster: Cluster) -> Iterator[Problem]
             f"free ({node.machine.name} has {_text(name, node.free[name])})"
         )
         yield Problem(message, side.origin, f"add a larger instance type to {side.fleet}")
+
+
+@rule("invalid-value")
+def size_is_overridden(runner: Runner) -> Iterator[Problem]:
+    """`pod` may add to a runner, but the def must not promise more than its pod asks for."""
+    pod = (runner.scale_set and runner.scale_set.job_pod) or runner.pod
+    if not (pod and pod.overlays):
+        return
+    asked = Resources.of(pod.resources)
+    for item in (item for overlay in pod.overlays for item in overlay.items("spec", "containers")):
+        given = item.entries("resources", "limits") | item.entries("resources", "requests")
+        for name, node in given.items() if item.get("name") == pod.main else ():
+            if Resources.of({name: node.value})[name] < asked[name]:
+                message = f"this would take the place of the def's {pod.resources[name]}"
+                yield Problem(message, node.at(), f"remove it, and set {_key(runner, name)}")
 
 
 @rule("thin-headroom", WARNING)

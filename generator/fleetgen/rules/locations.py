@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Origin
+from fleetgen.model.pool import Pool
 from fleetgen.model.runner import Runner
 from fleetgen.model.text import listed, quoted, suggestion
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
@@ -20,10 +21,13 @@ def _matching(runner: Runner, cluster: Cluster, level: str) -> set[str]:
     names = set(runner.location.names[level])
     if runner.caps.room is not None:
         return names & _inventoried(runner, cluster, level)
-    if cluster.region is None or level not in ("region", "zone"):
-        return names
-    pattern = re.escape(cluster.region) + ("" if level == "region" else r"\D.*")
-    return {name for name in names if re.fullmatch(pattern, name)}
+    return {name for name in names if _may_be_in(cluster.region, level, name)}
+
+
+def _may_be_in(region: str | None, level: str, name: str) -> bool:
+    if region is None or level not in ("region", "zone"):
+        return True
+    return bool(re.fullmatch(re.escape(region) + ("" if level == "region" else r"\D.*"), name))
 
 
 @rule("unknown-location", ERROR)
@@ -69,6 +73,15 @@ def name_matches_nowhere(clusters: list[Cluster]) -> Iterator[Problem]:
         if key not in excused and all(cluster.complete for cluster in clusters):
             origin, level, name = key
             yield Problem(f"no cluster has the {level} {quoted(name)}", origin, "correct or remove it", clusters=ids)
+
+
+@rule("unknown-location")
+def pool_is_elsewhere(pool: Pool, cluster: Cluster) -> Iterator[Problem]:
+    zones = pool.marks.labels.get("topology.kubernetes.io/zone", ())
+    if zones and not any(_may_be_in(cluster.region, "zone", zone) for zone in zones):
+        origin = pool.node_pool[-1].at() if pool.node_pool else pool.at("extra_labels")
+        message = f"the zone {listed(zones, 'or')} is outside the cluster's region, {cluster.region}"
+        yield Problem(message, origin, "name the zones of every cluster that deploys it, or set it in each cluster")
 
 
 @rule("location-needs-nodes", WARNING)

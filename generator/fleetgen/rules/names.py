@@ -22,10 +22,14 @@ def duplicate_name(cluster: Cluster) -> Iterator[Problem]:
     Rename one. Modules that no cluster deploys together may share names.
     """
     runners: dict[str, Runner] = {}
+    scale_sets: dict[str, Runner] = {}
     for runner in cluster.runners:
         if (first := runners.setdefault(slug(runner.name), runner)) is not runner:
             same = f"two runners are called {runner.name}"
             message = same if first.name == runner.name else f"{first.name} and {runner.name} give the same objects"
+            yield Problem(message, runner.owner, "rename one", [Related(first.owner, "the other")], [runner])
+        elif runner.scale_set and (first := scale_sets.setdefault(slug(runner.scale_set.name), runner)) is not runner:
+            message = f"with their prefixes, {first.name} and {runner.name} are both {runner.scale_set.name}"
             yield Problem(message, runner.owner, "rename one", [Related(first.owner, "the other")], [runner])
     pools: dict[str, Pool] = {}
     for pool in (pool for pool in cluster.pools if not pool.excluded):
@@ -71,6 +75,15 @@ def pool_name_too_long(pool: Pool) -> Iterator[Problem]:
     if len(pool.name) > _LABEL_LIMIT:
         message = f"the NodePool {pool.name} has {len(pool.name)} characters, and its nodes' label holds 63"
         yield Problem(message, pool.owner, f"shorten the name by {len(pool.name) - _LABEL_LIMIT}")
+
+
+@rule("invalid-value")
+def ray_cluster_name(runner: Runner) -> Iterator[Problem]:
+    if runner.ray and not runner.ray.cluster[0].isalpha():
+        message = (
+            f"the RayCluster is named {runner.ray.cluster}, after the module, and its Service needs a letter first"
+        )
+        yield Problem(message, runner.at("engine"), "rename the module's folder")
 
 
 @rule("risky-name", WARNING)

@@ -29,11 +29,15 @@ def _reason(why: Rejection, pool: Pool) -> tuple[str, str, str]:
     """The key at fault, what is wrong, and what would be admitted."""
     nodes = layout(pool.node.machine)
     cpus, accelerators = max(node.vcpu for node in nodes), max(len(node.accelerators) for node in nodes)
-    claim, spans = why.claim, "spans {} NUMA nodes".format
+    claim, spans = why.claim, "span {} NUMA nodes".format
     if pool.node.topology_policy == "single-numa-node" and why.accelerator_width > 1:
-        return ("gpu", f"gpu: {claim.accelerators} {spans(why.accelerator_width)}", f"ask for {accelerators} at most")
+        return (
+            "gpu",
+            f"{claim.accelerators} accelerators {spans(why.accelerator_width)}",
+            f"ask for {accelerators} at most",
+        )
     if pool.node.topology_policy == "single-numa-node" and why.cpu_width > 1:
-        return "vcpu", f"vcpu: {claim.cpus} {spans(why.cpu_width)}", f"ask for {cpus} at most"
+        return "vcpu", f"{claim.cpus} CPUs {spans(why.cpu_width)}", f"ask for {cpus} at most"
     if why.cpu_width != why.accelerator_width and why.cpu_width and why.accelerator_width:
         reason = (
             f"{claim.cpus} CPUs need {counted(why.cpu_width, 'NUMA node')} "
@@ -41,7 +45,7 @@ def _reason(why: Rejection, pool: Pool) -> tuple[str, str, str]:
         )
         least, most = (why.accelerator_width - 1) * cpus + 1, why.accelerator_width * cpus
         return "vcpu", reason, f"set vcpu from {least} to {most}"
-    return ("vcpu", f"{claim.cpus} CPUs are not free beside its accelerators, after the reserved ones", "lower vcpu")
+    return "vcpu", f"{claim.cpus} CPUs are not free beside its accelerators, after the reserved ones", "lower vcpu"
 
 
 @rule("numa-never-admitted", ERROR)
@@ -59,6 +63,15 @@ def numa_never_admitted(runner: Runner) -> Iterator[Problem]:
             yield Problem(message, runner.at(key), hint, _policy(pool))
 
 
+@rule("numa-never-admitted")
+def scan_never_admitted(runner: Runner) -> Iterator[Problem]:
+    scan, pool = runner.link_scan, runner.pool
+    if scan and runner.engine != "none" and pool and runner.per_node and NUMA in fit(scan.demand, pool.node).limits:
+        message = f"a scan takes the whole node, which {pool.node.topology_policy} never admits on {pool.instance_type}"
+        hint = "move link_scan to a def with engine: none, on a fleet with topology_manager_policy: best-effort"
+        yield Problem(message, runner.at("link_scan"), hint, _policy(pool))
+
+
 @rule("numa-fragmentation", WARNING)
 def numa_fragmentation(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
     """Under a strict policy, the shape needs all of a NUMA node's accelerators, on a pool with smaller shapes.
@@ -71,7 +84,7 @@ def numa_fragmentation(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
         per_node = max((len(node.accelerators) for node in pool.node.machine.numa), default=0)
         if not 0 < per_node <= wanted < pool.node.machine.accelerators or not fit(runner.demand, pool.node).count:
             continue
-        neighbours = (other for other in cluster.runners if any(shared is pool for shared in other.pools))
+        neighbours = (other for other in cluster.runners if any(shared.name == pool.name for shared in other.pools))
         if any(0 < other.size.accelerators < wanted for other in neighbours):
             message = (
                 f"it needs all {per_node} accelerators of a NUMA node under {pool.node.topology_policy}, "

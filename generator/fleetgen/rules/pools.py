@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from fleetgen.model.cluster import Cluster
 from fleetgen.model.engines import Pod
 from fleetgen.model.finding import Origin, Related
-from fleetgen.model.marks import ARCH_LABEL, FLEET_LABEL, TYPE_LABEL
+from fleetgen.model.marks import ARCH_LABEL, FLEET_LABEL, TYPE_LABEL, NodeMarks
 from fleetgen.model.pool import Pool
+from fleetgen.model.quantity import GIB
 from fleetgen.model.runner import Runner
 from fleetgen.model.text import listed
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
+_LARGEST_VOLUME = 59_000
 # Karpenter launches for these although no pool declares them.
 _WELL_KNOWN = ("kubernetes.io", "k8s.io", "karpenter.sh", "karpenter.k8s.aws", "topology.k8s.aws")
 
@@ -28,6 +30,9 @@ def contradicts_its_type(pool: Pool) -> Iterator[Problem]:
     if pool.has_nvme and not (machine.nvme or machine.disk):
         hint = "remove has_nvme and set node_disk_size, or give the disk in a machine def"
         yield Problem(f"{machine.name} has no local NVMe", pool.at("has_nvme"), hint, entry)
+    if pool.root_disk.whole > _LARGEST_VOLUME * GIB:
+        message = f"an EC2NodeClass takes a volume of {_LARGEST_VOLUME}Gi at most"
+        yield Problem(message, pool.at("node_disk_size"), "write it in GiB, or with its unit")
     if machine.tpu:
         hint = "remove the fleet, and set nodepools.provisioner: none for the GKE cluster"
         yield Problem(f"Karpenter cannot launch {machine.name}", pool.type_origin, hint)
@@ -124,8 +129,17 @@ def repelled(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
             yield Problem(message, _origin(runner, pod, path, origin), hint, related)
 
 
+@rule("no-pool")
+def selects_other_hardware(runner: Runner) -> Iterator[Problem]:
+    if runner.pod and not runner.fleet:
+        nodes = NodeMarks({TYPE_LABEL: (runner.machine.name,), ARCH_LABEL: (runner.machine.arch,)}, [])
+        for path, reason in nodes.mismatches(runner.pod.spec):
+            message = f"the pod cannot run on {runner.machine.name}: {reason}"
+            yield Problem(message, _origin(runner, runner.pod, path, runner.owner), "remove that")
+
+
 @rule("selector-needs-nodes", WARNING)
-def selector_needs_nodes(runner: Runner) -> Iterator[Problem]:
+def selector_needs_nodes(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
     """A pod selects a label that its pool does not declare, so Karpenter launches no node for it.
 
     Declare the label with `extra_labels` in the fleet's entry.
@@ -135,7 +149,11 @@ def selector_needs_nodes(runner: Runner) -> Iterator[Problem]:
     for label, value in runner.pod.spec["nodeSelector"].items():
         domain = f".{label.rpartition('/')[0]}"
         well_known = domain.endswith(tuple(f".{known}" for known in _WELL_KNOWN))
-        if not well_known and all(label not in pool.marks.labels for pool in runner.pools):
+        if (
+            not well_known
+            and label not in cluster.location_labels.values()
+            and all(label not in pool.marks.labels for pool in runner.pools)
+        ):
             message = f"{runner.pool.name} does not declare {label}, so only nodes that already run can match"
             origin = _origin(runner, runner.pod, ("nodeSelector", label), runner.owner)
             yield Problem(message, origin, f"add extra_labels: {{{label}: {value}}} to the fleet's entry")

@@ -161,7 +161,6 @@ arc-runners:
       description: Where the small runner pod goes in `kubernetes-novolume` mode. By default, beside the job.
     work_volume:
       $ref: '#/$defs/k8s.PersistentVolumeClaimSpec'
-      required: [accessModes, resources]
       x-pass-through: true
       description: The spec of the work volume's claim. Required in `kubernetes` mode.
     limit_range:

@@ -59,7 +59,7 @@ def node_class_violations(spec: Spec) -> Iterator[Violation]:
     if bool(spec.get("role")) == bool(spec.get("instanceProfile")):
         yield Violation(("spec", "role"), "nodes have either a role or an instanceProfile", "set exactly one")
     yield from _selector_terms(spec)
-    yield from _image(spec)
+    yield from list(_image(spec)) or _user_data(spec)
     yield from _kubelet(spec.get("kubelet", {}))
     volumes = spec.get("blockDeviceMappings", ())
     if sum(bool(volume.get("rootVolume")) for volume in volumes) > 1:
@@ -96,6 +96,15 @@ def _image(spec: Spec) -> Iterator[Violation]:
         yield Violation(path, "an alias stands alone, and has the form family@version", "write al2023@latest")
     elif spec.get("amiFamily", "Custom") not in ("Custom", _FAMILIES[family]):
         yield Violation(("spec", "amiFamily"), f"amiFamily contradicts the alias {family}", "remove amiFamily")
+
+
+def _user_data(spec: Spec) -> Iterator[Violation]:
+    aliases = (term.get("alias", "").partition("@")[0] for term in spec["amiSelectorTerms"])
+    families = {spec.get("amiFamily"), *map(_FAMILIES.get, aliases)}
+    if (other := families - {None, "AL2023", "Custom"}) and "application/node.eks.aws" in spec.get("userData", ""):
+        message = f"{other.pop()} does not read the NodeConfig that sets the CPU and topology managers"
+        path = ("spec", "amiFamily" if "amiFamily" in spec else "amiSelectorTerms")
+        yield Violation(path, message, "use an AL2023 image, or replace the template karpenter/user-data.txt.j2")
 
 
 def _kubelet(kubelet: Spec) -> Iterator[Violation]:

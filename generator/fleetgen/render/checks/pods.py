@@ -14,6 +14,11 @@ Spec = dict[str, Any]
 _DNS_LABEL = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
 _SUBDOMAIN = re.compile(r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?")
 _NAME_HINT = "use lower-case letters and digits, with - between them"
+_PORT_NAME = re.compile(r"(?=.*[a-z])(?=.{1,15}$)[a-z0-9]+(?:-[a-z0-9]+)*")
+_FIELDS = (
+    *("metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName", "spec.serviceAccountName"),
+    *("status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs"),
+)
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 
 
@@ -36,7 +41,9 @@ def pod_violations(spec: Spec, path: Path, *, given: tuple[str, ...] = (), compl
         later = container["name"] == completed or (completed == "$job" and container["name"].startswith("$"))
         if not container.get("image") and not later:
             yield Violation(where, f"the container {container['name']} has no image", "set image", "missing-key")
-        yield from _container(container, where, names)
+        yield from _mounts(container, where, names)
+        yield from _variables(container, where)
+        yield from _container(container, where)
     yield from _scheduling(spec, path)
 
 
@@ -52,7 +59,7 @@ def _names(items: list[tuple[Spec, Path]], what: str, *, by_hook: bool = False) 
             yield Violation((*where, "name"), f"two {what}s are called {bare}", "rename one")
 
 
-def _container(container: Spec, where: Path, volumes: set[str]) -> Iterator[Violation]:
+def _mounts(container: Spec, where: Path, volumes: set[str]) -> Iterator[Violation]:
     paths = set()
     for index, mount in enumerate(container.get("volumeMounts", ())):
         here = (*where, "volumeMounts", index)
@@ -61,13 +68,30 @@ def _container(container: Spec, where: Path, volumes: set[str]) -> Iterator[Viol
             yield Violation((*here, "name"), f"the pod has no volume called {mount['name']}", hint)
         if mount["mountPath"] in paths:
             yield Violation((*here, "mountPath"), f"{mount['mountPath']} is mounted twice", "keep one")
+        if re.search(r"^/|(?:^|/)\.\.(?:/|$)", mount.get("subPath", "")):
+            yield Violation((*here, "subPath"), "a subPath stays inside its volume", "write a relative path without ..")
         paths.add(mount["mountPath"])
+
+
+def _variables(container: Spec, where: Path) -> Iterator[Violation]:
     for index, variable in enumerate(container.get("env", ())):
-        if "valueFrom" in variable and (variable.get("value") or len(variable["valueFrom"]) != 1):
+        if (source := variable.get("valueFrom")) is None:
+            continue
+        field = source.get("fieldRef", {}).get("fieldPath", _FIELDS[0])
+        if variable.get("value") or len(source) != 1:
             yield Violation((*where, "env", index), "a variable has one value or one source", "keep exactly one")
+        elif field not in _FIELDS and not re.fullmatch(r"metadata\.(?:labels|annotations)\['.+'\]", field):
+            here = (*where, "env", index, "valueFrom", "fieldRef", "fieldPath")
+            yield Violation(here, f"a pod cannot read {quoted(field)}", suggestion(field, _FIELDS))
+
+
+def _container(container: Spec, where: Path) -> Iterator[Violation]:
     for index, port in enumerate(container.get("ports", ())):
         if not 0 < port["containerPort"] < 65536:
             yield Violation((*where, "ports", index, "containerPort"), "no such port", "write 1 to 65535")
+        if not _PORT_NAME.fullmatch(port.get("name") or "a"):
+            hint = "use up to 15 lower-case letters, digits and -"
+            yield Violation((*where, "ports", index, "name"), "not a valid name for a port", hint)
     for probe in _PROBES:
         if probe in container and len(container[probe].keys() & {"exec", "httpGet", "tcpSocket", "grpc"}) != 1:
             yield Violation((*where, probe), "a probe has one handler", "set one of exec, httpGet, tcpSocket or grpc")
@@ -109,11 +133,18 @@ def _scheduling(spec: Spec, path: Path) -> Iterator[Violation]:
             yield Violation(where, "a toleration without a key must use Exists", "set key, or operator: Exists")
         elif "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":
             yield Violation(where, "tolerationSeconds needs the effect NoExecute", "set effect: NoExecute")
+    for index, constraint in enumerate(spec.get("topologySpreadConstraints", ())):
+        if constraint["maxSkew"] < 1:
+            yield Violation((*path, "topologySpreadConstraints", index, "maxSkew"), "too small", "write 1 or more")
+    if spec.get("dnsPolicy") == "None" and not spec.get("dnsConfig", {}).get("nameservers"):
+        yield Violation((*path, "dnsPolicy"), "the policy None needs name servers", "set dnsConfig.nameservers")
     yield from _expressions(spec.get("affinity"), (*path, "affinity"))
 
 
 def _expressions(data: Any, path: Path) -> Iterator[Violation]:
-    if isinstance(data, dict) and "operator" in data:
+    if path[-1] == "weight" and isinstance(data, int) and not 1 <= data <= 100:
+        yield Violation(path, f"{data} is not a weight", "write 1 to 100")
+    elif isinstance(data, dict) and "operator" in data and path[-1] != "matchLabels":
         needs_values = data["operator"] not in ("Exists", "DoesNotExist")
         if needs_values != bool(data.get("values")):
             yield Violation(path, f"{data['operator']} {'needs' if needs_values else 'takes no'} values", "mend values")

@@ -53,6 +53,14 @@ def same_scale_set(values: dict[str, Any], runner: Runner, nodes: NodeMarks | No
     yield from same_pod(values["template"], runner.scale_set.runner_pod, nodes)
 
 
+def same_releases(helmfile: list[Any], runners: Sequence[Runner]) -> Iterator[Violation]:
+    lists = (document.get("releases") for document in helmfile if isinstance(document, dict))
+    releases = (release for listed in lists if isinstance(listed, list) for release in listed)
+    names = {str(release.get("name")) for release in releases if isinstance(release, dict)}
+    if lost := [r.scale_set.release for r in runners if r.scale_set and r.scale_set.release not in names]:
+        yield Violation((), f"it lacks the release {lost[0]}", "render each of releases, under its name")
+
+
 def same_pool(node_pool: dict[str, Any], pool: Pool) -> Iterator[Violation]:
     types = NodeMarks.of(node_pool).labels.get(TYPE_LABEL, ())
     yield from _differs("the instance type", ", ".join(types) or None, pool.instance_type)

@@ -8,6 +8,7 @@ from fleetgen.model.runner import Runner, slug
 from fleetgen.model.settings import DEFAULT_MODULE
 from fleetgen.render import readback
 from fleetgen.render.bundle import Bundle
+from fleetgen.render.checks.promises import same_releases
 from fleetgen.render.views import View
 
 _IN_CLUSTER = "https://kubernetes.default.svc"
@@ -29,7 +30,7 @@ def render(bundle: Bundle, releases: list[Release]) -> None:
             name = "arc/helmfile.yaml.j2"
             text = bundle.templates.render(name, variables | {"releases": [_view(bundle, r) for r in releases]})
             read = readback.documents if bundle.templates.is_own(name) else readback.trusted_documents
-            read(text, bundle.templates.origin(name))
+            bundle.refuse(same_releases(read(text, bundle.templates.origin(name)), [r.runner for r in releases]), name)
             bundle.add("helmfile.yaml", at, text)
             return
         if chart.delivery == "flux":

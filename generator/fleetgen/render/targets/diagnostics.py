@@ -5,6 +5,7 @@ from fleetgen.model.runner import Runner
 from fleetgen.render.bundle import Bundle, Document, Overlay
 from fleetgen.render.checks.objects import JOB_POD
 from fleetgen.render.checks.promises import same_pod
+from fleetgen.render.sizes import check_size
 from fleetgen.render.targets.affinity import MOUNT_PATH, runtime_files
 from fleetgen.render.targets.arc import own_tolerations
 from fleetgen.render.views import View, pod_view
@@ -68,6 +69,8 @@ def _documents(bundle: Bundle, runner: Runner, scan: LinkScan) -> list[Document]
                 f"diagnostics/{kind}.yaml.j2", variables | {"name": name, "job": _job(runner, scan, template)}
             )
         )
+        if len(documents) == 2:  # jobs are alike, so the first tells how large the file will be
+            check_size(len(documents[-1].text) * len(scan.jobs), runner.at("link_scan"), "narrow the def's location")
     return documents
 
 
