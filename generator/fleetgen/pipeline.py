@@ -45,7 +45,7 @@ class Project:
     def is_resolved(self) -> bool:
         """Whether every value is known, whatever the rules make of them."""
         all_there = self.only is not None or len(self.clusters) == len(self.inputs.clusters)
-        sound = all(c.complete and all(runner.sound for runner in c.runners) for c in self.clusters.values())
+        sound = all(cluster.is_resolved for cluster in self.clusters.values())
         unread = any(finding.rule in _UNREAD for finding in self.findings)
         return bool(self.clusters) and all_there and sound and not unread
 
@@ -137,7 +137,7 @@ def _fully_checked(clusters: Iterable[Cluster]) -> set[Origin]:
 
 def _narrow(project: Project, only: str) -> None:
     cluster = project.clusters.get(only)
-    deployed = cluster.modules if cluster and cluster.complete else None
+    deployed = cluster.modules if cluster and cluster.is_resolved else None
     modules = project.inputs.modules
     foreign = {
         file for module in modules if deployed is not None and module.name not in deployed for file in module.files

@@ -50,7 +50,7 @@ TRAPS += [
 
 
 def run(home, *command, check=True):
-    needs.programs("helm", command[0])
+    needs.programs(*{"helm", command[0]})
     homes = {f"HELM_{part}_HOME": str(home) for part in ("CACHE", "CONFIG", "DATA")}
     env = os.environ | homes | {"HOME": str(home), "KUBECONFIG": os.devnull, "HELMFILE_UPGRADE_NOTICE_DISABLED": "1"}
     result = subprocess.run(list(map(str, command)), env=env, capture_output=True, text=True, timeout=120)

@@ -60,16 +60,13 @@ def compare(folder: Folder, ref: str, only: str | None = None) -> Comparison:
     found = list(sides.differences())
     comparison.changes = shared(found)
     comparison.removals = dict(sides.removals())
-    comparison.capacity = [one for old, new in sides.pairs() if _whole(old, new) for one in claim_changes(old, new)]
+    known = ((old, new) for old, new in sides.pairs() if old.is_resolved and new.is_resolved)
+    comparison.capacity = [one for old, new in known for one in claim_changes(old, new)]
     comparison.rendered = rendered_changes(dict(sides.unexplained_files({cluster for cluster, _ in found})))
     comparison.appearing = sides.touching(only_in(after.findings, before.findings, sides.renamed))
     # A def that cannot be resolved raises no further findings, which does not mean that it has none.
     comparison.going = sides.touching(only_in(before.findings, after.findings, sides.renamed)) if readable else []
     return comparison
-
-
-def _whole(*clusters: Cluster) -> bool:
-    return all(cluster.complete and all(runner.sound for runner in cluster.runners) for cluster in clusters)
 
 
 def _renders(project: Project, cluster: str) -> bool:

@@ -42,6 +42,11 @@ class Cluster:
     """False if a def that it deploys could not be resolved."""
 
     @property
+    def is_resolved(self) -> bool:
+        """Whether every value of every def that it deploys is known."""
+        return self.complete and all(runner.sound for runner in self.runners)
+
+    @property
     def identity(self) -> str:
         """What stays the same when only its id changes."""
         return "/".join(filter(None, (self.region, self.name)))
