@@ -61,13 +61,14 @@ def command(
     from fleetgen.simulate.comparison import compare
     from fleetgen.simulate.scenarios import scenarios
     from fleetgen.simulate.scheduler import Conditions
-    from fleetgen.simulate.traces.reading import parse_trace, read_bytes, runner_names
+    from fleetgen.simulate.traces.reading import MAX_TRACE_SIZE, parse_trace, runner_names
+    from fleetgen.source.argument import read_argument
 
     if plot:
         check_plottable(plot)
     project = resolved(directory, cluster, form)
     compared = scenarios(project, cluster, settings or [], selectors or [])
-    data = read_bytes(file)
+    _, data = read_argument(file, MAX_TRACE_SIZE)
     trace = parse_trace(data, str(file), runner_names(project))
     if trace.findings:
         print_trace_findings(project, trace, data, form)

@@ -1,6 +1,5 @@
 """A machine as a table or as JSON, and the def for one that `nvidia-smi topo -m` describes."""
 
-import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -22,6 +21,7 @@ from fleetgen.render.escape.yaml_text import inline
 from fleetgen.report.terminal import console, print_json, table
 from fleetgen.schemas import values
 from fleetgen.schemas.library import Library
+from fleetgen.source.argument import read_argument
 from fleetgen.source.folder import MAX_FILE_SIZE, decode
 
 _KUBELET = Kubelet()
@@ -93,16 +93,11 @@ def def_from_topo(name: str, path: Path) -> MachineDef:
         values.checked(Node(name), Library()["placeName"])
     except BadValueError as error:
         raise UsageError(f"the machine's name: {error.message}", error.hint) from None
-    piped = str(path) == "-"
-    source = "standard input" if piped else str(path)
+    source, data = read_argument(path, MAX_FILE_SIZE)
     try:
-        with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as stream:
-            data = stream.read(MAX_FILE_SIZE + 1)
         if len(data) > MAX_FILE_SIZE:
             raise BadValueError("it is larger than 4 MiB", "give only the output of nvidia-smi topo -m")
         return machine_def(name, parse_topo(decode(data, source)), catalogue.find(name))
-    except OSError as error:
-        raise UsageError(f"cannot read {source}: {error.strerror}") from None
     except FindingError as error:
         raise UsageError(f"{error.finding.origin}: {error.finding.message}", error.finding.hint) from None
     except BadValueError as error:

@@ -2,13 +2,13 @@
 
 import json
 import re
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 from fleetgen.errors import BadValueError, UsageError
 from fleetgen.runtime.linkscan.result import Document
 from fleetgen.scan.result import Result, parse_result
+from fleetgen.source.argument import read_argument
 
 MAX_BYTES = 256 * 2**20
 
@@ -17,17 +17,11 @@ _RESULT_START = re.compile(r'\{\s*"(?:version|status|links|restarts)"')
 
 
 def read_result(path: Path) -> Result:
-    """`-` is standard input."""
-    piped = str(path) == "-"
-    name = "standard input" if piped else str(path)
+    name, data = read_argument(path, MAX_BYTES)
     try:
-        with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as stream:
-            data = stream.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise BadValueError(f"it is over {MAX_BYTES // 2**20} MiB", "the end of the log is enough")
         return find_result(data.decode(json.detect_encoding(data), errors="replace"))
-    except OSError as error:
-        raise UsageError(f"cannot read {name}: {error.strerror}") from None
     except BadValueError as error:
         raise UsageError(f"{name}: {error.message}", error.hint) from None
 

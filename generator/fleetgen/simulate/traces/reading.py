@@ -3,9 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
 
-from fleetgen.errors import UsageError
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.quantity import MIB
 from fleetgen.pipeline import Project
@@ -21,15 +19,6 @@ _NOT_TEXT = {
     b"\xd0\xcf\x11\xe0": ("a workbook", "save the sheet as CSV"),
     b"\x1f\x8b": ("compressed", "unpack it first"),
 }
-
-
-def read_bytes(path: Path) -> bytes:
-    """No more than it takes to tell that a file is too large."""
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_TRACE_SIZE + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}", "name a CSV or JSON file of jobs") from None
 
 
 def runner_names(project: Project) -> set[str]:
