@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 FLEET_LABEL = "node-fleet"
 TYPE_LABEL = "node.kubernetes.io/instance-type"
 ARCH_LABEL = "kubernetes.io/arch"
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+HARD_AFFINITY = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 class Mismatch(NamedTuple):
@@ -38,7 +38,9 @@ class NodeMarks(NamedTuple):
             if not self._allows({"key": key, "operator": "In", "values": [value]}):
                 has = " or ".join(self.labels[key])
                 yield Mismatch(("nodeSelector", key), f"it selects {key}={value}, and the nodes have {has}")
-        terms = (((spec.get("affinity") or {}).get("nodeAffinity") or {}).get(_REQUIRED) or {}).get("nodeSelectorTerms")
+        terms = (((spec.get("affinity") or {}).get("nodeAffinity") or {}).get(HARD_AFFINITY) or {}).get(
+            "nodeSelectorTerms"
+        )
         if terms and not any(all(map(self._allows, term.get("matchExpressions") or ())) for term in terms):
             yield Mismatch(("affinity", "nodeAffinity"), "its node affinity excludes the nodes' labels")
         for taint in self.taints:

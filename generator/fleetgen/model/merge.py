@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from fleetgen.model.marks import HARD_AFFINITY
 from fleetgen.model.node import Node
 
 _IDENTIFIED_BY = {"volumeMounts": "mountPath", "requirements": "key", "topologySpreadConstraints": "topologyKey"}
 # Replacing one of these would drop what takes a pod to its nodes, or keeps other pods off them.
-_ADDED_TO = {"tolerations", "taints", "requiredDuringSchedulingIgnoredDuringExecution"}
+_ADDED_TO = {"tolerations", "taints", HARD_AFFINITY}
 # Alternatives: an object has one key of each set, so the block's choice displaces the other.
 _EITHER = ({"value", "valueFrom"}, {"role", "instanceProfile"})
 

@@ -66,6 +66,10 @@ def noun(name: str) -> str:
     return {CPU: "CPU", DISK: "disk"}.get(name, name)
 
 
+def requests_and_limits(amounts: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
+    return {"requests": amounts, "limits": amounts}
+
+
 def container_requests(container: Mapping[str, Any], defaults: Resources) -> Resources:
     """As admission completes them: a limit stands for a missing request, and then a LimitRange's default."""
     resources = container.get("resources") or {}

@@ -8,6 +8,7 @@ from fleetgen.model.engines import Pod
 from fleetgen.model.node import Node
 from fleetgen.model.pool import Pool
 from fleetgen.model.quantity import GIB, Quantity
+from fleetgen.model.resources import requests_and_limits
 from fleetgen.model.runner import Runner
 from fleetgen.schemas.library import Library
 
@@ -159,7 +160,3 @@ def pod_view(pod: Pod, labels: dict[str, str], env: dict[str, str] | None = None
         "resources": requests_and_limits(pod.resources),
         "env": [{"name": name, "value": value} for name, value in (env or {}).items()],
     }
-
-
-def requests_and_limits(amounts: dict[str, str]) -> View:
-    return {"requests": amounts, "limits": amounts}

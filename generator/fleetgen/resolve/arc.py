@@ -7,7 +7,7 @@ from fleetgen.model.machine import Demand
 from fleetgen.model.node import Node
 from fleetgen.model.resources import PODS, Resources
 from fleetgen.model.runner import slug
-from fleetgen.resolve.context import Site, SkippedError
+from fleetgen.resolve.context import Site
 from fleetgen.resolve.draft import Draft
 from fleetgen.resolve.layers import blocks
 from fleetgen.resolve.placement import located, on_fleet, on_own_nodes
@@ -86,11 +86,9 @@ def _pods(draft: Draft, block: Node, mode: str, defaults: Resources) -> tuple[Po
         return build_pod("runner", RUNNER_RESOURCES, place, over_runner, defaults=defaults), job_pod, None
     job_pod = build_pod("$job", requests, place, over_work, defaults=defaults)
     fleet = block.get("runner_fleet")
-    if fleet and fleet not in draft.site.pools and draft.site.may_have(fleet):
-        raise SkippedError
-    elsewhere = on_fleet(draft.settings, fleet)
+    elsewhere = on_fleet(draft, fleet)
     if not elsewhere.node_selector:
         beside_job = located(draft, as_group=False)
-        return (build_pod("runner", RUNNER_RESOURCES, beside_job, over_runner, defaults=defaults), job_pod, None)
+        return build_pod("runner", RUNNER_RESOURCES, beside_job, over_runner, defaults=defaults), job_pod, None
     runner_pod = build_pod("runner", RUNNER_RESOURCES, elsewhere, over_runner, defaults=defaults)
     return runner_pod, job_pod, SidePod("the runner pods", fleet, runner_pod, block.at("runner_fleet"))

@@ -5,20 +5,20 @@ from typing import Any
 from fleetgen.model.engines import Placement
 from fleetgen.model.finding import FindingError
 from fleetgen.model.location import LEVELS
-from fleetgen.model.marks import ARCH_LABEL, FLEET_LABEL, TYPE_LABEL
-from fleetgen.model.node import Node
+from fleetgen.model.marks import ARCH_LABEL, FLEET_LABEL, HARD_AFFINITY, TYPE_LABEL
+from fleetgen.resolve.context import SkippedError
 from fleetgen.resolve.draft import Draft
-
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def _tolerating(labels: dict[str, str]) -> list[dict[str, Any]]:
     return [{"key": key, "operator": "Equal", "value": value, "effect": "NoSchedule"} for key, value in labels.items()]
 
 
-def on_fleet(settings: Node, fleet: str | None) -> Placement:
+def on_fleet(draft: Draft, fleet: str | None) -> Placement:
     """For a side pod. Without Karpenter there are no fleets, and it goes on any node without taints."""
-    karpenter = settings.get("nodepools", "provisioner") == "karpenter"
+    if fleet and fleet not in draft.site.pools and draft.site.may_have(fleet):
+        raise SkippedError
+    karpenter = draft.settings.get("nodepools", "provisioner") == "karpenter"
     labels = {FLEET_LABEL: fleet} if fleet and karpenter else {}
     return Placement(labels, _tolerating(labels))
 
@@ -52,11 +52,11 @@ def located(draft: Draft, *, as_group: bool = True) -> Placement:
         expressions = [
             {"key": labels[level], "operator": "In", "values": list(names)} for level, names in location.names.items()
         ]
-        affinity["nodeAffinity"] = {_REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": expressions}]}}
+        affinity["nodeAffinity"] = {HARD_AFFINITY: {"nodeSelectorTerms": [{"matchExpressions": expressions}]}}
     if location.within and as_group:  # a rack's name is only unique below its zone, so every level above is shared
         shared = [level for level in LEVELS[: LEVELS.index(location.within) + 1] if level in labels]
         terms = [{"topologyKey": labels[level], "labelSelector": siblings} for level in shared]
-        affinity["podAffinity"] = {_REQUIRED: terms}
+        affinity["podAffinity"] = {HARD_AFFINITY: terms}
     spread = None
     if location.spread and as_group:
         skew = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}

@@ -7,11 +7,20 @@ from fleetgen.model.engines import Placement, Pod, Size
 from fleetgen.model.machine import Demand
 from fleetgen.model.merge import merged
 from fleetgen.model.node import Node
-from fleetgen.model.resources import CPU, MEMORY, PODS, Resources, container_requests, pod_requests, running_containers
+from fleetgen.model.resources import (
+    CPU,
+    MEMORY,
+    PODS,
+    Resources,
+    container_requests,
+    pod_requests,
+    requests_and_limits,
+    running_containers,
+)
 
 
 def container(name: str, resources: Mapping[str, str], **more: str) -> dict[str, Any]:
-    return {"name": name, "resources": {"requests": resources, "limits": resources}, **more}
+    return {"name": name, "resources": requests_and_limits(resources), **more}
 
 
 def build_pod(

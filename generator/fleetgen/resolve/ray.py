@@ -5,7 +5,6 @@ import re
 from fleetgen.model.engines import Pod, RayGroup, SidePod
 from fleetgen.model.resources import Resources
 from fleetgen.model.runner import slug
-from fleetgen.resolve.context import SkippedError
 from fleetgen.resolve.draft import Draft
 from fleetgen.resolve.layers import blocks
 from fleetgen.resolve.placement import located, on_fleet
@@ -21,9 +20,7 @@ def resolve_ray(draft: Draft) -> tuple[RayGroup, Pod, SidePod | None]:
         raise draft.missing(["ray.image"], "Ray runners")
     head_image = draft.settings.get("ray", "image", default=image)
     fleet = ray.get("head", "node_fleet")
-    if fleet and fleet not in draft.site.pools and draft.site.may_have(fleet):
-        raise SkippedError
-    place = on_fleet(draft.settings, fleet)
+    place = on_fleet(draft, fleet)
     size = {"cpu": str(ray.get("head", "vcpu")), "memory": str(ray.get("head", "memory"))}
     head = build_pod("ray-head", size, place, blocks("pod", ray.child("head")))
     tagged = re.search(r":([0-9]+\.[0-9]+\.[0-9]+)[^/]*$", head_image)

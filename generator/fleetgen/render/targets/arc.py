@@ -4,6 +4,7 @@ from typing import Any
 
 from fleetgen.model.engines import DIND_RESOURCES, SMALL_RESOURCES, ScaleSet
 from fleetgen.model.node import Node
+from fleetgen.model.resources import requests_and_limits
 from fleetgen.model.runner import Runner, slug
 from fleetgen.model.settings import DEFAULT_MODULE
 from fleetgen.render.bundle import Bundle, Overlay
@@ -12,7 +13,7 @@ from fleetgen.render.checks.objects import JOB_POD, VALUES
 from fleetgen.render.checks.promises import same_job_pod, same_scale_set
 from fleetgen.render.targets import delivery
 from fleetgen.render.targets.affinity import pin_environment, pin_view
-from fleetgen.render.views import View, pod_view, requests_and_limits
+from fleetgen.render.views import View, pod_view
 from fleetgen.schemas.explain import Path
 
 
