@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-TESTS ?= $(addprefix tests/,model source schemas load hardware resolve rules render output test_golden.py)
+TESTS ?= $(addprefix tests/,model documents schemas project hardware kubernetes rules render output test_golden.py)
 BIN := $(VENV)/bin
 TOOLS := $(CURDIR)/.tools
 export PATH := $(abspath $(BIN)):$(TOOLS)/bin:$(PATH)
@@ -13,7 +13,7 @@ generate: $(VENV)/.installed  ## Render the example fleet into out/
 test: $(VENV)/.installed-dev  ## Every test; those that lack a program or data skip, and say why
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
-quick: $(VENV)/.installed-dev  ## The fast tests of the core, or of TESTS=tests/edit
+quick: $(VENV)/.installed-dev  ## The fast tests of the core, or of TESTS=tests/commands/edit
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -q -m "not slow" $(TESTS)
 
 lint: $(VENV)/.installed-dev

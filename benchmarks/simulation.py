@@ -8,12 +8,12 @@ import time
 from pathlib import Path
 from random import Random
 
+from fleetgen.commands.simulate.comparison import compare
+from fleetgen.commands.simulate.scenarios import scenarios
+from fleetgen.commands.simulate.scheduler import Conditions
+from fleetgen.commands.simulate.traces.reading import parse_trace
 from fleetgen.pipeline import build
-from fleetgen.simulate.comparison import compare
-from fleetgen.simulate.scenarios import scenarios
-from fleetgen.simulate.scheduler import Conditions
-from fleetgen.simulate.traces.reading import parse_trace
-from fleetgen.source.folder import Folder
+from fleetgen.project.folder import Folder
 
 ROOT = Path(__file__).resolve().parents[1]
 SMALL, LARGE = 10_000, 100_000

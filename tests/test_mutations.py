@@ -7,8 +7,8 @@ import random
 import pytest
 import yaml
 
-from fleetgen.report.capacity import capacity_data
-from fleetgen.report.findings.text import findings_text
+from fleetgen.commands.capacity import capacity_data
+from fleetgen.commands.common.findings.text import findings_text
 from fleetgen.schemas.library import Library
 from tests.support.sandbox import Sandbox
 

@@ -1,3 +1,3 @@
-from fleetgen.cli import main
+from fleetgen.commands import main
 
 main()

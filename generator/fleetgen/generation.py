@@ -10,8 +10,8 @@ from fleetgen.output.plan import Plan, plan_output
 from fleetgen.output.stale import stale_findings
 from fleetgen.output.writer import write
 from fleetgen.pipeline import Progress, Project, build
-from fleetgen.source.folder import Folder
-from fleetgen.source.lock import locked
+from fleetgen.project.folder import Folder
+from fleetgen.project.lock import locked
 
 
 @dataclass(slots=True)

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from fleetgen.errors import UsageError
-from fleetgen.load.inputs import Inputs
-from fleetgen.load.project import read_project
-from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Finding, FindingError, Origin, distinct
-from fleetgen.model.runner import Runner
 from fleetgen.model.text import quoted, suggestion
-from fleetgen.resolve.clusters import resolve
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.folder import Folder
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.load.project import read_project
+from fleetgen.project.resolve.clusters import resolve
+from fleetgen.project.runner import Runner
 from fleetgen.rules.policy import Policy
 from fleetgen.rules.registry import run_rules
 from fleetgen.rules.templates import unused_templates
-from fleetgen.source.folder import Folder
 
 _UNREAD = ("yaml-syntax", "input-limit")
 Progress = Callable[[int, int], None]

@@ -9,9 +9,9 @@ def test_fleet():
 import os
 from pathlib import Path
 
+from fleetgen.commands.common.findings.text import findings_text
 from fleetgen.generation import generate
-from fleetgen.report.findings.text import findings_text
-from fleetgen.source.folder import Folder
+from fleetgen.project.folder import Folder
 
 __all__ = ["assert_output_matches"]
 

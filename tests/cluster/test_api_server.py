@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from fleetgen.model.merge import overlaid
+from fleetgen.kubernetes.merge import overlaid
 from fleetgen.schemas.library import KUBERNETES_TABLE
 from scripts.kubernetes_schemas import build_table, table_text
 from tests.support.needs import ROOT

@@ -6,6 +6,10 @@ import json
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from unittest.mock import Mock
 
+from fleetgen.commands.scan.reading import find_result
+from fleetgen.commands.simulate.traces.reading import parse_trace
+from fleetgen.documents.reader import Reader
+from fleetgen.documents.scalars import go_data
 from fleetgen.errors import FleetgenError
 from fleetgen.hardware.topo import parse_topo
 from fleetgen.hardware.tpu import TPU_TYPES, tpu_slice
@@ -13,17 +17,13 @@ from fleetgen.model import quantity
 from fleetgen.model.cpuset import parse_cpulist, parse_masks
 from fleetgen.model.finding import FindingError
 from fleetgen.model.location import parse_hosts
+from fleetgen.project.folder import decode
 from fleetgen.runtime.linkscan.channel import Channel
 from fleetgen.runtime.linkscan.crew import Crew, IncompleteError, WorkerError
 from fleetgen.runtime.linkscan.result import describe
 from fleetgen.runtime.linkscan.search import Search
 from fleetgen.runtime.linkscan.settings import Settings
-from fleetgen.scan.reading import find_result
 from fleetgen.schemas.cron import parse_schedule
-from fleetgen.simulate.traces.reading import parse_trace
-from fleetgen.source.folder import decode
-from fleetgen.source.reader import Reader
-from fleetgen.source.scalars import go_data
 
 SCAN = Settings(backend="cpu", topology="2x2", hosts=2, run_id="a")
 GREETING = json.dumps({"identity": SCAN.identity, "host": 1}).encode()

@@ -16,8 +16,8 @@ from fleetgen.errors import UnfinishedError
 from fleetgen.output.plan import plan_output
 from fleetgen.output.stale import stale_findings
 from fleetgen.output.writer import write
-from fleetgen.source.folder import Folder
-from fleetgen.source.lock import locked
+from fleetgen.project.folder import Folder
+from fleetgen.project.lock import locked
 from tests.support.sandbox import ARM, CLUSTERS, H100, SETTINGS, Sandbox, environment
 
 _CHANGES_THE_DISK = ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "open")

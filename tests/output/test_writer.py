@@ -4,7 +4,7 @@ import os
 import pytest
 
 from fleetgen.generation import generate
-from fleetgen.source.folder import Folder
+from fleetgen.project.folder import Folder
 from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS, SETTINGS
 
 RECORD = "out/east/.fleetgen.json"

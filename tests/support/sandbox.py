@@ -11,7 +11,7 @@ from textwrap import dedent
 import yaml
 
 from fleetgen.pipeline import build
-from fleetgen.source.folder import Folder
+from fleetgen.project.folder import Folder
 from tests.support.needs import ROOT
 
 ARM = "defs/cpu/arm.yaml"
@@ -148,7 +148,7 @@ class Sandbox:
 
     def marked(self, finding):
         """The text under a finding's caret."""
-        _, line, column, width = finding.origin
+        _, line, column, width, _ = finding.origin
         return self.read(finding.origin.file).split("\n")[line - 1][column - 1 :][: width or None]
 
     def files(self, cluster):

@@ -1,12 +1,19 @@
 """What fleetgen has to say about a place in a project's files."""
 
+import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 MOST_FINDINGS_IN_A_FILE = 100
 """Of each stage that reads it. More would only bury the first."""
+
+Path = tuple[str | int, ...]
+"""The keys and indices that lead to a value."""
+Route = tuple[()] | tuple["Route", str | int]
+"""A path as its parent's route and one more step. Every node of a file has one, so they share what they can."""
 
 
 class Origin(NamedTuple):
@@ -16,9 +23,35 @@ class Origin(NamedTuple):
     line: int = 1
     column: int = 1
     width: int = 0
+    route: Route = ()
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
+
+    @property
+    def steps(self) -> Path:
+        steps, route = [], self.route
+        while route:
+            route, step = route
+            steps.append(step)
+        return tuple(reversed(steps))
+
+    @property
+    def path(self) -> str:
+        """Such as `runner.pod.spec.containers[0]`. A key that is more than a word is quoted: `labels["a.b/c"]`."""
+        words = (
+            f".{step}" if isinstance(step, str) and re.fullmatch(r"[\w-]+", step) else f"[{json.dumps(step)}]"
+            for step in self.steps
+        )
+        return "".join(words).removeprefix(".")
+
+
+class Locator(Protocol):
+    """Knows where the parts of some data were written. For a part that is not there, it gives the nearest around it."""
+
+    def at(self, *path: str | int) -> Origin: ...
+
+    def key_at(self, *path: str | int) -> Origin: ...
 
 
 class Severity(StrEnum):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fleetgen.documents.reader import Reader
 from fleetgen.model.finding import FindingError
 from fleetgen.model.output import RELEASE, Deployed
-from fleetgen.source.reader import Reader
 
 _IDENTIFYING = re.compile(r"^.*\b(?:kind|name|namespace)\b.*$", re.MULTILINE)
 

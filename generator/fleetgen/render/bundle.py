@@ -5,15 +5,15 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from fleetgen.documents.node import YamlNode
 from fleetgen.errors import BadValueError
-from fleetgen.model.cluster import Cluster
-from fleetgen.model.finding import Finding, FindingError, Origin, Related
+from fleetgen.kubernetes.merge import merged
+from fleetgen.model.finding import Finding, FindingError, Origin, Path, Related
 from fleetgen.model.marks import NodeMarks
-from fleetgen.model.merge import merged
-from fleetgen.model.node import Node
 from fleetgen.model.output import MARKER, Rendering
-from fleetgen.model.runner import Runner
-from fleetgen.model.settings import Settings
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import Runner
+from fleetgen.project.settings import Settings
 from fleetgen.render import readback
 from fleetgen.render.checks.blame import Source, blame
 from fleetgen.render.checks.objects import ObjectChecker, without_nulls
@@ -21,7 +21,7 @@ from fleetgen.render.escape import yaml_text
 from fleetgen.render.sizes import check_size, check_total_size
 from fleetgen.render.templates import MOST_REMEMBERED, Templates
 from fleetgen.render.views import View, Views
-from fleetgen.schemas.explain import Path, Violation
+from fleetgen.schemas.explain import Violation
 
 
 class Document(NamedTuple):
@@ -32,7 +32,7 @@ class Document(NamedTuple):
 class Overlay(NamedTuple):
     """Pass-through blocks, and the part of a document that they go over."""
 
-    blocks: Sequence[Node]
+    blocks: Sequence[YamlNode]
     path: Path = ()
 
 
@@ -41,7 +41,7 @@ class RefusedError(Exception):
 
 
 @dataclass
-class Workshop:
+class RenderCache:
     """What one process reuses from cluster to cluster."""
 
     settings: Settings
@@ -51,8 +51,8 @@ class Workshop:
     """The data of texts that have passed their checks. About half of all files repeat across clusters."""
 
 
-class Bundle:
-    def __init__(self, workshop: Workshop, cluster: Cluster, views: Views) -> None:
+class ClusterOutput:
+    def __init__(self, workshop: RenderCache, cluster: Cluster, views: Views) -> None:
         self.cluster = cluster
         self.views = views
         self.settings = workshop.settings
@@ -177,7 +177,7 @@ def _ended(text: str) -> str:
     return text if text.endswith("\n") else text + "\n"
 
 
-def _merged_at(data: Any, path: Path, blocks: Sequence[Node]) -> Any:
+def _merged_at(data: Any, path: Path, blocks: Sequence[YamlNode]) -> Any:
     if not path:
         return merged(data, blocks)
     data[path[0]] = _merged_at(data[path[0]], path[1:], blocks)

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 
-from fleetgen.load.inputs import Inputs
-from fleetgen.model.cluster import Cluster
+from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Origin
-from fleetgen.model.node import Node
 from fleetgen.model.output import Rendering
-from fleetgen.model.settings import CLUSTERS_FILE
-from fleetgen.render.bundle import Bundle, Workshop
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.settings import CLUSTERS_FILE
+from fleetgen.render.bundle import ClusterOutput, RenderCache
 from fleetgen.render.checks.objects import ObjectChecker
 from fleetgen.render.sizes import check_total_size
 from fleetgen.render.targets import affinity, arc, diagnostics, karpenter, parsl, ray, site
@@ -36,11 +36,11 @@ def render_clusters(inputs: Inputs, clusters: Sequence[Cluster]) -> Iterator[Ren
     """One rendering for each cluster, in order. Raises FindingError if a site's code passes its limits."""
 
     def start(watch: Watch) -> Callable[[Cluster], Rendering]:
-        workshop = Workshop(inputs.settings, Templates(inputs, watch), ObjectChecker(inputs.library))
-        pool_views: dict[Node, View] = {}
+        workshop = RenderCache(inputs.settings, Templates(inputs, watch), ObjectChecker(inputs.library))
+        pool_views: dict[YamlNode, View] = {}
 
         def render(cluster: Cluster) -> Rendering:
-            bundle = Bundle(workshop, cluster, Views(cluster, inputs.library, pool_views))
+            bundle = ClusterOutput(workshop, cluster, Views(cluster, inputs.library, pool_views))
             for step in _STEPS:
                 step(bundle)
             return bundle.rendering

@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml_rs
 
+from fleetgen.documents.reader import Reader
+from fleetgen.documents.scalars import go_data
 from fleetgen.model.finding import FindingError, Origin
-from fleetgen.source.reader import Reader
-from fleetgen.source.scalars import go_data
 
 
 def _unreadable(what: str, reason: str, text: str, line: int, origin: Origin) -> FindingError:

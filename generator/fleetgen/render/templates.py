@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from jinja2 import Template, TemplateError, TemplateNotFound, TemplateSyntaxError, UndefinedError
 from jinja2.exceptions import SecurityError
 
-from fleetgen.load.inputs import Inputs
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.text import nearest, quoted, suggestion
+from fleetgen.project.load.inputs import Inputs
 from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, UnknownBlockError, built_in_templates
 from fleetgen.render.escape.languages import TEXT, Language, language_of
 from fleetgen.render.sizes import check_size

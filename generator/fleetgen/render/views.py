@@ -3,13 +3,13 @@
 from functools import cache
 from typing import Any
 
-from fleetgen.model.cluster import Cluster
-from fleetgen.model.engines import Pod
-from fleetgen.model.node import Node
-from fleetgen.model.pool import Pool
+from fleetgen.documents.node import YamlNode
 from fleetgen.model.quantity import GIB, Quantity
 from fleetgen.model.resources import requests_and_limits
-from fleetgen.model.runner import Runner
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.engines import Pod
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
 from fleetgen.schemas.library import Library
 
 View = dict[str, Any]
@@ -23,7 +23,7 @@ def _gib(size: Quantity | None) -> float | None:
     return None if size is None else _number(size.whole, GIB)
 
 
-def _split(node: Node) -> tuple[View, View]:
+def _split(node: YamlNode) -> tuple[View, View]:
     """A mapping's built-in keys, and the site's own at the same paths."""
     built_in: View = {}
     extra: View = {}
@@ -42,7 +42,7 @@ def _split(node: Node) -> tuple[View, View]:
 class Views:
     """The views of one cluster, each built when it is first asked for."""
 
-    def __init__(self, cluster: Cluster, library: Library, pools: dict[Node, View] | None = None) -> None:
+    def __init__(self, cluster: Cluster, library: Library, pools: dict[YamlNode, View] | None = None) -> None:
         """`pools` holds the views of pools by their source, which clusters with the same pool share."""
         self._cluster = cluster
         self._library = library
@@ -51,7 +51,7 @@ class Views:
         self._pools = {} if pools is None else pools
         self._runners: dict[int, View] = {}
 
-    def _plain(self, node: Node, schema: str) -> View:
+    def _plain(self, node: YamlNode, schema: str) -> View:
         built_in, extra = _split(node)
         return self._filled(built_in, self._library[schema]) | {"extra": extra}
 

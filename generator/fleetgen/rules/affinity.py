@@ -6,8 +6,8 @@ from operator import or_
 
 from fleetgen.hardware.affinity import local_cpus
 from fleetgen.model.cpuset import CpuSet
-from fleetgen.model.engines import Affinity
-from fleetgen.model.runner import Runner
+from fleetgen.project.engines import Affinity
+from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Related
-from fleetgen.model.runner import Runner
 from fleetgen.model.text import counted, listed
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 

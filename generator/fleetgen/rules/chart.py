@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from fleetgen.model.cluster import Cluster
-from fleetgen.model.engines import ScaleSet
+from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Related
-from fleetgen.model.node import Node
-from fleetgen.model.runner import Runner
 from fleetgen.model.text import quoted
 from fleetgen.model.yaml_words import survives_unquoted_in_go
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.engines import ScaleSet
+from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 _HOOK_VOLUMES = {"kubernetes": ("work",), "kubernetes-novolume": ("work", "externals", "github")}
@@ -40,7 +40,7 @@ def chart_is_not_in_a_registry(cluster: Cluster) -> Iterator[Problem]:
         yield Problem(f"{chart.delivery} needs the chart's OCI address", cluster.at("arc", "chart"), hint)
 
 
-def _emitted_bare(runner: Runner, scale_set: ScaleSet) -> Iterator[tuple[str, Node | None]]:
+def _emitted_bare(runner: Runner, scale_set: ScaleSet) -> Iterator[tuple[str, YamlNode | None]]:
     """The texts that the chart's templates write without quotes."""
     yield scale_set.name, runner.written.child("name")
     yield scale_set.group, runner.source.child("runner_group")
@@ -49,9 +49,9 @@ def _emitted_bare(runner: Runner, scale_set: ScaleSet) -> Iterator[tuple[str, No
     nodes = list(runner.settings.entries("arc", "controller_service_account").values())
     for values in scale_set.values:
         for key in ("proxy", "githubServerTLS", "keyVault"):
-            nodes += (leaf for _, leaf in (values.child(key) or Node({})).leaves())
+            nodes += (leaf for _, leaf in (values.child(key) or YamlNode({})).leaves())
         for key in ("labels", "annotations"):
-            yield from ((name, Node(name, node.key)) for name, node in values.entries(key).items())
+            yield from ((name, YamlNode(name, node.key)) for name, node in values.entries(key).items())
     yield from ((node.value, node) for node in nodes if isinstance(node.value, str))
 
 
@@ -110,7 +110,7 @@ def replaces_the_hooks_own(runner: Runner) -> Iterator[Problem]:
             yield Problem(message, spec.at("securityContext"), "add fsGroup: 1001")
 
 
-def _taken_names(spec: Node, mode: str) -> Iterator[Problem]:
+def _taken_names(spec: YamlNode, mode: str) -> Iterator[Problem]:
     for volume in spec.items("volumes"):
         if (name := volume.get("name")) in _HOOK_VOLUMES[mode]:
             yield Problem(f"the hook adds a volume called {name} too", volume.at("name"), "choose another name")

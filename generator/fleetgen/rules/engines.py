@@ -3,11 +3,11 @@
 import keyword
 from collections.abc import Iterator
 
-from fleetgen.model.cluster import Cluster
+from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Origin, Related
-from fleetgen.model.node import Node
-from fleetgen.model.runner import Runner
 from fleetgen.model.text import listed, nearest, quoted
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 _IN_PODS = ("arc", "ray", "none")
@@ -114,7 +114,7 @@ def selector_needs_autoscale(runner: Runner) -> Iterator[Problem]:
         yield Problem(message, runner.at("selector"), "set parsl.strategy: htex_auto_scale", related)
 
 
-def _strange_arguments(runner: Runner) -> Iterator[tuple[str, Node, str | None]]:
+def _strange_arguments(runner: Runner) -> Iterator[tuple[str, YamlNode, str | None]]:
     """Arguments that the provider is not known to take, each with the one that was probably meant."""
     known = _PROVIDER_ARGUMENTS[runner.parsl.provider] if runner.parsl else ()
     for name, node in runner.source.entries("parsl", "provider_args").items() if known else ():

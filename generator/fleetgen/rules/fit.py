@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from fleetgen.hardware.fit import NUMA, unchecked
-from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Origin, Related
 from fleetgen.model.machine import Fit
 from fleetgen.model.quantity import GIB, MIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources, amount_text, noun
-from fleetgen.model.runner import Runner
 from fleetgen.model.text import counted, listed
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 _KEYS = {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Origin
-from fleetgen.model.pool import Pool
-from fleetgen.model.runner import Runner
 from fleetgen.model.text import listed, quoted, suggestion
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 

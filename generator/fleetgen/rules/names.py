@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fleetgen.model.cluster import Cluster
-from fleetgen.model.engines import ScaleSet
 from fleetgen.model.finding import Origin, Related
-from fleetgen.model.pool import Pool
-from fleetgen.model.runner import Runner, slug
 from fleetgen.model.text import listed
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.engines import ScaleSet
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner, slug
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 _SCALE_SET_LIMIT = 45

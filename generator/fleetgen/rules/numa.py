@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from fleetgen.hardware.fit import NUMA, fit
 from fleetgen.hardware.numa import Rejection, layout, rejection
-from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Related
-from fleetgen.model.pool import Pool
-from fleetgen.model.runner import Runner
 from fleetgen.model.text import counted
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from fleetgen.load.inputs import Inputs
+from fleetgen.documents.node import FAULT
 from fleetgen.model.finding import Finding, Origin, Severity
-from fleetgen.model.node import FAULT
 from fleetgen.model.text import quoted, suggestion
+from fleetgen.project.load.inputs import Inputs
 from fleetgen.rules.registry import ERROR, RULES, WARNING, declare
 
 declare(

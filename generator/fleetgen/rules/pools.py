@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from fleetgen.model.cluster import Cluster
-from fleetgen.model.engines import Pod
 from fleetgen.model.finding import Origin, Related
 from fleetgen.model.marks import ARCH_LABEL, FLEET_LABEL, TYPE_LABEL, NodeMarks
-from fleetgen.model.pool import Pool
 from fleetgen.model.quantity import GIB
-from fleetgen.model.runner import Runner
 from fleetgen.model.text import listed
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.engines import Pod
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
 
 _LARGEST_VOLUME = 59_000

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from textwrap import dedent
 from typing import Any, NamedTuple, TypeVar
 
-from fleetgen.model.cluster import Cluster
 from fleetgen.model.finding import Finding, Origin, Related, Severity
-from fleetgen.model.pool import Pool
-from fleetgen.model.runner import Runner
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
 
 ERROR, WARNING = Severity.ERROR, Severity.WARNING
 

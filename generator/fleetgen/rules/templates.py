@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
-from fleetgen.load.inputs import Inputs
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.text import nearest
+from fleetgen.project.load.inputs import Inputs
 from fleetgen.rules.registry import WARNING, declare
 
 declare(

@@ -3,14 +3,14 @@
 A wrong value is reported and replaced by FAULT, so that one run finds every problem and none twice.
 """
 
+from fleetgen.documents.node import FAULT, PerCluster, YamlNode
+from fleetgen.documents.reader import is_null
 from fleetgen.errors import BadValueError
-from fleetgen.model.node import FAULT, Node, PerCluster
 from fleetgen.model.text import listed, nearest, quoted, suggestion
 from fleetgen.schemas import credentials, values
 from fleetgen.schemas.extras import GROUP
 from fleetgen.schemas.library import Library, Schema
 from fleetgen.schemas.scope import Reference, Scope
-from fleetgen.source.reader import is_null
 
 Path = tuple[str, ...]
 _SHAPES: dict[type, str] = {dict: "object", list: "array"}
@@ -20,7 +20,7 @@ class Conformer:
     def __init__(self, library: Library) -> None:
         self.library = library
 
-    def conform(self, node: Node, schema: Schema, scope: Scope, path: Path = ()) -> Node:
+    def conform(self, node: YamlNode, schema: Schema, scope: Scope, path: Path = ()) -> YamlNode:
         if node.value is FAULT:
             return node
         schema = schema if scope.foreign else self.library.expand(schema)
@@ -46,7 +46,7 @@ class Conformer:
             return [{} if "anyOf" in schema or "oneOf" in schema else schema]
         return [self.library.expand(branch) for branch in schema["anyOf"]] if "anyOf" in schema else [schema]
 
-    def _misshapen(self, node: Node, branches: list[Schema], scope: Scope, path: Path) -> Node:
+    def _misshapen(self, node: YamlNode, branches: list[Schema], scope: Scope, path: Path) -> YamlNode:
         found = values.wanted({"type": shape}) if (shape := _SHAPES.get(type(node.value))) else quoted(node.value)
         wanted = values.wanted(*branches)
         hint = f"write {wanted}"
@@ -58,7 +58,7 @@ class Conformer:
             hint = 'write "key: value" entries, indented, with a space after each colon'
         return scope.fault(node, f"{path[-1] if path else 'this'} must be {wanted}, not {found}", hint)
 
-    def _scalar(self, node: Node, branches: list[Schema], scope: Scope) -> Node:
+    def _scalar(self, node: YamlNode, branches: list[Schema], scope: Scope) -> YamlNode:
         if credentials.is_credential(node.value):
             return scope.fault(node, "this looks like a credential", credentials.HINT)
         errors = []
@@ -75,7 +75,7 @@ class Conformer:
         specific = not hint or node.value.lstrip("+-").isdigit()
         return scope.fault(node, errors[0].message, errors[0].hint or hint if specific else hint, errors[0].rule)
 
-    def _list(self, node: Node, schema: Schema, scope: Scope, path: Path) -> Node:
+    def _list(self, node: YamlNode, schema: Schema, scope: Scope, path: Path) -> YamlNode:
         inner = schema.get("items") if isinstance(schema.get("items"), dict) else {}
         items = []
         for item in node.value:
@@ -93,16 +93,16 @@ class Conformer:
             items = list({repr(item.value): item for item in items}.values())
         return node.holding(items)
 
-    def _mapping(self, node: Node, schema: Schema, scope: Scope, path: Path) -> Node:
-        entries: dict[str, Node] = {}
-        strangers = []
+    def _mapping(self, node: YamlNode, schema: Schema, scope: Scope, path: Path) -> YamlNode:
+        entries: dict[str, YamlNode] = {}
+        unknown_keys = []
         for key, child in node.value.items():
             conformed = self._entry(key, child, schema, scope, (*path, key))
             if conformed is None:
-                strangers.append(key)
+                unknown_keys.append(key)
             elif conformed.value is not None:
                 entries[key] = conformed
-        for key in strangers:
+        for key in unknown_keys:
             meant = self._unknown(key, node, schema, scope, path)
             if meant and meant not in entries:
                 entries[meant] = node.value[key].holding(FAULT)
@@ -112,14 +112,14 @@ class Conformer:
             _refuse_secret_variables(entries, scope)
         return node.holding(entries)
 
-    def _entry(self, key: str, child: Node, schema: Schema, scope: Scope, path: Path) -> Node | None:
+    def _entry(self, key: str, child: YamlNode, schema: Schema, scope: Scope, path: Path) -> YamlNode | None:
         """None if the key is unknown; a node that holds None if it is not set."""
         inner = schema.get("properties", {}).get(key, schema.get("additionalProperties", True))
         if inner is False and not scope.foreign:
             return None if scope.partial else self._extra(child, scope, path)
         if is_null(child):
             if isinstance(inner, dict) and "x-not-null" in inner:
-                return scope.fault(Node(key, child.key, child.key), f"{key} has no value", inner["x-hint"])
+                return scope.fault(YamlNode(key, child.key, child.key), f"{key} has no value", inner["x-hint"])
             return child.holding(None)
         if key in schema.get("x-refused", ()):
             hint = f"remove it, and set {schema['x-refused'][key]}"
@@ -127,12 +127,12 @@ class Conformer:
             return child.holding(FAULT)
         if "propertyNames" in schema and not scope.foreign:
             try:
-                values.checked(Node(key), self.library.expand(schema["propertyNames"]))
+                values.checked(YamlNode(key), self.library.expand(schema["propertyNames"]))
             except BadValueError as error:
-                return scope.fault(Node(key, child.key, child.key), error.message, error.hint or "rename it")
+                return scope.fault(YamlNode(key, child.key, child.key), error.message, error.hint or "rename it")
         return self.conform(child, inner if isinstance(inner, dict) else {}, scope, path)
 
-    def _extra(self, child: Node, scope: Scope, path: Path) -> Node | None:
+    def _extra(self, child: YamlNode, scope: Scope, path: Path) -> YamlNode | None:
         schema = scope.extras.schema(path)
         if schema is None:
             return None
@@ -144,7 +144,7 @@ class Conformer:
         conformed.extra = True
         return conformed
 
-    def _unknown(self, key: str, parent: Node, schema: Schema, scope: Scope, path: Path) -> str | None:
+    def _unknown(self, key: str, parent: YamlNode, schema: Schema, scope: Scope, path: Path) -> str | None:
         """Reports a key, and returns the one that was probably meant."""
         origin = parent.value[key].key
         if scope.log.is_full(origin.file):
@@ -167,26 +167,26 @@ class Conformer:
     def _block_of(self, key: str) -> str | None:
         return next((block for block in ("arc-runners", "nodepools") if key in self.library[block]["properties"]), None)
 
-    def _per_cluster(self, node: Node, schema: Schema, scope: Scope, path: Path) -> Node:
-        entries: dict[str, Node] = dict(node.value)
+    def _per_cluster(self, node: YamlNode, schema: Schema, scope: Scope, path: Path) -> YamlNode:
+        entries: dict[str, YamlNode] = dict(node.value)
         inner = scope if isinstance(schema.get("items"), dict) else scope.but(per_cluster=False)
         written = entries.pop("default", None)
         if written is None:
             default = _missing_default(node, entries, scope)
         else:
             default = written.holding(None) if is_null(written) else self.conform(written, schema, inner, path)
-        strangers = [] if scope.cluster_ids is None else [k for k in entries if k not in scope.cluster_ids]
-        for key in strangers:
+        unknown_keys = [] if scope.cluster_ids is None else [k for k in entries if k not in scope.cluster_ids]
+        for key in unknown_keys:
             _report_unknown_cluster(key, entries.pop(key), node, scope)
         own = {
             key: self.conform(child, schema, inner.but(clusters=(key,)), path)
             for key, child in entries.items()
             if not is_null(child)
         }
-        return node.holding(PerCluster(default.holding(FAULT) if strangers else default, own))
+        return node.holding(PerCluster(default.holding(FAULT) if unknown_keys else default, own))
 
 
-def require(keys: list[str], node: Node, entries: dict[str, Node], scope: Scope) -> None:
+def require(keys: list[str], node: YamlNode, entries: dict[str, YamlNode], scope: Scope) -> None:
     """Reports each of `keys` that `entries` lacks, and marks it as a fault there."""
     for key in keys:
         value = entries[key].value if key in entries else None
@@ -200,7 +200,7 @@ def _admits(schema: Schema, shape: str | None) -> bool:
     return not kinds or (shape in kinds if shape else any(k not in ("object", "array") for k in kinds))
 
 
-def _is_per_cluster(node: Node, branches: list[Schema], scope: Scope) -> bool:
+def _is_per_cluster(node: YamlNode, branches: list[Schema], scope: Scope) -> bool:
     if not isinstance(node.value, dict) or all(values.types_of(b) == ["object"] for b in branches):
         return False
     if "default" in node.value or not any(_admits(branch, "object") for branch in branches):
@@ -208,9 +208,9 @@ def _is_per_cluster(node: Node, branches: list[Schema], scope: Scope) -> bool:
     return not scope.foreign and any(key in (scope.cluster_ids or ()) for key in node.value)
 
 
-def _missing_default(node: Node, entries: dict[str, Node], scope: Scope) -> Node:
-    strangers = [key for key in entries if key not in (scope.cluster_ids or ())]
-    if slip := nearest("default", strangers):
+def _missing_default(node: YamlNode, entries: dict[str, YamlNode], scope: Scope) -> YamlNode:
+    unknown_keys = [key for key in entries if key not in (scope.cluster_ids or ())]
+    if slip := nearest("default", unknown_keys):
         origin = entries.pop(slip).key or node.at()
         scope.report("missing-key", 'a value per cluster needs a "default"', origin, f"rename {slip} to default")
         return node.holding(FAULT)
@@ -218,7 +218,7 @@ def _missing_default(node: Node, entries: dict[str, Node], scope: Scope) -> Node
     return scope.fault(node, 'a value per cluster needs a "default"', hint, "missing-key")
 
 
-def _report_unknown_cluster(key: str, child: Node, parent: Node, scope: Scope) -> None:
+def _report_unknown_cluster(key: str, child: YamlNode, parent: YamlNode, scope: Scope) -> None:
     if scope.log.is_full(child.at().file):
         return
     ids = scope.cluster_ids or ()
@@ -231,7 +231,7 @@ def _report_unknown_cluster(key: str, child: Node, parent: Node, scope: Scope) -
     scope.report("unknown-cluster", f"no cluster is called {quoted(key)}", child.key or child.at(), hint, label)
 
 
-def _refuse_secret_variables(entries: dict[str, Node], scope: Scope) -> None:
+def _refuse_secret_variables(entries: dict[str, YamlNode], scope: Scope) -> None:
     """`entries` is a def's `env`, or one item of a container's."""
     for key, node in entries.items():
         name = entries["name"].value if key == "value" and "name" in entries else key
@@ -239,7 +239,7 @@ def _refuse_secret_variables(entries: dict[str, Node], scope: Scope) -> None:
             entries[key] = scope.fault(node, f"{name} looks like a credential", credentials.HINT)
 
 
-def _validated(node: Node, schema: Schema, scope: Scope, path: Path) -> Node:
+def _validated(node: YamlNode, schema: Schema, scope: Scope, path: Path) -> YamlNode:
     """Enforces a site's schema on each value that some cluster gets."""
     valid = True
     for cluster in ["default", *sorted(node.clusters_named())]:

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import jsonschema_rs
 
+from fleetgen.model.finding import Finding, Locator, Path
 from fleetgen.model.text import quoted
 from fleetgen.schemas.library import Schema
-
-Path = tuple[str | int, ...]
 
 
 class Violation(NamedTuple):
@@ -30,6 +29,10 @@ class Validator:
 
     def accepts(self, data: Any) -> bool:
         return self._native.is_valid(data)
+
+    def findings(self, data: Any, where: Locator) -> Iterator[Finding]:
+        for path, message, hint, rule in self.violations(data):
+            yield Finding(rule, message, where.key_at(*path) if rule == "unknown-key" else where.at(*path), hint)
 
     def violations(self, data: Any) -> Iterator[Violation]:
         for error in self._native.iter_errors(data):

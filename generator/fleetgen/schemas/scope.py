@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin
-from fleetgen.model.node import FAULT, Node
 from fleetgen.schemas.extras import ExtraKeys
 
 
@@ -13,7 +13,7 @@ class Reference(NamedTuple):
     """Text that names an instance type, a fleet or a module."""
 
     kind: str
-    node: Node
+    node: YamlNode
     clusters: tuple[str, ...]
 
 
@@ -49,6 +49,6 @@ class Scope(NamedTuple):
             self.log.counts[origin.file] = self.log.counts.get(origin.file, 0) + 1
             self.log.findings.append(Finding(rule, message, origin, hint, label=label, clusters=self.clusters))
 
-    def fault(self, node: Node, message: str, hint: str, rule: str = "invalid-value") -> Node:
+    def fault(self, node: YamlNode, message: str, hint: str, rule: str = "invalid-value") -> YamlNode:
         self.report(rule, message, node.at(), hint)
         return node.holding(FAULT)

@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.scalars import core_value, parse_boolean, parse_integer, parse_number
 from fleetgen.errors import BadValueError, LimitError
 from fleetgen.model import quantity
 from fleetgen.model.cpuset import parse_cpulist, parse_masks
 from fleetgen.model.location import parse_hosts
-from fleetgen.model.node import Node
 from fleetgen.model.text import folded, listed, nearest, quoted
 from fleetgen.schemas.cron import parse_schedule
 from fleetgen.schemas.library import Schema
-from fleetgen.source.scalars import core_value, parse_boolean, parse_integer, parse_number
 
 _FORMATS: dict[str, Callable[[str], Any]] = {
     "cpu": quantity.parse_cpu,
@@ -67,7 +67,7 @@ def wanted(*schemas: Schema) -> str:
     return listed(dict.fromkeys(words), "or", limit=20)
 
 
-def typed(node: Node, schema: Schema) -> Any:
+def typed(node: YamlNode, schema: Schema) -> Any:
     """The scalar as the schema's type, whatever YAML would have guessed."""
     kinds = [kind for kind in types_of(schema) if kind in _TYPES]
     if len(kinds) == 1:
@@ -85,7 +85,7 @@ def typed(node: Node, schema: Schema) -> Any:
     return _TYPES["string" if "string" in kinds else kinds[-1]](node.value)
 
 
-def checked(node: Node, schema: Schema) -> Any:
+def checked(node: YamlNode, schema: Schema) -> Any:
     """The typed scalar, if it keeps to all of the schema."""
     if "enum" in schema and types_of(schema) == ["string"]:
         return _choice(node.value, schema)

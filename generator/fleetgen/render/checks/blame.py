@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from fleetgen.model.finding import Finding, Origin
-from fleetgen.model.merge import identity
-from fleetgen.model.node import Node
-from fleetgen.schemas.explain import Path, Violation
+from fleetgen.documents.node import YamlNode
+from fleetgen.kubernetes.merge import identity
+from fleetgen.model.finding import Finding, Origin, Path
+from fleetgen.schemas.explain import Violation
 
 
 class Source(NamedTuple):
     """Something of the user's that ends up at `path` in a document."""
 
     path: Path
-    node: Node
+    node: YamlNode
 
 
 def blame(violation: Violation, data: Any, sources: Sequence[Source], template: Origin, *, own: bool) -> Finding:
@@ -21,7 +21,7 @@ def blame(violation: Violation, data: Any, sources: Sequence[Source], template: 
 
     With a site's `own` template, a source that stops short of it is innocent.
     """
-    best: tuple[int, Node] | None = None
+    best: tuple[int, YamlNode] | None = None
     for source in sources:
         if violation.path[: len(source.path)] == source.path:
             depth, node = _follow(source, violation.path, data)
@@ -35,7 +35,7 @@ def blame(violation: Violation, data: Any, sources: Sequence[Source], template: 
     return Finding("invalid-output", message, template, violation.hint)
 
 
-def _follow(source: Source, path: Path, data: Any) -> tuple[int, Node]:
+def _follow(source: Source, path: Path, data: Any) -> tuple[int, YamlNode]:
     for step in source.path:
         data = data[step]
     node = source.node
@@ -48,7 +48,7 @@ def _follow(source: Source, path: Path, data: Any) -> tuple[int, Node]:
     return len(path), node
 
 
-def _item(node: Node, items: list[Any], index: int, key: str | int) -> Node | None:
+def _item(node: YamlNode, items: list[Any], index: int, key: str | int) -> YamlNode | None:
     """The written item that became `items[index]`: merging moves items, so it is known by its content."""
     field = identity(key, items)
     for item in reversed(node.items()):

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from fleetgen.model.finding import Path
 from fleetgen.model.text import listed
-from fleetgen.schemas.explain import Path, Violation
+from fleetgen.schemas.explain import Violation
 
 Spec = dict[str, Any]
 _FAMILIES = {"al2": "AL2", "al2023": "AL2023", "bottlerocket": "Bottlerocket"} | {

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from fleetgen.model.finding import Path
 from fleetgen.model.text import listed, quoted, suggestion
 from fleetgen.render.checks.karpenter import node_class_violations, node_pool_violations
 from fleetgen.render.checks.pods import pod_violations
-from fleetgen.schemas.explain import Path, Validator, Violation
+from fleetgen.schemas.explain import Validator, Violation
 from fleetgen.schemas.library import Library
 
 VALUES = "chartValues"

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from fleetgen.errors import BadValueError
+from fleetgen.model.finding import Path
 from fleetgen.model.quantity import parse_quantity
 from fleetgen.model.text import listed, quoted, suggestion
-from fleetgen.schemas.explain import Path, Violation
+from fleetgen.schemas.explain import Violation
 
 Spec = dict[str, Any]
 _DNS_LABEL = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")

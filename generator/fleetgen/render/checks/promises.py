@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fleetgen.model.engines import Pod
 from fleetgen.model.marks import TYPE_LABEL, NodeMarks
-from fleetgen.model.pool import Pool
 from fleetgen.model.resources import amount_text, noun, pod_requests
-from fleetgen.model.runner import Runner
+from fleetgen.project.engines import Pod
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
 from fleetgen.schemas.explain import Violation
 
 _HINT = "leave that to the def: set sizes and caps there, and add containers with pod"

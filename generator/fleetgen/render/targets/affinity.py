@@ -6,9 +6,9 @@ from pathlib import Path
 
 from fleetgen import runtime
 from fleetgen.model.cpuset import CpuMasks
-from fleetgen.model.runner import Runner, slug
+from fleetgen.project.runner import Runner, slug
 from fleetgen.render import readback
-from fleetgen.render.bundle import Bundle
+from fleetgen.render.bundle import ClusterOutput
 from fleetgen.render.views import View
 from fleetgen.runtime.fleetgen_pin import CPUS_VARIABLE
 
@@ -34,7 +34,7 @@ def _config_map(runner: Runner) -> str:
     return f"fleetgen-pin-{slug(runner.module)}"
 
 
-def render(bundle: Bundle) -> None:
+def render(bundle: ClusterOutput) -> None:
     pinned = [runner for runner in bundle.cluster.runners if runner.affinity]
     for runner in pinned:
         with bundle.attempt():
@@ -57,7 +57,7 @@ def _homes(runners: Iterable[Runner]) -> dict[tuple[str, str], Runner]:
     return {(r.module, engine.namespace): r for r in runners if (engine := r.scale_set or r.ray)}
 
 
-def _render_spellings(bundle: Bundle, runner: Runner) -> None:
+def _render_spellings(bundle: ClusterOutput, runner: Runner) -> None:
     assert runner.affinity
     sets = runner.affinity.cpus
     masks = str(CpuMasks(sets))

@@ -2,22 +2,22 @@
 
 from typing import Any
 
-from fleetgen.model.engines import DIND_RESOURCES, SMALL_RESOURCES, ScaleSet
-from fleetgen.model.node import Node
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.finding import Path
 from fleetgen.model.resources import requests_and_limits
-from fleetgen.model.runner import Runner, slug
-from fleetgen.model.settings import DEFAULT_MODULE
-from fleetgen.render.bundle import Bundle, Overlay
+from fleetgen.project.engines import DIND_RESOURCES, SMALL_RESOURCES, ScaleSet
+from fleetgen.project.runner import Runner, slug
+from fleetgen.project.settings import DEFAULT_MODULE
+from fleetgen.render.bundle import ClusterOutput, Overlay
 from fleetgen.render.checks.blame import Source
 from fleetgen.render.checks.objects import JOB_POD, VALUES
 from fleetgen.render.checks.promises import same_job_pod, same_scale_set
 from fleetgen.render.targets import delivery
 from fleetgen.render.targets.affinity import pin_environment, pin_view
 from fleetgen.render.views import View, pod_view
-from fleetgen.schemas.explain import Path
 
 
-def render(bundle: Bundle) -> None:
+def render(bundle: ClusterOutput) -> None:
     releases = []
     limited = {}
     for runner in bundle.cluster.runners:
@@ -45,7 +45,7 @@ def own_tolerations(runner: Runner, pod_path: Path) -> list[Source]:
     return [Source((*pod_path, "spec", "tolerations"), node)] if node else []
 
 
-def _pod(bundle: Bundle, runner: Runner, scale_set: ScaleSet, *, job: bool) -> View:
+def _pod(bundle: ClusterOutput, runner: Runner, scale_set: ScaleSet, *, job: bool) -> View:
     pod = scale_set.job_pod if job and scale_set.job_pod else scale_set.runner_pod
     works, placed = job or not scale_set.job_pod, pod is runner.pod
     labels = bundle.labels(runner.module, runner if placed else None)
@@ -54,7 +54,7 @@ def _pod(bundle: Bundle, runner: Runner, scale_set: ScaleSet, *, job: bool) -> V
     return view | {"pin": pin_view(runner) if works else None}
 
 
-def _render_scale_set(bundle: Bundle, runner: Runner, scale_set: ScaleSet) -> Any:
+def _render_scale_set(bundle: ClusterOutput, runner: Runner, scale_set: ScaleSet) -> Any:
     """Returns the chart's values."""
     variables = bundle.views.of_runner(runner)
     config_map = f"arc-job-pod-{slug(runner.name)}"
@@ -87,7 +87,7 @@ def _render_scale_set(bundle: Bundle, runner: Runner, scale_set: ScaleSet) -> An
 
     # `template` is among the runner pod's overlays already.
     rest = [block.holding({k: v for k, v in block.value.items() if k != "template"}) for block in scale_set.values]
-    claim = runner.settings.child("arc-runners", "work_volume") or Node({})
+    claim = runner.settings.child("arc-runners", "work_volume") or YamlNode({})
     values = bundle.document(
         "arc/values.yaml.j2",
         variables | {"pod": _pod(bundle, runner, scale_set, job=False)},

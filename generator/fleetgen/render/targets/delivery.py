@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from fleetgen.model.cluster import Chart
-from fleetgen.model.engines import ScaleSet
-from fleetgen.model.runner import Runner, slug
-from fleetgen.model.settings import DEFAULT_MODULE
+from fleetgen.project.cluster import Chart
+from fleetgen.project.engines import ScaleSet
+from fleetgen.project.runner import Runner, slug
+from fleetgen.project.settings import DEFAULT_MODULE
 from fleetgen.render import readback
-from fleetgen.render.bundle import Bundle
+from fleetgen.render.bundle import ClusterOutput
 from fleetgen.render.checks.promises import same_releases
 from fleetgen.render.views import View
 
@@ -20,7 +20,7 @@ class Release(NamedTuple):
     values: Any
 
 
-def render(bundle: Bundle, releases: list[Release]) -> None:
+def render(bundle: ClusterOutput, releases: list[Release]) -> None:
     chart = bundle.cluster.chart
     assert chart
     variables = {"cluster": bundle.views.cluster(), "chart": _chart(chart)}
@@ -56,7 +56,7 @@ def _chart(chart: Chart) -> View:
     }
 
 
-def _view(bundle: Bundle, release: Release) -> View:
+def _view(bundle: ClusterOutput, release: Release) -> View:
     name = release.scale_set.release
     central = bundle.cluster.source.get("arc", "argocd", "server") != _IN_CLUSTER
     return {

@@ -1,8 +1,8 @@
 """The jobs of a link scan, in one file with the scanner itself."""
 
-from fleetgen.model.engines import LinkScan
-from fleetgen.model.runner import Runner
-from fleetgen.render.bundle import Bundle, Document, Overlay
+from fleetgen.project.engines import LinkScan
+from fleetgen.project.runner import Runner
+from fleetgen.render.bundle import ClusterOutput, Document, Overlay
 from fleetgen.render.checks.objects import JOB_POD
 from fleetgen.render.checks.promises import same_pod
 from fleetgen.render.sizes import check_size
@@ -13,7 +13,7 @@ from fleetgen.render.views import View, pod_view
 _SCANNER = f"{MOUNT_PATH}/linkscan"
 
 
-def render(bundle: Bundle) -> None:
+def render(bundle: ClusterOutput) -> None:
     for runner in bundle.cluster.runners:
         if scan := runner.link_scan:
             with bundle.attempt():
@@ -31,7 +31,7 @@ def _command(runner: Runner, scan: LinkScan) -> list[str]:
     return ["python3", f"{_SCANNER}/__main__.py", *(f"--{k.replace('_', '-')}={v}" for k, v in flags.items())]
 
 
-def _documents(bundle: Bundle, runner: Runner, scan: LinkScan) -> list[Document]:
+def _documents(bundle: ClusterOutput, runner: Runner, scan: LinkScan) -> list[Document]:
     labels = bundle.labels(runner.module) | {bundle.settings.label("scan"): scan.name}
     variables: View = bundle.views.of_runner(runner) | {
         "labels": labels,

@@ -1,22 +1,22 @@
 """A NodePool and an EC2NodeClass for each pool."""
 
 from fleetgen.model.marks import NodeMarks
-from fleetgen.model.pool import Pool
-from fleetgen.render.bundle import Bundle, Overlay
+from fleetgen.project.pool import Pool
+from fleetgen.render.bundle import ClusterOutput, Overlay
 from fleetgen.render.checks.blame import Source
 from fleetgen.render.checks.promises import same_pool
 
 _NODE_POOL = "karpenter/node-pool.yaml.j2"
 
 
-def render(bundle: Bundle) -> None:
+def render(bundle: ClusterOutput) -> None:
     for pool in bundle.cluster.pools:
         if not pool.excluded:
             with bundle.attempt():
                 _render_pool(bundle, pool)
 
 
-def _render_pool(bundle: Bundle, pool: Pool) -> None:
+def _render_pool(bundle: ClusterOutput, pool: Pool) -> None:
     views, templates = bundle.views, bundle.templates
     variables = {
         "pool": views.pool(pool),

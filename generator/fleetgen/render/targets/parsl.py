@@ -1,9 +1,9 @@
 """A Python module with `make_config()` for each module, with an executor for each def."""
 
-from fleetgen.model.engines import ParslExecutor
-from fleetgen.model.runner import Runner
+from fleetgen.project.engines import ParslExecutor
+from fleetgen.project.runner import Runner
 from fleetgen.render import readback
-from fleetgen.render.bundle import Bundle
+from fleetgen.render.bundle import ClusterOutput
 from fleetgen.render.checks.promises import same_executors
 from fleetgen.render.views import View
 
@@ -11,7 +11,7 @@ _TEMPLATE = "parsl/config.py.j2"
 _VOLUMES = "persistent_volumes"  # written by itself, as the tuples that the provider insists on
 
 
-def render(bundle: Bundle) -> None:
+def render(bundle: ClusterOutput) -> None:
     for module, runners in bundle.cluster.by_module("parsl").items():
         with bundle.attempt():
             executors = [_executor(bundle, runner) for runner in runners]
@@ -42,7 +42,7 @@ def _devices(runner: Runner, parsl: ParslExecutor) -> list[str]:
     return [",".join(map(str, worker.accelerators)) + end for worker in parsl.workers if worker.accelerators]
 
 
-def _executor(bundle: Bundle, runner: Runner) -> View:
+def _executor(bundle: ClusterOutput, runner: Runner) -> View:
     """Parsl's lists have one entry for each worker and do not wrap around: a short one hangs tasks."""
     parsl = runner.parsl
     assert parsl

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fleetgen.model.runner import Runner, slug
-from fleetgen.render.bundle import Bundle, Overlay
+from fleetgen.model.finding import Path
+from fleetgen.project.runner import Runner, slug
+from fleetgen.render.bundle import ClusterOutput, Overlay
 from fleetgen.render.checks.promises import same_group, same_pod
 from fleetgen.render.targets.affinity import MOUNT_PATH, pin_environment, pin_view
 from fleetgen.render.targets.arc import own_tolerations
 from fleetgen.render.views import View, pod_view
-from fleetgen.schemas.explain import Path, Violation
+from fleetgen.schemas.explain import Violation
 
 
-def render(bundle: Bundle) -> None:
+def render(bundle: ClusterOutput) -> None:
     for module, runners in bundle.cluster.by_module("ray").items():
         with bundle.attempt():
             _render_cluster(bundle, module, runners)
@@ -27,7 +28,7 @@ def _environment(runner: Runner) -> dict[str, str]:
     return runner.env | pin_environment(runner) | joined
 
 
-def _group(bundle: Bundle, runner: Runner) -> View:
+def _group(bundle: ClusterOutput, runner: Runner) -> View:
     assert runner.ray
     assert runner.pod
     labels, scheduler = bundle.labels(runner.module, runner), runner.source.get("scheduler_name")
@@ -44,7 +45,7 @@ def _pod_path(index: int) -> Path:
     return ("spec", "workerGroupSpecs", index, "template")
 
 
-def _render_cluster(bundle: Bundle, module: str, runners: list[Runner]) -> None:
+def _render_cluster(bundle: ClusterOutput, module: str, runners: list[Runner]) -> None:
     ray = runners[0].ray
     assert ray
     labels = bundle.labels(module)

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from fleetgen.model.finding import Finding, FindingError, Origin, Related
 from fleetgen.model.output import RECORD
-from fleetgen.model.settings import SiteOutput
 from fleetgen.model.text import quoted
+from fleetgen.project.settings import SiteOutput
 from fleetgen.render import readback
-from fleetgen.render.bundle import Bundle
+from fleetgen.render.bundle import ClusterOutput
 from fleetgen.render.checks.objects import without_nulls
 from fleetgen.render.escape.languages import JSON, PYTHON, YAML, language_of
 from fleetgen.render.views import View
 
 
-def run_checks(bundle: Bundle) -> None:
+def run_checks(bundle: ClusterOutput) -> None:
     for runner in bundle.cluster.runners if bundle.settings.checks else ():
         variables = bundle.views.of_runner(runner)
         for check in bundle.settings.checks:
@@ -34,7 +34,7 @@ def run_checks(bundle: Bundle) -> None:
                     )
 
 
-def render(bundle: Bundle) -> None:
+def render(bundle: ClusterOutput) -> None:
     for output in bundle.settings.outputs:
         with bundle.attempt():  # one failure stands for all of the output's files
             if not bundle.templates.exists(output.template):
@@ -46,7 +46,7 @@ def render(bundle: Bundle) -> None:
     _check_folders(bundle)
 
 
-def _subjects(bundle: Bundle, each: str) -> Iterator[View]:
+def _subjects(bundle: ClusterOutput, each: str) -> Iterator[View]:
     views, runners = bundle.views, bundle.cluster.runners
     fleets = [fleet for name in views.fleet_names if (fleet := views.fleet(name))]
     if each == "runner":
@@ -57,7 +57,7 @@ def _subjects(bundle: Bundle, each: str) -> Iterator[View]:
         yield {"cluster": views.cluster(), "runners": [views.runner(runner) for runner in runners], "fleets": fleets}
 
 
-def _render_file(bundle: Bundle, output: SiteOutput, variables: View) -> None:
+def _render_file(bundle: ClusterOutput, output: SiteOutput, variables: View) -> None:
     path = bundle.templates.render_inline(output.path, variables, output.path_origin)
     _check_path(path, output.path_origin)
     language, origin = language_of(path, output.template), bundle.templates.origin(output.template)
@@ -86,7 +86,7 @@ def _check_path(path: str, origin: Origin) -> None:
         raise FindingError("invalid-value", f"{quoted(path)} is not a file in the cluster's folder", origin, hint)
 
 
-def _check_folders(bundle: Bundle) -> None:
+def _check_folders(bundle: ClusterOutput) -> None:
     for path in bundle.writers if bundle.settings.outputs else ():
         parent = path
         while parent := parent.rpartition("/")[0]:

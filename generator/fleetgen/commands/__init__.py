@@ -1,0 +1,19 @@
+"""The command line. Each command has a file or a package, which is imported only when it is needed."""
+
+import gc
+import sys
+
+from fleetgen import __version__
+
+
+def main() -> None:
+    if sys.argv[1:] == ["--version"]:  # answered before typer's import, which is most of a short run
+        print(f"fleetgen {__version__}")
+        return
+    gc.set_threshold(200_000)  # nearly all that a run builds lives until it ends
+    from fleetgen.commands.app import run
+
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()  # spares the last collection

@@ -1,0 +1,1 @@
+"""What several commands share: options, and printing findings and tables."""

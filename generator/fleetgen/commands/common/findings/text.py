@@ -1,0 +1,70 @@
+"""Findings for people: the source line, a caret under the fault, and a hint."""
+
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+
+from fleetgen.model.finding import Finding, Origin
+from fleetgen.model.text import listed, printable
+from fleetgen.project.folder import Folder
+from fleetgen.schemas.credentials import masked
+
+Paint = Callable[[str, str], str]
+_STYLES = {"error": "1;31", "warning": "1;33", "frame": "1;34", "bold": "1", "-": "31", "+": "32", "@": "36"}
+_WIDEST_LINE = 120
+_MOST_STALE_FILES = 20
+
+
+def _coloured(text: str, style: str) -> str:
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style in _STYLES else text
+
+
+def findings_text(findings: Sequence[Finding], folder: Folder, *, prefix: str = "", colour: bool = False) -> str:
+    """`prefix` goes before file names, so that they can be opened from where the command was run."""
+    paint: Paint = _coloured if colour else lambda text, style: text
+    stale = sorted((f for f in findings if f.rule == "stale-output"), key=lambda finding: not finding.detail)
+    shown = [*(finding for finding in findings if finding.rule != "stale-output"), *stale[:_MOST_STALE_FILES]]
+    blocks = ["\n".join(_lines(finding, folder, prefix, paint)) + "\n" for finding in shown]
+    if len(shown) < len(findings):
+        blocks.append(f"... and {len(findings) - len(shown):,} more stale files\n")
+    return "\n".join(blocks)
+
+
+def _lines(finding: Finding, folder: Folder, prefix: str, paint: Paint) -> Iterator[str]:
+    places = [(finding.origin, finding.label, "^"), *((*related, "-") for related in finding.related)]
+    margin = " " * max(2, *(len(str(origin.line)) for origin, _, _ in places))
+    bar = paint(f"{margin} |", "frame")
+    yield paint(f"{finding.severity}[{finding.rule}]", finding.severity) + paint(
+        f": {printable(finding.message)}", "bold"
+    )
+    for origin, label, mark in places:
+        arrow = paint("-->" if mark == "^" else ":::", "frame")
+        yield f"{margin}{arrow} {printable(prefix + origin.file)}:{origin.line}:{origin.column}"
+        if (line := folder.line(origin)) and line.strip():
+            text, start, width = _excerpt(line, origin)
+            yield bar
+            yield f"{paint(f'{origin.line:>{len(margin)}} |', 'frame')} {text}"
+            style = finding.severity if mark == "^" else "frame"
+            yield f"{bar} {' ' * start}{paint(f'{mark * width} {printable(label)}'.rstrip(), style)}"
+    for line in finding.detail.split("\n") if finding.detail else ():
+        yield f"{bar} {paint(printable(masked(line[:200])), line[:1])}"
+    equals = paint(f"{margin} =", "frame")
+    if finding.clusters and finding.rule != "stale-output":
+        yield f"{equals} {paint('in', 'bold')}: {printable(listed(finding.clusters, limit=5))}"
+    yield f"{equals} {paint('hint', 'bold')}: {printable(finding.hint)}"
+
+
+def _excerpt(line: str, origin: Origin) -> tuple[str, int, int]:
+    """The line as it is shown, and the cells before and under the caret."""
+    start = origin.column - 1 if origin.width else len(line) - len(line.lstrip())
+    end = start + origin.width if origin.width else len(line.rstrip())
+    first = max(0, start - _WIDEST_LINE // 2) if len(line) > _WIDEST_LINE else 0
+    last = first + _WIDEST_LINE
+    line = masked(line[: last + 400])
+    before = ("..." if first else "") + printable(line[first:start])
+    marked = printable(line[start : min(end, last)])
+    after = printable(line[end:last]) + ("..." if len(line) > last else "")
+    return before + marked + after, _cells(before), max(1, _cells(marked))
+
+
+def _cells(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

@@ -1,0 +1,53 @@
+"""A table of text, for the terminal or for Markdown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fleetgen.commands.common import terminal
+from fleetgen.model.text import markdown, printable
+
+_GAP = 2
+
+
+@dataclass(slots=True)
+class Table:
+    headings: Sequence[str]
+    rows: list[Sequence[str]] = field(default_factory=list)
+    numeric: Sequence[int] = ()
+    """The columns that are aligned right."""
+    keys: int = 1
+    """How many of the first columns say what a row is about."""
+    ends_in_prose: bool = False
+    """Whether the last column may be wrapped."""
+
+    def print(self) -> None:
+        """Too wide for the terminal, it goes on below with its key columns again: a cut name cannot be read."""
+        console = terminal.console()
+        cells = [list(map(printable, row)) for row in (self.headings, *self.rows)]
+        for number, columns in enumerate(self._bands(cells, console.width)):
+            shown = terminal.table(*(cells[0][index] for index in columns))
+            for column, index in zip(shown.columns, columns, strict=True):
+                column.justify = "right" if index in self.numeric else "left"
+                column.no_wrap = index != columns[-1]
+            for row in cells[1:]:
+                if not number or any(row[index] for index in columns[self.keys :]):
+                    shown.add_row(*(row[index] for index in columns))
+            with console.capture() as captured:
+                console.print(shown)
+            print(*[""] * bool(number), *(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+
+    def _bands(self, cells: list[list[str]], width: int) -> list[list[int]]:
+        widths = [max(map(len, column)) + _GAP for column in zip(*cells, strict=True)]
+        if self.ends_in_prose:
+            widths[-1] = 0
+        bands = [list(range(self.keys + 1))]
+        for index in range(self.keys + 1, len(widths)):
+            if sum(widths[one] for one in (*bands[-1], index)) - _GAP > width:
+                bands.append(list(range(self.keys)))
+            bands[-1].append(index)
+        return bands
+
+    def as_markdown(self) -> str:
+        rule = ["--:" if index in self.numeric else "---" for index in range(len(self.headings))]
+        lines = [map(markdown, self.headings), rule, *(map(markdown, row) for row in self.rows)]
+        return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)

@@ -1,0 +1,33 @@
+"""The nodes that a cluster's caps claim, against those that its inventory has."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from fleetgen.project.cluster import Cluster
+
+
+class Claim(NamedTuple):
+    claimed: Fraction
+    nodes: int
+    uncapped: int
+    """Runners without a cap, which claim nothing but may take everything."""
+
+
+class ClaimChange(NamedTuple):
+    cluster: str
+    instance_type: str
+    before: Claim
+    after: Claim
+
+
+def claim_changes(old: Cluster, new: Cluster) -> Iterator[ClaimChange]:
+    for instance_type in dict.fromkeys(group.instance_type for group in (*old.inventory, *new.inventory)):
+        if (before := _claim(old, instance_type)) != (after := _claim(new, instance_type)):
+            yield ClaimChange(new.id, instance_type, before, after)
+
+
+def _claim(cluster: Cluster, instance_type: str) -> Claim:
+    runners = cluster.runners_on(instance_type)
+    claimed = sum((runner.claimed_nodes for runner in runners), Fraction(0))
+    return Claim(claimed, cluster.nodes(instance_type), sum(runner.caps.cap is None for runner in runners))

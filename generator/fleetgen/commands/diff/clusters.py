@@ -1,0 +1,137 @@
+"""What differs between two states of one cluster: its settings, machines, runners and pools."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
+
+from fleetgen.commands.diff.changes import Action, Difference
+from fleetgen.commands.diff.values import Values, differing, flattened
+from fleetgen.documents.node import YamlNode
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
+
+T = TypeVar("T")
+PER_NODE = "runners per node"
+"""The one key that is worked out, and that no file sets."""
+_IDENTITY = ("runner_name_prefix", "runner_group", "github_config_url")
+
+
+class State(NamedTuple):
+    inputs: Inputs
+    cluster: Cluster
+
+
+def differences(before: State, after: State) -> Iterator[Difference]:
+    old, new = before.cluster, after.cluster
+    replaced = list(_replaced(old, new))
+    yield from replaced
+    said = {(one.key, one.before, one.after) for one in replaced}
+    for one in (
+        *_settings(old, new),
+        *_machines(before, after),
+        *_members("runner", old, new, lambda cluster: {r.name: r for r in cluster.runners}, _runner),
+        *_members("pool", old, new, lambda cluster: {p.name: p for p in cluster.pools if not p.excluded}, _pool),
+    ):
+        key = one.key.rpartition(".")[2]
+        if not (key in _IDENTITY and (key, str(one.before), str(one.after)) in said):
+            yield one
+
+
+def _replaced(old: Cluster, new: Cluster) -> Iterator[Difference]:
+    was = {runner.name: _identity(runner) for runner in old.runners}
+    for runner in new.runners:
+        if (before := was.get(runner.name)) and (after := _identity(runner)):
+            yield from (Difference(Action.REPLACE, "runner", runner.name, *one) for one in differing(before, after))
+
+
+def _identity(runner: Runner) -> Values:
+    if not (runner.scale_set and runner.sound):
+        return {}
+    parts = runner.scale_set.name.removesuffix(runner.name), runner.scale_set.group, runner.scale_set.url.rstrip("/")
+    return dict(zip(_IDENTITY, map(YamlNode, parts), strict=True))
+
+
+def _settings(old: Cluster, new: Cluster) -> Iterator[Difference]:
+    def values(cluster: Cluster, source: YamlNode) -> Values:
+        implied = {"cluster_name": YamlNode(cluster.name), "pause_runners": YamlNode(bool(source.get("pause_runners")))}
+        listed = (
+            {"modules": YamlNode([YamlNode(name) for name in sorted(names)])}
+            if (names := source.get("modules"))
+            else {}
+        )
+        return flattened(source) | implied | listed
+
+    common = list(differing(values(old, old.source), values(new, new.source)))
+    yield from (Difference(Action.CHANGE, "cluster", "", *one) for one in common)
+    for module, source in new.module_sources.items():
+        was = old.module_sources.get(module)
+        if was is not None and not (was is old.source and source is new.source):
+            for key, before, after in differing(values(old, was), values(new, source)):
+                if (key, before, after) not in common:  # named as it is written, in the module's own block
+                    yield Difference(Action.CHANGE, "cluster", "", f"{module}.{key.partition('.')[2]}", before, after)
+
+
+def _machines(before: State, after: State) -> Iterator[Difference]:
+    def used(cluster: Cluster) -> set[str]:
+        return {runner.machine.name for runner in cluster.runners} | {pool.instance_type for pool in cluster.pools}
+
+    was, now = ({d.name: d.node for d in state.inputs.definitions if d.kind == "machine"} for state in (before, after))
+    for name in sorted(used(before.cluster) & used(after.cluster)):
+        for one in differing(flattened(was.get(name), "name"), flattened(now.get(name), "name")):
+            yield Difference(Action.CHANGE, "machine", name, *one)
+
+
+def _members(
+    kind: str,
+    old: Cluster,
+    new: Cluster,
+    members: Callable[[Cluster], Mapping[str, T]],
+    values: Callable[[T, T], tuple[Values, Values]],
+) -> Iterator[Difference]:
+    """Where a def could not be resolved, what seems to be missing may only be broken."""
+    was, now = members(old), members(new)
+    yield from (Difference(Action.REMOVE, kind, name) for name in was if name not in now and new.complete)
+    yield from (Difference(Action.ADD, kind, name) for name in now if name not in was and old.complete)
+    for name in filter(was.__contains__, now):
+        yield from (Difference(Action.CHANGE, kind, name, *one) for one in differing(*values(was[name], now[name])))
+
+
+def _runner(old: Runner, new: Runner) -> tuple[Values, Values]:
+    """What both only inherit is left out: it is reported once, as a setting of the cluster."""
+    if not (old.sound and new.sound):
+        return {}, {}
+    before, after = flattened(old.source), flattened(new.source)
+    if (old.module, old.engine) == (new.module, new.engine):
+        own = {**flattened(old.written), **flattened(new.written)}
+        before, after = ({key: values[key] for key in own if key in values} for values in (before, after))
+    first, second = _worked_out(old), _worked_out(new)
+    if old.caps.stopped_by or new.caps.stopped_by:  # a pause is one change, not one for every cap
+        first.pop("max_runners", None)
+        second.pop("max_runners", None)
+    if not (old.fit and new.fit):
+        del first[PER_NODE], second[PER_NODE]
+    return before | first, after | second
+
+
+def _worked_out(runner: Runner) -> Values:
+    values = {
+        "module": runner.module,
+        "node_fleet": runner.fleet,
+        "link_scan": runner.link_scan is not None,
+        "stopped by exclude_regions": runner.excluded,
+        PER_NODE: runner.per_node,
+    }
+    if runner.caps.asked == "auto":
+        values["max_runners"] = f"auto ({runner.caps.cap})"
+    return {key: YamlNode(value) for key, value in values.items()}
+
+
+def _pool(old: Pool, new: Pool) -> tuple[Values, Values]:
+    def values(pool: Pool) -> Values:
+        script = pool.user_data_script and hashlib.sha256(pool.user_data_script.encode()).hexdigest()[:8]
+        more = {"module": pool.module, "type": pool.instance_type, "user_data_script (sha256)": script}
+        return flattened(pool.source, "name", "instance_type") | {key: YamlNode(value) for key, value in more.items()}
+
+    return values(old), values(new)

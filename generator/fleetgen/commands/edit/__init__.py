@@ -1,0 +1,86 @@
+"""The commands that edit a project's files: `set`, `unset`, `rename-cluster`, `pause` and `resume`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fleetgen.commands.common.completion import cluster_ids
+from fleetgen.commands.common.options import Directory, OnlyCluster, RunnerName
+
+if TYPE_CHECKING:
+    from fleetgen.commands.edit.proposal import Proposal
+    from fleetgen.project.folder import Folder
+
+ClusterId = Annotated[str, typer.Argument(metavar="ID", help="A cluster's id.", autocompletion=cluster_ids)]
+DottedKey = Annotated[str, typer.Argument(metavar="KEY", help="Such as max_runners, location.zone or env.NAME.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the edit and print it as a diff; write nothing.")]
+InModule = Annotated[
+    str | None, typer.Option("--module", metavar="NAME", help="Which def, if several modules have the name.")
+]
+
+
+def edit(directory: Path | None, propose: "Callable[[Folder], Proposal]", dry_run: bool) -> None:
+    from fleetgen.commands.edit.printing import print_edit
+    from fleetgen.commands.edit.transaction import carry_out
+    from fleetgen.project.folder import Folder
+
+    done = carry_out(Folder.find(directory), propose, dry_run=dry_run)
+    print_edit(done, dry_run=dry_run)
+    raise typer.Exit(1 if done.refusal else 0)
+
+
+def set_command(
+    runner: RunnerName,
+    key: DottedKey,
+    value: Annotated[str, typer.Argument(metavar="VALUE", help="Text, or a YAML list or mapping in brackets.")],
+    cluster: OnlyCluster = None,
+    module: InModule = None,
+    dry_run: DryRun = False,
+    directory: Directory = None,
+) -> None:
+    """Set a value of a runner, keeping the file's comments and layout."""
+    from fleetgen.commands.edit.values import set_value
+
+    edit(directory, lambda folder: set_value(folder, runner, key, value, cluster, module), dry_run)
+
+
+def unset_command(
+    runner: RunnerName,
+    key: DottedKey,
+    cluster: OnlyCluster = None,
+    module: InModule = None,
+    dry_run: DryRun = False,
+    directory: Directory = None,
+) -> None:
+    """Remove a key of a runner, or one cluster's value for it."""
+    from fleetgen.commands.edit.values import unset_value
+
+    edit(directory, lambda folder: unset_value(folder, runner, key, cluster, module), dry_run)
+
+
+def rename_cluster_command(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The cluster's id.", autocompletion=cluster_ids)],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Its new id.")],
+    dry_run: DryRun = False,
+    directory: Directory = None,
+) -> None:
+    """Change a cluster's id in every file. Its names in the cloud stay."""
+    from fleetgen.commands.edit.renaming import rename_cluster
+
+    edit(directory, lambda folder: rename_cluster(folder, old, new), dry_run)
+
+
+def pause_command(cluster: ClusterId, dry_run: DryRun = False, directory: Directory = None) -> None:
+    """Drain a cluster: cap all its runners at 0, and keep them installed."""
+    from fleetgen.commands.edit.pausing import pause
+
+    edit(directory, lambda folder: pause(folder, cluster), dry_run)
+
+
+def resume_command(cluster: ClusterId, dry_run: DryRun = False, directory: Directory = None) -> None:
+    """Give a paused cluster's runners their caps back."""
+    from fleetgen.commands.edit.pausing import resume
+
+    edit(directory, lambda folder: resume(folder, cluster), dry_run)

@@ -1,0 +1,91 @@
+"""New values: read from the command line, and spelt as YAML."""
+
+import io
+from collections.abc import Iterator
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.tag import Tag
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.reader import Reader, is_null
+from fleetgen.errors import UsageError
+from fleetgen.model.finding import FindingError
+from fleetgen.model.text import quoted
+
+_NEVER_FOLD = 1 << 30
+
+
+def word(text: str) -> YamlNode:
+    """A scalar that gets quotes only where YAML needs them."""
+    return YamlNode(text, plain=True)
+
+
+def typed_value(typed: str) -> YamlNode:
+    """What starts with a bracket or a quote is YAML. All else is taken as typed, even `a: b` or `#1`."""
+    if any("\ud800" <= character <= "\udfff" for character in typed):
+        raise UsageError("the value is not valid UTF-8", "check the terminal's encoding")
+    if not typed.startswith(("[", "{", '"', "'")):
+        return YamlNode(typed, plain=bool(typed))
+    reader = Reader()
+    try:
+        documents = reader.documents(typed, "VALUE")
+        problem = reader.findings[0].message if reader.findings else "it has several documents" * (len(documents) > 1)
+    except FindingError as error:
+        problem = error.finding.message
+    if problem:
+        hint = "write a list as [a, b]; text that starts with a bracket needs quotes of its own"
+        raise UsageError(f"{quoted(typed)} is not a YAML value: {problem}", hint)
+    return documents[0]
+
+
+def inline(value: YamlNode, *, in_flow: bool = False, quote: str = "") -> str:
+    """On one line. With `quote`, every scalar but null and keys gets that quote."""
+    opening = events.SequenceStartEvent(None, None, True, flow_style=in_flow)
+    item = _emitted([opening, *_events(value, quote, in_flow=in_flow), events.SequenceEndEvent()], 2)
+    return item[1:-1] if in_flow else item.removeprefix("- ")
+
+
+def block(mapping: YamlNode, indent: int, step: int) -> str:
+    """A line for each key, each with a break before it, so that a file's last line keeps its end or its lack of one."""
+    lines = _emitted(list(_events(mapping, as_block=True)), step).split("\n")
+    return "".join(f"\n{' ' * indent}{line}" for line in lines)
+
+
+def _events(
+    node: YamlNode, quote: str = "", *, in_flow: bool = False, as_block: bool = False
+) -> Iterator[events.Event]:
+    """Events keep a scalar's text as typed, where dumping an object would respell `1.30` or `True`."""
+    if isinstance(node.value, dict):
+        yield events.MappingStartEvent(None, None, True, flow_style=not as_block)
+        for key, inner in node.value.items():
+            yield from _events(word(key), in_flow=not as_block)
+            yield from _events(inner, quote, in_flow=not as_block, as_block=as_block)
+        yield events.MappingEndEvent()
+    elif isinstance(node.value, list):
+        yield events.SequenceStartEvent(None, None, True, flow_style=True)
+        for inner in node.value:
+            yield from _events(inner, quote, in_flow=True)
+        yield events.SequenceEndEvent()
+    elif is_null(node):
+        yield _scalar(node.value or "null", "")
+    elif not node.value.isprintable():
+        yield _scalar(node.value, '"')
+    else:  # between brackets ruamel leaves ? and : bare, and libyaml may then take them for syntax
+        bare = node.plain and not (in_flow and ("?" in node.value or ":" in node.value))
+        yield _scalar(node.value, quote or ("" if bare else '"'))
+
+
+def _scalar(text: str, quote: str) -> events.Event:
+    """The emitter wants a tag, and leaves it out as implicit."""
+    return events.ScalarEvent(
+        None, Tag(suffix="tag:yaml.org,2002:str"), (not quote, True, True), text, style=quote or None
+    )
+
+
+def _emitted(content: list[events.Event], step: int) -> str:
+    yaml, stream = YAML(typ="rt", pure=True), io.StringIO()
+    yaml.width = _NEVER_FOLD
+    yaml.indent(mapping=step)
+    start = [events.StreamStartEvent(), events.DocumentStartEvent(explicit=False)]
+    yaml.emit([*start, *content, events.DocumentEndEvent(explicit=False), events.StreamEndEvent()], stream)
+    return stream.getvalue().rstrip("\n")

@@ -1,0 +1,88 @@
+"""One edit from start to end, under the project's lock: propose, check the result, write."""
+
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+
+from fleetgen.commands.common.findings.comparing import only_in
+from fleetgen.commands.edit.proposal import Proposal
+from fleetgen.commands.edit.saving import FileChange, clear_staging, save
+from fleetgen.model.text import listed
+from fleetgen.output.deployed import leaving
+from fleetgen.pipeline import Project, build
+from fleetgen.project.folder import Folder
+from fleetgen.project.lock import locked
+
+
+@dataclass(slots=True)
+class Edit:
+    proposal: Proposal
+    changes: list[FileChange]
+    refusal: Project | None = None
+    """The project as it would have been, with only the errors that the edit would have brought."""
+    warned: Project | None = None
+    """The project as it will be, with only the warnings that the edit brings."""
+    old_errors: int = 0
+    """Those that will stop `generate`, though they did not stop the edit."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.changes or self.proposal.move)
+
+
+def carry_out(folder: Folder, propose: Callable[[Folder], Proposal], *, dry_run: bool = False) -> Edit:
+    with locked(folder.root, shared=dry_run):
+        if not dry_run:
+            clear_staging(folder.root)
+        read = _Remembering(folder)
+        proposal = propose(read)
+        changes = (FileChange(name, read.bytes(name), new) for name, new in proposal.files.items())
+        edit = Edit(proposal, [change for change in changes if change.old != change.new])
+        if edit.changes:
+            with suppress(OSError) if proposal.drains else nullcontext():  # a file that cannot be opened, elsewhere
+                _check(edit, folder)
+        if not (edit.is_empty or edit.refusal or dry_run):
+            save(folder.root, edit.changes, proposal.move)
+    return edit
+
+
+class _Remembering(Folder):
+    """Reads each file once, so that what an edit started from is known even if the file then changes."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._first_read: dict[str, bytes] = {}
+        super().__init__(folder.root)
+
+    def bytes(self, name: str) -> bytes:
+        if name not in self._first_read:
+            self._first_read[name] = super().bytes(name)
+        return self._first_read[name]
+
+
+def _check(edit: Edit, folder: Folder) -> None:
+    proposal = edit.proposal
+    after = build(Folder(folder.root, proposal.files), proposal.drains)
+    errors = [finding for finding in after.findings if finding.is_error]
+    edit.old_errors = len(errors)
+    if not (after.findings or proposal.renamed):
+        return
+    before = build(folder, proposal.drains)
+    if not before.has_errors:
+        warnings = [finding for finding in after.findings if not finding.is_error]
+        edit.warned = replace(after, findings=only_in(warnings, before.findings, proposal.renamed))
+    # One error hides others behind it, which a pause can bring to light but has not caused.
+    if not (proposal.drains and before.has_errors) and (new := only_in(errors, before.findings, proposal.renamed)):
+        edit.refusal = replace(after, findings=new, errors_elsewhere=0)
+    if not errors:
+        proposal.notes += _replaced_by_renaming(before, after, proposal.renamed)
+
+
+def _replaced_by_renaming(before: Project, after: Project, renamed: dict[str, str]) -> Iterator[str]:
+    """A central Argo CD tells clusters' Applications apart by the id, and a site's own outputs may too."""
+    for old, new in renamed.items():
+        if gone := leaving(before.files.get(old, {}), after.files.get(new, {})):
+            yield (
+                "But these are named after the id, and will be replaced: "
+                f"{listed((f'{one.kind} {one.name}' for one in gone), limit=4)}. "
+                "Make sure that removing the old ones does not take with them what they deploy."
+            )

@@ -1,0 +1,156 @@
+"""`explain`: where each of a runner's values came from, and why it is capped at 0 or absent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from fleetgen.commands.common.findings.data import finding_data, origin_data
+from fleetgen.commands.common.findings.text import findings_text
+from fleetgen.commands.common.loading import give_up
+from fleetgen.commands.common.options import DataFormat, Directory, Format, InCluster, RunnerName
+from fleetgen.commands.common.tables import Table
+from fleetgen.commands.common.terminal import print_json
+from fleetgen.documents.node import YamlNode
+from fleetgen.errors import UsageError
+from fleetgen.model.finding import Finding, Origin
+from fleetgen.model.resources import noun
+from fleetgen.model.text import counted, listed, printable, quoted, suggestion
+from fleetgen.pipeline import Project, build
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.folder import Folder
+from fleetgen.project.runner import Runner
+from fleetgen.render.escape.languages import as_text
+
+_NODE_KEYS = ("provisioner", "vm_memory_overhead", "daemonsets", "accelerator_daemonsets")
+_ALSO_IN_DEFS = ("runner_group", "scheduler_name", "container_mode")
+
+
+@dataclass(slots=True)
+class Explanation:
+    runner: str
+    cluster: str
+    deployed: bool
+    reasons: list[tuple[str, Origin | None]] = field(default_factory=list)
+    values: dict[str, YamlNode] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def explain(project: Project, name: str, cluster: Cluster) -> Explanation | None:
+    """`name` may also be the `runs-on` label. None if faults leave the answer unknown."""
+    if runner := cluster.runner(name):
+        findings = [finding for finding in project.findings if runner.owner in finding.owners]
+        found = Explanation(
+            runner.name, cluster.id, True, list(_reasons(runner, cluster)), dict(_values(runner)), findings
+        )
+        return found if runner.sound else None
+    runners = [found for found in project.inputs.definitions if found.kind == "runner" and found.name]
+    homes = [found for found in runners if found.name == name]
+    if any(found.module.name in cluster.modules for found in homes) or (not homes and project.inputs.may_define(name)):
+        return None
+    if not homes:
+        raise UsageError(
+            f"no runner is called {quoted(name)}", suggestion(name, {str(found.name) for found in runners})
+        )
+    reasons = [(f"It is defined in the module {found.module.name}", found.node.at("name")) for found in homes]
+    absent = listed([found.module.name for found in homes], "or")
+    return Explanation(
+        name, cluster.id, False, [*reasons, (f"{cluster.id} does not deploy {absent}", cluster.at("modules"))]
+    )
+
+
+def _reasons(runner: Runner, cluster: Cluster) -> Iterator[tuple[str, Origin | None]]:
+    caps, name = runner.caps, runner.machine.name
+    if scale_set := runner.scale_set:
+        yield f"Jobs reach it as {scale_set.name}, in the group {scale_set.group} of {scale_set.url}", None
+    if runner.fit:
+        limits = listed(map(noun, runner.fit.limits))
+        where = f" of the fleet {runner.fleet}" if runner.fleet else ""
+        yield (
+            f"Each {name}{where} holds {runner.per_node}, limited by {limits}",
+            runner.pool.type_origin if runner.pool else None,
+        )
+    if caps.stopped_by == "pause_runners":
+        yield "Its cap is 0, because the cluster is paused", cluster.at("pause_runners")
+    elif caps.stopped_by:
+        pool = next(pool for pool in cluster.fleets[runner.fleet or ""] if pool.excluded)
+        yield f"Its cap is 0, because the fleet {runner.fleet} excludes {cluster.region}", pool.at("exclude_regions")
+    elif caps.asked == "auto" and caps.room is not None:
+        nodes = f"{counted(len(runner.places), 'node')}{' at its location' if runner.location.names else ''}"
+        rules = [f"{key}: {level}" for key, level in runner.location.uses.items() if key != level]
+        under = f", under {listed(rules)}" if rules else ""
+        yield f"Its cap is {caps.cap}: auto counts what the inventory's {nodes} hold{under}", cluster.at("inventory")
+    elif runner.engine != "none":
+        yield "It has no cap" if caps.cap is None else f"Its cap is {caps.cap}, as set", runner.at("max_runners")
+
+
+def _values(runner: Runner) -> Iterator[tuple[str, YamlNode]]:
+    leaves = dict(runner.source.leaves())
+    in_the_def = [path for path, _ in runner.written.leaves() if path in leaves]
+    yield from ((".".join(path), leaves[path]) for path in dict.fromkeys([*in_the_def, *leaves]))
+    for path, node in runner.settings.leaves() if runner.scale_set else ():
+        if path[0] in ("arc", "arc-runners") and path[1] not in (*_ALSO_IN_DEFS, "argocd", "flux"):
+            yield ".".join(path), node
+    for path, node in (runner.pool.settings if runner.pool else runner.settings).leaves() if runner.in_pod else ():
+        if path[0] == "nodepools" and path[1] in _NODE_KEYS:
+            yield ".".join(path), node
+
+
+def _overridden(node: YamlNode) -> Iterator[YamlNode]:
+    while node.overrode is not None:
+        node = node.overrode
+        yield node
+
+
+def _text(node: YamlNode) -> str:
+    return as_text(node.data()) or '""'
+
+
+def _value_data(node: YamlNode) -> dict[str, Any]:
+    return {
+        "value": node.data(),
+        **(origin_data(node.place) if node.place else dict.fromkeys(("file", "line", "column"))),
+    }
+
+
+def explanation_data(found: Explanation) -> dict[str, Any]:
+    return {
+        "runner": found.runner,
+        "cluster": found.cluster,
+        "deployed": found.deployed,
+        "reasons": [{"message": text, **(origin_data(at) if at else {})} for text, at in found.reasons],
+        "values": [
+            {"key": key, **_value_data(node), "overrode": [_value_data(old) for old in _overridden(node)]}
+            for key, node in found.values.items()
+        ],
+        "findings": [finding_data(finding) for finding in found.findings],
+    }
+
+
+def print_explanation(found: Explanation, project: Project) -> None:
+    print(printable(f"{found.runner} {'in' if found.deployed else 'is not in'} {found.cluster}"))
+    for text, origin in found.reasons:
+        print(printable(f"  {text}{f' ({origin})' if origin else ''}."))
+    if found.values:
+        table = Table(["key", "value", "set at", "overrode"])
+        for key, node in found.values.items():
+            overrode = ", ".join(f"{_text(old)} ({old.place or 'built in'})" for old in _overridden(node))
+            table.rows.append([key, _text(node), str(node.place or "built in"), overrode])
+        print()
+        table.print()
+    if found.findings:
+        print(f"\n{findings_text(found.findings, project.folder)}", end="")
+
+
+def command(
+    runner: RunnerName, cluster: InCluster, directory: Directory = None, form: Format = DataFormat.TEXT
+) -> None:
+    """Show where each of a runner's values was set, and why it is capped at 0 or absent."""
+
+    project = build(Folder.find(directory), cluster, render=False)
+    found = explain(project, runner, project.clusters[cluster]) if cluster in project.clusters else None
+    if found is None:
+        give_up(project, form)
+    if form is DataFormat.JSON:
+        print_json(explanation_data(found))
+    else:
+        print_explanation(found, project)

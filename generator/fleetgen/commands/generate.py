@@ -1,0 +1,67 @@
+"""`generate`: writes the output folder, and says what changed in it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from fleetgen.commands.common.findings.data import removals_data
+from fleetgen.commands.common.findings.printing import default_format, print_findings, tally
+from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict
+from fleetgen.commands.common.summary import extent, say, with_tally
+from fleetgen.commands.common.terminal import progress
+from fleetgen.generation import Generation, generate
+from fleetgen.project.folder import Folder
+
+
+def print_generated(generation: Generation, *, check: bool) -> None:
+    project, out = generation.project, generation.project.inputs.settings.out
+    if check:
+        say(f"{tally(project)}." if project.has_errors else with_tally(f"{out}/ is up to date", project))
+    elif generation.written is None:
+        say(f"{tally(project)}. Nothing was written.")
+    else:
+        counts = ", ".join(f"{count:,} {what}" for what, count in file_counts(generation).items() if count)
+        say(
+            *_notices(generation),
+            with_tally(f"Generated {extent(project)}. Files in {out}/: {counts or 'none'}", project),
+        )
+
+
+def file_counts(generation: Generation) -> dict[str, int]:
+    clusters = generation.written.clusters if generation.written else []
+    changes = Counter("removed" if change.new is None else "written" for c in clusters for change in c.changes)
+    unchanged = sum(len(cluster.files) for cluster in clusters) - changes["written"]
+    return {"written": changes["written"], "removed": changes["removed"], "unchanged": unchanged}
+
+
+def generation_data(generation: Generation) -> dict[str, Any]:
+    removals = removals_data(generation.leaving)
+    return {"files": file_counts(generation), "removals": removals} if generation.written else {}
+
+
+def _notices(generation: Generation) -> Iterator[str]:
+    assert generation.written
+    for cluster, gone in generation.leaving.items():
+        yield f"No longer in {generation.written.name}/{cluster}. Applying removes nothing, so run in that cluster:"
+        yield from (f"  {one.removal}" for one in gone)
+    for planned in generation.written.clusters:
+        for path in planned.disowned:
+            yield f"Kept {generation.written.name}/{planned.id}/{path}: no longer wanted, but not as fleetgen wrote it."
+
+
+def command(
+    directory: Directory = None,
+    cluster: OnlyCluster = None,
+    check: Annotated[bool, typer.Option("--check", help="Only compare with the output folder.")] = False,
+    form: FindingsAs = None,
+    strict: Strict = False,
+) -> None:
+    """Write out/. On any error, nothing is written."""
+
+    with progress("Rendering") as update:
+        generation = generate(Folder.find(directory), cluster, check=check, strict=strict, progress=update)
+    print_findings(generation.project, form or default_format(), generation_data(generation))
+    print_generated(generation, check=check)
+    raise typer.Exit(generation.project.status(strict=strict))

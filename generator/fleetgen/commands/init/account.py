@@ -1,0 +1,60 @@
+"""What `init` did, declared and assumed, in words for review."""
+
+import os
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from fleetgen.commands.init.draft import Draft
+from fleetgen.commands.init.editors import SCHEMA_FOLDER
+from fleetgen.commands.init.setup import Setup
+from fleetgen.model.text import counted, printable
+from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
+
+
+def account(setup: Setup) -> str:
+    root = setup.project.folder.root
+    names = [os.path.relpath(root / name) for name in setup.written]
+    sections = [_section("Wrote:", ((name, "") for name in names))]
+    if SETTINGS_FILE not in setup.written:
+        sections.insert(0, f"Kept {SETTINGS_FILE}. To have it worked out afresh, move it away first.")
+    if setup.adopted:
+        sections += _review(setup.adopted)
+    return "\n\n".join(filter(None, [*sections, _next_step(setup)]))
+
+
+def _wrapped(text: str, indent: int) -> list[str]:
+    lines = textwrap.wrap(printable(text), 100 - indent, break_on_hyphens=False, break_long_words=False)
+    return [" " * indent + line for line in lines]
+
+
+def _section(title: str, entries: Iterable[tuple[str, str]]) -> str:
+    lines = [line for head, body in entries for line in (f"  {printable(head)}", *_wrapped(body, 6))]
+    return "\n".join([title, *lines]) if lines else ""
+
+
+def _review(draft: Draft) -> Iterator[str]:
+    declared = [(f"defs: {draft.defs}", "")]
+    if draft.external_modules:
+        declared.append(("external_modules", ", ".join(draft.external_modules)))
+    declared += ((f"extra_keys.{kind}", ", ".join(keys)) for kind, keys in draft.extra_keys.items())
+    yield _section("Declared:", declared)
+    yield _section("Not declared:", draft.withheld)
+    yield _section("Assumed; confirm each:", ((str(one), one.reason) for one in draft.assumed if not one.to_fit))
+    yield _section(
+        "WARNING: ASSUMED ONLY SO THAT THE RUNNERS FIT. The fit check proves nothing until you correct this:",
+        ((str(one), one.reason) for one in draft.assumed if one.to_fit),
+    )
+    yield (
+        "For completion in an editor, start a def with this line, with the path from that file:\n"
+        f"  # yaml-language-server: $schema=<path>/{SCHEMA_FOLDER}/def.schema.json"
+    )
+
+
+def _next_step(setup: Setup) -> str:
+    findings = setup.project.findings
+    if errors := sum(finding.is_error for finding in findings):
+        return f"The fleet has {counted(errors, 'error')}; see `fleetgen validate`."
+    if CLUSTERS_FILE in setup.written:
+        return f"Next: put your organisation and clusters in {CLUSTERS_FILE}, and run `fleetgen generate`."
+    warnings = f", with {counted(len(findings), 'warning')}" if findings else ""
+    return f"The fleet validates{warnings}. Next: `fleetgen generate`."

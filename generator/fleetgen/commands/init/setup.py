@@ -1,0 +1,72 @@
+"""Writes what a folder lacks to be a project. No file of the user's is changed."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from fleetgen.commands.init.draft import Draft
+from fleetgen.commands.init.editors import write_schemas
+from fleetgen.commands.init.existing import adopt
+from fleetgen.errors import UsageError
+from fleetgen.model.text import listed
+from fleetgen.pipeline import Project, build
+from fleetgen.project.folder import Folder
+from fleetgen.project.load.project import read_project
+from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
+
+_STARTER = Path(__file__).with_name("starter")
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    project: Project
+    written: list[str]
+    adopted: Draft | None
+    """None for a new project, and for one that has its settings."""
+
+
+def set_up(directory: Path | None) -> Setup:
+    folder = Folder(directory or _default_root())
+    adopted = None
+    if not folder.has(CLUSTERS_FILE):
+        files = _starter(folder)
+    elif folder.has(SETTINGS_FILE):
+        files = {}
+    else:
+        adopted = adopt(folder)
+        files = {SETTINGS_FILE: adopted.text().encode()}
+    for name, content in files.items():
+        path = folder.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(content)
+    project = build(Folder(folder.root))
+    schemas = write_schemas(folder, project.inputs) if project.inputs.modules else ()
+    return Setup(project, [*files, *schemas], adopted)
+
+
+def _default_root() -> Path:
+    """An empty folder is meant for a new project, even inside another, unless that one reads or writes there."""
+    here = Path.cwd().resolve()
+    if (around := Folder.around(None)) is None:
+        return here
+    if any(not name.startswith(".") for name in os.listdir()):
+        return around.root
+    inputs = read_project(around)
+    in_use = [inputs.settings.out, inputs.settings.templates, *(module.home for module in inputs.modules)]
+    return around.root if any(here.is_relative_to(around.root / name) for name in in_use) else here
+
+
+def _starter(folder: Folder) -> dict[str, bytes]:
+    if folder.root.exists() and not folder.root.is_dir():
+        raise UsageError(f"{folder.root} is not a folder", "name a folder with -C DIR")
+    if folder.has("clusters.yml"):
+        raise UsageError(f"no {CLUSTERS_FILE} in {folder.root}", f"rename clusters.yml to {CLUSTERS_FILE}")
+    if taken := [name for name in (SETTINGS_FILE, "defs") if _is_taken(folder.root / name)]:
+        hint = f"add a {CLUSTERS_FILE} to adopt what is there, or start a project in a new folder with -C DIR"
+        raise UsageError(f"{folder.root} has {listed(taken)}, but no {CLUSTERS_FILE}", hint)
+    return {path.relative_to(_STARTER).as_posix(): path.read_bytes() for path in sorted(_STARTER.rglob("*.yaml"))}
+
+
+def _is_taken(path: Path) -> bool:
+    return path.is_symlink() or (any(path.iterdir()) if path.is_dir() else path.exists())

@@ -1,0 +1,64 @@
+"""`rules`: the list of rules, and one rule with its example."""
+
+from textwrap import fill, indent
+from typing import Annotated, Any
+
+import typer
+
+from fleetgen.commands.common.options import DataFormat, Directory, Format
+from fleetgen.commands.common.tables import Table
+from fleetgen.commands.common.terminal import print_json
+from fleetgen.errors import UsageError
+from fleetgen.model.text import printable, quoted, suggestion
+from fleetgen.project.folder import Folder
+from fleetgen.project.load.project import read_project
+from fleetgen.rules.examples import examples
+from fleetgen.rules.registry import RULES, Rule
+
+
+def chosen_rules(name: str | None, folder: Folder | None) -> list[Rule]:
+    """The built-in rules, and in a project its own checks."""
+    checks = read_project(folder).settings.checks if folder else ()
+    rules = {check.id: Rule(check.id, check.severity, check.message, check.hint) for check in checks} | RULES
+    if name is not None and name not in rules:
+        raise UsageError(f"no rule is called {quoted(name)}", suggestion(name, rules, "`fleetgen rules` lists them"))
+    return [rule for key, rule in sorted(rules.items()) if name in (None, key)]
+
+
+def rule_data(rule: Rule) -> dict[str, Any]:
+    text = {"summary": rule.summary, "remedy": rule.remedy}
+    return {"id": rule.id, "severity": rule.severity, **text, "example": examples().get(rule.id, {})}
+
+
+def print_rules(rules: list[Rule]) -> None:
+    Table(
+        ["rule", "severity", "when"],
+        [[r.id, r.severity, r.summary.partition(". ")[0].rstrip(".")] for r in rules],
+        ends_in_prose=True,
+    ).print()
+
+
+def print_rule(rule: Rule) -> None:
+    print(
+        f"{rule.id} ({rule.severity})",
+        *(fill(printable(text), 100) for text in (rule.summary, f"Fix: {rule.remedy}")),
+        sep="\n\n",
+    )
+    for file, text in examples().get(rule.id, {}).items():
+        print(f"\nExample, {file}:\n{indent(text.rstrip(), '    ')}")
+
+
+def command(
+    name: Annotated[str | None, typer.Argument(metavar="[ID]", help="A rule's id.")] = None,
+    directory: Directory = None,
+    form: Format = DataFormat.TEXT,
+) -> None:
+    """List the rules, or describe one."""
+
+    rules = chosen_rules(name, Folder.around(directory))
+    if form is DataFormat.JSON:
+        print_json({"rules": [rule_data(rule) for rule in rules]})
+    elif name is None:
+        print_rules(rules)
+    else:
+        print_rule(rules[0])

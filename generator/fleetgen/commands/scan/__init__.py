@@ -1,0 +1,133 @@
+"""`scan plan`, `scan run` and `scan report`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from fleetgen.commands.common.options import DataFormat, Directory, Format
+from fleetgen.commands.common.terminal import print_json
+
+if TYPE_CHECKING:
+    from fleetgen.commands.scan.result import Result
+
+command = typer.Typer(help="Find the bad links of a TPU slice or a GPU node.", no_args_is_help=True)
+
+
+class Backend(StrEnum):
+    TPU = "tpu"
+    GPU = "gpu"
+    CPU = "cpu"
+
+
+def _limit(metavar: str, text: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(metavar=metavar, help=text, rich_help_panel="Limits")
+    return option
+
+
+def _named_svg(path: Path | None) -> Path | None:
+    """Which also keeps a slip from drawing over a result."""
+    if path and path.suffix.lower() != ".svg":
+        raise typer.BadParameter("the file's name must end in .svg")
+    return path
+
+
+InstanceType = Annotated[str, typer.Option(metavar="TYPE", help="A TPU type, or a machine with GPUs.")]
+Topology = Annotated[str | None, typer.Option(metavar="AxBxC", help="The TPU slice. Default: one host.")]
+Svg = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also draw a map with the bad links marked.", callback=_named_svg)
+]
+
+
+@command.command()
+def plan(
+    instance_type: InstanceType,
+    topology: Topology = None,
+    output_format: Format = DataFormat.TEXT,
+    directory: Directory = None,
+) -> None:
+    """List the links, and the rounds in which they are tested."""
+    from fleetgen.commands.scan.plan import plan_data, plan_text
+    from fleetgen.commands.scan.target import find_target
+
+    target = find_target(instance_type, topology, directory)
+    if output_format is DataFormat.JSON:
+        print_json(plan_data(target))
+    else:
+        print(plan_text(target))
+
+
+@command.command()
+def run(
+    instance_type: InstanceType,
+    topology: Topology = None,
+    backend: Annotated[
+        Backend | None, typer.Option(case_sensitive=False, help="cpu rehearses. Default: the machine's own.")
+    ] = None,
+    hosts: Annotated[int, typer.Option(metavar="N", help="Rehearse with this many host processes.")] = 1,
+    inject: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KIND:0,0-0,1", help="Rehearse a hang, corrupt, slow or crash fault. Repeatable."),
+    ] = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the result here, as JSON.")] = None,
+    svg: Svg = None,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show what JAX prints.")] = False,
+    startup_deadline: Annotated[float | None, _limit("SECONDS", "For each start of JAX.")] = None,
+    compile_deadline: Annotated[float | None, _limit("SECONDS", "For compiling a probe.")] = None,
+    run_deadline: Annotated[float | None, _limit("SECONDS", "A probe that runs longer has hung.")] = None,
+    max_restarts: Annotated[int | None, _limit("N", "Give up after this many restarts.")] = None,
+    payload_mib: Annotated[int | None, _limit("N", "Data sent each way over a link.")] = None,
+    slow_fraction: Annotated[float | None, _limit("F", "Slow is under this fraction of the median.")] = None,
+    min_bandwidth: Annotated[float | None, _limit("GB/S", "Slow is also under this.")] = None,
+    output_format: Format = DataFormat.TEXT,
+    directory: Directory = None,
+) -> None:
+    """Scan this machine, or rehearse a scan on CPU devices. Exits 1 for bad links, 3 if incomplete."""
+    from fleetgen.commands.scan.launch import local_settings, run_scan
+    from fleetgen.commands.scan.progress import progress
+    from fleetgen.commands.scan.target import find_target
+
+    settings = local_settings(
+        find_target(instance_type, topology, directory),
+        backend=backend and backend.value,
+        hosts=hosts,
+        inject=tuple(inject or ()),
+        output=output and str(output),
+        startup_deadline=startup_deadline,
+        compile_deadline=compile_deadline,
+        run_deadline=run_deadline,
+        max_restarts=max_restarts,
+        payload_mib=payload_mib,
+        slow_fraction=slow_fraction,
+        min_bandwidth=min_bandwidth,
+    )
+    with progress() as show:
+        result = run_scan(settings, show, verbose)
+    _conclude(result, svg, output_format)
+
+
+@command.command()
+def report(
+    file: Annotated[Path, typer.Argument(help="A result or a pod's log; - for standard input.")],
+    svg: Svg = None,
+    output_format: Format = DataFormat.TEXT,
+    directory: Directory = None,
+) -> None:
+    """Show what a scan found. Exits as that scan did."""
+    from fleetgen.commands.scan.reading import read_result
+
+    _conclude(read_result(file), svg, output_format)
+
+
+def _conclude(result: "Result", svg: Path | None, output_format: DataFormat) -> NoReturn:
+    from fleetgen.commands.scan.drawing import write_map
+    from fleetgen.commands.scan.text import print_report
+
+    if output_format is DataFormat.JSON:
+        print_json(result.as_json())
+    else:
+        print_report(result)
+    if svg:
+        write_map(result, svg)
+    raise typer.Exit(result.exit_status)

@@ -1,0 +1,83 @@
+"""`simulate`: a trace of jobs, replayed against a fleet."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fleetgen.commands.common.options import DataFormat, Directory, Format, InCluster
+from fleetgen.errors import BadValueError
+
+
+def _seconds(text: str) -> float:
+    from fleetgen.model.quantity import parse_duration
+
+    try:
+        return parse_duration(str(text))
+    except BadValueError as error:
+        raise typer.BadParameter(f"{error.message}; {error.hint}") from None
+
+
+TraceFile = Annotated[Path, typer.Argument(metavar="TRACE", help="Jobs, as CSV or as the JSON of GitHub's API.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="RUNNER.KEY=VALUE",
+        help="Compare a change with the baseline. Different keys go together; the same key again is an alternative.",
+    ),
+]
+Selectors = Annotated[
+    list[str] | None,
+    typer.Option("--selector", metavar="NAME", help="Give all Parsl runners random or block_id. Repeat to compare."),
+]
+NodeStartup = Annotated[
+    float, typer.Option(metavar="TIME", parser=_seconds, help="Until a launched node is ready: seconds, or 3m.")
+]
+BlockStartup = Annotated[
+    float, typer.Option(metavar="TIME", parser=_seconds, help="Until a Parsl block that has its node takes tasks.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="For latencies and the random selector.")]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Draw the queue and the nodes over time: .png, .svg or .pdf.")
+]
+
+
+def command(
+    file: TraceFile,
+    cluster: InCluster,
+    settings: Settings = None,
+    selectors: Selectors = None,
+    node_startup: NodeStartup = 120,
+    block_startup: BlockStartup = 60,
+    seed: Seed = 0,
+    plot: Plot = None,
+    directory: Directory = None,
+    form: Format = DataFormat.TEXT,
+) -> None:
+    """Replay a trace of jobs against the fleet, and compare changes."""
+    from fleetgen.commands.common.loading import resolved
+    from fleetgen.commands.common.terminal import progress
+    from fleetgen.commands.simulate.comparison import compare
+    from fleetgen.commands.simulate.plot import check_plottable, save_plot
+    from fleetgen.commands.simulate.printing import print_outcomes, print_trace_findings
+    from fleetgen.commands.simulate.scenarios import scenarios
+    from fleetgen.commands.simulate.scheduler import Conditions
+    from fleetgen.commands.simulate.traces.reading import MAX_TRACE_SIZE, parse_trace, runner_names
+    from fleetgen.documents.argument import read_argument
+
+    if plot:
+        check_plottable(plot)
+    project = resolved(directory, cluster, form)
+    compared = scenarios(project, cluster, settings or [], selectors or [])
+    _, data = read_argument(file, MAX_TRACE_SIZE)
+    trace = parse_trace(data, str(file), runner_names(project))
+    if trace.findings:
+        print_trace_findings(project, trace, data, form)
+        raise typer.Exit(1)
+    conditions = Conditions(seed, node_startup, block_startup)
+    with progress("Simulating") as update:
+        outcomes = compare(trace.jobs, compared, conditions, update, sampled=plot is not None)
+    print_outcomes(outcomes, trace, conditions, form)
+    if plot:
+        save_plot(outcomes, f"{file.name} on {cluster}", plot)

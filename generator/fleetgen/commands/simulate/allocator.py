@@ -1,0 +1,176 @@
+"""Puts runners on hosts. On an empty cluster it finds room for exactly as many as `hardware.fit.room` counts."""
+
+import heapq
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from fleetgen.commands.simulate.hosts import Allocation, Host, Kind, Seat
+from fleetgen.commands.simulate.supply import Path, Supply, supply_of
+from fleetgen.hardware.fit import room
+from fleetgen.model.location import Place
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import Runner
+
+
+class Allocator:
+    """First fit, in the order of the hosts' paths: runners are packed, and neighbours come first."""
+
+    def __init__(self, cluster: Cluster, runners: Iterable[Runner]) -> None:
+        self._seekers = {runner.name: _Seeker(runner, supply_of(runner, cluster)) for runner in runners}
+        self._users: dict[Kind, list[_Seeker]] = defaultdict(list)
+        for seeker in self._seekers.values():
+            for kind in seeker.supply.footprints:
+                self._users[kind].append(seeker)
+        self._numbers = itertools.count(1)
+        machines = {seeker.runner.machine.name: seeker.runner.machine for seeker in self._seekers.values()}
+        for group in sorted(cluster.inventory, key=lambda group: [_site(place) for place in group.places[:1]]):
+            if machine := machines.get(group.instance_type):
+                for place in group.places:
+                    self._offer(Host(next(self._numbers), Kind(machine.name), machine, place))
+
+    def room(self, runner: Runner) -> float:
+        """The most that could be up at once, with the cluster to themselves."""
+        return self._seekers[runner.name].supply.room
+
+    def take(self, runner: Runner, count: int = 1) -> list[Allocation] | None:
+        """All of them or none."""
+        seeker, pods = self._seekers[runner.name], count * runner.hosts
+        seeker.choose_scope(pods)
+        seats: list[Seat] = []
+        hosts = seeker.hosts()
+        while len(seats) < pods:
+            if (host := next(hosts, None)) is None:
+                host, hosts = self._launch(seeker), seeker.hosts()
+            if host is None:
+                self._vacate(seeker, seats)
+                return None
+            seats.append(seeker.seat_on(host))
+        return [Allocation(runner.name, tuple(seats[at : at + runner.hosts])) for at in range(0, pods, runner.hosts)]
+
+    def give_back(self, allocation: Allocation) -> None:
+        self._vacate(self._seekers[allocation.runner], allocation.seats)
+
+    def _vacate(self, seeker: "_Seeker", seats: Iterable[Seat]) -> None:
+        for seat in seats:
+            seeker.leave(seat)
+            self._offer(seat.host)
+
+    def _offer(self, host: Host) -> None:
+        for seeker in self._users[host.kind]:
+            seeker.consider(host)
+
+    def _launch(self, seeker: "_Seeker") -> Host | None:
+        launch = seeker.supply.launch
+        if launch is None or (site := seeker.site_for_launch(launch.sites)) is None:
+            return None
+        number = next(self._numbers)
+        place = Place._make((*site, f"{launch.kind.pool or launch.kind.instance_type}#{number}"))
+        host = Host(number, launch.kind, launch.machine, place, launch.keep_empty)
+        self._offer(host)
+        return host
+
+
+def _site(place: Place) -> list[str]:
+    return [name or "" for name in place[:-1]]
+
+
+def _path(place: Place, level: str | None) -> Path:
+    return place.path(level) if level else ()
+
+
+class _Seeker:
+    """One runner's view of the hosts.
+
+    A scope is a place of its `within` level and a domain one of its `spread` level; without the key there is one, ().
+    """
+
+    def __init__(self, runner: Runner, supply: Supply) -> None:
+        self.runner, self.supply = runner, supply
+        self._within, self._spread = runner.location.within, runner.location.spread
+        self._scope: Path | None = None
+        self._pods = 0
+        self._by_path: Counter[Path] = Counter()
+        self._by_name: Counter[Path] = Counter()  # the scheduler knows a domain by its label alone
+        # Heaps of the hosts that may have room. A host is dropped when it is found full, and offered again later.
+        self._open: dict[Path, dict[Path, list[Host]]] = {}
+        self._listed: set[Host] = set()
+
+        scopes: dict[Path, list[Place]] = defaultdict(list)
+        for place in runner.places:
+            scopes[_path(place, self._within)].append(place)
+        self._room = {scope: room(places, runner.location, runner.per_node) for scope, places in scopes.items()}
+        self._names = {scope: {_path(p, self._spread)[-1:] for p in places} for scope, places in scopes.items()}
+
+    def consider(self, host: Host) -> None:
+        if host not in self._listed and self.runner.location.admits(host.place):
+            self._listed.add(host)
+            domains = self._open.setdefault(_path(host.place, self._within), {})
+            heapq.heappush(domains.setdefault(_path(host.place, self._spread), []), host)
+
+    def choose_scope(self, pods: int) -> None:
+        """The first pod decides where all go: to the place with most room. None leaves it to a launch."""
+        if not self._within:
+            self._scope = ()
+        elif not self._pods:
+            rooms = {scope: self._room_in(scope) for scope in list(self._open)}
+            best = max(rooms, key=rooms.__getitem__, default=None)
+            self._scope = best if best is not None and rooms[best] >= pods else None
+
+    def _room_in(self, scope: Path) -> int:
+        domains = self._open[scope]
+        hosts = [host for domain in list(domains) if self._first_open(domains, domain) for host in domains[domain]]
+        if not hosts:
+            del self._open[scope]
+        free = sum(host.room_for(self.supply.footprints[host.kind]) for host in hosts)
+        return min(free, self._room.get(scope, free))
+
+    def hosts(self) -> Iterator[Host]:
+        """A host for each further pod, given that the one before has been seated."""
+        while self._scope is not None and (domains := self._open.get(self._scope)):
+            # One round gives a pod to each name that has the fewest, in its emptiest domain: the skew stays at 1.
+            fewest, pods_before = self._fewest(self._scope) if self._spread else 0, self._pods
+            for domain in sorted(domains, key=self._by_path.__getitem__):
+                if self._by_name[domain[-1:]] <= fewest and (host := self._first_open(domains, domain)):
+                    yield host
+            if self._pods == pods_before:
+                return
+
+    def _fewest(self, scope: Path) -> int:
+        if not (launch := self.supply.launch):
+            return min(self._by_name[name] for name in self._names[scope])
+        return min(self._crowding(site)[0] for site in launch.sites)
+
+    def _crowding(self, site: Path) -> tuple[int, int]:
+        """The pods that a new host there would find in its domain, by name and by path."""
+        domain = _path(Place._make((*site, "")), self._spread)
+        return self._by_name[domain[-1:]], self._by_path[domain]
+
+    def _first_open(self, domains: dict[Path, list[Host]], domain: Path) -> Host | None:
+        heap = domains[domain]
+        while heap and not heap[0].room_for(self.supply.footprints[heap[0].kind]):
+            self._listed.remove(heapq.heappop(heap))
+        if not heap:
+            del domains[domain]
+        return heap[0] if heap else None
+
+    def site_for_launch(self, sites: Iterable[Path]) -> Path | None:
+        scope = self._scope or ()
+        if scope and self._within == "host":
+            return None
+        return min((scope + site[len(scope) :] for site in sites), key=self._crowding)
+
+    def seat_on(self, host: Host) -> Seat:
+        self._scope = _path(host.place, self._within)
+        self._count(host, 1)
+        return host.admit(self.supply.footprints[host.kind])
+
+    def leave(self, seat: Seat) -> None:
+        self._count(seat.host, -1)
+        seat.host.evict(seat)
+
+    def _count(self, host: Host, change: int) -> None:
+        self._pods += change
+        if domain := _path(host.place, self._spread):
+            self._by_path[domain] += change
+            self._by_name[domain[-1:]] += change

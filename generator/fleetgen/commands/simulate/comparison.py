@@ -1,0 +1,42 @@
+"""One trace replayed against each scenario."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fleetgen.commands.simulate import statistics
+from fleetgen.commands.simulate.replay import Refusal, Sample, replay
+from fleetgen.commands.simulate.scenarios import Scenario
+from fleetgen.commands.simulate.scheduler import Conditions
+from fleetgen.commands.simulate.statistics import Figures
+from fleetgen.commands.simulate.traces.job import Job
+from fleetgen.pipeline import Progress
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    scenario: Scenario
+    overall: Figures
+    runners: dict[str, Figures]
+    refusals: list[Refusal]
+    timeline: list[Sample]
+
+
+def compare(
+    jobs: Sequence[Job],
+    scenarios: Sequence[Scenario],
+    conditions: Conditions,
+    progress: Progress,
+    *,
+    sampled: bool = False,
+) -> list[Outcome]:
+    """`sampled` keeps a timeline of each."""
+    outcomes: list[Outcome] = []
+
+    def report(finished: int) -> None:
+        progress(len(outcomes) * len(jobs) + finished, len(scenarios) * len(jobs))
+
+    for scenario in scenarios:
+        result = replay(jobs, scenario.cluster, conditions, sampled=sampled, progress=report)
+        overall, runners = statistics.overall(result), statistics.by_runner(result)
+        outcomes.append(Outcome(scenario, overall, runners, result.refusals, result.timeline))
+    return outcomes

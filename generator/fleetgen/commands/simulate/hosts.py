@@ -1,0 +1,94 @@
+"""One node, and the pods that are on it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fleetgen.hardware.fit import NUMA
+from fleetgen.model.location import Place
+from fleetgen.model.machine import Fit, Machine
+from fleetgen.model.resources import Resources
+from fleetgen.project.runner import Runner
+
+
+class Kind(NamedTuple):
+    """Hosts of one kind are alike to a runner, apart from where they are."""
+
+    instance_type: str
+    pool: str | None = None
+
+
+class Footprint:
+    """What one pod of a runner takes from one kind of host."""
+
+    def __init__(self, runner: Runner, fit: Fit) -> None:
+        free = fit.node.free
+        self.runner = runner.name
+        self.most = fit.count
+        self.needs = [(name, asked, free[name]) for name, asked in runner.demand.total.items() if asked and free[name]]
+        self.accelerators = runner.demand.total[fit.node.machine.accelerator_resource]
+        self.numa_bound = NUMA in fit.limits
+        self.share = max(asked / offered for _, asked, offered in self.needs)
+        """The part of the host that it fills, by the resource of which it takes most."""
+
+
+@dataclass(slots=True, eq=False)
+class Host:
+    number: int
+    kind: Kind
+    machine: Machine
+    place: Place
+    keep_empty: float | None = None
+    """The seconds for which a launched node stays once it is empty. None for the inventory's, which are always up."""
+    is_gone: bool = False
+    pods: Counter[str] = field(default_factory=Counter)
+    _used: Resources = field(default_factory=Resources)
+    _taken: set[int] = field(default_factory=set)
+
+    def __lt__(self, other: "Host") -> bool:
+        return self.number < other.number
+
+    def room_for(self, pod: Footprint) -> int:
+        if self.is_gone:
+            return 0
+        by_resource = min([(offered - self._used[name]) // asked for name, asked, offered in pod.needs])
+        return max(0, min(by_resource, pod.most - self.pods[pod.runner]))
+
+    def admit(self, pod: Footprint) -> "Seat":
+        accelerators = self._choose_accelerators(pod) if pod.accelerators else ()
+        self._taken.update(accelerators)
+        self.pods[pod.runner] += 1
+        for name, asked, _ in pod.needs:
+            self._used[name] += asked
+        return Seat(self, pod, accelerators)
+
+    def evict(self, seat: "Seat") -> None:
+        self._taken.difference_update(seat.accelerators)
+        self.pods[seat.pod.runner] -= 1
+        for name, asked, _ in seat.pod.needs:
+            self._used[name] -= asked
+
+    def _choose_accelerators(self, pod: Footprint) -> tuple[int, ...]:
+        """From one NUMA node if one has enough: the fullest, or the emptiest where its CPUs would run out first."""
+        by_numa = ([index for index in numa.accelerators if index not in self._taken] for numa in self.machine.numa)
+        if enough := [free for free in by_numa if len(free) >= pod.accelerators]:
+            free = max(enough, key=len) if pod.numa_bound else min(enough, key=len)
+        else:
+            free = [index for index in range(self.machine.accelerators) if index not in self._taken]
+        return tuple(sorted(free)[: pod.accelerators])
+
+
+class Seat(NamedTuple):
+    """One pod on one host."""
+
+    host: Host
+    pod: Footprint
+    accelerators: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Allocation:
+    """One runner. It has several seats if it is a TPU slice that spans hosts."""
+
+    runner: str
+    seats: tuple[Seat, ...]

@@ -1,0 +1,96 @@
+"""Queue length and nodes over time: one row of two charts for each scenario, all on the same scales."""
+
+import textwrap
+import warnings
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fleetgen.commands.simulate.comparison import Outcome
+from fleetgen.commands.simulate.replay import Sample
+from fleetgen.errors import UnfinishedError, UsageError
+from fleetgen.model.text import listed, printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_SUFFIXES = (".png", ".svg", ".pdf")
+_QUEUED, _BUSY, _IDLE = "#b0413e", "#2b6a99", "#f2b85c"
+_MOST_POINTS = 4000
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a $ in a name is a dollar
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "grid.color": "#e4e4e4",
+}
+
+
+def check_plottable(path: Path) -> None:
+    """Asked before the simulation, which may be long."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise UsageError(
+            f"cannot tell the kind of picture from the name {path}", f"end it in {listed(_SUFFIXES, 'or')}"
+        )
+    if not path.parent.is_dir():
+        raise UsageError(f"there is no folder {path.parent} for the plot", "create it, or name another file")
+    if find_spec("matplotlib") is None:
+        raise UnfinishedError("--plot needs matplotlib", "in a clone of fleetgen, run: pip install '.[plot]'")
+
+
+def save_plot(outcomes: Sequence[Outcome], title: str, path: Path) -> None:
+    import matplotlib
+
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        _figure(outcomes, title).savefig(path, dpi=130)
+
+
+def _figure(outcomes: Sequence[Outcome], title: str) -> "Figure":
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    end = max(outcome.timeline[-1].time for outcome in outcomes) or 1.0
+    unit, seconds = ("days", 86400) if end > 4 * 86400 else ("hours", 3600) if end > 3 * 3600 else ("minutes", 60)
+    figure = Figure(figsize=(11, 0.9 + 2.3 * len(outcomes)), layout="constrained")
+    figure.suptitle(printable(title), x=0.005, horizontalalignment="left", fontsize=12)
+    rows = figure.subplots(len(outcomes), 2, sharex=True, sharey="col", squeeze=False)
+    for (queue, nodes), outcome in zip(rows, outcomes, strict=True):
+        _draw(queue, nodes, outcome, end, seconds)
+    for axes in rows[-1]:
+        axes.set_xlabel(f"{unit} since the first job")
+        axes.set_xlim(0, end / seconds)
+        axes.set_ylim(0, max(1, axes.get_ylim()[1]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 4, 5, 10]))
+    figure.legend(*rows[0][1].get_legend_handles_labels(), loc="upper right", ncols=2, frameon=False)
+    return figure
+
+
+def _draw(queue: "Axes", nodes: "Axes", outcome: Outcome, end: float, unit: float) -> None:
+    samples = [*_thinned(outcome.timeline, end), outcome.timeline[-1]._replace(time=end)]
+    times = [sample.time / unit for sample in samples]
+    queued, busy = [sample.queued for sample in samples], [sample.busy for sample in samples]
+    held = [sample.busy + sample.idle for sample in samples]
+    queue.fill_between(times, queued, step="post", color=_QUEUED, linewidth=0.4)
+    nodes.fill_between(times, busy, step="post", color=_BUSY, linewidth=0, label="busy")
+    nodes.fill_between(times, busy, held, step="post", color=_IDLE, linewidth=0, label="idle or starting")
+    queue.set_ylabel("jobs queued")
+    nodes.set_ylabel("nodes held")
+    figures = outcome.overall
+    queue.set_title(textwrap.fill(printable(outcome.scenario.name), 60), loc="left", fontweight="bold", fontsize=10)
+    used = "" if figures.utilisation is None else f", {figures.utilisation:.0%} utilised"
+    nodes.set_title(f"{figures.node_hours:,.1f} node-hours{used}", loc="left", fontsize=10)
+
+
+def _thinned(timeline: list[Sample], end: float) -> list[Sample]:
+    """Of samples that are less than a pixel apart, the one with the longest queue, and the last, which then holds."""
+    slots: dict[int, list[Sample]] = {}
+    for sample in timeline:
+        slots.setdefault(int(sample.time / end * _MOST_POINTS), []).append(sample)
+    return [kept for slot in slots.values() for kept in (max(slot, key=lambda sample: sample.queued), slot[-1])]

@@ -1,0 +1,154 @@
+"""Scenarios side by side, and what stopped a trace from being read."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fleetgen.commands.common.findings.data import finding_data
+from fleetgen.commands.common.findings.printing import print_findings
+from fleetgen.commands.common.terminal import console, print_json, table
+from fleetgen.commands.simulate.comparison import Outcome
+from fleetgen.commands.simulate.replay import Refusal
+from fleetgen.commands.simulate.scenarios import Scenario
+from fleetgen.commands.simulate.scheduler import Conditions
+from fleetgen.commands.simulate.statistics import Figures
+from fleetgen.commands.simulate.traces.job import Job, Trace
+from fleetgen.model.finding import FindingError
+from fleetgen.model.text import counted, listed, printable, quoted
+from fleetgen.pipeline import Project
+from fleetgen.project.folder import Folder
+
+_HEADINGS = ("jobs", "mean\nwait", "median\nwait", "p95\nwait", "makespan", "node-\nhours", "util.")
+_FIGURES_WIDTH = 62
+_MOST_REASONS = 10
+
+
+def print_trace_findings(project: Project, trace: Trace, data: bytes, form: str) -> None:
+    folder = Folder(Path.cwd(), {trace.file: data})
+    with contextlib.suppress(FindingError):  # a file that is not text has no lines to show
+        folder.text(trace.file)
+    print_findings(replace(project, folder=folder, findings=trace.findings), form)
+
+
+def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Conditions, form: str) -> None:
+    cluster = outcomes[0].scenario.cluster.id
+    if trace.unread_columns:
+        note = f"note: these columns are not read: {listed(map(quoted, trace.unread_columns))}"
+        console(stderr=True).print(printable(note))
+    if form == "json":
+        print_json(
+            {
+                "cluster": cluster,
+                "seed": conditions.seed,
+                "node_startup_s": conditions.node_startup,
+                "block_startup_s": conditions.block_startup,
+                "left_out": dict(trace.left_out),
+                "scenarios": [_data(outcome) for outcome in outcomes],
+            }
+        )
+        return
+    out = console()
+    startups = f"nodes start in {_span(conditions.node_startup)}, blocks in {_span(conditions.block_startup)}"
+    out.print(printable(f"{counted(len(trace.jobs), 'job')} on {cluster}; {startups}; seed {conditions.seed}"))
+    if trace.left_out:
+        out.print(f"left out of the trace: {listed(f'{count:,} {why}' for why, count in trace.left_out.items())}")
+    out.print()
+    labels = [printable(outcome.scenario.name) for outcome in outcomes]
+    if len(labels) > 1 and max(map(len, labels)) > out.width - _FIGURES_WIDTH:
+        letters = list(ascii_uppercase[: len(labels)])
+        for letter, name in zip(letters, labels, strict=True):
+            out.print(Text.assemble((letter, "bold"), f"  {name}"))
+        out.print()
+        labels = letters
+    out.print(_table(dict(zip(labels, outcomes, strict=True))))
+    for outcome in outcomes:
+        _print_broken_rules(out, outcome.scenario)
+    if all(outcome.refusals == outcomes[0].refusals for outcome in outcomes):
+        _print_refusals(out, outcomes[0].refusals, "")
+        return
+    for outcome in outcomes:
+        _print_refusals(out, outcome.refusals, f" under {outcome.scenario.name}")
+
+
+def _data(outcome: Outcome) -> dict[str, Any]:
+    def figures(name: str, found: Figures) -> dict[str, Any]:
+        return {"name": name} | {key: value and round(value, 6) for key, value in asdict(found).items()}
+
+    return figures(outcome.scenario.name, outcome.overall) | {
+        "runners": [figures(name, found) for name, found in outcome.runners.items()],
+        "never_run_jobs": [
+            {"line": job.line, "name": job.name, "labels": list(job.labels), "runner": runner, "reason": reason}
+            for job, runner, reason in outcome.refusals
+        ],
+        "findings": [finding_data(finding) for finding in outcome.scenario.findings],
+    }
+
+
+def _table(outcomes: dict[str, Outcome]) -> Table:
+    """Grouped by runner, so that the rows to compare are next to each other."""
+    made = table("", *_HEADINGS, numbers_from=1)
+    for column in made.columns[1:]:
+        column.no_wrap = True
+    groups: dict[str, dict[str, Figures]] = {}
+    for label, outcome in outcomes.items():
+        for name, figures in outcome.runners.items():
+            groups.setdefault(name, {})[label] = figures
+    overall = {label: outcome.overall for label, outcome in outcomes.items()}
+    if list(groups.values()) != [overall]:
+        groups = {"all runners": overall} | groups
+    for name, rows in groups.items():
+        title = Text(printable(name), "bold")
+        if len(outcomes) == 1:
+            made.add_row(title, *_cells(*rows.values()))
+            continue
+        made.add_row(title)
+        for label, figures in rows.items():
+            made.add_row(f"  {label}", *_cells(figures))
+    return made
+
+
+def _cells(figures: Figures) -> list[str]:
+    spans = (figures.wait_mean_s, figures.wait_p50_s, figures.wait_p95_s, figures.makespan_s)
+    return [
+        f"{figures.jobs:,}",
+        *("-" if seconds is None else _span(seconds) for seconds in spans),
+        f"{figures.node_hours:,.{1 if figures.node_hours >= 10 else 2}f}",
+        "-" if figures.utilisation is None else f"{figures.utilisation:.0%}",
+    ]
+
+
+def _span(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{round(seconds, 1):g}s"
+    if (whole := round(seconds)) < 3600:
+        return "{}m{:02}s".format(*divmod(whole, 60))
+    return "{}h{:02}m".format(*divmod(round(seconds / 60), 60))
+
+
+def _print_broken_rules(out: Console, scenario: Scenario) -> None:
+    if scenario.findings:
+        out.print(Text.assemble("\n", (printable(scenario.name), "bold"), " was simulated, but validate would report:"))
+    for finding in scenario.findings:
+        label = (f"{finding.severity}[{finding.rule}]", "red" if finding.is_error else "yellow")
+        out.print(Text.assemble("  ", label, f": {printable(finding.message)}"))
+
+
+def _print_refusals(out: Console, refusals: list[Refusal], where: str) -> None:
+    if not refusals:
+        return
+    out.print(Text.assemble("\n", (f"{counted(len(refusals), 'job')} can never run", "bold"), printable(where), ":"))
+    groups: dict[str, list[Job]] = {}
+    for job, runner, reason in refusals:
+        groups.setdefault(f"{runner}: {reason}" if runner else reason, []).append(job)
+    for reason, jobs in list(groups.items())[:_MOST_REASONS]:
+        named = listed((quoted(job.name) if job.name else f"line {job.line}" for job in jobs), limit=5)
+        out.print(Text.assemble(f"  {printable(reason)}\n", (f"    {printable(named)}", "dim")))
+    if len(groups) > _MOST_REASONS:
+        out.print(f"  ... and {counted(len(groups) - _MOST_REASONS, 'more reason')}; --format json names every job")

@@ -1,0 +1,65 @@
+"""The figures by which scenarios are compared."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from fleetgen.commands.simulate.nodes import Usage
+from fleetgen.commands.simulate.replay import Replay
+from fleetgen.commands.simulate.scheduler import Run
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    """The names are the keys of the JSON. A figure is None where there is nothing to measure."""
+
+    jobs: int
+    completed: int
+    never_run: int
+    wait_mean_s: float | None
+    wait_p50_s: float | None
+    wait_p95_s: float | None
+    makespan_s: float | None
+    node_hours: float
+    utilisation: float | None
+
+
+def overall(replay: Replay) -> Figures:
+    return _figures(replay.runs, len(replay.refusals), replay.usage.values())
+
+
+def by_runner(replay: Replay) -> dict[str, Figures]:
+    runs: dict[str, list[Run]] = defaultdict(list)
+    for run in replay.runs:
+        runs[run.runner].append(run)
+    refused = Counter(refusal.runner for refusal in replay.refusals if refusal.runner)
+    return {
+        name: _figures(runs[name], refused[name], [replay.usage.get(name, Usage())])
+        for name in sorted({*runs, *refused, *replay.usage})
+    }
+
+
+def _figures(runs: list[Run], refused: int, usages: Collection[Usage]) -> Figures:
+    waits = sorted(max(0.0, run.start - run.job.submit) for run in runs)  # the clock can round a hair short
+    held = math.fsum(usage.held for usage in usages)
+    return Figures(
+        jobs=len(runs) + refused,
+        completed=len(runs),
+        never_run=refused,
+        wait_mean_s=math.fsum(waits) / len(waits) if waits else None,
+        wait_p50_s=_percentile(waits, 0.5),
+        wait_p95_s=_percentile(waits, 0.95),
+        makespan_s=max(run.finish for run in runs) - min(run.job.submit for run in runs) if runs else None,
+        node_hours=held / 3600,
+        utilisation=math.fsum(usage.worked for usage in usages) / held if held else None,
+    )
+
+
+def _percentile(ordered: list[float], fraction: float) -> float | None:
+    """Interpolated between neighbours, as NumPy and spreadsheets do."""
+    if not ordered:
+        return None
+    position = fraction * (len(ordered) - 1)
+    below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
+    return below + (above - below) * (position % 1)

@@ -1,1 +1,0 @@
-"""What differs in meaning between two states of a project."""

@@ -1,0 +1,184 @@
+"""YAML text to nodes with positions.
+
+Nodes are built from the parser's events, because PyYAML's own composer recurses without a limit and
+expands aliases blindly.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from fleetgen.documents.node import FAULT, YamlNode
+from fleetgen.documents.syntax import syntax_error
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, Origin, Related, Route
+from fleetgen.model.text import quoted
+
+MAX_DEPTH = 64
+MAX_NODES = 1_000_000
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq", "merge")}
+_TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
+
+
+@dataclass(slots=True)
+class _Open:
+    """A list or mapping whose end has not come yet."""
+
+    node: YamlNode
+    anchor: str | None
+    count_before: int
+    height: int = 1
+    key: YamlNode | None = None
+    merged: list[YamlNode] = field(default_factory=list)
+
+
+class Reader:
+    """Reads the files of one project, so that aliases have one budget across them all."""
+
+    def __init__(self) -> None:
+        self.findings: list[Finding] = []
+        """Repeated keys, which leave the rest of a file readable."""
+        self._aliased = 0
+
+    def documents(self, text: str, file: str) -> list[YamlNode]:
+        self._file = file
+        self._count = self._repeats = 0
+        self._anchors: dict[str, tuple[YamlNode, int, int] | None] = {}
+        self._stack = [_Open(YamlNode([]), None, 0)]
+        try:
+            parser = _Loader(text)
+            while (event := parser.get_event()) is not None:
+                self._take(event)
+        except yaml.YAMLError as error:
+            raise syntax_error(error, text, file) from None
+        return [node for node in self._stack[0].node.value if not is_null(node)]
+
+    def _take(self, event: Any) -> None:
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            plain = not event.style and (event.tag is None or self._is_core(event))
+            node = YamlNode(event.value, self._origin(event), None, plain)
+            if event.anchor:
+                self._anchors[event.anchor] = (node, 1, 0)
+            self._add(node, 1, 0)
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            self._open(event, {} if kind is yaml.MappingStartEvent else [])
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            self._close()
+        elif kind is yaml.AliasEvent:
+            self._alias(event)
+
+    def _origin(self, event: Any) -> Origin:
+        start, end = event.start_mark, event.end_mark
+        width = end.column - start.column if end.line == start.line else 1
+        return Origin(self._file, start.line + 1, start.column + 1, width, self._route(event))
+
+    def _route(self, event: Any) -> Route:
+        """Of the node that starts here. A key has the route of its value."""
+        parent = self._stack[-1]
+        if parent.node.origin is None:  # the list of documents
+            return ()
+        if type(parent.node.value) is list:
+            return parent.node.origin.route, len(parent.node.value)
+        return parent.node.origin.route, parent.key.value if parent.key else getattr(event, "value", "")
+
+    def _is_core(self, event: Any) -> bool:
+        if event.tag not in _CORE_TAGS and event.tag not in _TEXT_TAGS:
+            message = f"the tag {quoted(event.tag)} means nothing here"
+            raise FindingError("yaml-syntax", message, self._origin(event), "remove it, or quote the text")
+        return event.tag in _CORE_TAGS
+
+    def _open(self, event: Any, value: Any) -> None:
+        if event.tag:
+            self._is_core(event)
+        node = YamlNode(value, self._origin(event))
+        self._check_depth(1, node.at())
+        if event.anchor:
+            self._anchors[event.anchor] = None
+        self._stack.append(_Open(node, event.anchor, self._count))
+
+    def _close(self) -> None:
+        done = self._stack.pop()
+        for source in done.merged:
+            for name, node in source.value.items():
+                done.node.value.setdefault(name, node)
+        if done.anchor:
+            self._anchors[done.anchor] = (done.node, self._count - done.count_before + 1, done.height)
+        self._add(done.node, 1, done.height)
+
+    def _alias(self, event: Any) -> None:
+        origin = self._origin(event)
+        if event.anchor not in self._anchors:
+            hint = f"define &{event.anchor} above, or quote the text if it only starts with *"
+            raise FindingError("yaml-syntax", f"*{event.anchor} refers to no anchor", origin, hint)
+        if (anchored := self._anchors[event.anchor]) is None:
+            message = f"*{event.anchor} is inside its own anchor, so it never ends"
+            raise FindingError("input-limit", message, origin, "remove the alias")
+        node, size, height = anchored
+        self._check_depth(height, origin)
+        self._aliased += size
+        if max(self._aliased, self._count + size) > MAX_NODES:
+            self._aliased -= size
+            message = f"aliases expand to more than {MAX_NODES:,} nodes"
+            raise FindingError("input-limit", message, origin, "do not nest aliases so deeply")
+        self._add(node.holding(node.value), size, height)
+
+    def _check_depth(self, height: int, origin: Origin) -> None:
+        if len(self._stack) - 1 + height > MAX_DEPTH:
+            raise FindingError("input-limit", f"nested more than {MAX_DEPTH} deep", origin, "flatten it")
+
+    def _add(self, node: YamlNode, size: int, height: int) -> None:
+        self._count += size
+        if self._count > MAX_NODES:
+            message = f"the file has more than {MAX_NODES:,} nodes"
+            raise FindingError("input-limit", message, node.at(), "split it up")
+        parent = self._stack[-1]
+        if height >= parent.height:
+            parent.height = height + 1
+        if type(parent.node.value) is list:
+            parent.node.value.append(node)
+        elif parent.key is None:
+            if type(node.value) is not str:
+                hint = 'quote text that starts with { or [, such as "{{ name }}"'
+                raise FindingError("yaml-syntax", "a key must be text", node.at(), hint)
+            parent.key = node
+        else:
+            self._enter(parent, parent.key, node)
+            parent.key = None
+
+    def _enter(self, parent: _Open, key: YamlNode, node: YamlNode) -> None:
+        node.key = key.origin
+        entries = parent.node.value
+        if key.plain and key.value == "<<":
+            sources = node.value if isinstance(node.value, list) else [node]
+            if not all(isinstance(source.value, dict) for source in sources):
+                raise FindingError("yaml-syntax", "<< merges only mappings", key.at(), "write <<: *anchor")
+            parent.merged += sources
+        elif first := entries.get(key.value):
+            self._repeat(key, first)
+            entries[key.value] = first.holding(FAULT)
+        else:
+            entries[key.value] = node
+
+    def _repeat(self, key: YamlNode, first: YamlNode) -> None:
+        self._repeats += 1
+        if self._repeats <= MOST_FINDINGS_IN_A_FILE:
+            hint = "keep one of them; several defs in a file need --- between them"
+            earlier = (Related(first.key or first.at(), "first set here"),)
+            self.findings.append(
+                Finding("duplicate-key", f"{quoted(key.value)} is set twice", key.at(), hint, related=earlier)
+            )
+
+
+def is_null(node: YamlNode) -> bool:
+    return node.plain and node.value in ("", "~", "null", "Null", "NULL")
+
+
+def only_document(reader: Reader, text: str, file: str) -> YamlNode:
+    """The one document of a file; an empty mapping if it has none."""
+    documents = reader.documents(text, file)
+    if len(documents) > 1:
+        raise FindingError("yaml-syntax", f"{file} has a second document", documents[1].at(), "remove the ---")
+    return documents[0] if documents else YamlNode({}, Origin(file))

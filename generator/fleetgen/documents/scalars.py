@@ -1,0 +1,83 @@
+"""What a scalar's text means, when a schema asks for a type and when none does."""
+
+import math
+import re
+from typing import Any
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.errors import BadValueError
+from fleetgen.model.text import quoted
+
+_TRUE = {"true", "yes", "on", "y"}
+_FALSE = {"false", "no", "off", "n"}
+_DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,3})?")
+_CORE: dict[str, Any] = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+
+
+def parse_boolean(text: str) -> bool:
+    word = text.strip().lower()
+    if word not in _TRUE and word not in _FALSE:
+        raise BadValueError(f"{quoted(text)} is not true or false", "write true or false")
+    return word in _TRUE
+
+
+def parse_number(text: str) -> float:
+    text = text.strip()
+    if not _DECIMAL.fullmatch(text) or not math.isfinite(float(text)):
+        raise BadValueError(f"{quoted(text)} is not a number", "write plain digits, such as 8 or 0.5")
+    if re.match(r"[-+]?0[0-9]", text):
+        raise BadValueError(
+            f"{text} has a leading zero, so some readers take it for octal",
+            f"write {float(text):g} if that is what you mean",
+        )
+    return int(text) if text.lstrip("+-").isdigit() else float(text)
+
+
+def parse_integer(text: str) -> int:
+    if not _DECIMAL.fullmatch(text.strip()) or (number := parse_number(text)) != int(number):
+        raise BadValueError(f"{quoted(text)} is not a whole number", "write plain digits, such as 8")
+    return int(number)
+
+
+def core_value(node: YamlNode) -> Any:
+    """A scalar by YAML 1.2's core rules. Numbers that JSON cannot hold stay text."""
+    text: str = node.value
+    if not node.plain:
+        return text
+    if text in _CORE:
+        return _CORE[text]
+    if re.fullmatch(r"0x[0-9a-fA-F]{1,30}|0o[0-7]{1,30}", text):
+        return int(text, 0)
+    if _DECIMAL.fullmatch(text) and math.isfinite(float(text)):
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    return text
+
+
+def core_data(node: YamlNode) -> Any:
+    """A raw tree as plain data, by YAML 1.2's core rules."""
+    if isinstance(node.value, dict):
+        return {key: core_data(inner) for key, inner in node.value.items()}
+    if isinstance(node.value, list):
+        return [core_data(inner) for inner in node.value]
+    return core_value(node) if isinstance(node.value, str) else None
+
+
+def go_data(node: YamlNode) -> Any:
+    """A raw tree as Helm and kubectl read it: YAML 1.1, where `no` is false and `0644` is octal."""
+    if isinstance(node.value, dict):
+        return {key: go_data(inner) for key, inner in node.value.items()}
+    if isinstance(node.value, list):
+        return [go_data(inner) for inner in node.value]
+    text = node.value
+    if node.plain and isinstance(text, str):
+        if text.lower() in _TRUE | _FALSE and text in (text.lower(), text.upper(), text.capitalize()):
+            return text.lower() in _TRUE
+        if re.fullmatch(r"[-+]?0[0-7]{1,30}", text):
+            return int(text, 8)
+        if re.fullmatch(r"[-+]?[1-9][0-9_]{1,30}", text):
+            return int(text.replace("_", ""))
+    return core_data(node)

@@ -1,1 +1,0 @@
-"""The editing commands: changes that are spliced into a project's files, checked, and written all or none."""

@@ -1,0 +1,1 @@
+"""What the API server refuses, and where the scheduler can put a pod."""

@@ -1,0 +1,82 @@
+"""Merging a pass-through block over a Kubernetes object."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.marks import HARD_AFFINITY
+
+_IDENTIFIED_BY = {"volumeMounts": "mountPath", "requirements": "key", "topologySpreadConstraints": "topologyKey"}
+# Replacing one of these would drop what takes a pod to its nodes, or keeps other pods off them.
+_ADDED_TO = {"tolerations", "taints", HARD_AFFINITY}
+# Alternatives: an object has one key of each set, so the block's choice displaces the other.
+_EITHER = ({"value", "valueFrom"}, {"role", "instanceProfile"})
+
+
+def identity(key: str | int, items: list[Any]) -> str | None:
+    """The field that tells the items of the list under `key` apart, if they have one."""
+    field = _IDENTIFIED_BY.get(str(key), "name")
+    named = all(isinstance(item, dict) and isinstance(item.get(field), str) for item in items)
+    return field if named and not str(key).endswith("SelectorTerms") else None
+
+
+def merged(base: Any, blocks: Iterable[YamlNode]) -> Any:
+    """`base` with each pass-through block over it in turn."""
+    for block in blocks:
+        base = overlaid(base, _completed(block.data()))
+    return base
+
+
+def _completed(data: Any) -> Any:
+    """Gives a container that has only one of request and limit the other as well.
+
+    Left alone, a LimitRange's small default limit would fall below the request and the pod be refused.
+    """
+    if isinstance(data, dict):
+        for key in ("containers", "initContainers"):
+            for container in data.get(key) or ():
+                if resources := container.get("resources"):
+                    requests, limits = resources.get("requests", {}), resources.get("limits", {})
+                    resources.update(requests=limits | requests, limits=requests | limits)
+        _completed(data.get("spec"))
+    return data
+
+
+def overlaid(base: Any, over: Any, key: str = "") -> Any:
+    """Mappings merge by key and named list items by name; other lists and scalars are replaced."""
+    if isinstance(base, dict) and isinstance(over, dict):
+        return _overlaid_mapping(base, over, key)
+    if not (isinstance(base, list) and isinstance(over, list)):
+        return over
+    if key in _ADDED_TO:
+        return base + [item for item in over if item not in base]
+    if key == "nodeSelectorTerms":  # terms are alternatives, and both sides must hold
+        return [_both(ours, theirs) for ours in base for theirs in over] or base
+    field = identity(key, base + over)
+    if field is None:
+        return over
+    items = list(base)
+    positions = {item[field]: index for index, item in enumerate(base)}
+    for item in over:
+        if item[field] in positions:
+            index = positions.pop(item[field])
+            items[index] = overlaid(items[index], item, key)
+        else:
+            items.append(item)
+    return items
+
+
+def _overlaid_mapping(base: dict[str, Any], over: dict[str, Any], key: str) -> dict[str, Any]:
+    if key == "volumes" and len(over) > 1 and not (base.keys() & over.keys()) - {"name"}:
+        return over  # a volume has one source
+    entries = dict(base)
+    for choices in _EITHER:
+        if key in ("env", "spec") and not choices.isdisjoint(over):
+            entries = {name: value for name, value in entries.items() if name not in choices - over.keys()}
+    for name, value in over.items():
+        entries[name] = overlaid(entries.get(name), value, name)
+    return entries
+
+
+def _both(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    return {key: ours.get(key, []) + theirs.get(key, []) for key in {**ours, **theirs}}

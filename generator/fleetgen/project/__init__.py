@@ -1,0 +1,1 @@
+"""A project: its files, read and checked, and its defs resolved for each cluster."""

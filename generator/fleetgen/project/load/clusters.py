@@ -1,0 +1,119 @@
+"""Reads clusters.yaml."""
+
+from collections.abc import Collection
+
+from fleetgen.documents.node import FAULT, YamlNode
+from fleetgen.documents.reader import Reader, is_null, only_document
+from fleetgen.errors import BadValueError
+from fleetgen.model.finding import FindingError
+from fleetgen.model.text import nearest, quoted, suggestion
+from fleetgen.project.folder import Folder
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.settings import CLUSTERS_FILE
+from fleetgen.schemas import values
+from fleetgen.schemas.conform import Conformer
+from fleetgen.schemas.library import Schema
+from fleetgen.schemas.scope import Scope
+
+MAX_CLUSTERS = 1000
+MODULE_BLOCKS = ("arc-runners", "nodepools")
+"""The blocks whose keys a module's own block may set."""
+
+
+def site_defaults(inputs: Inputs, conformer: Conformer, scope: Scope) -> list[YamlNode]:
+    layer = inputs.settings.source.child("defaults")
+    return [] if layer is None else [_layer(layer, "defaults", inputs, conformer, scope)]
+
+
+def read_clusters(
+    inputs: Inputs, folder: Folder, reader: Reader, conformer: Conformer, scope: Scope
+) -> Collection[str] | None:
+    """Fills in the clusters and their defaults. Returns their ids, or None if those cannot be known."""
+    try:
+        top = only_document(reader, folder.text(CLUSTERS_FILE), CLUSTERS_FILE)
+        clusters = _cluster_entries(top, scope)
+    except FindingError as error:
+        scope.log.findings.append(error.finding)
+        return None
+    if layer := top.child("defaults"):
+        inputs.defaults.append(_layer(layer, "defaults", inputs, conformer, scope))
+    folders: dict[str, str] = {}
+    for name, node in clusters.items():
+        own = scope.but(clusters=(name,))
+        usable = _check_id(name, node, folders, conformer.library["clusterId"], own)
+        layer = _layer(node, name, inputs, conformer, own)
+        inputs.clusters[name] = layer if usable else layer.holding(FAULT)
+    return clusters.keys() or None
+
+
+def _cluster_entries(top: YamlNode, scope: Scope) -> dict[str, YamlNode]:
+    hint = "list them under clusters:, each with its id as the key"
+    unknown_keys = [key for key in top.entries() if key not in ("defaults", "clusters")]
+    for key in unknown_keys:
+        advice = suggestion(key, ["defaults", "clusters"], "settings go under defaults: or under a cluster")
+        scope.report("unknown-key", f"unknown key {quoted(key)}", top.value[key].key, advice)
+        if nearest(key, ["defaults", "clusters"]):
+            return {}
+    node = top.child("clusters")
+    if node is None or is_null(node):
+        raise FindingError("missing-key", "there are no clusters", top.at("clusters"), hint)
+    if not isinstance(node.value, dict) and node.value is not FAULT:
+        raise FindingError("invalid-value", "clusters must be a mapping", node.at(), hint)
+    if node.value == {}:
+        raise FindingError("missing-key", "there are no clusters", node.at(), hint)
+    if len(node.entries()) > MAX_CLUSTERS:
+        message = f"there are more than {MAX_CLUSTERS:,} clusters"
+        raise FindingError("input-limit", message, node.at(), "split the project")
+    return node.entries()
+
+
+def _check_id(name: str, node: YamlNode, folders: dict[str, str], schema: Schema, scope: Scope) -> bool:
+    key = node.key or node.at()
+    try:
+        values.checked(YamlNode(name), schema)
+    except BadValueError as error:
+        scope.report(error.rule, error.message, key, error.hint or "rename it")
+        return False
+    if name == "default":
+        hint = "rename it; settings for all clusters go under defaults:, at the top"
+        scope.report("invalid-value", 'no cluster may be called "default"', key, hint)
+        return False
+    if (twin := folders.setdefault(name.lower(), name)) != name:
+        message = f"{name} and {twin} are one folder on macOS and Windows"
+        scope.report("duplicate-name", message, key, "rename one of them")
+    return twin == name
+
+
+def _layer(node: YamlNode, name: str, inputs: Inputs, conformer: Conformer, scope: Scope) -> YamlNode:
+    """A cluster or a `defaults`. A module's block comes back split into the two blocks that it draws on."""
+    if is_null(node):
+        return node.holding({})
+    schema = conformer.library["cluster"]
+    if not isinstance(node.value, dict):
+        return conformer.conform(node, schema, scope, (name,))
+    modules = [module.name for module in inputs.modules if module.name not in schema["properties"]]
+    blocks = {key: node.value[key] for key in modules if key in node.value}
+    rest = node.holding({key: child for key, child in node.value.items() if key not in blocks})
+    knows_modules = schema | {"properties": dict.fromkeys(modules, True) | schema["properties"]}
+    layer = conformer.conform(rest, knows_modules, scope)
+    for module, block in blocks.items():
+        if not is_null(block):
+            layer.value[module] = _module_block(module, block, conformer, scope)
+    return layer
+
+
+def _module_block(module: str, block: YamlNode, conformer: Conformer, scope: Scope) -> YamlNode:
+    if not isinstance(block.value, dict):
+        return conformer.conform(block, {"type": "object"}, scope, (module,))
+    homes = {key: name for name in MODULE_BLOCKS for key in conformer.library[name]["properties"]}
+    split: dict[str, dict[str, YamlNode]] = {}
+    for key, child in block.value.items():
+        declared = (name for name in MODULE_BLOCKS if scope.extras.schema((name, key)) is not None)
+        home = homes.get(key) or next(declared, None) or homes.get(nearest(key, homes) or "", MODULE_BLOCKS[0])
+        split.setdefault(home, {})[key] = child
+    return block.holding(
+        {
+            name: conformer.conform(block.holding(entries), conformer.library[name], scope, (name,))
+            for name, entries in split.items()
+        }
+    )

@@ -1,0 +1,147 @@
+"""Reads the defs, and the scripts that they name."""
+
+import os
+from collections.abc import Iterator
+
+from fleetgen.documents.node import FAULT, PerCluster, YamlNode
+from fleetgen.documents.reader import Reader, is_null
+from fleetgen.model.finding import Finding, FindingError, Origin, Severity
+from fleetgen.model.text import quoted, suggestion
+from fleetgen.project.folder import Folder
+from fleetgen.project.layout import Module
+from fleetgen.project.load.inputs import Definition, Inputs
+from fleetgen.project.settings import CLUSTERS_FILE
+from fleetgen.schemas import credentials, values
+from fleetgen.schemas.conform import Conformer, require
+from fleetgen.schemas.extras import ExtraKeys, fleet_keys
+from fleetgen.schemas.scope import Scope
+
+MAX_DEFS = 20_000
+KINDS = ("runner", "fleet", "fleets", "nodepool", "machine")
+_KINDS_HINT = "start a def with runner:, fleet:, fleets:, nodepool: or machine:, and indent its keys"
+_MAX_USER_DATA = 15_000  # EC2 takes 16 KiB, and Karpenter adds a part of its own
+
+
+def read_definitions(inputs: Inputs, folder: Folder, reader: Reader, conformer: Conformer, scope: Scope) -> None:
+    settings = inputs.settings
+    if not inputs.modules:
+        origin = settings.source.at("defs") if settings.source.child("defs") else Origin(CLUSTERS_FILE)
+        hint = "put defs there, or run `fleetgen init` to find where they are"
+        raise FindingError("missing-key", f"there are no defs in {settings.defs}", origin, hint)
+    files = [(module, file) for module in inputs.modules for file in module.files]
+    if len(files) > MAX_DEFS:
+        raise _too_many(Origin(files[MAX_DEFS][1]))
+    raw: list[Definition] = []
+    for module, file in files:
+        raw += _read_file(inputs, module, file, folder, reader, scope)
+        if len(raw) > MAX_DEFS:
+            raise _too_many(raw[MAX_DEFS].node.at())
+    _check_module_names(inputs, conformer, scope)
+    scopes = _scopes(inputs, scope)
+    for found in raw:
+        node = conformer.conform(found.node, conformer.library[found.kind], scopes[found.kind])
+        if found.kind == "runner" and node.value is not FAULT and node.get("engine") not in ("none", FAULT):
+            require(["vcpu", "memory"], node, node.value, scope)
+        if found.kind != "runner" and FAULT in (node.value, node.get("name"), node.get("instance_type")):
+            inputs.damaged.append(folder.text(node.at().file))
+        inputs.definitions.append(Definition(found.kind, found.module, node))
+
+
+def _too_many(origin: Origin) -> FindingError:
+    return FindingError("input-limit", f"there are more than {MAX_DEFS:,} defs", origin, "split the project")
+
+
+def _scopes(inputs: Inputs, scope: Scope) -> dict[str, Scope]:
+    declared = inputs.settings.extra_keys
+    fleets = scope.but(per_cluster=True, extras=ExtraKeys(fleet_keys(declared.get("fleet", {}))))
+    runners = scope.but(per_cluster=True, extras=ExtraKeys(declared.get("runner", {})))
+    return {"runner": runners, "fleet": fleets, "nodepool": fleets, "machine": scope}
+
+
+def _check_module_names(inputs: Inputs, conformer: Conformer, scope: Scope) -> None:
+    for module in inputs.modules:
+        try:
+            values.checked(YamlNode(module.name), conformer.library["placeName"])
+        except ValueError:
+            if module.files:
+                message = f"the module {quoted(module.name)} cannot be the value of a label"
+                hint = "rename its folder: up to 63 letters and digits, with -, _ or . between them"
+                raise FindingError("invalid-value", message, Origin(module.files[0]), hint) from None
+
+
+def _read_file(
+    inputs: Inputs, module: Module, file: str, folder: Folder, reader: Reader, scope: Scope
+) -> list[Definition]:
+    text = ""
+    before = len(scope.log.findings) + len(reader.findings)
+    found = []
+    try:
+        text = folder.text(file)
+        for document in reader.documents(text, file):
+            found += [Definition(kind, module, node) for kind, node in _split(document, scope)]
+    except FindingError as error:
+        scope.log.findings.append(error.finding)
+    if len(scope.log.findings) + len(reader.findings) > before:
+        inputs.damaged.append(text)
+        inputs.damaged_modules.add(module.name)
+    elif not text.strip():
+        hint = "restore it if it had a def, which would now be uninstalled; otherwise delete it"
+        scope.log.findings.append(Finding("empty-file", "the file is empty", Origin(file), hint, Severity.WARNING))
+    return found
+
+
+def _split(document: YamlNode, scope: Scope) -> Iterator[tuple[str, YamlNode]]:
+    if not isinstance(document.value, dict):
+        scope.fault(document, "a def must be a mapping", _KINDS_HINT)
+        return
+    unknown_keys = [key for key in document.value if key not in KINDS]
+    for key in unknown_keys[:1]:  # several are one slip: the keys of a def, not indented
+        hint = suggestion(key, KINDS, _KINDS_HINT)
+        scope.report("unknown-key", f"unknown key {quoted(key)}", document.value[key].key, hint)
+    for kind, node in document.value.items():
+        if kind in unknown_keys or node.value is FAULT or (is_null(node) and unknown_keys):
+            continue
+        if is_null(node):
+            scope.report("missing-key", f"{kind} is empty", node.key, "indent its keys below it, or remove it")
+        elif kind != "fleets":
+            yield kind, node
+        elif isinstance(node.value, list):
+            yield from (("fleet", item) for item in node.value if not is_null(item))
+        else:
+            scope.fault(node, "fleets must be a list", "put - before each fleet, or write fleet: for just one")
+
+
+def read_scripts(inputs: Inputs, folder: Folder, scope: Scope) -> None:
+    for definition in inputs.definitions:
+        if definition.kind in ("fleet", "nodepool"):
+            for node in _named_scripts(definition.node):
+                name = os.path.normpath(os.path.join(definition.module.home, node.value))
+                try:
+                    inputs.scripts[definition.module.name, node.value] = _script(folder, name, node.at())
+                except FindingError as error:
+                    scope.report(error.finding.rule, error.finding.message, node.at(), error.finding.hint)
+                    node.value = FAULT
+
+
+def _named_scripts(node: YamlNode, named: bool = False) -> Iterator[YamlNode]:
+    if isinstance(node.value, str) and named:
+        yield node
+    elif isinstance(node.value, dict):
+        for key in ("instances", "release", "user_data_script"):
+            if key in node.value:
+                yield from _named_scripts(node.value[key], key == "user_data_script")
+    elif isinstance(node.value, list | PerCluster):
+        for inner in node.inner():
+            yield from _named_scripts(inner, named)
+
+
+def _script(folder: Folder, name: str, origin: Origin) -> str:
+    if folder.holds(name) and ".git" in (folder.root / name).resolve().relative_to(folder.root).parts:
+        raise FindingError("invalid-value", f"{name} is git's own file", origin, "name a script")
+    text = folder.text(name)
+    if credentials.is_credential(text):
+        raise FindingError("invalid-value", f"{name} seems to hold a credential", origin, credentials.HINT)
+    if len(text.encode()) > _MAX_USER_DATA:
+        message = f"{name} is too large for EC2's 16 KiB of user data"
+        raise FindingError("invalid-value", message, origin, f"keep it under {_MAX_USER_DATA:,} bytes")
+    return text

@@ -1,0 +1,56 @@
+"""Everything that later stages know about a project's files."""
+
+import re
+from dataclasses import dataclass, field
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.hardware import catalogue
+from fleetgen.model.finding import Finding
+from fleetgen.model.machine import Machine
+from fleetgen.project.layout import Module
+from fleetgen.project.settings import Settings
+from fleetgen.schemas.library import Library
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """One `runner`, `fleet`, `nodepool` or `machine`, typed but with its per-cluster values unpicked."""
+
+    kind: str
+    module: Module
+    node: YamlNode
+
+    @property
+    def name(self) -> str | None:
+        name = self.node.get("name")
+        return name if isinstance(name, str) else None
+
+
+@dataclass(slots=True)
+class Inputs:
+    settings: Settings = field(default_factory=Settings)
+    library: Library = field(default_factory=Library)
+    modules: list[Module] = field(default_factory=list)
+    defaults: list[YamlNode] = field(default_factory=list)
+    """The `defaults` of fleetgen.yaml and of clusters.yaml, lowest first."""
+    clusters: dict[str, YamlNode] = field(default_factory=dict)
+    definitions: list[Definition] = field(default_factory=list)
+    machines: dict[str, Machine | None] = field(default_factory=dict)
+    """The `machine` defs. None for one with faults."""
+    scripts: dict[tuple[str, str], str] = field(default_factory=dict)
+    """The text of each `user_data_script`, by module and name."""
+    templates: dict[str, str] = field(default_factory=dict)
+    """The site's own templates, by name."""
+    damaged: list[str] = field(default_factory=list)
+    """The texts of files in which a def could not be made out."""
+    damaged_modules: set[str] = field(default_factory=set)
+    """The modules of those files."""
+    findings: list[Finding] = field(default_factory=list)
+
+    def machine(self, name: str) -> Machine | None:
+        return self.machines[name] if name in self.machines else catalogue.find(name)
+
+    def may_define(self, name: str) -> bool:
+        """Whether a damaged file mentions `name`, so that to call it unknown could be a knock-on finding."""
+        word = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-])")
+        return any(not text or word.search(text) for text in self.damaged)

@@ -1,0 +1,84 @@
+"""`machine` defs, laid over the catalogue."""
+
+from dataclasses import replace
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.hardware import catalogue
+from fleetgen.model.cpuset import CpuSet
+from fleetgen.model.finding import Finding, FindingError, Related
+from fleetgen.model.machine import Machine, NumaNode
+from fleetgen.model.resources import Resources
+from fleetgen.model.text import listed
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.schemas.scope import Scope
+
+
+def build_machines(inputs: Inputs, scope: Scope) -> None:
+    first: dict[str, YamlNode] = {}
+    for definition in inputs.definitions:
+        name, node = definition.name, definition.node
+        if definition.kind != "machine" or name is None:
+            continue
+        inputs.machines[name] = None
+        if first.setdefault(name, node) is not node:
+            hint = "keep one: every cluster sees a machine, whichever module holds it"
+            twin = (Related(first[name].at("name"), "first defined here"),)
+            message = f"the machine {name} is defined twice"
+            scope.log.findings.append(Finding("duplicate-name", message, node.at("name"), hint, related=twin))
+        elif not node.has_fault():
+            try:
+                inputs.machines[name] = _machine(name, node)
+            except FindingError as error:
+                scope.log.findings.append(error.finding)
+
+
+def _machine(name: str, node: YamlNode) -> Machine:
+    known = catalogue.find(name)
+    if known is None and (missing := [key for key in ("vcpu", "memory") if not node.child(key)]):
+        message = f"{name} is not in the catalogue, so it needs {listed(missing)}"
+        raise FindingError("missing-key", message, node.at("name"), f"set {listed(missing)}, or correct the name")
+    base = known or Machine(name, 0, 0)
+    machine = replace(
+        base,
+        **{key: node.get(key) for key in ("arch", "vcpu", "threads_per_core", "max_pods") if node.child(key)},
+        **{key: node.get(key).whole for key in ("memory", "disk") if node.child(key)},
+        reserved=Resources.of(node.get("reserved", default={}), keep_zeros=True),
+        accelerators=node.get("accelerators", "count", default=base.accelerators),
+        accelerator_resource=node.get("accelerators", "resource", default=base.accelerator_resource),
+        uncounted=base.uncounted and not node.child("accelerators", "count"),
+        origin=node.at("name"),
+    )
+    if "/" not in machine.accelerator_resource:
+        message = "an accelerator's resource has a domain"
+        raise FindingError("invalid-value", message, node.at("accelerators", "resource"), "write it as amd.com/gpu")
+    if machine.vcpu % machine.threads_per_core:
+        message = f"{machine.vcpu} vCPUs are no whole number of cores with {machine.threads_per_core} threads"
+        raise FindingError("invalid-value", message, node.at("threads_per_core"), "correct one of the two")
+    unchanged = (machine.vcpu, machine.accelerators) == (base.vcpu, base.accelerators)
+    return replace(machine, numa=_numa(machine, node) if node.child("numa") else base.numa if unchanged else ())
+
+
+def _numa(machine: Machine, node: YamlNode) -> tuple[NumaNode, ...]:
+    if isinstance(count := node.get("numa"), int):
+        if machine.vcpu % count:
+            message = f"{machine.vcpu} vCPUs do not split into {count} equal nodes"
+            raise FindingError("invalid-value", message, node.at("numa"), "list the nodes with their cpus")
+        return catalogue.equal_nodes(count, machine.vcpu, machine.accelerators)
+    nodes = []
+    free_cpus, free_accelerators = CpuSet.of(range(machine.vcpu)), set(range(machine.accelerators))
+    for item in node.items("numa"):
+        cpus, accelerators = item.get("cpus"), tuple(item.get("accelerators", default=()))
+        if odd := cpus - free_cpus:
+            hint = f"list each of the CPUs 0-{machine.vcpu - 1} once at most, or correct vcpu"
+            raise FindingError("invalid-value", f"CPUs {odd} are repeated or do not exist", item.at("cpus"), hint)
+        if strays := sorted(set(accelerators) - free_accelerators):
+            message = f"accelerator {strays[0]} is repeated or does not exist"
+            hint = f"accelerators.count is {machine.accelerators}, and indices start at 0"
+            raise FindingError("invalid-value", message, item.at("accelerators"), hint)
+        free_cpus -= cpus
+        free_accelerators -= set(accelerators)
+        nodes.append(NumaNode(len(cpus), accelerators, cpus))
+    if free_accelerators:
+        message = f"no NUMA node lists accelerator {listed(sorted(free_accelerators), 'or')}"
+        raise FindingError("invalid-value", message, node.at("numa"), "add each to its node's accelerators")
+    return tuple(nodes)

@@ -1,0 +1,46 @@
+"""Reads a whole project."""
+
+from fleetgen.documents.reader import Reader
+from fleetgen.model.finding import FindingError
+from fleetgen.project.folder import Folder
+from fleetgen.project.layout import find_modules
+from fleetgen.project.load.clusters import read_clusters, site_defaults
+from fleetgen.project.load.defs import read_definitions, read_scripts
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.load.machines import build_machines
+from fleetgen.project.load.references import check_references
+from fleetgen.project.load.settings import read_crds, read_settings, read_templates
+from fleetgen.schemas.conform import Conformer
+from fleetgen.schemas.extras import ExtraKeys
+from fleetgen.schemas.library import Library
+from fleetgen.schemas.scope import Log, Scope
+
+
+def read_project(folder: Folder) -> Inputs:
+    inputs, reader, log = Inputs(), Reader(), Log()
+    try:
+        _read(inputs, folder, reader, Scope(log))
+    except FindingError as error:
+        log.findings.append(error.finding)
+        inputs.clusters.clear()
+    inputs.findings = reader.findings + log.findings
+    return inputs
+
+
+def _read(inputs: Inputs, folder: Folder, reader: Reader, scope: Scope) -> None:
+    settings = read_settings(folder, reader, scope)
+    if settings is None:  # without them, every site's key and module would be reported too
+        return
+    inputs.settings = settings
+    inputs.library = Library(read_crds(settings, folder, scope))
+    inputs.modules = find_modules(folder, settings.defs)
+    inputs.templates = read_templates(settings, folder, scope)
+    conformer = Conformer(inputs.library)
+
+    in_clusters = scope.but(extras=ExtraKeys(settings.extra_keys.get("cluster", {})))
+    inputs.defaults = site_defaults(inputs, conformer, in_clusters)
+    ids = read_clusters(inputs, folder, reader, conformer, in_clusters)
+    read_definitions(inputs, folder, reader, conformer, scope.but(cluster_ids=ids))
+    build_machines(inputs, scope)
+    check_references(inputs, scope)
+    read_scripts(inputs, folder, scope)

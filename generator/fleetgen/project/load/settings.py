@@ -1,0 +1,140 @@
+"""Reads fleetgen.yaml, and the templates and CRDs that it points to."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from fleetgen.documents.node import FAULT, YamlNode
+from fleetgen.documents.reader import Reader, only_document
+from fleetgen.documents.scalars import core_data
+from fleetgen.model.finding import FindingError, Origin, Severity
+from fleetgen.model.text import quoted
+from fleetgen.project.folder import Folder, decode, read_limited
+from fleetgen.project.layout import files_under
+from fleetgen.project.settings import SETTINGS_FILE, Settings, SiteCheck, SiteOutput
+from fleetgen.schemas.conform import Conformer
+from fleetgen.schemas.explain import Validator
+from fleetgen.schemas.library import Library, Schema
+from fleetgen.schemas.openapi import compact
+from fleetgen.schemas.scope import Scope
+
+_NEEDED_TO_GO_ON = ("defs", "out", "templates", "external_modules", "extra_keys", "label_domain")
+
+
+def read_settings(folder: Folder, reader: Reader, scope: Scope) -> Settings | None:
+    """None if the settings are too wrong to read the rest of the project by."""
+    if not folder.has(SETTINGS_FILE):
+        _check_folders(Settings(), folder)
+        return Settings()
+    raw = only_document(reader, folder.text(SETTINGS_FILE), SETTINGS_FILE)
+    layer = raw.entries().pop("defaults", None)  # checked later, once the modules are known
+    library = Library()
+    node = Conformer(library).conform(raw, library["settings"], scope)
+    if node.value is FAULT or any(node.value[key].has_fault() for key in _NEEDED_TO_GO_ON if key in node.value):
+        return None
+    if layer is not None:
+        node.value["defaults"] = layer
+    folders = {key: os.path.normpath(node.get(key)) for key in ("defs", "out", "templates") if key in node.value}
+    settings = Settings(
+        **folders,
+        label_domain=node.get("label_domain", default=Settings().label_domain),
+        external_modules=tuple(node.get("external_modules", default=())),
+        extra_keys=node.get("extra_keys", default={}),
+        checks=tuple(_check(item) for item in node.items("checks") if not item.has_fault()),
+        outputs=tuple(_output(item) for item in node.items("outputs") if not item.has_fault()),
+        source=node,
+    )
+    _check_folders(settings, folder)
+    return settings if _check_extra_schemas(node, scope) else None
+
+
+def _check(node: YamlNode) -> SiteCheck:
+    hint = node.get("hint", default=f"the check in {SETTINGS_FILE} asserts: {node.get('assert')}")
+    severity = Severity(node.get("severity", default="error"))
+    return SiteCheck(node.get("id"), node.get("assert"), node.get("message"), hint, severity, node.at("assert"))
+
+
+def _output(node: YamlNode) -> SiteOutput:
+    return SiteOutput(node.get("template"), node.get("path"), node.get("each"), node.at("template"), node.at("path"))
+
+
+def _check_folders(settings: Settings, folder: Folder) -> None:
+    """A pull request may change these, so none may lead out of the project, nor output land on input."""
+    before, star, _ = settings.defs.partition("*")
+    defs_top = os.path.dirname(before) or "." if star else before
+    names = {"defs": settings.defs, "out": settings.out, "templates": settings.templates}
+    origins = {key: settings.source.at(key) if settings.source.child(key) else Origin(names[key]) for key in names}
+    for key, name in names.items():
+        if os.path.isabs(name) or name.split("/")[0] == ".." or not folder.holds(name):
+            message = f"{key} ({name}) leads outside the project"
+            raise FindingError("invalid-value", message, origins[key], "use a folder inside it")
+    out = (folder.root / settings.out).resolve()
+    for name in (".git", settings.templates, defs_top):
+        other = (folder.root / name).resolve()
+        if other.is_relative_to(out) or (out.is_relative_to(other) and other != folder.root):
+            message = f"out ({settings.out}) overlaps {name}, so generated files would mix with others"
+            raise FindingError("invalid-value", message, origins["out"], "give it a folder of its own")
+
+
+def _check_extra_schemas(node: YamlNode, scope: Scope) -> bool:
+    valid = True
+    for declared in node.entries("extra_keys").values():
+        for pattern, schema in declared.value.items():
+            try:
+                if isinstance(schema.value, dict):
+                    Validator(schema.data())
+            except ValueError as error:
+                reason = str(error).partition("\n")[0]
+                hint = "write a JSON Schema such as {type: integer}, or true"
+                scope.fault(schema, f"the schema of {pattern} is not valid: {reason}", hint)
+                valid = False
+    return valid
+
+
+def read_templates(settings: Settings, folder: Folder, scope: Scope) -> dict[str, str]:
+    templates = {}
+    for name in files_under(folder, settings.templates):
+        try:
+            templates[os.path.relpath(name, settings.templates)] = folder.text(name)
+        except FindingError as error:
+            if name.endswith((".j2", "*.yaml")):  # anything else there, such as a picture, is no template
+                scope.log.findings.append(error.finding)
+    return templates
+
+
+def read_crds(settings: Settings, folder: Folder, scope: Scope) -> dict[str, Schema]:
+    """The schemas by "<apiVersion> <kind>". The files may be outside the project, so none is ever quoted."""
+    schemas: dict[str, Schema] = {}
+    for entry in settings.source.items("crds"):
+        if entry.has_fault():
+            continue
+        try:
+            found = _crds_at(folder.root / entry.value)
+        except (FindingError, OSError, ValueError, LookupError, TypeError, AttributeError):
+            found = {}
+        if not found:
+            hint = "name a YAML file of CustomResourceDefinitions, or a folder of them, relative to the project"
+            scope.fault(entry, f"{quoted(entry.value)} holds no readable CustomResourceDefinition", hint)
+        schemas |= found
+    return schemas
+
+
+def _crds_at(path: Path) -> dict[str, Schema]:
+    schemas: dict[str, Schema] = {}
+    for file in filter(Path.is_file, sorted(path.glob("*.y*ml")) if path.is_dir() else [path]):
+        for node in Reader().documents(decode(read_limited(file, file.name), file.name), file.name):
+            if node.get("kind") == "CustomResourceDefinition":
+                schemas |= _versions(core_data(node)["spec"])
+    return schemas
+
+
+def _versions(spec: dict[str, Any]) -> dict[str, Schema]:
+    schemas = {}
+    for version in spec["versions"]:
+        schema = compact(version["schema"]["openAPIV3Schema"])
+        Validator(Library({"crd": schema}).bundle("crd"))
+        header = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}}
+        schema.setdefault("properties", {}).update(header, metadata={"$ref": "#/$defs/k8s.ObjectMeta"})
+        if version.get("served", True):
+            schemas[f"{spec['group']}/{version['name']} {spec['names']['kind']}"] = schema
+    return schemas

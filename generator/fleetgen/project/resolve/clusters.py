@@ -1,0 +1,101 @@
+"""Resolves each cluster: its settings, then its pools, then its runners."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.finding import Finding, FindingError, Origin
+from fleetgen.model.location import MAX_HOSTS
+from fleetgen.project.cluster import Chart, Cluster
+from fleetgen.project.load.clusters import MODULE_BLOCKS
+from fleetgen.project.load.inputs import Definition, Inputs
+from fleetgen.project.resolve.arc import limited_namespace
+from fleetgen.project.resolve.context import ClusterContext, Shared, SkippedError
+from fleetgen.project.resolve.inventory import resolve_inventory, resolve_latency
+from fleetgen.project.resolve.layers import layered, only
+from fleetgen.project.resolve.pools import resolve_pools
+from fleetgen.project.resolve.runners import resolve_runner
+from fleetgen.project.settings import DEFAULT_MODULE
+
+T = TypeVar("T")
+
+
+def resolve(inputs: Inputs) -> tuple[dict[str, Cluster], list[Finding]]:
+    """The clusters whose own settings are sound, by id."""
+    shared = Shared(inputs)
+    base = layered(shared.defaults("cluster"), *inputs.defaults)
+    clusters = {}
+    findings: list[Finding] = []
+    lacking: dict[str, Origin] = {}  # a setting that several clusters lack is one problem, shown at the first
+    hosts_left = MAX_HOSTS
+    for name, layer in inputs.clusters.items():
+        own: list[Finding] = []
+        if not (source := layered(base, layer)).has_fault():
+            try:
+                clusters[name] = cluster = _cluster(shared, name, source, hosts_left, own)
+                hosts_left -= sum(len(group.places) for group in cluster.inventory)
+            except FindingError as error:
+                own.append(error.finding)
+        for finding in own:
+            origin = lacking.setdefault(finding.message, finding.origin) if finding.origin == layer.place else None
+            findings.append(replace(finding, origin=origin or finding.origin, clusters=(name,)))
+    return clusters, findings
+
+
+def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findings: list[Finding]) -> Cluster:
+    listed = source.get("modules")
+    modules = [m for m in shared.by_module if listed is None or m in listed or m == DEFAULT_MODULE]
+    built_in = shared.inputs.library["cluster"]["properties"]
+    block_names = {module for module in shared.by_module if module not in built_in}
+    common = source.holding({key: node for key, node in source.value.items() if key not in block_names})
+    module_sources = {
+        module: common.holding(layered(common, only(source.child(module), *MODULE_BLOCKS)).value)
+        if module in block_names and source.child(module)
+        else common
+        for module in modules
+    }
+    site = ClusterContext(shared, name, common, module_sources, resolve_inventory(source, hosts_left))
+    definitions = [definition for module in modules for definition in shared.by_module[module]]
+    skipped: list[Definition] = []
+
+    def each(kinds: tuple[str, ...], build: Callable[[ClusterContext, Definition], T]) -> list[T]:
+        built = []
+        for definition in (definition for definition in definitions if definition.kind in kinds):
+            try:
+                built.append(build(site, definition))
+            except (FindingError, SkippedError) as error:
+                findings.extend([error.finding] if isinstance(error, FindingError) else [])
+                skipped.append(definition)
+        return built
+
+    pools = [pool for built in each(("fleet", "nodepool"), resolve_pools) for pool in built]
+    site.lost_fleets = {lost.name if lost.kind == "fleet" else None for lost in skipped}
+    for pool in pools:
+        site.pools.setdefault(pool.fleet, []).append(pool)
+    site.limited_namespaces = set(filter(None, each(("runner",), limited_namespace)))
+    runners = each(("runner",), resolve_runner)
+    return Cluster(
+        id=name,
+        name=source.get("cluster_name", default=name),
+        region=site.region,
+        modules=tuple(modules),
+        chart=_chart(source),
+        inventory=site.inventory,
+        oversubscribe=source.get("oversubscribe"),
+        location_labels=source.get("location_labels"),
+        latency=resolve_latency(source),
+        pools=tuple(pools),
+        runners=tuple(runners),
+        source=common,
+        module_sources=module_sources,
+        complete=not skipped and shared.inputs.damaged_modules.isdisjoint(modules),
+    )
+
+
+def _chart(source: YamlNode) -> Chart | None:
+    version = source.get("arc", "chart_version")
+    if version is None:
+        return None
+    controller = source.get("arc", "controller_version", default=version)
+    return Chart(source.get("arc", "chart"), version, controller, source.get("arc", "delivery"))

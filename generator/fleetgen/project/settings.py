@@ -1,0 +1,45 @@
+"""A project's fleetgen.yaml."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.finding import Origin, Severity
+
+SETTINGS_FILE = "fleetgen.yaml"
+CLUSTERS_FILE = "clusters.yaml"
+DEFAULT_MODULE = "default"
+
+
+class SiteCheck(NamedTuple):
+    id: str
+    expression: str
+    message: str
+    hint: str
+    severity: Severity
+    origin: Origin
+
+
+class SiteOutput(NamedTuple):
+    template: str
+    path: str
+    each: str
+    template_origin: Origin
+    path_origin: Origin
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    defs: str = "defs/*"
+    out: str = "out"
+    templates: str = "templates"
+    label_domain: str = "fleetgen"
+    external_modules: tuple[str, ...] = ()
+    extra_keys: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For `runner`, `fleet` and `cluster`: each dotted pattern's JSON Schema."""
+    checks: tuple[SiteCheck, ...] = ()
+    outputs: tuple[SiteOutput, ...] = ()
+    source: YamlNode = field(default_factory=lambda: YamlNode({}, Origin(SETTINGS_FILE)))
+
+    def label(self, name: str) -> str:
+        return f"{self.label_domain}/{name}"

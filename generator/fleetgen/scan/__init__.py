@@ -1,1 +1,0 @@
-"""Starting a link scan on this machine, and reading its result."""

@@ -1,1 +1,0 @@
-"""Placing runners on nodes, and replaying jobs against a fleet."""

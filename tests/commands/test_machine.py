@@ -1,0 +1,85 @@
+import pytest
+
+from fleetgen.commands.scan.target import find_machine
+from fleetgen.errors import FleetgenError, UsageError
+from tests.support import needs
+from tests.support.sandbox import Sandbox
+
+BOX = "defs/pools/box.yaml"
+MIB = 2**20
+
+
+def topo(name):
+    return needs.shared(f"data/topo/{name}.txt")
+
+
+@pytest.mark.parametrize(("name", "gpus"), [("dgx-a100", 8), ("one-h100", 1), ("p4d.24xlarge", 8)])
+def test_the_def_of_a_new_machine_validates_once_its_memory_is_filled_in(project, name, gpus):
+    printed = project.run("machine", "box", "--from-topo", topo(name)).stdout
+
+    assert "cannot tell memory" in printed
+    assert "memory" in project.write(BOX, printed).finding("missing-key").message
+    assert project.replace(BOX, "# fill this in", "1Ti").findings() == []
+    assert find_machine("box", project.root).accelerators == gpus
+
+
+def test_the_def_of_a_catalogue_type_validates_as_it_stands_and_makes_auto_work(project):
+    table = (
+        topo("p4d.24xlarge").read_text().replace("0-23,48-71", "0-47,96-143").replace("24-47,72-95", "48-95,144-191")
+    )
+    printed = project.run("machine", "p5.48xlarge", "--from-topo", "-", input=table.expandtabs()).stdout
+
+    assert project.write(BOX, printed).findings() == []
+    machine = project.json("machine", "p5.48xlarge")["machine"]
+    assert machine["auto_affinity"][4] == "48-59,144-155"
+    assert machine["defined_at"].startswith(BOX)
+
+
+def test_a_def_can_be_had_as_json_from_a_file_that_windows_saved(project):
+    project.write("topo.txt", topo("one-h100").read_text().replace("\n", "\r\n").encode("utf-16"))
+
+    found = project.json("machine", "box", "--from-topo", "topo.txt")
+
+    assert found["machine"]["numa"] == [{"cpus": "0-15", "accelerators": [0]}]
+    assert found["missing"] == ["memory"]
+
+
+def test_a_catalogue_machine_is_shown_outside_a_project(tmp_path):
+    nowhere = Sandbox(tmp_path)
+
+    lines = [line.split() for line in nowhere.run("machine", "p5.48xlarge").stdout.splitlines()]
+    machine = nowhere.json("machine", "p5.48xlarge")["machine"]
+
+    assert ["memory", "2048Gi", "1938410Mi"] in lines
+    assert ["1", "96", "unknown", "4-7"] in lines
+    assert (machine["allocatable"]["cpu"], machine["allocatable"]["memory"]) == (191450, 1938410 * MIB)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["p5.48xlarg"], 'did you mean "p5.48xlarge"'),
+        (["box", "--from-topo", "absent.txt"], "cannot read absent.txt"),
+        (["box", "--from-topo", "clusters.yaml"], "clusters.yaml: there is no header"),
+        (["my box", "--from-topo", "clusters.yaml"], "the machine's name"),
+    ],
+)
+def test_a_wrong_call_says_what_is_wrong(project, arguments, complaint):
+    assert complaint in project.run("machine", *arguments, status=2).stderr
+
+
+def test_a_scan_knows_the_projects_machines(project, tmp_path):
+    project.write(BOX, "machine: {name: box, vcpu: 8, memory: 8Gi, accelerators: {count: 3}}")
+    plan = ["scan", "plan", "--instance-type", "box"]
+
+    project.run(*plan, "-C", project.root, cwd=tmp_path)
+    project.run(*plan, cwd=tmp_path, status=2)
+
+
+def test_a_faulty_def_is_not_passed_over_for_the_catalogue(project, tmp_path):
+    project.write(BOX, "machine: {name: p5.48xlarge, vcpu: many}")
+
+    with pytest.raises(FleetgenError, match="has errors"):
+        find_machine("p5.48xlarge", project.root)
+    with pytest.raises(UsageError, match="no clusters"):
+        find_machine("p5.48xlarge", tmp_path)
