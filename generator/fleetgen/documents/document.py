@@ -1,0 +1,73 @@
+"""Plain data in which any value can name its origin, though no file holds it as it is.
+
+Rendered text, and a pod as a chart or a hook completes it, are put together from several sources. Few of their
+values ever get a finding, so the data stays plain, and origins are worked out when the first is asked for.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import traced
+from fleetgen.model.finding import Origin, Path
+
+
+@dataclass(eq=False)
+class Document:
+    data: Any
+    fallback: Origin
+    """The origin of a value that no source accounts for."""
+    sources: Callable[[], Iterable[YamlNode]] = tuple
+    """Gives trees shaped like the data, or like parts of it. Of those that have a value, the last set it."""
+    template: str | None = None
+    """The text of the file that `fallback` names, if that is a template in which to look for the line."""
+
+    @cached_property
+    def tree(self) -> YamlNode:
+        return traced(self.data, list(self.sources()), self.fallback, self.template)
+
+    @property
+    def root(self) -> "Fragment":
+        return Fragment(self, (), self.data)
+
+
+class Fragment:
+    """A place in a document. Its data is None where the document has nothing, so that lookups can be chained."""
+
+    __slots__ = ("data", "document", "path")
+
+    def __init__(self, document: Document, path: Path, data: Any) -> None:
+        self.document, self.path, self.data = document, path, data
+
+    def __bool__(self) -> bool:
+        return self.data is not None
+
+    def __getitem__(self, key: str) -> "Fragment":
+        return Fragment(self.document, (*self.path, key), self.data.get(key) if type(self.data) is dict else None)
+
+    def __iter__(self) -> Iterator["Fragment"]:
+        """The items of a list; none of anything else."""
+        for index, item in enumerate(self.data) if type(self.data) is list else ():
+            yield Fragment(self.document, (*self.path, index), item)
+
+    def get(self, *keys: str, default: Any = None) -> Any:
+        data = self.data
+        for key in keys:
+            data = data.get(key) if type(data) is dict else None
+        return default if data is None else data
+
+    def entries(self) -> dict[str, "Fragment"]:
+        return {key: self[key] for key in self.data} if type(self.data) is dict else {}
+
+    @property
+    def tree(self) -> YamlNode:
+        """With its origins, as a source for a document that is made from this one."""
+        return self.document.tree.child(*self.path) or YamlNode(None)
+
+    def at(self, *path: str | int) -> Origin:
+        return self.document.tree.at(*self.path, *path)
+
+    def key_at(self, *path: str | int) -> Origin:
+        return self.document.tree.key_at(*self.path, *path)

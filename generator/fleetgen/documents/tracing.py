@@ -1,0 +1,74 @@
+"""From a value of a document that was put together, back to the line that set it."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.finding import Origin, Route
+
+# Merging moves the items of a list, so an item is known by the first of these fields that it has.
+_IDENTIFYING = ("mountPath", "name", "groupName", "topologyKey", "key")
+
+
+def source(shape: Any, at: Origin | None = None) -> YamlNode:
+    """A source from plain data, with nodes in it wherever the origin is known. `at` is that of all the rest."""
+    if isinstance(shape, YamlNode):
+        return shape
+    if isinstance(shape, dict):
+        return YamlNode({key: source(inner, at) for key, inner in shape.items() if inner is not None}, at)
+    if isinstance(shape, list):
+        return YamlNode([source(inner, at) for inner in shape if inner is not None], at)
+    return YamlNode(shape, at)
+
+
+def traced(data: Any, sources: Sequence[YamlNode], fallback: Origin, template: str | None) -> YamlNode:
+    """The data as nodes, each of which has an origin."""
+
+    def trace(value: Any, candidates: Sequence[YamlNode], route: Route) -> YamlNode:
+        if isinstance(value, dict):
+            held: Any = {
+                key: trace(inner, [c.value[key] for c in candidates if key in c.entries()], (route, key))
+                for key, inner in value.items()
+            }
+        elif isinstance(value, list):
+            items = _Items([item for candidate in candidates for item in candidate.items()])
+            held = [trace(inner, items.like(inner), (route, index)) for index, inner in enumerate(value)]
+        else:
+            held, candidates = value, [c for c in candidates if str(c.data()) == str(value)]
+        if setter := next((c for c in reversed(candidates) if c.place), None):
+            return YamlNode(held, setter.origin, setter.key)
+        return YamlNode(held, fallback if template is None else _in_template(fallback, template, route, value))
+
+    return trace(data, sources, ())
+
+
+class _Items:
+    """The items that the sources have for one list."""
+
+    def __init__(self, items: list[YamlNode]) -> None:
+        self._by_identity: dict[object, list[YamlNode]] = {}
+        for item in items:
+            fields = {field: item.get(field) for field in _IDENTIFYING if field in item.entries()}
+            self._by_identity.setdefault(_identity(fields), []).append(item)
+
+    def like(self, value: Any) -> list[YamlNode]:
+        alike = self._by_identity.get(_identity(value), [])
+        return (len(alike) > 1 and [item for item in alike if item.data() == value]) or alike
+
+
+def _identity(item: Any) -> object:
+    fields = (field for field in _IDENTIFYING if isinstance(item, dict) and field in item)
+    return next(((field, str(item[field])) for field in fields), None)
+
+
+def _in_template(file: Origin, text: str, route: Route, value: Any) -> Origin:
+    """The line that spells out the value under its key, or else just the key; the first line, if none does."""
+    key = next((step for step in reversed(file._replace(route=route).steps) if isinstance(step, str)), None)
+    if key is None or key not in text:
+        return file._replace(route=route)
+    named = rf"(?<![\w./-]){re.escape(key)}[\"']?:"
+    spelt = None if isinstance(value, dict | list) else re.search(rf"{named}.*{re.escape(str(value)[:80])}", text, re.I)
+    found = spelt or re.search(named, text)
+    start = found.start() if found else 0
+    return Origin(file.file, text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start), len(key), route)
