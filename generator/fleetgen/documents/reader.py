@@ -4,22 +4,26 @@ Nodes are built from the parser's events, because PyYAML's own composer recurses
 expands aliases blindly.
 """
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
 from fleetgen.documents.node import FAULT, YamlNode
-from fleetgen.documents.syntax import syntax_error
+from fleetgen.documents.syntax import key_without_value, syntax_error
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, Origin, Related, Route
 from fleetgen.model.text import quoted
 
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
+ANCHORS_PREFIX = "x-"
+"""Top-level keys that start like this are free, to hold anchors."""
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq", "merge")}
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
+_COLON = re.compile(r"(?:\s|#.*\n)*+:")
 
 
 @dataclass(slots=True)
@@ -29,35 +33,44 @@ class _Open:
     node: YamlNode
     anchor: str | None
     count_before: int
+    flow: bool = False
     height: int = 1
     key: YamlNode | None = None
+    last: str | None = None
+    """The key of the latest entry."""
     merged: list[YamlNode] = field(default_factory=list)
 
 
 class Reader:
     """Reads the files of one project, so that aliases have one budget across them all."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, strict: bool = False) -> None:
+        """To YAML, a key without a colon is null: `{a: 0,1}` has two keys. A `strict` reader reports it."""
         self.findings: list[Finding] = []
-        """Repeated keys, which leave the rest of a file readable."""
+        """Repeated keys and the like, which leave the rest of a file readable."""
+        self._strict = strict
         self._aliased = 0
 
     def documents(self, text: str, file: str) -> list[YamlNode]:
-        self._file = file
-        self._count = self._repeats = 0
+        self._file, self._text = file, text
+        self._count = self._reported = 0
         self._anchors: dict[str, tuple[YamlNode, int, int] | None] = {}
         self._stack = [_Open(YamlNode([]), None, 0)]
         try:
-            parser = _Loader(text)
+            parser, previous = _Loader(text), None
             while (event := parser.get_event()) is not None:
-                self._take(event)
+                self._take(event, previous)
+                previous = event
         except yaml.YAMLError as error:
             raise syntax_error(error, text, file) from None
         return [node for node in self._stack[0].node.value if not is_null(node)]
 
-    def _take(self, event: Any) -> None:
+    def _take(self, event: Any, previous: Any) -> None:
         kind = type(event)
         if kind is yaml.ScalarEvent:
+            if not event.value and self._strict and (key := self._key_without_colon(previous)):
+                self._refuse(key)
+                return
             plain = not event.style and (event.tag is None or self._is_core(event))
             node = YamlNode(event.value, self._origin(event), None, plain)
             if event.anchor:
@@ -97,7 +110,7 @@ class Reader:
         self._check_depth(1, node.at())
         if event.anchor:
             self._anchors[event.anchor] = None
-        self._stack.append(_Open(node, event.anchor, self._count))
+        self._stack.append(_Open(node, event.anchor, self._count, bool(event.flow_style)))
 
     def _close(self) -> None:
         done = self._stack.pop()
@@ -149,7 +162,7 @@ class Reader:
             parent.key = None
 
     def _enter(self, parent: _Open, key: YamlNode, node: YamlNode) -> None:
-        node.key = key.origin
+        node.key, parent.last = key.origin, key.value
         entries = parent.node.value
         if key.plain and key.value == "<<":
             sources = node.value if isinstance(node.value, list) else [node]
@@ -163,17 +176,44 @@ class Reader:
             entries[key.value] = node
 
     def _repeat(self, key: YamlNode, first: YamlNode) -> None:
-        self._repeats += 1
-        if self._repeats <= MOST_FINDINGS_IN_A_FILE:
-            hint = "keep one of them; several defs in a file need --- between them"
-            earlier = (Related(first.key or first.at(), "first set here"),)
-            self.findings.append(
-                Finding("duplicate-key", f"{quoted(key.value)} is set twice", key.at(), hint, related=earlier)
-            )
+        hint = "keep one of them; several defs in a file need --- between them"
+        earlier = (Related(first.key or first.at(), "first set here"),)
+        self._report(Finding("duplicate-key", f"{quoted(key.value)} is set twice", key.at(), hint, related=earlier))
+
+    def _key_without_colon(self, previous: Any) -> YamlNode | None:
+        """The parser gives `{a}` and `{a: }` the same events, so only the text tells them apart."""
+        parent = self._stack[-1]
+        if not parent.flow or parent.key is None or _COLON.match(self._text, previous.end_mark.index):
+            return None
+        return parent.key
+
+    def _refuse(self, key: YamlNode) -> None:
+        """Puts FAULT under the key whose value was lost."""
+        parent = self._stack[-1]
+        entries = parent.node.value
+        before = entries.get(parent.last)
+        name, finding = key_without_value(key, parent.last, before)
+        known = entries.get(name) or YamlNode(None, key.origin, key.origin, plain=True)
+        if known.value is not FAULT:  # several commas in one value are one slip
+            self._report(finding)
+        entries[name] = known.holding(FAULT)
+        parent.key, parent.last = None, name
+
+    def _report(self, finding: Finding) -> None:
+        self._reported += 1
+        if self._reported <= MOST_FINDINGS_IN_A_FILE:
+            self.findings.append(finding)
 
 
 def is_null(node: YamlNode) -> bool:
     return node.plain and node.value in ("", "~", "null", "Null", "NULL")
+
+
+def without_anchors(top: YamlNode) -> YamlNode:
+    """A document without the keys that are only there to hold anchors."""
+    if not isinstance(top.value, dict):
+        return top
+    return top.holding({key: node for key, node in top.value.items() if not key.startswith(ANCHORS_PREFIX)})
 
 
 def only_document(reader: Reader, text: str, file: str) -> YamlNode:

@@ -11,6 +11,7 @@ from fleetgen.model.text import quoted
 _TRUE = {"true", "yes", "on", "y"}
 _FALSE = {"false", "no", "off", "n"}
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,3})?")
+_LARGEST_MODE = 0o777
 _CORE: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -41,6 +42,27 @@ def parse_integer(text: str) -> int:
     if not _DECIMAL.fullmatch(text.strip()) or (number := parse_number(text)) != int(number):
         raise BadValueError(f"{quoted(text)} is not a whole number", "write plain digits, such as 8")
     return int(number)
+
+
+def parse_file_mode(text: str) -> int:
+    """As Kubernetes reads one: octal after `0` or `0o`, and otherwise decimal."""
+    text = text.strip()
+    usual = "write it in octal with a leading zero, such as 0644"
+    octal = re.fullmatch(r"0[oO]?([0-7]{1,30})", text)
+    if not octal and not re.fullmatch(r"\+?(0|[1-9][0-9]{0,29})(\.0*)?", text):
+        raise BadValueError(f"{quoted(text)} is not a file mode", usual)
+    mode = int(octal[1], 8) if octal else parse_integer(text)
+    if mode <= _LARGEST_MODE:
+        return mode
+    digits = octal[1] if octal else str(mode)
+    if not re.fullmatch(r"0*[0-7]{3,4}", digits):
+        raise BadValueError(f"{text} is above the largest file mode, 0777 (511 in decimal)", usual)
+    meant = int(digits, 8)
+    kept = meant & _LARGEST_MODE
+    hint = f"write 0{kept:03o}, or {kept} in decimal"
+    if kept != meant:
+        raise BadValueError(f"{text} is above 0777, and Kubernetes sets no setuid, setgid or sticky bit", hint)
+    raise BadValueError(f"{text} has no leading zero, so it is decimal and above the largest file mode, 0777", hint)
 
 
 def core_value(node: YamlNode) -> Any:

@@ -1,10 +1,12 @@
-"""A YAML parser's complaint, turned into its likely cause."""
+"""Slips in YAML's syntax, turned into their likely cause."""
 
 import re
 
 import yaml
 
-from fleetgen.model.finding import FindingError, Origin
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.finding import Finding, FindingError, Origin
+from fleetgen.model.text import quoted
 
 _CONFLICT = re.compile(r"^(<{7}|>{7})(?: |$)", re.MULTILINE)
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
@@ -16,6 +18,7 @@ _SLIPS = (
 _HINTS = {
     "mapping values are not allowed": 'check the indentation, and quote text that contains ": "',
     "could not find expected ':'": 'write a key as "key: value", with a space after the colon',
+    "found unexpected ':'": "put a space after the colon, or quote the text that it is part of",
     "cannot start any token": "quote text that starts with @, ` or %",
     "unknown escape character": "use single quotes around text with backslashes",
     "end of stream": "close the quote or bracket that opens here",
@@ -28,6 +31,26 @@ def syntax_error(error: yaml.YAMLError, text: str, file: str) -> FindingError:
     if "nesting depth" in message:  # libyaml looks ahead, and so meets a limit of its own before the reader's
         return FindingError("input-limit", "nested too deeply", origin, "flatten it")
     return FindingError("yaml-syntax", message, origin, hint)
+
+
+def key_without_value(key: YamlNode, last: str | None, before: YamlNode | None) -> tuple[str, Finding]:
+    """For a key in braces that has no colon after it: the key whose value is lost, and why.
+
+    `last` and `before` are the key and the value of the entry before it. No value is quoted, as it may be a secret.
+    """
+    at = key.at()
+    name, colon, _ = key.value.partition(":") if key.plain else (key.value, "", "")
+    if last is not None and before is not None and before.plain and before.value != "":
+        value = before.at()
+        touches = (value.line, value.column + value.width + 1) == (at.line, at.column)
+        if not colon or (touches and before.origin != before.key):
+            hint = 'put the whole value in quotes, such as "0,1"; if a key follows the comma, write it as key: value'
+            return last, Finding("invalid-value", f"a comma cuts the value of {quoted(last)} short", at, hint)
+    if colon:
+        message = f"the colon after {quoted(name.strip())} has no space, so YAML reads a key without a value"
+        return name.strip(), Finding("invalid-value", message, at, "put a space after the colon")
+    hint = "write it as key: value, or remove it; if it is text, put the braces in quotes"
+    return name, Finding("invalid-value", "this key has no colon and no value", at, hint)
 
 
 def _cause(error: yaml.YAMLError, text: str, file: str) -> tuple[str, Origin, str]:

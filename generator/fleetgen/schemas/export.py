@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from fleetgen.documents.reader import ANCHORS_PREFIX
 from fleetgen.model.text import folded
 from fleetgen.schemas.extras import GROUP, ExtraKeys, fleet_keys
 from fleetgen.schemas.library import Library, Schema, reference, references
@@ -48,7 +49,8 @@ def export(kind: str, library: Library, extra_keys: Mapping[str, Any], modules: 
     else:
         body = _closed({key: exporter.definition(key) for key in _DEF_KEYS[kind]})
     header = {"$schema": _DIALECT, "$comment": MARK, "title": f"fleetgen {kind} file"}
-    return header | body | {"definitions": dict(sorted(exporter.definitions.items()))}
+    anchors = {"patternProperties": {f"^{ANCHORS_PREFIX}": {"description": "Free, to hold anchors."}}}
+    return header | body | anchors | {"definitions": dict(sorted(exporter.definitions.items()))}
 
 
 class _Exporter:
@@ -197,6 +199,8 @@ def _scalar(schema: Schema) -> Schema:
         return {"anyOf": [{"enum": [*schema["enum"], *guesses]}, {"type": "string", "pattern": _any_spelling(words)}]}
     if not kinds:
         return {}
+    if schema.get("format") == "file-mode":  # to YAML 1.2, 0777 is 777
+        return {"type": ["integer", "string", "null"], "pattern": "^(0o)?[0-9]+$", "minimum": 0, "maximum": 777}
     bounds = _only(schema, _BOUNDS) | ({"maximum": schema["x-limit"]} if "x-limit" in schema else {})
     if "string" in kinds:
         guessed = ["number", "null"] if "format" in schema else ["number", "boolean", "null"]

@@ -15,6 +15,7 @@ _STRICTER = {
     "limits": "resourceList",
     "requests": "resourceList",
 }
+_FILE_MODE = {"type": "integer", "format": "file-mode", "minimum": 0, "maximum": 0o777}
 
 
 def compact(schema: dict[str, Any], refer: Callable[[str], str] = str) -> Schema:
@@ -45,6 +46,9 @@ def _fields(schema: dict[str, Any], refer: Callable[[str], str]) -> Schema:
     for name in fields.keys() & _STRICTER.keys():
         if "additionalProperties" in fields[name] and (name != "limits" or "requests" in fields):
             kept["properties"][name] = reference(_STRICTER[name])
+    for name in ("defaultMode", "mode") if "path" in fields else ("defaultMode",):
+        if fields.get(name, {}).get("type") == "integer":
+            kept["properties"][name] = _FILE_MODE
     if not schema.get("x-kubernetes-preserve-unknown-fields"):
         kept["additionalProperties"] = False
     # A custom resource's own default fills a required field; a core type's "default" is only Go's zero value.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.documents.scalars import core_value, parse_boolean, parse_integer, parse_number
+from fleetgen.documents.scalars import core_value, parse_boolean, parse_file_mode, parse_integer, parse_number
 from fleetgen.errors import BadValueError, LimitError
 from fleetgen.model import quantity
 from fleetgen.model.cpuset import parse_cpulist, parse_masks
@@ -24,6 +24,7 @@ _FORMATS: dict[str, Callable[[str], Any]] = {
     "cpu-masks": parse_masks,
     "hosts": parse_hosts,
     "cron": parse_schedule,
+    "file-mode": parse_file_mode,
 }
 _TYPES: dict[str, Callable[[str], Any]] = {
     "string": str,
@@ -46,6 +47,7 @@ _NOUNS = {
     "cpulist": "a cpulist",
     "cpu-masks": "bit masks",
     "hosts": "host names",
+    "file-mode": "a file mode",
 }
 
 

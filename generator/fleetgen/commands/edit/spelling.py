@@ -26,10 +26,12 @@ def typed_value(typed: str) -> YamlNode:
         raise UsageError("the value is not valid UTF-8", "check the terminal's encoding")
     if not typed.startswith(("[", "{", '"', "'")):
         return YamlNode(typed, plain=bool(typed))
-    reader = Reader()
+    reader = Reader(strict=True)
     try:
         documents = reader.documents(typed, "VALUE")
-        problem = reader.findings[0].message if reader.findings else "it has several documents" * (len(documents) > 1)
+        if reader.findings:
+            raise UsageError(reader.findings[0].message, reader.findings[0].hint)
+        problem = "it has several documents" * (len(documents) > 1)
     except FindingError as error:
         problem = error.finding.message
     if problem:

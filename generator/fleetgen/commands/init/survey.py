@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from fleetgen.commands.init.draft import Withheld
 from fleetgen.documents.node import YamlNode
-from fleetgen.documents.reader import Reader
+from fleetgen.documents.reader import Reader, without_anchors
 from fleetgen.model.finding import FindingError
 from fleetgen.model.text import nearest
 from fleetgen.project.folder import Folder
@@ -42,7 +42,7 @@ def _yaml_files(folder: Folder) -> Iterator[str]:
 
 def _is_def(document: YamlNode) -> bool:
     """Helm values may have a `runner` too, but not one with a name and nothing beside it."""
-    keys = document.entries()
+    keys = without_anchors(document).entries()
     named = any(document.child(kind, "name") or document.items(kind) for kind in KINDS)
     return named and (set(keys) <= set(KINDS) or any(document.child(kind, "instance_type") for kind in KINDS))
 

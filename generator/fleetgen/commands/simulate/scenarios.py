@@ -91,7 +91,7 @@ def _selection(project: Project, cluster: Cluster, text: str) -> tuple[str, list
 
 
 def _checked(project: Project, option: str, path: tuple[str, ...], value: str) -> YamlNode | None:
-    inputs, reader, log = project.inputs, Reader(), Log()
+    inputs, reader, log = project.inputs, Reader(strict=True), Log()
     try:
         documents = reader.documents(value.encode(errors="replace").decode(), _ORIGIN.file)
     except FindingError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from fleetgen.documents.node import FAULT, YamlNode
-from fleetgen.documents.reader import Reader, is_null, only_document
+from fleetgen.documents.reader import Reader, is_null, only_document, without_anchors
 from fleetgen.errors import BadValueError
 from fleetgen.model.finding import FindingError
 from fleetgen.model.text import nearest, quoted, suggestion
@@ -30,7 +30,7 @@ def read_clusters(
 ) -> Collection[str] | None:
     """Fills in the clusters and their defaults. Returns their ids, or None if those cannot be known."""
     try:
-        top = only_document(reader, folder.text(CLUSTERS_FILE), CLUSTERS_FILE)
+        top = without_anchors(only_document(reader, folder.text(CLUSTERS_FILE), CLUSTERS_FILE))
         clusters = _cluster_entries(top, scope)
     except FindingError as error:
         scope.log.findings.append(error.finding)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from fleetgen.documents.node import FAULT, PerCluster, YamlNode
-from fleetgen.documents.reader import Reader, is_null
+from fleetgen.documents.reader import Reader, is_null, without_anchors
 from fleetgen.model.finding import Finding, FindingError, Origin, Severity
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.project.folder import Folder
@@ -78,7 +78,7 @@ def _read_file(
     try:
         text = folder.text(file)
         for document in reader.documents(text, file):
-            found += [Definition(kind, module, node) for kind, node in _split(document, scope)]
+            found += [Definition(kind, module, node) for kind, node in _split(without_anchors(document), scope)]
     except FindingError as error:
         scope.log.findings.append(error.finding)
     if len(scope.log.findings) + len(reader.findings) > before:

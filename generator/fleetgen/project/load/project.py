@@ -17,7 +17,7 @@ from fleetgen.schemas.scope import Log, Scope
 
 
 def read_project(folder: Folder) -> Inputs:
-    inputs, reader, log = Inputs(), Reader(), Log()
+    inputs, reader, log = Inputs(), Reader(strict=True), Log()
     try:
         _read(inputs, folder, reader, Scope(log))
     except FindingError as error:

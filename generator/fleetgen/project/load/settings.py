@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fleetgen.documents.node import FAULT, YamlNode
-from fleetgen.documents.reader import Reader, only_document
+from fleetgen.documents.reader import Reader, only_document, without_anchors
 from fleetgen.documents.scalars import core_data
 from fleetgen.model.finding import FindingError, Origin, Severity
 from fleetgen.model.text import quoted
@@ -26,7 +26,7 @@ def read_settings(folder: Folder, reader: Reader, scope: Scope) -> Settings | No
     if not folder.has(SETTINGS_FILE):
         _check_folders(Settings(), folder)
         return Settings()
-    raw = only_document(reader, folder.text(SETTINGS_FILE), SETTINGS_FILE)
+    raw = without_anchors(only_document(reader, folder.text(SETTINGS_FILE), SETTINGS_FILE))
     layer = raw.entries().pop("defaults", None)  # checked later, once the modules are known
     library = Library()
     node = Conformer(library).conform(raw, library["settings"], scope)
