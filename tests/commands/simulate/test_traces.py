@@ -77,6 +77,11 @@ def test_other_cells_settle_what_a_point_means(other, meant):
         (CLEAN + "2026-03-01T09:30:00Z,a,1\n", 4, "the first row has a number of seconds"),
         (HEADER + "2026-03-01T09:30:00Z,a,1\n2026-03-01T09:30:00,a,1\n", 3, "without a zone"),
         (HEADER + "01/02/2026 09:30,a,1\n", 2, "day and month"),
+        (HEADER + "46082.3958333333,a,1\n46082.396875,a,1\n", 2, "days as a spreadsheet"),
+        ("submit;runner;duration\n46082,4;a;1\n46083,5;a;1\n", 2, "days as a spreadsheet"),
+        (HEADER + "46082,a,1\n46090,a,1\n", 2, "days as a spreadsheet"),
+        (HEADER + "0.395833333,a,1\n0.396875,a,1\n", 2, "days as a spreadsheet"),
+        (HEADER + "0,a,0.013888889\n90,a,0.25\n", 2, 'duration: "0.013888889" could be'),
         (HEADER + "1772357400000,a,1\n", 2, "300 years"),
         ("submit;runner;duration\n0;a;1,250\n", 2, "could be 1.25 or 1250"),
         ("submit,runner,duration,runners\n0,a,1,0\n", 2, "whole number from 1"),
@@ -101,6 +106,14 @@ def test_a_fault_is_a_finding_at_its_line(text, line, words):
     trace = parsed(text)
     assert [(finding.origin.line, words in finding.message) for finding in trace.findings] == [(line, True)]
     assert not trace.jobs
+
+
+@pytest.mark.parametrize(
+    ("title", "first", "second"), [("submit (s)", 46082.5, 46172.5), ("submit", 36000, 43200), ("submit", 0.125, 0.25)]
+)
+def test_seconds_that_only_resemble_a_spreadsheets_days_are_read(title, first, second):
+    read = jobs(f"{title},runner,duration\n{first},a,0.25\n{second},a,0.1234567\n")
+    assert [(job[0], job[2]) for job in read] == [(0, 0.25), (second - first, 0.1234567)]
 
 
 def test_a_file_full_of_faults_is_cut_short():

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from fleetgen.commands.simulate.traces import cells
+from fleetgen.commands.simulate.traces import cells, serials
 from fleetgen.commands.simulate.traces.job import Job, Trace
 from fleetgen.errors import BadValueError
 from fleetgen.model.finding import Finding, FindingError, Origin
@@ -21,6 +21,7 @@ _COLUMNS = (*_REQUIRED, "runners", "messages")
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 50
 _MOST_MESSAGES = 10**12
+_IN_SECONDS = re.compile(r"[ _(\[]+(s|secs?|seconds)[)\]]?$", re.IGNORECASE)
 _HEADER_HINT = "name the columns submit, runner and duration, and if you like runners and messages"
 
 
@@ -47,11 +48,25 @@ def read_table(text: str, trace: Trace, runners: Collection[str] | None) -> None
         except _CellError as error:
             origin = _locate(text, trace.file, line, row, error.index)
             trace.report(Finding(error.rule, error.message, origin, error.hint or ""))
+    if trace.jobs and not trace.findings:
+        _refuse_days(text, header, trace)
+
+
+def _refuse_days(text: str, header: _Header, trace: Trace) -> None:
+    """A title that names the unit settles it."""
+    for name, form in (("submit", "yyyy-mm-dd hh:mm:ss"), ("duration", "[h]:mm:ss")):
+        index, numbers = header.columns[name], [getattr(job, name) for job in trace.jobs]
+        are_days = serials.may_be_parts_of_days(numbers) or (name == "submit" and serials.may_be_dates(numbers))
+        if are_days and not _IN_SECONDS.search(header.titles[index]):
+            line, row = next(_rows(text, header, trace.file))
+            message = f"{name}: {quoted(row[index])} could be seconds, or days as a spreadsheet counts them"
+            hint = f'format the column as {form} and save it again; if it holds seconds, call it "{name} (s)"'
+            trace.report(Finding("invalid-value", message, _locate(text, trace.file, line, row, index), hint))
 
 
 def _name(title: str) -> str:
     """`Duration (s)` is `duration`. Any other unit leaves the column unknown."""
-    return folded(re.sub(r"[ _(\[]+(s|secs?|seconds)[)\]]?$", "", title.lstrip("#").strip(), flags=re.IGNORECASE))
+    return folded(_IN_SECONDS.sub("", title.lstrip("#").strip()))
 
 
 def _find_header(text: str, file: str) -> _Header:
