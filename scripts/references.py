@@ -132,6 +132,7 @@ def commands_page() -> Iterator[str]:
             _row("3", "The work could not be finished."),
         ]
     )
+    yield "A closed output, or a reader that stops early as `head` does, changes neither the work nor the status."
     yield from _command_sections(typer.main.get_command(assemble()), "fleetgen")
 
 

@@ -4,9 +4,11 @@ import gc
 import sys
 
 from fleetgen import __version__
+from fleetgen.commands.common.streams import guard_streams
 
 
 def main() -> None:
+    guard_streams()
     if sys.argv[1:] == ["--version"]:  # answered before typer's import, which is most of a short run
         print(f"fleetgen {__version__}")
         return

@@ -1,6 +1,5 @@
 """Assembles the commands and turns failures into exit statuses."""
 
-import io
 import sys
 from collections.abc import Iterable
 from importlib import import_module
@@ -10,6 +9,7 @@ import typer
 
 from fleetgen import __version__
 from fleetgen.errors import FleetgenError, UnfinishedError
+from fleetgen.model.finding import FindingError
 from fleetgen.model.text import printable
 
 # The module of each name has `command`: a function, or a Typer for a group. Those that edit share one module.
@@ -61,14 +61,16 @@ def assemble(names: Iterable[str] = COMMANDS) -> typer.Typer:
 
 
 def run(arguments: list[str]) -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # an ASCII locale must not turn an accent into a crash
-            stream.reconfigure(errors="backslashreplace")
     named = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     try:
-        assemble(named)(arguments, prog_name="fleetgen")
+        try:
+            assemble(named)(arguments, prog_name="fleetgen")
+        finally:
+            sys.stdout.flush()  # at exit, a failure could no longer be reported
     except FleetgenError as error:
         _fail(error)
+    except FindingError as error:  # from a command that reads a file by itself
+        _fail(FleetgenError(f"{error.finding.origin}: {error.finding.message}", error.finding.hint))
     except OSError as error:
         _fail(UnfinishedError(str(error)))
     except MemoryError:
