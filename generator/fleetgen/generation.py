@@ -1,16 +1,15 @@
 """`generate`: a project built, and `out/` brought in line with it or compared with it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
-from fleetgen.model.finding import distinct
+from fleetgen.model.finding import Severity, distinct
 from fleetgen.model.output import Deployed
-from fleetgen.output.deployed import leaving
 from fleetgen.output.plan import Plan, plan_output
 from fleetgen.output.stale import stale_findings
-from fleetgen.output.writer import write
+from fleetgen.output.writer import forget_notices, write
 from fleetgen.pipeline import Progress, Project, build
 from fleetgen.project.folder import Folder
+from fleetgen.project.load.ignored import IGNORED_FILE
 from fleetgen.project.lock import locked
 
 
@@ -19,8 +18,24 @@ class Generation:
     project: Project
     written: Plan | None = None
     """None if nothing was to be written, or findings forbade it."""
-    leaving: dict[str, list[Deployed]] = field(default_factory=dict)
-    """By cluster: what has left `out/`, and is still deployed."""
+
+    @property
+    def leaving(self) -> dict[str, list[Deployed]]:
+        """By cluster: what has left `out/`, and is still deployed. Later runs have it too, until `mark_printed`."""
+        return self.written.leaving if self.written else {}
+
+    def mark_printed(self) -> None:
+        if self.written:
+            forget_notices(self.written)
+
+
+def validate(folder: Folder, only: str | None = None, *, progress: Progress | None = None) -> Project:
+    """It looks at `out/` only where that decides whether `generate` would refuse an ignored file."""
+    project = build(folder, only, progress=progress)
+    if not project.has_errors and any(finding.rule == IGNORED_FILE for finding in project.inputs.findings):
+        with locked(folder.root, shared=True):
+            _refuse_ignored_files(project, _plan(project))
+    return project
 
 
 def generate(
@@ -33,25 +48,31 @@ def generate(
 ) -> Generation:
     with locked(folder.root, shared=check):  # from before reading, so that of two runs the later input wins
         project = build(folder, only, progress=progress)
-        if project.has_errors or (strict and project.findings and not check):
+        if project.has_errors:
             return Generation(project)
-        identities = {name: cluster.identity for name, cluster in project.clusters.items()}
-        plan = plan_output(folder.root, project.inputs.settings.out, project.files, identities, whole=only is None)
+        plan = _plan(project)
+        _refuse_ignored_files(project, plan)
+        if project.status(strict=strict and not check):
+            return Generation(project)
         if check or plan.obstacles:
             project.findings += distinct(plan.obstacles or stale_findings(plan))
             return Generation(project)
         write(plan)
-    return Generation(project, plan, dict(_leaving(plan)))
+    return Generation(project, plan)
 
 
-def _leaving(plan: Plan) -> Iterator[tuple[str, list[Deployed]]]:
-    """A folder that goes may be that of a cluster that lives on under another id, with most of what it had."""
-    living = {cluster.identity: cluster for cluster in plan.clusters if cluster.record.new is not None}
-    for cluster in plan.clusters:
-        before = {path: old.decode(errors="replace") for path, old, _ in cluster.changes if old is not None}
-        if cluster.record.new is None:
-            after = living[cluster.identity].files if cluster.identity in living else {}
-        else:
-            after = {path: cluster.files[path] for path, _, new in cluster.changes if new is not None}
-        if before and (gone := leaving(before, after)):
-            yield cluster.id, gone
+def _plan(project: Project) -> Plan:
+    identities = {name: cluster.identity for name, cluster in project.clusters.items()}
+    out = project.inputs.settings.out
+    return plan_output(project.folder.root, out, project.files, identities, whole=project.only is None)
+
+
+def _refuse_ignored_files(project: Project, plan: Plan) -> None:
+    """They are taken from the inputs, before `rules` has had its say: `off` may hide a warning, but not a loss."""
+    ignored = [finding for finding in project.inputs.findings if finding.rule == IGNORED_FILE]
+    if ignored and (lost := next(plan.losses(), None)):
+        errors = [
+            replace(one, severity=Severity.ERROR, message=f"{one.message}, and generating would remove {lost}")
+            for one in ignored
+        ]
+        project.findings = distinct([*errors, *(one for one in project.findings if one.rule != IGNORED_FILE)])

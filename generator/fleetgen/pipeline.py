@@ -17,7 +17,7 @@ from fleetgen.rules.policy import Policy
 from fleetgen.rules.registry import run_rules
 from fleetgen.rules.templates import unused_templates
 
-_UNREAD = ("yaml-syntax", "input-limit")
+_UNREAD = ("yaml-syntax", "input-limit", "unreadable-file")
 Progress = Callable[[int, int], None]
 """Told how many clusters are rendered, and how many there are."""
 

@@ -7,6 +7,7 @@ def test_fleet():
 """
 
 import os
+import warnings
 from pathlib import Path
 
 from fleetgen.commands.common.findings.text import findings_text
@@ -25,14 +26,19 @@ def assert_output_matches(
 ) -> None:
     """Fails, with the findings or a diff, unless the project is valid and its `out/` is what it renders.
 
-    With `update`, or by default with FLEETGEN_UPDATE=1 in the environment, `out/` is written instead.
+    With `update`, or by default with FLEETGEN_UPDATE=1 in the environment, `out/` is written instead,
+    and a warning lists what then has to be uninstalled.
     With `strict`, warnings fail too.
     """
     __tracebackhide__ = True
     if update is None:
         update = os.environ.get("FLEETGEN_UPDATE") == "1"
     folder = Folder.find(Path(project))
-    built = generate(folder, cluster, check=not update, strict=strict).project
+    generation = generate(folder, cluster, check=not update, strict=strict)
+    for name, gone in generation.leaving.items():  # a test runner shows warnings, but hides what is printed
+        warnings.warn("\n  ".join([f"Run in {name}:", *(one.removal for one in gone)]), stacklevel=2)
+    generation.mark_printed()
+    built = generation.project
     if failures := [finding for finding in built.findings if finding.is_error or strict]:
         stale = any(finding.rule == "stale-output" for finding in failures)
         advice = "\nIf the change is intended, run the test with FLEETGEN_UPDATE=1." if stale else ""

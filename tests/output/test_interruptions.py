@@ -15,7 +15,7 @@ import pytest
 from fleetgen.errors import UnfinishedError
 from fleetgen.output.plan import plan_output
 from fleetgen.output.stale import stale_findings
-from fleetgen.output.writer import write
+from fleetgen.output.writer import forget_notices, write
 from fleetgen.project.folder import Folder
 from fleetgen.project.lock import locked
 from tests.support.sandbox import ARM, CLUSTERS, H100, SETTINGS, Sandbox, environment
@@ -39,6 +39,11 @@ def write_until(plan, step, stop):
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
+def finish(plan):
+    write(plan)
+    forget_notices(plan)
+
+
 def kill():
     os.kill(os.getpid(), signal.SIGKILL)
 
@@ -59,7 +64,7 @@ class Change:
         self.old = project.snapshot("out")
         project.replace(ARM, "name: arm", "name: new").replace(H100, "vcpu: 22", "vcpu: 20")
         self.new_files = project.replace(CLUSTERS, "  west:", "  north:").replace(H100, "west:", "north:").build().files
-        write(self.plan(self.new_files))
+        finish(self.plan(self.new_files))
         self.new = project.snapshot("out")
 
     def plan(self, files):
@@ -95,7 +100,7 @@ def test_every_file_stays_whole_and_the_next_run_repairs_all(project, stop, stat
         plan = change.plan(files)
         assert not plan.obstacles
         assert now == wanted or list(stale_findings(plan))
-        write(plan)
+        finish(plan)
         assert project.snapshot("out") == wanted
     assert step > 40
 
@@ -104,7 +109,10 @@ def test_a_write_that_the_system_refuses_changes_nothing(project):
     change = Change(project)
     change.reset()
     result = project.run(
-        "generate", status=3, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
+        "generate",
+        status=3,
+        env={"PYTHONDONTWRITEBYTECODE": "1"},  # the limit would cut a .pyc short, and break every later run
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500)),
     )
     assert "nothing was changed" in result.stderr
     assert project.snapshot("out") == change.old
@@ -122,7 +130,7 @@ def test_a_read_only_file_is_replaced_and_a_read_only_folder_changes_nothing(pro
                 os.chdir(project.root)
                 if os.geteuid() == 0:  # root may write anywhere
                     os.setuid(65534)
-                write(plan_output(Path(), "out", change.new_files, {}, whole=True))
+                finish(plan_output(Path(), "out", change.new_files, {}, whole=True))
                 os._exit(0)
             except BaseException as error:
                 os._exit(getattr(error, "status", 99))

@@ -12,7 +12,9 @@ SPARE = "runner: {name: spare, instance_type: t4g.2xlarge, vcpu: 1, memory: 1Gi}
 
 
 def run(project, *cluster, **options):
-    return generate(Folder(project.root), *cluster, **options)
+    generation = generate(Folder(project.root), *cluster, **options)
+    generation.mark_printed()
+    return generation
 
 
 def problems(project, **options):

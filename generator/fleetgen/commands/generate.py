@@ -1,5 +1,6 @@
 """`generate`: writes the output folder, and says what changed in it."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ import typer
 from fleetgen.commands.common.findings.data import removals_data
 from fleetgen.commands.common.findings.printing import default_format, print_findings, tally
 from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict
+from fleetgen.commands.common.streams import was_delivered
 from fleetgen.commands.common.summary import extent, say, with_tally
 from fleetgen.commands.common.terminal import progress
 from fleetgen.generation import Generation, generate
@@ -49,6 +51,8 @@ def _notices(generation: Generation) -> Iterator[str]:
     for planned in generation.written.clusters:
         for path in planned.disowned:
             yield f"Kept {generation.written.name}/{planned.id}/{path}: no longer wanted, but not as fleetgen wrote it."
+    for name in generation.written.copies:
+        yield f"Kept {generation.written.name}/{name}: no cluster has this id, but the folder may be a copy of yours."
 
 
 def command(
@@ -64,4 +68,6 @@ def command(
         generation = generate(Folder.find(directory), cluster, check=check, strict=strict, progress=update)
     print_findings(generation.project, form or default_format(), generation_data(generation))
     print_generated(generation, check=check)
+    if was_delivered(sys.stderr) or (form == "json" and was_delivered(sys.stdout)):
+        generation.mark_printed()
     raise typer.Exit(generation.project.status(strict=strict))

@@ -6,7 +6,8 @@ from fleetgen.commands.common.findings.printing import default_format, print_fin
 from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict
 from fleetgen.commands.common.summary import extent, say, with_tally
 from fleetgen.commands.common.terminal import progress
-from fleetgen.pipeline import Project, build
+from fleetgen.generation import validate
+from fleetgen.pipeline import Project
 from fleetgen.project.folder import Folder
 
 
@@ -16,7 +17,7 @@ def command(
     """Do everything that generate does, except writing."""
 
     with progress("Rendering") as update:
-        project = build(Folder.find(directory), cluster, progress=update)
+        project = validate(Folder.find(directory), cluster, progress=update)
     print_findings(project, form or default_format())
     print_validated(project)
     raise typer.Exit(project.status(strict=strict))

@@ -9,6 +9,12 @@ from fleetgen.model.finding import FindingError
 from fleetgen.model.output import RELEASE, Deployed
 
 _IDENTIFYING = re.compile(r"^.*\b(?:kind|name|namespace)\b.*$", re.MULTILINE)
+_WORKER = re.compile(rb"""^[ -]*(?:groupName: |label=)["']?([\w.-]+)""", re.MULTILINE)
+
+
+def workers(content: bytes) -> set[str]:
+    """Ray's worker groups and Parsl's executors: the runners that have no file or object of their own."""
+    return {name.decode() for name in _WORKER.findall(content)}
 
 
 def _deploys(path: str) -> bool:

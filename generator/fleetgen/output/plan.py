@@ -2,15 +2,19 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen.model.finding import Finding, FindingError, Origin
-from fleetgen.model.output import RECORD
+from fleetgen.model.output import RECORD, RELEASE, Deployed
 from fleetgen.model.quantity import MIB
+from fleetgen.output.deployed import leaving, workers
+from fleetgen.output.notices import NOTICE_PREFIX, Notice
+from fleetgen.output.ownership import is_original
 from fleetgen.output.record import Record, is_marked
 
 STAGING = ".fleetgen-staging"
@@ -47,10 +51,42 @@ class Plan:
     obstacles: list[Finding] = field(default_factory=list)
     has_strays: bool = False
     """Whether a run was killed and left its staging folder."""
+    copies: list[str] = field(default_factory=list)
+    """Folders with a record that no cluster needs, and that fleetgen may not have written under their names."""
+    notices: list[Notice] = field(default_factory=list)
+    """Of what leaves now."""
+    unprinted: dict[str, Notice] = field(default_factory=dict)
+    """What earlier runs did not get to print, by file."""
 
     @property
     def folder(self) -> Path:
         return self.root / self.name
+
+    @property
+    def leaving(self) -> dict[str, list[Deployed]]:
+        """What has to be removed by hand, by cluster; releases first, as they use the rest."""
+        found: dict[str, dict[Deployed, None]] = {}
+        for notice in (*self.unprinted.values(), *self.notices):
+            found.setdefault(notice.cluster, {}).update(dict.fromkeys(notice.leaving))
+        return {name: sorted(gone, key=lambda one: one.kind != RELEASE) for name, gone in found.items() if gone}
+
+    def losses(self) -> Iterator[str]:
+        """The files, runners and objects that it takes away, in words."""
+        for cluster in self.clusters:
+            for path, old, new in cluster.changes:
+                where = f"{self.name}/{cluster.id}/{path}"
+                if new is None:
+                    yield where
+                elif old is not None:
+                    yield from (f"{name} from {where}" for name in sorted(workers(old) - workers(new)))
+        for notice in self.notices:
+            yield from (f"the {one.kind} {one.name} from {self.name}/{notice.cluster}" for one in notice.leaving)
+
+    def files_of(self, cluster: str, identity: str) -> Mapping[str, str] | None:
+        """What is wanted in a cluster, which may live on under another id. None if it is not among the wanted."""
+        living = [one for one in self.clusters if one.record.new is not None]
+        same = [one for one in living if one.id == cluster] or [one for one in living if one.identity == identity]
+        return same[0].files if same else None
 
 
 def plan_output(
@@ -60,16 +96,40 @@ def plan_output(
     plan = Plan(root, name)
     disk = _Disk(root, name)
     present = sorted(os.listdir(plan.folder)) if plan.folder.is_dir() else []
-    gone = [c for c in present if whole and c not in wanted and disk.has_record(c)]
     plan.has_strays = STAGING in present
+    unwanted = [name for name in present if whole and name not in wanted and disk.has_record(name)]
+    records = {}
+    for cluster in filter(disk.has_record, present) if unwanted else ():
+        with _noting(plan.obstacles):
+            records[cluster] = Record.decode(disk.read(cluster, RECORD) or b"", disk.origin(cluster, RECORD))
+    gone = [name for name in unwanted if name in records and is_original(name, records, identities)]
+    plan.copies = [name for name in unwanted if name not in gone]
     for cluster in (*wanted, *gone):
-        try:
-            plan.clusters.append(
-                _plan_cluster(disk, cluster, wanted.get(cluster), identities.get(cluster, ""), plan.obstacles)
-            )
-        except FindingError as error:
-            plan.obstacles.append(error.finding)
+        with _noting(plan.obstacles):
+            identity = identities.get(cluster, "")
+            plan.clusters.append(_plan_cluster(disk, cluster, wanted.get(cluster), identity, plan.obstacles))
+    plan.notices = [notice for planned in plan.clusters if (notice := _notice(plan, planned)).leaving]
+    for file in (file for file in present if file.startswith(NOTICE_PREFIX)):
+        with _noting(plan.obstacles):
+            notice = Notice.decode(disk.read(file) or b"", disk.origin(file))
+            if (files := plan.files_of(notice.cluster, notice.identity)) is not None or whole:
+                plan.unprinted[file] = notice.without(files or {})
     return plan
+
+
+@contextmanager
+def _noting(obstacles: list[Finding]) -> Iterator[None]:
+    try:
+        yield
+    except FindingError as error:
+        obstacles.append(error.finding)
+
+
+def _notice(plan: Plan, cluster: ClusterPlan) -> Notice:
+    before = {path: old.decode(errors="replace") for path, old, _ in cluster.changes if old is not None}
+    files = plan.files_of(cluster.id, cluster.identity) or {}
+    gone = leaving(before, {path: files[path] for path in before if path in files})
+    return Notice(cluster.id, cluster.identity, tuple(gone)).without(files)
 
 
 def _plan_cluster(
@@ -92,7 +152,7 @@ def _plan_cluster(
             changes.append(Change(path, there, None))
         elif there is not None:
             disowned.append(path)
-    new = Record.of(contents, identity)
+    new = Record.of(contents, identity, cluster)
     record = Change(RECORD, written, None if files is None else new.encoded())
     both = old | new
     return ClusterPlan(
@@ -129,9 +189,10 @@ class _Disk:
         parent = os.path.dirname(path)
         return (not parent or self._is_folder(parent)) and self._exists_as(path, stat.S_IFDIR)
 
-    def read(self, cluster: str, path: str) -> bytes | None:
-        path = f"{cluster}/{path}"
-        if not (self._is_folder(path.rpartition("/")[0]) and self._exists_as(path, stat.S_IFREG)):
+    def read(self, *parts: str) -> bytes | None:
+        path = "/".join(parts)
+        parent = path.rpartition("/")[0]
+        if not ((not parent or self._is_folder(parent)) and self._exists_as(path, stat.S_IFREG)):
             return None
         with open(f"{self._top}/{path}", "rb", buffering=0) as file:
             return file.read(min(os.fstat(file.fileno()).st_size, _MOST_TO_READ))

@@ -31,26 +31,29 @@ class Record:
     digests: Mapping[str, frozenset[str]] = field(default_factory=dict)
     cluster: str = ""
     """What the cluster is in the cloud, by which it is still known after its id has changed."""
+    folder: str = ""
+    """The name under which the folder was written. A copy of it has another. Release 1 did not record it."""
 
     @classmethod
-    def of(cls, files: Mapping[str, bytes], cluster: str) -> "Record":
+    def of(cls, files: Mapping[str, bytes], cluster: str, folder: str) -> "Record":
         unmarked = {path: content for path, content in files.items() if not is_marked(content)}
         digests = {path: frozenset([_digest(content)]) for path, content in unmarked.items()}
-        return cls(frozenset(files), digests, cluster)
+        return cls(frozenset(files), digests, cluster, folder)
 
     def __or__(self, other: "Record") -> "Record":
         """What holds while files are half way from one state to the other."""
         paths = self.digests.keys() | other.digests.keys()
         none: frozenset[str] = frozenset()
         both = {path: self.digests.get(path, none) | other.digests.get(path, none) for path in paths}
-        return Record(self.files | other.files, both, other.cluster or self.cluster)
+        return Record(self.files | other.files, both, other.cluster or self.cluster, other.folder)
 
     def wrote(self, path: str, content: bytes) -> bool:
         return is_marked(content) or _digest(content) in self.digests.get(path, ())
 
     def encoded(self) -> bytes:
         digests = {path: sorted(self.digests[path]) for path in sorted(self.digests)}
-        data = {"version": VERSION, "cluster": self.cluster, "files": sorted(self.files), "sha256": digests}
+        names = {"cluster": self.cluster, "folder": self.folder}
+        data = {"version": VERSION, **names, "files": sorted(self.files), "sha256": digests}
         return json.dumps(data, indent=2).encode() + b"\n"
 
     @classmethod
@@ -66,7 +69,7 @@ class Record:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             hint = "restore it with git; after a merge conflict, take either side and run `fleetgen generate`"
             raise FindingError("stale-output", f"the record of owned files is damaged: {error}", origin, hint) from None
-        return cls(frozenset(data["files"]), digests, str(data.get("cluster", "")))
+        return cls(frozenset(data["files"]), digests, str(data.get("cluster", "")), str(data.get("folder", "")))
 
 
 def _is_inside(path: str) -> bool:

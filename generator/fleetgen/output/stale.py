@@ -22,6 +22,9 @@ def stale_findings(plan: Plan) -> Iterator[Finding]:
             shown += bool(diff)
             origin = Origin(f"{plan.name}/{cluster.id}/{change.path}", line)
             yield Finding("stale-output", f"the file is {state}", origin, _HINT, clusters=(cluster.id,), detail=diff)
+    for file in plan.unprinted:
+        message = "a run did not get to print what has to be uninstalled"
+        yield Finding("stale-output", message, Origin(f"{plan.name}/{file}"), _HINT)
     if plan.has_strays:
         yield Finding("stale-output", "a run was stopped while it wrote", Origin(f"{plan.name}/{STAGING}"), _HINT)
 

@@ -40,10 +40,16 @@ def write(plan: Plan) -> None:
         shutil.rmtree(staging, ignore_errors=True)
 
 
+def forget_notices(plan: Plan) -> None:
+    for file in (*plan.unprinted, *(notice.file for notice in plan.notices)):
+        (plan.folder / file).unlink(missing_ok=True)
+
+
 def _steps(plan: Plan) -> list[Step]:
-    """In an order that is safe to stop in: claim, write, write what refers to those, remove, and then disown."""
+    """Safe to stop anywhere: note what leaves, claim, write, write what refers to those, remove, disown."""
     stages: list[list[Step]] = [[], [], [], [], []]
     claims, writes, indexes, removals, records = stages
+    claims += [(notice.file, notice.encoded()) for notice in plan.notices]
     for cluster in plan.clusters:
         if not (plan.folder / cluster.id).exists():  # one rename, instead of one for each file
             writes.append((cluster.id, {path: new or b"" for path, _, new in (*cluster.changes, cluster.record)}))

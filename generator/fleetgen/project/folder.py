@@ -1,8 +1,11 @@
 """Access to the files of a project, and to nothing outside it."""
 
 import codecs
+import errno
 import os
-from collections.abc import Mapping
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from fleetgen.errors import UsageError
@@ -42,6 +45,11 @@ def read_limited(path: Path | str, name: str) -> bytes:
     return data
 
 
+def _is_there(path: Path) -> bool:
+    """A link to nowhere counts. Raises if a folder on the way may not be entered."""
+    return path.is_symlink() or path.exists()
+
+
 class Folder:
     """A project's folder. `pending` holds edits that are not on disk yet, by file name."""
 
@@ -56,7 +64,7 @@ class Folder:
         """The project in `directory`, or by default the nearest one from here upwards."""
         start = directory or Path.cwd()
         for candidate in [start] if directory else [start, *start.parents]:
-            if (candidate / CLUSTERS_FILE).exists():
+            if _is_there(candidate / CLUSTERS_FILE):
                 return cls(candidate)
         where = str(start) if directory else f"{start} or any folder above it"
         misnamed = (start / "clusters.yml").exists()
@@ -87,17 +95,49 @@ class Folder:
     def has(self, name: str) -> bool:
         return name in self._pending or os.path.lexists(self.root / name)
 
+    def lacks(self, name: str) -> bool:
+        """Whether `name` is known not to be there, rather than out of reach."""
+        path = self.root / name
+        nearest = next(one for one in (path, *path.parents) if os.path.lexists(one))
+        return nearest != path and os.access(nearest, os.X_OK)
+
+    def names(self, name: str) -> list[str]:
+        """What a folder holds, in order. One that is not there holds nothing."""
+        with self._reading(name) as path:
+            if self.lacks(name):
+                return []
+            os.stat(os.path.join(path, "."))  # fails for a folder that may be listed, but not entered
+            return sorted(os.listdir(path))
+
     def bytes(self, name: str) -> bytes:
         if name in self._pending:
             return self._pending[name]
-        path = os.path.join(self.root, name)
+        with self._reading(name) as path:
+            if not self.lacks(name):
+                if stat.S_ISREG(mode := os.stat(path).st_mode):
+                    return read_limited(path, name)
+                if stat.S_ISDIR(mode):
+                    self.names(name)  # that it cannot be listed says more than that it is a folder
+        hint = "check the name, and the target if it is a link"
+        raise FindingError("invalid-value", f"{name} is not a file", Origin(name), hint)
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[str]:
+        """Gives the path of `name`, and turns a failure to read it into a finding."""
         if not self.holds(name):
-            message, hint = "leads outside the project", "put the file itself in the project"
-        elif not os.path.isfile(path):
-            message, hint = "is not a file", "check the name, and the target if it is a link"
-        else:
-            return read_limited(path, name)
-        raise FindingError("invalid-value", f"{name} {message}", Origin(name), hint)
+            hint = "put the file itself in the project"
+            raise FindingError("invalid-value", f"{name} leads outside the project", Origin(name), hint)
+        path = os.path.join(self.root, name)
+        try:
+            yield path
+        except OSError as error:
+            if os.path.islink(path) and error.errno in (errno.ENOENT, errno.ELOOP):
+                message = f"{name} is a link to {os.readlink(path)}, which leads nowhere"
+                hint = "restore what it links to, or delete the link"
+            else:
+                message = f"{name or 'the project'} cannot be read: {error.strerror}"
+                hint = "check its permissions and those of the folders above it, or move it out of the project"
+            raise FindingError("unreadable-file", message, Origin(name or "."), hint) from None
 
     def text(self, name: str) -> str:
         if name not in self._texts:

@@ -1,10 +1,16 @@
-"""Which files of a project are defs and templates."""
+"""Which files of a project are defs and templates.
+
+What may hide files from view, such as a folder that cannot be listed or a link to nowhere, is listed as a file
+itself. Reading it fails and says why, so it is reported like any other file that cannot be read.
+"""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from fleetgen.model.finding import FindingError
 from fleetgen.project.folder import Folder
 from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE, SETTINGS_FILE
 
@@ -14,6 +20,8 @@ class Module(NamedTuple):
     home: str
     """The folder that the `*` of `defs` matched."""
     files: tuple[str, ...]
+    other_files: tuple[str, ...] = ()
+    """Those among its defs that are not read."""
 
 
 def _is_litter(name: str) -> bool:
@@ -21,45 +29,70 @@ def _is_litter(name: str) -> bool:
 
 
 def _is_yaml(name: str) -> bool:
-    return name.lower().endswith((".yaml", ".yml")) and not _is_litter(name)
+    return name.lower().endswith((".yaml", ".yml"))
 
 
-def files_under(folder: Folder, top: str) -> Iterator[str]:
+def holds_defs(module: Module) -> bool:
+    """Those that are set aside on purpose count."""
+    return bool(module.files) or any(name.lower().endswith((".disabled", ".off")) for name in module.other_files)
+
+
+def may_be_folder(folder: Folder, name: str) -> bool:
+    """Of a link that leads nowhere only the name is known, and `notes.md` is no folder's."""
+    path = os.path.join(folder.root, name)
+    return os.path.isdir(path) if os.path.exists(path) else not re.search(r"\.[A-Za-z]\w+$", name)
+
+
+def files_under(folder: Folder, top: str, seen: set[str] | None = None) -> Iterator[str]:
     """Every file below `top` but hidden ones, in a fixed order. Links to folders are followed once."""
-    seen = set()
-    for parent, folders, files in os.walk(folder.root / top, followlinks=True):
-        relative = Path(parent).relative_to(folder.root)
-        if (real := os.path.realpath(parent)) in seen:
-            folders.clear()
-        elif not folder.holds(str(relative)):
-            folders.clear()
-            yield f"{relative.as_posix()}/*.yaml"  # reading it is refused, which reports the link
-        else:
-            seen.add(real)
-            folders[:] = sorted(name for name in folders if not _is_litter(name))
-            yield from ((relative / name).as_posix() for name in sorted(files) if not _is_litter(name))
+    seen = set() if seen is None else seen
+    if (real := os.path.realpath(folder.root / top)) in seen:
+        return
+    seen.add(real)
+    try:
+        names = _visible(folder, top)
+    except FindingError:
+        yield top
+        return
+    below = [name for name in names if os.path.isdir(os.path.join(folder.root, name))]
+    yield from sorted(set(names).difference(below))
+    for name in below:
+        yield from files_under(folder, name, seen)
+
+
+def _visible(folder: Folder, parent: str) -> list[str]:
+    return [os.path.normpath(os.path.join(parent, name)) for name in folder.names(parent) if not _is_litter(name)]
 
 
 def find_modules(folder: Folder, pattern: str) -> list[Module]:
     """The modules that a `defs` pattern such as `defs/*` or `modules/*/defs` finds."""
     before, star, after = pattern.rstrip("/").partition("*")
     if not star:
-        return [Module(DEFAULT_MODULE, before, _yaml_under(folder, before))]
+        there = not folder.lacks(before)
+        return [_module(folder, DEFAULT_MODULE, before, files_under(folder, before))] if there else []
     parent, _, prefix = before.rpartition("/")
     suffix, _, below = after.partition("/")
-    top = folder.root / parent
-    names = sorted(name for name in os.listdir(top) if not _is_litter(name)) if top.is_dir() else []
-    modules = []
-    for name in names:
-        home = Path(parent, name).as_posix()
-        if name.startswith(prefix) and name.endswith(suffix) and (folder.root / home / below).is_dir():
-            files = _yaml_under(folder, Path(home, below).as_posix())
-            modules.append(Module(name[len(prefix) : len(name) - len(suffix)], home, files))
-    loose = [Path(parent, name).as_posix() for name in names if _is_yaml(name) and not below]
-    if defs := tuple(name for name in loose if name not in (CLUSTERS_FILE, SETTINGS_FILE)):
-        modules.insert(0, Module(DEFAULT_MODULE, parent, defs))
-    return modules
+    modules, loose = [], []
+    for home in _visible(folder, parent):
+        name = os.path.basename(home)
+        if not may_be_folder(folder, home):
+            loose.append(home)
+        elif name.startswith(prefix) and name.endswith(suffix) and (top := _defs_folder(folder, home, below)):
+            modules.append(_module(folder, name[len(prefix) : len(name) - len(suffix)], home, files_under(folder, top)))
+    default = _module(folder, DEFAULT_MODULE, parent, (n for n in loose if n not in (CLUSTERS_FILE, SETTINGS_FILE)))
+    return [default, *modules] if not below and (default.files or default.other_files) else modules
 
 
-def _yaml_under(folder: Folder, top: str) -> tuple[str, ...]:
-    return tuple(name for name in files_under(folder, top) if _is_yaml(name.rpartition("/")[2]))
+def _defs_folder(folder: Folder, home: str, below: str) -> str | None:
+    """`below` in `home`, or the step on the way there that cannot be taken. None if there is no such folder."""
+    path = Path(home, below)
+    for step in (path, *path.parents):
+        if folder.has(str(step)):
+            is_blocked = not os.access(folder.root / step, os.X_OK)
+            return str(step) if (step == path or is_blocked) and may_be_folder(folder, str(step)) else None
+    return None
+
+
+def _module(folder: Folder, name: str, home: str, found: Iterable[str]) -> Module:
+    is_read = {file: _is_yaml(file) or may_be_folder(folder, file) for file in found}
+    return Module(name, home, tuple(f for f in is_read if is_read[f]), tuple(f for f in is_read if not is_read[f]))

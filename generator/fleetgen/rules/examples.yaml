@@ -439,6 +439,19 @@ unused-allow:
       memory: 24Gi
       allow: {thin-headroom: Measured on a live node.}
 
+unreadable-file:
+  fleetgen.yaml: |
+    templates: our-templates
+    defaults:
+      arc: {chart_version: 0.14.2}
+      arc-runners: {github_config_url: "https://github.com/acme", github_secret_name: github-app}
+      nodepools:
+        daemonsets: {cpu: 500m, memory: 1536Mi}
+
+ignored-file:
+  defs/small.yaml.txt: |
+    runner: {name: small, instance_type: t4g.2xlarge, vcpu: 1, memory: 2Gi}
+
 empty-file:
   defs/gpu.yaml: ""
 

@@ -6,6 +6,9 @@ _DESCRIPTIONS = {
     "yaml-syntax": """The file is not YAML: a tab, an open quote, a merge conflict, an unknown encoding.
 
         Mend the line that is named. Files may be UTF-8, or UTF-16 with a byte-order mark.""",
+    "unreadable-file": """A file or folder of the project cannot be read, or a link to one leads nowhere.
+
+        Fix its permissions, or restore what is missing. To go on without it would uninstall what it defines.""",
     "duplicate-key": """A mapping has one key twice. Most YAML readers silently keep the last.
 
         Keep one. Several defs in one file need `---` between them.""",
@@ -24,9 +27,9 @@ _DESCRIPTIONS = {
     "unknown-cluster": """A value per cluster names no cluster, so the cluster meant would get the default.
 
         Correct the id. `fleetgen rename-cluster` renames a cluster in every file.""",
-    "unknown-module": """A cluster lists a module that has no folder of defs.
+    "unknown-module": """A cluster lists a module that has no folder, or no defs in it.
 
-        Correct the name, or list it under `external_modules` if another tool deploys it.""",
+        Correct the name, restore the defs, or list it under `external_modules` if another tool deploys it.""",
     "unknown-instance-type": """Neither the catalogue nor a `machine` def has this instance type.
 
         Correct the name, or describe the hardware in a `machine` def.""",
@@ -56,4 +59,13 @@ declare(
     """A file of defs has nothing in it, as a failed save or copy leaves it. Whatever it defined would go away.
 
     Restore or delete it. To keep a file without a def on purpose, leave a comment in it.""",
+)
+
+declare(
+    "ignored-file",
+    WARNING,
+    """A file looks meant to be read, but its name keeps it from that: `x.yaml.txt`, `x.ymal`, `fleetgen.yml`.
+
+    Rename it, or add `.disabled` to its name. If `generate` would also remove something, this is an error,
+    whatever `rules` says.""",
 )

@@ -5,7 +5,8 @@ import pytest
 from fleetgen.commands.edit.document import RefusedError
 from fleetgen.errors import UsageError
 from fleetgen.generation import generate
-from fleetgen.project.folder import Folder, read_limited
+from fleetgen.project.folder import Folder
+from tests.support.processes import obey_file_modes
 from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS, SETTINGS
 
 EAST = "  east:\n    region: us-east-2\n    arc-runners: {runner_group: east}\n"
@@ -70,15 +71,17 @@ def test_pause_works_whatever_is_broken_elsewhere(project, edit, file, damage):
     assert EAST + "    pause_runners: true\n" in project.read(CLUSTERS)
 
 
-def test_pause_works_though_a_def_cannot_be_opened(project, edit, monkeypatch):
-    def denying(path, name):
-        if name == ARM:
-            raise PermissionError(name)  # a mode would not stop root, whom CI may run as
-        return read_limited(path, name)
+def test_a_drain_works_though_a_def_of_another_cluster_cannot_be_opened(project):
+    (project.root / ARM).chmod(0)
+    project.run("pause", "west", preexec_fn=obey_file_modes)
+    project.run("generate", "--cluster", "west", preexec_fn=obey_file_modes)
+    assert "maxRunners: 0" in project.read("out/west/values/h100.yaml")
 
-    monkeypatch.setattr("fleetgen.project.folder.read_limited", denying)
-    edit.pause("west")
-    assert "pause_runners: true" in project.read(CLUSTERS)
+
+def test_rename_is_refused_while_a_def_cannot_be_searched(project, edit):
+    (project.root / "defs/more").symlink_to("nowhere")
+    with pytest.raises(RefusedError, match="cannot be read"):
+        edit.rename("west", "pacific")
 
 
 def test_pause_names_the_command_that_drains_during_an_incident(project):

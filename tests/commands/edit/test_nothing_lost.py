@@ -2,12 +2,9 @@
 
 import errno
 import itertools
-import multiprocessing
 import os
 import resource
 import shutil
-import signal
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -17,6 +14,7 @@ from fleetgen.commands.edit.saving import STAGING
 from fleetgen.errors import UnfinishedError, UsageError
 from fleetgen.generation import generate
 from fleetgen.project.folder import Folder
+from tests.support.processes import killed_at
 from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS
 
 COMMANDS = {
@@ -40,28 +38,6 @@ def restore(project, files):
         project.write(name, content)
 
 
-def killed_at(step, run):
-    """Whether `run`, in a process of its own, got as far as that step of writing and was killed there."""
-
-    def child():
-        steps = itertools.count()
-
-        def hook(event, arguments):
-            writes = event in ("os.mkdir", "os.rename", "os.remove", "os.rmdir")
-            if (writes or (event == "open" and arguments[1] == "x")) and next(steps) == step:
-                os.kill(os.getpid(), signal.SIGKILL)
-
-        sys.dont_write_bytecode = True
-        sys.addaudithook(hook)
-        run()
-
-    process = multiprocessing.get_context("fork").Process(target=child)
-    process.start()
-    process.join()
-    assert process.exitcode in (0, -signal.SIGKILL)
-    return process.exitcode != 0
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
 def test_after_a_kill_at_any_step_the_same_command_finishes(project, edit, name):
@@ -77,10 +53,14 @@ def test_after_a_kill_at_any_step_the_same_command_finishes(project, edit, name)
         if not killed_at(step, run):
             break
         left = {file: content for file, content in project.snapshot().items() if not file.startswith(STAGING)}
+        is_moved = name == "rename" and left.keys() == new.keys()
+        if is_moved:  # all that may be left to do is to put the new name in the record
+            generate(Folder(project.root))
+            left = {file: content for file, content in project.snapshot().items() if file in left}
         assert all(content in (old.get(file), new.get(file)) for file, content in left.items())
         assert left.keys() in (old.keys(), new.keys())
         states.add(tuple(sorted(file for file in old if left.get(file) != old[file])))
-        if name == "rename" and left == new:
+        if is_moved:
             with pytest.raises(UsageError, match='no cluster is called "west"'):
                 run()
         else:

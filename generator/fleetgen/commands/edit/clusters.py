@@ -19,7 +19,7 @@ class ClustersFile(Document):
         except FindingError as error:
             raise RefusedError(f"{error.finding.origin}: {error.finding.message}", error.finding.hint) from None
         self._site_defaults: YamlNode | None = None
-        with suppress(FindingError, OSError):
+        with suppress(FindingError):
             self._site_defaults = Document(SETTINGS_FILE, folder.bytes(SETTINGS_FILE)).node(("defaults",))
 
     @property

@@ -22,7 +22,7 @@ from fleetgen.schemas import values
 
 def rename_cluster(folder: Folder, old: str, new: str) -> Proposal:
     file, inputs = ClustersFile(folder), read_project(folder)
-    if not inputs.clusters:
+    if not inputs.clusters or any(finding.rule == "unreadable-file" for finding in inputs.findings):
         raise RefusedError("the project cannot be read, so its defs cannot be searched", "see `fleetgen validate`")
     _check_id(new, inputs)
     proposal = Proposal(f"{old} is now called {new}", renamed={old: new})
@@ -37,7 +37,9 @@ def rename_cluster(folder: Folder, old: str, new: str) -> Proposal:
         if new in file.clusters:
             raise UsageError(f"there is a cluster called {quoted(new)} already", "choose another id")
         if in_the_way:
-            raise UsageError(f"{target} is in the way", "run `fleetgen generate` to clear it, or move it away")
+            raise UsageError(
+                f"{target} is in the way", "move it away; if it is left from a removed cluster, run `fleetgen generate`"
+            )
         if file.setting(old, "cluster_name") is None:
             file.put(("clusters", old, "cluster_name"), word(old))
         file.rename([file.clusters[old].key or Origin(CLUSTERS_FILE)], new)
@@ -106,4 +108,4 @@ def _notes(inputs: Inputs, file: ClustersFile, old: str, new: str) -> Iterator[s
     if names := [name for name, text in texts.items() if mention.search(text)]:
         yield f"{old} is still written in {listed(names)}. Change it there if it means the id."
     if any(mention.search(text) for text in inputs.damaged):
-        yield f"A def that cannot be read mentions {old}. Once it is mended, `fleetgen validate` shows any stale key."
+        yield f"A def that cannot be read mentions {old}. Once it is fixed, `fleetgen validate` shows any stale key."

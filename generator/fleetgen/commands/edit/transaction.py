@@ -1,14 +1,18 @@
 """One edit from start to end, under the project's lock: propose, check the result, write."""
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fleetgen.commands.common.findings.comparing import only_in
 from fleetgen.commands.edit.proposal import Proposal
 from fleetgen.commands.edit.saving import FileChange, clear_staging, save
+from fleetgen.errors import UnfinishedError
+from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.output import RECORD
 from fleetgen.model.text import listed
 from fleetgen.output.deployed import leaving
+from fleetgen.output.record import Record
 from fleetgen.pipeline import Project, build
 from fleetgen.project.folder import Folder
 from fleetgen.project.lock import locked
@@ -39,11 +43,21 @@ def carry_out(folder: Folder, propose: Callable[[Folder], Proposal], *, dry_run:
         changes = (FileChange(name, read.bytes(name), new) for name, new in proposal.files.items())
         edit = Edit(proposal, [change for change in changes if change.old != change.new])
         if edit.changes:
-            with suppress(OSError) if proposal.drains else nullcontext():  # a file that cannot be opened, elsewhere
-                _check(edit, folder)
+            _check(edit, folder)
         if not (edit.is_empty or edit.refusal or dry_run):
             save(folder.root, edit.changes, proposal.move)
+            if proposal.move:
+                _record_move(folder, proposal.move[1])
     return edit
+
+
+def _record_move(folder: Folder, moved: str) -> None:
+    """It comes after the move, or the folder could be taken for a copy. If it is left undone, `generate` does it."""
+    name = f"{moved}/{RECORD}"
+    with suppress(FindingError, UnfinishedError):
+        old = folder.bytes(name)
+        record = replace(Record.decode(old, Origin(name)), folder=moved.rpartition("/")[2])
+        save(folder.root, [FileChange(name, old, record.encoded())])
 
 
 class _Remembering(Folder):

@@ -24,7 +24,7 @@ _MAX_USER_DATA = 15_000  # EC2 takes 16 KiB, and Karpenter adds a part of its ow
 
 def read_definitions(inputs: Inputs, folder: Folder, reader: Reader, conformer: Conformer, scope: Scope) -> None:
     settings = inputs.settings
-    if not inputs.modules:
+    if all(module.name in inputs.empty_modules for module in inputs.modules):
         origin = settings.source.at("defs") if settings.source.child("defs") else Origin(CLUSTERS_FILE)
         hint = "put defs there, or run `fleetgen init` to find where they are"
         raise FindingError("missing-key", f"there are no defs in {settings.defs}", origin, hint)

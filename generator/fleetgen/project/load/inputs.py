@@ -31,6 +31,8 @@ class Inputs:
     settings: Settings = field(default_factory=Settings)
     library: Library = field(default_factory=Library)
     modules: list[Module] = field(default_factory=list)
+    empty_modules: set[str] = field(default_factory=set)
+    """Those with no def, and nothing that is set aside or reported as ignored."""
     defaults: list[YamlNode] = field(default_factory=list)
     """The `defaults` of fleetgen.yaml and of clusters.yaml, lowest first."""
     clusters: dict[str, YamlNode] = field(default_factory=dict)

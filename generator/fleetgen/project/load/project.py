@@ -3,13 +3,16 @@
 from fleetgen.documents.reader import Reader
 from fleetgen.model.finding import FindingError
 from fleetgen.project.folder import Folder
-from fleetgen.project.layout import find_modules
+from fleetgen.project.layout import find_modules, holds_defs
 from fleetgen.project.load.clusters import read_clusters, site_defaults
 from fleetgen.project.load.defs import read_definitions, read_scripts
+from fleetgen.project.load.ignored import ignored_defs, ignored_settings
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.machines import build_machines
 from fleetgen.project.load.references import check_references
-from fleetgen.project.load.settings import read_crds, read_settings, read_templates
+from fleetgen.project.load.settings import read_crds, read_settings
+from fleetgen.project.load.templates import read_templates
+from fleetgen.project.settings import DEFAULT_MODULE
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.extras import ExtraKeys
 from fleetgen.schemas.library import Library
@@ -28,12 +31,13 @@ def read_project(folder: Folder) -> Inputs:
 
 
 def _read(inputs: Inputs, folder: Folder, reader: Reader, scope: Scope) -> None:
+    scope.log.findings += ignored_settings(folder)
     settings = read_settings(folder, reader, scope)
     if settings is None:  # without them, every site's key and module would be reported too
         return
     inputs.settings = settings
     inputs.library = Library(read_crds(settings, folder, scope))
-    inputs.modules = find_modules(folder, settings.defs)
+    _find_modules(inputs, folder, scope)
     inputs.templates = read_templates(settings, folder, scope)
     conformer = Conformer(inputs.library)
 
@@ -44,3 +48,14 @@ def _read(inputs: Inputs, folder: Folder, reader: Reader, scope: Scope) -> None:
     build_machines(inputs, scope)
     check_references(inputs, scope)
     read_scripts(inputs, folder, scope)
+
+
+def _find_modules(inputs: Inputs, folder: Folder, scope: Scope) -> None:
+    for module in find_modules(folder, inputs.settings.defs):
+        ignored = list(ignored_defs(module, folder))
+        scope.log.findings += ignored
+        if ignored or holds_defs(module):
+            inputs.modules.append(module)
+        elif module.name != DEFAULT_MODULE:
+            inputs.modules.append(module)
+            inputs.empty_modules.add(module.name)

@@ -33,12 +33,17 @@ def check_references(inputs: Inputs, scope: Scope) -> None:
         "fleet": fleet_names(inputs),
         "module": {DEFAULT_MODULE, *inputs.settings.external_modules, *(m.name for m in inputs.modules)},
     }
+    empty = inputs.empty_modules - {DEFAULT_MODULE, *inputs.settings.external_modules}
     hint = cache(lambda kind, name: suggestion(name, known[kind], _HINTS[kind]))
     for kind, node, clusters in scope.log.references:
         name = node.value
-        if name in known[kind]:
+        if kind == "module" and name in empty:
+            message = f"the folder of the module {quoted(name)} has no defs"
+            advice = "restore them, or take it off this list; to keep it empty, give it a .yaml file with a comment"
+            scope.but(clusters=clusters).report("unknown-module", message, node.at(), advice)
+        elif name in known[kind]:
             continue
-        if (kind == "module" or not inputs.may_define(name)) and not scope.log.is_full(node.at().file):
+        elif (kind == "module" or not inputs.may_define(name)) and not scope.log.is_full(node.at().file):
             message = f"no {kind.replace('-', ' ')} is called {quoted(name)}"
             scope.but(clusters=clusters).report(f"unknown-{kind}", message, node.at(), hint(kind, name))
         node.value = FAULT

@@ -1,6 +1,7 @@
-"""Reads fleetgen.yaml, and the templates and CRDs that it points to."""
+"""Reads fleetgen.yaml, and the CRDs that it points to."""
 
 import os
+import stat
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ from fleetgen.documents.scalars import core_data
 from fleetgen.model.finding import FindingError, Origin, Severity
 from fleetgen.model.text import quoted
 from fleetgen.project.folder import Folder, decode, read_limited
-from fleetgen.project.layout import files_under
 from fleetgen.project.settings import SETTINGS_FILE, Settings, SiteCheck, SiteOutput
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.explain import Validator
@@ -68,9 +68,9 @@ def _check_folders(settings: Settings, folder: Folder) -> None:
         if os.path.isabs(name) or name.split("/")[0] == ".." or not folder.holds(name):
             message = f"{key} ({name}) leads outside the project"
             raise FindingError("invalid-value", message, origins[key], "use a folder inside it")
-    out = (folder.root / settings.out).resolve()
+    out = Path(os.path.realpath(folder.root / settings.out))
     for name in (".git", settings.templates, defs_top):
-        other = (folder.root / name).resolve()
+        other = Path(os.path.realpath(folder.root / name))
         if other.is_relative_to(out) or (out.is_relative_to(other) and other != folder.root):
             message = f"out ({settings.out}) overlaps {name}, so generated files would mix with others"
             raise FindingError("invalid-value", message, origins["out"], "give it a folder of its own")
@@ -91,17 +91,6 @@ def _check_extra_schemas(node: YamlNode, scope: Scope) -> bool:
     return valid
 
 
-def read_templates(settings: Settings, folder: Folder, scope: Scope) -> dict[str, str]:
-    templates = {}
-    for name in files_under(folder, settings.templates):
-        try:
-            templates[os.path.relpath(name, settings.templates)] = folder.text(name)
-        except FindingError as error:
-            if name.endswith((".j2", "*.yaml")):  # anything else there, such as a picture, is no template
-                scope.log.findings.append(error.finding)
-    return templates
-
-
 def read_crds(settings: Settings, folder: Folder, scope: Scope) -> dict[str, Schema]:
     """The schemas by "<apiVersion> <kind>". The files may be outside the project, so none is ever quoted."""
     schemas: dict[str, Schema] = {}
@@ -110,7 +99,11 @@ def read_crds(settings: Settings, folder: Folder, scope: Scope) -> dict[str, Sch
             continue
         try:
             found = _crds_at(folder.root / entry.value)
-        except (FindingError, OSError, ValueError, LookupError, TypeError, AttributeError):
+        except OSError as error:
+            name = os.path.relpath(error.filename or entry.value, folder.root)
+            scope.fault(entry, f"{quoted(name)} cannot be read: {error.strerror}", "check its name and its permissions")
+            continue
+        except (FindingError, ValueError, LookupError, TypeError, AttributeError):
             found = {}
         if not found:
             hint = "name a YAML file of CustomResourceDefinitions, or a folder of them, relative to the project"
@@ -121,7 +114,8 @@ def read_crds(settings: Settings, folder: Folder, scope: Scope) -> dict[str, Sch
 
 def _crds_at(path: Path) -> dict[str, Schema]:
     schemas: dict[str, Schema] = {}
-    for file in filter(Path.is_file, sorted(path.glob("*.y*ml")) if path.is_dir() else [path]):
+    files = sorted(one for one in path.iterdir() if one.match("[!.]*.y*ml")) if path.is_dir() else [path]
+    for file in (file for file in files if stat.S_ISREG(file.stat().st_mode)):
         for node in Reader().documents(decode(read_limited(file, file.name), file.name), file.name):
             if node.get("kind") == "CustomResourceDefinition":
                 schemas |= _versions(core_data(node)["spec"])
