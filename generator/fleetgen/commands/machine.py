@@ -13,7 +13,6 @@ from fleetgen.commands.common.options import DataFormat, Directory, Format
 from fleetgen.commands.common.terminal import console, print_json, table
 from fleetgen.commands.scan.target import find_machine
 from fleetgen.documents.argument import read_argument
-from fleetgen.documents.node import YamlNode
 from fleetgen.errors import BadValueError, UsageError
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.affinity import auto_affinity
@@ -26,8 +25,8 @@ from fleetgen.model.resources import PODS, Resources, amount_text, noun
 from fleetgen.model.text import printable
 from fleetgen.project.folder import MAX_FILE_SIZE, decode
 from fleetgen.render.escape.yaml_text import inline
-from fleetgen.schemas import values
 from fleetgen.schemas.library import Library
+from fleetgen.schemas.validator import check_argument
 
 _KUBELET = Kubelet()
 _MODELS = {
@@ -94,10 +93,7 @@ def print_machine(machine: Machine, form: str) -> None:
 
 def def_from_topo(name: str, path: Path) -> MachineDef:
     """`-` is standard input."""
-    try:
-        values.checked(YamlNode(name), Library()["placeName"])
-    except BadValueError as error:
-        raise UsageError(f"the machine's name: {error.message}", error.hint) from None
+    check_argument(name, Library()["placeName"], "a machine's name")
     source, data = read_argument(path, MAX_FILE_SIZE)
     try:
         if len(data) > MAX_FILE_SIZE:

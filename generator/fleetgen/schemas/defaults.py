@@ -12,7 +12,7 @@ def defaults(library: Library, schema: Schema) -> YamlNode:
         inner = library.expand(reference)
         if "default" in inner:
             given = inner["default"]
-            entries[key] = YamlNode(given if "anyOf" in inner else values.checked(YamlNode(str(given)), inner))
+            entries[key] = YamlNode(given if "anyOf" in inner else values.typed(YamlNode(str(given)), inner))
         elif "x-pass-through" not in inner and (below := defaults(library, inner)).value:
             entries[key] = below
     return YamlNode(entries)

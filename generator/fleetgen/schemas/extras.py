@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from fleetgen.schemas.explain import Validator
 from fleetgen.schemas.library import Schema
 
 GROUP: Schema = {"type": "object", "additionalProperties": False}
@@ -19,7 +18,6 @@ class ExtraKeys:
             for pattern, schema in exact_first
             if schema is not False
         ]
-        self._validators: dict[int, Validator] = {}
 
     def schema(self, path: tuple[str, ...]) -> Schema | None:
         leads_on = False
@@ -34,11 +32,6 @@ class ExtraKeys:
         """The keys that are declared by name under `parent`."""
         below = (p for p, _ in self._patterns if len(p) > len(parent) and all(map(fnmatchcase, parent, p)))
         return [pattern[len(parent)] for pattern in below if "*" not in pattern[len(parent)]]
-
-    def validator(self, schema: Schema) -> Validator:
-        if id(schema) not in self._validators:
-            self._validators[id(schema)] = Validator(schema)
-        return self._validators[id(schema)]
 
 
 def fleet_keys(declared: Mapping[str, Any]) -> dict[str, Any]:

@@ -39,7 +39,9 @@ class Scope(NamedTuple):
     partial: bool = False
     """Inside a pass-through block, where a required key may come from what it is merged over."""
     foreign: bool = False
-    """Inside a site's own key: its schema gives types here, and is enforced on the whole value."""
+    """Inside a site's own key: its schema is standard JSON Schema, without formats or references to the library."""
+    blocks: Collection[str] = ()
+    """Top-level keys that the caller has taken out, to read them itself. An unknown key may be a slip for one."""
 
     def but(self, **changes: Any) -> "Scope":
         return self._replace(**changes)

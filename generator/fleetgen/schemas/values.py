@@ -1,6 +1,6 @@
-"""One scalar against one schema: its type, its choices and its bounds."""
+"""The type that a schema gives one scalar, and that type in words."""
 
-import re
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +10,7 @@ from fleetgen.errors import BadValueError, LimitError
 from fleetgen.model import quantity
 from fleetgen.model.cpuset import parse_cpulist, parse_masks
 from fleetgen.model.location import parse_hosts
-from fleetgen.model.text import folded, listed, nearest, quoted
+from fleetgen.model.text import folded, listed
 from fleetgen.schemas.cron import parse_schedule
 from fleetgen.schemas.library import Schema
 
@@ -32,6 +32,15 @@ _TYPES: dict[str, Callable[[str], Any]] = {
     "number": parse_number,
     "boolean": parse_boolean,
 }
+_JSON_TYPES = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    list: "array",
+    dict: "object",
+    type(None): "null",
+}
 _NOUNS = {
     "string": "text",
     "integer": "a whole number",
@@ -51,9 +60,13 @@ _NOUNS = {
 }
 
 
+def _choices(schema: Schema) -> list[Any]:
+    return [schema["const"]] if "const" in schema else schema.get("enum", [])
+
+
 def types_of(schema: Schema) -> list[str]:
     """The JSON types that a schema admits; none where it admits anything."""
-    given = schema.get("type") or ("string" if "enum" in schema else [])
+    given = schema.get("type") or dict.fromkeys(_JSON_TYPES[type(choice)] for choice in _choices(schema))
     return [given] if isinstance(given, str) else list(given)
 
 
@@ -61,15 +74,15 @@ def wanted(*schemas: Schema) -> str:
     """What the schemas ask for, in words."""
     words: list[str] = []
     for schema in schemas:
-        if "enum" in schema:
-            words += map(str, schema["enum"])
+        if choices := _choices(schema):
+            words += (choice if isinstance(choice, str) else json.dumps(choice) for choice in choices)
         else:
             kinds = [schema["format"]] if schema.get("format") in _NOUNS else types_of(schema)
             words += (_NOUNS.get(kind, kind) for kind in kinds)
     return listed(dict.fromkeys(words), "or", limit=20)
 
 
-def typed(node: YamlNode, schema: Schema) -> Any:
+def _by_type(node: YamlNode, schema: Schema) -> Any:
     """The scalar as the schema's type, whatever YAML would have guessed."""
     kinds = [kind for kind in types_of(schema) if kind in _TYPES]
     if len(kinds) == 1:
@@ -87,51 +100,32 @@ def typed(node: YamlNode, schema: Schema) -> Any:
     return _TYPES["string" if "string" in kinds else kinds[-1]](node.value)
 
 
-def checked(node: YamlNode, schema: Schema) -> Any:
-    """The typed scalar, if it keeps to all of the schema."""
-    if "enum" in schema and types_of(schema) == ["string"]:
-        return _choice(node.value, schema)
-    value = _FORMATS[schema["format"]](node.value) if "format" in schema else typed(node, schema)
-    if isinstance(value, str):
-        _check_text(value, schema)
-    elif isinstance(value, int | float):
-        _check_number(value, schema)
-    elif schema.get("x-positive") and not value.milli:
+def typed(node: YamlNode, schema: Schema) -> Any:
+    """A scalar as a built-in schema types it: by its `format`, or as one of its choices, or by its `type`."""
+    value = _FORMATS[schema["format"]](node.value) if "format" in schema else _by_type(node, schema)
+    if "enum" in schema and isinstance(value, str) and value not in schema["enum"]:
+        spellings = {choice: choice for choice in schema["enum"]} | schema.get("x-aliases", {})
+        return next((choice for text, choice in spellings.items() if folded(str(text)) == folded(value)), value)
+    if "x-limit" in schema and value > schema["x-limit"]:
+        raise LimitError(f"{value} is past the limit of {schema['x-limit']:,}", "check the number")
+    if schema.get("x-positive") and not value.milli:
         raise BadValueError(f"{value} is nothing at all", "write an amount above 0")
     return value
 
 
-def _choice(text: str, schema: Schema) -> str:
-    choices: list[str] = schema["enum"]
-    if text in choices:
-        return text
-    spellings = {**{choice: choice for choice in choices}, **schema.get("x-aliases", {})}
-    for spelling, choice in spellings.items():
-        if folded(spelling) == folded(text):
-            return str(choice)
-    close = nearest(text, choices)
-    hint = f"choose {wanted(schema)}"
-    raise BadValueError(
-        f"{quoted(text)} is not one of the choices", f"did you mean {close}? Otherwise {hint}" if close else hint
-    )
-
-
-def _check_text(text: str, schema: Schema) -> None:
-    if len(text) < schema.get("minLength", 0):
-        raise BadValueError("the text is empty" if not text else "the text is too short", "fill it in")
-    if len(text) > schema.get("maxLength", len(text)):
-        limit = schema["maxLength"]
-        raise BadValueError(f"{quoted(text)} has more than {limit} characters", f"shorten it to {limit}")
-    pattern = schema.get("pattern")
-    # Python's $ also matches before a final line break; JSON Schema's does not.
-    if pattern and not (re.search(pattern, text) and not (pattern[-1] == "$" and text.endswith("\n"))):
-        raise BadValueError(f"{quoted(text)} is not valid here", schema.get("x-hint", f"it must match {pattern}"))
-
-
-def _check_number(number: float, schema: Schema) -> None:
-    if number > schema.get("x-limit", number):
-        raise LimitError(f"{number} is past the limit of {schema['x-limit']:,}", "check the number")
-    if number < schema.get("minimum", number):
-        raise BadValueError(f"{number} is too small", f"write {schema['minimum']} or more")
-    if number > schema.get("maximum", number):
-        raise BadValueError(f"{number} is too large", f"write {schema['maximum']} or less")
+def first_typed(node: YamlNode, alternatives: list[Schema], *, foreign: bool) -> tuple[Any, Schema]:
+    """The scalar by the first alternative that can read it, and that alternative. With none, it stays text."""
+    errors = []
+    for schema in alternatives:
+        try:
+            value = _by_type(node, schema) if foreign else typed(node, schema)
+        except BadValueError as error:
+            errors.append(error)
+            continue
+        if foreign or value in schema.get("enum", [value]):
+            return value, {} if foreign else schema
+    if not errors:
+        return node.value, {}
+    if len(alternatives) == 1 or node.value.lstrip("+-").isdigit():
+        raise errors[0]
+    raise type(errors[0])(errors[0].message, f"write {wanted(*alternatives)}")

@@ -8,8 +8,7 @@ from fleetgen.commands.edit.clusters import ClustersFile
 from fleetgen.commands.edit.document import Document, RefusedError
 from fleetgen.commands.edit.proposal import Proposal
 from fleetgen.commands.edit.spelling import word
-from fleetgen.documents.node import YamlNode
-from fleetgen.errors import BadValueError, UsageError
+from fleetgen.errors import UsageError
 from fleetgen.model.finding import Origin
 from fleetgen.model.output import RECORD
 from fleetgen.model.text import listed, quoted
@@ -17,7 +16,7 @@ from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.project import read_project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
-from fleetgen.schemas import values
+from fleetgen.schemas.validator import check_argument
 
 
 def rename_cluster(folder: Folder, old: str, new: str) -> Proposal:
@@ -57,10 +56,7 @@ def rename_cluster(folder: Folder, old: str, new: str) -> Proposal:
 def _check_id(new: str, inputs: Inputs) -> None:
     if new == "default":
         raise UsageError('no cluster may be called "default"', "choose another id")
-    try:
-        values.checked(YamlNode(new), inputs.library["clusterId"])
-    except BadValueError as error:
-        raise UsageError(error.message, error.hint) from None
+    check_argument(new, inputs.library["clusterId"], "a cluster's id")
 
 
 def _renamed_defs(folder: Folder, before: Inputs, clusters: bytes, old: str, new: str) -> dict[str, bytes]:

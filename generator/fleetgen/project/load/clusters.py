@@ -4,13 +4,11 @@ from collections.abc import Collection
 
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.documents.reader import Reader, is_null, only_document, without_anchors
-from fleetgen.errors import BadValueError
 from fleetgen.model.finding import FindingError
 from fleetgen.model.text import nearest, quoted, suggestion
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.settings import CLUSTERS_FILE
-from fleetgen.schemas import values
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.library import Schema
 from fleetgen.schemas.scope import Scope
@@ -18,6 +16,7 @@ from fleetgen.schemas.scope import Scope
 MAX_CLUSTERS = 1000
 MODULE_BLOCKS = ("arc-runners", "nodepools")
 """The blocks whose keys a module's own block may set."""
+_MAPPING: Schema = {"type": "object"}
 
 
 def site_defaults(inputs: Inputs, conformer: Conformer, scope: Scope) -> list[YamlNode]:
@@ -40,7 +39,7 @@ def read_clusters(
     folders: dict[str, str] = {}
     for name, node in clusters.items():
         own = scope.but(clusters=(name,))
-        usable = _check_id(name, node, folders, conformer.library["clusterId"], own)
+        usable = _check_id(name, node, folders, conformer, own)
         layer = _layer(node, name, inputs, conformer, own)
         inputs.clusters[name] = layer if usable else layer.holding(FAULT)
     return clusters.keys() or None
@@ -67,12 +66,9 @@ def _cluster_entries(top: YamlNode, scope: Scope) -> dict[str, YamlNode]:
     return node.entries()
 
 
-def _check_id(name: str, node: YamlNode, folders: dict[str, str], schema: Schema, scope: Scope) -> bool:
+def _check_id(name: str, node: YamlNode, folders: dict[str, str], conformer: Conformer, scope: Scope) -> bool:
     key = node.key or node.at()
-    try:
-        values.checked(YamlNode(name), schema)
-    except BadValueError as error:
-        scope.report(error.rule, error.message, key, error.hint or "rename it")
+    if conformer.conform(YamlNode(name, key), conformer.library["clusterId"], scope, ("a cluster's id",)).has_fault():
         return False
     if name == "default":
         hint = "rename it; settings for all clusters go under defaults:, at the top"
@@ -94,17 +90,16 @@ def _layer(node: YamlNode, name: str, inputs: Inputs, conformer: Conformer, scop
     modules = [module.name for module in inputs.modules if module.name not in schema["properties"]]
     blocks = {key: node.value[key] for key in modules if key in node.value}
     rest = node.holding({key: child for key, child in node.value.items() if key not in blocks})
-    knows_modules = schema | {"properties": dict.fromkeys(modules, True) | schema["properties"]}
-    layer = conformer.conform(rest, knows_modules, scope)
+    layer = conformer.conform(rest, schema, scope.but(blocks=modules))
     for module, block in blocks.items():
-        if not is_null(block):
+        if not is_null(block) and layer.value is not FAULT:
             layer.value[module] = _module_block(module, block, conformer, scope)
     return layer
 
 
 def _module_block(module: str, block: YamlNode, conformer: Conformer, scope: Scope) -> YamlNode:
     if not isinstance(block.value, dict):
-        return conformer.conform(block, {"type": "object"}, scope, (module,))
+        return conformer.conform(block, _MAPPING, scope, (module,))
     homes = {key: name for name in MODULE_BLOCKS for key in conformer.library[name]["properties"]}
     split: dict[str, dict[str, YamlNode]] = {}
     for key, child in block.value.items():

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from fleetgen.documents.node import FAULT, PerCluster, YamlNode
 from fleetgen.documents.reader import Reader, is_null, without_anchors
 from fleetgen.model.finding import Finding, FindingError, Origin, Severity
-from fleetgen.model.text import quoted, suggestion
+from fleetgen.model.text import printable, quoted, suggestion
 from fleetgen.project.folder import Folder
 from fleetgen.project.layout import Module
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.settings import CLUSTERS_FILE
-from fleetgen.schemas import credentials, values
-from fleetgen.schemas.conform import Conformer, require
+from fleetgen.schemas import credentials
+from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.extras import ExtraKeys, fleet_keys
 from fleetgen.schemas.scope import Scope
+from fleetgen.schemas.validator import Validator
 
 MAX_DEFS = 20_000
 KINDS = ("runner", "fleet", "fleets", "nodepool", "machine")
@@ -36,15 +37,23 @@ def read_definitions(inputs: Inputs, folder: Folder, reader: Reader, conformer: 
         raw += _read_file(inputs, module, file, folder, reader, scope)
         if len(raw) > MAX_DEFS:
             raise _too_many(raw[MAX_DEFS].node.at())
-    _check_module_names(inputs, conformer, scope)
+    _check_module_names(inputs)
     scopes = _scopes(inputs, scope)
     for found in raw:
         node = conformer.conform(found.node, conformer.library[found.kind], scopes[found.kind])
         if found.kind == "runner" and node.value is not FAULT and node.get("engine") not in ("none", FAULT):
-            require(["vcpu", "memory"], node, node.value, scope)
+            _require_size(node, scope)
         if found.kind != "runner" and FAULT in (node.value, node.get("name"), node.get("instance_type")):
             inputs.damaged.append(folder.text(node.at().file))
         inputs.definitions.append(Definition(found.kind, found.module, node))
+
+
+def _require_size(runner: YamlNode, scope: Scope) -> None:
+    for key in ("vcpu", "memory"):
+        value = runner.get(key)
+        if value is None or (isinstance(value, PerCluster) and value.default.value is None):
+            scope.report("missing-key", f"{quoted(key)} is missing", runner.at(key), f"set {key}")
+            runner.value[key] = runner.holding(FAULT)
 
 
 def _too_many(origin: Origin) -> FindingError:
@@ -58,15 +67,13 @@ def _scopes(inputs: Inputs, scope: Scope) -> dict[str, Scope]:
     return {"runner": runners, "fleet": fleets, "nodepool": fleets, "machine": scope}
 
 
-def _check_module_names(inputs: Inputs, conformer: Conformer, scope: Scope) -> None:
+def _check_module_names(inputs: Inputs) -> None:
+    label = Validator(inputs.library["placeName"])
     for module in inputs.modules:
-        try:
-            values.checked(YamlNode(module.name), conformer.library["placeName"])
-        except ValueError:
-            if module.files:
-                message = f"the module {quoted(module.name)} cannot be the value of a label"
-                hint = "rename its folder: up to 63 letters and digits, with -, _ or . between them"
-                raise FindingError("invalid-value", message, Origin(module.files[0]), hint) from None
+        if module.files and not label.accepts(printable(module.name)):
+            message = f"the module {quoted(module.name)} cannot be the value of a label"
+            hint = "rename its folder: up to 63 letters and digits, with -, _ or . between them"
+            raise FindingError("invalid-value", message, Origin(module.files[0]), hint)
 
 
 def _read_file(

@@ -41,7 +41,7 @@ def check_references(inputs: Inputs, scope: Scope) -> None:
             message = f"the folder of the module {quoted(name)} has no defs"
             advice = "restore them, or take it off this list; to keep it empty, give it a .yaml file with a comment"
             scope.but(clusters=clusters).report("unknown-module", message, node.at(), advice)
-        elif name in known[kind]:
+        elif name is FAULT or name in known[kind]:
             continue
         elif (kind == "module" or not inputs.may_define(name)) and not scope.log.is_full(node.at().file):
             message = f"no {kind.replace('-', ' ')} is called {quoted(name)}"

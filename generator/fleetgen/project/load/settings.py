@@ -13,10 +13,10 @@ from fleetgen.model.text import quoted
 from fleetgen.project.folder import Folder, decode, read_limited
 from fleetgen.project.settings import SETTINGS_FILE, Settings, SiteCheck, SiteOutput
 from fleetgen.schemas.conform import Conformer
-from fleetgen.schemas.explain import Validator
 from fleetgen.schemas.library import Library, Schema
 from fleetgen.schemas.openapi import compact
 from fleetgen.schemas.scope import Scope
+from fleetgen.schemas.validator import Validator
 
 _NEEDED_TO_GO_ON = ("defs", "out", "templates", "external_modules", "extra_keys", "label_domain")
 

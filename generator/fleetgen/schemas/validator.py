@@ -1,0 +1,57 @@
+"""Whether data keeps to a JSON Schema. jsonschema-rs says so quickly; jsonschema is loaded only to say why not."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import jsonschema_rs
+
+from fleetgen.errors import UsageError
+from fleetgen.model.finding import Finding, Locator
+from fleetgen.model.text import printable
+from fleetgen.schemas import wording
+from fleetgen.schemas.library import Schema
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+    from fleetgen.schemas.diagnosis import Diagnosis
+
+
+def _refuse_remote(uri: str) -> Any:
+    raise ValueError(f"{uri} is outside the schema")
+
+
+class Validator:
+    def __init__(self, schema: Schema) -> None:
+        """Raises ValueError if the schema itself is not valid."""
+        self._schema = schema
+        self._native = jsonschema_rs.validator_for(schema, retriever=_refuse_remote, validate_formats=False)
+
+    def accepts(self, data: Any) -> bool:
+        return self._native.is_valid(data)
+
+    def errors(self, data: Any) -> list["ValidationError"]:
+        """One for each wrong value, and for each key that is unknown or missing. Causes come before their effects."""
+        return [] if self.accepts(data) else self._diagnosis.errors(data)
+
+    def findings(self, data: Any, where: Locator) -> Iterator[Finding]:
+        misspelt = set()
+        for error in self.errors(data):
+            path = tuple(error.absolute_path)
+            if meant := wording.meant_key(error):
+                misspelt.add((*path[:-1], meant))
+            if not (wording.is_missing(error) and path in misspelt):
+                yield wording.finding(error, where)
+
+    @cached_property
+    def _diagnosis(self) -> "Diagnosis":
+        from fleetgen.schemas.diagnosis import Diagnosis
+
+        return Diagnosis(self._schema, self._native)
+
+
+def check_argument(text: str, schema: Schema, what: str) -> None:
+    """Refuses text from the command line that does not keep to a schema."""
+    if errors := Validator(schema).errors(printable(text)):  # it may not be valid UTF-8
+        raise UsageError(*wording.words(errors[0], (what,)))
