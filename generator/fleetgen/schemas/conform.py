@@ -58,6 +58,8 @@ class Conformer:
                 conditions_hold = not view.has_fault(part.node) if conditions_hold is None else conditions_hold
                 if not conditions_hold:
                     return
+            if _other_alternative_has_fault(error, view):
+                continue
             path = tuple(error.absolute_path)
             trail = view.trail(path)
             if wording.is_unknown(error):
@@ -98,6 +100,15 @@ class Conformer:
         if ":" not in key and len(error.schema.get("properties", ())) + len(others) > _MOST_KEYS_TO_LIST:
             return "check its indentation, or declare a key of your own under extra_keys in fleetgen.yaml"
         return None
+
+
+def _other_alternative_has_fault(error: "ValidationError", view: View) -> bool:
+    """Whether an alternative was ruled out by a value that is known to be wrong. It may be the one that was meant."""
+    if error.parent is None:
+        return False
+    others = (cause for cause in error.parent.context or () if cause.schema_path and cause.path)
+    paths = (tuple(cause.absolute_path) for cause in others if cause.schema_path[0] != error.schema_path[0])
+    return any(view.trail(path)[-1].value is FAULT for path in paths)
 
 
 def _keys_in(node: YamlNode) -> Iterator[str]:

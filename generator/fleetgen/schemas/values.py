@@ -115,7 +115,7 @@ def typed(node: YamlNode, schema: Schema) -> Any:
 
 def first_typed(node: YamlNode, alternatives: list[Schema], *, foreign: bool) -> tuple[Any, Schema]:
     """The scalar by the first alternative that can read it, and that alternative. With none, it stays text."""
-    errors = []
+    errors, value = [], node.value
     for schema in alternatives:
         try:
             value = _by_type(node, schema) if foreign else typed(node, schema)
@@ -125,7 +125,7 @@ def first_typed(node: YamlNode, alternatives: list[Schema], *, foreign: bool) ->
         if foreign or value in schema.get("enum", [value]):
             return value, {} if foreign else schema
     if not errors:
-        return node.value, {}
+        return value, {}
     if len(alternatives) == 1 or node.value.lstrip("+-").isdigit():
         raise errors[0]
     raise type(errors[0])(errors[0].message, f"write {wanted(*alternatives)}")
