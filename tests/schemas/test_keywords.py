@@ -101,6 +101,11 @@ def test_one_fault_is_reported_once(schema, text):
     assert len(conform(schema, text)[1]) == 1
 
 
+@pytest.mark.parametrize("value", ["", "null", "{default: null, east: t4g.2xlarge}"])
+def test_a_required_key_that_is_not_set_is_reported_at_its_line(project, value):
+    assert project.replace(ARM, "t4g.2xlarge", value).finding("missing-key").origin[:2] == (ARM, 3)
+
+
 def test_keys_that_depend_on_each_other_are_judged_for_each_cluster():
     _, [finding] = conform(IF_A_IS_1, "{a: {default: 2, east: 1, west: 3}}", per_cluster=True, cluster_ids=None)
     assert (finding.rule, finding.clusters) == ("missing-key", ("east",))

@@ -93,7 +93,7 @@ def print_machine(machine: Machine, form: str) -> None:
 
 def def_from_topo(name: str, path: Path) -> MachineDef:
     """`-` is standard input."""
-    check_argument(name, Library()["placeName"], "a machine's name")
+    check_argument(name, Library()["placeName"], "the machine's name")
     source, data = read_argument(path, MAX_FILE_SIZE)
     try:
         if len(data) > MAX_FILE_SIZE:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from fleetgen.documents.node import FAULT, YamlNode
+from fleetgen.model.finding import Origin
 from fleetgen.schemas import wording
 from fleetgen.schemas.library import Library, Schema
 from fleetgen.schemas.scope import Scope
@@ -51,27 +52,21 @@ class Conformer:
 
     def _report(self, errors: list["ValidationError"], part: Part, cluster: str) -> None:
         view = View(part.node, cluster)
-        scope = part.scope if cluster == DEFAULT else part.scope.but(clusters=(cluster,))
-        conditions_hold = None
-        for error in errors:
-            if wording.is_conditional(error):  # these come last. An `if` may have been decided by a wrong value.
-                conditions_hold = not view.has_fault(part.node) if conditions_hold is None else conditions_hold
-                if not conditions_hold:
-                    return
-            if _other_alternative_has_fault(error, view):
-                continue
+        if cluster != DEFAULT:
+            part = part._replace(scope=part.scope.but(clusters=(cluster,)))
+        for error in _not_caused_by_faults(errors, part.node, view):
             path = tuple(error.absolute_path)
             trail = view.trail(path)
             if wording.is_unknown(error):
-                self._unknown_key(error, part._replace(scope=scope), view)
+                self._unknown_key(error, part, view)
             elif trail[-1].value is FAULT:
                 continue
             elif wording.is_missing(error):
                 holder, key = trail[len(path) - 1], str(path[-1])
-                _say(error, part, scope, view)
+                _say(error, part, view, self._typer.as_written(holder).at(key))
                 holder.value[key] = holder.holding(FAULT)
             elif error.validator in _WHATEVER_IS_INSIDE or not view.has_fault(trail[-1]):
-                _say(error, part, scope, view)
+                _say(error, part, view)
                 trail[-1].value = FAULT
 
     def _unknown_key(self, error: "ValidationError", part: Part, view: View) -> None:
@@ -102,13 +97,21 @@ class Conformer:
         return None
 
 
-def _other_alternative_has_fault(error: "ValidationError", view: View) -> bool:
-    """Whether an alternative was ruled out by a value that is known to be wrong. It may be the one that was meant."""
-    if error.parent is None:
-        return False
-    others = (cause for cause in error.parent.context or () if cause.schema_path and cause.path)
-    paths = (tuple(cause.absolute_path) for cause in others if cause.schema_path[0] != error.schema_path[0])
-    return any(view.trail(path)[-1].value is FAULT for path in paths)
+def _not_caused_by_faults(errors: list["ValidationError"], root: YamlNode, view: View) -> Iterator["ValidationError"]:
+    """A wrong value may have ruled out the alternative that was meant, or decided an `if`."""
+    ruled_out = {
+        (cause.parent, cause.schema_path[0])
+        for parent in {error.parent for error in errors if error.parent}
+        for cause in parent.context or ()
+        if cause.schema_path and view.trail(tuple(cause.absolute_path))[-1].value is FAULT
+    }
+    for error in errors:
+        if not wording.is_conditional(error) and not any(
+            parent is error.parent and index != error.schema_path[0] for parent, index in ruled_out
+        ):
+            yield error
+    if not view.has_fault(root):  # by now the caller has marked the faults above
+        yield from filter(wording.is_conditional, errors)
 
 
 def _keys_in(node: YamlNode) -> Iterator[str]:
@@ -117,9 +120,9 @@ def _keys_in(node: YamlNode) -> Iterator[str]:
         yield from _keys_in(inner)
 
 
-def _say(error: "ValidationError", part: Part, scope: Scope, view: View) -> None:
+def _say(error: "ValidationError", part: Part, view: View, origin: Origin | None = None) -> None:
     found = wording.finding(error, view, part.path)
-    scope.report(found.rule, found.message, found.origin, _with_source(found.hint, part))
+    part.scope.report(found.rule, found.message, origin or found.origin, _with_source(found.hint, part))
 
 
 def _with_source(hint: str, part: Part) -> str:

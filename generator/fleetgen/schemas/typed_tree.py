@@ -44,19 +44,24 @@ class TreeTyper:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._forms: dict[int, _Forms] = {}
-        self._written: list[Schema] = []
+        self._held: list[Schema] = []
         self._parts: list[Part] = []
+        self._with_nulls: dict[YamlNode, YamlNode] = {}
 
     def parts(self, node: YamlNode, schema: Schema, scope: Scope, path: Keys) -> list[Part]:
         """Inner parts come first, and the whole comes last."""
-        self._parts = []
+        self._parts, self._with_nulls = [], {}
         typed = self._typed(node, schema, scope, path)
         if not self._parts or self._parts[-1].node is not typed:
             self._parts.append(Part(typed, schema, scope, path))
         return self._parts
 
+    def as_written(self, mapping: YamlNode) -> YamlNode:
+        """A mapping of the latest tree, with the keys that are there but not set."""
+        return self._with_nulls.get(mapping, mapping)
+
     def _forms_of(self, written: Schema, foreign: bool) -> _Forms:
-        self._written.append(written)  # holding it keeps its id from being reused
+        self._held.append(written)  # holding it keeps its id from being reused
         schema = written if foreign else self._library.expand(written)
         forms = list(self._alternatives(schema, foreign))
         kinds = [(form, set(values.types_of(form)) or {"object", "array", "string"}) for form in forms]
@@ -121,7 +126,10 @@ class TreeTyper:
                 entries[key] = typed
         if path[-1:] == ("env",):
             _refuse_secret_variables(entries, scope)
-        return node.holding(entries)
+        mapping = node.holding(entries)
+        if len(entries) < len(node.value):
+            self._with_nulls[mapping] = node
+        return mapping
 
     def _entry(self, key: str, child: YamlNode, schema: Schema, scope: Scope, path: Keys) -> YamlNode | None:
         """None if it is not set."""
@@ -143,7 +151,7 @@ class TreeTyper:
     def _extra(self, child: YamlNode, scope: Scope, path: Keys) -> YamlNode | None:
         schema = None if scope.partial else scope.extras.schema(path)
         if schema is None:
-            return child.holding("")  # only its key matters
+            return child.holding(child.value)
         if is_null(child):
             return None
         scope = scope.but(foreign=schema is not GROUP)

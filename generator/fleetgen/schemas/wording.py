@@ -178,7 +178,7 @@ def _size(noun: str, *, least: bool) -> Callable[[Error, str], Words]:
         subject = quoted(error.instance) if isinstance(error.instance, str) and size else name
         found = f"{subject} has {counted(size, noun)}" if size else f"{subject} is empty"
         if least:
-            hint = "fill it in" if limit == 1 else f"give it {counted(limit, noun)} or more"
+            hint = "fill it in, or remove it" if limit == 1 else f"give it {counted(limit, noun)} or more"
             return f"{found}, and needs at least {counted(limit, noun)}", hint
         return f"{found}, and may have at most {limit:,}", f"shorten it to {counted(limit, noun)}"
 
