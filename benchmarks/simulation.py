@@ -37,7 +37,7 @@ def trace(jobs: int, gap: float, weights: dict[str, int]) -> bytes:
 
 def in_process(data: bytes, cluster: str) -> float:
     """Reading, simulating and the statistics. Start-up is left out, since it would flatter the ratio."""
-    compared = scenarios(build(Folder(ROOT), cluster, render=False), cluster, [], [])
+    compared = scenarios(build(Folder(ROOT), cluster, inspect=True), cluster, [], [])
     started = time.process_time()
     compare(parse_trace(data, "trace.csv").jobs, compared, Conditions(0, 120, 60), lambda done, total: None)
     return time.process_time() - started

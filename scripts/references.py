@@ -13,10 +13,10 @@ from fleetgen.commands.app import assemble
 from fleetgen.commands.common.findings.text import findings_text
 from fleetgen.generation import generate
 from fleetgen.model.finding import Finding
+from fleetgen.pipeline.clusters import known_rules
 from fleetgen.project.folder import Folder
 from fleetgen.render.escape.languages import as_text
 from fleetgen.rules.examples import BASE, examples
-from fleetgen.rules.registry import RULES
 from fleetgen.schemas.library import Library, Schema
 from fleetgen.schemas.values import wanted
 
@@ -79,7 +79,7 @@ def _files(files: dict[str, str]) -> str:
 
 
 def rules_page() -> Iterator[str]:
-    rules = [rule for _, rule in sorted(RULES.items())]
+    rules = [rule for _, rule in sorted(known_rules().items())]
     yield "# Rules\n\n[Checking](checking.md) explains the hardware model, and how to accept or grade a warning."
     rows = (_row(f"[{rule.id}](#{rule.id})", rule.severity, rule.summary) for rule in rules)
     yield "\n".join([_heading_row("rule", "severity", "when"), *rows])

@@ -2,7 +2,6 @@ import pytest
 import yaml
 
 from fleetgen.kubernetes.merge import overlaid
-from fleetgen.model.resources import Resources, pod_requests
 
 
 @pytest.mark.parametrize(
@@ -36,13 +35,3 @@ from fleetgen.model.resources import Resources, pod_requests
 )
 def test_a_block_goes_over_an_object(base, over, expected):
     assert overlaid(yaml.safe_load(base), yaml.safe_load(over)) == yaml.safe_load(expected)
-
-
-def test_sidecars_add_to_a_pods_request_and_init_containers_count_as_a_maximum():
-    def asking(cpu, **more):
-        return {"resources": {"requests": {"cpu": cpu}}, **more}
-
-    spec = {"initContainers": [asking(1, restartPolicy="Always"), asking(3)], "containers": [asking(2), {}]}
-    assert pod_requests(spec, Resources(cpu=100)) == {"cpu": 4000}
-    spec["initContainers"][1] = asking(2)
-    assert pod_requests(spec, Resources(cpu=100)) == {"cpu": 3100}

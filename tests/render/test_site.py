@@ -3,7 +3,7 @@
 import pytest
 
 from fleetgen.render.environment import built_in_templates
-from tests.support.sandbox import ARM, SETTINGS
+from tests.support.sandbox import ARM, H100, SETTINGS
 
 VALUES = "templates/arc/values.yaml.j2"
 
@@ -43,15 +43,11 @@ def test_the_env_block_needs_no_variable_beside_it(project):
     ("name", "block", "body", "says"),
     [
         ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  hostIPc: true", "hostIPc"),
-        ("arc/job-pod.yaml.j2", "spec", "  hostIPC: true", "taint"),
-        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: 1}", "CPU"),
         ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: many}", "many"),
-        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  securityContext: {runAsUser: 1}", "fsGroup"),
-        ("arc/job-pod.yaml.j2", "annotations", "    a: no", "string"),
+        ("arc/job-pod.yaml.j2", "annotations", "    a: no", "must be text"),
         ("arc/values.yaml.j2", "values", "minRunners: 1", "twice"),
         ("arc/values.yaml.j2", "values", "a: [", "not valid YAML"),
-        ("karpenter/node-pool.yaml.j2", "requirements", "        []", "instance type"),
-        ("karpenter/node-pool.yaml.j2", "taints", "{{ super() }}\n        - {key: mine, effect: NoSchedule}", "mine"),
+        ("karpenter/node-config.yaml.j2", "kubelet", "      a: [", "not valid YAML"),
     ],
 )
 def test_what_a_template_breaks_is_invalid_output(project, name, block, body, says):
@@ -60,10 +56,53 @@ def test_what_a_template_breaks_is_invalid_output(project, name, block, body, sa
     assert says in findings[0].message
 
 
+@pytest.mark.parametrize(
+    ("name", "block", "body", "rule", "says"),
+    [
+        ("arc/job-pod.yaml.j2", "spec", "  hostIPC: true", "no-pool", "taint"),
+        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: 2}", "does-not-fit", "CPU"),
+        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  securityContext: {runAsUser: 1}", "chart-ignores", "fsGroup"),
+        ("arc/values.yaml.j2", "spec", "    nodeSelector: {node-fleet: control}", "no-pool", "the runner pod"),
+        ("karpenter/node-pool.yaml.j2", "taints", "        - {key: mine, effect: NoSchedule}", "no-pool", "mine"),
+    ],
+)
+def test_what_a_template_renders_is_judged_like_the_rest(project, name, block, body, rule, says):
+    findings = extending(project, name, block, body).replace(H100, "west: 48", "west: 8").findings()
+    errors = [finding for finding in findings if finding.is_error]
+    assert {finding.rule for finding in errors} == {rule}
+    assert says in errors[0].message
+
+
+def test_a_template_may_add_what_fits(project):
+    extending(project, "arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: 1}")
+    assert project.findings() == []
+    assert project.build().placement("arm", "east").home.demand.total["cpu"] == 7000
+
+
+def test_a_finding_in_a_template_is_at_the_line_with_the_value(project):
+    finding = extending(project, "arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  hostIPc: true").finding(
+        "invalid-output"
+    )
+    assert (project.marked(finding), finding.origin.path) == ("hostIPc", "spec.hostIPc")
+
+
+def test_one_block_does_not_continue_the_one_before(project):
+    extending(project, "arc/values.yaml.j2", "values", "nameOverride: a")
+    project.append(VALUES, "{% block spec %}\n{{ super() }}\n    hostname: {{ runner.name }}\n{% endblock %}", 0)
+    assert project.values("east", "arm")["template"]["spec"]["hostname"] == "arm"
+
+
+def test_one_container_mode_can_be_changed_alone(project):
+    extending(project, "arc/values/plain.yaml.j2", "container", "        tty: true").append(ARM, "container_mode: none")
+    containers = [project.values("east", name)["template"]["spec"]["containers"][0] for name in ("arm", "h100")]
+    assert ["tty" in container for container in containers] == [True, False]
+
+
 @pytest.mark.parametrize(("old", "new"), [("{{ runner.max_runners }}", "99"), ("{{ runner.max_runners }}", '"20"')])
 def test_a_replaced_template_cannot_change_a_cap(project, old, new):
-    project.write(VALUES, built_in_templates()["arc/values.yaml.j2"].replace(old, new).encode())
-    assert {(f.rule, f.origin.file) for f in project.findings()} == {("invalid-output", VALUES)}
+    name = "arc/values/common.yaml.j2"
+    project.write(f"templates/{name}", built_in_templates()[name].replace(old, new).encode())
+    assert ("invalid-output", f"templates/{name}") in {(f.rule, f.origin.file) for f in project.findings()}
 
 
 @pytest.mark.parametrize("text", ["", "a", "[]", "a: 1", "{apiVersion: a/v1, kind: NodePool, metadata: {name: a}}"])
@@ -79,7 +118,7 @@ def test_a_block_that_overrides_nothing_is_an_error(project):
 
 
 def test_one_wrong_line_is_one_finding_however_many_runners_it_spoils(project):
-    extending(project, "arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: 1}")
+    extending(project, "arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: many}")
     assert project.finding("invalid-output").clusters == ("east", "west")
 
 

@@ -1,24 +1,24 @@
 import pytest
 
+from fleetgen.pipeline.clusters import known_rules
 from fleetgen.rules.examples import BASE, examples
-from fleetgen.rules.registry import RULES
 from scripts.references import run_example
 
 
 def test_every_rule_has_an_example_and_a_remedy():
-    assert examples().keys() - {BASE} == RULES.keys()
-    assert [rule.id for rule in RULES.values() if not (rule.summary and rule.remedy)] == []
+    assert examples().keys() - {BASE} == known_rules().keys()
+    assert [rule.id for rule in known_rules().values() if not (rule.summary and rule.remedy)] == []
 
 
 def test_the_project_under_the_examples_is_clean():
     assert run_example(BASE)[0] == []
 
 
-@pytest.mark.parametrize("rule", sorted(RULES))
+@pytest.mark.parametrize("rule", sorted(known_rules()))
 def test_an_example_raises_its_rule_and_no_other(rule):
     findings, _ = run_example(rule)
     assert [(finding.rule, finding.severity, bool(finding.hint)) for finding in findings] == [
-        (rule, RULES[rule].severity, True)
+        (rule, known_rules()[rule].severity, True)
     ]
 
 

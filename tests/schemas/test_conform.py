@@ -36,7 +36,7 @@ def test_booleans(project, text, cap):
 @pytest.mark.parametrize("text", ["Block-ID", "BlockIdManagerSelector", "block_id"])
 def test_choices_ignore_case_and_separators(project, text):
     built = project.append(ARM, f"engine: Parsl\nselector: {text}").build()
-    assert built.runner("arm", "east").parsl.selector == "block_id"
+    assert built.placement("arm", "east").workload.workers.selector == "block_id"
 
 
 def test_pass_through_scalars_follow_kubernetes_own_schema(project):

@@ -132,7 +132,7 @@ class Sandbox:
         return {path.relative_to(top).as_posix(): path.read_bytes() for path in files}
 
     def build(self, cluster=None):
-        return build(Folder(self.root), cluster)
+        return build(Folder(self.root), cluster, inspect=True)
 
     def findings(self):
         return self.build().findings

@@ -9,14 +9,14 @@ from fleetgen.commands.common.loading import resolved
 from fleetgen.commands.common.options import Directory, OnlyCluster, ReportAs, ReportFormat
 from fleetgen.commands.common.tables import Table
 from fleetgen.commands.common.terminal import print_json
-from fleetgen.hardware.fit import fit
+from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.machine import Fit
 from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources, noun
 from fleetgen.model.text import listed
 from fleetgen.pipeline import Project
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.runner import Runner
+from fleetgen.project.deployment import Deployment
 
 _BAR_CELLS = 8
 
@@ -26,35 +26,39 @@ class Packing:
     """A node of one type, filled with one shape."""
 
     cluster: str
-    runner: Runner
+    runner: str
     fit: Fit
+    demand: Resources
 
     @property
     def stranded(self) -> Resources:
         """What is left when no further runner fits."""
-        used = {name: amount * self.fit.count for name, amount in self.runner.demand.total.items()}
-        left = self.fit.node.free.less(used)
+        left = self.fit.node.free.less(self.demand * self.fit.count)
         return Resources({name: left[name] for name in left if name != PODS and self.fit.node.free[name]})
 
     def share(self, resource: str) -> float | None:
         free = self.fit.node.free[resource]
-        return self.runner.demand.total[resource] * self.fit.count / free if free else None
+        return self.demand[resource] * self.fit.count / free if free else None
 
 
 @dataclass(frozen=True, slots=True)
 class Claim:
     """What the caps ask of one instance type of a cluster's inventory."""
 
-    cluster: Cluster
+    deployment: Deployment
     instance_type: str
+
+    @property
+    def cluster(self) -> Cluster:
+        return self.deployment.cluster
 
     @property
     def nodes(self) -> int:
         return self.cluster.nodes(self.instance_type)
 
     @property
-    def runners(self) -> list[Runner]:
-        return self.cluster.runners_on(self.instance_type)
+    def runners(self) -> list[Placement]:
+        return self.deployment.runners_on(self.instance_type)
 
     @property
     def claimed(self) -> float:
@@ -62,15 +66,15 @@ class Claim:
 
 
 def _packings(project: Project) -> Iterator[Packing]:
-    for name, cluster in project.clusters.items():
-        for runner in cluster.runners:
-            fits = [fit(runner.demand, pool.node) for pool in runner.pools] or filter(None, [runner.fit])
-            yield from (Packing(name, runner, found) for found in fits)
+    for cluster, deployment in project.deployments.items():
+        for name, placement in deployment.runners.items():
+            yield from (Packing(cluster, name, offer.fit, offer.demand.total) for offer in placement.work.offers)
 
 
 def _claims(project: Project) -> Iterator[Claim]:
-    for cluster in project.clusters.values():
-        yield from (Claim(cluster, name) for name in dict.fromkeys(group.instance_type for group in cluster.inventory))
+    for deployment in project.deployments.values():
+        types = dict.fromkeys(group.instance_type for group in deployment.cluster.inventory)
+        yield from (Claim(deployment, name) for name in types)
 
 
 def capacity_data(project: Project) -> dict[str, Any]:
@@ -78,13 +82,13 @@ def capacity_data(project: Project) -> dict[str, Any]:
     fits = [
         {
             "cluster": packing.cluster,
-            "runner": packing.runner.name,
+            "runner": packing.runner,
             "instance_type": packing.fit.node.machine.name,
             "per_node": packing.fit.count,
             "limited_by": packing.fit.limits,
             "allocatable": packing.fit.node.allocatable,
             "free": packing.fit.node.free,
-            "per_runner": packing.runner.demand.total,
+            "per_runner": packing.demand,
             "stranded": packing.stranded,
         }
         for packing in _packings(project)
@@ -96,7 +100,9 @@ def capacity_data(project: Project) -> dict[str, Any]:
             "nodes": claim.nodes,
             "claimed_nodes": claim.claimed,
             "oversubscribe": claim.cluster.oversubscribe,
-            "runners": [{"runner": r.name, "max_runners": r.caps.cap, "holds": r.caps.room} for r in claim.runners],
+            "runners": [
+                {"runner": r.name, "max_runners": r.workload.cap.value, "holds": r.room} for r in claim.runners
+            ],
         }
         for claim in _claims(project)
     ]
@@ -128,7 +134,7 @@ def _fit_table(project: Project, *, bars: bool) -> Table:
         shares = (_percent(packing.share(name), bars=bars) for name in (CPU, MEMORY, machine.accelerator_resource))
         limit = listed(noun(name).rpartition("/")[2] for name in found.limits)
         figures = (str(found.count), limit, *shares, _stranded_text(packing) if found.count else "")
-        rows.setdefault((packing.runner.name, machine.name), {}).setdefault(figures, []).append(packing.cluster)
+        rows.setdefault((packing.runner, machine.name), {}).setdefault(figures, []).append(packing.cluster)
     differ = any(len(variants) > 1 for variants in rows.values())
     headings = ["runner", "instance type", "per node", "limit", "CPU", "memory", "accelerators", "stranded"]
     table = Table(headings + ["in"] * differ, numeric=[2] if bars else [2, 4, 5, 6], keys=2)
@@ -146,9 +152,9 @@ def _claim_table(project: Project, *, bars: bool) -> Table:
     )
     for claim in _claims(project):
         for runner in claim.runners:
-            cap = "unlimited" if runner.caps.cap is None else str(runner.caps.cap)
+            cap = "unlimited" if runner.workload.cap.value is None else str(runner.workload.cap.value)
             share = float(runner.claimed_nodes) / claim.nodes if claim.nodes else None
-            figures = [cap, str(runner.caps.room), f"{float(runner.claimed_nodes):.4g}", _percent(share, bars=bars)]
+            figures = [cap, str(runner.room), f"{float(runner.claimed_nodes):.4g}", _percent(share, bars=bars)]
             table.rows.append([claim.cluster.id, claim.instance_type, runner.name, *figures])
         ratio = (
             f"{claim.claimed / claim.nodes:.3g}x, and {claim.cluster.oversubscribe:g}x is allowed"

@@ -12,6 +12,7 @@ from fleetgen.commands.common.tables import Table
 from fleetgen.commands.common.terminal import print_json
 from fleetgen.documents.node import YamlNode
 from fleetgen.errors import UsageError
+from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.resources import noun
 from fleetgen.model.text import counted, listed, printable, quoted, suggestion
@@ -20,9 +21,9 @@ from fleetgen.project.cluster import Cluster
 from fleetgen.project.folder import Folder
 from fleetgen.project.runner import Runner
 from fleetgen.render.escape.languages import as_text
+from fleetgen.schemas.library import Library
 
 _NODE_KEYS = ("provisioner", "vm_memory_overhead", "daemonsets", "accelerator_daemonsets")
-_ALSO_IN_DEFS = ("runner_group", "scheduler_name", "container_mode")
 
 
 @dataclass(slots=True)
@@ -39,10 +40,9 @@ def explain(project: Project, name: str, cluster: Cluster) -> Explanation | None
     """`name` may also be the `runs-on` label. None if faults leave the answer unknown."""
     if runner := cluster.runner(name):
         findings = [finding for finding in project.findings if runner.owner in finding.owners]
-        found = Explanation(
-            runner.name, cluster.id, True, list(_reasons(runner, cluster)), dict(_values(runner)), findings
-        )
-        return found if runner.sound else None
+        reasons = list(_reasons(runner, cluster, project.deployments[cluster.id].runners.get(runner.name)))
+        values = dict(_values(runner, project.inputs.library))
+        return Explanation(runner.name, cluster.id, True, reasons, values, findings) if runner.is_valid else None
     runners = [found for found in project.inputs.definitions if found.kind == "runner" and found.name]
     homes = [found for found in runners if found.name == name]
     if any(found.module.name in cluster.modules for found in homes) or (not homes and project.inputs.may_define(name)):
@@ -58,39 +58,40 @@ def explain(project: Project, name: str, cluster: Cluster) -> Explanation | None
     )
 
 
-def _reasons(runner: Runner, cluster: Cluster) -> Iterator[tuple[str, Origin | None]]:
-    caps, name = runner.caps, runner.machine.name
-    if scale_set := runner.scale_set:
-        yield f"Jobs reach it as {scale_set.name}, in the group {scale_set.group} of {scale_set.url}", None
-    if runner.fit:
-        limits = listed(map(noun, runner.fit.limits))
+def _reasons(runner: Runner, cluster: Cluster, placement: Placement | None) -> Iterator[tuple[str, Origin | None]]:
+    caps = runner.caps
+    if runner.values.summary:
+        yield runner.values.summary, None
+    if placement and (home := placement.home):
         where = f" of the fleet {runner.fleet}" if runner.fleet else ""
-        yield (
-            f"Each {name}{where} holds {runner.per_node}, limited by {limits}",
-            runner.pool.type_origin if runner.pool else None,
+        text = (
+            f"Each {runner.machine.name}{where} holds {home.fit.count}, limited by {listed(map(noun, home.fit.limits))}"
         )
+        yield text, home.supply.name_source.at() if home.supply.is_pool else None
     if caps.stopped_by == "pause_runners":
         yield "Its cap is 0, because the cluster is paused", cluster.at("pause_runners")
     elif caps.stopped_by:
         pool = next(pool for pool in cluster.fleets[runner.fleet or ""] if pool.excluded)
         yield f"Its cap is 0, because the fleet {runner.fleet} excludes {cluster.region}", pool.at("exclude_regions")
-    elif caps.asked == "auto" and caps.room is not None:
-        nodes = f"{counted(len(runner.places), 'node')}{' at its location' if runner.location.names else ''}"
-        rules = [f"{key}: {level}" for key, level in runner.location.uses.items() if key != level]
-        under = f", under {listed(rules)}" if rules else ""
+    elif caps.asked == "auto" and placement and runner.is_inventoried:
+        nodes = f"{counted(len(placement.places), 'node')}{' at its location' * placement.is_located}"
+        under = f", {listed(placement.narrowing)}" if placement.narrowing else ""
         yield f"Its cap is {caps.cap}: auto counts what the inventory's {nodes} hold{under}", cluster.at("inventory")
-    elif runner.engine != "none":
+    elif "jobs" in runner.engine.offers:
         yield "It has no cap" if caps.cap is None else f"Its cap is {caps.cap}, as set", runner.at("max_runners")
 
 
-def _values(runner: Runner) -> Iterator[tuple[str, YamlNode]]:
+def _values(runner: Runner, library: Library) -> Iterator[tuple[str, YamlNode]]:
     leaves = dict(runner.source.leaves())
     in_the_def = [path for path, _ in runner.written.leaves() if path in leaves]
     yield from ((".".join(path), leaves[path]) for path in dict.fromkeys([*in_the_def, *leaves]))
-    for path, node in runner.settings.leaves() if runner.scale_set else ():
-        if path[0] in ("arc", "arc-runners") and path[1] not in (*_ALSO_IN_DEFS, "argocd", "flux"):
-            yield ".".join(path), node
-    for path, node in (runner.pool.settings if runner.pool else runner.settings).leaves() if runner.in_pod else ():
+    for block in (name for name in runner.engine.blocks if name not in runner.engine.honours):
+        keys = library.expand(library["cluster"]["properties"][block])["properties"]
+        for path, node in runner.settings.entries()[block].leaves((block,)):
+            if path[:2] not in runner.engine.inherits and "x-unexplained" not in keys.get(path[1], ()):
+                yield ".".join(path), node
+    pool = next((pool for pool in runner.pools if pool.instance_type == runner.machine.name), None)
+    for path, node in (pool.settings if pool else runner.settings).leaves() if runner.values.in_pod else ():
         if path[0] == "nodepools" and path[1] in _NODE_KEYS:
             yield ".".join(path), node
 
@@ -146,8 +147,8 @@ def command(
 ) -> None:
     """Show where each of a runner's values was set, and why it is capped at 0 or absent."""
 
-    project = build(Folder.find(directory), cluster, render=False)
-    found = explain(project, runner, project.clusters[cluster]) if cluster in project.clusters else None
+    project = build(Folder.find(directory), cluster, inspect=True)
+    found = explain(project, runner, project.clusters[cluster]) if cluster in project.deployments else None
     if found is None:
         give_up(project, form)
     if form is DataFormat.JSON:

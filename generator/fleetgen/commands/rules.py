@@ -10,16 +10,17 @@ from fleetgen.commands.common.tables import Table
 from fleetgen.commands.common.terminal import print_json
 from fleetgen.errors import UsageError
 from fleetgen.model.text import printable, quoted, suggestion
+from fleetgen.pipeline.clusters import known_rules
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.project import read_project
 from fleetgen.rules.examples import examples
-from fleetgen.rules.registry import RULES, Rule
+from fleetgen.rules.registry import Rule
 
 
 def chosen_rules(name: str | None, folder: Folder | None) -> list[Rule]:
     """The built-in rules, and in a project its own checks."""
     checks = read_project(folder).settings.checks if folder else ()
-    rules = {check.id: Rule(check.id, check.severity, check.message, check.hint) for check in checks} | RULES
+    rules = {check.id: Rule(check.id, check.severity, check.message, check.hint) for check in checks} | known_rules()
     if name is not None and name not in rules:
         raise UsageError(f"no rule is called {quoted(name)}", suggestion(name, rules, "`fleetgen rules` lists them"))
     return [rule for key, rule in sorted(rules.items()) if name in (None, key)]

@@ -70,7 +70,7 @@ def command(
 ) -> None:
     """Show resolved values, runners by clusters."""
 
-    project = resolved(directory, cluster, form)
+    project = resolved(directory, cluster, form, placed=False)
     if form is DataFormat.JSON:
         print_json(overview_data(project))
     else:

@@ -6,12 +6,20 @@ values ever get a finding, so the data stays plain, and origins are worked out w
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
+from operator import getitem
+from typing import Any, NamedTuple
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import traced
-from fleetgen.model.finding import Origin, Path
+from fleetgen.model.finding import Origin, Path, Sourced
+
+
+def without_nulls(data: Any) -> Any:
+    """Kubernetes takes a null field for one that is not there."""
+    if isinstance(data, dict):
+        return {key: without_nulls(value) for key, value in data.items() if value is not None}
+    return [without_nulls(item) for item in data] if isinstance(data, list) else data
 
 
 @dataclass(eq=False)
@@ -23,6 +31,12 @@ class Document:
     """Gives trees shaped like the data, or like parts of it. Of those that have a value, the last set it."""
     template: str | None = None
     """The text of the file that `fallback` names, if that is a template in which to look for the line."""
+    owners: tuple[Origin, ...] = ()
+    """The defs that it is rendered for."""
+    text: str = ""
+    """What it was read from, if anything."""
+    embedded: tuple["Document", ...] = ()
+    """Those whose text may be among its values."""
 
     @cached_property
     def tree(self) -> YamlNode:
@@ -52,11 +66,25 @@ class Fragment:
         for index, item in enumerate(self.data) if type(self.data) is list else ():
             yield Fragment(self.document, (*self.path, index), item)
 
+    def follow(self, path: Path) -> "Fragment":
+        """To a part that is there."""
+        return Fragment(self.document, (*self.path, *path), reduce(getitem, path, self.data))
+
     def get(self, *keys: str, default: Any = None) -> Any:
         data = self.data
         for key in keys:
             data = data.get(key) if type(data) is dict else None
         return default if data is None else data
+
+    def sourced(self, default: Any = None) -> Sourced[Any]:
+        return Sourced(default if self.data is None else self.data, self)
+
+    def derived(self, data: Any) -> "Fragment":
+        """A document that is made from this one, whose values keep their origins."""
+        return Document(data, self.document.fallback, self._as_sources, owners=self.document.owners).root
+
+    def _as_sources(self) -> list[YamlNode]:
+        return [self.tree]
 
     def entries(self) -> dict[str, "Fragment"]:
         return {key: self[key] for key in self.data} if type(self.data) is dict else {}
@@ -71,3 +99,15 @@ class Fragment:
 
     def key_at(self, *path: str | int) -> Origin:
         return self.document.tree.key_at(*self.path, *path)
+
+
+class KeyOf(NamedTuple):
+    """Points to a mapping's key, where the key is what matters."""
+
+    entry: Fragment
+
+    def at(self, *path: str | int) -> Origin:
+        return self.entry.key_at(*path)
+
+    def key_at(self, *path: str | int) -> Origin:
+        return self.entry.key_at(*path)

@@ -63,9 +63,15 @@ def allocatable(machine: Machine, disk: int | None, kubelet: Kubelet) -> Resourc
     return Resources(capacity(machine, disk).less(held | machine.reserved), **{PODS: pods})
 
 
-def _karpenter_share(machine: Machine, disk: int, pods: int, kubelet: Kubelet) -> Resources:
+def karpenter_capacity(machine: Machine, disk: int | None, vm_memory_overhead: float) -> Resources:
+    """What a node counts as against a pool's limits."""
     mib = machine.memory // MIB - (64 if machine.arch == "arm64" else 0)
-    visible = (mib - math.ceil(mib * kubelet.vm_memory_overhead)) * MIB
+    visible = (mib - math.ceil(mib * vm_memory_overhead)) * MIB
+    return Resources(capacity(machine, disk) | {MEMORY: visible, PODS: machine.max_pods})
+
+
+def _karpenter_share(machine: Machine, disk: int, pods: int, kubelet: Kubelet) -> Resources:
+    visible = karpenter_capacity(machine, disk, kubelet.vm_memory_overhead)[MEMORY]
     reserved = {CPU: _tiered(machine.vcpu * 1000, _CPU_TIERS), MEMORY: (11 * pods + 255) * MIB, DISK: GIB}
     thresholds: dict[str, Fraction | int] = {MEMORY: 100 * MIB, DISK: Fraction(1, 10), **kubelet.eviction}
     sizes = {MEMORY: visible, DISK: disk}

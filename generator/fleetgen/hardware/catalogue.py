@@ -1,5 +1,6 @@
 """The machines that fleetgen knows without being told: EC2 instance types and GKE's TPU hosts."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -33,6 +34,11 @@ def find(name: str) -> Machine | None:
     if name in TPU_TYPES:
         return _tpu_host(TPU_TYPES[name])
     return _ec2_machine(_ec2_rows()[name]) if name in _ec2_rows() else None
+
+
+def find_among(described: Mapping[str, Machine | None], name: str) -> Machine | None:
+    """A project's `machine` defs come first. One with faults is None, and hides the catalogue's entry."""
+    return described[name] if name in described else find(name)
 
 
 def equal_nodes(count: int, vcpu: int, accelerators: int) -> tuple[NumaNode, ...]:

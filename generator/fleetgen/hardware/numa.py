@@ -35,7 +35,7 @@ def layout(machine: Machine) -> list[NumaNode]:
 
 def _claims(demand: Demand, node: NodeShape, *, exclusive_cpus: bool) -> Iterator[Claim]:
     """CPUs count only in a Guaranteed pod, for a container that asks for whole ones."""
-    resource = node.machine.accelerator_resource
+    resource, exclusive_cpus = node.machine.accelerator_resource, exclusive_cpus and node.pins_cpus
     each = [
         Claim(asked[CPU] // 1000 if exclusive_cpus and asked[CPU] % 1000 == 0 else 0, asked[resource])
         for asked in demand.containers

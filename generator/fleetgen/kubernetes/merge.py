@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.model.marks import HARD_AFFINITY
+from fleetgen.model.labels import HARD_AFFINITY
 
 _IDENTIFIED_BY = {"volumeMounts": "mountPath", "requirements": "key", "topologySpreadConstraints": "topologyKey"}
 # Replacing one of these would drop what takes a pod to its nodes, or keeps other pods off them.
@@ -80,3 +80,17 @@ def _overlaid_mapping(base: dict[str, Any], over: dict[str, Any], key: str) -> d
 
 def _both(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
     return {key: ours.get(key, []) + theirs.get(key, []) for key in {**ours, **theirs}}
+
+
+def without(block: YamlNode, taken: Any, key: str = "") -> YamlNode:
+    """The block, less the values that `taken` has in the same places. A variable goes as a whole."""
+    if isinstance(block.value, dict) and isinstance(taken, dict):
+        kept = {
+            name: node for name, node in block.value.items() if name == "name" or not isinstance(taken.get(name), str)
+        }
+        return block.holding({name: without(node, taken.get(name), name) for name, node in kept.items()})
+    if isinstance(block.value, list) and isinstance(taken, list):
+        named = {item["name"]: item for item in taken}
+        items = (item for item in block.value if key != "env" or item.get("name") not in named)
+        return block.holding([without(item, named.get(item.get("name"))) for item in items])
+    return block

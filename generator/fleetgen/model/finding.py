@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 MOST_FINDINGS_IN_A_FILE = 100
 """Of each stage that reads it. More would only bury the first."""
@@ -54,6 +54,29 @@ class Locator(Protocol):
     def key_at(self, *path: str | int) -> Origin: ...
 
 
+T = TypeVar("T")
+
+
+class Sourced(NamedTuple, Generic[T]):
+    """A value that can say where it was set."""
+
+    value: T
+    source: Locator
+
+    @property
+    def origin(self) -> Origin:
+        return self.source.at()
+
+
+class Subject:
+    """Something that rules are given."""
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        """The defs whose `allow` may accept a finding about it."""
+        return ()
+
+
 class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
@@ -92,6 +115,14 @@ class FindingError(Exception):
     def __init__(self, rule: str, message: str, origin: Origin, hint: str) -> None:
         super().__init__(message)
         self.finding = Finding(rule, message, origin, hint)
+
+
+class RefusedError(Exception):
+    """Abandons what depends on a document with faults. Without findings, those have been reported already."""
+
+    def __init__(self, findings: Iterable[Finding] = ()) -> None:
+        super().__init__()
+        self.findings = list(findings)
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:

@@ -62,6 +62,8 @@ class NodeShape:
     daemonsets: Resources
     topology_policy: str = "none"
     topology_scope: str = "container"
+    pins_cpus: bool = False
+    """Whether the kubelet's CPU manager is static. Only then does the topology manager align CPUs."""
 
     @cached_property
     def free(self) -> Resources:
@@ -91,7 +93,7 @@ class Fit:
 
     node: NodeShape
     counts: dict[str, int]
-    """How many each resource would allow by itself. `numa`, a `hostPort` or Slurm's `exclusive` may bound it too."""
+    """How many each resource would allow by itself. So may `numa`, `hostPort`, `anti-affinity` or `exclusive`."""
 
     @property
     def count(self) -> int:

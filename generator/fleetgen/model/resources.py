@@ -1,8 +1,7 @@
 """Sets of resources, and what a pod asks of a node."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 from fleetgen.model.quantity import GIB, MIB, Quantity, parse_quantity
 
@@ -26,6 +25,9 @@ class Resources(dict[str, int]):
         for name, amount in other.items():
             total[name] = total.get(name, 0) + amount
         return total
+
+    def __mul__(self, count: int) -> "Resources":
+        return Resources({name: amount * count for name, amount in self.items()})
 
     def less(self, other: Mapping[str, int]) -> "Resources":
         """What remains. A resource that has no figure here stays without one."""
@@ -68,30 +70,3 @@ def noun(name: str) -> str:
 
 def requests_and_limits(amounts: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
     return {"requests": amounts, "limits": amounts}
-
-
-def container_requests(container: Mapping[str, Any], defaults: Resources) -> Resources:
-    """As admission completes them: a limit stands for a missing request, and then a LimitRange's default."""
-    resources = container.get("resources") or {}
-    given = {**(resources.get("limits") or {}), **(resources.get("requests") or {})}
-    return Resources({name: amount for name, amount in defaults.items() if name not in given}) + Resources.of(given)
-
-
-def running_containers(spec: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
-    """The containers that run side by side: native sidecars and the ordinary ones."""
-    yield from (c for c in spec.get("initContainers") or () if c.get("restartPolicy") == "Always")
-    yield from spec.get("containers") or ()
-
-
-def pod_requests(spec: Mapping[str, Any], defaults: Resources) -> Resources:
-    """What the scheduler counts: a plain init container runs alone, beside the sidecars before it."""
-    running, peak = Resources(), Resources()
-    for container in spec.get("initContainers") or ():
-        during = running + container_requests(container, defaults)
-        peak = peak.at_least(during)
-        if container.get("restartPolicy") == "Always":
-            running = during
-    for container in spec.get("containers") or ():
-        running += container_requests(container, defaults)
-    whole_pod = container_requests(spec, Resources())
-    return Resources(running.at_least(peak), **whole_pod) + Resources.of(spec.get("overhead") or {})

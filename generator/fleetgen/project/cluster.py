@@ -1,38 +1,32 @@
-"""One cluster, with everything that it deploys."""
+"""One cluster, with the defs that it deploys."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.model.finding import Origin
+from fleetgen.model.finding import Origin, Subject
 from fleetgen.model.location import NodeGroup
+from fleetgen.model.machine import Machine
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 
 
-class Chart(NamedTuple):
-    """The scale-set chart, and how it reaches the cluster."""
-
-    reference: str
-    version: str
-    controller_version: str
-    delivery: str
-
-
-@dataclass(frozen=True)
-class Cluster:
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cluster(Subject):
     id: str
     name: str
     region: str | None
     modules: tuple[str, ...]
     """The modules of defs that it deploys."""
-    chart: Chart | None
     inventory: tuple[NodeGroup, ...]
     oversubscribe: float
     location_labels: dict[str, str]
+    label_domain: str
     latency: dict[str, tuple[float, float]]
     """The least and the most seconds for a message across each level that was set."""
+    machines: Mapping[str, Machine | None]
+    """The project's `machine` defs. None for one with faults."""
     pools: tuple[Pool, ...]
     runners: tuple[Runner, ...]
     source: YamlNode
@@ -44,7 +38,7 @@ class Cluster:
     @property
     def is_resolved(self) -> bool:
         """Whether every value of every def that it deploys is known."""
-        return self.complete and all(runner.sound for runner in self.runners)
+        return self.complete and all(runner.is_valid for runner in self.runners)
 
     @property
     def identity(self) -> str:
@@ -54,18 +48,22 @@ class Cluster:
     def at(self, *path: str | int) -> Origin:
         return self.source.at(*path)
 
+    def label(self, name: str) -> str:
+        """One of the labels that fleetgen sets."""
+        return f"{self.label_domain}/{name}"
+
+    def groups_of(self, instance_type: str) -> tuple[NodeGroup, ...] | None:
+        """None if the inventory does not list the type."""
+        return tuple(group for group in self.inventory if group.instance_type == instance_type) or None
+
     def nodes(self, instance_type: str) -> int:
-        return sum(len(group.places) for group in self.inventory if group.instance_type == instance_type)
+        return sum(len(group.places) for group in self.groups_of(instance_type) or ())
 
     def runner(self, name: str) -> Runner | None:
-        """By its name, or else by its `runs-on` label."""
+        """By its name, or else by what jobs call it."""
         named = (runner for runner in self.runners if runner.name == name)
-        labelled = (runner for runner in self.runners if runner.scale_set and runner.scale_set.name == name)
+        labelled = (runner for runner in self.runners if runner.values.label == name)
         return next(named, None) or next(labelled, None)
-
-    def runners_on(self, instance_type: str) -> list[Runner]:
-        """Those whose caps claim nodes of that type."""
-        return [r for r in self.runners if r.machine.name == instance_type and r.engine != "none"]
 
     @cached_property
     def fleets(self) -> dict[str, list[Pool]]:
@@ -73,15 +71,4 @@ class Cluster:
         grouped: dict[str, list[Pool]] = {}
         for pool in self.pools:
             grouped.setdefault(pool.fleet, []).append(pool)
-        return grouped
-
-    def pools_of(self, fleet: str) -> list[Pool]:
-        """Those that take any pod that asks for the fleet."""
-        return [pool for pool in self.fleets.get(fleet, ()) if not pool.release and not pool.excluded]
-
-    def by_module(self, engine: str) -> dict[str, list[Runner]]:
-        grouped: dict[str, list[Runner]] = {}
-        for runner in self.runners:
-            if runner.engine == engine:
-                grouped.setdefault(runner.module, []).append(runner)
         return grouped

@@ -1,50 +1,49 @@
-"""Nodes that Karpenter provides."""
+"""One entry of a `fleet`, or one `nodepool`, in one cluster."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.model.finding import Origin
-from fleetgen.model.machine import NodeShape
-from fleetgen.model.marks import NodeMarks
-from fleetgen.model.quantity import Quantity
+from fleetgen.model.finding import Origin, Subject
+from fleetgen.model.machine import Machine
 
 
-class Pool(NamedTuple):
-    """One entry of a fleet in one cluster: a NodePool and its EC2NodeClass."""
-
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pool(Subject):
     name: str
     fleet: str
     module: str
+    provisioner: str
+    machine: Machine
     release: bool
     excluded: bool
     """The fleet excludes the cluster's region, so the pool is not rendered."""
-    node: NodeShape
-    weight: int | None
-    root_disk: Quantity
-    has_nvme: bool
-    capacity_type: str
-    reservations: tuple[str, ...]
-    consolidate_after: str
-    disruption_budget: str
-    user_data_script: str | None
-    """The script's text."""
-    labels: dict[str, str]
-    taints: list[dict[str, str]]
-    marks: NodeMarks
-    """With what `node_pool` adds."""
-    node_pool: tuple[YamlNode, ...]
-    """The pass-through blocks that go over the NodePool, in order."""
-    node_class: tuple[YamlNode, ...]
+    marks: dict[str, str]
+    """Each is both a label and a taint of its nodes, so that they take the pods of the fleet and no others."""
+    script: str | None
+    """The text of its `user_data_script`."""
     source: YamlNode
     """The entry, over its fleet's keys and the defaults."""
+    written: YamlNode
+    """The entry alone."""
     fleet_source: YamlNode
     settings: YamlNode
     """The cluster's settings, with the block of the def's module over them."""
-    owner: Origin
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    """Further values of `pool` for templates, from its provisioner."""
+
+    @property
+    def owner(self) -> Origin:
+        return self.fleet_source.at("name")
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return (self.owner,)
 
     @property
     def instance_type(self) -> str:
-        return self.node.machine.name
+        return self.machine.name
 
     @property
     def type_origin(self) -> Origin:

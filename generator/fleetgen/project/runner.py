@@ -1,16 +1,20 @@
-"""One shape in one cluster."""
+"""One `runner` def in one cluster."""
 
 import re
-from fractions import Fraction
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.model.finding import Origin
-from fleetgen.model.location import Location, Place
-from fleetgen.model.machine import Demand, Fit, Machine
+from fleetgen.model.cpuset import CpuSet
+from fleetgen.model.finding import Origin, Subject
+from fleetgen.model.location import Location
+from fleetgen.model.machine import Machine
+from fleetgen.model.quantity import Quantity
 from fleetgen.model.tpu import Slice
-from fleetgen.project.engines import Affinity, LinkScan, ParslExecutor, Pod, RayGroup, ScaleSet, SidePod, Size
+from fleetgen.model.workload import Caps
 from fleetgen.project.pool import Pool
+from fleetgen.schemas.parts import EngineKeys
 
 
 def slug(name: str) -> str:
@@ -18,86 +22,118 @@ def slug(name: str) -> str:
     return re.sub(r"[._]", "-", name.lower())
 
 
-class Caps(NamedTuple):
-    floor: int
-    cap: int | None
-    """None is unlimited."""
-    asked: int | str
-    """`max_runners` as it was set: a number, `auto` or `unlimited`."""
-    room: int | None
-    """How many the inventory holds; None where it lists no node of the type."""
-    stopped_by: str | None = None
-    """`pause_runners` or `exclude_regions`, if one of them forces both numbers to 0."""
+class Size(NamedTuple):
+    vcpu: Quantity | None
+    memory: Quantity | None
+    disk: Quantity | None
+    accelerators: int
+    accelerator_resource: str
+
+    def as_requests(self) -> dict[str, str]:
+        given = {"cpu": self.vcpu, "memory": self.memory, "ephemeral-storage": self.disk}
+        requests = {name: str(amount) for name, amount in given.items() if amount and amount.milli}
+        return requests | ({self.accelerator_resource: str(self.accelerators)} if self.accelerators else {})
 
 
-class Runner(NamedTuple):
+class Affinity(NamedTuple):
+    key: str
+    """The key that asked for it."""
+    auto: bool
+    written: tuple[CpuSet, ...]
+    cpus: tuple[CpuSet, ...]
+    """One set for each of the runner's accelerators. Empty where `auto` has no layout to go by."""
+
+
+class DerivedName(NamedTuple):
+    """A name that is made from the runner's."""
+
+    what: str
+    name: str
+    longest: int
+
+
+class EngineValues(NamedTuple):
+    """What an engine makes of a def, as far as the rest of fleetgen has to know."""
+
+    in_pod: bool = True
+    label: str | None = None
+    """What jobs call it, if not by its name."""
+    summary: str | None = None
+    """A sentence for `explain`."""
+    variables: Mapping[str, Any] = {}
+    """Further values of `runner`, for templates and checks."""
+    identity: Mapping[str, str] = {}
+    """The keys whose change makes it another runner, with their values."""
+    names: tuple[DerivedName, ...] = ()
+    unsupported: tuple[tuple[tuple[str, ...], str, str], ...] = ()
+    """Keys that the engine knows, but not with the def's other settings: each one's path, the reason and a hint."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Runner(Subject):
     name: str
     module: str
-    engine: str
+    engine: EngineKeys
+    provisioner: str | None
+    """None where its nodes are none of a provisioner's business."""
     machine: Machine
     size: Size
     slice: Slice | None
     fleet: str | None
-    """None where no Karpenter fleet provides its nodes."""
+    """None where no fleet provides its nodes."""
     release: bool
     pools: tuple[Pool, ...]
-    """The cluster's pools that it may land on."""
-    pool: Pool | None
-    """The one among them of its own instance type."""
-    excluded: bool
-    demand: Demand
-    fit: Fit | None
-    """On its own instance type. None where the cluster has no pool for it."""
+    """Those of its fleet and class that the cluster deploys."""
     caps: Caps
     location: Location
-    places: tuple[Place, ...]
-    """The inventory's hosts of its type that its location admits."""
     env: dict[str, str]
     affinity: Affinity | None
-    pod: Pod | None
-    """The pod that is scheduled to the node that does the work."""
-    side_pod: SidePod | None
-    scale_set: ScaleSet | None
-    ray: RayGroup | None
-    parsl: ParslExecutor | None
-    link_scan: LinkScan | None
+    is_inventoried: bool
+    """Whether the cluster's inventory lists its type."""
     written: YamlNode
     """The def alone, with this cluster's values picked."""
     source: YamlNode
     """The def over what it inherits."""
     settings: YamlNode
     """The cluster's settings, with the block of the def's module over them."""
-    sound: bool
-    """False if keys that do not bear on its size or its nodes had faults, and were left out."""
+    faulty_keys: frozenset[str]
+    """Those that were left out for their faults. None of them bears on its size or its nodes."""
+    values: EngineValues = field(default_factory=EngineValues)
 
     @property
     def owner(self) -> Origin:
         return self.written.at("name")
 
     @property
+    def owners(self) -> tuple[Origin, ...]:
+        return (self.owner,)
+
+    @property
+    def is_valid(self) -> bool:
+        return not self.faulty_keys
+
+    @property
+    def has_known_caps(self) -> bool:
+        return self.faulty_keys.isdisjoint(("min_runners", "max_runners"))
+
+    @property
+    def is_excluded(self) -> bool:
+        return self.caps.stopped_by == "exclude_regions"
+
+    @property
     def hosts(self) -> int:
         """The nodes that one runner spans."""
         return self.slice.hosts if self.slice else 1
 
-    @property
-    def per_node(self) -> int:
-        return self.fit.count if self.fit else 0
-
-    @property
-    def claimed_nodes(self) -> Fraction:
-        """The nodes that it would fill at its cap; 0 without a cap."""
-        return Fraction((self.caps.cap or 0) * self.hosts, self.per_node) if self.per_node else Fraction(0)
-
-    @property
-    def is_nowhere(self) -> bool:
-        """Whether its location leaves none of the inventory's nodes."""
-        return bool(self.location.names) and self.caps.room is not None and not self.places
-
-    @property
-    def in_pod(self) -> bool:
-        return self.parsl is None or self.parsl.provider == "kubernetes"
+    def sets(self, *path: str) -> bool:
+        """Whether the def itself has a key."""
+        return self.written.child(*path) is not None
 
     def at(self, *path: str | int) -> Origin:
         """Where a key was set; the def's name, if nothing set it."""
         top = self.source.child(*path[:1])
         return self.source.at(*path) if path and top is not None and top.place else self.owner
+
+    def key_at(self, *path: str | int) -> Origin:
+        node = self.written.child(*path)
+        return (node and node.key) or self.at(*path)

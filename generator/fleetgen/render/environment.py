@@ -25,6 +25,13 @@ def built_in_templates() -> dict[str, str]:
     return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in folder.rglob("*.j2")}
 
 
+@cache
+def parts_of(name: str) -> list[str]:
+    """The built-in `a/b.yaml.j2` may be put together from the templates in `a/b/`."""
+    folder = name.removeprefix(BUILT_IN_PREFIX).partition(".")[0] + "/"
+    return sorted(one for one in built_in_templates() if one.startswith(folder))
+
+
 class UnknownBlockError(TemplateSyntaxError):
     def __init__(self, block: nodes.Block, known: set[str], file: str | None) -> None:
         super().__init__(f"the template that this extends has no block {quoted(block.name)}", block.lineno, None, file)
@@ -78,8 +85,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
         extends = tree.find(nodes.Extends)
         if extends is None or not isinstance(extends.template, nodes.Const):
             return set()
-        parent = self._parsed(str(extends.template.value))
-        return {block.name for block in parent.find_all(nodes.Block)} | self._inherited_blocks(parent)
+        name = str(extends.template.value)
+        parents = [self._parsed(one) for one in (name, *parts_of(name))]
+        blocks = {block.name for parent in parents for block in parent.find_all(nodes.Block)}
+        return blocks | self._inherited_blocks(parents[0])
 
     def make_globals(self, d: Any) -> Any:
         return self.globals | (d or {})  # a ChainMap, Jinja's own choice, is slow to copy for each render

@@ -13,7 +13,7 @@ from fleetgen.model.finding import FindingError, Origin
 
 def _unreadable(what: str, reason: str, text: str, line: int, origin: Origin) -> FindingError:
     shown = "".join(text.split("\n")[line - 1 : line]).strip()[:80]
-    hint = f"mend what renders line {line}: {shown}"
+    hint = f"fix what renders line {line}: {shown}"
     return FindingError("invalid-output", f"what it renders is not valid {what}: {reason}", origin, hint)
 
 

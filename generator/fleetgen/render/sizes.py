@@ -10,6 +10,6 @@ def check_size(size: int, origin: Origin, hint: str = "render less") -> None:
 
 
 def check_total_size(size: int, origin: Origin) -> None:
-    """All files are held in memory until each is known to be sound."""
+    """All files are held in memory until each is known to be valid."""
     if size > 256 * MIB:
         raise FindingError("input-limit", "the rendered files would exceed 256 MiB in all", origin, "render less")

@@ -11,10 +11,10 @@ from jinja2.exceptions import SecurityError
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.text import nearest, quoted, suggestion
 from fleetgen.project.load.inputs import Inputs
-from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, UnknownBlockError, built_in_templates
+from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, UnknownBlockError, built_in_templates, parts_of
 from fleetgen.render.escape.languages import TEXT, Language, language_of
+from fleetgen.render.processes import Watch
 from fleetgen.render.sizes import check_size
-from fleetgen.render.workers import Watch
 
 MOST_REMEMBERED = 2000
 """Texts to keep for the clusters that follow."""
@@ -40,18 +40,25 @@ class Templates:
         self._inline = cache(lambda text: self._sandbox(TEXT).from_string(text))
         self._expression = cache(lambda text: self._sandbox(TEXT).compile_expression(text, False))
 
-    def is_own(self, name: str) -> bool:
-        return name in self._site
+    def _overriding(self, name: str) -> str | None:
+        """The site's template that stands in for this one, or else for one of its parts."""
+        return next((one for one in (name, *parts_of(name)) if one in self._site), None)
+
+    def is_override(self, name: str) -> bool:
+        return self._overriding(name) is not None
+
+    def override_text(self, name: str) -> str | None:
+        return self._site.get(self._overriding(name) or "")
 
     def exists(self, name: str) -> bool:
         return name in self._site or name.removeprefix(BUILT_IN_PREFIX) in built_in_templates()
 
     def origin(self, name: str) -> Origin:
-        return Origin(f"{self._folder}/{name}" if name in self._site else BUILT_IN_PREFIX + name)
+        return Origin(f"{self._folder}/{own}" if (own := self._overriding(name)) else BUILT_IN_PREFIX + name)
 
     def render(self, name: str, variables: dict[str, Any], language: Language | None = None) -> str:
         language, origin = language or language_of(name), self.origin(name)
-        if name in self._site:
+        if self.is_override(name):
             return self._attempt(
                 lambda: _bounded(self._template(name, language).generate(variables), origin), origin, variables
             )
@@ -61,11 +68,11 @@ class Templates:
             raise self._failure(error, origin, variables) from None
 
     def _render_built_in(self, name: str, variables: dict[str, Any], language: Language) -> str:
-        """Built-in templates include no others, so the variables that one names decide its text."""
+        """The variables that a built-in template names decide its text, unless it is in parts."""
         template, used = self._template(name, language), self._sandbox(language).names_used[name]
+        if "cluster" in used or parts_of(name):  # what names the cluster will not come again
+            return template.render(variables)
         given = {key: value for key, value in variables.items() if key in used}
-        if "cluster" in used:  # then it will not come again
-            return template.render(given)
         if (key := (name, repr(given))) not in self._rendered:
             if len(self._rendered) > MOST_REMEMBERED:
                 self._rendered.clear()
@@ -126,7 +133,7 @@ class Templates:
             return message, error.hint
         if "whole scalar" in message:
             return (message, 'join text inside the expression, as in {{ "ci-" ~ name }}; quotes are added as needed')
-        return message, "mend the template"
+        return message, "fix the template"
 
     def suggestion(self, name: str) -> str:
         known = [*self._site, *(BUILT_IN_PREFIX + one for one in built_in_templates())]

@@ -5,9 +5,7 @@ from typing import Any
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.quantity import GIB, Quantity
-from fleetgen.model.resources import requests_and_limits
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.engines import Pod
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 from fleetgen.schemas.library import Library
@@ -19,7 +17,7 @@ def _number(numerator: int, denominator: int) -> float:
     return numerator // denominator if numerator % denominator == 0 else numerator / denominator
 
 
-def _gib(size: Quantity | None) -> float | None:
+def gib(size: Quantity | None) -> float | None:
     return None if size is None else _number(size.whole, GIB)
 
 
@@ -49,7 +47,7 @@ class Views:
         self.cluster = cache(self._build_cluster)
         self.fleet = cache(self._build_fleet)
         self._pools = {} if pools is None else pools
-        self._runners: dict[int, View] = {}
+        self._runners: dict[Runner, View] = {}
 
     def _plain(self, node: YamlNode, schema: str) -> View:
         built_in, extra = _split(node)
@@ -58,7 +56,7 @@ class Views:
     def _filled(self, data: View, schema: dict[str, Any]) -> View:
         """A built-in key that is not set is none, where a misspelt one is an error."""
         for key, inner in schema["properties"].items():
-            if isinstance(data.setdefault(key, None), dict):
+            if isinstance(data.setdefault(key, data.get(inner.get("x-same-as", ""))), dict):
                 inner = self._library.expand(inner)
                 if "properties" in inner and "x-pass-through" not in inner:
                     self._filled(data[key], inner)
@@ -67,7 +65,6 @@ class Views:
     def _build_cluster(self, module: str | None = None) -> View:
         cluster = self._cluster
         view = self._plain(cluster.module_sources[module] if module else cluster.source, "cluster")
-        view["arc"]["controller_version"] = cluster.chart.controller_version if cluster.chart else None
         modules = view["modules"] if view["modules"] is not None else list(cluster.modules)
         return view | {"id": cluster.id, "cluster_name": cluster.name, "modules": modules}
 
@@ -82,8 +79,8 @@ class Views:
         return {
             "name": name,
             "module": first.module,
-            "arch": first.node.machine.arch,
-            "gpu": first.node.machine.has_accelerators,
+            "arch": first.machine.arch,
+            "gpu": first.machine.has_accelerators,
             "exclude_regions": first.fleet_source.get("exclude_regions", default=[]),
             "instances": [self.pool(pool) for pool in pools if not pool.release],
             "release": [self.pool(pool) for pool in pools if pool.release],
@@ -95,33 +92,29 @@ class Views:
             self._pools[pool.source] = self._plain(pool.source, "poolKeys") | {
                 "name": pool.name,
                 "type": pool.instance_type,
-                "arch": pool.node.machine.arch,
-                "gpu": pool.node.machine.has_accelerators,
+                "arch": pool.machine.arch,
+                "gpu": pool.machine.has_accelerators,
                 "release": pool.release,
-                "node_disk_size": _gib(pool.root_disk),
-                "root_volume_size": f"{-(-pool.root_disk.whole // GIB)}Gi",
-                "capacity_reservation_ids": list(pool.reservations),
-                "consolidate_after": pool.consolidate_after,
-                "disruption_budget": pool.disruption_budget,
-                "labels": pool.labels,
-                "taints": pool.taints,
+                "labels": pool.marks | pool.source.get("extra_labels", default={}),
+                "taints": [{"key": key, "value": value, "effect": "NoSchedule"} for key, value in pool.marks.items()],
+                **pool.variables,
             }
         return self._pools[pool.source]
 
     def runner(self, runner: Runner) -> View:
-        if id(runner) not in self._runners:
-            self._runners[id(runner)] = self._build_runner(runner)
-        return self._runners[id(runner)]
+        if runner not in self._runners:
+            self._runners[runner] = self._build_runner(runner)
+        return self._runners[runner]
 
     def _build_runner(self, runner: Runner) -> View:
-        size, scale_set = runner.size, runner.scale_set
-        view = self._plain(runner.source, "runner") | {
+        size = runner.size
+        return self._plain(runner.source, "runner") | {
             "module": runner.module,
             "arch": runner.machine.arch,
             "vcpu": _number(size.vcpu.milli, 1000) if size.vcpu else None,
             "memory_bytes": size.memory.whole if size.memory else None,
             "gpu": size.accelerators,
-            "disk_size": _gib(size.disk),
+            "disk_size": gib(size.disk),
             "tpu_topology": runner.slice.topology if runner.slice else None,
             "hosts": runner.hosts,
             "node_fleet": runner.fleet,
@@ -129,13 +122,9 @@ class Views:
             "max_runners": runner.caps.cap,
             "env": runner.env,
             "accelerator_cpus": [str(cpus) for cpus in runner.affinity.cpus] if runner.affinity else None,
-            "scale_set_name": scale_set.name if scale_set else None,
+            "scale_set_name": None,
+            **runner.values.variables,
         }
-        if scale_set:
-            view["runner_group"] = scale_set.group
-        if runner.parsl:
-            view["selector"] = runner.parsl.selector
-        return view
 
     def of_runner(self, runner: Runner) -> View:
         """The variables that every template and check of a runner has."""
@@ -144,19 +133,3 @@ class Views:
             "fleet": self.fleet(runner.fleet),
             "cluster": self.cluster(runner.module),
         }
-
-
-def pod_view(pod: Pod, labels: dict[str, str], env: dict[str, str] | None = None, scheduler: str | None = None) -> View:
-    placement = {
-        "schedulerName": scheduler,
-        "nodeSelector": pod.placement.node_selector,
-        "tolerations": pod.placement.tolerations,
-        "affinity": pod.placement.affinity,
-        "topologySpreadConstraints": pod.placement.spread,
-    }
-    return {
-        "labels": labels,
-        "placement": {key: value for key, value in placement.items() if value},
-        "resources": requests_and_limits(pod.resources),
-        "env": [{"name": name, "value": value} for name, value in (env or {}).items()],
-    }

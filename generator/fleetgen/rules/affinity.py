@@ -6,13 +6,17 @@ from operator import or_
 
 from fleetgen.hardware.affinity import local_cpus
 from fleetgen.model.cpuset import CpuSet
-from fleetgen.project.engines import Affinity
-from fleetgen.project.runner import Runner
-from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
+from fleetgen.model.finding import Finding
+from fleetgen.project.runner import Affinity, Runner
+from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
 
 def _shares_its_node(runner: Runner) -> bool:
-    return runner.in_pod and runner.engine != "none" and 0 < runner.size.accelerators < runner.machine.accelerators
+    return (
+        runner.values.in_pod
+        and "jobs" in runner.engine.offers
+        and 0 < runner.size.accelerators < runner.machine.accelerators
+    )
 
 
 def _missing_cpus(runner: Runner, affinity: Affinity) -> CpuSet:
@@ -20,7 +24,7 @@ def _missing_cpus(runner: Runner, affinity: Affinity) -> CpuSet:
 
 
 def _is_set_twice(runner: Runner) -> bool:
-    return bool(runner.written.child("accelerator_cpu_mask") and runner.written.child("accelerator_cpus"))
+    return runner.sets("accelerator_cpu_mask") and runner.sets("accelerator_cpus")
 
 
 def _usable(runner: Runner) -> Affinity | None:
@@ -31,36 +35,40 @@ def _usable(runner: Runner) -> Affinity | None:
     return None
 
 
-@rule("invalid-value")
-def cannot_apply(runner: Runner) -> Iterator[Problem]:
+@rule("invalid-value", on=Runner)
+def cannot_apply(runner: Runner) -> Iterator[Finding]:
     if not (affinity := runner.affinity):
         return
     name = runner.machine.name
     if _is_set_twice(runner):
         message = "accelerator_cpus and accelerator_cpu_mask are two spellings of one setting"
-        yield Problem(message, runner.at("accelerator_cpus"), "keep one of them")
+        yield finding(message, at=runner.at("accelerator_cpus"), hint="keep one of them")
     elif not runner.size.accelerators:
-        yield Problem("there are no accelerators to pin CPUs to", runner.at(affinity.key), "set gpu, or remove this")
+        yield finding(
+            "there are no accelerators to pin CPUs to", at=runner.at(affinity.key), hint="set gpu, or remove this"
+        )
     elif _usable(runner) and not affinity.cpus and runner.size.accelerators <= runner.machine.accelerators:
         hint = f"add a machine def: fleetgen machine {name} --from-topo FILE"
-        yield Problem(
-            f"auto needs to know which CPUs are beside each accelerator of {name}", runner.at(affinity.key), hint
+        yield finding(
+            f"auto needs to know which CPUs are beside each accelerator of {name}",
+            at=runner.at(affinity.key),
+            hint=hint,
         )
 
 
-@rule("affinity-out-of-range", ERROR)
-def affinity_out_of_range(runner: Runner) -> Iterator[Problem]:
+@rule("affinity-out-of-range", ERROR, on=Runner)
+def affinity_out_of_range(runner: Runner) -> Iterator[Finding]:
     """The affinity names a CPU that the machine lacks. The kernel would drop it without a word.
 
     Use the machine's CPU ids, which `fleetgen machine` shows, or `accelerator_cpus: auto`.
     """
     if (affinity := runner.affinity) and (missing := _missing_cpus(runner, affinity)):
         message = f"{runner.machine.name} has CPUs 0-{runner.machine.vcpu - 1}, and no {missing}"
-        yield Problem(message, runner.at(affinity.key), "remove them, or write accelerator_cpus: auto")
+        yield finding(message, at=runner.at(affinity.key), hint="remove them, or write accelerator_cpus: auto")
 
 
-@rule("affinity-partial-node", ERROR)
-def affinity_partial_node(runner: Runner) -> Iterator[Problem]:
+@rule("affinity-partial-node", ERROR, on=Runner)
+def affinity_partial_node(runner: Runner) -> Iterator[Finding]:
     """A pod with only some of a node's accelerators sees them renumbered, and gets CPUs of the kubelet's choice.
 
     Remove the affinity and let the pool's topology policy align the pod, or ask for the whole node.
@@ -71,11 +79,11 @@ def affinity_partial_node(runner: Runner) -> Iterator[Problem]:
             "so it cannot know which host CPUs are beside them"
         )
         hint = "remove it, and set the fleet's topology_manager_policy: single-numa-node"
-        yield Problem(message, runner.at(runner.affinity.key), hint)
+        yield finding(message, at=runner.at(runner.affinity.key), hint=hint)
 
 
-@rule("affinity-wrong-numa", WARNING)
-def affinity_wrong_numa(runner: Runner) -> Iterator[Problem]:
+@rule("affinity-wrong-numa", WARNING, on=Runner)
+def affinity_wrong_numa(runner: Runner) -> Iterator[Finding]:
     """An accelerator is given CPUs of another NUMA node, so its transfers cross the link between sockets.
 
     Use the CPUs that the finding names, or `accelerator_cpus: auto`.
@@ -87,12 +95,16 @@ def affinity_wrong_numa(runner: Runner) -> Iterator[Problem]:
         index, far, near = wrong[0]
         more = f"; {len(wrong) - 1} more are like it" if len(wrong) > 1 else ""
         message = f"accelerator {index} gets CPUs {far}, but its NUMA node has {near}{more}"
-        yield Problem(message, runner.at(affinity.key), "use the CPUs of each one's node, or accelerator_cpus: auto")
+        yield finding(
+            message, at=runner.at(affinity.key), hint="use the CPUs of each one's node, or accelerator_cpus: auto"
+        )
 
 
-@rule("not-checked")
-def affinity_not_checked(runner: Runner) -> Iterator[Problem]:
+@rule("not-checked", on=Runner)
+def affinity_not_checked(runner: Runner) -> Iterator[Finding]:
     if (affinity := _usable(runner)) and not affinity.auto and not runner.machine.knows_cpu_ids:
         name = runner.machine.name
         message = f"the affinity is not checked against NUMA: the CPU numbering of {name} is unknown"
-        yield Problem(message, runner.at(affinity.key), f"add a machine def: fleetgen machine {name} --from-topo FILE")
+        yield finding(
+            message, at=runner.at(affinity.key), hint=f"add a machine def: fleetgen machine {name} --from-topo FILE"
+        )

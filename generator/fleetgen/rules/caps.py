@@ -1,106 +1,210 @@
-"""Floors and caps, against each other and against the inventory."""
+"""Floors and caps, against each other and against the nodes that there can be."""
 
 from collections.abc import Iterator
 from fractions import Fraction
 
-from fleetgen.model.finding import Related
+from fleetgen.kubernetes.placement import Placement, without_room_at_floor
+from fleetgen.kubernetes.reach import Reach
+from fleetgen.model.finding import Finding, Related
+from fleetgen.model.supply import NodeLimit
 from fleetgen.model.text import counted, listed
-from fleetgen.project.cluster import Cluster
+from fleetgen.model.workload import Role, Workload
+from fleetgen.project.deployment import Deployment
 from fleetgen.project.runner import Runner
-from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
+from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
 
-def _has_room(runner: Runner) -> bool:
-    """Whether its caps are worth checking: otherwise another rule has something to say first."""
-    return runner.sound and runner.per_node > 0 and not runner.is_nowhere
+def _is_worth_counting(placement: Placement) -> bool:
+    """Otherwise another rule has something to say first."""
+    return placement.workload.has_known_caps and placement.per_node > 0 and not placement.refusals
 
 
-@rule("min-above-max", ERROR)
-def min_above_max(runner: Runner) -> Iterator[Problem]:
+@rule("min-above-max", ERROR, on=Placement)
+def min_above_max(placement: Placement) -> Iterator[Finding]:
     """The floor is above the cap, which the chart and KubeRay refuse.
 
     Lower `min_runners` or raise the cap, for one cluster if need be.
     """
-    floor, cap = runner.caps.floor, runner.caps.cap
-    if cap is not None and floor > cap and (runner.caps.asked != "auto" or _has_room(runner)):
-        yield Problem(
-            f"min_runners ({floor}) is above max_runners ({cap})",
-            at=runner.at("min_runners"),
-            related=[Related(runner.at("max_runners"), "the cap")],
+    workload = placement.workload
+    floor, cap, caps = workload.floor, workload.cap, placement.caps
+    is_counted = caps and caps.asked == "auto"
+    if cap.value is not None and floor.value > cap.value and (not is_counted or _is_worth_counting(placement)):
+        yield finding(
+            f"min_runners ({floor.value}) is above max_runners ({cap.value})",
+            at=floor.origin,
+            related=[Related(cap.origin, "the cap")],
             hint="lower min_runners or raise the cap",
         )
 
 
-@rule("no-inventory", ERROR)
-def no_inventory(runner: Runner) -> Iterator[Problem]:
+@rule("no-inventory", ERROR, on=Runner)
+def no_inventory(runner: Runner) -> Iterator[Finding]:
     """`max_runners: auto` counts the cluster's inventory, which lists no node of the runner's type.
 
     List the nodes under `inventory`, or give this cluster a number.
     """
-    if runner.caps.asked == "auto" and runner.caps.room is None and not runner.excluded:
+    if runner.caps.asked == "auto" and not (runner.is_inventoried or runner.is_excluded):
         name = runner.machine.name
-        hint = f"add {{instance_type: {name}, nodes: N}} to the cluster's inventory, or write a number"
-        yield Problem(f"auto has nothing to count: the inventory lists no {name}", runner.at("max_runners"), hint)
+        yield finding(
+            f"auto has nothing to count: the inventory lists no {name}",
+            at=runner.at("max_runners"),
+            hint=f"add {{instance_type: {name}, nodes: N}} to the cluster's inventory, or write a number",
+        )
 
 
-@rule("over-capacity", ERROR)
-def over_capacity(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
-    """One def's cap or floor exceeds what the inventory holds, so the further runners wait for ever.
+@rule("over-capacity", ERROR, on=Placement)
+def over_capacity(placement: Placement) -> Iterator[Finding]:
+    """One def's cap or floor exceeds what its nodes can ever hold, so the further runners wait for ever.
 
     Lower it, or write `max_runners: auto`.
     """
-    caps = runner.caps
-    key, wanted = ("min_runners", caps.floor) if caps.cap is None else ("max_runners", caps.cap)
-    if caps.room is None or wanted <= caps.room or not _has_room(runner):
+    workload = placement.workload
+    key, wanted = ("min_runners", workload.floor) if workload.cap.value is None else ("max_runners", workload.cap)
+    if not (wanted.value and _is_worth_counting(placement)) or (most := placement.most) is None or wanted.value <= most:
         return
-    nodes, location = len(runner.places), runner.location
-    has = f"{counted(nodes, 'node')} of {runner.machine.name}{' at its location' if location.names else ''}"
-    each = f"{runner.per_node} on each" if runner.hosts == 1 else f"{runner.hosts} for each runner"
-    narrowed = [f"within one {location.within}"] * bool(location.within)
-    narrowed += [f"spread evenly by {location.spread}"] * bool(location.spread)
-    message = f"{key} is {wanted}, but {has} hold {caps.room} ({', '.join([each, *narrowed])})"
-    groups = [group for group in cluster.inventory if group.instance_type == runner.machine.name]
-    hint = f"write {caps.room} or less{', or auto' if key == 'max_runners' else ''}"
-    yield Problem(message, runner.at(key), hint, [Related(groups[0].origin, "the inventory")])
+    if workload.role is Role.SERVICE:
+        message = f"{workload.pod.role} finds no room: {_holding(placement)}"
+        yield finding(
+            message, at=workload.pod.at("spec", "tolerations"), hint="add a node, or send it to another fleet"
+        )
+        return
+    inventory = [group for offer in placement.work.usable for group in offer.supply.inventory or ()]
+    yield finding(
+        f"{key} is {wanted.value}, but {_holding(placement)}",
+        at=wanted.origin,
+        related=[Related(group.origin, "the inventory") for group in inventory[:1]],
+        hint=f"write {most} or less{', or auto' if key == 'max_runners' and inventory else ''}",
+    )
 
 
-@rule("over-capacity")
-def scan_over_capacity(runner: Runner) -> Iterator[Problem]:
-    if runner.engine == "none" and runner.link_scan and runner.caps.room == 0 and _has_room(runner):
-        message = f"the scan needs {counted(runner.hosts, 'node')}, and the inventory has {len(runner.places)}"
-        yield Problem(message, runner.at("tpu_topology"), "correct the topology, the location or the inventory")
+def _holding(placement: Placement) -> str:
+    workload, reach = placement.workload, placement.work
+    if placement.companion and placement.most == placement.most_companions != placement.most_work:
+        return f"the nodes that {placement.companion.pod.role} may use hold {placement.most}"
+    each = f"{placement.per_node} on each" if workload.hosts == 1 else f"{workload.hosts} for each runner"
+    details = ", ".join([each, *placement.narrowing])
+    if not reach.is_confined:
+        return f"at most {placement.most} can run at once ({details})"
+    offers = reach.usable or placement.own_offers
+    nodes = len({place for offer in offers for place in offer.places or ()})
+    types = listed(dict.fromkeys(offer.supply.machine.name for offer in offers), limit=3)
+    where = " at its location" if placement.is_located else ""
+    return f"{counted(nodes, 'node')} of {types}{where} hold {placement.most} ({details})"
 
 
-@rule("oversubscribed", WARNING)
-def oversubscribed(cluster: Cluster) -> Iterator[Problem]:
-    """The caps of the shapes on one instance type together claim more nodes than `oversubscribe` allows.
+@rule("over-capacity", on=Deployment)
+def scan_over_capacity(deployment: Deployment) -> Iterator[Finding]:
+    for placement in deployment.runners.values():
+        workload = placement.workload
+        if workload.role is Role.TASK and workload.intent and _is_worth_counting(placement) and placement.room == 0:
+            yield finding(
+                f"the scan needs {counted(workload.hosts, 'node')}, and the inventory has {len(placement.places)}",
+                at=workload.intent.keys.at("tpu_topology"),
+                hint="correct the topology, the location or the inventory",
+                about=[placement],
+            )
 
-    Lower the caps, or set `oversubscribe` to say that the shapes are meant to compete.
+
+@rule("oversubscribed", WARNING, on=Deployment)
+def oversubscribed(deployment: Deployment) -> Iterator[Finding]:
+    """Caps together claim more nodes than there can be: by the inventory and `oversubscribe`, or by a pool's `limits`.
+
+    Lower the caps or raise the limit. Set `oversubscribe` to say that the shapes are meant to compete.
     """
+    cluster = deployment.cluster
     for name, group in {group.instance_type: group for group in reversed(cluster.inventory)}.items():
-        runners = [
-            runner
-            for runner in cluster.runners_on(name)
-            if runner.claimed_nodes and runner.sound and (runner.caps.cap or 0) <= (runner.caps.room or 0)
-        ]
-        claimed, nodes = sum(runner.claimed_nodes for runner in runners), cluster.nodes(name)
+        claiming = [one for one in deployment.runners_on(name) if one.claimed_nodes and _is_within_its_room(one)]
+        claimed, nodes = sum(one.claimed_nodes for one in claiming), cluster.nodes(name)
         if nodes and claimed > nodes * Fraction(str(cluster.oversubscribe)):
-            terms = listed([f"{one.name} {float(one.claimed_nodes):.4g}" for one in runners], limit=6)
-            message = f"the caps claim {float(claimed):.4g} nodes of {name} ({terms}), and there are {nodes}"
+            terms = listed([f"{one.name} {float(one.claimed_nodes):.4g}" for one in claiming], limit=6)
             needed = -(-claimed * 100 // nodes) / 100
-            hint = f"lower the caps, or set oversubscribe: {needed:g} if the shapes are meant to compete"
-            yield Problem(message, group.origin, hint, about=runners)
+            yield finding(
+                f"the caps claim {float(claimed):.4g} nodes of {name} ({terms}), and there are {nodes}",
+                at=group.origin,
+                hint=f"lower the caps, or set oversubscribe: {needed:g} if the shapes are meant to compete",
+                about=claiming,
+            )
 
 
-@rule("uncapped", WARNING)
-def uncapped(runner: Runner) -> Iterator[Problem]:
+def _is_within_its_room(placement: Placement) -> bool:
+    return placement.workload.has_known_caps and (placement.workload.cap.value or 0) <= (placement.room or 0)
+
+
+def _under_limits(reach: Reach) -> dict[str, tuple[int, NodeLimit]] | None:
+    """By pool: the most of the pod that its limits allow. None if it can also go to nodes without a limit."""
+    held: dict[str, tuple[int, NodeLimit]] = {}
+    for offer in reach.usable:
+        if (limit := offer.supply.limit) is None or reach.may_go_elsewhere:
+            return None
+        pods = limit.nodes * offer.fit.count
+        held[offer.supply.name] = max(held.get(offer.supply.name, (0, limit)), (pods, limit), key=lambda pair: pair[0])
+    return held
+
+
+@rule("oversubscribed", on=Deployment)
+def above_a_pools_limits(deployment: Deployment) -> Iterator[Finding]:
+    claims: dict[tuple[str, ...], list[tuple[Workload, int, int, NodeLimit]]] = {}
+    for placement in deployment.placements:
+        workload = placement.workload
+        for reach in placement.reaches if workload.cap.value and workload.has_known_caps else ():
+            is_beside = reach is placement.companion and any(len(offer.pods) > 1 for offer in placement.work.usable)
+            if not is_beside and (held := _under_limits(reach)):
+                pods = (workload.cap.value or 0) * (workload.hosts if reach is placement.work else 1)
+                claim = (workload, pods, sum(most for most, _ in held.values()), next(iter(held.values()))[1])
+                claims.setdefault(tuple(held), []).append(claim)
+    for pools, found in claims.items():
+        shares = [Fraction(pods, most) for _, pods, most, _ in found]
+        if max(shares) > 1 or sum(shares) > Fraction(str(max(1, deployment.cluster.oversubscribe))):
+            limit = found[0][3]
+            terms = listed([f"{workload.name} wants {pods} of {most}" for workload, pods, most, _ in found], limit=4)
+            yield finding(
+                f"the caps ask more of {listed(pools, limit=3)} than its limit ({limit.setting.value}) allows: {terms}",
+                at=limit.setting.origin,
+                hint="raise the limit, or lower the caps",
+                about=[workload for workload, *_ in found],
+            )
+
+
+@rule("floors-do-not-fit", WARNING, on=Deployment)
+def floors_do_not_fit(deployment: Deployment) -> Iterator[Finding]:
+    """The inventory holds each def's `min_runners` by itself, but not all of them at once.
+
+    Lower a floor, or add nodes. Idle runners keep their room, so other shapes' jobs wait too.
+    """
+    fitting = [one for one in deployment.placements if one.workload.floor.value and _holds_its_floor(one)]
+    for placement, bound in without_room_at_floor(fitting):
+        workload = placement.workload
+        others = [one for one in fitting if one is not placement and not set(one.places).isdisjoint(placement.places)]
+        idle = counted(workload.floor.value, "idle runner")
+        yield finding(
+            f"beside the floors of {listed([one.name for one in others], limit=4) or 'the others'}, "
+            f"the inventory has room for {bound} of the {idle} of {workload.name}",
+            at=workload.floor.origin,
+            related=[Related(one.workload.floor.origin, "another floor") for one in others[:2]],
+            hint="lower one of the floors, or add nodes",
+            about=[placement, *others],
+        )
+
+
+def _holds_its_floor(placement: Placement) -> bool:
+    return _is_worth_counting(placement) and (
+        placement.most is None or placement.workload.floor.value <= placement.most
+    )
+
+
+@rule("uncapped", WARNING, on=Placement)
+def uncapped(placement: Placement) -> Iterator[Finding]:
     """A scale set has no cap, but its nodes are reserved or inventoried, so they can run out.
 
     Set `max_runners`. GitHub then keeps further jobs in its queue, where another cluster can take them.
     """
-    reserved = runner.pools and all(pool.capacity_type == "reserved" for pool in runner.pools)
-    fixed = runner.caps.room is not None
-    if runner.scale_set and runner.sound and runner.caps.asked == "unlimited" and runner.caps.cap is None:
-        message = f"there is no cap, and its {runner.machine.name} nodes are {'fixed' if fixed else 'reserved'}"
-        if fixed or reserved:
-            yield Problem(message, runner.at("max_runners"), f"set max_runners{': auto' if fixed else ''}")
+    workload, intent, offers = placement.workload, placement.workload.intent, placement.work.offers
+    if not (intent and placement.caps and placement.caps.asked == "unlimited" and workload.role is Role.RUNNERS):
+        return
+    is_fixed = any(offer.places is not None for offer in placement.own_offers)
+    if workload.cap.value is None and (is_fixed or (offers and all(offer.supply.is_reserved for offer in offers))):
+        yield finding(
+            f"there is no cap, and its {intent.instance_type} nodes are {'fixed' if is_fixed else 'reserved'}",
+            at=intent.keys.at("max_runners"),
+            hint=f"set max_runners{': auto' if is_fixed else ''}",
+        )

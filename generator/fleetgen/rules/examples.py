@@ -12,5 +12,8 @@ BASE = "(base)"
 @cache
 def examples() -> dict[str, dict[str, str]]:
     """The files by rule id, and the valid project's under BASE."""
-    files: Any = yaml_rs.loads(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
-    return dict(files)
+    found: dict[str, Any] = {}
+    for path in sorted(Path(__file__).parents[1].rglob("examples.yaml")):  # engines and provisioners have their own
+        examples: Any = yaml_rs.loads(path.read_text(encoding="utf-8"))
+        found |= examples
+    return found

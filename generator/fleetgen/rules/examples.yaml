@@ -160,55 +160,6 @@ name-too-long:
       vcpu: 6
       memory: 24Gi
 
-risky-name:
-  defs/runner.yaml: |
-    runner:
-      name: linux-arm64-graviton2-6-cpus-24-gib-nightly
-      instance_type: t4g.2xlarge
-      vcpu: 6
-      memory: 24Gi
-
-scale-set-collision:
-  clusters.yaml: |
-    clusters:
-      east: {region: us-east-2}
-      west: {region: us-west-1}
-
-chart-version-skew:
-  clusters.yaml: |
-    clusters:
-      east:
-        region: us-east-2
-        arc: {controller_version: 0.13.1}
-
-chart-ignores:
-  defs/runner.yaml: |
-    runner:
-      name: arm
-      instance_type: t4g.2xlarge
-      vcpu: 6
-      memory: 24Gi
-      runner_group: "gpu #1"
-
-unreserved-job-pod:
-  clusters.yaml: |
-    clusters:
-      east:
-        region: us-east-2
-        arc-runners:
-          container_mode: kubernetes
-          work_volume:
-            accessModes: [ReadWriteOnce]
-            resources: {requests: {storage: 50Gi}}
-
-reservation-mismatch:
-  defs/p5.yaml: |
-    fleet:
-      name: p5
-      instances:
-        - type: p5.48xlarge
-          capacity_type: reserved
-
 no-pool:
   defs/runner.yaml: |
     runner:
@@ -383,18 +334,6 @@ affinity-partial-node:
       gpu: 1
       accelerator_cpus: auto
 
-selector-needs-autoscale:
-  defs/runner.yaml: |
-    runner:
-      name: arm
-      instance_type: t4g.2xlarge
-      vcpu: 6
-      memory: 24Gi
-      engine: parsl
-      max_runners: 4
-      selector: block_id
-      parsl: {strategy: simple}
-
 selector-needs-nodes:
   defs/runner.yaml: |
     runner:
@@ -458,3 +397,39 @@ empty-file:
 unused-template:
   templates/job-pod.yaml.j2: |
     {% extends "fleetgen/arc/job-pod.yaml.j2" %}
+
+floors-do-not-fit:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        oversubscribe: 2
+        inventory:
+          - {instance_type: p5.48xlarge, nodes: 1}
+  defs/runner.yaml: |
+    runner:
+      name: h100-1
+      instance_type: p5.48xlarge
+      vcpu: 22
+      memory: 225Gi
+      gpu: 1
+      min_runners: 2
+      max_runners: auto
+    ---
+    runner:
+      name: h100-8
+      instance_type: p5.48xlarge
+      vcpu: 176
+      memory: 1800Gi
+      gpu: 8
+      min_runners: 1
+      max_runners: auto
+
+unknown-scheduler:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      scheduler_name: default

@@ -3,162 +3,123 @@
 from collections.abc import Iterator
 
 from fleetgen.hardware.fit import NUMA, unchecked
-from fleetgen.model.finding import Origin, Related
-from fleetgen.model.machine import Fit
-from fleetgen.model.quantity import GIB, MIB
-from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources, amount_text, noun
-from fleetgen.model.text import counted, listed
-from fleetgen.project.cluster import Cluster
-from fleetgen.project.runner import Runner
-from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
-
-_KEYS = {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
-
-
-def _key(runner: Runner, resource: str) -> str:
-    return "gpu" if resource == runner.machine.accelerator_resource else _KEYS.get(resource, "pod")
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.reach import Offer
+from fleetgen.model.finding import Finding, Related
+from fleetgen.model.labels import FLEET_LABEL
+from fleetgen.model.quantity import MIB
+from fleetgen.model.resources import DISK, MEMORY, PODS, amount_text, noun
+from fleetgen.model.text import counted
+from fleetgen.rules.registry import ERROR, WARNING, finding, rule
+from fleetgen.rules.sizes import SIZE_KEYS, figure, largest, setting, subtraction
 
 
-def _origin(runner: Runner, resource: str) -> Origin:
-    key = _key(runner, resource)
-    return runner.at(key if runner.written.child(key) else "pod")
+def _lacking(offer: Offer) -> list[str]:
+    return [name for name, count in offer.fit.counts.items() if count == 0 and name != NUMA]
 
 
-def _text(resource: str, amount: int) -> str:
-    """Memory in MiB, so that the figures of one subtraction can be compared."""
-    return f"{amount // MIB}Mi" if resource == MEMORY else amount_text(resource, amount, exact=False)
-
-
-def _largest(runner: Runner, resource: str, count: int = 1) -> int:
-    """The most that the def may ask for, if `count` of it are to fit."""
-    assert runner.fit
-    others = runner.demand.total[resource] - runner.demand.parts["asked"][resource]
-    most = max(0, runner.fit.node.free[resource] // count - others)
-    step = {MEMORY: MIB, DISK: GIB}.get(resource, 1)
-    return most // step * step
-
-
-def _subtraction(runner: Runner, fit: Fit, resource: str) -> str:
-    parts = {name: part[resource] for name, part in runner.demand.parts.items() if part[resource] > 0}
-    own = runner.size.as_requests().get(resource, "no")
-    more = [f"{amount_text(resource, amount)} for {name}" for name, amount in parts.items() if name != "asked"]
-    node = fit.node
-    text = f"{own}{'' if resource == MEMORY else f' {noun(resource)}'} asked"
-    text += f", plus {listed(more)}" if more else ""
-    text += f"; {node.machine.name} has {_text(resource, node.allocatable[resource])} allocatable"
-    return text + (f", {_text(resource, node.free[resource])} after DaemonSets" if node.daemonsets[resource] else "")
-
-
-@rule("does-not-fit", ERROR)
-def does_not_fit(runner: Runner) -> Iterator[Problem]:
-    """One runner needs more CPU, memory, disk or accelerators than its instance type has free.
+@rule("does-not-fit", ERROR, on=Placement)
+def does_not_fit(placement: Placement) -> Iterator[Finding]:
+    """One runner needs more CPU, memory, disk or accelerators than its instance type has free, or a LimitRange allows.
 
     Ask for at most what the finding says fits, or choose a larger type. A Parsl block also needs a CPU for
     each worker.
     """
-    if not (fit := runner.fit):
+    workload, home = placement.workload, placement.home
+    if not (home and workload.intent):
         return
-    for resource in (name for name, count in fit.counts.items() if count == 0 and name != NUMA):
+    supply = home.supply
+    for resource in _lacking(home):
         if resource == PODS:
-            message = f"{runner.machine.name} has no pod slots left after DaemonSets"
-            yield Problem(message, runner.at("instance_type"), "choose a type with a higher pod limit")
+            message = f"{supply.machine.name} has no pod slots left after DaemonSets"
+            yield finding(
+                message, at=workload.intent.keys.at("instance_type"), hint="choose a type with a higher pod limit"
+            )
             continue
-        largest = _largest(runner, resource)
-        fits = f"at most {amount_text(resource, largest)} fits" if largest else "nothing fits"
-        lower = f"lower {_key(runner, resource)} to {amount_text(resource, largest)}, or " if largest else ""
-        grow = "raise the pool's node_disk_size" if resource == DISK and runner.pool else "choose a larger type"
-        daemonsets = runner.pool.settings if runner.pool else runner.settings
-        taken = daemonsets.child("nodepools", "daemonsets", {DISK: "disk"}.get(resource, resource))
-        related = [Related(taken.at(), "DaemonSets")] if taken and fit.node.daemonsets[resource] else []
-        yield Problem(
-            f"{_subtraction(runner, fit, resource)}; {fits}", _origin(runner, resource), lower + grow, related
+        most = amount_text(resource, amount) if (amount := largest(home, resource)) else None
+        lower = f"lower {setting(workload, resource)} to {most}, or " if most else ""
+        grow = "raise the pool's node_disk_size" if resource == DISK and supply.is_pool else "choose a larger type"
+        message = f"{subtraction(home, resource)}; {f'at most {most} fits' if most else 'nothing fits'}"
+        if resource not in supply.node.allocatable and supply.machine.has_accelerators:
+            message = f"{resource} is asked for, and {supply.machine.name} has {supply.machine.accelerator_resource}"
+            grow = "set the def's gpu, which takes the resource's name from the machine"
+        taken = supply.daemonsets_source if supply.node.daemonsets[resource] else None
+        yield finding(
+            message,
+            at=workload.pod.request_origin(resource),
+            related=[Related(taken.at({DISK: "disk"}.get(resource, resource)), "DaemonSets")] if taken else [],
+            hint=lower + grow,
         )
 
 
-@rule("does-not-fit")
-def more_workers_than_cpus(runner: Runner) -> Iterator[Problem]:
-    cpus = runner.demand.parts["asked"][CPU] // 1000
-    if runner.parsl and len(runner.parsl.workers) > cpus:
-        key = ("parsl", "workers") if runner.source.child("parsl", "workers") else ("vcpu",)
-        message = f"{counted(len(runner.parsl.workers), 'worker')} need a CPU each, and a block has {cpus}"
-        yield Problem(message, runner.at(*key), "lower parsl.workers, or raise vcpu")
-
-
-@rule("does-not-fit")
-def side_pod_does_not_fit(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
-    if not (side := runner.side_pod) or runner.excluded or not (pools := cluster.pools_of(side.fleet or "")):
-        return
-    asked = side.pod.requests
-    if all(any(asked[name] > pool.node.free[name] for name in asked) for pool in pools):
-        node = pools[0].node
-        name = next(name for name in asked if asked[name] > node.free[name])
-        message = (
-            f"{side.what}: {amount_text(name, asked[name])} {noun(name)} asked; no type of {side.fleet} has that "
-            f"free ({node.machine.name} has {_text(name, node.free[name])})"
+@rule("does-not-fit", on=Placement)
+def side_pod_does_not_fit(placement: Placement) -> Iterator[Finding]:
+    for reach in placement.side_reaches:
+        if reach.may_go_elsewhere or not reach.offers or not all(map(_lacking, reach.offers)):
+            continue
+        pod, offer = reach.pod, reach.offers[0]
+        name, fleet = _lacking(offer)[0], offer.supply.fleet
+        choosing = next((one for one in pod.needs.requirements if one.key == FLEET_LABEL), None)
+        asked, free = amount_text(name, offer.demand.total[name]), figure(name, offer.fit.node.free[name])
+        yield finding(
+            f"{pod.role}: {asked} {noun(name)} asked; no type of {fleet or 'its nodes'} has that free "
+            f"({offer.supply.machine.name} has {free})",
+            at=pod.at(*choosing.path) if choosing else pod.request_origin(name),
+            related=[Related(pod.request_origin(name), "its size")],
+            hint=f"ask for less, or add a larger instance type{f' to {fleet}' if fleet else ''}",
         )
-        yield Problem(message, side.origin, f"add a larger instance type to {side.fleet}")
 
 
-@rule("invalid-value")
-def size_is_overridden(runner: Runner) -> Iterator[Problem]:
-    """`pod` may add to a runner, but the def must not promise more than its pod asks for."""
-    pod = (runner.scale_set and runner.scale_set.job_pod) or runner.pod
-    if not (pod and pod.overlays):
-        return
-    asked = Resources.of(pod.resources)
-    for item in (item for overlay in pod.overlays for item in overlay.items("spec", "containers")):
-        given = item.entries("resources", "limits") | item.entries("resources", "requests")
-        for name, node in given.items() if item.get("name") == pod.main else ():
-            if Resources.of({name: node.value})[name] < asked[name]:
-                message = f"this would take the place of the def's {pod.resources[name]}"
-                yield Problem(message, node.at(), f"remove it, and set {_key(runner, name)}")
-
-
-@rule("thin-headroom", WARNING)
-def thin_headroom(runner: Runner) -> Iterator[Problem]:
+@rule("thin-headroom", WARNING, on=Placement)
+def thin_headroom(placement: Placement) -> Iterator[Finding]:
     """One runner fits, but leaves under 1% of the machine's memory, so a DaemonSet that grows will stop it.
 
     Ask for a little less.
     """
-    if not (runner.fit and runner.per_node and runner.in_pod):
+    workload, home = placement.workload, placement.home
+    if not (workload.intent and home and placement.per_node and PODS in home.fit.node.free):
         return
-    left, margin = runner.fit.node.free[MEMORY] - runner.demand.total[MEMORY], runner.machine.memory // 100
+    left, margin = home.fit.node.free[MEMORY] - home.demand.total[MEMORY], home.supply.machine.memory // 100
     if left < margin:
-        message = f"{_subtraction(runner, runner.fit, MEMORY)}; that leaves {left // MIB}Mi, under 1% of the machine"
-        safe = max(0, _largest(runner, MEMORY) - margin) // MIB
-        yield Problem(message, runner.at("memory"), f"lower memory to {safe}Mi")
+        yield finding(
+            f"{subtraction(home, MEMORY)}; that leaves {left // MIB}Mi, under 1% of the machine",
+            at=workload.pod.request_origin(MEMORY),
+            hint=f"lower {setting(workload, MEMORY)} to {max(0, largest(home, MEMORY) - margin) // MIB}Mi",
+        )
 
 
-@rule("stranded-accelerators", WARNING)
-def stranded_accelerators(runner: Runner) -> Iterator[Problem]:
+@rule("stranded-accelerators", WARNING, on=Placement)
+def stranded_accelerators(placement: Placement) -> Iterator[Finding]:
     """A node runs out of CPU, memory or disk while it still has accelerators for another runner.
 
     Ask for what the hint says, and every accelerator can be used.
     """
-    accelerator = runner.machine.accelerator_resource
-    if not (runner.fit and runner.per_node) or (possible := runner.fit.counts.get(accelerator, 0)) <= runner.per_node:
+    workload, home, per_node = placement.workload, placement.home, placement.per_node
+    if not (workload.intent and home and per_node):
         return
-    idle = runner.machine.accelerators - runner.per_node * runner.demand.total[accelerator]
-    for resource in (name for name in runner.fit.limits if name in _KEYS):
-        message = (
-            f"{noun(resource)} runs out after {counted(runner.per_node, 'runner')} on {runner.machine.name}, "
-            f"leaving {idle} of {runner.machine.accelerators} accelerators idle"
+    machine = home.supply.machine
+    if (possible := home.fit.counts.get(machine.accelerator_resource, 0)) <= per_node:
+        return
+    idle = machine.accelerators - per_node * home.demand.total[machine.accelerator_resource]
+    for resource in (name for name in home.fit.limits if name in SIZE_KEYS):
+        most = amount_text(resource, largest(home, resource, possible))
+        yield finding(
+            f"{noun(resource)} runs out after {counted(per_node, 'runner')} on {machine.name}, "
+            f"leaving {idle} of {machine.accelerators} accelerators idle",
+            at=workload.pod.request_origin(resource),
+            hint=f"with {setting(workload, resource)} at {most} or less, {possible} fit",
         )
-        largest = amount_text(resource, _largest(runner, resource, possible))
-        yield Problem(
-            message, _origin(runner, resource), f"with {_KEYS[resource]} at {largest} or less, {possible} fit"
-        )
 
 
-@rule("not-checked", WARNING)
-def resource_not_checked(runner: Runner) -> Iterator[Problem]:
-    """A check needs a figure that fleetgen lacks: a NUMA layout, or how much of a resource a machine has.
-
-    Give the figure in a `machine` def, or accept the warning with `allow`.
-    """
-    for resource in unchecked(runner.demand, runner.fit) if runner.fit else ():
-        if resource != PODS:
-            key = {DISK: "disk", runner.machine.accelerator_resource: "accelerators.count"}.get(resource)
-            hint = f"set {key} in a machine def" if key else "check it by hand, and accept this with allow"
-            message = f"{noun(resource)} is not checked: there is no figure for it on {runner.machine.name}"
-            yield Problem(message, _origin(runner, resource), hint)
+@rule("not-checked", on=Placement)
+def resource_not_checked(placement: Placement) -> Iterator[Finding]:
+    home = placement.home if placement.workload.intent else None
+    for resource in unchecked(home.demand, home.fit) if home else ():
+        if home and resource != PODS:
+            machine = home.supply.machine
+            key = {DISK: "disk", machine.accelerator_resource: "accelerators.count"}.get(resource)
+            yield finding(
+                f"{noun(resource)} is not checked: there is no figure for it on {machine.name}",
+                at=placement.workload.pod.request_origin(resource),
+                hint=f"set {key} in a machine def" if key else "check it by hand, and accept this with allow",
+            )

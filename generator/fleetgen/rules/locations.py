@@ -1,99 +1,110 @@
-"""Locations against the places that a cluster has."""
+"""The places that a pod asks for, against those that a cluster has."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-from fleetgen.model.finding import Origin
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.refusal import Refusal
+from fleetgen.model.finding import Finding, Origin, Path
+from fleetgen.model.labels import UNKNOWN, Choices
+from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import listed, quoted, suggestion
-from fleetgen.project.cluster import Cluster
-from fleetgen.project.pool import Pool
-from fleetgen.project.runner import Runner
-from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
+from fleetgen.project.deployment import Deployment
+from fleetgen.rules.registry import ERROR, WARNING, across_clusters, finding, rule
 
 
-def _inventoried(runner: Runner, cluster: Cluster, level: str) -> set[str]:
-    groups = (g for g in cluster.inventory if g.instance_type == runner.machine.name and (g.named or level != "host"))
-    return {name for group in groups for place in group.places if (name := place.name(level))}
+def _places(supply: NodeSupply, label: str) -> set[str]:
+    """The names that the inventory gives at a label's level."""
+    level = supply.levels[label]
+    groups = (group for group in supply.inventory or () if group.named or level != "host")
+    places = (place for group in groups for place in (group.places if level == "host" else group.places[:1]))
+    return {name for place in places if (name := place.name(level))}
 
 
-def _matching(runner: Runner, cluster: Cluster, level: str) -> set[str]:
-    """Those of the runner's names at a level that the cluster has, or may have."""
-    names = set(runner.location.names[level])
-    if runner.caps.room is not None:
-        return names & _inventoried(runner, cluster, level)
-    return {name for name in names if _may_be_in(cluster.region, level, name)}
-
-
-def _may_be_in(region: str | None, level: str, name: str) -> bool:
-    if region is None or level not in ("region", "zone"):
-        return True
-    return bool(re.fullmatch(re.escape(region) + ("" if level == "region" else r"\D.*"), name))
-
-
-@rule("unknown-location", ERROR)
-def unknown_location(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
+@rule("unknown-location", ERROR, on=Deployment)
+def unknown_location(deployment: Deployment) -> Iterator[Finding]:
     """Nothing matches a location in some cluster, or a listed name matches in none.
 
     Correct the name, or give the key a value per cluster. Without an inventory of the runner's type, only
     region and zone are checked, against the cluster's region.
     """
-    if runner.excluded or not runner.location.names:
-        return
-    for level, names in runner.location.names.items():
-        if not _matching(runner, cluster, level):
-            wanted = f"{level} {listed(names, 'or')}"
-            if runner.caps.room is None or level == "region":
-                message = f"the {wanted} is outside the cluster's region, {cluster.region or 'which is not set'}"
-                hint = f"correct it, or give {level} a value per cluster"
-            else:
-                message = f"the inventory has no {runner.machine.name} in the {wanted}"
-                known = _inventoried(runner, cluster, level)
-                hint = suggestion(names[0], known, None if known else f"give the inventory's entries their {level}")
-            yield Problem(message, runner.at("location", level), hint)
-            return
-    if runner.caps.room is not None and not runner.places:
-        message = f"no {runner.machine.name} of the inventory is in all of these places at once"
-        yield Problem(message, runner.at("location"), "widen or remove one of the levels")
+    for placement in deployment.placements:
+        for refusal in (one for one in placement.refusals if one.by_location):
+            message, hint, path = _reason(refusal, deployment.cluster.region)
+            yield finding(message, at=refusal.reach.pod.at(*path), hint=hint, about=[placement])
 
 
-@rule("unknown-location")
-def name_matches_nowhere(clusters: list[Cluster]) -> Iterator[Problem]:
-    listed_in: dict[tuple[Origin, str, str], list[str]] = {}
-    excused = set()
-    for cluster in clusters:
-        for runner in cluster.runners:
-            for level, names in runner.location.names.items():
-                matching = _matching(runner, cluster, level)
-                for index, name in enumerate(names):
-                    key = (runner.at("location", level, index), level, name)
-                    listed_in.setdefault(key, []).append(cluster.id)
-                    if name in matching or not matching or runner.excluded:
-                        excused.add(key)
-    for key, ids in listed_in.items():
-        if key not in excused and all(cluster.complete for cluster in clusters):
-            origin, level, name = key
-            yield Problem(f"no cluster has the {level} {quoted(name)}", origin, "correct or remove it", clusters=ids)
+def _reason(refusal: Refusal, region: str | None) -> tuple[str, str, Path]:
+    supply, needs = refusal.supply, refusal.reach.pod.needs
+    asked = [one for one in (*needs.requirements, *needs.alternatives[0]) if supply and one.key in supply.levels]
+    nowhere = (
+        one
+        for one in asked
+        if supply and supply.inventory and one.operator == "In" and _places(supply, one.key).isdisjoint(one.values)
+    )
+    unmet = next(nowhere, None) if supply and supply.inventory else refusal.match.unmet
+    if unmet is None:
+        assert supply
+        message = f"no {supply.machine.name} of the inventory is in all of these places at once"
+        return message, "widen or remove one of them", (refusal.match.unmet or asked[0]).path
+    level = supply.levels.get(unmet.key, "") if supply else ""
+    level = level or unmet.key.rpartition("/")[2]
+    wanted = f"{level} {listed(unmet.values, 'or')}"
+    if not (supply and supply.inventory) or level == "region":
+        message = f"the {wanted} is outside the cluster's region, {region or 'which is not set'}"
+        return message, f"correct it, or give {level} a value per cluster", unmet.path
+    known = _places(supply, unmet.key)
+    hint = suggestion(
+        "".join(unmet.values[:1]), known, None if known else f"give the inventory's entries their {level}"
+    )
+    return f"the inventory has no {supply.machine.name} in the {wanted}", hint, unmet.path
 
 
-@rule("unknown-location")
-def pool_is_elsewhere(pool: Pool, cluster: Cluster) -> Iterator[Problem]:
-    zones = pool.marks.labels.get("topology.kubernetes.io/zone", ())
-    if zones and not any(_may_be_in(cluster.region, "zone", zone) for zone in zones):
-        origin = pool.node_pool[-1].at() if pool.node_pool else pool.at("extra_labels")
-        message = f"the zone {listed(zones, 'or')} is outside the cluster's region, {cluster.region}"
-        yield Problem(message, origin, "name the zones of every cluster that deploys it, or set it in each cluster")
+class _Name(NamedTuple):
+    workload: str
+    level: str
+    name: str
+    origin: Origin | None
+    """None if it matches, or if there is no telling."""
 
 
-@rule("location-needs-nodes", WARNING)
-def location_needs_nodes(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
+def _listed_names(deployment: Deployment) -> Iterator[_Name]:
+    for placement in deployment.runners.values():
+        pod, supplies = placement.work.pod, [offer.supply for offer in placement.own_offers]
+        levels = supplies[0].levels if supplies else deployment.levels
+        for wanted in (one for one in pod.needs.every_requirement if one.operator == "In" and one.key in levels):
+            has = [_known(supply, wanted.key) for supply in supplies]
+            is_sure = deployment.cluster.complete and supplies and not placement.refusals
+            for index, name in enumerate(wanted.values):
+                is_strange = is_sure and not any(choices.allows(name) for choices in has)
+                origin = pod.at(*wanted.path, "values", index) if is_strange else None
+                yield _Name(placement.workload.name, levels[wanted.key], name, origin)
+
+
+def _known(supply: NodeSupply, label: str) -> Choices:
+    if supply.inventory is None:
+        return Choices(pattern=supply.labels.get(label, UNKNOWN).pattern)
+    return Choices(frozenset(_places(supply, label)))
+
+
+@across_clusters("unknown-location", on=Deployment, keep=_listed_names)
+def name_matches_nowhere(names: Mapping[str, list[_Name]]) -> Iterator[Finding]:
+    excused = {one[:3] for some in names.values() for one in some if one.origin is None}
+    for cluster, some in names.items():
+        for one in some:
+            if one.origin and one[:3] not in excused:
+                message = f"no cluster has the {one.level} {quoted(one.name)}"
+                yield finding(message, at=one.origin, hint="correct or remove it", clusters=[cluster])
+
+
+@rule("location-needs-nodes", WARNING, on=Placement)
+def location_needs_nodes(placement: Placement) -> Iterator[Finding]:
     """A `dc`, `rack` or `host` on a Karpenter pool that does not declare the label: only running nodes match.
 
     Declare the label with `extra_labels`, or accept this where the nodes are always up.
     """
-    for key, level in runner.location.uses.items() if runner.pool and not runner.is_nowhere else ():
-        label = cluster.location_labels[level]
-        launches = level in ("region", "zone") or (level == "host" and key != "host")
-        if not launches and all(label not in pool.marks.labels for pool in runner.pools):
-            message = f"Karpenter launches no node for {label}, so only nodes that already run can match"
+    for pod, supply, wanted in placement.undeclared:
+        if level := supply.levels.get(wanted.key):
+            message = f"Karpenter launches no node for {wanted.key}, so only nodes that already run can match"
             declare = "" if level == "host" else "declare it in the fleet's extra_labels, or "
-            yield Problem(message, runner.at("location", key), f"{declare}accept this with allow")
+            yield finding(message, at=pod.at(*wanted.path), hint=f"{declare}accept this with allow")

@@ -2,109 +2,143 @@
 
 from collections.abc import Iterator
 
-from fleetgen.hardware.fit import NUMA, fit
+from fleetgen.hardware.fit import NUMA
 from fleetgen.hardware.numa import Rejection, layout, rejection
-from fleetgen.model.finding import Related
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.reach import Offer
+from fleetgen.model.finding import Finding, Related
+from fleetgen.model.machine import NodeShape
+from fleetgen.model.resources import CPU
+from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import counted
-from fleetgen.project.cluster import Cluster
-from fleetgen.project.pool import Pool
-from fleetgen.project.runner import Runner
-from fleetgen.rules.registry import ERROR, WARNING, Problem, rule
+from fleetgen.model.workload import Role
+from fleetgen.project.deployment import Deployment
+from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
 
-def _strict_pools(runner: Runner) -> Iterator[Pool]:
-    """The pools with a strict policy that the scheduler may send the runner to."""
-    for pool in runner.pools:
-        if pool.node.is_strict and runner.pod and not any(pool.marks.mismatches(runner.pod.spec)):
-            counts = fit(runner.demand, pool.node).counts
-            if all(count for resource, count in counts.items() if resource != NUMA):
-                yield pool
+def _strict_offers(placement: Placement) -> Iterator[Offer]:
+    """The nodes with a strict policy that the scheduler may send the pod to."""
+    for offer in placement.work.offers:
+        if offer.supply.node.is_strict and offer.places != () and _scheduler_count(offer):
+            yield offer
 
 
-def _policy(pool: Pool) -> list[Related]:
-    return [Related(pool.at("topology_manager_policy"), "the pool's policy")]
+def _scheduler_count(offer: Offer) -> int:
+    return min(count for resource, count in offer.fit.counts.items() if resource != NUMA)
 
 
-def _reason(why: Rejection, pool: Pool) -> tuple[str, str, str]:
-    """The key at fault, what is wrong, and what would be admitted."""
-    nodes = layout(pool.node.machine)
-    cpus, accelerators = max(node.vcpu for node in nodes), max(len(node.accelerators) for node in nodes)
+def _policy(supply: NodeSupply) -> list[Related]:
+    return [Related((supply.policy_source or supply.name_source).at(), "the pool's policy")]
+
+
+def _reason(why: Rejection, node: NodeShape) -> tuple[str, str, str]:
+    """The resource at fault, what is wrong, and what would be admitted."""
+    nodes = layout(node.machine)
+    cpus, accelerators = max(numa.vcpu for numa in nodes), max(len(numa.accelerators) for numa in nodes)
     claim, spans = why.claim, "span {} NUMA nodes".format
-    if pool.node.topology_policy == "single-numa-node" and why.accelerator_width > 1:
-        return (
-            "gpu",
-            f"{claim.accelerators} accelerators {spans(why.accelerator_width)}",
-            f"ask for {accelerators} at most",
-        )
-    if pool.node.topology_policy == "single-numa-node" and why.cpu_width > 1:
-        return "vcpu", f"{claim.cpus} CPUs {spans(why.cpu_width)}", f"ask for {cpus} at most"
+    if node.topology_policy == "single-numa-node" and why.accelerator_width > 1:
+        reason = f"{claim.accelerators} accelerators {spans(why.accelerator_width)}"
+        return node.machine.accelerator_resource, reason, f"ask for {accelerators} at most"
+    if node.topology_policy == "single-numa-node" and why.cpu_width > 1:
+        return CPU, f"{claim.cpus} CPUs {spans(why.cpu_width)}", f"ask for {cpus} at most"
     if why.cpu_width != why.accelerator_width and why.cpu_width and why.accelerator_width:
         reason = (
             f"{claim.cpus} CPUs need {counted(why.cpu_width, 'NUMA node')} "
             f"and {claim.accelerators} accelerators need {why.accelerator_width}"
         )
         least, most = (why.accelerator_width - 1) * cpus + 1, why.accelerator_width * cpus
-        return "vcpu", reason, f"set vcpu from {least} to {most}"
-    return "vcpu", f"{claim.cpus} CPUs are not free beside its accelerators, after the reserved ones", "lower vcpu"
+        return CPU, reason, f"set vcpu from {least} to {most}"
+    return CPU, f"{claim.cpus} CPUs are not free beside its accelerators, after the reserved ones", "lower vcpu"
 
 
-@rule("numa-never-admitted", ERROR)
-def numa_never_admitted(runner: Runner) -> Iterator[Problem]:
+@rule("numa-never-admitted", ERROR, on=Placement)
+def numa_never_admitted(placement: Placement) -> Iterator[Finding]:
     """The pool's topology policy rejects the pod even on an empty node.
 
     Change the shape as the hint says, or give it a fleet with the policy `best-effort`.
     """
-    for pool in _strict_pools(runner):
-        exclusive = bool(runner.demand.guaranteed)
-        if pool.node.machine.numa and (why := rejection(runner.demand, pool.node, exclusive_cpus=exclusive)):
-            key, reason, remedy = _reason(why, pool)
-            message = f"{pool.node.topology_policy} never admits it on {pool.instance_type}: {reason}"
-            hint = f"{remedy}, or use a fleet with topology_manager_policy: best-effort"
-            yield Problem(message, runner.at(key), hint, _policy(pool))
-
-
-@rule("numa-never-admitted")
-def scan_never_admitted(runner: Runner) -> Iterator[Problem]:
-    scan, pool = runner.link_scan, runner.pool
-    if scan and runner.engine != "none" and pool and runner.per_node and NUMA in fit(scan.demand, pool.node).limits:
-        message = f"a scan takes the whole node, which {pool.node.topology_policy} never admits on {pool.instance_type}"
-        hint = "move link_scan to a def with engine: none, on a fleet with topology_manager_policy: best-effort"
-        yield Problem(message, runner.at("link_scan"), hint, _policy(pool))
-
-
-@rule("numa-fragmentation", WARNING)
-def numa_fragmentation(runner: Runner, cluster: Cluster) -> Iterator[Problem]:
-    """Under a strict policy, the shape needs all of a NUMA node's accelerators, on a pool with smaller shapes.
-
-    The scheduler counts accelerators by node, so it now and then picks one where the free ones are on both
-    sides, and the pod fails. Give the shape a fleet of its own.
-    """
-    wanted = runner.size.accelerators
-    for pool in _strict_pools(runner):
-        per_node = max((len(node.accelerators) for node in pool.node.machine.numa), default=0)
-        if not 0 < per_node <= wanted < pool.node.machine.accelerators or not fit(runner.demand, pool.node).count:
-            continue
-        neighbours = (other for other in cluster.runners if any(shared.name == pool.name for shared in other.pools))
-        if any(0 < other.size.accelerators < wanted for other in neighbours):
-            message = (
-                f"it needs all {per_node} accelerators of a NUMA node under {pool.node.topology_policy}, "
-                f"and smaller shapes on {pool.name} may leave none whole"
+    pod = placement.workload.pod
+    for offer in _strict_offers(placement):
+        node = offer.supply.node
+        if node.machine.numa and (why := rejection(offer.demand, node, exclusive_cpus=bool(pod.is_guaranteed))):
+            resource, reason, remedy = _reason(why, node)
+            remedy += ", or use"
+            if placement.workload.role is Role.TASK and resource != CPU:
+                remedy = "it needs the whole node, so give it a def of its own, on"
+            yield finding(
+                f"{node.topology_policy} never admits {pod.role} on {node.machine.name}: {reason}",
+                at=pod.request_origin(resource),
+                related=_policy(offer.supply),
+                hint=f"{remedy} a fleet with topology_manager_policy: best-effort",
             )
-            hint = "give it a fleet of its own, or accept occasional failures with allow"
-            yield Problem(message, runner.at("gpu"), hint, _policy(pool), [pool])
 
 
-@rule("not-checked")
-def admission_not_checked(runner: Runner) -> Iterator[Problem]:
-    for pool in _strict_pools(runner):
-        policy, name = pool.node.topology_policy, pool.instance_type
-        if not pool.node.machine.numa:
-            message = f"admission under {policy} is not checked: the NUMA layout of {name} is unknown"
-            hint = f"describe it: fleetgen machine {name} --from-topo FILE, or numa: N in a machine def"
-            yield Problem(message, pool.at("topology_manager_policy"), hint, about=[pool])
-        elif runner.demand.guaranteed is None:
-            why = rejection(runner.demand, pool.node, exclusive_cpus=True)
-            if why and not rejection(runner.demand, pool.node, exclusive_cpus=False):
-                key, reason, remedy = _reason(why, pool)
+@rule("numa-fragmentation", WARNING, on=Deployment)
+def numa_fragmentation(deployment: Deployment) -> Iterator[Finding]:
+    """Under a strict policy, the scheduler now and then picks a node where no NUMA node has room, and the pod fails.
+
+    The scheduler does not see NUMA. Give a shape that needs all of a NUMA node's accelerators a fleet without
+    smaller shapes, and size a shape so that its NUMA nodes hold as many as the whole node does.
+    """
+    smallest: dict[tuple[str, str], int] = {}
+    strict = [(one, offer) for one in deployment.placements for offer in _strict_offers(one)]
+    for _, offer in strict:
+        if wanted := offer.demand.total[offer.supply.machine.accelerator_resource]:
+            key = offer.supply.name, offer.supply.machine.name
+            smallest[key] = min(wanted, smallest.get(key, wanted))
+    for placement, offer in strict:
+        supply, machine = offer.supply, offer.supply.machine
+        wanted = offer.demand.total[machine.accelerator_resource]
+        per_node = max((len(numa.accelerators) for numa in machine.numa), default=0)
+        if (
+            0 < per_node <= wanted < machine.accelerators
+            and offer.fit.count
+            and smallest[supply.name, machine.name] < wanted
+        ):
+            yield finding(
+                f"it needs all {per_node} accelerators of a NUMA node under {supply.node.topology_policy}, "
+                f"and smaller shapes on {supply.name} may leave none whole",
+                at=placement.workload.pod.request_origin(machine.accelerator_resource),
+                related=_policy(supply),
+                hint="give it a fleet of its own, or accept occasional failures with allow",
+                about=[placement, supply],
+            )
+
+
+@rule("numa-fragmentation", on=Placement)
+def scheduler_packs_more_than_is_admitted(placement: Placement) -> Iterator[Finding]:
+    cap = placement.workload.cap.value
+    for offer in _strict_offers(placement) if placement.workload.role is Role.RUNNERS else ():
+        admitted, packed = offer.fit.counts.get(NUMA, 0), _scheduler_count(offer)
+        if 0 < admitted < packed and (cap is None or cap > admitted):
+            yield finding(
+                f"the scheduler puts {packed} on one {offer.supply.machine.name}, "
+                f"and {offer.supply.node.topology_policy} admits only {admitted}: the others fail",
+                at=placement.workload.pod.request_origin(CPU),
+                related=_policy(offer.supply),
+                hint=f"raise vcpu or memory until only {admitted} fit, or use topology_manager_policy: best-effort",
+                about=[offer.supply],
+            )
+
+
+@rule("not-checked", on=Placement)
+def admission_not_checked(placement: Placement) -> Iterator[Finding]:
+    pod = placement.workload.pod
+    for offer in _strict_offers(placement) if placement.workload.intent else ():
+        supply, node = offer.supply, offer.supply.node
+        policy, name = node.topology_policy, node.machine.name
+        if not node.machine.numa:
+            yield finding(
+                f"admission under {policy} is not checked: the NUMA layout of {name} is unknown",
+                at=_policy(supply)[0].origin,
+                hint=f"describe it: fleetgen machine {name} --from-topo FILE, or numa: N in a machine def",
+                about=[supply],
+            )
+        elif pod.is_guaranteed is None:
+            why = rejection(offer.demand, node, exclusive_cpus=True)
+            if why and not rejection(offer.demand, node, exclusive_cpus=False):
+                resource, reason, remedy = _reason(why, node)
                 message = f"if the site's own LimitRange makes the pod Guaranteed, {policy} rejects it: {reason}"
-                yield Problem(message, runner.at(key), remedy, _policy(pool), [pool])
+                yield finding(
+                    message, at=pod.request_origin(resource), hint=remedy, related=_policy(supply), about=[supply]
+                )

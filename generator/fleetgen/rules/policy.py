@@ -50,7 +50,7 @@ class Policy:
             if node.value is FAULT or not self._is_known(name, node.key or node.at()):
                 continue
             if name in RULES and RULES[name].severity is ERROR and node.value != "error":
-                hint = "mend what it reports; only warnings and a site's own checks can be changed"
+                hint = "fix what it reports; only warnings and a site's own checks can be changed"
                 self._refuse("invalid-value", f"{name} is always an error", node.at(), hint)
             else:
                 self._levels[name] = node.value
@@ -63,7 +63,7 @@ class Policy:
                     continue
                 if self._defaults[name] is ERROR and self._levels.get(name, "error") == "error":
                     message = f"{name} is an error, and allow accepts only warnings"
-                    self._refuse("invalid-value", message, origin, "remove it, and mend what the rule reports")
+                    self._refuse("invalid-value", message, origin, "remove it, and fix what the rule reports")
                 else:
                     self._allowed[definition.node.at("name"), name] = origin
 

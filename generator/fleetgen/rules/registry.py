@@ -1,26 +1,13 @@
-"""How a rule is declared, and how all of them are run."""
+"""How a rule is declared, and how rules are run."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from textwrap import dedent
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from fleetgen.model.finding import Finding, Origin, Related, Severity
-from fleetgen.project.cluster import Cluster
-from fleetgen.project.pool import Pool
-from fleetgen.project.runner import Runner
+from fleetgen.model.finding import Finding, Origin, Related, Severity, Subject
 
 ERROR, WARNING = Severity.ERROR, Severity.WARNING
-
-
-class Problem(NamedTuple):
-    message: str
-    at: Origin
-    hint: str
-    related: Sequence[Related] = ()
-    about: Sequence[Runner | Pool] = ()
-    """The defs concerned, beside the one that the check was given."""
-    clusters: Sequence[str] = ()
-    """For a check of all clusters: those concerned."""
 
 
 class Rule(NamedTuple):
@@ -30,55 +17,93 @@ class Rule(NamedTuple):
     remedy: str
 
 
-Check = TypeVar("Check", bound=Callable[..., Iterable[Problem]])
+S = TypeVar("S", bound=Subject)
+Kept = TypeVar("Kept")
+Check = Callable[[S], Iterable[Finding]]
+CheckOfClusters = Callable[[Mapping[str, list[Kept]]], Iterable[Finding]]
+Notes = list[list[Any]]
+"""What each check across clusters has kept of one cluster."""
+
 RULES: dict[str, Rule] = {}
-_CHECKS: dict[Any, list[tuple[str, Callable[..., Iterable[Problem]]]]] = {}
+_CHECKS: dict[type[Subject], list[tuple[Rule, Check[Any]]]] = {}
+_ACROSS_CLUSTERS: list[tuple[Rule, type[Subject], Callable[[Any], Iterable[Any]], CheckOfClusters[Any]]] = []
 
 
 def declare(name: str, severity: Severity, text: str) -> None:
     """`text` is a paragraph on what is wrong, then one on what to do."""
-    first, _, rest = text.partition("\n")
-    summary, _, remedy = f"{first}\n{dedent(rest)}".strip().partition("\n\n")
+    summary, _, remedy = inspect.cleandoc(text).partition("\n\n")
+    if name in RULES:
+        raise TypeError(f"the rule {name} is declared twice; a further check of it takes no severity")
+    if not (summary and remedy):
+        raise TypeError(f"the rule {name} needs two paragraphs: what is wrong, and what to do")
     RULES[name] = Rule(name, severity, " ".join(summary.split()), " ".join(remedy.split()))
 
 
-def rule(name: str, severity: Severity | None = None) -> Callable[[Check], Check]:
-    """Registers a check. With a severity it also declares the rule, described by the check's docstring.
+def rule(name: str, severity: Severity | None = None, *, on: type[S]) -> Callable[[Check[S]], Check[S]]:
+    """Registers a check of each `on`. With a severity it also declares the rule, which its docstring describes."""
 
-    The first parameter's type says what the check is given: each Runner, each Pool, each Cluster, or the
-    list of all clusters. A check of runners or pools may take the cluster as a second parameter.
-    """
-
-    def register(check: Check) -> Check:
-        if severity:
-            declare(name, severity, check.__doc__ or "")
-        _CHECKS.setdefault(next(iter(check.__annotations__.values())), []).append((name, check))
+    def register(check: Check[S]) -> Check[S]:
+        registered = _rule_of(check, name, severity, on)
+        _CHECKS.setdefault(on, []).append((registered, check))
         return check
 
     return register
 
 
-def run_rules(clusters: list[Cluster]) -> Iterator[Finding]:
-    for cluster in clusters:
-        yield from _run(Cluster, [cluster], cluster)
-        yield from _run(Pool, [pool for pool in cluster.pools if not pool.excluded], cluster)
-        yield from _run(Runner, cluster.runners, cluster)
-    yield from _run(list[Cluster], [clusters], None)
+def across_clusters(
+    name: str, severity: Severity | None = None, *, on: type[S], keep: Callable[[S], Iterable[Kept]]
+) -> Callable[[CheckOfClusters[Kept]], CheckOfClusters[Kept]]:
+    """Likewise, for a check of all clusters at once. Each is judged alone, so it gets what `keep` kept, by cluster."""
+
+    def register(check: CheckOfClusters[Kept]) -> CheckOfClusters[Kept]:
+        _ACROSS_CLUSTERS.append((_rule_of(check, name, severity, on), on, keep, check))
+        return check
+
+    return register
 
 
-def _run(kind: Any, subjects: Sequence[Any], cluster: Cluster | None) -> Iterator[Finding]:
-    for name, check in _CHECKS[kind]:
-        further = (cluster,) if check.__code__.co_argcount == 2 else ()
-        for subject in subjects:
-            for problem in check(subject, *further):
-                about = [subject, *problem.about] if kind in (Runner, Pool) else problem.about
-                yield Finding(
-                    name,
-                    problem.message,
-                    problem.at,
-                    problem.hint,
-                    RULES[name].severity,
-                    clusters=(cluster.id,) if cluster else tuple(problem.clusters),
-                    related=tuple(other for other in problem.related if other.origin != problem.at),
-                    owners=tuple(one.owner for one in about),
+def _rule_of(check: Callable[..., object], name: str, severity: Severity | None, on: object) -> Rule:
+    if not (isinstance(on, type) and issubclass(on, Subject)):
+        raise TypeError(f"{name} is on {on!r}, which is no Subject, so nothing would ever be given to it")
+    if check.__code__.co_argcount != 1:
+        raise TypeError(f"the check {check.__name__} must take one argument")
+    if severity:
+        declare(name, severity, check.__doc__ or "")
+    elif name not in RULES:
+        raise TypeError(f"no rule is called {name}; give a severity to declare it")
+    return RULES[name]
+
+
+def finding(
+    message: str,
+    *,
+    at: Origin,
+    hint: str,
+    related: Iterable[Related] = (),
+    about: Iterable[Subject] = (),
+    clusters: Sequence[str] = (),
+) -> Finding:
+    """For a check to yield; its rule and severity are filled in. `about` is what it concerns, beside the subject."""
+    others = tuple(other for other in related if other.origin != at)
+    owners = tuple(owner for subject in about for owner in subject.owners)
+    return Finding("", message, at, hint, related=others, owners=owners, clusters=tuple(clusters))
+
+
+def judge(*subjects: Subject) -> Iterator[Finding]:
+    for subject in subjects:
+        for declared, check in _CHECKS.get(type(subject), ()):
+            for found in check(subject):
+                yield replace(
+                    found, rule=declared.id, severity=declared.severity, owners=(*subject.owners, *found.owners)
                 )
+
+
+def take_notes(subjects: Sequence[Subject]) -> Notes:
+    return [[kept for one in subjects if type(one) is on for kept in keep(one)] for _, on, keep, _ in _ACROSS_CLUSTERS]
+
+
+def judge_across(notes: Mapping[str, Notes]) -> Iterator[Finding]:
+    """`notes` go by cluster."""
+    for index, (declared, _, _, check) in enumerate(_ACROSS_CLUSTERS):
+        for found in check({cluster: kept[index] for cluster, kept in notes.items()}):
+            yield replace(found, rule=declared.id, severity=declared.severity)

@@ -5,7 +5,7 @@ from fleetgen.rules.registry import ERROR, WARNING, declare
 _DESCRIPTIONS = {
     "yaml-syntax": """The file is not YAML: a tab, an open quote, a merge conflict, an unknown encoding.
 
-        Mend the line that is named. Files may be UTF-8, or UTF-16 with a byte-order mark.""",
+        Fix the line that is named. Files may be UTF-8, or UTF-16 with a byte-order mark.""",
     "unreadable-file": """A file or folder of the project cannot be read, or a link to one leads nowhere.
 
         Fix its permissions, or restore what is missing. To go on without it would uninstall what it defines.""",
@@ -41,10 +41,10 @@ _DESCRIPTIONS = {
         Choose one of the nearest, which the hint lists.""",
     "template-error": """A site's template or check fails, or puts an expression inside a scalar.
 
-        Mend the line. An expression is a whole scalar: write `{{ "ci-" ~ name }}`, without quotes around it.""",
-    "invalid-output": """What a template rendered would be refused, or has other requests or caps than were checked.
+        Fix the line. An expression is a whole scalar: write `{{ "ci-" ~ name }}`, without quotes around it.""",
+    "invalid-output": """What a template rendered would be refused, or has a smaller size or other caps than its def.
 
-        Mend the template. Set sizes and caps in the def, and add containers with `pod`.""",
+        Fix the template. Set sizes and caps in the def, and add containers with `pod`.""",
     "stale-output": """A file in `out/` is changed, missing or left over, or another's file is in its way.
 
         Run `fleetgen generate` and commit the result. Move a file of your own out of the way.""",
@@ -68,4 +68,12 @@ declare(
 
     Rename it, or add `.disabled` to its name. If `generate` would also remove something, this is an error,
     whatever `rules` says.""",
+)
+
+declare(
+    "not-checked",
+    WARNING,
+    """A check needs something that fleetgen lacks: a NUMA layout, how much of a resource a machine has, or a document.
+
+    Give the figure in a `machine` def, or accept the warning with `allow`.""",
 )

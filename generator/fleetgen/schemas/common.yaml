@@ -8,7 +8,11 @@
 #   x-refused       keys that are set elsewhere, each with the key to use
 #   x-positive      a quantity may not be 0
 #   x-not-null      an empty value is an error, not a key that is not set
+#   x-switch        `true` stands for the cluster's block of the same name, and a mapping goes over that
+#   x-same-as       the key beside it whose value it has by default
+#   x-unexplained   `explain` leaves it out
 #   x-limit         a maximum that is one of the input limits
+# Engines and provisioners add their keys from their own folders: see parts.py.
 
 text: {type: string, minLength: 1}
 count: {type: integer, minimum: 0, maximum: 2147483647}
@@ -57,15 +61,6 @@ arch:
   x-aliases: {x86_64: amd64, aarch64: arm64}
 level: {enum: [region, dc, zone, rack, host]}
 tolerations: {type: array, items: {$ref: '#/$defs/k8s.Toleration'}}
-reservationIds:
-  type: array
-  uniqueItems: true
-  maxItems: 30
-  items:
-    type: string
-    pattern: '^cr-[0-9a-z]+$'
-    x-hint: a reservation's id is cr- and then lower-case letters and digits
-
 share:
   type: object
   additionalProperties: false
@@ -100,25 +95,3 @@ allow:
 pod:
   $ref: '#/$defs/k8s.PodTemplateSpec'
   x-pass-through: true
-node_pool:
-  $ref: '#/$defs/karpenter.sh/v1 NodePool'
-  description: Merged over the NodePool.
-  x-pass-through: true
-node_class:
-  $ref: '#/$defs/karpenter.k8s.aws/v1 EC2NodeClass'
-  description: Merged over the EC2NodeClass.
-  x-pass-through: true
-values:
-  $ref: '#/$defs/chartValues'
-  description: Merged over the ARC chart's values. A value that has a key of its own is refused.
-  x-pass-through: true
-  x-refused:
-    maxRunners: max_runners
-    minRunners: min_runners
-    runnerGroup: runner_group
-    runnerScaleSetName: name and arc-runners.runner_name_prefix
-    githubConfigUrl: arc-runners.github_config_url
-    githubConfigSecret: arc-runners.github_secret_name
-    containerMode: container_mode
-    controllerServiceAccount: arc.controller_service_account
-    namespaceOverride: arc-runners.namespace

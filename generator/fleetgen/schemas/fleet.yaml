@@ -42,23 +42,7 @@ poolKeys:
   additionalProperties: false
   properties:
     weight: {type: integer, minimum: 1, maximum: 100, description: Karpenter tries heavier pools first.}
-    node_disk_size: {$ref: '#/$defs/disk', x-positive: true, default: 20, description: The root volume.}
-    has_nvme: {type: boolean, default: false, description: 'Pods'' disk is the local NVMe, as RAID0.'}
-    baremetal: {type: boolean, default: false, description: Uses `baremetal_consolidate_after`.}
-    capacity_type: {enum: [on-demand, spot, reserved], default: on-demand, description: How nodes are bought.}
-    capacity_reservation_ids: {$ref: '#/$defs/reservationIds', description: Replaces the cluster's.}
-    topology_manager_policy:
-      enum: [none, best-effort, restricted, single-numa-node]
-      default: best-effort
-      description: The kubelet's. The last two reject pods that they cannot align.
-    topology_manager_scope: {enum: [container, pod], default: container, description: The kubelet's.}
     user_data_script:
       $ref: '#/$defs/text'
       description: A script that nodes run at start-up, relative to the module's folder.
-    ami_selector_tags:
-      type: object
-      additionalProperties: {$ref: '#/$defs/text'}
-      description: Tags that pick an AL2023 image, in place of `al2023@latest`.
     extra_labels: {$ref: '#/$defs/labels', description: Further labels for its nodes.}
-    node_class: {$ref: '#/$defs/node_class'}
-    node_pool: {$ref: '#/$defs/node_pool'}

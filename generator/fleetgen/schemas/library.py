@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml_rs
+
+from fleetgen.schemas.parts import EngineKeys, ProvisionerKeys, assemble, engine_keys, provisioner_keys
 
 Schema = dict[str, Any]
 
@@ -22,9 +24,10 @@ def reference(name: str) -> Schema:
 @cache
 def _built_in() -> dict[str, Schema]:
     named: dict[str, Any] = json.loads(KUBERNETES_TABLE.read_bytes())
-    for path in sorted(_HERE.glob("*.yaml")):
+    for path in (*sorted(_HERE.glob("*.yaml")), *sorted(_HERE.parent.glob("*/*/*.schema.yaml"))):
         schemas: Any = yaml_rs.loads(path.read_text(encoding="utf-8"), parse_datetime=False)
         named |= schemas
+    assemble(named)
     return named
 
 
@@ -40,6 +43,27 @@ class Library:
 
     def __getitem__(self, name: str) -> Schema:
         return self.expand(self._named[name])
+
+    @cached_property
+    def engines(self) -> dict[str, EngineKeys]:
+        return engine_keys(self._named)
+
+    @cached_property
+    def provisioners(self) -> dict[str, ProvisionerKeys]:
+        return provisioner_keys(self._named)
+
+    @cached_property
+    def switches(self) -> list[str]:
+        """The keys of `runner` with `x-switch`."""
+        return [key for key, schema in self["runner"]["properties"].items() if "x-switch" in schema]
+
+    def engine(self, name: str | None) -> EngineKeys:
+        """None is the default."""
+        return self.engines[name or self["runner"]["properties"]["engine"]["default"]]
+
+    def needs_size(self, engine: object) -> bool:
+        """Whether a def with this value of `engine`, which may be faulty, must have `vcpu` and `memory`."""
+        return (engine is None or isinstance(engine, str)) and "jobs" in self.engine(engine).offers
 
     def versions_like(self, name: str) -> list[str]:
         """For "<apiVersion> <kind>": the versions that are known of that kind in that API group."""

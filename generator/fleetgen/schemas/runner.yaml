@@ -9,10 +9,8 @@ runner:
       x-fixed: true
       description: Unique in each cluster. After the cluster's prefix, it is the `runs-on` label.
     engine:
-      enum: [arc, ray, parsl, none]
       default: arc
       x-fixed: true
-      description: A GitHub Actions scale set, a KubeRay worker group, a Parsl executor, or only a link scan.
     instance_type:
       $ref: '#/$defs/instanceType'
       description: A catalogue entry or a `machine` def.
@@ -30,22 +28,23 @@ runner:
       default: 0
       description: Accelerators per runner. The machine gives the resource's name.
     tpu_topology:
+      x-needs: [pods]
       $ref: '#/$defs/text'
       description: Such as `2x2` or `4x4x4`; one host by default. Only `ray` and `none` may span hosts.
     disk_size:
       $ref: '#/$defs/disk'
       description: GiB as a number, or a quantity. By default no disk is requested.
     node_fleet:
+      x-needs: [pods]
       $ref: '#/$defs/fleetName'
       description: The fleet whose nodes it runs on. By default the instance family, such as `p5`.
-    runner_class:
-      enum: [release]
-      description: Runs only on its fleet's `release` nodes, and registers in `<group>-release-runners`.
     min_runners:
+      x-needs: [jobs]
       $ref: '#/$defs/count'
       default: 0
       description: Becomes `minRunners`, `minReplicas`, or Parsl's `min_blocks` and `init_blocks`.
     max_runners:
+      x-needs: [jobs]
       anyOf: [{$ref: '#/$defs/count'}, {enum: [unlimited, auto]}]
       default: unlimited
       description: >-
@@ -72,12 +71,11 @@ runner:
         host: {$ref: '#/$defs/placeNames', description: A host or a list of them.}
         within: {$ref: '#/$defs/level', description: All runners share one place of this level.}
         spread: {$ref: '#/$defs/level', description: No place of this level gets two runners more than another.}
-    selector:
-      enum: [random, block_id]
-      x-aliases: {RandomManagerSelector: random, BlockIdManagerSelector: block_id}
-      description: Parsl's manager selector; `random` by default.
-    node_selector: {$ref: '#/$defs/labels', description: Further labels that its nodes must have.}
-    tolerations: {$ref: '#/$defs/tolerations', description: Further tolerations for the pod that does the work.}
+    node_selector: {$ref: '#/$defs/labels', x-needs: [pods], description: Further labels that its nodes must have.}
+    tolerations:
+      $ref: '#/$defs/tolerations'
+      x-needs: [pods]
+      description: Further tolerations for the pod that does the work.
     env:
       description: Environment variables for the work.
       type: object
@@ -90,22 +88,13 @@ runner:
       $ref: '#/$defs/image'
       description: The image that does the work. In the Kubernetes container modes the workflow sets it.
     pod:
+      x-needs: [pods]
       $ref: '#/$defs/pod'
       description: A pod template merged over the pod that does the work. The fit check counts what it adds.
-    values: {$ref: '#/$defs/values'}
-    runner_group: {$ref: '#/$defs/text', description: As in `arc-runners`.}
-    scheduler_name: {$ref: '#/$defs/objectName', description: As in `arc-runners`.}
-    container_mode: {$ref: '#/$defs/containerMode', description: As in `arc-runners`.}
-    ray: {$ref: '#/$defs/ray', description: Merged over the cluster's `ray`.}
-    parsl: {$ref: '#/$defs/parsl', description: Merged over the cluster's `parsl`.}
-    link_scan:
-      anyOf: [{type: boolean}, {$ref: '#/$defs/linkScan'}]
-      description: "`true` asks for a link scan; a mapping also goes over the cluster's `link_scan`."
+    scheduler_name: {$ref: '#/$defs/objectName', x-needs: [pods, jobs], description: As in `arc-runners`.}
     allow: {$ref: '#/$defs/allow'}
 
 placeNames:
   anyOf:
     - {$ref: '#/$defs/placeName'}
     - {type: array, minItems: 1, items: {$ref: '#/$defs/placeName'}}
-
-containerMode: {enum: [none, dind, kubernetes, kubernetes-novolume]}

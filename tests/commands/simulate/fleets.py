@@ -38,9 +38,9 @@ def cluster_of(*runners, defs=(), **settings):
         "defs/all.yaml": yaml.safe_dump_all(documents),
     }
     with tempfile.TemporaryDirectory() as root:
-        project = build(Folder(Sandbox(root, files).root), render=False)
-    assert project.is_resolved, project.findings
-    return project.clusters["site"]
+        project = build(Folder(Sandbox(root, files).root), inspect=True)
+    assert project.is_placed, project.findings
+    return project.deployments["site"]
 
 
 def job(submit, runner, duration, runners=1, messages=0):

@@ -62,7 +62,7 @@ def test_parallelism_asks_for_fewer_blocks():
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("trace", "least", "most"), [("rise-and-fall", 0.7, 0.92), ("bag-of-tasks", 0.96, 1.04)])
 def test_block_id_saves_node_hours_only_where_the_load_rises_and_falls(trace, least, most, seed):
-    compared = scenarios(build(Folder(ROOT), "lab", render=False), "lab", [], ["random", "block_id"])
+    compared = scenarios(build(Folder(ROOT), "lab", inspect=True), "lab", [], ["random", "block_id"])
     jobs = parse_trace((ROOT / f"traces/{trace}.csv").read_bytes(), trace).jobs
     random, block_id = compare(jobs, compared, Conditions(seed, 120, 60), lambda done, total: None)
     assert random.overall.completed == block_id.overall.completed == len(jobs)

@@ -14,7 +14,11 @@ from tests.commands.simulate.fleets import boxes, cluster_of, shape
 
 
 def seats(cluster, count=None):
-    return [seat for one in place(cluster.runners[0], cluster, count).allocations for seat in one.seats]
+    return [
+        seat
+        for one in place(next(iter(cluster.runners.values())), cluster.cluster, count).allocations
+        for seat in one.seats
+    ]
 
 
 @given(
@@ -31,12 +35,12 @@ def test_exactly_the_room_that_the_rules_count_can_be_placed(groups, gpu, within
     location = {"within": within, "spread": spread, "zone": groups[0][1] if narrowed else None}
     inventory = [boxes(nodes, zone=zone, rack=rack) for nodes, zone, rack in groups]
     cluster = cluster_of(shape("a", gpu, location=location), inventory=inventory)
-    runner = cluster.runners[0]
+    runner = cluster.runners["a"]
 
-    placed = seats(cluster, runner.caps.room)
+    placed = seats(cluster, runner.room)
 
     places = [seat.host.place for seat in placed]
-    assert len(placed) == runner.caps.room
+    assert len(placed) == runner.room
     assert set(places) <= set(runner.places)
     assert len({(seat.host.place, index) for seat in placed for index in seat.accelerators}) == len(placed) * gpu
     if within:
@@ -44,8 +48,8 @@ def test_exactly_the_room_that_the_rules_count_can_be_placed(groups, gpu, within
     if spread:
         counts = Counter(one.name(spread) for one in places)
         assert max(counts.values()) - min(counts.values()) <= 1
-    with pytest.raises(FleetgenError, match=f"the inventory holds {runner.caps.room}"):
-        seats(cluster, runner.caps.room + 1)
+    with pytest.raises(FleetgenError, match=f"the inventory holds {runner.room}"):
+        seats(cluster, runner.room + 1)
 
 
 def test_within_takes_the_largest_rack_by_its_whole_path():
@@ -76,7 +80,7 @@ def test_a_strict_topology_policy_bounds_the_runners_on_a_node():
 def test_a_tpu_slice_takes_several_hosts():
     tpu = shape("a", 0, engine="ray", instance_type="ct5p-hightpu-4t", tpu_topology="2x2x4", max_runners="auto")
     cluster = cluster_of(tpu, inventory=[{"instance_type": "ct5p-hightpu-4t", "nodes": 9}])
-    allocations = place(cluster.runners[0], cluster).allocations
+    allocations = place(cluster.runners["a"], cluster.cluster).allocations
     assert [len(one.seats) for one in allocations] == [4, 4]
     assert len({seat.host for one in allocations for seat in one.seats}) == 8
 
@@ -107,7 +111,7 @@ def test_the_distance_is_the_first_level_that_differs(level):
 
 @pytest.mark.parametrize("messages", [4, 10_000])
 def test_latency_leans_to_the_top_of_its_range(messages):
-    random, latency = Random(0), Latency.across("zone", cluster_of(shape("a")))
+    random, latency = Random(0), Latency.across("zone", cluster_of(shape("a")).cluster)
     each = [latency.total(messages, random) / messages for _ in range(2000)]
     assert 0.005 <= min(each) < max(each) <= 0.010
     assert fmean(each) == pytest.approx(0.005 + 0.005 * 2 / 3, rel=0.01)

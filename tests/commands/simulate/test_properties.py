@@ -51,12 +51,12 @@ def moments(result):
 
 @given(clusters(), JOBS, st.sampled_from([0, 45]))
 def test_no_accelerator_is_held_twice_and_no_cap_is_passed(cluster, jobs, startup):
-    runners = {runner.name: runner for runner in cluster.runners}
+    runners = {runner.name: runner for runner in cluster.cluster.runners}
     for running in moments(replayed(cluster, *jobs, node_startup=startup, block_startup=startup)):
         tasks = Counter(one for run in running for one in run.allocations)
         held = [(seat.host.place, index) for one in tasks for seat in one.seats for index in seat.accelerators]
         assert len(set(held)) == len(held) == sum(runners[one.runner].size.accelerators for one in tasks)
-        assert all(count <= (2 if runners[one.runner].parsl else 1) for one, count in tasks.items())
+        assert all(count <= (2 if runners[one.runner].engine.name == "parsl" else 1) for one, count in tasks.items())
         for name, runner in runners.items():
             own = [one.seats[0].host.place for one in tasks if one.runner == name]
             assert len(own) <= runner.caps.cap

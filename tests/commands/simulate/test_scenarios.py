@@ -8,16 +8,19 @@ from tests.support.sandbox import H100
 
 
 def made(sandbox, cluster, *settings, selectors=()):
-    return scenarios(build(Folder(sandbox.root), cluster, render=False), cluster, settings, selectors)
+    return scenarios(build(Folder(sandbox.root), cluster, inspect=True), cluster, settings, selectors)
 
 
 def runner(scenario, name):
-    return next(one for one in scenario.cluster.runners if one.name == name)
+    return scenario.deployment.runners[name]
 
 
 def test_different_keys_go_together_and_a_repeated_key_is_an_alternative(project):
     found = made(project, "west", "h100.max_runners=4", "h100.gpu=2", "h100.max_runners=auto")
-    assert [(one.name, runner(one, "h100").caps.cap, runner(one, "h100").size.accelerators) for one in found] == [
+    assert [
+        (one.name, runner(one, "h100").caps.cap, runner(one, "h100").workload.pod.requests["nvidia.com/gpu"])
+        for one in found
+    ] == [
         ("baseline", 48, 1),
         ("h100.max_runners=4, h100.gpu=2", 4, 2),
         ("h100.max_runners=auto, h100.gpu=2", 24, 2),
@@ -26,8 +29,8 @@ def test_different_keys_go_together_and_a_repeated_key_is_an_alternative(project
 
 def test_each_selector_repeats_every_scenario(example):
     found = made(example, "lab", "sweep.parsl.workers=4", selectors=["Random", "BlockIdManagerSelector"])
-    executors = {one.name: runner(one, "sweep").parsl for one in found}
-    assert {name: (parsl.selector, len(parsl.workers)) for name, parsl in executors.items()} == {
+    executors = {one.name: runner(one, "sweep").workload.workers for one in found}
+    assert {name: (parsl.selector, parsl.each) for name, parsl in executors.items()} == {
         "random": ("random", 8),
         "block_id": ("block_id", 8),
         "random, sweep.parsl.workers=4": ("random", 4),
@@ -38,7 +41,7 @@ def test_each_selector_repeats_every_scenario(example):
 def test_a_runners_name_may_hold_dots(project):
     project.write("defs/gpu/large.yaml", project.read(H100).replace("name: h100", "name: h100.large"))
     changed = made(project, "west", "h100.large.location.zone=[us-west-1c]")[1]
-    assert (runner(changed, "h100.large").caps.room, runner(changed, "h100").caps.room) == (16, 48)
+    assert (runner(changed, "h100.large").room, runner(changed, "h100").room) == (16, 48)
 
 
 def test_null_removes_a_key(example):

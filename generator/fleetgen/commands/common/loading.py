@@ -10,14 +10,14 @@ if TYPE_CHECKING:
     from fleetgen.pipeline import Project
 
 
-def resolved(directory: Path | None, cluster: str | None, form: str) -> "Project":
-    """Prints the findings and exits with 1 if a fault leaves a value unknown."""
+def resolved(directory: Path | None, cluster: str | None, form: str, *, placed: bool = True) -> "Project":
+    """Prints the findings and exits with 1 if a fault leaves a value unknown, or with `placed` a pod or its nodes."""
     from fleetgen.model.text import counted
     from fleetgen.pipeline import build
     from fleetgen.project.folder import Folder
 
-    project = build(Folder.find(directory), cluster, render=False)
-    if not project.is_resolved:
+    project = build(Folder.find(directory), cluster, inspect=True)
+    if not (project.is_placed if placed else project.is_resolved):
         give_up(project, form)
     if errors := sum(finding.is_error for finding in project.findings):
         print(f"note: the project has {counted(errors, 'error')}; see `fleetgen validate`", file=sys.stderr)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from fleetgen.project.cluster import Cluster
+from fleetgen.project.deployment import Deployment
 
 
 class Claim(NamedTuple):
@@ -21,13 +21,17 @@ class ClaimChange(NamedTuple):
     after: Claim
 
 
-def claim_changes(old: Cluster, new: Cluster) -> Iterator[ClaimChange]:
-    for instance_type in dict.fromkeys(group.instance_type for group in (*old.inventory, *new.inventory)):
+def claim_changes(old: Deployment, new: Deployment) -> Iterator[ClaimChange]:
+    for instance_type in dict.fromkeys(
+        group.instance_type for group in (*old.cluster.inventory, *new.cluster.inventory)
+    ):
         if (before := _claim(old, instance_type)) != (after := _claim(new, instance_type)):
-            yield ClaimChange(new.id, instance_type, before, after)
+            yield ClaimChange(new.cluster.id, instance_type, before, after)
 
 
-def _claim(cluster: Cluster, instance_type: str) -> Claim:
-    runners = cluster.runners_on(instance_type)
+def _claim(deployment: Deployment, instance_type: str) -> Claim:
+    runners = deployment.runners_on(instance_type)
     claimed = sum((runner.claimed_nodes for runner in runners), Fraction(0))
-    return Claim(claimed, cluster.nodes(instance_type), sum(runner.caps.cap is None for runner in runners))
+    return Claim(
+        claimed, deployment.cluster.nodes(instance_type), sum(runner.workload.cap.value is None for runner in runners)
+    )

@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from fleetgen.commands.diff.changes import Action, Difference
 from fleetgen.commands.diff.values import Values, differing, flattened
 from fleetgen.documents.node import YamlNode
 from fleetgen.project.cluster import Cluster
+from fleetgen.project.deployment import Deployment
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
@@ -15,12 +17,16 @@ from fleetgen.project.runner import Runner
 T = TypeVar("T")
 PER_NODE = "runners per node"
 """The one key that is worked out, and that no file sets."""
-_IDENTITY = ("runner_name_prefix", "runner_group", "github_config_url")
 
 
 class State(NamedTuple):
     inputs: Inputs
     cluster: Cluster
+    deployment: Deployment | None
+
+    def per_node(self, runner: Runner) -> int | None:
+        placement = self.deployment.runners.get(runner.name) if self.deployment else None
+        return placement.per_node if placement and placement.home else None
 
 
 def differences(before: State, after: State) -> Iterator[Difference]:
@@ -31,11 +37,13 @@ def differences(before: State, after: State) -> Iterator[Difference]:
     for one in (
         *_settings(old, new),
         *_machines(before, after),
-        *_members("runner", old, new, lambda cluster: {r.name: r for r in cluster.runners}, _runner),
+        *_members(
+            "runner", old, new, lambda cluster: {r.name: r for r in cluster.runners}, partial(_runner, before, after)
+        ),
         *_members("pool", old, new, lambda cluster: {p.name: p for p in cluster.pools if not p.excluded}, _pool),
     ):
         key = one.key.rpartition(".")[2]
-        if not (key in _IDENTITY and (key, str(one.before), str(one.after)) in said):
+        if (key, str(one.before), str(one.after)) not in said:
             yield one
 
 
@@ -47,10 +55,7 @@ def _replaced(old: Cluster, new: Cluster) -> Iterator[Difference]:
 
 
 def _identity(runner: Runner) -> Values:
-    if not (runner.scale_set and runner.sound):
-        return {}
-    parts = runner.scale_set.name.removesuffix(runner.name), runner.scale_set.group, runner.scale_set.url.rstrip("/")
-    return dict(zip(_IDENTITY, map(YamlNode, parts), strict=True))
+    return {key: YamlNode(value) for key, value in runner.values.identity.items() if runner.is_valid}
 
 
 def _settings(old: Cluster, new: Cluster) -> Iterator[Difference]:
@@ -98,20 +103,20 @@ def _members(
         yield from (Difference(Action.CHANGE, kind, name, *one) for one in differing(*values(was[name], now[name])))
 
 
-def _runner(old: Runner, new: Runner) -> tuple[Values, Values]:
+def _runner(was: State, now: State, old: Runner, new: Runner) -> tuple[Values, Values]:
     """What both only inherit is left out: it is reported once, as a setting of the cluster."""
-    if not (old.sound and new.sound):
+    if not (old.is_valid and new.is_valid):
         return {}, {}
     before, after = flattened(old.source), flattened(new.source)
-    if (old.module, old.engine) == (new.module, new.engine):
+    if (old.module, old.engine.name) == (new.module, new.engine.name):
         own = {**flattened(old.written), **flattened(new.written)}
         before, after = ({key: values[key] for key in own if key in values} for values in (before, after))
     first, second = _worked_out(old), _worked_out(new)
     if old.caps.stopped_by or new.caps.stopped_by:  # a pause is one change, not one for every cap
         first.pop("max_runners", None)
         second.pop("max_runners", None)
-    if not (old.fit and new.fit):
-        del first[PER_NODE], second[PER_NODE]
+    if None not in (counts := (was.per_node(old), now.per_node(new))):
+        first[PER_NODE], second[PER_NODE] = map(YamlNode, counts)
     return before | first, after | second
 
 
@@ -119,9 +124,8 @@ def _worked_out(runner: Runner) -> Values:
     values = {
         "module": runner.module,
         "node_fleet": runner.fleet,
-        "link_scan": runner.link_scan is not None,
-        "stopped by exclude_regions": runner.excluded,
-        PER_NODE: runner.per_node,
+        "link_scan": isinstance(runner.source.get("link_scan"), dict),
+        "stopped by exclude_regions": runner.is_excluded,
     }
     if runner.caps.asked == "auto":
         values["max_runners"] = f"auto ({runner.caps.cap})"
@@ -130,7 +134,7 @@ def _worked_out(runner: Runner) -> Values:
 
 def _pool(old: Pool, new: Pool) -> tuple[Values, Values]:
     def values(pool: Pool) -> Values:
-        script = pool.user_data_script and hashlib.sha256(pool.user_data_script.encode()).hexdigest()[:8]
+        script = pool.script and hashlib.sha256(pool.script.encode()).hexdigest()[:8]
         more = {"module": pool.module, "type": pool.instance_type, "user_data_script (sha256)": script}
         return flattened(pool.source, "name", "instance_type") | {key: YamlNode(value) for key, value in more.items()}
 

@@ -19,6 +19,7 @@ from fleetgen.model.text import counted, listed, quoted, suggestion
 from fleetgen.output.deployed import leaving
 from fleetgen.pipeline import Project, build
 from fleetgen.project.cluster import Cluster
+from fleetgen.project.deployment import Deployment
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.lock import locked
@@ -47,10 +48,10 @@ class Comparison:
 def compare(folder: Folder, ref: str, only: str | None = None) -> Comparison:
     commit = Commit.find(folder.root, ref)
     with locked(folder.root, shared=True):
-        after = build(folder)
+        after = build(folder, inspect=True)
     with snapshot(commit, folder.root) as past:
         existed = past.has(CLUSTERS_FILE)
-        before = build(past) if existed else Project(past, Inputs(), None, {}, [])
+        before = build(past, inspect=True) if existed else Project(past, Inputs(), None, {}, [])
     sides = _Sides(before, after, existed, only)
     readable = after.is_resolved
     comparison = Comparison(commit, list(sides.old_ids), readable and (before.is_resolved or not existed), readable)
@@ -60,8 +61,7 @@ def compare(folder: Folder, ref: str, only: str | None = None) -> Comparison:
     found = list(sides.differences())
     comparison.changes = shared(found)
     comparison.removals = dict(sides.removals())
-    known = ((old, new) for old, new in sides.pairs() if old.is_resolved and new.is_resolved)
-    comparison.capacity = [one for old, new in known for one in claim_changes(old, new)]
+    comparison.capacity = [one for old, new in sides.deployments() for one in claim_changes(old, new)]
     comparison.rendered = rendered_changes(dict(sides.unexplained_files({cluster for cluster, _ in found})))
     comparison.appearing = sides.touching(only_in(after.findings, before.findings, sides.renamed))
     # A def that cannot be resolved raises no further findings, which does not mean that it has none.
@@ -70,7 +70,7 @@ def compare(folder: Folder, ref: str, only: str | None = None) -> Comparison:
 
 
 def _renders(project: Project, cluster: str) -> bool:
-    """Whether all of a cluster's files are there: a def with an error renders none."""
+    """Whether all of a cluster's files are there."""
     errors = (finding for finding in project.findings if finding.is_error)
     return cluster in project.files and not any(cluster in f.clusters or not f.clusters for f in errors)
 
@@ -79,7 +79,6 @@ class _Sides:
     """The two states, with their clusters paired."""
 
     def __init__(self, before: Project, after: Project, existed: bool, only: str | None) -> None:
-        before, after = before, after
         self.before, self.after, self._existed, self._only = before, after, existed, only
         self.renamed = _renamed(before, after)
         was = {new: old for old, new in self.renamed.items()}
@@ -92,6 +91,13 @@ class _Sides:
         for new, old in self.old_ids.items():
             if old in self.before.clusters and new in self.after.clusters:
                 yield self.before.clusters[old], self.after.clusters[new]
+
+    def deployments(self) -> Iterator[tuple[Deployment, Deployment]]:
+        """The pairs of which all is known."""
+        for old, new in self.pairs():
+            was, now = self.before.deployments.get(old.id), self.after.deployments.get(new.id)
+            if was and now and old.is_resolved and new.is_resolved and was.is_complete and now.is_complete:
+                yield was, now
 
     def _gone(self) -> list[str]:
         known = self.after.inputs.clusters
@@ -113,7 +119,10 @@ class _Sides:
         for old, new in self.pairs():
             if old.id != new.id:
                 yield new.id, Difference(Action.RENAME, "cluster", "", "id", old.id, new.id)
-            states = State(self.before.inputs, old), State(self.after.inputs, new)
+            states = (
+                State(side.inputs, one, side.deployments.get(one.id))
+                for side, one in ((self.before, old), (self.after, new))
+            )
             yield from ((new.id, one) for one in differences(*states))
 
     def removals(self) -> Iterator[tuple[str, list[Deployed]]]:

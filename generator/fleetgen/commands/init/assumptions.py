@@ -56,12 +56,14 @@ def _label_domain(project: Project) -> Iterator[Assumption]:
 
 
 def _arc(project: Project) -> Iterator[Assumption]:
-    runners = [runner for runner in _runners(project) if runner.scale_set]
-    clusters = [cluster for cluster in project.clusters.values() if cluster.by_module("arc")]
-    forks = [cluster.chart for cluster in clusters if cluster.chart and "-" in cluster.chart.version]
+    runners = [runner for runner in _runners(project) if runner.engine.name == "arc"]
+    clusters = [cluster for cluster in project.clusters.values() if not set(runners).isdisjoint(cluster.runners)]
+    forks = [arc for cluster in clusters if "-" in (arc := cluster.source.get("arc")).get("chart_version", "")]
     if forks and _is_unset(runners, "arc", "chart"):
-        reason = f"GitHub's chart, though the version {forks[0].version} suggests a fork. If so, give its address."
-        yield Assumption(("defaults", "arc", "chart"), forks[0].reference, reason)
+        reason = (
+            f"GitHub's chart, though the version {forks[0]['chart_version']} suggests a fork. If so, give its address."
+        )
+        yield Assumption(("defaults", "arc", "chart"), forks[0]["chart"], reason)
     if _is_unset([r for r in runners if not r.written.child("container_mode")], "arc-runners", "container_mode"):
         yield from _container_mode(clusters, runners)
     if _is_unset(runners, "arc-runners", "job_overhead"):
@@ -90,13 +92,14 @@ def _fleets_for_runner_pods(clusters: list[Cluster]) -> list[str]:
     return [
         fleet
         for fleet in sorted(spare)
-        if _FOR_RUNNER_PODS.search(fleet) and all(cluster.pools_of(fleet) for cluster in clusters)
+        if _FOR_RUNNER_PODS.search(fleet)
+        and all(any(not (p.release or p.excluded) for p in cluster.fleets.get(fleet, ())) for cluster in clusters)
     ]
 
 
 def _overheads(draft: Draft, project: Project) -> list[Assumption]:
     """Typical figures, or the first leaner ones under which the most runners fit."""
-    in_pods = [runner for runner in _runners(project) if runner.in_pod]
+    in_pods = [runner for runner in _runners(project) if runner.values.in_pod]
     concerned = {"daemonsets": in_pods, "vm_memory_overhead": [r for r in in_pods if r.machine.provider == "ec2"]}
     typical = {key: value for key, value in _TYPICAL.items() if _is_unset(concerned[key], "nodepools", key)}
     chosen, left = typical, (too_large := _too_large(draft, typical))
@@ -111,7 +114,8 @@ def _overheads(draft: Draft, project: Project) -> list[Assumption]:
 def _too_large(draft: Draft, figures: dict[str, Any]) -> set[str]:
     trial = [Assumption((*_NODEPOOLS, key), value, "") for key, value in figures.items()]
     project = replace(draft, assumed=draft.assumed + trial).project()
-    return {runner.name for runner in _runners(project) if runner.fit and not runner.per_node}
+    placements = (one for deployment in project.deployments.values() for one in deployment.runners.values())
+    return {one.name for one in placements if one.home and not one.per_node}
 
 
 def _overhead(key: str, value: Any, rescued: list[str]) -> Assumption:

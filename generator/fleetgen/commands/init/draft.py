@@ -67,7 +67,7 @@ class Draft:
 
     def project(self) -> Project:
         """The fleet as it would be under these settings."""
-        return build(Folder(self.root, {SETTINGS_FILE: self.text().encode()}), render=False)
+        return build(Folder(self.root, {SETTINGS_FILE: self.text().encode()}), inspect=True)
 
 
 def _assumed_lines(assumed: list[Assumption], depth: int = 0) -> list[str]:

@@ -24,4 +24,4 @@ def command(
     from fleetgen.commands.place.printing import print_placed
 
     project = resolved(directory, cluster, form)
-    print_placed(place(project.runner(runner, cluster), project.clusters[cluster], count), form)
+    print_placed(place(project.placement(runner, cluster), project.clusters[cluster], count), form)

@@ -23,7 +23,7 @@ def print_placed(placed: Placed, form: str) -> None:
     out.print()
     out.print(Text.assemble("widest distance: ", (placed.widest_distance, "bold")))
     out.print(f"modelled latency: {_latency(placed)}")
-    if (cap := placed.runner.caps.cap) is not None and len(placed.allocations) > cap:
+    if (cap := placed.runner.workload.cap.value) is not None and len(placed.allocations) > cap:
         console(stderr=True).print(f"note: that is more than the cap, {cap}")
 
 
@@ -60,7 +60,11 @@ def _tree(placed: Placed) -> Tree:
                 if place.path(level) not in branches:
                     branches[place.path(level)] = branch.add(Text.assemble((f"{level} ", "dim"), printable(name)))
                 branch = branches[place.path(level)]
-        held = f"  {'chip' if runner.slice else 'gpu'} {CpuSet.of(seat.accelerators)}" if seat.accelerators else ""
+        held = (
+            f"  {'chip' if seat.host.machine.tpu else 'gpu'} {CpuSet.of(seat.accelerators)}"
+            if seat.accelerators
+            else ""
+        )
         branch.add(Text.assemble((f"runner {index:<{digits if held else 0}}", "cyan"), held))
     return root
 

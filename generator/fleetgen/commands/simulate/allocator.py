@@ -1,4 +1,4 @@
-"""Puts runners on hosts. On an empty cluster it finds room for exactly as many as `hardware.fit.room` counts."""
+"""Puts runners on hosts. On an empty cluster it finds room for exactly as many as the rules count."""
 
 import heapq
 import itertools
@@ -7,35 +7,37 @@ from collections.abc import Iterable, Iterator
 
 from fleetgen.commands.simulate.hosts import Allocation, Host, Kind, Seat
 from fleetgen.commands.simulate.supply import Path, Supply, supply_of
-from fleetgen.hardware.fit import room
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.topology import fills, own_spreads
 from fleetgen.model.location import Place
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.runner import Runner
 
 
 class Allocator:
     """First fit, in the order of the hosts' paths: runners are packed, and neighbours come first."""
 
-    def __init__(self, cluster: Cluster, runners: Iterable[Runner]) -> None:
-        self._seekers = {runner.name: _Seeker(runner, supply_of(runner, cluster)) for runner in runners}
+    def __init__(self, cluster: Cluster, runners: Iterable[Placement]) -> None:
+        self._seekers = {runner.name: _Seeker(runner, supply_of(runner, cluster.region)) for runner in runners}
         self._users: dict[Kind, list[_Seeker]] = defaultdict(list)
         for seeker in self._seekers.values():
             for kind in seeker.supply.footprints:
                 self._users[kind].append(seeker)
         self._numbers = itertools.count(1)
-        machines = {seeker.runner.machine.name: seeker.runner.machine for seeker in self._seekers.values()}
+        machines = {kind.instance_type: users[0].supply.footprints[kind].machine for kind, users in self._users.items()}
         for group in sorted(cluster.inventory, key=lambda group: [_site(place) for place in group.places[:1]]):
             if machine := machines.get(group.instance_type):
                 for place in group.places:
                     self._offer(Host(next(self._numbers), Kind(machine.name), machine, place))
 
-    def room(self, runner: Runner) -> float:
+    def room(self, runner: Placement) -> float:
         """The most that could be up at once, with the cluster to themselves."""
         return self._seekers[runner.name].supply.room
 
-    def take(self, runner: Runner, count: int = 1) -> list[Allocation] | None:
+    def take(self, runner: Placement, count: int = 1) -> list[Allocation] | None:
         """All of them or none."""
-        seeker, pods = self._seekers[runner.name], count * runner.hosts
+        seeker, each = self._seekers[runner.name], runner.workload.hosts
+        if seeker.pods + (pods := count * each) > seeker.supply.room * each:
+            return None
         seeker.choose_scope(pods)
         seats: list[Seat] = []
         hosts = seeker.hosts()
@@ -46,7 +48,7 @@ class Allocator:
                 self._vacate(seeker, seats)
                 return None
             seats.append(seeker.seat_on(host))
-        return [Allocation(runner.name, tuple(seats[at : at + runner.hosts])) for at in range(0, pods, runner.hosts)]
+        return [Allocation(runner.name, tuple(seats[at : at + each])) for at in range(0, pods, each)]
 
     def give_back(self, allocation: Allocation) -> None:
         self._vacate(self._seekers[allocation.runner], allocation.seats)
@@ -85,25 +87,32 @@ class _Seeker:
     A scope is a place of its `within` level and a domain one of its `spread` level; without the key there is one, ().
     """
 
-    def __init__(self, runner: Runner, supply: Supply) -> None:
-        self.runner, self.supply = runner, supply
-        self._within, self._spread = runner.location.within, runner.location.spread
+    def __init__(self, runner: Placement, supply: Supply) -> None:
+        self.supply = supply
+        self._within, self._spread = supply.location.within, supply.location.spread
         self._scope: Path | None = None
-        self._pods = 0
+        self.pods = 0
         self._by_path: Counter[Path] = Counter()
         self._by_name: Counter[Path] = Counter()  # the scheduler knows a domain by its label alone
         # Heaps of the hosts that may have room. A host is dropped when it is found full, and offered again later.
         self._open: dict[Path, dict[Path, list[Host]]] = {}
         self._listed: set[Host] = set()
 
-        scopes: dict[Path, list[Place]] = defaultdict(list)
-        for place in runner.places:
-            scopes[_path(place, self._within)].append(place)
-        self._room = {scope: room(places, runner.location, runner.per_node) for scope, places in scopes.items()}
-        self._names = {scope: {_path(p, self._spread)[-1:] for p in places} for scope, places in scopes.items()}
+        pod, own = runner.work.pod, set(runner.places)
+        filled = fills(pod, runner.hosts) if self._within and own else ()
+        self._room = {_path(next(iter(bound)), self._within): bound.total() for bound in filled if bound}
+        counted = (
+            h for spread in own_spreads(pod)[:1] for h in runner.hosts if h.place in own and h.counts_for(spread)
+        )
+        self._names = {_path(host.place, self._spread)[-1:] for host in counted}
 
     def consider(self, host: Host) -> None:
-        if host not in self._listed and self.runner.location.admits(host.place):
+        admits = (
+            self.supply.location.admits(host.place)
+            if self.supply.launch
+            else self.supply.footprints[host.kind].most_at(host.place)
+        )
+        if admits and host not in self._listed:
             self._listed.add(host)
             domains = self._open.setdefault(_path(host.place, self._within), {})
             heapq.heappush(domains.setdefault(_path(host.place, self._spread), []), host)
@@ -112,7 +121,7 @@ class _Seeker:
         """The first pod decides where all go: to the place with most room. None leaves it to a launch."""
         if not self._within:
             self._scope = ()
-        elif not self._pods:
+        elif not self.pods:
             rooms = {scope: self._room_in(scope) for scope in list(self._open)}
             best = max(rooms, key=rooms.__getitem__, default=None)
             self._scope = best if best is not None and rooms[best] >= pods else None
@@ -128,17 +137,18 @@ class _Seeker:
     def hosts(self) -> Iterator[Host]:
         """A host for each further pod, given that the one before has been seated."""
         while self._scope is not None and (domains := self._open.get(self._scope)):
-            # One round gives a pod to each name that has the fewest, in its emptiest domain: the skew stays at 1.
-            fewest, pods_before = self._fewest(self._scope) if self._spread else 0, self._pods
+            # One round gives a pod to each name that has few enough, in its emptiest domain.
+            fewest, pods_before = self._fewest() if self._spread and self.supply.lead else 0, self.pods
+            most = fewest + (self.supply.lead or 1)
             for domain in sorted(domains, key=self._by_path.__getitem__):
-                if self._by_name[domain[-1:]] <= fewest and (host := self._first_open(domains, domain)):
+                if self._by_name[domain[-1:]] < most and (host := self._first_open(domains, domain)):
                     yield host
-            if self._pods == pods_before:
+            if self.pods == pods_before:
                 return
 
-    def _fewest(self, scope: Path) -> int:
+    def _fewest(self) -> int:
         if not (launch := self.supply.launch):
-            return min(self._by_name[name] for name in self._names[scope])
+            return min((self._by_name[name] for name in self._names), default=0)
         return min(self._crowding(site)[0] for site in launch.sites)
 
     def _crowding(self, site: Path) -> tuple[int, int]:
@@ -158,7 +168,8 @@ class _Seeker:
         scope = self._scope or ()
         if scope and self._within == "host":
             return None
-        return min((scope + site[len(scope) :] for site in sites), key=self._crowding)
+        site = min((scope + site[len(scope) :] for site in sites), key=self._crowding)
+        return None if self.supply.lead is None and self._crowding(site)[0] else site
 
     def seat_on(self, host: Host) -> Seat:
         self._scope = _path(host.place, self._within)
@@ -170,7 +181,7 @@ class _Seeker:
         seat.host.evict(seat)
 
     def _count(self, host: Host, change: int) -> None:
-        self._pods += change
+        self.pods += change
         if domain := _path(host.place, self._spread):
             self._by_path[domain] += change
             self._by_name[domain[-1:]] += change

@@ -11,8 +11,8 @@ from simpy.events import ProcessGenerator
 from fleetgen.commands.simulate.hosts import Allocation
 from fleetgen.commands.simulate.scheduler import Scheduler
 from fleetgen.commands.simulate.traces.job import Job
-from fleetgen.project.engines import ParslExecutor
-from fleetgen.project.runner import Runner
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.model.workload import Workers
 
 
 @dataclass(slots=True, eq=False)
@@ -27,15 +27,13 @@ class _Block:
 
 
 class BlockQueue:
-    def __init__(self, runner: Runner, parsl: ParslExecutor, scheduler: Scheduler) -> None:
-        self._runner, self._parsl, self._scheduler, self._env = runner, parsl, scheduler, scheduler.env
-        self._workers = len(parsl.workers)
-        cap = math.inf if runner.caps.cap is None else runner.caps.cap
-        self._floor = int(min(runner.caps.floor, cap))
-        self._cap = self._floor if parsl.strategy == "none" else cap
+    def __init__(self, runner: Placement, workers: Workers, scheduler: Scheduler) -> None:
+        self._runner, self._settings, self._scheduler, self._env = runner, workers, scheduler, scheduler.env
+        self._workers = workers.each
+        cap = math.inf if runner.workload.cap.value is None else runner.workload.cap.value
+        self._floor = int(min(runner.workload.floor.value, cap))
+        self._cap = self._floor if workers.strategy == "none" else cap
         self.limit = self._cap * self._workers
-        given = parsl.provider_args.get("parallelism")
-        self._parallelism = given if isinstance(given, int | float) and 0 <= given < 1 else 1
         self._random = Random(f"{scheduler.conditions.seed} {runner.name}")
         self._ids = map(str, itertools.count())
         self._waiting: deque[Job] = deque()
@@ -103,7 +101,7 @@ class BlockQueue:
 
     def _selected(self) -> list[_Block]:
         blocks = [block for block in self._blocks if block.free]
-        if self._parsl.selector == "block_id":
+        if self._settings.selector == "block_id":
             return sorted(blocks, key=lambda block: block.id)
         self._random.shuffle(blocks)
         return blocks
@@ -120,7 +118,7 @@ class BlockQueue:
         self._scheduler.wake(self)
 
     def _scale(self) -> None:
-        slots = max(self._tasks * self._parallelism, self._waiting[0].runners if self._waiting else 0)
+        slots = max(self._tasks * self._settings.parallelism, self._waiting[0].runners if self._waiting else 0)
         wanted = int(min(max(math.ceil(slots / self._workers), self._floor), self._cap))
         surplus = len(self._blocks) + len(self._requests) - wanted
         self._requests.extend((next(self._scheduler.tickets), next(self._ids)) for _ in range(-surplus))
@@ -129,7 +127,7 @@ class BlockQueue:
         if not self._tasks:  # every strategy then times the executor as a whole, not its blocks
             if self._has_idled(self._last_finish):
                 self._release(surplus, only_expired=False)
-        elif self._parsl.strategy == "htex_auto_scale":
+        elif self._settings.strategy == "htex_auto_scale":
             self._release(surplus, only_expired=True)
 
     def _release(self, count: int, *, only_expired: bool) -> None:
@@ -147,7 +145,7 @@ class BlockQueue:
 
     def _has_idled(self, since: float) -> bool:
         """Whether `max_idletime` has passed. If not, the executor is woken when it has."""
-        due = since + self._parsl.max_idletime
+        due = since + self._settings.max_idletime
         if self._env.now < due < self._alarm:
             self._alarm = due
             self._env.process(self._wake_at(due))

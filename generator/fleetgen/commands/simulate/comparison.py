@@ -36,7 +36,7 @@ def compare(
         progress(len(outcomes) * len(jobs) + finished, len(scenarios) * len(jobs))
 
     for scenario in scenarios:
-        result = replay(jobs, scenario.cluster, conditions, sampled=sampled, progress=report)
+        result = replay(jobs, scenario.deployment, conditions, sampled=sampled, progress=report)
         overall, runners = statistics.overall(result), statistics.by_runner(result)
         outcomes.append(Outcome(scenario, overall, runners, result.refusals, result.timeline))
     return outcomes

@@ -1,14 +1,15 @@
 """One node, and the pods that are on it."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fleetgen.hardware.fit import NUMA
+from fleetgen.kubernetes.reach import Offer
 from fleetgen.model.location import Place
-from fleetgen.model.machine import Fit, Machine
+from fleetgen.model.machine import Machine
 from fleetgen.model.resources import Resources
-from fleetgen.project.runner import Runner
 
 
 class Kind(NamedTuple):
@@ -21,15 +22,19 @@ class Kind(NamedTuple):
 class Footprint:
     """What one pod of a runner takes from one kind of host."""
 
-    def __init__(self, runner: Runner, fit: Fit) -> None:
-        free = fit.node.free
-        self.runner = runner.name
-        self.most = fit.count
-        self.needs = [(name, asked, free[name]) for name, asked in runner.demand.total.items() if asked and free[name]]
-        self.accelerators = runner.demand.total[fit.node.machine.accelerator_resource]
+    def __init__(self, runner: str, offer: Offer, seats: Mapping[Place, int] | None = None) -> None:
+        """`seats` are those of the inventory's hosts that take it, beside the services on them."""
+        fit, free = offer.fit, offer.fit.node.free
+        self.runner, self.machine = runner, fit.node.machine
+        self._most, self._seats = fit.count, seats
+        self.needs = [(name, asked, free[name]) for name, asked in offer.demand.total.items() if asked and free[name]]
+        self.accelerators = offer.demand.total[fit.node.machine.accelerator_resource]
         self.numa_bound = NUMA in fit.limits
         self.share = max(asked / offered for _, asked, offered in self.needs)
         """The part of the host that it fills, by the resource of which it takes most."""
+
+    def most_at(self, place: Place) -> int:
+        return self._most if self._seats is None else self._seats.get(place, 0)
 
 
 @dataclass(slots=True, eq=False)
@@ -52,7 +57,7 @@ class Host:
         if self.is_gone:
             return 0
         by_resource = min([(offered - self._used[name]) // asked for name, asked, offered in pod.needs])
-        return max(0, min(by_resource, pod.most - self.pods[pod.runner]))
+        return max(0, min(by_resource, pod.most_at(self.place) - self.pods[pod.runner]))
 
     def admit(self, pod: Footprint) -> "Seat":
         accelerators = self._choose_accelerators(pod) if pod.accelerators else ()

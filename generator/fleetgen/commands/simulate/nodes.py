@@ -10,7 +10,7 @@ from simpy.events import ProcessGenerator
 
 from fleetgen.commands.simulate.allocator import Allocator
 from fleetgen.commands.simulate.hosts import Allocation, Host
-from fleetgen.project.runner import Runner
+from fleetgen.kubernetes.placement import Placement
 
 _INSTANT = 1e-9  # so that a node that only ran jobs of no duration is still charged to their runners
 
@@ -50,7 +50,7 @@ class Nodes:
         """Held, but running no job."""
         return len(self._leases) - self.busy
 
-    def take(self, runner: Runner, count: int, startup: float) -> list[Allocation] | None:
+    def take(self, runner: Placement, count: int, startup: float) -> list[Allocation] | None:
         """`startup` is how long a node takes if it has to be launched."""
         allocations = self._allocator.take(runner, count)
         now = self._env.now

@@ -1,4 +1,4 @@
-"""An ARC scale set or a Ray worker group: a job has its runners to itself."""
+"""Runners that a job has to itself, as in a scale set or a worker group."""
 
 import math
 from collections import deque
@@ -8,15 +8,15 @@ from simpy.events import ProcessGenerator
 from fleetgen.commands.simulate.hosts import Allocation
 from fleetgen.commands.simulate.scheduler import Scheduler
 from fleetgen.commands.simulate.traces.job import Job
-from fleetgen.project.runner import Runner
+from fleetgen.kubernetes.placement import Placement
 
 
 class PodQueue:
-    def __init__(self, runner: Runner, scheduler: Scheduler) -> None:
+    def __init__(self, runner: Placement, scheduler: Scheduler) -> None:
         self._runner, self._scheduler = runner, scheduler
-        self.limit = math.inf if runner.caps.cap is None else runner.caps.cap
-        # In the Kubernetes modes an idle runner is only the small pod: the job's resources are not held.
-        self._floor = 0 if runner.scale_set and runner.scale_set.job_pod else runner.caps.floor
+        workload = runner.workload
+        self.limit = math.inf if workload.cap.value is None else workload.cap.value
+        self._floor = 0 if workload.companion else workload.floor.value  # an idle runner is then only the small pod
         self._waiting: deque[tuple[int, Job]] = deque()
         self._spare: deque[Allocation] = deque()
         self._busy = 0
@@ -67,7 +67,7 @@ class PodQueue:
 
     def _spares_wanted(self) -> float:
         """ARC keeps `minRunners` idle beside the busy ones; Ray's `minReplicas` counts the busy ones too."""
-        wanted = self._floor + self._busy if self._runner.scale_set else self._floor
+        wanted = self._floor + self._busy if self._runner.workload.floor_is_spare else self._floor
         return max(0, min(wanted, self.limit) - self._busy)
 
     def _lacks_spare(self) -> bool:

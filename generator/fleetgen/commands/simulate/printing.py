@@ -38,7 +38,7 @@ def print_trace_findings(project: Project, trace: Trace, data: bytes, form: str)
 
 
 def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Conditions, form: str) -> None:
-    cluster = outcomes[0].scenario.cluster.id
+    cluster = outcomes[0].scenario.deployment.cluster.id
     if trace.unread_columns:
         note = f"note: these columns are not read: {listed(map(quoted, trace.unread_columns))}"
         console(stderr=True).print(printable(note))

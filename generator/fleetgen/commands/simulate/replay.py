@@ -13,8 +13,11 @@ from fleetgen.commands.simulate.nodes import Usage
 from fleetgen.commands.simulate.pods import PodQueue
 from fleetgen.commands.simulate.scheduler import Conditions, Queue, Run, Scheduler
 from fleetgen.commands.simulate.traces.job import Job
+from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.text import listed, quoted
+from fleetgen.model.workload import Role
 from fleetgen.project.cluster import Cluster
+from fleetgen.project.deployment import Deployment
 from fleetgen.project.runner import Runner
 
 _STEPS_BETWEEN_REPORTS = 4096
@@ -47,26 +50,28 @@ class Replay:
 
 def by_label(cluster: Cluster) -> dict[str, Runner]:
     """Runners by name and by `runs-on` label, in lower case as GitHub compares them."""
-    named = {runner.name.lower(): runner for runner in cluster.runners}
-    return named | {runner.scale_set.name.lower(): runner for runner in cluster.runners if runner.scale_set}
+    runners = cluster.runners
+    named = {runner.name.lower(): runner for runner in runners}
+    return named | {runner.values.label.lower(): runner for runner in runners if runner.values.label}
 
 
 def replay(
     jobs: Sequence[Job],
-    cluster: Cluster,
+    deployment: Deployment,
     conditions: Conditions,
     *,
     sampled: bool = False,
     progress: Callable[[int], None] | None = None,
 ) -> Replay:
     """`jobs` are in the order of their submission. `progress` is told how many have finished."""
-    result, known = Replay(), by_label(cluster)
+    result, known, cluster = Replay(), by_label(deployment.cluster), deployment.cluster
     matches = {
         labels: next((known[label.lower()] for label in labels if label.lower() in known), None)
         for labels in {job.labels for job in jobs}
     }
     named = {runner.name for runner in matches.values() if runner}
-    runners = [runner for runner in cluster.runners if runner.name in named or runner.caps.floor]
+    working = {name: one for name, one in deployment.runners.items() if one.workload.role is Role.RUNNERS}
+    runners = [one for name, one in working.items() if name in named or one.workload.floor.value]
     allocator = Allocator(cluster, runners)
     scheduler = Scheduler(cluster, allocator, conditions)
     queues = {runner.name: _queue(runner, scheduler) for runner in runners}
@@ -81,7 +86,11 @@ def replay(
             if (runner := matches[job.labels]) is None:
                 wanted = listed(map(quoted, job.labels), "or") or "a job without labels"
                 result.refusals.append(Refusal(job, None, f"no runner of {cluster.id} answers to {wanted}"))
-            elif reason := _obstacle(job, runner, queues[runner.name].limit, allocator.room(runner)):
+            elif (placed := working.get(runner.name)) is None:
+                result.refusals.append(
+                    Refusal(job, runner.name, f"its engine is {runner.engine.name}, which runs no jobs")
+                )
+            elif reason := _obstacle(job, placed, queues[runner.name].limit, allocator.room(placed)):
                 result.refusals.append(Refusal(job, runner.name, reason))
             else:
                 submitted += 1
@@ -105,17 +114,17 @@ def replay(
     return result
 
 
-def _queue(runner: Runner, scheduler: Scheduler) -> Queue:
-    return BlockQueue(runner, runner.parsl, scheduler) if runner.parsl else PodQueue(runner, scheduler)
+def _queue(runner: Placement, scheduler: Scheduler) -> Queue:
+    workers = runner.workload.workers
+    return BlockQueue(runner, workers, scheduler) if workers else PodQueue(runner, scheduler)
 
 
-def _obstacle(job: Job, runner: Runner, limit: float, room: float) -> str | None:
+def _obstacle(job: Job, runner: Placement, limit: float, room: float) -> str | None:
     """What would stop the job even if it had the cluster to itself."""
-    unit, each = ("workers", len(runner.parsl.workers)) if runner.parsl else ("runners", 1)
-    if runner.engine == "none":
-        return "its engine is none, which runs no jobs"
-    if runner.caps.cap == 0 and (runner.caps.stopped_by or room):
-        return f"{runner.caps.stopped_by or 'max_runners'} makes its cap 0"
+    workers, stopped_by = runner.workload.workers, runner.caps and runner.caps.stopped_by
+    unit, each = ("workers", workers.each) if workers else ("runners", 1)
+    if runner.workload.cap.value == 0 and (stopped_by or room):
+        return f"{stopped_by or 'max_runners'} makes its cap 0"
     if not room:
         return "no node that it may use holds it"
     if not limit:

@@ -12,6 +12,7 @@ from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.text import listed, quoted, suggestion
 from fleetgen.pipeline import Project, build_from
 from fleetgen.project.cluster import Cluster
+from fleetgen.project.deployment import Deployment
 from fleetgen.project.load.references import check_references
 from fleetgen.project.resolve.layers import layered
 from fleetgen.project.runner import Runner
@@ -27,7 +28,7 @@ _FORM = "write RUNNER.KEY=VALUE, such as h100-1.max_runners=24"
 @dataclass(frozen=True, slots=True)
 class Scenario:
     name: str
-    cluster: Cluster
+    deployment: Deployment
     findings: list[Finding]
     """What the rules say about the changes. They are simulated all the same."""
 
@@ -84,7 +85,9 @@ def _selection(project: Project, cluster: Cluster, text: str) -> tuple[str, list
     patch = _checked(project, f"--selector {text}", ("selector",), text)
     if patch is None:
         raise UsageError("--selector needs a value", "write random or block_id")
-    changes = [_Change(text, runner, ("selector",), patch) for runner in cluster.runners if runner.parsl]
+    changes = [
+        _Change(text, runner, ("selector",), patch) for runner in cluster.runners if "selector" in runner.engine.honours
+    ]
     if not changes:
         raise UsageError(f"--selector would change nothing: {cluster.id} has no Parsl runner", "leave it out")
     return patch.get("selector"), changes
@@ -116,7 +119,7 @@ def _refused(option: str, finding: Finding) -> UsageError:
 
 def _scenario(project: Project, cluster: Cluster, name: str, changes: list[_Change]) -> Scenario:
     if not changes:
-        return Scenario(name, cluster, [])
+        return Scenario(name, project.deployments[cluster.id], [])
     definitions = list(project.inputs.definitions)
     altered = set()
     for change in changes:
@@ -127,15 +130,15 @@ def _scenario(project: Project, cluster: Cluster, name: str, changes: list[_Chan
         definitions[index] = replace(definitions[index], node=node.holding(changed.value))
         altered.add(index)
     for node in (definitions[index].node for index in altered):
-        required = ["instance_type"] if node.get("engine") == "none" else ["instance_type", "vcpu", "memory"]
+        required = ["instance_type", *["vcpu", "memory"] * project.inputs.library.needs_size(node.get("engine"))]
         if missing := [key for key in required if not node.child(key)]:
             raise UsageError(f"{name}: the runner would have no {listed(missing, 'or')}", "set that as well")
-    built = build_from(project.folder, replace(project.inputs, definitions=definitions), cluster.id, render=False)
+    built = build_from(project.folder, replace(project.inputs, definitions=definitions), cluster.id, inspect=True)
     before = {(finding.rule, finding.message) for finding in project.findings}
     findings = [finding for finding in built.findings if (finding.rule, finding.message) not in before]
-    if not built.is_resolved:
+    if not built.is_placed:
         raise _refused(name, next(finding for finding in [*findings, *built.findings] if finding.is_error))
-    return Scenario(name, built.clusters[cluster.id], findings)
+    return Scenario(name, built.deployments[cluster.id], findings)
 
 
 def _without(node: YamlNode, path: tuple[str, ...]) -> YamlNode:

@@ -5,13 +5,11 @@ import math
 from dataclasses import dataclass
 
 from fleetgen.commands.simulate.hosts import Footprint, Kind
-from fleetgen.hardware.fit import fit
-from fleetgen.model.location import LEVELS
-from fleetgen.model.machine import Fit, Machine
-from fleetgen.model.quantity import parse_duration
-from fleetgen.project.cluster import Cluster
-from fleetgen.project.pool import Pool
-from fleetgen.project.runner import Runner
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.topology import own_spreads, together_by
+from fleetgen.model.labels import HOST_LABEL
+from fleetgen.model.location import LEVELS, Location
+from fleetgen.model.machine import Machine
 
 Path = tuple[str | None, ...]
 _UNNAMED_PLACES = ("#1", "#2", "#3")  # what `spread` has to choose from where nothing lists the places
@@ -35,46 +33,49 @@ class Supply:
     launch: Launch | None
     room: float
     """The most runners that could be up at once, with the cluster to themselves."""
+    location: Location
+    lead: int | None = 1
+    """How far a place of its `spread` level may get ahead of the emptiest. None: each place holds one pod."""
 
 
-def supply_of(runner: Runner, cluster: Cluster) -> Supply:
-    own = Kind(runner.machine.name)
-    if runner.caps.room is not None:
-        holds = {own: Footprint(runner, runner.fit)} if runner.fit and runner.fit.count else {}
-        return Supply(holds, None, runner.caps.room)
-    # Nothing says how long a node that is managed elsewhere stays, so it goes with its last pod.
-    offers = _pool_offers(runner, cluster) if runner.fleet else [(own, runner.fit, 0.0)]
-    usable = [(kind, found, keep) for kind, found, keep in offers if found and found.count]
-    sites = _sites(runner, cluster)
-    if not (usable and sites):
-        return Supply({}, None, 0)
-    kind, first, keep = usable[0]
+def supply_of(placement: Placement, region: str | None) -> Supply:
+    home, (location, lead) = placement.home, _location(placement)
+    if placement.room is not None:
+        seats = {host.place: host.seats for host in placement.hosts}
+        usable = home and home.is_usable
+        holds = {Kind(home.supply.machine.name): Footprint(placement.name, home, seats)} if home and usable else {}
+        return Supply(holds, None, placement.room, location, lead)
+    # In the order in which a provisioner tries its pools.
+    offers = [offer for offer in placement.work.usable if offer.places is None]
+    offers.sort(key=lambda offer: (-offer.supply.weight, offer is not home))
+    if not (offers and (sites := _sites(location, region))):
+        return Supply({}, None, 0, location)
+    kinds = [Kind(offer.supply.machine.name, offer.supply.name if offer.supply.is_pool else None) for offer in offers]
     return Supply(
-        {kind: Footprint(runner, found) for kind, found, _ in usable},
-        Launch(kind, first.node.machine, keep, sites),
-        first.count // runner.hosts if runner.location.within == "host" else math.inf,
+        {kind: Footprint(placement.name, offer) for kind, offer in zip(kinds, offers, strict=True)},
+        Launch(kinds[0], offers[0].supply.machine, offers[0].supply.keep_empty, sites),
+        math.inf if placement.most is None else placement.most,
+        location,
+        lead,
     )
 
 
-def _pool_offers(runner: Runner, cluster: Cluster) -> list[tuple[Kind, Fit | None, float]]:
-    """In the order in which Karpenter tries them."""
-    spec = runner.pod.spec if runner.pod else None
-    pools = [
-        pool
-        for pool in runner.pools
-        if not cluster.nodes(pool.instance_type) and not (spec and any(pool.marks.mismatches(spec)))
-    ]
-    pools.sort(key=lambda pool: (-(pool.weight or 0), pool is not runner.pool))
-    return [(Kind(pool.instance_type, pool.name), fit(runner.demand, pool.node), _keep_empty(pool)) for pool in pools]
+def _location(placement: Placement) -> tuple[Location, int | None]:
+    """The pod's constraints, as far as they are about levels. `room` accounts for any others."""
+    pod = placement.work.pod
+    levels = {HOST_LABEL: "host", **(placement.home.supply.levels if placement.home else {})}
+    wanted = (*pod.needs.requirements, *pod.needs.alternatives[0])
+    names = {levels[one.key]: one.values for one in wanted if one.key in levels and one.operator == "In"}
+    within = max((levels[key] for key in together_by(pod) if key in levels), key=LEVELS.index, default=None)
+    leads: list[tuple[str, int | None]] = [(term.key, None) for term in pod.repels(pod) if term.key != HOST_LABEL]
+    leads += [(spread.term.key, spread.max_skew) for spread in own_spreads(pod)]
+    spread, lead = next(((levels[key], lead) for key, lead in leads if key in levels), (None, 1))
+    return Location(names, within, spread), lead
 
 
-def _keep_empty(pool: Pool) -> float:
-    return math.inf if pool.consolidate_after == "Never" else parse_duration(pool.consolidate_after)
-
-
-def _sites(runner: Runner, cluster: Cluster) -> tuple[Path, ...]:
+def _sites(location: Location, region: str | None) -> tuple[Path, ...]:
     """Empty if the location asks for what no launch can give: a host by its name, or another region."""
-    names, spread = runner.location.names, runner.location.spread
-    regions = [name for name in names.get("region", [cluster.region]) if cluster.region in (None, name)]
+    names, spread = location.names, location.spread
+    regions = [name for name in names.get("region", [region]) if region in (None, name)]
     below = [names.get(level) or (_UNNAMED_PLACES if level == spread else (None,)) for level in LEVELS[1:-1]]
     return () if "host" in names else tuple(itertools.product(regions, *below))

@@ -41,7 +41,7 @@ def read_definitions(inputs: Inputs, folder: Folder, reader: Reader, conformer: 
     scopes = _scopes(inputs, scope)
     for found in raw:
         node = conformer.conform(found.node, conformer.library[found.kind], scopes[found.kind])
-        if found.kind == "runner" and node.value is not FAULT and node.get("engine") not in ("none", FAULT):
+        if found.kind == "runner" and node.value is not FAULT and inputs.library.needs_size(node.get("engine")):
             _require_size(node, scope)
         if found.kind != "runner" and FAULT in (node.value, node.get("name"), node.get("instance_type")):
             inputs.damaged.append(folder.text(node.at().file))

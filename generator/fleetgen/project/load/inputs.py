@@ -50,7 +50,7 @@ class Inputs:
     findings: list[Finding] = field(default_factory=list)
 
     def machine(self, name: str) -> Machine | None:
-        return self.machines[name] if name in self.machines else catalogue.find(name)
+        return catalogue.find_among(self.machines, name)
 
     def may_define(self, name: str) -> bool:
         """Whether a damaged file mentions `name`, so that to call it unknown could be a knock-on finding."""

@@ -7,11 +7,10 @@ from typing import TypeVar
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.location import MAX_HOSTS
-from fleetgen.project.cluster import Chart, Cluster
+from fleetgen.project.cluster import Cluster
 from fleetgen.project.load.clusters import MODULE_BLOCKS
 from fleetgen.project.load.inputs import Definition, Inputs
-from fleetgen.project.resolve.arc import limited_namespace
-from fleetgen.project.resolve.context import ClusterContext, Shared, SkippedError
+from fleetgen.project.resolve.context import ClusterContext, Completion, Shared, SkippedError
 from fleetgen.project.resolve.inventory import resolve_inventory, resolve_latency
 from fleetgen.project.resolve.layers import layered, only
 from fleetgen.project.resolve.pools import resolve_pools
@@ -21,9 +20,9 @@ from fleetgen.project.settings import DEFAULT_MODULE
 T = TypeVar("T")
 
 
-def resolve(inputs: Inputs) -> tuple[dict[str, Cluster], list[Finding]]:
-    """The clusters whose own settings are sound, by id."""
-    shared = Shared(inputs)
+def resolve(inputs: Inputs, completion: Completion) -> tuple[dict[str, Cluster], list[Finding]]:
+    """The clusters whose own settings are valid, by id."""
+    shared = Shared(inputs, completion)
     base = layered(shared.defaults("cluster"), *inputs.defaults)
     clusters = {}
     findings: list[Finding] = []
@@ -55,7 +54,7 @@ def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findi
         else common
         for module in modules
     }
-    site = ClusterContext(shared, name, common, module_sources, resolve_inventory(source, hosts_left))
+    context = ClusterContext(shared, name, common, module_sources, resolve_inventory(source, hosts_left))
     definitions = [definition for module in modules for definition in shared.by_module[module]]
     skipped: list[Definition] = []
 
@@ -63,27 +62,27 @@ def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findi
         built = []
         for definition in (definition for definition in definitions if definition.kind in kinds):
             try:
-                built.append(build(site, definition))
+                built.append(build(context, definition))
             except (FindingError, SkippedError) as error:
                 findings.extend([error.finding] if isinstance(error, FindingError) else [])
                 skipped.append(definition)
         return built
 
     pools = [pool for built in each(("fleet", "nodepool"), resolve_pools) for pool in built]
-    site.lost_fleets = {lost.name if lost.kind == "fleet" else None for lost in skipped}
+    context.lost_fleets = {lost.name if lost.kind == "fleet" else None for lost in skipped}
     for pool in pools:
-        site.pools.setdefault(pool.fleet, []).append(pool)
-    site.limited_namespaces = set(filter(None, each(("runner",), limited_namespace)))
-    runners = each(("runner",), resolve_runner)
+        context.pools.setdefault(pool.fleet, []).append(pool)
+    runners = each(("runner",), lambda context, one: shared.completion.runner(resolve_runner(context, one)))
     return Cluster(
         id=name,
         name=source.get("cluster_name", default=name),
-        region=site.region,
+        region=context.region,
         modules=tuple(modules),
-        chart=_chart(source),
-        inventory=site.inventory,
+        inventory=context.inventory,
         oversubscribe=source.get("oversubscribe"),
         location_labels=source.get("location_labels"),
+        label_domain=shared.inputs.settings.label_domain,
+        machines=shared.inputs.machines,
         latency=resolve_latency(source),
         pools=tuple(pools),
         runners=tuple(runners),
@@ -91,11 +90,3 @@ def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findi
         module_sources=module_sources,
         complete=not skipped and shared.inputs.damaged_modules.isdisjoint(modules),
     )
-
-
-def _chart(source: YamlNode) -> Chart | None:
-    version = source.get("arc", "chart_version")
-    if version is None:
-        return None
-    controller = source.get("arc", "controller_version", default=version)
-    return Chart(source.get("arc", "chart"), version, controller, source.get("arc", "delivery"))

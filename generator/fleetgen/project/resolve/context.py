@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Protocol
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.model.location import Location, NodeGroup, Place
+from fleetgen.model.location import NodeGroup
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.load.references import fleet_names
 from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
 from fleetgen.schemas.defaults import defaults
 
 
@@ -16,11 +17,20 @@ class SkippedError(Exception):
     """A def depends on something whose fault has been reported already."""
 
 
+class Completion(Protocol):
+    """Gives the engines and provisioners their say. Either may raise a FindingError."""
+
+    def runner(self, runner: Runner) -> Runner: ...
+
+    def pool(self, pool: Pool) -> Pool: ...
+
+
 @dataclass
 class Shared:
     """What is the same for every cluster, worked out once."""
 
     inputs: Inputs
+    completion: Completion
     pools: dict[object, list[Pool]] = field(default_factory=dict)
     _defaults: dict[str, YamlNode] = field(default_factory=dict)
     _varies: dict[int, bool] = field(default_factory=dict)
@@ -49,14 +59,6 @@ class Shared:
         return grouped
 
 
-class InventoryNodes(NamedTuple):
-    """The inventory's nodes of one type at one location."""
-
-    places: tuple[Place, ...]
-    named: bool
-    """Whether all of their host names are real."""
-
-
 @dataclass
 class ClusterContext:
     """One cluster, while it is being resolved."""
@@ -70,19 +72,6 @@ class ClusterContext:
     """By fleet."""
     lost_fleets: set[str | None] = field(default_factory=set)
     """Those whose defs could not be resolved; None for one whose name is not known."""
-    limited_namespaces: set[str] = field(default_factory=set)
-    """Those that get a LimitRange."""
-    _stocks: dict[object, InventoryNodes | None] = field(default_factory=dict)
-
-    def stock(self, instance_type: str, location: Location) -> InventoryNodes | None:
-        """None if the inventory does not list the type."""
-        key = (instance_type, *location.names.items())
-        if key not in self._stocks:
-            groups = [group for group in self.inventory if group.instance_type == instance_type]
-            admitted = [(place, group.named) for group in groups for place in group.places if location.admits(place)]
-            stock = InventoryNodes(tuple(place for place, _ in admitted), all(named for _, named in admitted))
-            self._stocks[key] = stock if groups else None
-        return self._stocks[key]
 
     @property
     def region(self) -> str | None:
@@ -90,8 +79,5 @@ class ClusterContext:
         return region
 
     def may_have(self, fleet: str) -> bool:
-        """Whether the cluster might have more of a fleet than it seems to, once its faults are mended."""
+        """Whether the cluster might have more of a fleet than it seems to, once its faults are fixed."""
         return not self.lost_fleets.isdisjoint((fleet, None)) or self.shared.inputs.may_define(fleet)
-
-    def label(self, name: str) -> str:
-        return self.shared.inputs.settings.label(name)

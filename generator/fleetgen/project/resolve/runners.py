@@ -1,155 +1,143 @@
 """A `runner` def in one cluster."""
 
 from fleetgen.documents.node import FAULT, YamlNode
+from fleetgen.errors import BadValueError
 from fleetgen.hardware.affinity import auto_affinity
-from fleetgen.hardware.fit import fit, room
-from fleetgen.model.machine import Demand, Fit
-from fleetgen.model.resources import PODS, Resources, running_containers
-from fleetgen.project.engines import Affinity, ParslExecutor, Pod
+from fleetgen.hardware.tpu import smallest_topology, tpu_slice
+from fleetgen.model.finding import FindingError
+from fleetgen.model.machine import Machine
+from fleetgen.model.text import counted, listed, quoted
+from fleetgen.model.tpu import Slice
+from fleetgen.model.workload import Caps
 from fleetgen.project.load.inputs import Definition
-from fleetgen.project.pool import Pool
-from fleetgen.project.resolve.arc import resolve_scale_set
-from fleetgen.project.resolve.context import ClusterContext, InventoryNodes, SkippedError
-from fleetgen.project.resolve.draft import Draft, draft
+from fleetgen.project.resolve.context import ClusterContext, SkippedError
 from fleetgen.project.resolve.layers import layered, only
-from fleetgen.project.resolve.link_scan import resolve_link_scan
-from fleetgen.project.resolve.nodes import bare_node, managed_node
-from fleetgen.project.resolve.parsl import resolve_parsl
-from fleetgen.project.resolve.pods import demand_of
-from fleetgen.project.resolve.ray import resolve_ray
-from fleetgen.project.runner import Caps, Runner
+from fleetgen.project.resolve.locations import resolve_location, with_selected_places
+from fleetgen.project.runner import Affinity, Runner, Size
+from fleetgen.schemas.parts import EngineKeys
 
 # With a fault in one of these, the runner's size and nodes are still known and worth checking.
 _DISPENSABLE = {"min_runners", "max_runners", "env", "allow", "selector", "runner_group", "scheduler_name"}
 
 
-def resolve_runner(site: ClusterContext, definition: Definition) -> Runner:
-    module = definition.module.name
-    picked = site.shared.pick(definition, site.id)
-    written = _without_faults(picked)
-    shape = draft(site, module, written, _source(site, module, written))
-    engine, env = shape.source.get("engine"), shape.source.get("env", default={})
-    affinity = _affinity(shape)
-    stock = site.stock(shape.machine.name, shape.location)
-    link_scan = resolve_link_scan(shape, stock.places if stock and stock.named else ())
-
-    scale_set = ray = parsl = pod = side_pod = None
-    asked = Resources.of(shape.size.as_requests())
-    demand = Demand({"asked": asked}, asked + {PODS: 1})
-    if engine == "arc":
-        scale_set, demand, side_pod = resolve_scale_set(shape)
-        placed_job = scale_set.job_pod if scale_set.mode == "kubernetes-novolume" else None
-        pod = placed_job or scale_set.runner_pod
-    elif engine == "ray":
-        ray, pod, side_pod = resolve_ray(shape)
-        demand = demand_of(shape.size, pod)
-    elif engine == "parsl":
-        parsl = resolve_parsl(shape, affinity, env)
-    elif link_scan:
-        pod, demand = link_scan.pod, link_scan.demand
-
-    pool, found = _own_nodes(shape, demand, pod, parsl)
-    if found and found.count > 1 and (reason := _needs_a_node_to_itself(pod, parsl)):
-        found = Fit(found.node, found.counts | {reason: 1})
+def resolve_runner(context: ClusterContext, definition: Definition) -> Runner:
+    inputs, settings = context.shared.inputs, context.module_sources[definition.module.name]
+    picked = context.shared.pick(definition, context.id)
+    faulty = _faulty_keys(picked)
+    written = picked.holding({k: v for k, v in picked.value.items() if k not in faulty}) if faulty else picked
+    engine = inputs.library.engine(written.get("engine"))
+    source = _inheriting(context, engine, settings, written)
+    if (machine := inputs.machine(source.get("instance_type"))) is None:
+        raise SkippedError
+    provisioner = settings.get("nodepools", "provisioner") if "pods" in engine.offers else None
+    source = with_selected_places(source, settings) if provisioner else source
+    tpus = _slice(machine, source)
+    release = source.get("runner_class") == "release"
+    has_pools = provisioner and inputs.library.provisioners[provisioner].has_pools
+    fleet = _fleet(context, source, machine) if has_pools else None
+    pools = [pool for pool in context.pools.get(fleet or "", ()) if pool.release == release]
+    own = [pool for pool in pools if pool.instance_type == machine.name]
+    if fleet and not own and context.may_have(fleet):
+        raise SkippedError
+    deciding = own or context.pools.get(fleet or "", [])
+    size = _size(machine, source, tpus)
     return Runner(
-        name=shape.name,
-        module=module,
+        name=source.get("name"),
+        module=definition.module.name,
         engine=engine,
-        machine=shape.machine,
-        size=shape.size,
-        slice=shape.slice,
-        fleet=shape.fleet,
-        release=shape.release,
-        pools=shape.pools,
-        pool=pool,
-        excluded=shape.excluded,
-        demand=demand,
-        fit=found,
-        caps=_caps(shape, stock, found),
-        location=shape.location,
-        places=stock.places if stock else (),
-        env=env,
-        affinity=affinity,
-        pod=pod,
-        side_pod=side_pod,
-        scale_set=scale_set,
-        ray=ray,
-        parsl=parsl,
-        link_scan=link_scan,
+        provisioner=provisioner,
+        machine=machine,
+        size=size,
+        slice=tpus,
+        fleet=fleet,
+        release=release,
+        pools=tuple(pool for pool in pools if not pool.excluded),
+        caps=_caps(source, settings, is_excluded=bool(deciding) and all(pool.excluded for pool in deciding)),
+        location=resolve_location(source, settings.get("location_labels") if provisioner else None),
+        env=source.get("env", default={}),
+        affinity=_affinity(machine, source, size.accelerators),
+        is_inventoried=any(group.instance_type == machine.name for group in context.inventory),
         written=written,
-        source=shape.source,
-        settings=shape.settings,
-        sound=written is picked,
+        source=source,
+        settings=settings,
+        faulty_keys=faulty,
     )
 
 
-def _own_nodes(
-    shape: Draft, demand: Demand, pod: Pod | None, parsl: ParslExecutor | None
-) -> tuple[Pool | None, Fit | None]:
-    """Of several pools of the runner's type, the one that suits it best."""
-    if not shape.fleet:
-        outside = parsl and parsl.provider != "kubernetes"
-        return None, fit(demand, bare_node(shape.machine) if outside else managed_node(shape.machine, shape.settings))
-    fits = [(pool, fit(demand, pool.node)) for pool in shape.pools if pool.instance_type == shape.machine.name]
-    if len(fits) > 1:
-        fits.sort(key=lambda pair: (bool(pod and any(pair[0].marks.mismatches(pod.spec))), -pair[1].count))
-    return fits[0] if fits else (None, None)
-
-
-def _needs_a_node_to_itself(pod: Pod | None, parsl: ParslExecutor | None) -> str | None:
-    if parsl and parsl.provider_args.get("exclusive"):
-        return "exclusive"
-    ports = (port for container in running_containers(pod.spec if pod else {}) for port in container.get("ports", ()))
-    return "hostPort" if pod and any(port.get("hostPort") or pod.spec.get("hostNetwork") for port in ports) else None
-
-
-def _without_faults(node: YamlNode) -> YamlNode:
-    if not node.has_fault():
-        return node
-    faulty = {key for key, child in node.entries().items() if child.has_fault()}
+def _faulty_keys(node: YamlNode) -> frozenset[str]:
+    faulty = frozenset(key for key, child in node.entries().items() if child.has_fault())
     if node.value is FAULT or not all(key in _DISPENSABLE or node.value[key].extra for key in faulty):
         raise SkippedError
-    return node.holding({key: child for key, child in node.value.items() if key not in faulty})
+    return faulty
 
 
-def _source(site: ClusterContext, module: str, written: YamlNode) -> YamlNode:
-    """The def over what its engine inherits from the cluster."""
-    settings = site.module_sources[module]
-    engine = written.get("engine", default="arc")
-    if engine == "arc":
-        inherited = only(settings.child("arc-runners"), "runner_group", "scheduler_name", "container_mode")
-    else:
-        inherited = only(settings, engine)
-    built_in = only(site.shared.defaults("runner"), "engine", "gpu", "min_runners", "max_runners")
-    scan = written.child("link_scan")
-    if scan is None or scan.value is False:
-        return layered(built_in, inherited, written)
-    as_block = written.holding(written.value | {"link_scan": scan.holding(scan.entries())})
-    return layered(built_in, inherited, only(settings, "link_scan"), as_block)
+def _inheriting(context: ClusterContext, engine: EngineKeys, settings: YamlNode, written: YamlNode) -> YamlNode:
+    """The def over its keys' defaults, and over what it takes from the cluster."""
+    library = context.shared.inputs.library
+    defaults = context.shared.defaults("runner").entries()
+    built_in = {key: node for key, node in defaults.items() if key in engine.honours and not node.entries()}
+    inherited = {path[-1]: node for path in engine.inherits if (node := settings.child(*path))}
+    switched = {key: node for key in library.switches if (node := written.child(key)) and node.value is not False}
+    as_blocks = written.holding(written.value | {key: node.holding(node.entries()) for key, node in switched.items()})
+    return layered(YamlNode(built_in), YamlNode(inherited), only(settings, *switched), as_blocks)
 
 
-def _affinity(shape: Draft) -> Affinity | None:
-    count = shape.size.accelerators
-    if masks := shape.source.get("accelerator_cpu_mask"):
+def _fleet(context: ClusterContext, source: YamlNode, machine: Machine) -> str:
+    fleet: str = source.get("node_fleet", default=machine.family)
+    if fleet not in context.shared.fleets and not context.may_have(fleet):
+        hint = "define that fleet, or set node_fleet; where Karpenter is not used, set nodepools.provisioner: none"
+        holders = {p.fleet for pools in context.pools.values() for p in pools if p.instance_type == machine.name}
+        if holders:
+            hint = f"set node_fleet to {listed(sorted(holders), 'or')}"
+        message = f"no fleet is called {quoted(fleet)}, the default for {machine.name}"
+        raise FindingError("unknown-fleet", message, source.at("instance_type"), hint)
+    return fleet
+
+
+def _slice(machine: Machine, source: YamlNode) -> Slice | None:
+    topology = source.get("tpu_topology")
+    try:
+        if machine.tpu:
+            return tpu_slice(machine.tpu, topology or smallest_topology(machine.tpu))
+        if topology:
+            raise BadValueError(f"{machine.name} has no TPUs", "use a TPU machine type, or remove tpu_topology")
+    except BadValueError as error:
+        origin = source.at("tpu_topology")
+        raise FindingError("invalid-tpu-topology", error.message, origin, error.hint or "") from None
+    return None
+
+
+def _size(machine: Machine, source: YamlNode, tpus: Slice | None) -> Size:
+    accelerators = source.get("gpu")
+    if tpus and accelerators not in (0, machine.accelerators):
+        message = f"a pod on {machine.name} takes all of its {counted(machine.accelerators, 'chip')}"
+        raise FindingError("invalid-value", message, source.at("gpu"), "remove gpu; tpu_topology gives the size")
+    return Size(
+        source.get("vcpu"),
+        source.get("memory"),
+        source.get("disk_size"),
+        machine.accelerators if tpus else accelerators,
+        machine.accelerator_resource,
+    )
+
+
+def _affinity(machine: Machine, source: YamlNode, count: int) -> Affinity | None:
+    if masks := source.get("accelerator_cpu_mask"):
         key, sets = "accelerator_cpu_mask", masks.sets
-    elif shape.source.get("accelerator_cpus") == "auto":
-        shares = auto_affinity(shape.machine)
+    elif source.get("accelerator_cpus") == "auto":
+        shares = auto_affinity(machine)
         known = all(index in shares for index in range(count))
         return Affinity("accelerator_cpus", True, (), tuple(shares[index] for index in range(count) if known))
-    elif lists := shape.source.get("accelerator_cpus"):
+    elif lists := source.get("accelerator_cpus"):
         key, sets = "accelerator_cpus", tuple(lists)
     else:
         return None
     return Affinity(key, False, sets, tuple(sets[index % len(sets)] for index in range(count)))
 
 
-def _caps(shape: Draft, stock: InventoryNodes | None, found: Fit | None) -> Caps:
-    asked = shape.source.get("max_runners")
-    holds = None
-    if stock:
-        pods = room(stock.places, shape.location, found.count if found else 0)
-        holds = pods // (shape.slice.hosts if shape.slice else 1)
-    if shape.settings.get("pause_runners") or shape.excluded:
-        return Caps(0, 0, asked, holds, "exclude_regions" if shape.excluded else "pause_runners")
-    cap = {"auto": holds, "unlimited": None}.get(asked, asked)
-    return Caps(shape.source.get("min_runners"), cap, asked, holds)
+def _caps(source: YamlNode, settings: YamlNode, *, is_excluded: bool) -> Caps:
+    """`auto` has no number until the pods and pools are rendered."""
+    asked = source.get("max_runners", default="unlimited")
+    if is_excluded or settings.get("pause_runners"):
+        return Caps(0, 0, asked, "exclude_regions" if is_excluded else "pause_runners")
+    return Caps(source.get("min_runners", default=0), asked if isinstance(asked, int) else None, asked)

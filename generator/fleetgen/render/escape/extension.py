@@ -58,6 +58,8 @@ class _Walk:
         self._cursor = cursor()
         self._saved: list[Cursor] = []
         self._call: list[Token] = []
+        self._extends = False
+        self._open_blocks = 0
 
     def step(self, tokens: list[Token], index: int) -> None:
         token = tokens[index]
@@ -75,6 +77,7 @@ class _Walk:
     def _tag(self, tokens: list[Token], index: int) -> None:
         """Each branch starts where its `if` did, and what a macro or `set` captures is not written here."""
         name = tokens[index + 1].value
+        self._follow_blocks(name)
         inside = tokens[index : _find(tokens, index, "block_end")]
         captures = name == "macro" or (name == "set" and all(token.type != "assign" for token in inside))
         if name in ("if", "for") or captures:
@@ -85,6 +88,13 @@ class _Walk:
         elif name in ("endif", "endfor", "endmacro", "endset") and self._saved:
             before = self._saved.pop()
             self._cursor = before if name in ("endmacro", "endset") else self._cursor
+
+    def _follow_blocks(self, tag: str) -> None:
+        """The outer blocks of a template that extends another go to different places, so none continues the last."""
+        self._extends |= tag == "extends"
+        if tag == "block" and self._extends and not self._open_blocks:
+            self._cursor = self._fresh()
+        self._open_blocks += (tag == "block") - (tag == "endblock")
 
     def _begin(self, tokens: list[Token], index: int) -> None:
         line = self.expression_line = tokens[index].lineno

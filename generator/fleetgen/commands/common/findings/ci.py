@@ -9,7 +9,8 @@ from urllib.parse import quote
 from fleetgen import __version__
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.text import listed, markdown, printable
-from fleetgen.rules.registry import RULES, Rule
+from fleetgen.pipeline.clusters import known_rules
+from fleetgen.rules.registry import Rule
 
 
 def repository_prefix(root: Path) -> str:
@@ -65,7 +66,9 @@ def _message(text: str) -> dict[str, str]:
 
 def sarif(findings: Sequence[Finding], prefix: str) -> dict[str, Any]:
     own = {
-        f.rule: Rule(f.rule, f.severity, markdown(f.message), markdown(f.hint)) for f in findings if f.rule not in RULES
+        f.rule: Rule(f.rule, f.severity, markdown(f.message), markdown(f.hint))
+        for f in findings
+        if f.rule not in known_rules()
     }
     results = [
         {
@@ -80,7 +83,7 @@ def sarif(findings: Sequence[Finding], prefix: str) -> dict[str, Any]:
         }
         for finding in findings
     ]
-    rules = [_descriptor(rule) for _, rule in sorted((RULES | own).items())]
+    rules = [_descriptor(rule) for _, rule in sorted((known_rules() | own).items())]
     driver = {"name": "fleetgen", "version": __version__, "rules": rules}
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

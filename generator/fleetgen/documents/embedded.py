@@ -1,0 +1,25 @@
+"""A YAML document that is the text of a value in another, such as a file in a ConfigMap."""
+
+from fleetgen.documents.document import Document, Fragment, without_nulls
+from fleetgen.documents.reader import Reader
+from fleetgen.documents.scalars import go_data
+from fleetgen.model.finding import FindingError
+
+
+def embedded_yaml(value: Fragment, text: str | None = None) -> Fragment:
+    """`text` is the part of the value that holds the document, if that is not all of it."""
+    text = str(value.data) if text is None else text
+    for known in value.document.embedded:
+        if known.text.strip() == text.strip():
+            return known.root
+    reader = Reader()
+    try:
+        nodes = reader.documents(text, "")
+        problems = reader.findings
+    except FindingError as error:
+        nodes, problems = [], [error.finding]
+    for problem in problems:
+        message = f"line {problem.origin.line} of the YAML in here cannot be read: {problem.message}"
+        raise FindingError("invalid-value", message, value.at(), problem.hint)
+    data = without_nulls(go_data(nodes[0])) if nodes else {}
+    return Document(data, value.at(), owners=value.document.owners, text=text).root

@@ -1,0 +1,57 @@
+"""What runs a def's work. Each folder here is one engine: its keys, what it renders, its extraction and its rules."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import FindingError, Subject
+from fleetgen.model.text import listed
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import EngineValues, Runner
+from fleetgen.render.output import ClusterOutput
+
+
+class Engine(ABC):
+    name: str
+    """As in its `keys.schema.yaml`."""
+
+    def serves(self, runner: Runner) -> bool:
+        return runner.engine.name == self.name
+
+    def resolve(self, runner: Runner) -> EngineValues:
+        """Raises FindingError if the def cannot be rendered with its cluster's settings."""
+        return runner.values
+
+    @abstractmethod
+    def render(self, output: ClusterOutput, runners: Sequence[Runner]) -> None:
+        """Adds the files for the runners that it serves, if there are any."""
+
+    @abstractmethod
+    def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
+        """Reads its documents back, whoever rendered them: a Workload for each, and what its own rules are on.
+
+        A Workload whose `owner` is a def's is held to that def.
+        """
+
+
+@cache
+def engines() -> list[Engine]:
+    """Each folder's `ENGINE`. Importing it registers its rules too."""
+    return [import_module(f"{__name__}.{one.name}").ENGINE for one in iter_modules(__path__) if one.ispkg]
+
+
+def require_settings(runner: Runner, needed_by: str, *keys: str) -> None:
+    """`keys` are dotted paths in the cluster's settings. Those that are missing are reported once, at the cluster."""
+    if missing := [key for key in keys if not runner.settings.child(*key.split("."))]:
+        hint = f"set {'it' if len(missing) == 1 else 'them'} in this cluster, or under defaults"
+        raise FindingError("missing-key", f"{needed_by} need {listed(missing)}", runner.settings.at(), hint)
+
+
+def by_module(runners: Iterable[Runner]) -> dict[str, list[Runner]]:
+    grouped: dict[str, list[Runner]] = {}
+    for runner in runners:
+        grouped.setdefault(runner.module, []).append(runner)
+    return grouped

@@ -1,0 +1,29 @@
+"""GitHub Actions scale sets, through the chart of the Actions Runner Controller."""
+
+from collections.abc import Iterable, Sequence
+
+from fleetgen.engines import Engine
+from fleetgen.engines.arc import extraction, rendering, rules, settings, traps
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import Subject
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import EngineValues, Runner
+from fleetgen.render.output import ClusterOutput
+
+__all__ = ["ENGINE", "rules", "traps"]
+
+
+class Arc(Engine):
+    name = "arc"
+
+    def resolve(self, runner: Runner) -> EngineValues:
+        return settings.resolve(runner)
+
+    def render(self, output: ClusterOutput, runners: Sequence[Runner]) -> None:
+        rendering.render(output, runners)
+
+    def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
+        return extraction.extract(store, cluster, [runner for runner in cluster.runners if self.serves(runner)])
+
+
+ENGINE = Arc()

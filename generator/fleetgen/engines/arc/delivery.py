@@ -1,0 +1,92 @@
+"""What installs the scale sets: a helmfile, Argo CD's Applications or Flux's HelmReleases."""
+
+from functools import partial
+from typing import NamedTuple
+
+from fleetgen.documents.document import Document
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source
+from fleetgen.engines.arc.settings import release_name, values_file
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import Runner, slug
+from fleetgen.project.settings import DEFAULT_MODULE
+from fleetgen.render.output import ClusterOutput
+from fleetgen.render.views import View
+
+HELMFILE = "helmfile.yaml"
+_IN_CLUSTER = "https://kubernetes.default.svc"
+
+
+class Release(NamedTuple):
+    runner: Runner
+    namespace: str
+    values: Document
+
+
+def render(output: ClusterOutput, releases: list[Release]) -> None:
+    cluster = output.cluster
+    tool, at = cluster.source.get("arc", "delivery"), cluster.at("arc", "delivery")
+    variables = {"cluster": output.views.cluster(), "chart": _chart(cluster)}
+    with output.attempt():
+        if tool == "helmfile":
+            name = "arc/helmfile.yaml.j2"
+            text = output.templates.render(name, variables | {"releases": [_view(output, one) for one in releases]})
+            sources = partial(_helmfile_sources, cluster, releases)
+            documents = [output.traced(name, data, [at], sources) for data in output.read(name, text) or [{}]]
+            output.add(HELMFILE, at, text, documents=documents)
+        elif tool == "flux":
+            labelled = variables | {"labels": output.labels(DEFAULT_MODULE)}
+            chart = output.document("arc/flux-source.yaml.j2", labelled, [at], sources=partial(_chart_sources, cluster))
+            output.add_objects(f"manifests/{DEFAULT_MODULE}/arc-chart.yaml", chart)
+    for release in releases if tool != "helmfile" else ():
+        runner = release.runner
+        with output.attempt(runner.owner):
+            own = variables | output.views.of_runner(runner) | {"release": _view(output, release)}
+            sources = partial(_release_sources, cluster, release)
+            document = output.document(f"arc/{tool}-release.yaml.j2", own, runner.owners, sources=sources)
+            output.add_objects(f"manifests/{runner.module}/release-{runner.name}.yaml", document)
+
+
+def _chart(cluster: Cluster) -> View:
+    reference, version = cluster.source.get("arc", "chart"), cluster.source.get("arc", "chart_version")
+    repository, _, name = reference.removeprefix("oci://").rpartition("/")
+    # An OCI tag cannot hold +, so Helm pushes such versions with _.
+    tag = version.replace("+", "_")
+    return {"reference": reference, "version": version, "repository": repository, "name": name, "tag": tag}
+
+
+def _view(output: ClusterOutput, release: Release) -> View:
+    name = release_name(release.runner)
+    central = output.cluster.source.get("arc", "argocd", "server") != _IN_CLUSTER
+    return {
+        "name": name,
+        "application": f"{slug(output.cluster.id)}-{name}" if central else name,  # one Argo CD, many clusters
+        "namespace": release.namespace,
+        "labels": output.labels(release.runner.module),
+        "values_file": values_file(release.runner),
+        "values": release.values.data,
+    }
+
+
+def _namespace(release: Release) -> YamlNode | None:
+    return release.runner.settings.child("arc-runners", "namespace")
+
+
+def _helmfile_sources(cluster: Cluster, releases: list[Release]) -> list[YamlNode]:
+    version = cluster.source.child("arc", "chart_version")
+    entries = [{"name": release_name(one.runner), "namespace": _namespace(one), "version": version} for one in releases]
+    return [source({"releases": entries})]
+
+
+def _chart_sources(cluster: Cluster) -> list[YamlNode]:
+    return [source({"spec": {"ref": {"tag": source(_chart(cluster)["tag"], cluster.at("arc", "chart_version"))}}})]
+
+
+def _release_sources(cluster: Cluster, release: Release) -> list[YamlNode]:
+    values, namespace = release.values.tree, _namespace(release)
+    chart = {"targetRevision": cluster.source.child("arc", "chart_version"), "helm": {"valuesObject": values}}
+    argo, flux = (
+        {"source": chart, "destination": {"namespace": namespace}},
+        {"values": values, "targetNamespace": namespace},
+    )
+    return [source({"spec": argo | flux})]

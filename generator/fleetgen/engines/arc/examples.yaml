@@ -1,0 +1,42 @@
+# The examples of these rules, as files to lay over the project in rules/examples.yaml.
+
+risky-name:
+  defs/runner.yaml: |
+    runner:
+      name: linux-arm64-graviton2-6-cpus-24-gib-nightly
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+
+scale-set-collision:
+  clusters.yaml: |
+    clusters:
+      east: {region: us-east-2}
+      west: {region: us-west-1}
+
+chart-version-skew:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        arc: {controller_version: 0.13.1}
+
+chart-ignores:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      runner_group: "gpu #1"
+
+unreserved-job-pod:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        arc-runners:
+          container_mode: kubernetes
+          work_volume:
+            accessModes: [ReadWriteOnce]
+            resources: {requests: {storage: 50Gi}}

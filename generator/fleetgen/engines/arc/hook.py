@@ -1,0 +1,102 @@
+"""The container hook of the Kubernetes modes: where it finds its template, and the pod that it makes from that."""
+
+import posixpath
+from functools import partial
+from typing import Any, NamedTuple
+
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.embedded import embedded_yaml
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source
+from fleetgen.kubernetes.pod_template import Mount, PodTemplate, Variable
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import FindingError, Origin
+
+TEMPLATE_VARIABLE = "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE"
+JOB = "$job"
+"""What a template calls the container that does the work. In the pod it is `job`."""
+_STAND_IN = "image-of-the-workflow"
+_APPENDED = ("env", "volumeMounts", "ports")
+
+
+class HookOwn(NamedTuple):
+    """What the hook puts in every job pod."""
+
+    mounts: dict[str, str]
+    """The volume at each path."""
+    init_container: str | None
+    fs_group: int | None
+
+
+HOOK_OWN = {
+    "kubernetes": HookOwn(dict.fromkeys(("/__w", "/__e", "/github/home", "/github/workflow"), "work"), None, None),
+    "kubernetes-novolume": HookOwn({"/__e": "externals", "/__w": "work", "/github": "github"}, "fs-init", 1001),
+}
+
+
+def job_template(store: ObjectStore, runner_pod: PodTemplate, namespace: str) -> Fragment:
+    """Follows the links: the runner's variable, the mount that it leads into, its volume, and the ConfigMap."""
+    runner = runner_pod.container("runner")
+    variable = runner and runner.variable(TEMPLATE_VARIABLE)
+    if not (runner and variable and variable.value):
+        where = variable.source if variable else runner_pod.spec
+        raise _lost(f"the runner container has no {TEMPLATE_VARIABLE} with a path", where.at())
+    path = posixpath.normpath(variable.value)
+    holding = [one for one in runner.mounts if f"{path}/".startswith(one.path.rstrip("/") + "/")]
+    mount = max(holding, key=lambda one: len(one.path), default=None)
+    if mount is None or mount.volume not in runner_pod.volumes:
+        raise _lost(f"no volume is mounted at {variable.value}", variable.source.at("name"))
+    return embedded_yaml(_file(store, runner_pod.volumes[mount.volume], mount, variable, namespace))
+
+
+def _file(store: ObjectStore, volume: Fragment, mount: Mount, variable: Variable, namespace: str) -> Fragment:
+    inside = posixpath.normpath(
+        posixpath.join(mount.sub_path or "", posixpath.relpath(variable.value or "", mount.path))
+    )
+    references = [*filter(None, [volume["configMap"], *(one["configMap"] for one in volume["projected"]["sources"])])]
+    for reference in references:
+        keys = {item.get("path"): item.get("key") for item in reference["items"]} or {inside: inside}
+        config_map = store.find("ConfigMap", reference.get("name"), namespace)
+        if config_map and (text := config_map.root["data"][keys.get(inside, "")]):
+            return text
+        if not config_map and len(references) == 1:
+            name = reference.get("name")
+            raise _lost(
+                f"the runner pod mounts the ConfigMap {name}, which is not in {namespace}", reference.at("name")
+            )
+    raise _lost(f"the volume {mount.volume} has no ConfigMap with the file {inside}", variable.source.at("name"))
+
+
+def _lost(reason: str, origin: Origin) -> FindingError:
+    message = f"the hook would not find the job pod that has the def's size and nodes: {reason}"
+    hint = "keep the variable, its mount, the volume and the ConfigMap in step; change the job pod with pod"
+    return FindingError("chart-ignores", message, origin, hint)
+
+
+def job_pod(template: Fragment, mode: str) -> Fragment:
+    """Containers, volumes, variables, mounts and ports are added to the hook's own; every other field replaces."""
+    own, given = HOOK_OWN[mode], template.get("spec", default={})
+    mounts = [{"name": volume, "mountPath": path} for path, volume in own.mounts.items()]
+    job: dict[str, Any] = {"name": "job", "image": _STAND_IN, "volumeMounts": mounts}
+    containers = given.get("containers", [])
+    for key, value in next((one for one in containers if one["name"] == JOB), {}).items():
+        if key not in ("name", "image"):
+            job[key] = job.get(key, []) + value if key in _APPENDED else value
+    spec: dict[str, Any] = {"restartPolicy": "Never"}
+    if own.init_container:
+        spec["initContainers"] = [{"name": own.init_container, "image": _STAND_IN}]
+        spec["securityContext"] = {"fsGroup": own.fs_group}
+    spec |= given | {
+        "containers": [job, *(one for one in containers if not one["name"].startswith("$"))],
+        "volumes": [{"name": name, "emptyDir": {}} for name in dict.fromkeys(own.mounts.values())]
+        + given.get("volumes", []),
+    }
+    document = template.document
+    data = {"metadata": template.get("metadata", default={}), "spec": spec}
+    return Document(data, document.fallback, partial(_sources, template), owners=document.owners).root
+
+
+def _sources(template: Fragment) -> list[YamlNode]:
+    named = (one.tree for one in template["spec"]["containers"] if one.get("name") == JOB)
+    renamed = [tree.holding(tree.value | {"name": YamlNode("job")}) for tree in named]
+    return [template.tree, source({"spec": {"containers": renamed}})]

@@ -1,0 +1,91 @@
+"""The traps of the chart and of the container hooks: what they accept, and then drop or garble."""
+
+from collections.abc import Iterator
+
+from fleetgen.engines.arc.extraction import ScaleSet, WrittenPod
+from fleetgen.engines.arc.hook import HOOK_OWN, JOB
+from fleetgen.model.finding import Finding
+from fleetgen.model.text import quoted
+from fleetgen.model.yaml_words import survives_unquoted_in_go
+from fleetgen.rules.registry import ERROR, finding, rule
+
+
+@rule("chart-ignores", ERROR, on=ScaleSet)
+def garbled_by_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
+    """The chart or the container hook would accept a value, and then drop or garble it.
+
+    Follow the hint: each trap has its own way round.
+    """
+    for text in scale_set.unquoted:
+        if not survives_unquoted_in_go(text.value):
+            yield finding(
+                f"the chart writes {quoted(text.value)} without quotes, and it is then read as something else",
+                at=text.origin,
+                hint='choose one that is no number or boolean, and has no " #" or ": "',
+            )
+
+
+@rule("chart-ignores", on=WrittenPod)
+def containers_that_miss(pod: WrittenPod) -> Iterator[Finding]:
+    template = pod.template
+    for container in template.containers:
+        name, at = container.name, container.source.at
+        if pod.runner_pod and name.startswith("$"):
+            if container.image:
+                hint = "set it with container: in the workflow"
+                yield finding(f"the hook ignores the image of {name}", at=at("image"), hint=hint)
+        elif name == "dind" and any(one.name == "dind" for one in template.init_containers):
+            message = "dind is a native sidecar of this pod, so this would be a second container of that name"
+            yield finding(message, at=at("name"), hint="list it under initContainers")
+        elif name != pod.main and not container.image:
+            message = f"{quoted(name)} is not the container that does the work, so it would be a new one"
+            yield finding(message, at=at("name"), hint=f"call it {pod.main}, or give a sidecar its image")
+    if not (pod.runner_pod or template.container("runner")):
+        hint = "keep that name: the controller looks for it"
+        yield finding("the pod has no container called runner", at=template.spec.at("containers"), hint=hint)
+    for key, value in template.other_metadata.items():
+        hint = "remove it: only labels and annotations are passed on"
+        yield finding(f"a pod's metadata.{key} is dropped", at=value.at(), hint=hint)
+
+
+@rule("chart-ignores", on=WrittenPod)
+def takes_the_hooks_names(pod: WrittenPod) -> Iterator[Finding]:
+    if not (pod.runner_pod and pod.mode):
+        return
+    own, job = HOOK_OWN[pod.mode], pod.template.container(JOB)
+    for name, volume in pod.template.volumes.items():
+        if name in own.mounts.values():
+            yield finding(f"the hook adds a volume called {name} too", at=volume.at("name"), hint="choose another name")
+    for container in pod.template.containers:
+        if container.name in ("job", own.init_container) and container.image:
+            message = f"the hook adds a container called {container.name} too"
+            yield finding(message, at=container.source.at("name"), hint="choose another name")
+    for mount in job.mounts if job else ():
+        if mount.path in own.mounts:
+            yield finding(
+                f"the hook mounts {mount.path} too", at=mount.source.at("mountPath"), hint="choose another path"
+            )
+
+
+@rule("chart-ignores", on=WrittenPod)
+def replaces_the_hooks_own(pod: WrittenPod) -> Iterator[Finding]:
+    if not pod.runner_pod or pod.mode != "kubernetes-novolume":
+        return
+    for _, field in pod.template.fields("initContainers"):
+        message = "initContainers would replace the hook's fs-init, without which no job starts"
+        yield finding(message, at=field.at(), hint="do that work in a sidecar under containers, or a step")
+    for _, field in pod.template.fields("securityContext") if pod.template.fs_group is None else ():
+        message = "securityContext would replace the hook's, and drop its fsGroup"
+        yield finding(message, at=field.at(), hint="add fsGroup: 1001")
+
+
+@rule("chart-ignores", on=WrittenPod)
+def places_a_pod_that_is_bound(pod: WrittenPod) -> Iterator[Finding]:
+    if not pod.runner_pod or pod.mode != "kubernetes":
+        return
+    moving = dict(pod.template.fields("affinity", "topologySpreadConstraints", "schedulerName"))
+    if not pod.template.node_selector.items() <= pod.runner_pod.node_selector.items():
+        moving |= pod.template.fields("nodeSelector")
+    for key, field in moving.items():
+        message = f"the hook binds the job pod to the runner's node, so its {key} moves nothing"
+        yield finding(message, at=field.at(), hint="use node_selector, location or values.template.spec")

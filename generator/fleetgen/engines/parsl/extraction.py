@@ -1,0 +1,85 @@
+"""Each executor's blocks, as far as the rendered module spells them out. The def says the rest."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fleetgen.documents.document import Fragment
+from fleetgen.documents.tracing import source
+from fleetgen.engines.parsl.rendering import config_file, worker_count
+from fleetgen.errors import BadValueError
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import FindingError, Sourced
+from fleetgen.model.labels import TYPE_LABEL, Requirement
+from fleetgen.model.pod import ContainerShape, NodeNeeds, PodShape
+from fleetgen.model.resources import CPU, DISK, MEMORY, Resources
+from fleetgen.model.workload import Workers, Workload
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import Runner
+
+
+def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> Iterator[Workload]:
+    for runner in runners:
+        for document in store.files.get(config_file(runner.module), ()):
+            with store.reading(runner.owners):
+                yield _workload(cluster, runner, document.root[runner.name])
+
+
+def _workload(cluster: Cluster, runner: Runner, executor: Fragment) -> Workload:
+    if not executor:
+        hint = "render each of executors, with its runner's name as the label"
+        raise FindingError("invalid-value", f"it lacks the executor {runner.name}", executor.at(), hint)
+    block, parallelism = runner.source.entries()["parsl"], _given(executor, "parallelism", int | float)
+    return Workload(
+        name=runner.name,
+        pod=_block(cluster, runner, executor),
+        floor=Sourced(_given(executor, "min_blocks", int) or 0, executor["min_blocks"]),
+        cap=Sourced(_given(executor, "max_blocks", int), executor["max_blocks"]),
+        workers=Workers(
+            each=_given(executor, "max_workers_per_node", int) or worker_count(runner),
+            selector=runner.source.get("selector"),
+            strategy=block.get("strategy"),
+            max_idletime=block.get("max_idletime"),
+            parallelism=parallelism if parallelism is not None and 0 <= parallelism < 1 else 1,
+        ),
+        owner=runner.owner,
+    )
+
+
+def _given(executor: Fragment, name: str, kind: Any) -> Any:
+    return executor.get(name) if isinstance(executor.get(name), kind) else None
+
+
+def _size(runner: Runner, executor: Fragment) -> dict[str, str]:
+    memory = _given(executor, "mem_per_node", int)
+    rendered = {
+        CPU: _given(executor, "cores_per_node", int) or _given(executor, "init_cpu", int | float),
+        MEMORY: f"{memory}Gi" if memory else _given(executor, "init_mem", str),
+        runner.size.accelerator_resource: _given(executor, "gpus_per_node", int),
+        **(_given(executor, "extra_requests", dict) or {}),
+    }
+    return runner.size.as_requests() | {str(name): str(amount) for name, amount in rendered.items() if amount}
+
+
+def _block(cluster: Cluster, runner: Runner, executor: Fragment) -> PodShape:
+    """A block is placed as a pod is. Slurm knows places as features, and hosts by their names."""
+    written, keys = _size(runner, executor), {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
+    try:
+        requests = Resources.of(written)
+    except BadValueError as error:
+        raise FindingError(error.rule, error.message, executor.at(), error.hint or "correct it") from None
+    spelt = set(re.findall(r"[\w.-]+", f"{executor.get('constraint')} {executor.get('scheduler_options')}"))
+    wanted = [
+        Requirement(cluster.location_labels.get(level, level), "In", names, ("location", level))
+        for level, names in runner.location.names.items()
+        if level == "region" or spelt.issuperset(names)
+    ]
+    lines = {name: source(None, runner.at(keys.get(name, "gpu"))) for name in written}
+    return PodShape(
+        role="the block",
+        source=source({"location": runner.source.child("location"), "resources": {"requests": lines}}, runner.owner),
+        containers=(ContainerShape("block", requests, written),),
+        requests=requests,
+        needs=NodeNeeds((Requirement(TYPE_LABEL, "In", (runner.machine.name,)), *wanted)),
+        is_exclusive=executor.get("exclusive") is True,
+    )

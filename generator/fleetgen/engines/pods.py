@@ -1,0 +1,162 @@
+"""What templates are given for a pod, and which of a def's lines each of those values comes from."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source
+from fleetgen.kubernetes.merge import without
+from fleetgen.model.finding import Origin, Path
+from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, HARD_AFFINITY, TYPE_LABEL
+from fleetgen.model.location import LEVELS
+from fleetgen.model.resources import CPU, DISK, MEMORY, requests_and_limits
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import Runner
+from fleetgen.render.views import View
+
+_SIZE_KEYS = {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
+_PLACEMENT = ("schedulerName", "nodeSelector", "tolerations", "affinity", "topologySpreadConstraints")
+_OUTRANKING = {*_SIZE_KEYS.values(), "gpu", "image", "env", "node_selector", "scheduler_name"}
+"""The keys that set one value, which a pass-through block could set too."""
+_MAIN = ("containers", 0)
+_NODE_AFFINITY = ("affinity", "nodeAffinity", HARD_AFFINITY, "nodeSelectorTerms", 0, "matchExpressions")
+
+
+class PodValues:
+    """Built step by step. Each step keeps plain values for the template, and notes the key that they come from."""
+
+    def __init__(self, cluster: Cluster, runner: Runner, container: str, labels: dict[str, str]) -> None:
+        """`container` names the one that does the work."""
+        self._cluster, self._runner, self._container, self._labels = cluster, runner, container, labels
+        self._resources: Mapping[str, str] = {}
+        self._env: dict[str, str] = {}
+        self._placement: dict[str, Any] = {"nodeSelector": {}, "tolerations": [], "affinity": {}}
+        self._notes: list[tuple[Path, Any, Path | Origin]] = []
+        """A place in the pod's spec, what stands there, and the def's key or else the line that it comes from."""
+
+    def view(self) -> View:
+        return {
+            "labels": self._labels,
+            "placement": {key: self._placement[key] for key in _PLACEMENT if self._placement.get(key)},
+            "resources": requests_and_limits(self._resources),
+            "env": [{"name": name, "value": value} for name, value in self._env.items()],
+        }
+
+    def sources(self) -> list[YamlNode]:
+        origins = (key if isinstance(key, Origin) else self._runner.at(*key) for _, _, key in self._notes)
+        pairs = zip(self._notes, origins, strict=True)
+        return [source(self._put(path, source(value, origin))) for (path, value, _), origin in pairs]
+
+    def blocks(self, inherited: Sequence[YamlNode], own: Sequence[YamlNode]) -> list[YamlNode]:
+        """The pass-through blocks in order. Those of the cluster lose what the def's own keys set."""
+        for path, value, key in self._notes if inherited else ():
+            if not isinstance(key, Origin) and key[0] in _OUTRANKING and self._runner.sets(*map(str, key)):
+                inherited = [without(block, self._put(path, value)) for block in inherited]
+        return [*inherited, *own]
+
+    def _put(self, path: Path, value: Any) -> dict[str, Any]:
+        for step in reversed(path):
+            value = [value] if isinstance(step, int) else {step: value}
+        if path[:2] == _MAIN:
+            value["containers"][0]["name"] = self._container
+        return {"spec": value}
+
+    def sized(self, requests: Mapping[str, str], origins: Mapping[str, Origin] | None = None) -> Self:
+        """A figure without an origin is the def's own size."""
+        self._resources = requests
+        for name, amount in requests.items():
+            key = _SIZE_KEYS.get(name, "gpu" if self._runner.sets("gpu") else "instance_type")
+            for side in ("requests", "limits"):
+                self._notes.append(((*_MAIN, "resources", side, name), amount, (origins or {}).get(name, (key,))))
+        return self
+
+    def running(self, image: str, inherited: YamlNode | None) -> Self:
+        """`inherited` is the setting that the image comes from, unless it is the def's own."""
+        is_own = self._runner.source.get("image") == image
+        self._notes.append(
+            ((*_MAIN, "image"), image, ("image",) if is_own else (inherited and inherited.place) or ("name",))
+        )
+        return self
+
+    def with_env(self, added: Mapping[str, str]) -> Self:
+        """The def's variables, and then fleetgen's own."""
+        self._env = self._runner.env | dict(added)
+        for name in self._runner.env:
+            self._notes.append(((*_MAIN, "env", 0), {"name": name, "value": self._env[name]}, ("env", name)))
+        return self
+
+    def selecting(self, label: str, value: str, key: Path | Origin, *, tainted: bool = False) -> Self:
+        self._placement["nodeSelector"][label] = value
+        self._notes.append((("nodeSelector", label), value, key))
+        if tainted:
+            self._placement["tolerations"].append(
+                {"key": label, "operator": "Equal", "value": value, "effect": "NoSchedule"}
+            )
+        return self
+
+    def on_fleet(self, fleet: str, origin: Origin) -> Self:
+        """For a side pod."""
+        self._notes.append((("tolerations",), [], origin))
+        return self.selecting(FLEET_LABEL, fleet, origin, tainted=True)
+
+    def on_own_nodes(self) -> Self:
+        """The runner's nodes, wherever they are."""
+        runner, machine, by_type = self._runner, self._runner.machine, ("instance_type",)
+        if runner.fleet:
+            self.selecting(
+                FLEET_LABEL, runner.fleet, ("node_fleet",) if runner.sets("node_fleet") else by_type, tainted=True
+            )
+        else:
+            self.selecting(TYPE_LABEL, machine.name, by_type)
+        if runner.release:
+            self.selecting(self._cluster.label("runner-class"), "release", ("runner_class",), tainted=True)
+        if any(pool.machine.arch != machine.arch for pool in runner.pools):
+            self.selecting(ARCH_LABEL, machine.arch, by_type)
+        if runner.slice:
+            self.selecting("cloud.google.com/gke-tpu-accelerator", runner.slice.tpu.accelerator, by_type)
+            self.selecting("cloud.google.com/gke-tpu-topology", runner.slice.topology, ("tpu_topology",))
+        for label, node in runner.source.entries("node_selector").items():
+            self.selecting(label, node.value, ("node_selector", label))
+        tolerations = self._placement["tolerations"]
+        if machine.has_accelerators:  # GKE and many device plugins taint such nodes
+            tolerations.append({"key": machine.accelerator_resource, "operator": "Exists", "effect": "NoSchedule"})
+        for node in runner.source.items("tolerations"):
+            tolerations.append(node.data())
+            self._notes.append((("tolerations", 0), node, ("tolerations",)))
+        return self
+
+    def located(self) -> Self:
+        """The runner's nodes in the places that its location names."""
+        expressions = []
+        for level, names in self._runner.location.names.items():
+            wanted = {"key": self._cluster.location_labels[level], "operator": "In", "values": list(names)}
+            expressions.append(wanted)
+            items = self._runner.source.items("location", level)  # a list has a line for each name
+            written = {"values": items} if items else {}
+            self._notes.append(((*_NODE_AFFINITY, 0), wanted | written, ("location", level)))
+        if expressions:
+            terms = [{"matchExpressions": expressions}]
+            self._placement["affinity"]["nodeAffinity"] = {HARD_AFFINITY: {"nodeSelectorTerms": terms}}
+        return self.on_own_nodes()
+
+    def as_the_runner(self) -> Self:
+        """For the one pod of a runner that is placed: `within` and `spread` count those that have this label."""
+        runner, labels = self._runner, self._cluster.location_labels
+        own = {self._cluster.label("runner"): runner.name}
+        self._labels, siblings = self._labels | own, {"labelSelector": {"matchLabels": own}}
+        if within := runner.location.within:  # a rack's name is only unique in its zone, so each level above is shared
+            shared = [level for level in LEVELS[: LEVELS.index(within) + 1] if level in labels]
+            terms = [{"topologyKey": labels[level], **siblings} for level in shared]
+            self._placement["affinity"]["podAffinity"] = {HARD_AFFINITY: terms}
+            self._notes.append((("affinity", "podAffinity", HARD_AFFINITY), terms, ("location", "within")))
+        if spread := runner.location.spread:
+            # Without Honor, nodes that repel the pod count as empty places, and no other place gets a second pod.
+            even = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "nodeTaintsPolicy": "Honor"}
+            constraints = self._placement["topologySpreadConstraints"] = [
+                {"topologyKey": labels[spread], **even, **siblings}
+            ]
+            self._notes.append((("topologySpreadConstraints",), constraints, ("location", "spread")))
+        if scheduler := runner.source.get("scheduler_name"):
+            self._placement["schedulerName"] = scheduler
+            self._notes.append((("schedulerName",), scheduler, ("scheduler_name",)))
+        return self

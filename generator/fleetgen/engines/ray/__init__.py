@@ -1,0 +1,54 @@
+"""KubeRay: a RayCluster for each module, with a worker group for each def."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from fleetgen.engines import Engine, require_settings
+from fleetgen.engines.modules import disagreements
+from fleetgen.engines.ray import extraction, rendering
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import Finding, Subject
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import EngineValues, Runner, slug
+from fleetgen.render.output import ClusterOutput
+from fleetgen.rules.registry import finding, rule
+
+_LONGEST_NAME = 53
+
+
+class Ray(Engine):
+    name = "ray"
+
+    def resolve(self, runner: Runner) -> EngineValues:
+        if not (runner.sets("image") or runner.sets("ray", "image")):
+            require_settings(runner, "Ray runners", "ray.image")
+        return runner.values
+
+    def render(self, output: ClusterOutput, runners: Sequence[Runner]) -> None:
+        rendering.render(output, runners)
+
+    def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
+        return extraction.extract(store, [runner for runner in cluster.runners if self.serves(runner)])
+
+
+ENGINE = Ray()
+
+
+@rule("invalid-value", on=Cluster)
+def disagrees_with_its_module(cluster: Cluster) -> Iterator[Finding]:
+    return disagreements(cluster, ENGINE.name, ("namespace", "version", "head"), "RayCluster")
+
+
+@rule("name-too-long", on=Runner)
+def cluster_name_too_long(runner: Runner) -> Iterator[Finding]:
+    if ENGINE.serves(runner) and len(name := slug(runner.module)) > _LONGEST_NAME:
+        message = f"the RayCluster {name} has {len(name)} characters, and KubeRay allows {_LONGEST_NAME}"
+        yield finding(message, at=runner.at("engine"), hint="shorten the name of the module's folder")
+
+
+@rule("invalid-value", on=Runner)
+def cluster_name_starts_with_a_digit(runner: Runner) -> Iterator[Finding]:
+    if ENGINE.serves(runner) and not runner.module[0].isalpha():
+        message = (
+            f"the RayCluster is named {slug(runner.module)}, after the module, and its Service needs a letter first"
+        )
+        yield finding(message, at=runner.at("engine"), hint="rename the module's folder")

@@ -1,0 +1,83 @@
+"""The head and the worker groups of each RayCluster, with what KubeRay adds to their pods."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fleetgen.documents.document import Fragment
+from fleetgen.engines.ray.rendering import cluster_file
+from fleetgen.kubernetes.store import ObjectStore, StoredObject
+from fleetgen.model.finding import Finding, Sourced
+from fleetgen.model.pod import PodShape
+from fleetgen.model.resources import requests_and_limits
+from fleetgen.model.workload import Role, Workload
+from fleetgen.project.runner import Runner, slug
+
+_AUTOSCALER = requests_and_limits({"cpu": "500m", "memory": "512Mi"})
+_WAIT_FOR_HEAD = requests_and_limits({"cpu": "200m", "memory": "256Mi"})
+
+
+def extract(store: ObjectStore, runners: Sequence[Runner]) -> Iterator[Workload]:
+    waiting = {(cluster_file(runner.module), slug(runner.name)): runner for runner in reversed(runners)}
+    for cluster in store.of_kind("ray.io/RayCluster"):
+        with store.reading(cluster.owners):
+            yield _head(store, cluster)
+        for group in cluster.root["spec"]["workerGroupSpecs"]:
+            runner = waiting.pop((cluster.path, group.get("groupName")), None)
+            with store.reading(runner.owners if runner else cluster.owners):
+                yield _workers(store, cluster, group, runner)
+    for (path, name), runner in waiting.items() if not store.has_errors else ():
+        for document in store.files.get(path, ()):
+            hint = "render each of groups, under its name"
+            store.report(
+                [Finding("invalid-value", f"it lacks the worker group {name}", document.fallback, hint)], runner.owners
+            )
+
+
+def _head(store: ObjectStore, cluster: StoredObject) -> Workload:
+    spec = cluster.root["spec"]
+    template, added = spec["headGroupSpec"]["template"], {}
+    if spec.get("enableInTreeAutoscaling"):
+        resources = spec.get("autoscalerOptions", "resources", default=_AUTOSCALER)
+        added["containers"] = {"name": "autoscaler", "image": "ray", "resources": resources}
+    pod = _pod(store, cluster, template, "the Ray head", {"node-type": "head", "group": "headgroup"}, added)
+    floor, owner = Sourced(1, template), cluster.owners[0]
+    return Workload(
+        name=f"the head of {cluster.name}",
+        role=Role.SERVICE,
+        pod=pod,
+        floor=floor,
+        cap=Sourced(1, template),
+        owner=owner,
+    )
+
+
+def _workers(store: ObjectStore, cluster: StoredObject, group: Fragment, runner: Runner | None) -> Workload:
+    name = group.get("groupName")
+    added = {"initContainers": {"name": "wait-gcs-ready", "image": "ray", "resources": _WAIT_FOR_HEAD}}
+    return Workload(
+        name=runner.name if runner else name,
+        pod=_pod(store, cluster, group["template"], "the worker", {"node-type": "worker", "group": name}, added),
+        hosts=max(1, group.get("numOfHosts", default=1)),
+        floor=group["minReplicas"].sourced(0),
+        cap=group["maxReplicas"].sourced(),
+        owner=runner.owner if runner else None,
+    )
+
+
+def _pod(
+    store: ObjectStore,
+    cluster: StoredObject,
+    template: Fragment,
+    role: str,
+    labels: dict[str, str],
+    added: dict[str, Any],
+) -> PodShape:
+    """Ray runs in the first container, whatever its name. `added` has a further container for some of the lists."""
+    spec, metadata = template.get("spec", default={}), template.get("metadata", default={})
+    main = next((container.get("name") for container in template["spec"]["containers"]), None)
+    ours = {f"ray.io/{key}": value for key, value in (labels | {"cluster": cluster.name}).items()}
+    data = {
+        "metadata": metadata | {"labels": metadata.get("labels", {}) | ours},
+        "spec": spec | {key: [*spec.get(key, ()), container] for key, container in added.items() if main},
+    }
+    return store.create_pod(template.derived(data), cluster.namespace, role=role, main=main or "")

@@ -1,0 +1,112 @@
+"""The RayCluster of each module."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source
+from fleetgen.engines import by_module, pinning
+from fleetgen.engines.pods import PodValues
+from fleetgen.project.resolve.layers import blocks
+from fleetgen.project.runner import Runner, slug
+from fleetgen.render.output import ClusterOutput, Overlay
+from fleetgen.render.views import View
+
+
+def cluster_file(module: str) -> str:
+    return f"manifests/{module}/ray-cluster.yaml"
+
+
+def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
+    for module, members in by_module(runners).items():
+        with output.attempt(*(runner.owner for runner in members)):
+            _render_cluster(output, module, members)
+    pinning.render_config_maps(output, ((runner, runner.source.get("ray", "namespace")) for runner in runners))
+
+
+def _image(runner: Runner) -> str:
+    image: str = runner.source.get("image", default=runner.source.get("ray", "image"))
+    return image
+
+
+def _environment(runner: Runner) -> dict[str, str]:
+    """Ray's start-up hooks run before a worker has its accelerators, so the module is preloaded instead."""
+    if not runner.affinity:
+        return {}
+    added = {"PYTHONPATH": (pinning.MOUNT_PATH, ":"), "RAY_preload_python_modules": ("fleetgen_pin", ",")}
+    joined = {name: between.join(filter(None, (ours, runner.env.get(name)))) for name, (ours, between) in added.items()}
+    return pinning.pin_environment(runner) | joined
+
+
+def _worker(output: ClusterOutput, runner: Runner) -> PodValues:
+    pod = PodValues(output.cluster, runner, "ray-worker", output.labels(runner.module))
+    pod.running(_image(runner), runner.source.child("ray", "image")).sized(runner.size.as_requests())
+    return pod.with_env(_environment(runner)).located().as_the_runner()
+
+
+def _head(output: ClusterOutput, runner: Runner, image: str) -> PodValues:
+    head = runner.source.entries("ray")["head"]
+    keys = {"cpu": head.value["vcpu"], "memory": head.value["memory"]}
+    pod = PodValues(output.cluster, runner, "ray-head", output.labels(runner.module))
+    pod.running(image, runner.settings.child("ray", "image") or runner.source.child("ray", "image"))
+    pod.sized(
+        {name: str(node.value) for name, node in keys.items()},
+        {name: node.place or runner.at("engine") for name, node in keys.items()},
+    )
+    fleet = head.child("node_fleet") if runner.fleet else None
+    return pod.on_fleet(fleet.value, fleet.at()) if fleet else pod
+
+
+def _group(output: ClusterOutput, runner: Runner, pod: PodValues) -> View:
+    # For a task's `label_selector`. A Ray label has one value, so a level with several names gets none.
+    places = {level: names[0] for level, names in runner.location.names.items() if len(names) == 1}
+    view = output.views.runner(runner)
+    return {
+        "name": slug(runner.name),
+        # A def that lacks its cap has been reported, and must not keep the rest of the module from being checked.
+        "runner": view if runner.caps.cap is not None else view | {"max_runners": runner.caps.floor},
+        "image": _image(runner),
+        "labels": {output.cluster.label(key): value for key, value in {"runner": runner.name, **places}.items()},
+        "pod": pod.view() | pinning.pin_view(runner),
+    }
+
+
+def _render_cluster(output: ClusterOutput, module: str, runners: list[Runner]) -> None:
+    first = runners[0]
+    ray, head_image = first.source.entries()["ray"], first.settings.get("ray", "image", default=_image(first))
+    tagged = re.search(r":([0-9]+\.[0-9]+\.[0-9]+)[^/]*$", head_image)
+    head, workers = _head(output, first, head_image), [(runner, _worker(output, runner)) for runner in runners]
+    variables = {
+        "cluster": output.views.cluster(module),
+        "labels": output.labels(module),
+        "ray": {
+            "name": slug(module),
+            "namespace": ray.get("namespace"),
+            "version": ray.get("version", default=tagged[1] if tagged else None),
+        },
+        "head": {"image": head_image, "pod": head.view()},
+        "groups": [_group(output, runner, pod) for runner, pod in workers],
+    }
+    overlays = [Overlay(blocks("pod", ray.child("head")), ("spec", "headGroupSpec", "template"), head.sources)]
+    overlays += (
+        Overlay(blocks("pod", runner.written), ("spec", "workerGroupSpecs", index, "template"), pod.sources)
+        for index, (runner, pod) in enumerate(workers)
+    )
+    owners, sources = [runner.owner for runner in runners], partial(_sources, runners)
+    document = output.document("ray/cluster.yaml.j2", variables, owners, overlays=overlays, sources=sources)
+    output.add_objects(cluster_file(module), document)
+
+
+def _sources(runners: list[Runner]) -> list[YamlNode]:
+    """The document has several defs, so what a group's pod lacks has to point to that group's."""
+    groups = [
+        {
+            "groupName": slug(runner.name),
+            "minReplicas": source(runner.caps.floor, runner.at("min_runners")),
+            "maxReplicas": source(runner.caps.cap, runner.at("max_runners")),
+            "template": source({"spec": {"tolerations": []}}, runner.owner),
+        }
+        for runner in runners
+    ]
+    return [source({"spec": {"workerGroupSpecs": groups}})]

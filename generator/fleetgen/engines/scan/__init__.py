@@ -1,0 +1,41 @@
+"""Link scans. Any def may ask for one, and a def with `engine: none` has nothing else."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from fleetgen.engines import Engine
+from fleetgen.engines.scan import extraction, rendering
+from fleetgen.engines.scan.settings import ScanSettings
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import Subject
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.runner import EngineValues, Runner
+from fleetgen.render.output import ClusterOutput
+
+
+class Scan(Engine):
+    name = "none"
+
+    def serves(self, runner: Runner) -> bool:
+        return super().serves(runner) or isinstance(runner.source.get("link_scan"), dict)
+
+    def resolve(self, runner: Runner) -> EngineValues:
+        scan, values = ScanSettings.of(runner), runner.values
+        if scan:
+            values = values._replace(names=(*values.names, scan.derived_name))
+        return values._replace(unsupported=tuple(_unsupported(scan))) if super().serves(runner) else values
+
+    def render(self, output: ClusterOutput, runners: Sequence[Runner]) -> None:
+        rendering.render(output, runners)
+
+    def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
+        return extraction.extract(store, cluster)
+
+
+ENGINE = Scan()
+
+
+def _unsupported(scan: ScanSettings | None) -> Iterator[tuple[tuple[str, ...], str, str]]:
+    for key in ("within", "spread"):
+        yield ("location", key), f"engine none has no runners for {key} to relate", "remove it"
+    for key in () if scan else ("env", "image", "pod"):
+        yield (key,), f"without link_scan, engine none has no pod for {key}", "remove it, or set link_scan"

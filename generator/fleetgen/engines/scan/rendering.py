@@ -1,0 +1,120 @@
+"""The jobs of a link scan, in one file with the scanner itself."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from functools import partial
+
+from fleetgen.documents.document import Document
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source
+from fleetgen.engines.pinning import MOUNT_PATH, runtime_files
+from fleetgen.engines.pods import PodValues
+from fleetgen.engines.scan.settings import LONGEST_CRON_JOB_NAME, ScanSettings, scan_file
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.resolve.layers import blocks
+from fleetgen.project.runner import Runner, slug
+from fleetgen.render.output import ClusterOutput, Overlay
+from fleetgen.render.sizes import check_size
+from fleetgen.render.views import View
+
+_SCANNER = f"{MOUNT_PATH}/linkscan"
+_OPTIONS = (
+    *("startup_deadline", "compile_deadline", "run_deadline"),
+    *("max_restarts", "payload_mib", "slow_fraction", "min_bandwidth"),
+)
+
+
+def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
+    for runner in runners:
+        if scan := ScanSettings.of(runner):
+            with output.attempt(runner.owner):
+                output.add_objects(scan_file(runner), *_documents(output, runner, scan))
+
+
+def _command(runner: Runner, scan: ScanSettings) -> list[str]:
+    flags: dict[str, object] = {"backend": "gpu", "gpus": runner.machine.accelerators}
+    if runner.slice:
+        flags = {"backend": "tpu", "topology": runner.slice.topology}
+    if runner.hosts > 1:  # the pods of an Indexed Job are <job>-<index>, and a CronJob's jobs get their names late
+        flags |= {"hosts": runner.hosts, "leader": f"$(JOB_NAME)-0.{scan.name}"}
+    flags |= {key: f"{scan.block.get(key):g}" for key in _OPTIONS if scan.block.child(key)}
+    flags |= {"output": "/tmp/link-scan.json", "termination_log": "/dev/termination-log"}
+    return ["python3", f"{_SCANNER}/__main__.py", *(f"--{k.replace('_', '-')}={v}" for k, v in flags.items())]
+
+
+def _jobs(cluster: Cluster, runner: Runner, scan: ScanSettings) -> dict[str, str | None]:
+    """The name of each job, and its host: one for each, where the inventory names all of the runner's."""
+    groups = cluster.groups_of(runner.machine.name) or ()
+    admitted = [
+        (place.host, group.named) for group in groups for place in group.places if runner.location.admits(place)
+    ]
+    if runner.slice or not admitted or not all(named for _, named in admitted):
+        return {scan.name: None}
+    return {_job_name(scan.name, host): host for host, _ in admitted}
+
+
+def _job_name(scan: str, host: str) -> str:
+    """Where the host's name has to be cut or respelt, a hash of it keeps the jobs apart."""
+    name = f"{scan}-{slug(host)}"
+    if len(name) <= LONGEST_CRON_JOB_NAME and slug(host) == host:
+        return name
+    digest = hashlib.sha256(name.encode() + host.encode()).hexdigest()[:8]
+    return f"{name[: LONGEST_CRON_JOB_NAME - 9].rstrip('-')}-{digest}"
+
+
+def _pod(cluster: Cluster, runner: Runner, scan: ScanSettings, labels: dict[str, str], host: str | None) -> PodValues:
+    resource, asking = runner.machine.accelerator_resource, runner.at("link_scan")
+    requests = (runner.size.as_requests() if scan.is_alone else {}) | {resource: str(runner.machine.accelerators)}
+    pod = PodValues(cluster, runner, "scan", labels).sized(requests, {resource: asking}).located()
+    if scan.is_alone:
+        pod.with_env({})
+    if runner.slice and (node_pool := scan.block.get("gke_node_pool")):
+        pod.selecting("cloud.google.com/gke-nodepool", node_pool, ("link_scan", "gke_node_pool"))
+    return pod.selecting(cluster.location_labels["host"], host, asking) if host else pod
+
+
+def _documents(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> list[Document]:
+    cluster, schedule, owners = output.cluster, scan.block.get("schedule"), runner.owners
+    deadline = math.ceil(scan.block.get("deadline"))
+    labels = output.labels(runner.module) | {cluster.label("scan"): scan.name}
+    variables = output.views.of_runner(runner) | {"labels": labels, "name": scan.name}
+    variables["namespace"] = scan.block.get("namespace")
+    variables["scan"] = {
+        "name": scan.name,
+        "image": scan.image,
+        "command": _command(runner, scan),
+        "mount_path": _SCANNER,
+        "deadline": deadline,
+        "schedule": schedule,
+    }
+    documents = [output.document("config-map.yaml.j2", variables | {"files": runtime_files("linkscan/*.py")}, owners)]
+    if runner.hosts > 1 and scan.workload == "job":
+        documents.append(output.document("diagnostics/service.yaml.j2", variables, owners))
+    kind = "job-set" if scan.workload == "jobset" else "cron-job" if schedule else "job"
+    overlays = [Overlay(blocks("pod", runner.written if scan.is_alone else None))]
+    jobs = _jobs(cluster, runner, scan)
+    for name, host in jobs.items():
+        pod = _pod(cluster, runner, scan, labels, host)
+        template = output.document(
+            "diagnostics/pod.yaml.j2", variables | {"pod": pod.view()}, owners, overlays=overlays, sources=pod.sources
+        )
+        own = variables | {"name": name, "job": _job(runner, deadline, template)}
+        documents.append(
+            output.document(f"diagnostics/{kind}.yaml.j2", own, owners, sources=partial(_sources, template))
+        )
+        if len(documents) == 2:  # jobs are alike, so the first tells how large the file will be
+            check_size(len(documents[-1].text) * len(jobs), runner.at("link_scan"), "narrow the def's location")
+    return documents
+
+
+def _job(runner: Runner, deadline: int, template: Document) -> View:
+    """A failed pod is the verdict, so none is tried again."""
+    indexed = {"completionMode": "Indexed", "completions": runner.hosts, "parallelism": runner.hosts}
+    limits = {"backoffLimit": 0, "activeDeadlineSeconds": deadline}
+    return (indexed if runner.hosts > 1 else {}) | limits | {"template": template.data}
+
+
+def _sources(template: Document) -> list[YamlNode]:
+    job = {"spec": {"template": template.tree}}
+    return [source(job), source({"spec": {"jobTemplate": job, "replicatedJobs": [{"name": "scan", "template": job}]}})]

@@ -1,0 +1,69 @@
+"""What a def and its cluster say about a link scan."""
+
+from typing import NamedTuple
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.finding import FindingError
+from fleetgen.project.runner import DerivedName, Runner, slug
+
+LONGEST_CRON_JOB_NAME = 52
+_LONGEST_LABEL = 63
+
+
+class ScanSettings(NamedTuple):
+    name: str
+    image: str
+    workload: str
+    hosts: int
+    is_alone: bool
+    """Whether the def has no other engine, so that its size, image, variables and `pod` are the scan's."""
+    block: YamlNode
+    """`link_scan`, over the cluster's."""
+
+    @classmethod
+    def of(cls, runner: Runner) -> "ScanSettings | None":
+        block = runner.source.child("link_scan")
+        if block is None or block.value is False:
+            return None
+        is_alone = "jobs" not in runner.engine.offers
+        image = (is_alone and runner.source.get("image")) or block.get("image")
+        _check(runner, block, image)
+        workload = block.get("workload") if runner.hosts > 1 else "job"
+        return cls(f"scan-{slug(runner.name)}", image, workload, runner.hosts, is_alone, block)
+
+    @property
+    def derived_name(self) -> DerivedName:
+        """Pods get their job's name, with more after it, as a label."""
+        index = len(f"-{self.hosts - 1}") if self.hosts > 1 else 0
+        if self.workload == "jobset":
+            return DerivedName("the JobSet", self.name, _LONGEST_LABEL - len("-scan-0") - index - len("-xxxxx"))
+        if self.block.child("schedule"):
+            longest = min(LONGEST_CRON_JOB_NAME, _LONGEST_LABEL - len("-12345678") - index)
+            return DerivedName("the CronJob", self.name, longest)
+        return DerivedName("the Job", self.name, _LONGEST_LABEL - index)
+
+
+def scan_file(runner: Runner) -> str:
+    return f"diagnostics/{runner.name}.yaml"
+
+
+def _check(runner: Runner, scan: YamlNode, image: str | None) -> None:
+    chips, several = runner.slice.chips if runner.slice else runner.machine.accelerators, runner.hosts > 1
+    if chips < 2 or not runner.machine.accelerator_resource.endswith(("/gpu", "/tpu")):
+        message = f"{runner.machine.name} has no links between GPUs or TPUs to scan"
+        raise FindingError("invalid-value", message, scan.at(), "remove link_scan")
+    if not image:
+        hint = "set link_scan.image, here or in the cluster, to any image with Python and JAX"
+        raise FindingError("missing-key", "the scan has no image", scan.at(), hint)
+    if several and scan.get("workload") == "job" and not scan.child("gke_node_pool"):
+        message = "without gke_node_pool, the scan's pods may land on different slices"
+        hint = "set link_scan.gke_node_pool, or link_scan.workload: jobset"
+        raise FindingError("missing-key", message, scan.at(), hint)
+    if several and scan.get("workload") == "jobset" and scan.child("schedule"):
+        hint = "set workload: job with gke_node_pool, or remove the schedule"
+        raise FindingError("invalid-value", "a CronJob cannot start a JobSet", scan.at("schedule"), hint)
+    for key, level in runner.location.uses.items():
+        if key == level and level not in runner.settings.get("location_labels"):
+            message = f"no node label is known for the level {level}"
+            hint = f"set location_labels.{level} in clusters.yaml"
+            raise FindingError("missing-key", message, runner.at("location", key), hint)

@@ -1,0 +1,110 @@
+"""What admission does to a pod's resources: it fills in defaults, and then holds them to each LimitRange."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source
+from fleetgen.kubernetes.pod_shape import amounts, quantity
+from fleetgen.model.finding import Finding, Origin, Related
+from fleetgen.model.pod import PodShape
+from fleetgen.model.resources import Resources, amount_text, noun
+
+_LISTS = ("initContainers", "containers")
+# The API server completes a LimitRange too: each of these fields gives what the ones after it lack.
+_DEFAULTS_FROM = {"limits": ("max", "default"), "requests": ("min", "max", "default", "defaultRequest")}
+
+
+def with_defaults(pod: Fragment, limits: Sequence[Fragment]) -> Fragment:
+    """`limits` are the items of the namespace's LimitRanges. Before them, a limit stands for a missing request."""
+    defaults = {side: _defaults(limits, fields) for side, fields in _DEFAULTS_FROM.items()}
+    plain = {side: {name: value.data for name, value in given.items()} for side, given in defaults.items()}
+    spec = pod.get("spec")
+    completed = {key: [_completed(container, plain) for container in spec[key]] for key in _LISTS if key in spec}
+    sources = partial(_sources, pod, defaults)
+    return Document(
+        pod.data | {"spec": spec | completed}, pod.document.fallback, sources, owners=pod.document.owners
+    ).root
+
+
+def _defaults(limits: Sequence[Fragment], fields: tuple[str, ...]) -> dict[str, Fragment]:
+    items = (item for item in limits if item.get("type") == "Container")
+    return {name: value for item in items for field in fields for name, value in item[field].entries().items()}
+
+
+def _completed(container: dict[str, Any], defaults: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    resources = container.get("resources", {})
+    limits = resources.get("limits", {})
+    sides = {
+        "requests": defaults["requests"] | limits | resources.get("requests", {}),
+        "limits": defaults["limits"] | limits,
+    }
+    return container | {"resources": resources | {side: given for side, given in sides.items() if given}}
+
+
+def _sources(pod: Fragment, defaults: dict[str, dict[str, Fragment]]) -> list[YamlNode]:
+    """A figure that a container did not give points to the LimitRange that gave it, or to its own limit."""
+    filled = {side: {name: value.tree for name, value in given.items()} for side, given in defaults.items()}
+
+    def resources(container: Fragment) -> dict[str, Any]:
+        own = container["resources"]["limits"].tree.entries()
+        return {"name": container.get("name"), "resources": filled | {"requests": filled["requests"] | own}}
+
+    return [source({"spec": {key: [resources(one) for one in pod["spec"][key]] for key in _LISTS}}), pod.tree]
+
+
+def limit_findings(pod: Fragment, shape: PodShape, limits: Sequence[Fragment]) -> Iterator[Finding]:
+    for item in limits:
+        if not (item.get("min") or item.get("max") or item.get("maxLimitRequestRatio")):
+            continue
+        containers = [one for key in _LISTS for one in pod["spec"][key]]
+        if item.get("type") == "Container":
+            for one in containers:
+                sides = one["resources"]
+                what = f"the container {one.get('name')}"
+                for name, fault, bound in _faults(amounts(sides["requests"]), amounts(sides["limits"]), item):
+                    yield _finding(f"{what} {fault}", sides.at("requests", name), bound)
+        elif item.get("type") == "Pod":
+            for name, fault, bound in _faults(shape.requests, _pod_limits(containers), item):
+                yield _finding(f"{shape.role} {fault}", shape.request_origin(name), bound)
+
+
+def _pod_limits(containers: list[Fragment]) -> Resources:
+    running, peak = Resources(), Resources()
+    for container in containers:
+        during = running + amounts(container["resources"]["limits"])
+        peak = peak.at_least(during)
+        if container.path[-2] == "containers" or container.get("restartPolicy") == "Always":
+            running = during
+    return peak
+
+
+def _faults(requests: Resources, limits: Resources, item: Fragment) -> Iterator[tuple[str, str, Fragment]]:
+    """Each resource that is out of bounds, how, and the bound."""
+    for name, least in amounts(item["min"]).items():
+        if requests[name] < least:
+            yield (
+                name,
+                f"asks for {_text(name, requests[name])}, and the least is {item.get('min', name)}",
+                item["min"][name],
+            )
+    for name, most in amounts(item["max"], keep_zeros=True).items():
+        if name not in limits and most:
+            yield name, f"has no limit on {noun(name)}, which a maximum requires", item["max"][name]
+        elif (largest := max(requests[name], limits[name])) > most:
+            yield name, f"may use {_text(name, largest)}, and the most is {item.get('max', name)}", item["max"][name]
+    for name, bound in item["maxLimitRequestRatio"].entries().items():
+        if not 0 < limits[name] * 1000 <= requests[name] * quantity(bound).milli:
+            yield name, f"needs a limit on {noun(name)} of at most {bound.data} times its request", bound
+
+
+def _text(name: str, amount: int) -> str:
+    return f"{amount_text(name, amount) if amount else 'no'} {noun(name)}"
+
+
+def _finding(fault: str, origin: Origin, bound: Fragment) -> Finding:
+    related = (Related(bound.at(), "the LimitRange"),)
+    message = f"the namespace's LimitRange refuses the pod: {fault}"
+    return Finding("does-not-fit", message, origin, "change the size, or the LimitRange", related=related)

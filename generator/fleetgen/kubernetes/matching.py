@@ -1,0 +1,116 @@
+"""Which nodes a pod's selectors and tolerations admit."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fleetgen.model.finding import Origin
+from fleetgen.model.labels import ABSENT, UNKNOWN, Choices, Requirement, Taint, only
+from fleetgen.model.location import Place
+from fleetgen.model.pod import NodeNeeds
+from fleetgen.model.supply import NodeSupply, Obstacle
+
+UNSTATED = "#unstated"
+"""Stands for a place that the inventory does not name. No label can have this value."""
+
+
+class Match(NamedTuple):
+    unmet: Requirement | None = None
+    taint: Taint | None = None
+    """One that the pod does not tolerate."""
+    unknown: tuple[Requirement, ...] = ()
+    """Those that hold only if the nodes have a label of which nothing is known."""
+
+    @property
+    def admits(self) -> bool:
+        return self.unmet is None and self.taint is None
+
+
+def match(needs: NodeNeeds, labels: Mapping[str, Choices], taints: Iterable[Taint] = ()) -> Match:
+    """Of a node affinity's alternatives, the one that comes closest counts."""
+    trials = [_trial((*needs.requirements, *alternative), labels) for alternative in needs.alternatives]
+    best = min(trials, key=lambda trial: (trial.unmet is not None, len(trial.unknown)))
+    repelling = (taint for taint in taints if not any(one.tolerates(taint) for one in needs.tolerations))
+    return best._replace(taint=next(repelling, None))
+
+
+def _trial(requirements: Sequence[Requirement], labels: Mapping[str, Choices]) -> Match:
+    """Each requirement narrows what is left for the next, since one node has to meet them all."""
+    left: dict[str, Choices] = {}
+    for wanted in requirements:
+        left[wanted.key] = left.get(wanted.key, labels.get(wanted.key, UNKNOWN)).meeting(wanted)
+        if not left[wanted.key]:
+            return Match(unmet=wanted)
+    return Match(unknown=tuple(one for one in requirements if one.needs_label and one.key not in labels))
+
+
+def label_at(supply: NodeSupply, place: Place, key: str) -> str | None:
+    """The value of a label on one of the inventory's nodes; None if the node lacks it."""
+    stated = place.name(supply.levels[key]) if key in supply.levels else None
+    choices = supply.labels.get(key, UNKNOWN)
+    return stated or choices.single or (None if choices == ABSENT else UNSTATED)
+
+
+def match_at(needs: NodeNeeds, supply: NodeSupply, place: Place) -> Match:
+    """Of the labels alone."""
+    where = {key: only(label_at(supply, place, key) or UNSTATED) for key in supply.levels}
+    return match(needs, {**supply.labels, **where})
+
+
+def admitted_places(needs: NodeNeeds, supply: NodeSupply) -> tuple[Place, ...]:
+    """The inventory's nodes whose labels suit the pod."""
+    by_host = any(supply.levels.get(one.key) == "host" for one in needs.every_requirement)
+    places: list[Place] = []
+    for group in supply.inventory or ():
+        if by_host:
+            places += (place for place in group.places if match_at(needs, supply, place).admits)
+        elif group.places and match_at(needs, supply, group.places[0]).admits:
+            places += group.places
+    return tuple(places)
+
+
+class Admission(NamedTuple):
+    supply: NodeSupply
+    unknown: tuple[Requirement, ...]
+    places: tuple[Place, ...] | None
+    """The inventory's nodes that suit the pod. None where nodes are launched on demand."""
+
+
+@dataclass(eq=False)
+class ClusterNodes:
+    """All the nodes that a pod might be put on."""
+
+    supplies: Sequence[NodeSupply]
+    others: Mapping[str, Choices]
+    """The labels of the nodes that fleetgen is not told of. Every cluster has some, such as its system nodes."""
+    excluded: Mapping[str, Obstacle] = field(default_factory=dict)
+    """The fleets that stay out of this cluster on purpose."""
+    modules: Origin | None = None
+    """Where the cluster says which modules, and so which fleets, it deploys."""
+    _admissions: dict[NodeNeeds, list[Admission]] = field(default_factory=dict)
+    _by_label: dict[str, dict[str | None, list[int]]] = field(default_factory=dict)
+
+    def others_may_admit(self, needs: NodeNeeds) -> bool:
+        return match(needs, self.others).admits
+
+    def admitting(self, needs: NodeNeeds) -> list[Admission]:
+        if needs not in self._admissions:
+            tried = ((one, match(needs, one.labels, one.taints)) for one in self.selected_by(needs) if not one.obstacle)
+            self._admissions[needs] = [
+                Admission(supply, found.unknown, None if supply.inventory is None else admitted_places(needs, supply))
+                for supply, found in tried
+                if found.admits
+            ]
+        return self._admissions[needs]
+
+    def selected_by(self, needs: NodeNeeds) -> Sequence[NodeSupply]:
+        """Those that the pod's first selector leaves, which spares trying each pod on each pool."""
+        first = next((one for one in needs.requirements if one.operator == "In"), None)
+        if first is None:
+            return self.supplies
+        if first.key not in self._by_label:
+            index = self._by_label[first.key] = {}
+            for number, supply in enumerate(self.supplies):
+                index.setdefault(supply.labels.get(first.key, UNKNOWN).single, []).append(number)
+        numbers = (number for value in (*first.values, None) for number in self._by_label[first.key].get(value, ()))
+        return [self.supplies[number] for number in sorted(numbers)]

@@ -1,0 +1,68 @@
+"""One document against its schema, and a pod against what no schema can say."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator
+
+from fleetgen.documents.document import Fragment
+from fleetgen.kubernetes.pod_validation import pod_findings
+from fleetgen.model.finding import Finding
+from fleetgen.model.text import listed, quoted, suggestion
+from fleetgen.schemas.library import Library
+from fleetgen.schemas.validator import Validator
+
+POD_TEMPLATE = "k8s.PodTemplateSpec"
+_OBJECT_NAME = re.compile(r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?")
+_MOST_REMEMBERED = 4000
+
+
+class ObjectChecker:
+    """One serves many clusters, since about half of all documents repeat across them."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._validators: dict[str, Validator] = {}
+        self._passed: set[Hashable] = set()
+
+    def object_findings(self, document: Fragment) -> list[Finding]:
+        """A kind that has no schema here passes."""
+        if not isinstance(document.data, dict):
+            return [Finding("invalid-value", "the document is not a mapping", document.at(), "write a mapping")]
+        if found := list(self._header(document)):
+            return found
+        schema = f"{document.data['apiVersion']} {document.data['kind']}"
+        return self.schema_findings(document, schema) if schema in self._library else []
+
+    def schema_findings(self, part: Fragment, schema: str) -> list[Finding]:
+        if schema not in self._validators:
+            self._validators[schema] = Validator(self._library.bundle(schema))
+        validator = self._validators[schema]
+        return [] if validator.accepts(part.data) else list(validator.findings(part.data, part))
+
+    def pod_findings(self, pod: Fragment) -> list[Finding]:
+        """For a pod as it is created, which its schema has accepted."""
+        return list(pod_findings(pod))
+
+    def further_findings(self, check: Callable[[Fragment], Iterable[Finding]], document: Fragment) -> list[Finding]:
+        """Runs a check of a whole document, unless one with the same text has passed it."""
+        key = (check, document.document.text)
+        if key in self._passed:
+            return []
+        found = list(check(document))
+        if not found and document.document.text:
+            if len(self._passed) > _MOST_REMEMBERED:
+                self._passed.clear()
+            self._passed.add(key)
+        return found
+
+    def _header(self, document: Fragment) -> Iterator[Finding]:
+        version, kind, name = document.get("apiVersion"), document.get("kind"), document.get("metadata", "name")
+        given = {"apiVersion": version, "kind": kind, "metadata.name": name}
+        if missing := [key for key, value in given.items() if not isinstance(value, str)]:
+            yield Finding("missing-key", f"an object needs {listed(missing)}, as text", document.at(), "add that")
+        elif f"{version} {kind}" in self._library:
+            if not _OBJECT_NAME.fullmatch(name):
+                origin = document.at("metadata", "name")
+                yield Finding("invalid-value", f"{quoted(name)} is not a valid name", origin, "use lower case and -")
+        elif versions := self._library.versions_like(f"{version} {kind}"):
+            hint = suggestion("", versions) + ", or name its CRD under crds"
+            yield Finding("invalid-value", f"{kind} has no version {version}", document.at("apiVersion"), hint)

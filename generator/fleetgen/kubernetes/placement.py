@@ -1,0 +1,217 @@
+"""Where a cluster's workloads can run, and how many runners of each."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from fleetgen.kubernetes.matching import ClusterNodes
+from fleetgen.kubernetes.occupancy import Occupancy
+from fleetgen.kubernetes.reach import Offer, Reach, reach_of, reach_of_work
+from fleetgen.kubernetes.refusal import Refusal, refusal
+from fleetgen.kubernetes.topology import Host, fill, own_spreads, together_by
+from fleetgen.model.finding import Origin, Subject
+from fleetgen.model.labels import Requirement
+from fleetgen.model.location import Place
+from fleetgen.model.pod import PodShape
+from fleetgen.model.supply import NodeSupply
+from fleetgen.model.workload import Caps, Role, Workload
+
+
+@dataclass(frozen=True, eq=False)
+class Placement(Subject):
+    """One workload on a cluster that has nothing else on it but the services, which are always up."""
+
+    workload: Workload
+    work: Reach
+    companion: Reach | None
+    """Of a companion that the scheduler places by itself."""
+    occupancy: Occupancy
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return self.workload.owners
+
+    @property
+    def name(self) -> str:
+        return self.workload.name
+
+    @property
+    def caps(self) -> Caps | None:
+        """As its def has them."""
+        return self.workload.intent.caps if self.workload.intent else None
+
+    @property
+    def reaches(self) -> list[Reach]:
+        return [self.work, self.companion] if self.companion else [self.work]
+
+    @property
+    def side_reaches(self) -> list[Reach]:
+        """Those of the pods that no def gives an instance type."""
+        return self.reaches[1:] if self.workload.intent else self.reaches
+
+    @cached_property
+    def refusals(self) -> list[Refusal]:
+        """For each pod that no node admits. A companion that was to go beside such a pod adds nothing."""
+        if self.caps and self.caps.stopped_by == "exclude_regions":
+            return []
+        work = refusal(self.work, self.own_offers, self.workload.intent)
+        beside = refusal(self.companion, self.companion.offers, None) if self.companion else None
+        is_repeat = work and beside and work.fleet_requirement == beside.fleet_requirement
+        return [one for one in (work, None if is_repeat else beside) if one]
+
+    @property
+    def undeclared(self) -> Iterator[tuple[PodShape, NodeSupply, Requirement]]:
+        """What a pod asks of its nodes that none of its pools declares, so that none launches a node for it."""
+        for reach in self.reaches:
+            if (
+                not reach.may_go_elsewhere
+                and reach.usable
+                and all(o.supply.is_pool and o.unknown for o in reach.usable)
+            ):
+                offer = (reach is self.work and self.home) or reach.usable[0]
+                yield from ((reach.pod, offer.supply, wanted) for wanted in offer.unknown)
+
+    @cached_property
+    def own_offers(self) -> list[Offer]:
+        """Those of the instance type that the def is sized for. The pod may land on its fleet's other types too."""
+        intent = self.workload.intent
+        return [o for o in self.work.offers if intent is None or o.supply.machine.name == intent.instance_type]
+
+    @cached_property
+    def home(self) -> Offer | None:
+        """The best of those."""
+        return max(
+            self.own_offers, key=lambda o: (o.places != (), o.is_usable, -len(o.unknown), o.fit.count), default=None
+        )
+
+    @property
+    def per_node(self) -> int:
+        return self.home.fit.count if self.home else 0
+
+    @cached_property
+    def places(self) -> tuple[Place, ...]:
+        """The inventory's nodes of its own type that admit it."""
+        return tuple(dict.fromkeys(place for offer in self.own_offers for place in offer.places or ()))
+
+    @cached_property
+    def hosts(self) -> list[Host]:
+        """The inventory's nodes, with the seats that those of its own type have for it."""
+        return self._hosts(self.own_offers)
+
+    @cached_property
+    def room(self) -> int | None:
+        """How many runners the inventory's nodes of its own type hold; None if it lists none."""
+        intent = self.workload.intent
+        supplies = (one for one in self.work.nodes.supplies if intent and one.machine.name == intent.instance_type)
+        if all(supply.inventory is None for supply in supplies):
+            return None
+        pods = self._pods(self.work.offers if self.work.pod.spread else self.own_offers)
+        if self.work.pod.spread and len(self.own_offers) < len(self.work.offers):
+            # A spread also counts the domains of the other types, which only their own seats can fill.
+            others = {offer.supply for offer in self.work.offers} - {offer.supply for offer in self.own_offers}
+            pods = min(pods, fill(self.work.pod, [host for host in self.hosts if host.supply not in others]).total())
+        return _least(pods // self.workload.hosts, self.most_companions)
+
+    @cached_property
+    def most_work(self) -> int | None:
+        """How many runners' work all of the cluster's nodes can ever hold; None if nothing bounds it."""
+        if self.work.may_go_elsewhere or (launched := self.work.most_launched()) is None:
+            return None
+        return max(launched, self._pods(self.work.offers)) // self.workload.hosts
+
+    @cached_property
+    def most_companions(self) -> int | None:
+        reach = self.companion
+        if reach is None or reach.may_go_elsewhere or not reach.usable or (launched := reach.most_launched()) is None:
+            return None
+        return max(launched, self.occupancy.room(reach, reach.usable))
+
+    @property
+    def most(self) -> int | None:
+        return _least(self.most_work, self.most_companions)
+
+    @property
+    def claimed_nodes(self) -> Fraction:
+        """The nodes that it would fill at its cap; 0 without a cap."""
+        pods = (self.workload.cap.value or 0) * self.workload.hosts if self.workload.role is Role.RUNNERS else 0
+        return Fraction(pods, self.per_node) if self.per_node else Fraction(0)
+
+    @property
+    def narrowing(self) -> list[str]:
+        """What holds its runners to fewer than its nodes have room for, in words."""
+        pod, levels = self.work.pod, self.home.supply.levels if self.home else {}
+        words = [f"within one {levels.get(key, key)}" for key in together_by(pod)[-1:]]
+        words += (f"spread evenly by {levels.get(one.term.key, one.term.key)}" for one in own_spreads(pod))
+        words += dict.fromkeys(f"one in each {levels.get(term.key, term.key)}" for term in pod.repels(pod))
+        return words + [f"beside {role}" for role in self.occupancy.roles_on(self.places)]
+
+    @property
+    def is_located(self) -> bool:
+        """Whether its selectors leave out some of the inventory's nodes of its type."""
+        groups = (group for offer in self.own_offers for group in offer.supply.inventory or ())
+        return len(self.places) < len({place for group in groups for place in group.places})
+
+    def _pods(self, offers: list[Offer]) -> int:
+        if self._competes(offers):
+            return fill(self.work.pod, self._hosts(offers)).total()
+        return self.occupancy.room(self.work, offers)
+
+    def _competes(self, offers: list[Offer]) -> bool:
+        """Whether companions need nodes of these types, and cannot be beside the work there."""
+        apart = {offer.supply.machine.name for offer in offers if len(offer.pods) == 1}
+        reach = self.companion
+        return bool(reach and reach.is_confined and any(one.supply.machine.name in apart for one in reach.usable))
+
+    def _hosts(self, offers: list[Offer]) -> list[Host]:
+        """Companions that compete for the nodes get as many of them as is best for the number of runners."""
+        hosts = self.occupancy.hosts(self.work, offers)
+        if not (self.companion and self._competes(offers)):
+            return hosts
+        theirs = {host.place: host.seats for host in self.occupancy.hosts(self.companion, self.companion.usable)}
+        work = sum(host.seats for host in hosts)
+        companions = sum(theirs.values()) - sum(theirs.get(host.place, 0) for host in hosts if host.seats)
+        for index, host in reversed(list(enumerate(hosts))):
+            gain = theirs.get(host.place, 0) if host.seats else 0
+            if min(work - host.seats, companions + gain) > min(work, companions):
+                work, companions, hosts[index] = work - host.seats, companions + gain, host._replace(seats=0)
+        return hosts
+
+
+def _least(*bounds: int | None) -> int | None:
+    return min((bound for bound in bounds if bound is not None), default=None)
+
+
+def place(workloads: Sequence[tuple[Workload, ClusterNodes]]) -> list[Placement]:
+    """Services come first, and take their room on the inventory."""
+    empty, occupancy = Occupancy(), Occupancy()
+    placements = []
+    for workload, nodes in workloads:
+        work, is_service = reach_of_work(workload, nodes), workload.role is Role.SERVICE
+        apart = workload.companion if not workload.follows_companion else None
+        placements.append(
+            Placement(workload, work, apart and reach_of(apart, nodes), empty if is_service else occupancy)
+        )
+        if is_service and not work.may_go_elsewhere:
+            occupancy.bind(work, workload.floor.value)
+    return placements
+
+
+def without_room_at_floor(placements: Sequence[Placement]) -> list[tuple[Placement, int]]:
+    """Those whose idle runners find no room beside the others', with how many do. The largest are packed first."""
+    idle = [(one, one.companion or one.work) for one in placements if one.workload.floor.value]
+    idle = [
+        (one, reach) for one, reach in idle if reach.usable and reach.is_confined and one.workload.role is not Role.TASK
+    ]
+    occupancy, short = Occupancy(), []
+    for placement, reach in (
+        sorted(idle, key=lambda pair: max(o.fit.count for o in pair[1].usable)) if len(idle) > 1 else ()
+    ):
+        workload = placement.workload
+        if workload.companion and workload.follows_companion:
+            reach = reach_of(workload.companion, reach.nodes)
+        bound = math.floor(occupancy.bind(reach, workload.floor.value * workload.hosts).total() / workload.hosts)
+        if bound < workload.floor.value:
+            short.append((placement, bound))
+    return short

@@ -1,0 +1,173 @@
+"""Reads what scheduling depends on from a pod that admission has completed."""
+
+from collections.abc import Iterator, Mapping
+
+from fleetgen.documents.document import Fragment
+from fleetgen.errors import BadValueError
+from fleetgen.model.finding import FindingError, Path
+from fleetgen.model.labels import HARD_AFFINITY, HOST_LABEL, OLDER_LABELS, Requirement, Toleration
+from fleetgen.model.pod import ContainerShape, HostPort, NodeNeeds, PodShape, PodTerm, Spread
+from fleetgen.model.quantity import Quantity, parse_quantity
+from fleetgen.model.resources import CPU, MEMORY, Resources
+
+
+def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_range: bool) -> PodShape:
+    """`main` names the container that does the work."""
+    spec, labels = pod["spec"], pod.get("metadata", "labels", default={})
+    every = [*spec["initContainers"], *spec["containers"]]
+    running = [one for one in every if one.path[-2] == "containers" or _is_sidecar(one)]
+    terms = _Terms(pod, namespace, labels)
+    affinity = tuple(map(terms.read, spec["affinity"]["podAffinity"][HARD_AFFINITY]))
+    hard = (one for one in spec["topologySpreadConstraints"] if one.get("whenUnsatisfiable") == "DoNotSchedule")
+    spread = tuple(_spread(one, terms.read(one)) for one in hard)
+    return PodShape(
+        role=role,
+        source=pod,
+        containers=tuple(sorted((_container(one, pod) for one in running), key=lambda one: one.name != main)),
+        requests=_requests(spec),
+        needs=_needs(pod, [*affinity, *(one.term for one in spread)]),
+        namespace=namespace,
+        labels=labels,
+        is_guaranteed=_is_guaranteed(every, has_limit_range),
+        affinity=affinity,
+        anti_affinity=tuple(map(terms.read, spec["affinity"]["podAntiAffinity"][HARD_AFFINITY])),
+        spread=spread,
+        host_ports=tuple(_host_ports(running, on_host_network=spec.get("hostNetwork", default=False))),
+        scheduler=spec.get("schedulerName"),
+        gates=tuple(gate.get("name") for gate in spec["schedulingGates"]),
+    )
+
+
+def quantity(value: Fragment) -> Quantity:
+    """No schema checks quantities, so this may raise a FindingError."""
+    try:
+        return parse_quantity(str(value.data))
+    except BadValueError as error:
+        raise FindingError(error.rule, error.message, value.at(), error.hint or "correct it") from None
+
+
+def amounts(quantities: Fragment, *, keep_zeros: bool = False) -> Resources:
+    """Of a resource list. It may raise likewise."""
+    try:
+        return Resources.of(quantities.data or {}, keep_zeros=keep_zeros)
+    except BadValueError:
+        return Resources.of({name: quantity(value) for name, value in quantities.entries().items()})
+
+
+def requirement(expression: Fragment, inside: Fragment) -> Requirement:
+    """Of a node's label."""
+    key, values = expression.get("key"), tuple(expression.get("values", default=()))
+    return Requirement(OLDER_LABELS.get(key, key), expression.get("operator"), values, _path(expression, inside))
+
+
+def _path(part: Fragment, whole: Fragment) -> Path:
+    return part.path[len(whole.path) :]
+
+
+def _is_sidecar(container: Fragment) -> bool:
+    return bool(container.get("restartPolicy") == "Always")
+
+
+def _container(container: Fragment, pod: Fragment) -> ContainerShape:
+    requests = container["resources"]["requests"]
+    written = {name: str(text) for name, text in requests.get(default={}).items()}
+    return ContainerShape(container.get("name"), amounts(requests), written, _path(container, pod))
+
+
+def _requests(spec: Fragment) -> Resources:
+    """A plain init container runs alone, beside the sidecars before it."""
+    running, peak = Resources(), Resources()
+    for container in spec["initContainers"]:
+        during = running + amounts(container["resources"]["requests"])
+        peak = peak.at_least(during)
+        if _is_sidecar(container):
+            running = during
+    for container in spec["containers"]:
+        running += amounts(container["resources"]["requests"])
+    # A limit of the whole pod stands for its request only where no container has one.
+    whole = amounts(spec["resources"]["limits"]) | running.at_least(peak) | amounts(spec["resources"]["requests"])
+    return Resources(whole) + amounts(spec["overhead"])
+
+
+def _is_guaranteed(containers: list[Fragment], has_limit_range: bool) -> bool | None:
+    sized = [one["resources"] for one in containers if one.get("resources", "requests")]
+    pairs = ((amounts(one["requests"]), amounts(one["limits"])) for one in sized)
+    if not all(requests[name] == limits[name] > 0 for requests, limits in pairs for name in (CPU, MEMORY)):
+        return False
+    return True if len(sized) == len(containers) else False if has_limit_range else None
+
+
+def _needs(pod: Fragment, terms: list[PodTerm]) -> NodeNeeds:
+    spec = pod["spec"]
+    required = [
+        Requirement(OLDER_LABELS.get(key, key), "In", (value,), ("spec", "nodeSelector", key))
+        for key, value in spec.get("nodeSelector", default={}).items()
+    ]
+    if node := spec.get("nodeName"):
+        required.append(Requirement(HOST_LABEL, "In", (node,), ("spec", "nodeName")))
+    # A node without the label of a domain is in none, and takes no pod that has to be counted in one.
+    required += (
+        Requirement(one.key, "Exists", (), (*one.path, "topologyKey")) for one in terms if one.key != HOST_LABEL
+    )
+    written = spec["affinity"]["nodeAffinity"][HARD_AFFINITY]["nodeSelectorTerms"]
+    alternatives = tuple(_alternative(term, pod) for term in written)
+    tolerations = tuple(
+        Toleration(
+            one.get("key", default=""),
+            None if one.get("operator") == "Exists" else one.get("value", default=""),
+            one.get("effect", default=""),
+        )
+        for one in spec["tolerations"]
+    )
+    return NodeNeeds(tuple(required), alternatives or ((),), tolerations)
+
+
+def _alternative(term: Fragment, pod: Fragment) -> tuple[Requirement, ...]:
+    by_name = (requirement(one, pod)._replace(key=HOST_LABEL) for one in term["matchFields"])
+    found = (*(requirement(one, pod) for one in term["matchExpressions"]), *by_name)
+    return found or (Requirement(HOST_LABEL, "In", (), _path(term, pod)),)  # an empty term matches no node
+
+
+class _Terms:
+    def __init__(self, pod: Fragment, namespace: str, labels: Mapping[str, str]) -> None:
+        self._pod, self._namespace, self._labels = pod, namespace, labels
+
+    def read(self, term: Fragment) -> PodTerm:
+        key, selector = term.get("topologyKey"), _selector(term["labelSelector"])
+        for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")):
+            names = [name for name in term.get(field, default=()) if name in self._labels]
+            if selector is not None:
+                selector += [Requirement(name, operator, (self._labels[name],)) for name in names]
+        chosen = None if selector is None else tuple(selector)
+        return PodTerm(OLDER_LABELS.get(key, key), chosen, self._namespaces(term), _path(term, self._pod))
+
+    def _namespaces(self, term: Fragment) -> frozenset[str] | None:
+        """Of a namespace's labels, only the one that holds its name is known."""
+        named, selector = frozenset(term.get("namespaces", default=())), _selector(term["namespaceSelector"])
+        if selector is None:
+            return named or frozenset([self._namespace])
+        is_own = all(one.holds({"kubernetes.io/metadata.name": self._namespace}) for one in selector)
+        return (named | {self._namespace} if is_own else named) if selector else None
+
+
+def _selector(selector: Fragment) -> list[Requirement] | None:
+    if not selector:
+        return None
+    equal = [Requirement(key, "In", (value,)) for key, value in selector.get("matchLabels", default={}).items()]
+    return equal + [requirement(one, one) for one in selector["matchExpressions"]]
+
+
+def _spread(constraint: Fragment, term: PodTerm) -> Spread:
+    return Spread(
+        term,
+        max_skew=max(1, constraint.get("maxSkew")),
+        min_domains=constraint.get("minDomains", default=1),
+        heeds_taints=constraint.get("nodeTaintsPolicy") == "Honor",
+        heeds_selectors=constraint.get("nodeAffinityPolicy") != "Ignore",
+    )
+
+
+def _host_ports(containers: list[Fragment], *, on_host_network: bool) -> Iterator[HostPort]:
+    for port in (port for container in containers for port in container["ports"]):
+        if number := port.get("hostPort") or (on_host_network and port.get("containerPort")):
+            yield HostPort(number, port.get("protocol", default="TCP"), port.get("hostIP") or "0.0.0.0")

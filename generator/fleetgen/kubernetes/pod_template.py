@@ -1,0 +1,81 @@
+"""Typed access to the parts of a pod that are not about scheduling."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from fleetgen.documents.document import Fragment
+
+
+class Variable(NamedTuple):
+    name: str
+    value: str | None
+    """None if it comes from elsewhere, such as a Secret."""
+    source: Fragment
+
+
+class Mount(NamedTuple):
+    volume: str
+    path: str
+    sub_path: str | None
+    source: Fragment
+
+
+class Container:
+    def __init__(self, source: Fragment) -> None:
+        self.source = source
+        self.name: str = source.get("name", default="")
+        self.image: str | None = source.get("image")
+
+    def variable(self, name: str) -> Variable | None:
+        """Of several with one name, the last counts."""
+        items = [item for item in self.source["env"] if item.data.get("name") == name]
+        if not items:
+            return None
+        return Variable(name, None if items[-1]["valueFrom"] else items[-1].get("value", default=""), items[-1])
+
+    @property
+    def mounts(self) -> list[Mount]:
+        return [Mount(m.get("name"), m.get("mountPath"), m.get("subPath"), m) for m in self.source["volumeMounts"]]
+
+
+class PodTemplate:
+    """Of a document that its schema has accepted."""
+
+    def __init__(self, source: Fragment) -> None:
+        self.source, self.spec = source, source["spec"]
+
+    @cached_property
+    def containers(self) -> list[Container]:
+        return [Container(item) for item in self.spec["containers"]]
+
+    @cached_property
+    def init_containers(self) -> list[Container]:
+        return [Container(item) for item in self.spec["initContainers"]]
+
+    def container(self, name: str) -> Container | None:
+        return next((one for one in self.containers if one.name == name), None)
+
+    @cached_property
+    def volumes(self) -> dict[str, Fragment]:
+        return {item.get("name"): item for item in self.spec["volumes"]}
+
+    @property
+    def node_selector(self) -> dict[str, str]:
+        selector: dict[str, str] = self.spec.get("nodeSelector", default={})
+        return selector
+
+    @property
+    def fs_group(self) -> int | None:
+        group: int | None = self.spec.get("securityContext", "fsGroup")
+        return group
+
+    def fields(self, *names: str) -> Iterator[tuple[str, Fragment]]:
+        """Those of these fields of the spec that are set."""
+        return ((name, self.spec[name]) for name in names if self.spec.get(name) is not None)
+
+    @property
+    def other_metadata(self) -> dict[str, Fragment]:
+        """All but labels and annotations."""
+        entries = self.source["metadata"].entries()
+        return {key: value for key, value in entries.items() if key not in ("labels", "annotations")}

@@ -1,0 +1,149 @@
+"""The nodes that one pod can be put on, and how many of it each holds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from fleetgen.hardware.fit import fit
+from fleetgen.kubernetes.matching import Admission, ClusterNodes, admitted_places, match
+from fleetgen.kubernetes.topology import Host, together_by
+from fleetgen.model.finding import Sourced
+from fleetgen.model.labels import HOST_LABEL, UNKNOWN, Requirement
+from fleetgen.model.location import Place
+from fleetgen.model.machine import Demand, Fit
+from fleetgen.model.pod import PodShape
+from fleetgen.model.resources import PODS, Resources
+from fleetgen.model.supply import NodeSupply, Obstacle
+from fleetgen.model.workload import Workload
+
+
+class Offer(NamedTuple):
+    """Nodes that admit a pod. They may still be too small for it."""
+
+    supply: NodeSupply
+    unknown: tuple[Requirement, ...]
+    places: tuple[Place, ...] | None
+    """The inventory's nodes that suit the pod. None where nodes are launched on demand."""
+    demand: Demand
+    fit: Fit
+    pods: tuple[PodShape, ...]
+    """Those that `demand` is the sum of."""
+
+    @property
+    def is_usable(self) -> bool:
+        return self.fit.count > 0 and self.places != ()
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    pod: PodShape
+    nodes: ClusterNodes
+    offers: list[Offer]
+    may_go_elsewhere: bool = False
+    """Whether nodes that fleetgen is not told of may take it."""
+    obstacles: dict[NodeSupply, Obstacle] = field(default_factory=dict)
+    """Why pools that admit it launch no node for this very pod."""
+
+    @cached_property
+    def usable(self) -> list[Offer]:
+        return [offer for offer in self.offers if offer.is_usable]
+
+    @property
+    def is_confined(self) -> bool:
+        """Whether only the inventory's nodes can take it."""
+        return not self.may_go_elsewhere and all(offer.places is not None for offer in self.usable)
+
+    def most_launched(self) -> int | None:
+        """The most that its own constraints allow on nodes that are launched for it; None if they set no bound."""
+        launched = [offer for offer in self.usable if offer.places is None]
+        bounds = [max((offer.fit.count for offer in launched), default=0)]
+        bounds = bounds if not launched or HOST_LABEL in together_by(self.pod) else []
+        for term in self.pod.repels(self.pod):
+            domains = [self._choices(offer.supply, term.key) for offer in self.usable]
+            if all(domains):
+                bounds.append(len(frozenset().union(*filter(None, domains))))
+        return min(bounds, default=None)
+
+    def _choices(self, supply: NodeSupply, key: str) -> frozenset[str] | None:
+        found: frozenset[str] = frozenset()
+        for alternative in self.pod.needs.alternatives:
+            choices = supply.labels.get(key, UNKNOWN)
+            for wanted in (*self.pod.needs.requirements, *alternative):
+                choices = choices.meeting(wanted) if wanted.key == key else choices
+            if choices.values is None:
+                return None
+            found |= choices.values
+        return found
+
+    def bystanders(self) -> Iterator[Host]:
+        """All of the inventory's nodes, without seats, for a spread to count domains by."""
+        for supply in self.nodes.supplies if self.pod.spread else ():
+            selected = set(admitted_places(self.pod.needs, supply))
+            is_tolerated = match(self.pod.needs, {}, supply.taints).taint is None
+            for group in supply.inventory or ():
+                yield from (Host(supply, place, 0, place in selected, is_tolerated) for place in group.places)
+
+
+def reach_of_work(workload: Workload, nodes: ClusterNodes) -> Reach:
+    """A companion that may land on the same nodes is counted beside the work. If it was sent there, they must fit."""
+    pod, companion = workload.placed_pod, workload.companion
+    beside = {admission.supply for admission in nodes.admitting(companion.needs)} if companion else set()
+    if companion and (companion.repels(pod) or companion.shares_a_port_with(pod)):
+        beside.clear()
+    offers = []
+    for admission in nodes.admitting(pod.needs):
+        offer = None
+        if companion and (workload.follows_companion or admission.supply in beside):
+            offer = _offer(admission, (workload.pod, companion), workload.overhead)
+        if offer is None or not (offer.fit.count or workload.follows_companion or workload.is_meant_beside):
+            offer = _offer(admission, (workload.pod,), workload.overhead)
+        offers.append(offer)
+    return _reach(pod, nodes, offers, workload.intent is None and nodes.others_may_admit(pod.needs))
+
+
+def reach_of(pod: PodShape, nodes: ClusterNodes) -> Reach:
+    offers = [_offer(admission, (pod,), Resources()) for admission in nodes.admitting(pod.needs)]
+    return _reach(pod, nodes, offers, nodes.others_may_admit(pod.needs))
+
+
+def _reach(pod: PodShape, nodes: ClusterNodes, offers: list[Offer], may_go_elsewhere: bool) -> Reach:
+    obstacles = dict(_too_little_variety([offer for offer in offers if offer.supply.variety and offer.fit.count]))
+    return Reach(pod, nodes, [offer for offer in offers if offer.supply not in obstacles], may_go_elsewhere, obstacles)
+
+
+def _too_little_variety(offers: list[Offer]) -> Iterator[tuple[NodeSupply, Obstacle]]:
+    pools: dict[str, list[NodeSupply]] = {}
+    for offer in offers:
+        pools.setdefault(offer.supply.name, []).append(offer.supply)
+    for supplies in pools.values():
+        for label, least in supplies[0].variety:
+            found = len({supply.labels.get(label, UNKNOWN).single for supply in supplies} - {None})
+            if found < least.value:
+                reason = f"it needs {least.value} values of {label}, and the types that suit the pod have {found}"
+                obstacle = Obstacle(Sourced(reason, least.source), "lower minValues, or allow more types")
+                yield from ((supply, obstacle) for supply in supplies)
+
+
+def _offer(admission: Admission, pods: tuple[PodShape, ...], overhead: Resources) -> Offer:
+    demand = _demand(pods, overhead)
+    found = fit(demand, admission.supply.node)
+    if found.count > 1 and (reason := next(filter(None, map(_needs_a_node_to_itself, pods)), None)):
+        found = Fit(found.node, found.counts | {reason: 1})
+    return Offer(*admission, demand, found, pods)
+
+
+def _demand(pods: tuple[PodShape, ...], overhead: Resources) -> Demand:
+    pod, asked = pods[0], pods[0].main.requests
+    parts = {"asked": asked, "the rest of the pod": pod.requests.less(asked), "job overhead": overhead}
+    total = pod.requests + overhead + {PODS: len(pods)}
+    for other in pods[1:]:
+        parts[other.role] = other.requests
+        total += other.requests
+    return Demand(parts, total, tuple(one.requests for one in pod.containers), pod.is_guaranteed)
+
+
+def _needs_a_node_to_itself(pod: PodShape) -> str | None:
+    if pod.is_exclusive or pod.host_ports:
+        return "exclusive" if pod.is_exclusive else "hostPort"
+    return "anti-affinity" if any(term.key == HOST_LABEL for term in pod.repels(pod)) else None

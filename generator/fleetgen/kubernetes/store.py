@@ -1,0 +1,117 @@
+"""One cluster's documents, held as its API server would hold them: checked, and found by kind and name."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.kubernetes.limit_ranges import limit_findings, with_defaults
+from fleetgen.kubernetes.objects import ObjectChecker
+from fleetgen.kubernetes.pod_shape import pod_shape
+from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError
+from fleetgen.model.pod import PodShape
+
+_MOST_REMEMBERED = 2000
+
+
+class StoredObject(NamedTuple):
+    path: str
+    """Of its file."""
+    root: Fragment
+
+    @property
+    def name(self) -> str:
+        name: str = self.root.get("metadata", "name")
+        return name
+
+    @property
+    def namespace(self) -> str:
+        return str(self.root.get("metadata", "namespace", default="default"))
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return self.root.document.owners
+
+
+class ObjectStore:
+    def __init__(self, checker: ObjectChecker, shapes: dict[object, PodShape]) -> None:
+        """`shapes` remembers valid pods, from one cluster to the next."""
+        self.checker = checker
+        self.findings: list[Finding] = []
+        self.files: dict[str, list[Document]] = {}
+        self.pods: list[tuple[str, Fragment]] = []
+        """Every pod that gets created, with its namespace."""
+        self._shapes = shapes
+        self._objects: dict[str, dict[tuple[str, str], StoredObject]] = {}
+        self._refused: set[tuple[str, str]] = set()
+        self._limits: dict[str, list[Fragment]] = {}
+
+    def add(self, path: str, document: Document, *, is_object: bool) -> None:
+        self.files.setdefault(path, []).append(document)
+        if not is_object:
+            return
+        stored = StoredObject(path, document.root)
+        if findings := self.checker.object_findings(stored.root):
+            self.report(findings, document.owners)
+            self._refused.add((str(stored.root.get("kind")), str(stored.name)))
+            return
+        kind = f"{document.data['apiVersion'].rpartition('/')[0]}/{document.data['kind']}".lstrip("/")
+        self._objects.setdefault(kind, {})[stored.namespace, stored.name] = stored
+        if kind == "LimitRange":
+            self._limits.setdefault(stored.namespace, []).extend(stored.root["spec"]["limits"])
+
+    @property
+    def has_errors(self) -> bool:
+        """If so, what seems to be missing may only have been refused."""
+        return any(finding.is_error for finding in self.findings)
+
+    def of_kind(self, kind: str) -> list[StoredObject]:
+        """`kind` has its API group before it, if it has one: `batch/Job`."""
+        return list(self._objects.get(kind, {}).values())
+
+    def find(self, kind: str, name: str, namespace: str = "default") -> StoredObject | None:
+        """Raises RefusedError if there is such an object, but nothing can be concluded from it."""
+        if (kind.rpartition("/")[2], name) in self._refused:
+            raise RefusedError
+        return self._objects.get(kind, {}).get((namespace, name))
+
+    def report(self, findings: Iterable[Finding], owners: tuple[Origin, ...]) -> None:
+        self.findings += (replace(finding, owners=owners) for finding in findings)
+
+    @contextmanager
+    def reading(self, owners: tuple[Origin, ...]) -> Iterator[None]:
+        """What fails inside is reported, and the other documents are still read."""
+        try:
+            yield
+        except FindingError as error:
+            self.report([error.finding], owners)
+        except RefusedError as error:
+            self.report(error.findings, owners)
+
+    def require_valid(self, part: Fragment, schema: str) -> None:
+        if findings := self.checker.schema_findings(part, schema):
+            raise RefusedError(findings)
+
+    def create_pod(self, template: Fragment, namespace: str, *, role: str, main: str) -> PodShape:
+        """Takes a pod through admission. What the API server would refuse in it is reported."""
+        if not template.get("spec", "containers"):
+            raise FindingError("missing-key", f"{role} has no containers", template.at("spec"), "add a container")
+        limits = self._limits.get(namespace, [])
+        self.pods.append((namespace, template))
+        pod = with_defaults(template, limits)
+        key = (role, main, namespace, repr(pod.data), repr([item.data for item in limits]))
+        if known := self._shapes.get(key):
+            return known._replace(source=pod)
+        findings = self.checker.pod_findings(pod)
+        try:
+            shape = pod_shape(pod, role=role, main=main, namespace=namespace, has_limit_range=bool(limits))
+        except FindingError as error:
+            raise RefusedError(findings or [error.finding]) from None
+        if findings := findings or list(limit_findings(pod, shape, limits)):
+            self.report(findings, template.document.owners)
+        else:
+            if len(self._shapes) > _MOST_REMEMBERED:
+                self._shapes.clear()
+            self._shapes[key] = shape
+        return shape

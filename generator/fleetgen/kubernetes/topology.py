@@ -1,0 +1,130 @@
+"""How many copies of a pod the scheduler binds, given the constraints that relate them to each other."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from fleetgen.kubernetes.matching import label_at
+from fleetgen.model.labels import HOST_LABEL
+from fleetgen.model.location import Place
+from fleetgen.model.pod import PodShape, Spread
+from fleetgen.model.supply import NodeSupply
+
+
+class Host(NamedTuple):
+    """One of the inventory's nodes, as one pod sees it."""
+
+    supply: NodeSupply
+    place: Place
+    seats: int = 0
+    """How many of the pod it has room for."""
+    is_selected: bool = True
+    is_tolerated: bool = True
+
+    def domain(self, key: str) -> str | None:
+        return self.place.host if key == HOST_LABEL else label_at(self.supply, self.place, key)
+
+    def counts_for(self, spread: Spread) -> bool:
+        """A node without room for the pod counts too, and so may one that repels it: its domain stays empty."""
+        return (self.is_selected or not spread.heeds_selectors) and (self.is_tolerated or not spread.heeds_taints)
+
+
+def is_independent(pod: PodShape) -> bool:
+    """Whether each copy goes wherever there is room, whatever the others do."""
+    return not (pod.affinity or pod.spread or pod.repels(pod))
+
+
+def together_by(pod: PodShape) -> list[str]:
+    """The labels in whose value all copies' nodes agree."""
+    return [term.key for term in pod.affinity if term.selects(pod)]
+
+
+def own_spreads(pod: PodShape) -> list[Spread]:
+    return [spread for spread in pod.spread if spread.term.selects(pod)]
+
+
+def fill(pod: PodShape, hosts: Sequence[Host], most: float = math.inf) -> Counter[Place]:
+    """The pods on each host once no further one binds, or `most` have.
+
+    The first pod decides where an affinity keeps the rest. It is taken to land in the place with most room.
+    """
+    return max(fills(pod, hosts, most), key=Counter.total, default=Counter())
+
+
+def fills(pod: PodShape, hosts: Sequence[Host], most: float = math.inf) -> Iterator[Counter[Place]]:
+    """The same, for each place that the first pod may land in."""
+    keys = together_by(pod)
+    groups: dict[tuple[str | None, ...], list[Host]] = {}
+    for host in hosts:
+        if host.seats:
+            groups.setdefault(tuple(map(host.domain, keys)), []).append(host)
+    spreads = [(spread, _count_domains(spread, hosts)) for spread in own_spreads(pod)]
+    apart = {term.key for term in pod.repels(pod)}
+
+    def tallies() -> list[_Tally]:
+        even = [
+            _Tally(one.term.key, one.max_skew, count if count >= one.min_domains else None) for one, count in spreads
+        ]
+        return even + [_Tally(key, 1, None) for key in sorted(apart)]
+
+    return (_fill(group, tallies(), most) for group in groups.values())
+
+
+def _count_domains(spread: Spread, hosts: Iterable[Host]) -> int:
+    return len({host.domain(spread.term.key) for host in hosts if host.counts_for(spread)} - {None})
+
+
+class _Tally:
+    """The pods in each domain, none of which may get more than `lead` ahead of the emptiest.
+
+    Without a number of domains, the emptiest is taken to have none: with a lead of 1, that is anti-affinity.
+    """
+
+    def __init__(self, key: str, lead: int, domains: int | None) -> None:
+        self.key, self._lead = key, lead
+        self._pods: Counter[str | None] = Counter()
+        self._domains_with = Counter({0: domains or -1})
+        self._fewest = 0
+
+    def allows(self, domain: str | None) -> bool:
+        return domain is None or self._pods[domain] - self._fewest < self._lead
+
+    def add(self, domain: str | None) -> None:
+        self._domains_with[self._pods[domain]] -= 1
+        self._pods[domain] += 1
+        self._domains_with[self._pods[domain]] += 1
+        self._fewest += not self._domains_with[self._fewest]
+
+
+def _fill(hosts: list[Host], tallies: list[_Tally], most: float) -> Counter[Place]:
+    bound: Counter[Place] = Counter()
+    if not tallies:
+        for host in hosts:
+            if (count := int(min(host.seats, most))) > 0:
+                bound[host.place], most = count, most - count
+        return bound
+    waiting = _interleaved([(host, [host.domain(tally.key) for tally in tallies]) for host in hosts])
+    before = None
+    while before != (before := bound.total()):
+        for host, domains in waiting:
+            if most > 0 and all(map(_Tally.allows, tallies, domains)):
+                bound[host.place] += 1
+                most -= 1
+                for tally, domain in zip(tallies, domains, strict=True):
+                    tally.add(domain)
+        waiting = [(host, domains) for host, domains in waiting if bound[host.place] < host.seats]
+    return bound
+
+
+def _interleaved(hosts: list[tuple[Host, list[str | None]]]) -> list[tuple[Host, list[str | None]]]:
+    """Domains take turns, the widest most often, so that one pass over the hosts binds a pod to most of them."""
+    columns = range(len(hosts[0][1]))
+    for column in sorted(columns, key=lambda column: -len({domains[column] for _, domains in hosts})):
+        seen: Counter[str | None] = Counter()
+        turns = []
+        for _, domains in hosts:
+            seen[domains[column]] += 1
+            turns.append(seen[domains[column]])
+        hosts = [hosts[index] for index in sorted(range(len(hosts)), key=turns.__getitem__)]
+    return hosts

@@ -1,0 +1,108 @@
+"""A pod as the scheduler and the kubelet see it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fleetgen.model.finding import Locator, Origin, Path
+from fleetgen.model.labels import Requirement, Toleration
+from fleetgen.model.resources import Resources
+
+
+class ContainerShape(NamedTuple):
+    name: str
+    requests: Resources
+    written: Mapping[str, str]
+    """The requests, in the units that were chosen for them."""
+    path: Path = ()
+
+
+class NodeNeeds(NamedTuple):
+    """What a pod asks of a node's labels and taints."""
+
+    requirements: tuple[Requirement, ...] = ()
+    """All of these must hold."""
+    alternatives: tuple[tuple[Requirement, ...], ...] = ((),)
+    """And all of at least one of these: the terms of its node affinity."""
+    tolerations: tuple[Toleration, ...] = ()
+
+    @property
+    def every_requirement(self) -> list[Requirement]:
+        return [*self.requirements, *(one for term in self.alternatives for one in term)]
+
+
+class PodTerm(NamedTuple):
+    """Some pods, and the node label whose values divide the cluster into the domains in which they are counted."""
+
+    key: str
+    selector: tuple[Requirement, ...] | None
+    """None selects no pod."""
+    namespaces: frozenset[str] | None
+    """None is every namespace."""
+    path: Path = ()
+
+    def selects(self, pod: "PodShape") -> bool:
+        in_namespace = self.namespaces is None or pod.namespace in self.namespaces
+        return in_namespace and self.selector is not None and all(one.holds(pod.labels) for one in self.selector)
+
+
+class Spread(NamedTuple):
+    term: PodTerm
+    max_skew: int = 1
+    min_domains: int = 1
+    heeds_taints: bool = False
+    """Whether nodes whose taints repel the pod are left out of the domains."""
+    heeds_selectors: bool = True
+
+
+class HostPort(NamedTuple):
+    number: int
+    protocol: str
+    address: str
+
+    def clashes(self, other: "HostPort") -> bool:
+        return self[:2] == other[:2] and (self.address == other.address or "0.0.0.0" in (self.address, other.address))
+
+
+class PodShape(NamedTuple):
+    """Only hard constraints are here: a preference never keeps a pod from running."""
+
+    role: str
+    """What messages call it, such as "the runner pod"."""
+    source: Locator
+    containers: tuple[ContainerShape, ...]
+    """Those that run side by side. The first does the work."""
+    requests: Resources
+    """Of the whole pod, as the scheduler counts them."""
+    needs: NodeNeeds = NodeNeeds()
+    namespace: str = ""
+    labels: Mapping[str, str] = {}
+    is_guaranteed: bool | None = False
+    """Whether its QoS class is Guaranteed. None: that depends on a LimitRange that fleetgen does not know."""
+    affinity: tuple[PodTerm, ...] = ()
+    anti_affinity: tuple[PodTerm, ...] = ()
+    spread: tuple[Spread, ...] = ()
+    host_ports: tuple[HostPort, ...] = ()
+    is_exclusive: bool = False
+    """Whether it gets a node to itself, whatever its size."""
+    scheduler: str | None = None
+    gates: tuple[str, ...] = ()
+
+    @property
+    def main(self) -> ContainerShape:
+        return self.containers[0]
+
+    def at(self, *path: str | int) -> Origin:
+        return self.source.at(*path)
+
+    def request_origin(self, resource: str) -> Origin:
+        """Where the main container asks for a resource, or else the container that asks for most of it."""
+        asking = self.main if self.main.requests[resource] else max(self.containers, key=lambda c: c.requests[resource])
+        return self.at(*asking.path, "resources", "requests", resource)
+
+    def repels(self, other: "PodShape") -> list[PodTerm]:
+        """The anti-affinity that keeps the two apart. That of either counts."""
+        pairs = ((self, other), (other, self))
+        return [term for one, against in pairs for term in one.anti_affinity if term.selects(against)]
+
+    def shares_a_port_with(self, other: "PodShape") -> bool:
+        return any(ours.clashes(theirs) for ours in self.host_ports for theirs in other.host_ports)

@@ -1,0 +1,79 @@
+"""Nodes that a cluster has, or can get."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fleetgen.model.finding import Locator, Origin, Sourced, Subject
+from fleetgen.model.labels import ABSENT, FLEET_LABEL, Choices, Taint
+from fleetgen.model.location import NodeGroup
+from fleetgen.model.machine import Machine, NodeShape
+
+
+class NodeLimit(NamedTuple):
+    """The most nodes of one type that a pool may have."""
+
+    nodes: int
+    setting: Sourced[str]
+    """The limit that binds, such as "cpu: 100"."""
+
+
+class Obstacle(NamedTuple):
+    """Why a pool that is meant to have nodes of some type launches none."""
+
+    reason: Sourced[str]
+    hint: str
+
+
+class Variety(NamedTuple):
+    """A pool launches a node only if the types that suit the pod have at least so many values of a label."""
+
+    label: str
+    least: Sourced[int]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class NodeSupply(Subject):
+    """Nodes that are alike, apart from where they are. A pool of several instance types gives one for each."""
+
+    name: str
+    node: NodeShape
+    labels: Mapping[str, Choices]
+    """Of any other label, nothing is known."""
+    taints: tuple[Taint, ...] = ()
+    levels: Mapping[str, str] = field(default_factory=dict)
+    """The level of location that each of these labels tells."""
+    inventory: tuple[NodeGroup, ...] | None = None
+    """The nodes, where they are fixed. None where they are launched on demand."""
+    source: Locator
+    """What `taints` have their paths in."""
+    name_source: Locator
+    """Points to the line that asks for these nodes."""
+    owner: Origin | None = None
+    """The def that it comes from."""
+    daemonsets_source: Locator | None = None
+    policy_source: Locator | None = None
+    is_pool: bool = False
+    """Whether a provisioner launches them, and only for a pod whose labels are all among `labels`."""
+    is_release: bool = False
+    is_reserved: bool = False
+    limit: NodeLimit | None = None
+    variety: tuple[Variety, ...] = ()
+    obstacle: Obstacle | None = None
+    expected: NodeShape | None = None
+    """What the provisioner takes such a node to offer, where a `machine` def says otherwise."""
+    weight: int = 0
+    keep_empty: float = 0
+    """The seconds for which a launched node stays once it is empty."""
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return (self.owner,) if self.owner else ()
+
+    @property
+    def machine(self) -> Machine:
+        return self.node.machine
+
+    @property
+    def fleet(self) -> str | None:
+        return self.labels.get(FLEET_LABEL, ABSENT).single

@@ -1,0 +1,93 @@
+"""Something that runs on nodes, as the rendered documents describe it."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from fleetgen.model.finding import Locator, Origin, Sourced, Subject
+from fleetgen.model.pod import PodShape
+from fleetgen.model.resources import Resources
+
+
+class Role(Enum):
+    RUNNERS = auto()
+    """Runs jobs, and grows from its floor to its cap."""
+    SERVICE = auto()
+    """Is always up, such as the head of a cluster of runners."""
+    TASK = auto()
+    """Runs now and then, and holds no room in between."""
+
+
+class Caps(NamedTuple):
+    """A def's floor and cap in one cluster."""
+
+    floor: int
+    cap: int | None
+    """None is unlimited."""
+    asked: int | str
+    """`max_runners` as it was set: a number, `auto` or `unlimited`."""
+    stopped_by: str | None = None
+    """`pause_runners` or `exclude_regions`, if one of them forces both numbers to 0."""
+
+
+class Intent(NamedTuple):
+    """What the def behind a workload asked for."""
+
+    instance_type: str
+    fleet: str | None
+    is_release: bool
+    size: Resources
+    hosts: int
+    caps: Caps | None
+    """None if a fault in the def leaves them unknown."""
+    keys: Locator
+
+
+class Workers(NamedTuple):
+    """For an engine whose runners each take several tasks at once, and stay for the next."""
+
+    each: int
+    """How many a runner has."""
+    selector: str
+    strategy: str
+    max_idletime: float
+    parallelism: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Workload(Subject):
+    name: str
+    role: Role = Role.RUNNERS
+    pod: PodShape
+    """The one that does the work."""
+    companion: PodShape | None = None
+    """A small pod that each runner has beside it, and that is all there is of an idle runner."""
+    follows_companion: bool = False
+    """Whether `pod` is put on its companion's node, past the scheduler."""
+    is_meant_beside: bool = False
+    """Whether the def leaves the companion no nodes of its own, so that one node has to hold both."""
+    hosts: int = 1
+    """How many of `pod` one runner has."""
+    overhead: Resources = field(default_factory=Resources)
+    """What others inject into `pod`."""
+    floor: Sourced[int]
+    cap: Sourced[int | None]
+    floor_is_spare: bool = False
+    """Whether the floor counts idle runners beside the busy ones."""
+    workers: Workers | None = None
+    owner: Origin | None = None
+    """The def that it comes from."""
+    intent: Intent | None = None
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return (self.owner,) if self.owner else ()
+
+    @property
+    def placed_pod(self) -> PodShape:
+        """The pod whose constraints decide where the work is done."""
+        return self.companion if self.companion and self.follows_companion else self.pod
+
+    @property
+    def has_known_caps(self) -> bool:
+        return self.intent is None or self.intent.caps is not None

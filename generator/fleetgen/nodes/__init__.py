@@ -1,0 +1,46 @@
+"""Where nodes come from. Each folder here is one provisioner: its keys, what it renders, its extraction and rules."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
+
+from fleetgen.kubernetes.matching import ClusterNodes
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
+from fleetgen.render.output import ClusterOutput
+
+NO_PROVISIONER = "none"
+"""It also describes the nodes of runners that are outside Kubernetes."""
+
+
+NodesFor = Callable[[Runner | None], ClusterNodes | None]
+"""Gives the nodes that a def's pods, or those of no def, might land on. None if a fault leaves them unknown."""
+
+
+class Provisioner(ABC):
+    name: str
+    """As in its `keys.schema.yaml`."""
+
+    def resolve(self, pool: Pool) -> Mapping[str, Any]:
+        """Further values of `pool` for templates. They may depend on the def and on `nodepools` alone."""
+        return {}
+
+    @abstractmethod
+    def render(self, output: ClusterOutput, pools: Sequence[Pool]) -> None:
+        """Adds the files for its pools."""
+
+    @abstractmethod
+    def extract(self, store: ObjectStore, cluster: Cluster) -> NodesFor:
+        """Reads its documents back, whoever rendered them, and reports to the store what its own rules find."""
+
+
+@cache
+def provisioners() -> dict[str, Provisioner]:
+    """Each folder's `PROVISIONER`, by name. Importing it registers its rules too."""
+    found = (import_module(f"{__name__}.{one.name}").PROVISIONER for one in iter_modules(__path__) if one.ispkg)
+    return {provisioner.name: provisioner for provisioner in found}

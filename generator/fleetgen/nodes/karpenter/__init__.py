@@ -1,0 +1,29 @@
+"""Karpenter on EC2: a NodePool and an EC2NodeClass for each pool."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.nodes import NodesFor, Provisioner
+from fleetgen.nodes.karpenter import extraction, rendering, rules
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.pool import Pool
+from fleetgen.render.output import ClusterOutput
+
+__all__ = ["PROVISIONER", "rules"]
+
+
+class Karpenter(Provisioner):
+    name = rendering.NAME
+
+    def resolve(self, pool: Pool) -> Mapping[str, Any]:
+        return rendering.pool_variables(pool)
+
+    def render(self, output: ClusterOutput, pools: Sequence[Pool]) -> None:
+        rendering.render(output, pools)
+
+    def extract(self, store: ObjectStore, cluster: Cluster) -> NodesFor:
+        return extraction.extract(store, cluster)
+
+
+PROVISIONER = Karpenter()

@@ -1,0 +1,22 @@
+# The examples of these rules, as files to lay over the project in rules/examples.yaml.
+
+reservation-mismatch:
+  defs/p5.yaml: |
+    fleet:
+      name: p5
+      instances:
+        - type: p5.48xlarge
+          capacity_type: reserved
+
+unknown-to-karpenter:
+  defs/runner.yaml: |
+    machine:
+      name: p4d.24xlarge
+      accelerators: {count: 16}  # time-sliced
+    ---
+    runner:
+      name: sliced
+      instance_type: p4d.24xlarge
+      vcpu: 8
+      memory: 64Gi
+      gpu: 16

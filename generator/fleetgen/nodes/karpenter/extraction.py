@@ -1,0 +1,96 @@
+"""A cluster's NodePools, whoever rendered them, as the nodes that pods can get."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.kubernetes.matching import ClusterNodes
+from fleetgen.kubernetes.store import ObjectStore, StoredObject
+from fleetgen.model.finding import Finding, Origin, RefusedError, Sourced
+from fleetgen.model.labels import ABSENT, FLEET_LABEL, UNKNOWN, Choices
+from fleetgen.model.supply import NodeSupply, Obstacle
+from fleetgen.nodes import NodesFor
+from fleetgen.nodes.karpenter.labels import POOL_LABEL, place_labels
+from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
+from fleetgen.nodes.karpenter.node_pool import NodePool
+from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_findings
+from fleetgen.nodes.karpenter.rendering import NAME, pool_file
+from fleetgen.nodes.settings import daemonsets
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
+from fleetgen.rules.registry import judge
+
+
+def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
+    waiting = {pool_file(pool): pool for pool in cluster.pools if pool.provisioner == NAME and not pool.excluded}
+    refused = {one.name for one in store.of_kind("karpenter.k8s.aws/EC2NodeClass") if not _is_valid_class(store, one)}
+    supplies: list[NodeSupply] = []
+    for stored in store.of_kind("karpenter.sh/NodePool"):
+        with store.reading(stored.owners):
+            supplies += _supplies(store, stored, cluster, waiting.get(stored.path), refused)
+            waiting.pop(stored.path, None)
+    for path, pool in waiting.items() if not store.has_errors else ():
+        for document in store.files.get(path, ())[:1]:
+            hint = "keep the built-in template's apiVersion and kind"
+            store.report(
+                [Finding("invalid-value", "it is no NodePool of Karpenter's", document.fallback, hint)], pool.owners
+            )
+    lost = frozenset(pool.fleet for pool in waiting.values())
+    fleets = Choices(lost, may_lack=True) if cluster.complete else UNKNOWN
+    others = place_labels(cluster.region) | {FLEET_LABEL: fleets, POOL_LABEL: UNKNOWN if lost else ABSENT}
+    absent, modules = dict(_excluded(cluster)), cluster.source.child("modules")
+
+    @cache
+    def nodes(settings: YamlNode) -> ClusterNodes:
+        seen = supplies if settings is cluster.source else [_as_seen_from(settings, one, cluster) for one in supplies]
+        return ClusterNodes(seen, others, absent, modules.place if modules else None)
+
+    def nodes_for(runner: Runner | None) -> ClusterNodes | None:
+        return None if runner and runner.fleet in lost else nodes(runner.settings if runner else cluster.source)
+
+    return nodes_for
+
+
+def _is_valid_class(store: ObjectStore, stored: StoredObject) -> bool:
+    findings = store.checker.further_findings(node_class_findings, stored.root)
+    store.report(findings, stored.owners)
+    return not any(finding.is_error for finding in findings)
+
+
+def _supplies(
+    store: ObjectStore, stored: StoredObject, cluster: Cluster, pool: Pool | None, refused: set[str]
+) -> list[NodeSupply]:
+    _require_no_errors(store, store.checker.further_findings(node_pool_findings, stored.root), stored.owners)
+    reference = stored.root["spec"]["template"]["spec"]["nodeClassRef"]
+    if reference.get("name") in refused:
+        raise RefusedError
+    found = store.find(f"{reference.get('group')}/{reference.get('kind')}", reference.get("name"))
+    node_class = NodeClass.of(found.root["spec"]) if found else NO_CLASS
+    node_pool = NodePool(stored.root, found and found.root, node_class, cluster, pool)
+    _require_no_errors(store, list(judge(node_pool)), stored.owners)
+    return list(node_pool.supplies())
+
+
+def _require_no_errors(store: ObjectStore, findings: list[Finding], owners: tuple[Origin, ...]) -> None:
+    """Nothing is concluded from a pool with an error, which would only be reported again for each of its runners."""
+    store.report(findings, owners)
+    if any(finding.is_error for finding in findings):
+        raise RefusedError
+
+
+def _excluded(cluster: Cluster) -> Iterator[tuple[str, Obstacle]]:
+    for fleet, (first, *_) in cluster.fleets.items():
+        if first.excluded:
+            hint = f"remove {cluster.region} from exclude_regions in {first.owner.file}, or use another fleet"
+            yield fleet, Obstacle(Sourced(f"{fleet} excludes the cluster's region", first.source), hint)
+
+
+def _as_seen_from(settings: YamlNode, supply: NodeSupply, cluster: Cluster) -> NodeSupply:
+    """The block of a runner's module may state larger DaemonSets than that of its fleet's."""
+    stated = daemonsets(supply.machine, settings)
+    if stated == daemonsets(supply.machine, cluster.source):
+        return supply
+    node = replace(supply.node, daemonsets=supply.node.daemonsets.at_least(stated))
+    return replace(supply, node=node, daemonsets_source=settings.child("nodepools", "daemonsets"))

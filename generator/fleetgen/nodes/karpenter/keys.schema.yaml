@@ -1,0 +1,71 @@
+provisioner karpenter:
+  description: Karpenter launches EC2 nodes for the fleets.
+  x-offers: [pools]
+  x-adds:
+    nodepools:
+      node_class: {$ref: '#/$defs/node_class'}
+      node_pool: {$ref: '#/$defs/node_pool'}
+      capacity_reservation_ids: {$ref: '#/$defs/reservationIds', description: For the `reserved` pools.}
+      cpu_consolidate_after:
+        $ref: '#/$defs/consolidateAfter'
+        default: 5m
+        description: How long an empty node is kept.
+      gpu_consolidate_after:
+        $ref: '#/$defs/consolidateAfter'
+        default: 10m
+        description: Likewise, with accelerators.
+      baremetal_consolidate_after:
+        $ref: '#/$defs/consolidateAfter'
+        description: Replaces both for `baremetal` pools.
+      cpu_disruption_budget:
+        $ref: '#/$defs/disruptionBudget'
+        default: 10%
+        description: How many of a pool's nodes Karpenter may remove at once.
+      gpu_disruption_budget:
+        $ref: '#/$defs/disruptionBudget'
+        default: 10%
+        description: Likewise, with accelerators.
+    poolKeys:
+      node_disk_size: {$ref: '#/$defs/disk', x-positive: true, default: 20, description: The root volume.}
+      has_nvme: {type: boolean, default: false, description: 'Pods'' disk is the local NVMe, as RAID0.'}
+      baremetal: {type: boolean, default: false, description: Uses `baremetal_consolidate_after`.}
+      capacity_type: {enum: [on-demand, spot, reserved], default: on-demand, description: How nodes are bought.}
+      capacity_reservation_ids: {$ref: '#/$defs/reservationIds', description: Replaces the cluster's.}
+      topology_manager_policy:
+        enum: [none, best-effort, restricted, single-numa-node]
+        default: best-effort
+        description: The kubelet's. The last two reject pods that they cannot align.
+      topology_manager_scope: {enum: [container, pod], default: container, description: The kubelet's.}
+      ami_selector_tags:
+        type: object
+        additionalProperties: {$ref: '#/$defs/text'}
+        description: Tags that pick an AL2023 image, in place of `al2023@latest`.
+      node_class: {$ref: '#/$defs/node_class'}
+      node_pool: {$ref: '#/$defs/node_pool'}
+
+consolidateAfter:
+  type: string
+  pattern: '^(([0-9]+(s|m|h))+|Never)$'
+  x-hint: write it as 30s, 10m, 1h30m or Never
+disruptionBudget:
+  type: string
+  pattern: '^((100|[0-9]{1,2})%|[0-9]+)$'
+  x-hint: write a number of nodes, or a percentage such as 10%
+
+reservationIds:
+  type: array
+  uniqueItems: true
+  maxItems: 30
+  items:
+    type: string
+    pattern: '^cr-[0-9a-z]+$'
+    x-hint: a reservation's id is cr- and then lower-case letters and digits
+
+node_pool:
+  $ref: '#/$defs/karpenter.sh/v1 NodePool'
+  description: Merged over the NodePool.
+  x-pass-through: true
+node_class:
+  $ref: '#/$defs/karpenter.k8s.aws/v1 EC2NodeClass'
+  description: Merged over the EC2NodeClass.
+  x-pass-through: true

@@ -1,0 +1,66 @@
+"""The labels that Karpenter knows without a pool's declaring them, and their values for each instance type."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from fleetgen.hardware import catalogue
+from fleetgen.model.labels import ABSENT, ANY, ARCH_LABEL, OS_LABEL, TYPE_LABEL, UNKNOWN, Choices, only
+from fleetgen.model.machine import Machine
+from fleetgen.model.quantity import MIB
+from fleetgen.nodes.settings import region_labels
+
+CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type"
+POOL_LABEL = "karpenter.sh/nodepool"
+CLASS_LABEL = "karpenter.k8s.aws/ec2nodeclass"
+INSTANCE = "karpenter.k8s.aws/instance-"
+_OF_OFFERINGS = {
+    CAPACITY_TYPE_LABEL: Choices(frozenset({"on-demand", "spot", "reserved"})),
+    OS_LABEL: ANY,
+    "topology.k8s.aws/zone-id": ANY,
+    "topology.ebs.csi.aws.com/zone": ANY,
+    f"{INSTANCE}tenancy": Choices(frozenset({"default", "dedicated"})),
+    "node.kubernetes.io/windows-build": UNKNOWN,
+    "karpenter.k8s.aws/nitro-sandbox": UNKNOWN,
+    **{f"karpenter.k8s.aws/capacity-reservation-{part}": UNKNOWN for part in ("id", "type", "interruptible")},
+    **{f"karpenter.k8s.aws/placement-group-{part}": UNKNOWN for part in ("id", "partition")},
+}
+_TYPE_NAME = re.compile(r"(?P<category>[a-z]+)(?:-[0-9]+tb)?(?P<generation>[0-9]+)[-a-z0-9]*\.[-a-z0-9]+")
+_REGION_NAME = re.compile(r"[a-z]{2,4}(?:-[a-z]+)+-[0-9]+")
+_ZONE_SUFFIX = r"(?:[a-z]|-[a-z][a-z0-9]+(?:-[a-z0-9]+)+)"  # us-east-2a, or a local zone such as us-east-1-bos-1a
+
+
+def may_be_ec2_type(name: str) -> bool:
+    """Also one that is newer than the catalogue."""
+    known = catalogue.find(name)
+    return known.provider == "ec2" if known else _TYPE_NAME.fullmatch(name) is not None
+
+
+def place_labels(region: str | None) -> dict[str, Choices]:
+    return region_labels(region, _ZONE_SUFFIX) if _REGION_NAME.fullmatch(region or "") else region_labels(region)
+
+
+@cache
+def _table() -> tuple[list[str], dict[str, str]]:
+    _, heading, *rows = Path(__file__).with_name("labels.tsv").read_text(encoding="utf-8").splitlines()
+    return heading.split("\t")[1:], dict(row.split("\t", 1) for row in rows)
+
+
+def type_labels(machine: Machine) -> dict[str, Choices]:
+    """Karpenter takes them from EC2, whatever a `machine` def says of a type that the catalogue has."""
+    known = catalogue.find(machine.name) or machine
+    return _type_labels(known.name, known.arch, known.vcpu, known.memory // MIB)
+
+
+@cache
+def _type_labels(name: str, arch: str, vcpu: int, memory: int) -> dict[str, Choices]:
+    columns, rows = _table()
+    family, _, size = name.partition(".")
+    values = {"family": family, "size": size, "cpu": str(vcpu), "memory": str(memory)}
+    if name in rows:
+        values |= zip(columns, rows[name].split("\t"), strict=True)
+    elif parts := _TYPE_NAME.fullmatch(name):
+        values |= parts.groupdict()
+    found = dict.fromkeys(columns, UNKNOWN) | {key: ABSENT if v == "-" else only(v) for key, v in values.items()}
+    of_type = {INSTANCE + key: choices for key, choices in found.items()}
+    return _OF_OFFERINGS | of_type | {TYPE_LABEL: only(name), ARCH_LABEL: only(arch)}

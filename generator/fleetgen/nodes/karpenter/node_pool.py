@@ -1,0 +1,183 @@
+"""The nodes that one NodePool can launch, type by type, as Karpenter decides it."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from fleetgen.documents.document import Fragment
+from fleetgen.hardware import catalogue
+from fleetgen.hardware.allocatable import karpenter_capacity
+from fleetgen.kubernetes.pod_shape import amounts, requirement
+from fleetgen.model.finding import Origin, Sourced, Subject
+from fleetgen.model.labels import (
+    ABSENT,
+    ANY,
+    FLEET_LABEL,
+    OLDER_LABELS,
+    TYPE_LABEL,
+    UNKNOWN,
+    Choices,
+    Requirement,
+    Taint,
+    only,
+)
+from fleetgen.model.location import NodeGroup
+from fleetgen.model.machine import Machine, NodeShape
+from fleetgen.model.quantity import MIB, parse_duration
+from fleetgen.model.resources import MEMORY, Resources, amount_text, noun
+from fleetgen.model.supply import NodeLimit, NodeSupply, Obstacle, Variety
+from fleetgen.nodes.karpenter import labels as known
+from fleetgen.nodes.karpenter.node_class import NodeClass
+from fleetgen.nodes.settings import daemonsets
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.pool import Pool
+
+
+@dataclass(frozen=True, eq=False)
+class NodePool(Subject):
+    source: Fragment
+    class_source: Fragment | None
+    """None if the EC2NodeClass that it names is not among the documents."""
+    node_class: NodeClass
+    cluster: Cluster
+    pool: Pool | None
+    """The def's entry that it is rendered for."""
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return self.pool.owners if self.pool else ()
+
+    @property
+    def name(self) -> str:
+        name: str = self.source.get("metadata", "name")
+        return name
+
+    @property
+    def class_reference(self) -> Sourced[str]:
+        return self.source["spec"]["template"]["spec"]["nodeClassRef"]["name"].sourced()
+
+    @property
+    def has_reservations(self) -> bool:
+        return self.class_source is None or bool(self.class_source.get("spec", "capacityReservationSelectorTerms"))
+
+    @cached_property
+    def requirements(self) -> list[Requirement]:
+        """To Karpenter, the template's labels are requirements too."""
+        template, path = self.source["spec"]["template"], ("spec", "template", "metadata", "labels")
+        labels = template.get("metadata", "labels", default={})
+        found = [Requirement(OLDER_LABELS.get(key, key), "In", (value,), (*path, key)) for key, value in labels.items()]
+        return found + [requirement(one, self.source) for one in template["spec"]["requirements"]]
+
+    def choices(self, label: str, otherwise: Choices = ANY) -> Sourced[Choices]:
+        """The values that its requirements leave a label, at the last of those requirements."""
+        place = self.source
+        for wanted in (one for one in self.requirements if one.key == label):
+            otherwise, place = otherwise.meeting(wanted), self.source.follow(wanted.path)
+        return Sourced(otherwise, place)
+
+    def supplies(self) -> Iterator[NodeSupply]:
+        """Also those of a type that it names and cannot launch, with the obstacle."""
+        named = self.choices(TYPE_LABEL).value.values
+        names = [*catalogue.names(), *self.cluster.machines] if named is None else sorted(named)
+        own = [self.pool.instance_type] if self.pool else []
+        for name in dict.fromkeys([*own, *names]):
+            machine = catalogue.find_among(self.cluster.machines, name)
+            if machine and (name in own or known.may_be_ec2_type(name)):
+                labels, obstacle = self._labels(machine)
+                if not obstacle or name in own or named:
+                    yield self._supply(machine, labels, obstacle)
+
+    def _labels(self, machine: Machine) -> tuple[dict[str, Choices], Obstacle | None]:
+        is_inventoried = self.cluster.groups_of(machine.name) is not None
+        labels = known.type_labels(machine) | known.place_labels(None if is_inventoried else self.cluster.region)
+        labels |= {known.POOL_LABEL: only(self.name), known.CLASS_LABEL: only(self.class_reference.value)}
+        obstacle = None
+        for wanted in self.requirements:
+            had = labels.get(wanted.key, UNKNOWN)
+            if left := had.meeting(wanted):
+                labels[wanted.key] = left
+            elif obstacle is None:
+                reason = f"it requires {wanted}, and {machine.name} has {had}"
+                obstacle = Obstacle(Sourced(reason, self.source.follow(wanted.path)), "change that requirement")
+        return dict.fromkeys((FLEET_LABEL, self.cluster.label("runner-class")), ABSENT) | labels, obstacle
+
+    def _supply(self, machine: Machine, labels: dict[str, Choices], obstacle: Obstacle | None) -> NodeSupply:
+        spec, cluster = self.source["spec"], self.cluster
+        settings = self.pool.settings if self.pool else cluster.source
+        overhead = settings.get("nodepools", "vm_memory_overhead")
+        node = self.node_class.node(machine, overhead, daemonsets(machine, settings))
+        published = catalogue.find(machine.name) or machine
+        expected = None if published is machine else self.node_class.expected(published, overhead)
+        limit, too_low = self._limit(published, overhead) if spec["limits"] else (None, None)
+        levels = {label: level for level, label in cluster.location_labels.items()}
+        groups = cluster.groups_of(machine.name)
+        inventory = groups and tuple(group for group in groups if _is_within(group, labels, levels))
+        if inventory == ():
+            reason = f"the inventory has no {machine.name} in the places that it requires"
+            obstacle = obstacle or Obstacle(
+                Sourced(reason, self.source["metadata"]["name"]), "correct the inventory, or the pool"
+            )
+        after = spec.get("disruption", "consolidateAfter", default="0s")
+        return NodeSupply(
+            name=self.name,
+            node=node,
+            labels=labels,
+            taints=self._taints,
+            levels=levels,
+            inventory=inventory,
+            source=self.source,
+            name_source=self.source["metadata"]["name"],
+            owner=self.pool.owner if self.pool else None,
+            daemonsets_source=settings.child("nodepools", "daemonsets"),
+            policy_source=self.node_class.policy,
+            is_pool=True,
+            is_release=labels[cluster.label("runner-class")].single == "release",
+            is_reserved=labels[known.CAPACITY_TYPE_LABEL].single == "reserved",
+            limit=limit,
+            variety=self._variety,
+            obstacle=obstacle or too_low,
+            expected=NodeShape(published, expected, node.daemonsets) if expected else None,
+            weight=spec.get("weight", default=0),
+            keep_empty=math.inf if after == "Never" else parse_duration(after),
+        )
+
+    @cached_property
+    def _taints(self) -> tuple[Taint, ...]:
+        """Startup taints are not among them: they are gone before a pod is placed."""
+        taints = self.source["spec"]["template"]["spec"]["taints"]
+        hard = (one for one in taints if one.get("effect") != "PreferNoSchedule")
+        return tuple(Taint(one.get("key"), one.get("value", default=""), one.get("effect"), one.path) for one in hard)
+
+    @cached_property
+    def _variety(self) -> tuple[Variety, ...]:
+        """`minValues` of the labels that tell types apart."""
+        wanted = (one for one in self.source["spec"]["template"]["spec"]["requirements"] if one["minValues"])
+        keyed = ((requirement(one, self.source).key, one["minValues"].sourced()) for one in wanted)
+        return tuple(Variety(key, least) for key, least in keyed if key == TYPE_LABEL or key.startswith(known.INSTANCE))
+
+    def _limit(self, machine: Machine, overhead: float) -> tuple[NodeLimit | None, Obstacle | None]:
+        """A node is launched only if its whole capacity fits under what remains of each limit."""
+        limits = self.source["spec"]["limits"]
+        each = karpenter_capacity(machine, self.node_class.disk(machine), overhead) + {"nodes": 1}
+        allowed = amounts(limits, keep_zeros=True)
+        counts = {name: most // each[name] for name, most in allowed.items() if each[name]}
+        if not counts:
+            return None, None
+        name = min(counts, key=counts.__getitem__)
+        written = limits[name]
+        limit = NodeLimit(counts[name], Sourced(f"{name}: {written.data}", written))
+        return limit, None if counts[name] else _too_low(machine, name, each, allowed, written)
+
+
+def _too_low(machine: Machine, name: str, each: Resources, allowed: Resources, written: Fragment) -> Obstacle:
+    size = amount_text(name, each[name], exact=False)
+    reason = f"its limit on {noun(name)} is {written.data}, and one {machine.name} counts as {size}"
+    lacks_a_unit = name == MEMORY and 0 < allowed[name] < 16 * MIB
+    hint = f"give the limit a unit: {written.data}Gi" if lacks_a_unit else f"raise the limit to {size} or more"
+    return Obstacle(Sourced(reason, written), hint)
+
+
+def _is_within(group: NodeGroup, labels: Mapping[str, Choices], levels: Mapping[str, str]) -> bool:
+    stated = ((label, place.name(level)) for place in group.places[:1] for label, level in levels.items())
+    return all(name is None or labels.get(label, ANY).allows(name) for label, name in stated)

@@ -1,0 +1,105 @@
+"""The NodePool and the EC2NodeClass of each pool."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source
+from fleetgen.model.finding import Origin
+from fleetgen.model.quantity import GIB
+from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL
+from fleetgen.project.pool import Pool
+from fleetgen.project.resolve.layers import blocks
+from fleetgen.render.output import ClusterOutput, Overlay
+from fleetgen.render.views import View, gib
+
+NAME = "karpenter"
+_USER_DATA = "karpenter/user-data.txt.j2"
+
+
+def pool_file(pool: Pool) -> str:
+    return f"manifests/{pool.module}/pool-{pool.name}.yaml"
+
+
+def pass_through(pool: Pool, key: str) -> tuple[YamlNode, ...]:
+    return blocks(key, pool.settings.child("nodepools"), pool.written)
+
+
+def pool_variables(pool: Pool) -> View:
+    keys, nodepools = pool.source, pool.settings.entries()["nodepools"]
+    kind = "gpu" if pool.machine.has_accelerators else "cpu"
+    baremetal = keys.get("baremetal") and nodepools.get("baremetal_consolidate_after")
+    inherited = nodepools.get("capacity_reservation_ids", default=[]) if keys.get("capacity_type") == "reserved" else []
+    return {
+        "node_disk_size": gib(keys.get("node_disk_size")),
+        "root_volume_size": f"{-(-keys.get('node_disk_size').whole // GIB)}Gi",
+        "capacity_reservation_ids": keys.get("capacity_reservation_ids", default=inherited),
+        "consolidate_after": baremetal or nodepools.get(f"{kind}_consolidate_after"),
+        "disruption_budget": nodepools.get(f"{kind}_disruption_budget"),
+    }
+
+
+def render(output: ClusterOutput, pools: Sequence[Pool]) -> None:
+    for pool in pools:
+        with output.attempt(pool.owner):
+            _render_pool(output, pool)
+
+
+def _render_pool(output: ClusterOutput, pool: Pool) -> None:
+    views, templates, owners = output.views, output.templates, pool.owners
+    variables = {
+        "pool": views.pool(pool),
+        "fleet": views.fleet(pool.fleet),
+        "cluster": views.cluster(pool.module),
+        "labels": output.labels(pool.module),
+    }
+    node_pool = output.document(
+        "karpenter/node-pool.yaml.j2",
+        variables,
+        owners,
+        overlays=[Overlay(pass_through(pool, "node_pool"))],
+        sources=partial(_node_pool_sources, pool),
+    )
+    script = (pool.script or "").rstrip("\n")
+    boundary = "==BOUNDARY=="
+    while boundary in script:
+        boundary += "="
+    node_config = output.document(
+        "karpenter/node-config.yaml.j2", variables, owners, sources=partial(_node_config_sources, pool)
+    )
+    parts = {"node_config": node_config.text, "script": script, "boundary": boundary}
+    user_data = templates.render(_USER_DATA, variables | parts)
+    own_template = templates.origin(_USER_DATA) if templates.is_override(_USER_DATA) else None
+    node_class = output.document(
+        "karpenter/node-class.yaml.j2",
+        variables | {"user_data": user_data},
+        owners,
+        overlays=[Overlay(pass_through(pool, "node_class"))],
+        sources=partial(_node_class_sources, pool, user_data, own_template),
+        embedded=[node_config],
+    )
+    output.add_objects(pool_file(pool), node_pool, node_class)
+
+
+def _node_pool_sources(pool: Pool) -> list[YamlNode]:
+    bought = {"key": CAPACITY_TYPE_LABEL, "values": [pool.source.get("capacity_type")]}
+    template = {
+        "metadata": {"labels": pool.source.child("extra_labels")},
+        "spec": {"requirements": [source(bought, pool.at("capacity_type"))]},
+    }
+    return [source({"metadata": {"name": source(pool.name, pool.type_origin)}, "spec": {"template": template}})]
+
+
+def _node_config_sources(pool: Pool) -> list[YamlNode]:
+    keys = {"topologyManagerPolicy": "topology_manager_policy", "topologyManagerScope": "topology_manager_scope"}
+    return [source({"spec": {"kubelet": {"config": {field: pool.source.child(key) for field, key in keys.items()}}}})]
+
+
+def _node_class_sources(pool: Pool, user_data: str, template: Origin | None) -> list[YamlNode]:
+    """`template` is the site's own for the user data, if it has one."""
+    size = source(pool.variables["root_volume_size"], pool.at("node_disk_size"))
+    spec = {
+        "blockDeviceMappings": [{"ebs": {"volumeSize": size}}],
+        "userData": source(user_data, template or pool.at("user_data_script")),
+    }
+    return [source({"spec": spec})]

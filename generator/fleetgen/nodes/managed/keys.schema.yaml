@@ -1,0 +1,3 @@
+provisioner none:
+  description: nodes are managed elsewhere, and runners select them by instance type.
+  x-offers: []

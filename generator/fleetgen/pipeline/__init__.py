@@ -1,0 +1,170 @@
+"""The stages in order: read, check schemas, resolve, render, extract, judge."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from fleetgen.errors import UsageError
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.model.finding import Finding, FindingError, Origin, distinct
+from fleetgen.model.text import quoted, suggestion
+from fleetgen.pipeline.clusters import Parts, verdicts
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.deployment import Deployment
+from fleetgen.project.folder import Folder
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.load.project import read_project
+from fleetgen.project.resolve.clusters import resolve
+from fleetgen.project.runner import Runner
+from fleetgen.render.environment import built_in_templates
+from fleetgen.rules.policy import Policy
+from fleetgen.rules.registry import judge_across
+from fleetgen.rules.templates import unused_templates
+
+_OF_DOCUMENTS = ("invalid-value", "missing-key", "unknown-key")
+_UNREAD = ("yaml-syntax", "input-limit", "unreadable-file")
+Progress = Callable[[int, int], None]
+"""Told how many clusters are rendered, and how many there are."""
+
+
+@dataclass(slots=True)
+class Project:
+    """A project as far as its faults let it be worked out. Nothing has been written."""
+
+    folder: Folder
+    inputs: Inputs
+    only: str | None
+    clusters: dict[str, Cluster]
+    """Those that were asked for and whose own settings are valid."""
+    findings: list[Finding]
+    """Those that touch the clusters that were asked for."""
+    files: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The rendered text, by cluster and path. Complete only if there are no errors."""
+    deployments: dict[str, Deployment] = field(default_factory=dict)
+    """Only if they were asked for. `auto` then has its number in `clusters` too."""
+    errors_elsewhere: int = 0
+
+    @property
+    def has_errors(self) -> bool:
+        return any(finding.is_error for finding in self.findings)
+
+    @property
+    def is_resolved(self) -> bool:
+        """Whether every value is known, whatever the rules make of them."""
+        all_there = self.only is not None or len(self.clusters) == len(self.inputs.clusters)
+        known = all(cluster.is_resolved for cluster in self.clusters.values())
+        unread = any(finding.rule in _UNREAD for finding in self.findings)
+        return bool(self.clusters) and all_there and known and not unread
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether every runner's pods and nodes are known too."""
+        placed = [one for one in self.deployments.values() if one.is_complete]
+        return self.is_resolved and len(placed) == len(self.clusters)
+
+    def status(self, *, strict: bool) -> int:
+        return int(self.has_errors or (strict and bool(self.findings)))
+
+    def runner(self, name: str, cluster: str) -> Runner:
+        if found := self.clusters[cluster].runner(name):
+            return found
+        modules = [one.module.name for one in self.inputs.definitions if (one.kind, one.name) == ("runner", name)]
+        others = (runner.name for runner in self.clusters[cluster].runners)
+        hint = f"it does not deploy the module {modules[0]}" if modules else suggestion(name, others)
+        raise UsageError(f"{cluster} has no runner called {quoted(name)}", hint)
+
+    def placement(self, name: str, cluster: str) -> Placement:
+        runner = self.runner(name, cluster)
+        if runner.name not in self.deployments[cluster].runners:
+            raise UsageError(f"{runner.name} renders nothing that runs on a node", "give it an engine, or a link_scan")
+        return self.deployments[cluster].runners[runner.name]
+
+
+def build(
+    folder: Folder, only: str | None = None, *, inspect: bool = False, progress: Progress | None = None
+) -> Project:
+    """`only` narrows the result to one cluster. With `inspect`, it has the `deployments` too."""
+    return build_from(folder, read_project(folder), only, inspect=inspect, progress=progress)
+
+
+def build_from(
+    folder: Folder, inputs: Inputs, only: str | None = None, *, inspect: bool = False, progress: Progress | None = None
+) -> Project:
+    if only is not None and inputs.clusters and only not in inputs.clusters:
+        raise UsageError(f"no cluster is called {quoted(only)}", suggestion(only, inputs.clusters))
+    clusters, unresolved = resolve(inputs, Parts())
+    policy = Policy(inputs)
+    project = Project(folder, inputs, only, {name: c for name, c in clusters.items() if only in (None, name)}, [])
+    # A verdict needs the other clusters too, for what they register. A look at one cluster does not.
+    others = [] if inspect else [cluster for name, cluster in clusters.items() if name not in project.clusters]
+    judged = _judge(project, [*project.clusters.values(), *others], inspect, progress) if project.clusters else ()
+    findings = [*inputs.findings, *policy.findings, *unresolved, *_blaming_templates(judged, inputs)]
+    is_whole = only is None and not any(finding.is_error for finding in findings)
+    project.findings = distinct(policy.apply(findings, _fully_checked(clusters.values()) if is_whole else ()))
+    if only is not None:
+        _narrow(project, only)
+    return project
+
+
+def _judge(project: Project, clusters: list[Cluster], inspect: bool, progress: Progress | None) -> Iterator[Finding]:
+    yield from unused_templates(project.inputs, built_in_templates())
+    notes = {}
+    try:
+        for cluster, verdict in zip(
+            clusters, verdicts(project.inputs, clusters, keep_deployments=inspect), strict=True
+        ):
+            notes[cluster.id] = verdict.notes
+            yield from verdict.findings
+            if cluster.id in project.clusters:
+                project.files[cluster.id] = verdict.files
+            if verdict.deployment:
+                project.deployments[cluster.id] = verdict.deployment
+                project.clusters[cluster.id] = verdict.deployment.cluster
+            if progress:
+                progress(len(notes), len(clusters))
+    except FindingError as error:
+        is_elsewhere = project.files.keys() == project.clusters.keys() and len(notes) < len(clusters)
+        yield replace(error.finding, clusters=(clusters[len(notes)].id,) if is_elsewhere else ())
+        return
+    if len(clusters) == len(project.inputs.clusters) or not inspect:
+        yield from judge_across({name: notes[name] for name in project.inputs.clusters if name in notes})
+
+
+def _blaming_templates(findings: Iterable[Finding], inputs: Inputs) -> Iterator[Finding]:
+    """A wrong line of a template spoils every runner, each with other figures. The first stands for all."""
+    templates = {f"{inputs.settings.templates}/{name}" for name in inputs.templates}
+    first: dict[tuple[Origin, str], Finding] = {}
+    for found in findings:
+        if found.origin.file in templates and found.is_error:
+            if found.rule in _OF_DOCUMENTS:
+                path = found.origin.path
+                found = replace(
+                    found, rule="invalid-output", message=f"{path}: {found.message}" if path else found.message
+                )
+            fault = found.rule if found.origin.route else re.sub(r"\d\w*", "", found.message)
+            found = replace(first.setdefault((found.origin, fault), found), clusters=found.clusters)
+        yield found
+
+
+def _fully_checked(clusters: Iterable[Cluster]) -> set[Origin]:
+    """A paused def raises fewer warnings than it will when it runs again."""
+    active: set[Origin] = set()
+    resting: set[Origin] = set()
+    for cluster in clusters:
+        for runner in cluster.runners:
+            (resting if runner.caps.stopped_by == "pause_runners" else active).add(runner.owner)
+        active |= {pool.owner for pool in cluster.pools}
+    return active - resting
+
+
+def _narrow(project: Project, only: str) -> None:
+    cluster = project.clusters.get(only)
+    deployed = cluster.modules if cluster and cluster.is_resolved else None
+    modules = project.inputs.modules
+    foreign = {
+        file for module in modules if deployed is not None and module.name not in deployed for file in module.files
+    }
+    touching = [f for f in project.findings if (only in f.clusters if f.clusters else f.origin.file not in foreign)]
+    if deployed is not None or any(finding.is_error for finding in touching):
+        project.errors_elsewhere = sum(f.is_error for f in project.findings) - sum(f.is_error for f in touching)
+        project.findings = touching

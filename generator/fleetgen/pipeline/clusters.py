@@ -1,0 +1,70 @@
+"""Deploys clusters on paper, in child processes where a site's code has to be confined or a second core pays."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fleetgen.engines import engines
+from fleetgen.model.finding import Origin
+from fleetgen.nodes import provisioners
+from fleetgen.pipeline.deploying import Deployer, Verdict
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
+from fleetgen.project.settings import CLUSTERS_FILE
+from fleetgen.render.processes import Watch, in_children
+from fleetgen.render.sizes import check_total_size
+from fleetgen.render.templates import site_templates
+from fleetgen.rules.registry import RULES, Rule
+
+_DEFS_WORTH_A_PROCESS = 200
+_MOST_PROCESSES = 4
+
+
+class Parts:
+    """The engines' and provisioners' share in resolving."""
+
+    def __init__(self) -> None:
+        self._engines, self._provisioners = engines(), provisioners()
+
+    def runner(self, runner: Runner) -> Runner:
+        for engine in sorted(
+            self._engines, key=lambda engine: engine.name != runner.engine.name
+        ):  # its own comes first
+            if engine.serves(runner):
+                runner = replace(runner, values=engine.resolve(runner))
+        return runner
+
+    def pool(self, pool: Pool) -> Pool:
+        return replace(pool, variables=self._provisioners[pool.provisioner].resolve(pool))
+
+
+def known_rules() -> dict[str, Rule]:
+    """With those that engines and provisioners register when they are loaded."""
+    Parts()
+    return RULES
+
+
+def verdicts(inputs: Inputs, clusters: Sequence[Cluster], *, keep_deployments: bool) -> Iterator[Verdict]:
+    """One for each cluster, in order. Raises FindingError if a site's code passes its limits."""
+
+    def start(watch: Watch) -> Deployer:
+        return Deployer(inputs, watch, keep_deployments=keep_deployments)
+
+    settings = inputs.settings
+    has_site_code = bool(settings.checks or settings.outputs or site_templates(inputs))
+    defs = sum(len(cluster.runners) + len(cluster.pools) for cluster in clusters)
+    processes = (
+        1 if keep_deployments else min(_cores(), _MOST_PROCESSES, len(clusters), 1 + defs // _DEFS_WORTH_A_PROCESS)
+    )
+    is_in_process = processes <= 1 and not has_site_code
+    size = 0
+    for verdict in map(start(Watch()), clusters) if is_in_process else in_children(start, clusters, processes):
+        size += sum(map(len, verdict.files.values()))
+        check_total_size(size, Origin(CLUSTERS_FILE))
+        yield verdict
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,150 @@
+"""One cluster, from its resolved defs to a verdict: render, extract, place, judge."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.engines import engines, pinning
+from fleetgen.kubernetes.matching import ClusterNodes
+from fleetgen.kubernetes.objects import ObjectChecker
+from fleetgen.kubernetes.placement import place
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import Finding, Origin, Subject
+from fleetgen.model.pod import PodShape
+from fleetgen.model.resources import Resources
+from fleetgen.model.workload import Intent, Role, Workload
+from fleetgen.nodes import NO_PROVISIONER, provisioners
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.deployment import Deployment
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.runner import Runner
+from fleetgen.render import site
+from fleetgen.render.output import ClusterOutput, RenderCache
+from fleetgen.render.processes import Watch
+from fleetgen.render.templates import Templates
+from fleetgen.render.views import View, Views
+from fleetgen.rules.registry import Notes, judge, take_notes
+
+
+class Verdict(NamedTuple):
+    files: dict[str, str]
+    findings: list[Finding]
+    notes: Notes
+    deployment: Deployment | None
+    """None if it was not asked for: it is large to send between processes."""
+
+
+@dataclass
+class _Reading:
+    """A cluster rendered and read back once."""
+
+    output: ClusterOutput
+    store: ObjectStore
+    deployment: Deployment
+    subjects: list[Subject] = field(default_factory=list)
+
+
+class Deployer:
+    """Deploys nothing but on paper. One serves all the clusters of a process, and remembers what they share."""
+
+    def __init__(self, inputs: Inputs, watch: Watch, *, keep_deployments: bool) -> None:
+        self._library, self._keep = inputs.library, keep_deployments
+        self._cache = RenderCache(inputs.settings, Templates(inputs, watch))
+        self._checker = ObjectChecker(inputs.library)
+        self._pool_views: dict[YamlNode, View] = {}
+        self._shapes: dict[object, PodShape] = {}
+
+    def __call__(self, cluster: Cluster) -> Verdict:
+        findings = list(judge(cluster, *(pool for pool in cluster.pools if not pool.excluded), *cluster.runners))
+        failed = {owner for finding in findings if finding.is_error for owner in finding.owners}
+        if any(
+            map(_is_to_be_counted, cluster.runners)
+        ):  # pods and pools first, and then the caps that follow from them
+            trial = self._read(_with_caps(cluster, None), failed)
+            cluster = _with_caps(cluster, trial.deployment)
+        reading = self._read(cluster, failed)
+        site.run_checks(reading.output)
+        # What a def with an error renders is still judged, but its being refused would only repeat that error.
+        findings += (
+            one for one in (*reading.output.findings, *reading.store.findings) if failed.isdisjoint(one.owners)
+        )
+        findings += judge(*reading.subjects)
+        findings = [replace(finding, clusters=(cluster.id,)) for finding in findings]
+        return Verdict(
+            reading.output.files, findings, take_notes(reading.subjects), reading.deployment if self._keep else None
+        )
+
+    def _read(self, cluster: Cluster, failed: Collection[Origin]) -> _Reading:
+        output = ClusterOutput(self._cache, cluster, Views(cluster, self._library, self._pool_views))
+        _render(output, failed)
+        store = ObjectStore(self._checker, self._shapes)
+        for path, document, is_object in output.documents:
+            store.add(path, document, is_object=is_object)
+        nodes_for = {name: provisioner.extract(store, cluster) for name, provisioner in provisioners().items()}
+        runners = {runner.owner: runner for runner in cluster.runners}
+        subjects = list(
+            _held_to_defs((one for engine in engines() for one in engine.extract(store, cluster)), runners, failed)
+        )
+        placeable: list[tuple[Workload, ClusterNodes]] = []
+        workloads = [one for one in subjects if isinstance(one, Workload)]
+        for workload in workloads:
+            runner = runners.get(workload.owner) if workload.owner else None
+            provisioner = runner.provisioner if runner else cluster.source.get("nodepools", "provisioner")
+            if nodes := nodes_for[provisioner or NO_PROVISIONER](runner):
+                placeable.append((workload, nodes))
+        placed = {workload.owner for workload, _ in placeable if workload.intent}
+        is_complete = all(owner in placed for owner, runner in runners.items() if "jobs" in runner.engine.offers)
+        deployment = Deployment(cluster, place(placeable), is_complete)
+        return _Reading(output, store, deployment, [*subjects, *deployment.placements, deployment])
+
+
+def _render(output: ClusterOutput, failed: Collection[Origin]) -> None:
+    """A site's files come last, so that a clash is theirs."""
+    cluster = output.cluster
+    pools = [pool for pool in cluster.pools if not (pool.excluded or (failed and pool.owner in failed))]
+    for name, provisioner in provisioners().items():
+        provisioner.render(output, [pool for pool in pools if pool.provisioner == name])
+    for engine in engines():
+        engine.render(output, [runner for runner in cluster.runners if engine.serves(runner)])
+    pinning.render_spellings(output)
+    site.render(output)
+
+
+def _held_to_defs(
+    subjects: Iterable[Subject], runners: dict[Origin, Runner], failed: Collection[Origin]
+) -> Iterator[Subject]:
+    for one in subjects:
+        if isinstance(one, Workload) and one.role is not Role.SERVICE and one.owner in runners:
+            yield replace(one, intent=_intent(runners[one.owner], one, has_failed=one.owner in failed))
+        else:
+            yield one
+
+
+def _intent(runner: Runner, workload: Workload, *, has_failed: bool) -> Intent:
+    """A def with an error may ask for what its engine cannot render: no cap, or several hosts."""
+    is_its_work = workload.role is Role.RUNNERS or "jobs" not in runner.engine.offers
+    return Intent(
+        instance_type=runner.machine.name,
+        fleet=runner.fleet,
+        is_release=runner.release,
+        size=Resources.of(runner.size.as_requests() if is_its_work else {}),
+        hosts=workload.hosts if has_failed else runner.hosts,
+        caps=runner.caps if runner.has_known_caps and not (has_failed and runner.caps.cap is None) else None,
+        keys=runner,
+    )
+
+
+def _is_to_be_counted(runner: Runner) -> bool:
+    return runner.caps.asked == "auto" and runner.is_inventoried and not runner.caps.stopped_by
+
+
+def _with_caps(cluster: Cluster, trial: Deployment | None) -> Cluster:
+    """Gives each `auto` the room that it had in a trial. For that trial, any cap will do."""
+
+    def capped(runner: Runner) -> Runner:
+        placement = trial.runners.get(runner.name) if trial else None
+        cap = placement.room or 0 if placement else max(runner.caps.floor, 1)
+        return replace(runner, caps=runner.caps._replace(cap=cap))
+
+    return replace(cluster, runners=tuple(capped(one) if _is_to_be_counted(one) else one for one in cluster.runners))

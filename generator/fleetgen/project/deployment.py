@@ -1,0 +1,35 @@
+"""One cluster as its rendered documents have it: what runs there, and where it finds room."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.model.finding import Subject
+from fleetgen.model.workload import Role
+from fleetgen.project.cluster import Cluster
+
+
+@dataclass(frozen=True, eq=False)
+class Deployment(Subject):
+    cluster: Cluster
+    """With a number for each `max_runners: auto`."""
+    placements: list[Placement]
+    is_complete: bool = True
+    """False if a fault kept some runner's pods or nodes from being read."""
+
+    @cached_property
+    def runners(self) -> dict[str, Placement]:
+        """The placement of each def's own work, in the order of the defs."""
+        of_defs = (one for one in self.placements if one.workload.intent)
+        found = {one.workload.name: one for one in sorted(of_defs, key=lambda one: one.workload.role is Role.RUNNERS)}
+        return {runner.name: found[runner.name] for runner in self.cluster.runners if runner.name in found}
+
+    @property
+    def levels(self) -> dict[str, str]:
+        """The level of location that each of these labels tells."""
+        return {label: level for level, label in self.cluster.location_labels.items()}
+
+    def runners_on(self, instance_type: str) -> list[Placement]:
+        """Those whose caps claim nodes of that type."""
+        claiming = (one for one in self.runners.values() if one.workload.role is Role.RUNNERS)
+        return [one for one in claiming if one.workload.intent and one.workload.intent.instance_type == instance_type]

@@ -1,1 +1,0 @@
-"""Checks of rendered objects: what the API server would refuse, and what differs from what was checked."""

@@ -1,0 +1,183 @@
+"""The files of one cluster, and the documents in them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from fleetgen.documents.document import Document, without_nulls
+from fleetgen.documents.node import YamlNode
+from fleetgen.kubernetes.merge import merged
+from fleetgen.model.finding import Finding, FindingError, Origin, Path, RefusedError, Related
+from fleetgen.model.output import MARKER
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.settings import Settings
+from fleetgen.render import readback
+from fleetgen.render.escape import yaml_text
+from fleetgen.render.sizes import check_size, check_total_size
+from fleetgen.render.templates import MOST_REMEMBERED, Templates
+from fleetgen.render.views import View, Views
+
+Sources = Callable[[], Iterable[YamlNode]]
+"""Says which lines set a document's values. It crosses between processes, so it is a function or a `partial` of one."""
+
+
+class Overlay(NamedTuple):
+    """What the user has to say about one part of a document, such as a pod in it."""
+
+    blocks: Sequence[YamlNode]
+    """The pass-through blocks that go over it."""
+    path: Path = ()
+    sources: Sources = tuple
+    """Of what the template itself puts there."""
+
+
+class RenderedDocument(NamedTuple):
+    path: str
+    document: Document
+    is_object: bool
+    """Whether it is meant for the API server."""
+
+
+@dataclass
+class RenderCache:
+    """What one process reuses from cluster to cluster. About half of all texts repeat."""
+
+    settings: Settings
+    templates: Templates
+    parsed: dict[str, list[Any]] = field(default_factory=dict)
+
+
+class ClusterOutput:
+    def __init__(self, cache: RenderCache, cluster: Cluster, views: Views) -> None:
+        self.cluster, self.views = cluster, views
+        self.settings, self.templates = cache.settings, cache.templates
+        self.files: dict[str, str] = {}
+        self.documents: list[RenderedDocument] = []
+        self.findings: list[Finding] = []
+        self.writers: dict[str, Origin] = {}
+        """What each path, in lower case, is rendered for."""
+        self._parsed = cache.parsed
+        self._size = 0
+        self._objects: dict[tuple[str, ...], Origin] = {}
+
+    def labels(self, module: str) -> dict[str, str]:
+        return {self.cluster.label("module"): module}
+
+    @contextmanager
+    def attempt(self, *owners: Origin) -> Iterator[None]:
+        """What fails inside is reported, and the rest of the cluster is still rendered."""
+        try:
+            yield
+        except FindingError as error:
+            self.findings.append(replace(error.finding, owners=owners))
+        except RefusedError as error:
+            self.findings += (replace(finding, owners=owners) for finding in error.findings)
+
+    def read(self, template: str, text: str) -> list[Any]:
+        """The YAML documents in what a template has rendered. Their data is shared, so it must not be changed."""
+        if text not in self._parsed:
+            if len(self._parsed) > MOST_REMEMBERED:
+                self._parsed.clear()
+            origin = self.templates.origin(template)
+            if self.templates.is_override(template):
+                self._parsed[text] = without_nulls(readback.documents(text, origin))
+            else:
+                self._parsed[text] = readback.trusted_documents(text, origin)
+        return self._parsed[text]
+
+    def traced(self, template: str, data: Any, owners: Sequence[Origin], sources: Sources = tuple) -> Document:
+        """A value that no source accounts for is a site's template's doing, or else the def's."""
+        text = self.templates.override_text(template)
+        fallback = owners[0] if text is None else self.templates.origin(template)
+        return Document(data, fallback, sources, text, tuple(owners))
+
+    def document(
+        self,
+        template: str,
+        variables: View,
+        owners: Sequence[Origin],
+        *,
+        overlays: Sequence[Overlay] = (),
+        sources: Sources = tuple,
+        embedded: Sequence[Document] = (),
+    ) -> Document:
+        """One YAML document: rendered, read back, and merged with the pass-through blocks."""
+        text, origin = self.templates.render(template, variables), self.templates.origin(template)
+        if len(read := self.read(template, text)) != 1:
+            message = f"it renders {len(read)} documents, where one is needed"
+            raise FindingError("invalid-output", message, origin, "render further objects through outputs")
+        data = read[0]
+        try:
+            for overlay in overlays:
+                data = _merged_at(data, overlay.path, overlay.blocks) if overlay.blocks else data
+        except (LookupError, TypeError, AttributeError):
+            message = "what it renders has no place for the pass-through blocks"
+            raise FindingError("invalid-output", message, origin, "keep the built-in template's structure") from None
+        text = text if data is read[0] else yaml_text.block(data) + "\n"
+        document = self.traced(template, data, owners, partial(_with_overlays, sources, overlays, data))
+        document.text, document.embedded = text, tuple(embedded)
+        return document
+
+    def add_objects(self, path: str, *documents: Document) -> None:
+        text = "---\n".join(one.text if one.text.endswith("\n") else f"{one.text}\n" for one in documents)
+        self.add(path, documents[0].owners[0], text, objects=documents)
+
+    def add(
+        self,
+        path: str,
+        owner: Origin,
+        text: str,
+        *,
+        objects: Sequence[Document] = (),
+        documents: Sequence[Document] = (),
+        marked: bool = True,
+    ) -> None:
+        """`objects` are those in the text for the API server, and `documents` are any others that are to be judged."""
+        self._once(self.writers, path.lower(), path, owner)
+        for root in (one.root for one in objects) if path.startswith("manifests/") else ():
+            kind, name = root.get("kind"), root.get("metadata", "name")
+            if kind and name:  # two files that hold one object would overwrite each other at every apply
+                key = (str(kind), str(root.get("metadata", "namespace")), str(name))
+                self._once(self._objects, key, f"the {kind} {name}", owner)
+        check_size(len(text), owner)
+        self._size += len(text)
+        check_total_size(self._size, owner)
+        self.files[path] = MARKER + text if marked else text
+        self.documents += (RenderedDocument(path, one, True) for one in objects)
+        self.documents += (RenderedDocument(path, one, False) for one in documents)
+
+    def _once(self, seen: dict[Any, Origin], key: Any, what: str, owner: Origin) -> None:
+        if key in seen:
+            other = () if seen[key] == owner else (Related(seen[key], "the other"),)
+            hint = "give each its own name; an output's path has to differ for each runner or fleet"
+            raise RefusedError([Finding("duplicate-name", f"{what} is rendered twice", owner, hint, related=other)])
+        seen[key] = owner
+
+
+def _merged_at(data: Any, path: Path, blocks: Sequence[YamlNode]) -> Any:
+    if not path:
+        return merged(data, blocks)
+    changed = data.copy()
+    changed[path[0]] = _merged_at(data[path[0]], path[1:], blocks)
+    return changed
+
+
+def _with_overlays(sources: Sources, overlays: Sequence[Overlay], data: Any) -> list[YamlNode]:
+    parts = ((one.path, part) for one in overlays for part in (*one.sources(), *one.blocks))
+    return [*sources(), *(_put_at(data, path, part) for path, part in parts)]
+
+
+def _put_at(data: Any, path: Path, part: YamlNode) -> YamlNode:
+    """The part as a source for the whole document. The texts on the way there say which item of a list is meant."""
+    if not path:
+        return part
+    step = path[0]
+    if isinstance(step, int):
+        return YamlNode(
+            [_put_at(item, path[1:], part) for item in data[step : step + 1]] if isinstance(data, list) else []
+        )
+    entries = data if isinstance(data, dict) else {}
+    texts = {key: YamlNode(value) for key, value in entries.items() if isinstance(value, str)}
+    return YamlNode(texts | {step: _put_at(entries.get(step), path[1:], part)})

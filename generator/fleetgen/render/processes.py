@@ -1,0 +1,125 @@
+"""Child processes for rendering: a second core where it pays, and limits for a site's own code.
+
+Jinja's sandbox bounds neither time nor memory, and no signal handler interrupts `9**(9**9)`. So a child
+arms a timer whose default action ends it, and leaves a note in shared memory of what it was running.
+"""
+
+import mmap
+import os
+import pickle
+import resource
+import signal
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import BinaryIO, Generic, NoReturn, TypeVar
+
+from fleetgen.errors import UnfinishedError
+from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.quantity import MIB
+
+# Seconds of CPU time, so that a busy machine does not fail a valid template.
+_FIRST_ALLOWANCE = 2.0
+_ALLOWANCE_PER_CALL = 0.025
+_MEMORY_ALLOWANCE = 512 * MIB
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Watch:
+    """Times a site's code in a child. In the main process, where none is run, it has nothing to do."""
+
+    def __init__(self, note: mmap.mmap | None = None) -> None:
+        self._note = note
+        self._left = _FIRST_ALLOWANCE
+
+    @contextmanager
+    def site_code(self, origin: Origin) -> Iterator[None]:
+        if self._note is None:
+            yield
+            return
+        self._note.seek(0)
+        pickle.dump(origin, self._note)
+        signal.setitimer(signal.ITIMER_PROF, min(self._left + _ALLOWANCE_PER_CALL, 2 * _FIRST_ALLOWANCE))
+        try:
+            with _memory_cap():
+                yield
+        finally:
+            self._left = signal.setitimer(signal.ITIMER_PROF, 0)[0]
+            self._note[0] = 0
+
+
+class _Child(Generic[Item, Result]):
+    def __init__(self, start: Callable[[Watch], Callable[[Item], Result]], items: Sequence[Item]) -> None:
+        self._note = mmap.mmap(-1, 8192)
+        reading, writing = os.pipe()
+        self._pid = os.fork()
+        if self._pid == 0:
+            os.close(reading)
+            self._serve(start, items, os.fdopen(writing, "wb"))
+        os.close(writing)
+        self._pipe = os.fdopen(reading, "rb")
+
+    def _serve(
+        self, start: Callable[[Watch], Callable[[Item], Result]], items: Sequence[Item], pipe: BinaryIO
+    ) -> NoReturn:
+        try:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.signal(signal.SIGPROF, signal.SIG_DFL)
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            work = start(Watch(self._note))
+            for item in items:
+                pickle.dump(work(item), pipe, pickle.HIGHEST_PROTOCOL)
+                pipe.flush()
+        except (BrokenPipeError, MemoryError):
+            pass
+        except Exception:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+
+    def receive(self) -> Result:
+        try:
+            result: Result = pickle.load(self._pipe)
+        except (EOFError, pickle.UnpicklingError):
+            if self._note[0] == 0:
+                raise UnfinishedError(
+                    "a process that was rendering ended early", "it may have run out of memory"
+                ) from None
+            message = "this ran past the limits on a site's code: 2 s of CPU time, and 512 MiB"
+            origin = pickle.loads(self._note)
+            raise FindingError("input-limit", message, origin, "bound its loops and its arithmetic") from None
+        return result
+
+    def close(self) -> None:
+        os.kill(self._pid, signal.SIGKILL)
+        os.waitpid(self._pid, 0)
+        self._pipe.close()
+        self._note.close()
+
+
+@contextmanager
+def _memory_cap() -> Iterator[None]:
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    with suppress(OSError, ValueError), open("/proc/self/statm", "rb", buffering=0) as usage:  # not on macOS
+        cap = int(usage.read(64).split()[0]) * mmap.PAGESIZE + _MEMORY_ALLOWANCE
+        if soft == resource.RLIM_INFINITY or soft > cap:
+            resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+
+
+def in_children(
+    start: Callable[[Watch], Callable[[Item], Result]], items: Sequence[Item], count: int
+) -> Iterator[Result]:
+    """The result for each item, in order. Each of `count` children calls `start` once to get its function."""
+    with ExitStack() as stack:
+        children = []
+        for first in range(count):
+            children.append(_Child(start, items[first::count]))
+            stack.callback(children[-1].close)
+        for index in range(len(items)):
+            yield children[index % count].receive()

@@ -1,0 +1,89 @@
+"""A site's own outputs and checks."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fleetgen.documents.document import Document, without_nulls
+from fleetgen.model.finding import Finding, FindingError, Origin, Related
+from fleetgen.model.output import RECORD
+from fleetgen.model.text import quoted
+from fleetgen.project.settings import SiteOutput
+from fleetgen.render import readback
+from fleetgen.render.escape.languages import JSON, PYTHON, YAML, language_of
+from fleetgen.render.output import ClusterOutput
+from fleetgen.render.views import View
+
+
+def run_checks(rendered: ClusterOutput) -> None:
+    for runner in rendered.cluster.runners if rendered.settings.checks else ():
+        variables = rendered.views.of_runner(runner)
+        for check in rendered.settings.checks:
+            with rendered.attempt():
+                if not rendered.templates.holds(check.expression, variables, check.origin):
+                    related = (Related(check.origin, "the check"),)
+                    found = Finding(check.id, check.message, runner.owner, check.hint, check.severity)
+                    rendered.findings.append(replace(found, related=related, owners=runner.owners))
+
+
+def render(rendered: ClusterOutput) -> None:
+    for output in rendered.settings.outputs:
+        with rendered.attempt():  # one failure stands for all of the output's files
+            if not rendered.templates.exists(output.template):
+                message = f"no template is called {quoted(output.template)}"
+                hint = rendered.templates.suggestion(output.template)
+                raise FindingError("template-error", message, output.template_origin, hint)
+            for variables in _subjects(rendered, output.each):
+                _render_file(rendered, output, variables)
+    _check_folders(rendered)
+
+
+def _subjects(rendered: ClusterOutput, each: str) -> Iterator[View]:
+    views, runners = rendered.views, rendered.cluster.runners
+    fleets = [fleet for name in views.fleet_names if (fleet := views.fleet(name))]
+    if each == "runner":
+        yield from map(views.of_runner, runners)
+    elif each == "fleet":
+        yield from ({"fleet": fleet, "cluster": views.cluster(fleet["module"])} for fleet in fleets)
+    else:
+        yield {"cluster": views.cluster(), "runners": [views.runner(runner) for runner in runners], "fleets": fleets}
+
+
+def _render_file(rendered: ClusterOutput, output: SiteOutput, variables: View) -> None:
+    path = rendered.templates.render_inline(output.path, variables, output.path_origin)
+    _check_path(path, output.path_origin)
+    language, origin = language_of(path, output.template), rendered.templates.origin(output.template)
+    text = rendered.templates.render(output.template, variables, language)
+    if not text.strip():  # how a template says that this runner or fleet needs no file
+        return
+    objects: list[Document] = []
+    others: list[Document] = []
+    if language is YAML:
+        for data in without_nulls(readback.documents(text, origin)):
+            is_object = isinstance(data, dict) and {"apiVersion", "kind", "metadata"} <= data.keys()
+            kind = objects if is_object or path.startswith("manifests/") else others
+            kind.append(rendered.traced(output.template, data, [output.path_origin]))
+    elif language is JSON:
+        readback.json_value(text, origin)
+    elif language is PYTHON:
+        readback.python_module(text, origin)
+    rendered.add(path, output.path_origin, text, objects=objects, documents=others, marked=False)
+
+
+def _check_path(path: str, origin: Origin) -> None:
+    parts = path.lower().split("/")
+    printable = all(re.fullmatch(r"[^\x00-\x1f\\]+", part) and len(part.encode()) <= 200 for part in parts)
+    if not printable or len(path) > 900 or parts[0] == RECORD or {".", "..", ".git"} & set(parts):
+        hint = "write a path below out/<cluster>/, without .. or a leading /"
+        raise FindingError("invalid-value", f"{quoted(path)} is not a file in the cluster's folder", origin, hint)
+
+
+def _check_folders(rendered: ClusterOutput) -> None:
+    for path in rendered.writers if rendered.settings.outputs else ():
+        parent = path
+        while parent := parent.rpartition("/")[0]:
+            if parent in rendered.writers:
+                message = f"{parent} is rendered as a file, and needed as a folder"
+                rendered.findings.append(
+                    Finding("duplicate-name", message, rendered.writers[parent], "choose another path")
+                )

@@ -1,0 +1,148 @@
+"""Whether a cluster has nodes whose labels and taints admit a pod."""
+
+from collections.abc import Iterator
+
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.refusal import Refusal
+from fleetgen.model.finding import Finding, Related
+from fleetgen.model.labels import UNKNOWN
+from fleetgen.model.supply import NodeSupply
+from fleetgen.model.text import listed, nearest, quoted
+from fleetgen.model.workload import Intent, Workload
+from fleetgen.project.deployment import Deployment
+from fleetgen.rules.registry import ERROR, WARNING, finding, rule
+
+_DEFAULT_SCHEDULER = "default-scheduler"
+
+
+@rule("no-pool", ERROR, on=Placement)
+def no_pool(placement: Placement) -> Iterator[Finding]:
+    """The cluster has no nodes for a pod: its fleet is not deployed, lacks the type, launches none, or repels the pod.
+
+    Add the fleet's module to the cluster or the type to the fleet, or fix the requirement, limit or toleration.
+    """
+    workload = placement.workload
+    for refusal in (one for one in placement.refusals if not one.by_location):
+        if refusal.supply is None:
+            yield _without_nodes(refusal, workload.intent if refusal.reach is placement.work else None)
+        elif refusal.obstacle and workload.cap.value != 0:  # a limit of 0 is a way to close a pool that is not in use
+            reason = refusal.obstacle.reason
+            message = f"{refusal.supply.name} can launch no {refusal.supply.machine.name}: {reason.value}"
+            yield finding(message, at=reason.origin, hint=refusal.obstacle.hint, related=_the_pool(refusal.supply))
+        elif not refusal.match.admits:
+            yield _repelled(refusal, refusal.supply)
+
+
+def _the_pool(supply: NodeSupply) -> list[Related]:
+    return [Related(supply.name_source.at(), "the pool")] if supply.is_pool else []
+
+
+def _repelled(refusal: Refusal, supply: NodeSupply) -> Finding:
+    pod, (unmet, taint, _) = refusal.reach.pod, refusal.match
+    start = f"{pod.role} cannot run on {supply.name}"
+    if unmet is None:
+        assert taint
+        value = f", value: {quoted(taint.value)}" if taint.value else ", operator: Exists"
+        return finding(
+            f"{start}: it does not tolerate the nodes' taint {taint.key}",
+            at=pod.at("spec", "tolerations"),
+            related=[Related(supply.source.at(*taint.path), "the taint")],
+            hint=f"give {pod.role} the toleration {{key: {taint.key}{value}}}",
+        )
+    has = supply.labels.get(unmet.key, UNKNOWN)
+    reason = f"it asks for {unmet}, and " + (
+        "also for something else" if has.meeting(unmet) else f"the nodes have {has}"
+    )
+    hint = "remove that, or change the pool's labels" if supply.is_pool else "remove that"
+    return finding(f"{start}: {reason}", at=pod.at(*unmet.path), related=_the_pool(supply), hint=hint)
+
+
+def _without_nodes(refusal: Refusal, intent: Intent | None) -> Finding:
+    pod, nodes, choosing = refusal.reach.pod, refusal.reach.nodes, refusal.fleet_requirement
+    fleet = intent.fleet if intent else listed(choosing.values, "or") if choosing else None
+    members = [supply for supply in nodes.supplies if fleet and supply.fleet == fleet]
+    if intent and members:
+        types = listed(dict.fromkeys(one.machine.name for one in members if one.is_release == intent.is_release))
+        key = "release" if intent.is_release else "instances"
+        return finding(
+            f"the fleet {fleet} has no {intent.instance_type} under {key}{f'; it has {types}' if types else ''}",
+            at=intent.keys.at("instance_type"),
+            related=[Related(members[0].owner, "the fleet")] if members[0].owner else [],
+            hint="add the type there, or change instance_type or node_fleet",
+        )
+    wanted = choosing or refusal.match.unmet
+    reason, hint = f"no node has {wanted}", "remove that, or add a pool with it"
+    if fleet and fleet in nodes.excluded:
+        reason, hint = nodes.excluded[fleet].reason.value, nodes.excluded[fleet].hint
+    elif fleet:
+        reason, hint = (
+            f"the cluster does not deploy the fleet {fleet}",
+            f"add the module that defines {fleet} to its modules",
+        )
+    return finding(
+        reason if intent else f"{pod.role} would have no nodes: {reason}",
+        at=pod.at(*wanted.path) if wanted else pod.at(),
+        related=[Related(nodes.modules, "the cluster's modules")] if nodes.modules else [],
+        hint=hint,
+    )
+
+
+@rule("selector-needs-nodes", WARNING, on=Placement)
+def selector_needs_nodes(placement: Placement) -> Iterator[Finding]:
+    """A pod asks for a label that its pool does not declare, so Karpenter launches no node for it.
+
+    Declare the label with `extra_labels` in the fleet's entry.
+    """
+    for pod, supply, wanted in placement.undeclared:
+        if wanted.key not in supply.levels:
+            value = wanted.values[0] if wanted.operator == "In" else "VALUE"
+            hint = f"add extra_labels: {{{wanted.key}: {quoted(value)}}} to the fleet's entry"
+            if meant := nearest(wanted.key, [*supply.labels, *supply.levels], cutoff=0.85) or _by_name(
+                wanted.key, supply
+            ):
+                hint = f"did you mean {meant}? Otherwise {hint}"
+            message = f"{supply.name} does not declare {wanted.key}, so only nodes that already run can match"
+            yield finding(message, at=pod.at(*wanted.path), hint=hint)
+
+
+def _by_name(key: str, supply: NodeSupply) -> str | None:
+    return next((label for label in (*supply.levels, *supply.labels) if label.endswith(f"/{key}")), None)
+
+
+@rule("not-checked", on=Workload)
+def waits_for_something_else(workload: Workload) -> Iterator[Finding]:
+    for pod in filter(None, (workload.pod, workload.companion)):
+        if pod.gates:
+            message = f"{pod.role} is not scheduled until something removes its gate {pod.gates[0]}"
+            hint = "make sure that a controller does, and accept this with allow"
+            yield finding(message, at=pod.at("spec", "schedulingGates"), hint=hint)
+
+
+@rule("unknown-scheduler", WARNING, on=Workload)
+def unknown_scheduler(workload: Workload) -> Iterator[Finding]:
+    """A pod names a scheduler that is probably meant to be Kubernetes' own. Under that name none takes it.
+
+    Remove `scheduler_name`, or write `default-scheduler`.
+    """
+    for pod in filter(None, (workload.pod, workload.companion)):
+        name = pod.scheduler or _DEFAULT_SCHEDULER
+        is_a_slip = name in ("default", "scheduler", "kube-scheduler") or (
+            name != _DEFAULT_SCHEDULER and nearest(name, [_DEFAULT_SCHEDULER], 0.9)
+        )
+        if is_a_slip:
+            message = f"Kubernetes' own scheduler is called {_DEFAULT_SCHEDULER}, and takes no pod that names {name}"
+            yield finding(message, at=pod.at("spec", "schedulerName"), hint=f"remove it, or write {_DEFAULT_SCHEDULER}")
+
+
+@rule("not-checked", on=Deployment)
+def follows_unknown_pods(deployment: Deployment) -> Iterator[Finding]:
+    pods = [pod for one in deployment.placements for pod in (one.workload.pod, one.workload.companion) if pod]
+    for placement in deployment.placements:
+        for pod, term in ((reach.pod, term) for reach in placement.reaches for term in reach.pod.affinity):
+            if not any(map(term.selects, (pod, *pods))):
+                yield finding(
+                    f"{pod.role} runs only beside pods that fleetgen does not render, so its room is not checked",
+                    at=pod.at(*term.path),
+                    hint="correct the labelSelector, or accept this with allow if such pods run on its nodes",
+                    about=[placement],
+                )

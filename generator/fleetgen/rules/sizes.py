@@ -1,0 +1,43 @@
+"""The words of findings about sizes."""
+
+from fleetgen.kubernetes.reach import Offer
+from fleetgen.model.quantity import GIB, MIB
+from fleetgen.model.resources import CPU, DISK, MEMORY, amount_text, noun
+from fleetgen.model.text import listed
+from fleetgen.model.workload import Workload
+
+SIZE_KEYS = {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
+
+
+def size_key(resource: str) -> str:
+    return SIZE_KEYS.get(resource, "gpu")
+
+
+def setting(workload: Workload, resource: str) -> str:
+    """What to change: the def's key, if the request is the def's."""
+    intent = workload.intent
+    is_the_defs = intent and intent.size[resource] and intent.size[resource] == workload.pod.main.requests[resource]
+    return size_key(resource) if is_the_defs else f"the request for {noun(resource)}"
+
+
+def figure(resource: str, amount: int) -> str:
+    """Memory in MiB, so that the figures of one subtraction can be compared."""
+    return f"{amount // MIB}Mi" if resource == MEMORY else amount_text(resource, amount, exact=False)
+
+
+def largest(offer: Offer, resource: str, count: int = 1) -> int:
+    """The most that the main container may ask for, if `count` runners are to fit."""
+    others = offer.demand.total[resource] - offer.demand.parts["asked"][resource]
+    most = max(0, offer.fit.node.free[resource] // count - others)
+    step = {MEMORY: MIB, DISK: GIB}.get(resource, 1)
+    return most // step * step
+
+
+def subtraction(offer: Offer, resource: str) -> str:
+    parts = {name: part[resource] for name, part in offer.demand.parts.items() if part[resource] > 0}
+    own, node = offer.pods[0].main.written.get(resource, "no"), offer.fit.node
+    more = [f"{amount_text(resource, amount)} for {name}" for name, amount in parts.items() if name != "asked"]
+    text = f"{own}{'' if resource == MEMORY else f' {noun(resource)}'} asked"
+    text += f", plus {listed(more)}" if more else ""
+    text += f"; {node.machine.name} has {figure(resource, node.allocatable[resource])} allocatable"
+    return text + (f", {figure(resource, node.free[resource])} after DaemonSets" if node.daemonsets[resource] else "")
