@@ -125,6 +125,16 @@ class Sandbox:
         assert text.count(old) == 1, f"{old!r} must occur once in {name}"
         return self.write(name, text.replace(old, new).encode())
 
+    def extend(self, template, **blocks):
+        """Writes a site's template that fills these blocks of the built-in one. Their text keeps its indentation."""
+        filled = "".join(f"{{% block {name} %}}\n{text}\n{{% endblock %}}\n" for name, text in blocks.items())
+        return self.write(f"templates/{template}", f'{{% extends "fleetgen/{template}" %}}\n{filled}')
+
+    def output(self, text, path="manifests/site.yaml"):
+        """Gives each cluster a file of the site's own."""
+        self.write(SETTINGS, f"outputs: [{{template: site.yaml.j2, each: cluster, path: {path}}}]\n")
+        return self.write("templates/site.yaml.j2", text)
+
     def snapshot(self, folder="."):
         """The bytes of every file, by name."""
         top = self.root / folder

@@ -17,6 +17,8 @@ from fleetgen.model.resources import PODS, Resources
 from fleetgen.model.supply import NodeSupply, Obstacle
 from fleetgen.model.workload import Workload
 
+THE_REST = "the rest of the pod"
+
 
 class Offer(NamedTuple):
     """Nodes that admit a pod. They may still be too small for it."""
@@ -135,7 +137,7 @@ def _offer(admission: Admission, pods: tuple[PodShape, ...], overhead: Resources
 
 def _demand(pods: tuple[PodShape, ...], overhead: Resources) -> Demand:
     pod, asked = pods[0], pods[0].main.requests
-    parts = {"asked": asked, "the rest of the pod": pod.requests.less(asked), "job overhead": overhead}
+    parts = {"asked": asked, THE_REST: pod.requests.less(asked), "job overhead": overhead}
     total = pod.requests + overhead + {PODS: len(pods)}
     for other in pods[1:]:
         parts[other.role] = other.requests

@@ -27,35 +27,44 @@ class Refusal(NamedTuple):
 
 def refusal(reach: Reach, offers: Sequence[Offer], intent: Intent | None) -> Refusal | None:
     """`offers` are those that count. With an `intent`, only the nodes that the def names can come close."""
-    needs = reach.pod.needs
     if reach.may_go_elsewhere or any(offer.places != () for offer in offers):
         return None
     if offers:
-        firsts = [
-            (o.supply, group.places[0]) for o in offers for group in o.supply.inventory or () for _ in group.places[:1]
-        ]
-        trials = [Refusal(reach, supply, match_at(needs, supply, place), by_location=True) for supply, place in firsts]
-        return max(
-            trials,
-            key=lambda one: needs.every_requirement.index(one.match.unmet) if one.match.unmet else 0,
-            default=None,
-        )
-    meant = (
-        [one for one in reach.nodes.supplies if _is_meant(one, intent)] if intent else reach.nodes.selected_by(needs)
+        return _by_the_inventory(reach, offers)
+    needs, nodes = reach.pod.needs, reach.nodes
+    anywhere = match(needs, nodes.others)
+    is_outside = _is_outside_the_region(anywhere, nodes.others)
+    meant = [one for one in nodes.supplies if _is_meant(one, intent)] if intent else nodes.selected_by(needs)
+    if not meant or (is_outside and not intent):
+        return Refusal(reach, None, anywhere, by_location=is_outside)
+    return min((_by_a_supply(reach, supply) for supply in meant), key=_distance)
+
+
+def _by_the_inventory(reach: Reach, offers: Sequence[Offer]) -> Refusal | None:
+    """Nodes of the right kind are there, but in other places. Those that fail the latest requirement come closest."""
+    needs = reach.pod.needs
+    trials = (
+        Refusal(reach, offer.supply, match_at(needs, offer.supply, group.places[0]), by_location=True)
+        for offer in offers
+        for group in offer.supply.inventory or ()
+        if group.places
     )
-    trials = [
-        Refusal(reach, one, match(needs, one.labels, one.taints), reach.obstacles.get(one, one.obstacle))
-        for one in meant
-    ]
-    closest = min(trials, key=lambda one: (one.match.unmet is not None, one.match.taint is not None), default=None)
-    if (
-        closest is None
-        or closest.supply is None
-        or (not intent and _is_outside(match(needs, reach.nodes.others), reach.nodes.others))
-    ):
-        unmet = match(needs, reach.nodes.others)
-        return Refusal(reach, None, unmet, by_location=_is_outside(unmet, reach.nodes.others))
-    return closest._replace(by_location=_is_outside(closest.match, closest.supply.labels))
+
+    def requirements_met(trial: Refusal) -> int:
+        return needs.every_requirement.index(trial.match.unmet) if trial.match.unmet else 0
+
+    return max(trials, key=requirements_met, default=None)
+
+
+def _by_a_supply(reach: Reach, supply: NodeSupply) -> Refusal:
+    found = match(reach.pod.needs, supply.labels, supply.taints)
+    obstacle = reach.obstacles.get(supply, supply.obstacle)
+    return Refusal(reach, supply, found, obstacle, by_location=_is_outside_the_region(found, supply.labels))
+
+
+def _distance(trial: Refusal) -> tuple[bool, bool]:
+    """Nodes with the wrong labels are further off than those with a taint."""
+    return trial.match.unmet is not None, trial.match.taint is not None
 
 
 def _is_meant(supply: NodeSupply, intent: Intent) -> bool:
@@ -63,7 +72,7 @@ def _is_meant(supply: NodeSupply, intent: Intent) -> bool:
     return is_of_fleet and supply.machine.name == intent.instance_type
 
 
-def _is_outside(found: Match, labels: Mapping[str, Choices]) -> bool:
+def _is_outside_the_region(found: Match, labels: Mapping[str, Choices]) -> bool:
     """Only the labels of the region and its zones have a pattern."""
     unmet = found.unmet
     pattern = labels[unmet.key].pattern if unmet and unmet.operator == "In" and unmet.key in labels else ""

@@ -1,14 +1,11 @@
 """Floors and caps, against each other and against the nodes that there can be."""
 
 from collections.abc import Iterator
-from fractions import Fraction
 
 from fleetgen.kubernetes.placement import Placement, without_room_at_floor
-from fleetgen.kubernetes.reach import Reach
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.supply import NodeLimit
 from fleetgen.model.text import counted, listed
-from fleetgen.model.workload import Role, Workload
+from fleetgen.model.workload import Role
 from fleetgen.project.deployment import Deployment
 from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
@@ -102,66 +99,6 @@ def scan_over_capacity(deployment: Deployment) -> Iterator[Finding]:
                 at=workload.intent.keys.at("tpu_topology"),
                 hint="correct the topology, the location or the inventory",
                 about=[placement],
-            )
-
-
-@rule("oversubscribed", WARNING, on=Deployment)
-def oversubscribed(deployment: Deployment) -> Iterator[Finding]:
-    """Caps together claim more nodes than there can be: by the inventory and `oversubscribe`, or by a pool's `limits`.
-
-    Lower the caps or raise the limit. Set `oversubscribe` to say that the shapes are meant to compete.
-    """
-    cluster = deployment.cluster
-    for name, group in {group.instance_type: group for group in reversed(cluster.inventory)}.items():
-        claiming = [one for one in deployment.runners_on(name) if one.claimed_nodes and _is_within_its_room(one)]
-        claimed, nodes = sum(one.claimed_nodes for one in claiming), cluster.nodes(name)
-        if nodes and claimed > nodes * Fraction(str(cluster.oversubscribe)):
-            terms = listed([f"{one.name} {float(one.claimed_nodes):.4g}" for one in claiming], limit=6)
-            needed = -(-claimed * 100 // nodes) / 100
-            yield finding(
-                f"the caps claim {float(claimed):.4g} nodes of {name} ({terms}), and there are {nodes}",
-                at=group.origin,
-                hint=f"lower the caps, or set oversubscribe: {needed:g} if the shapes are meant to compete",
-                about=claiming,
-            )
-
-
-def _is_within_its_room(placement: Placement) -> bool:
-    return placement.workload.has_known_caps and (placement.workload.cap.value or 0) <= (placement.room or 0)
-
-
-def _under_limits(reach: Reach) -> dict[str, tuple[int, NodeLimit]] | None:
-    """By pool: the most of the pod that its limits allow. None if it can also go to nodes without a limit."""
-    held: dict[str, tuple[int, NodeLimit]] = {}
-    for offer in reach.usable:
-        if (limit := offer.supply.limit) is None or reach.may_go_elsewhere:
-            return None
-        pods = limit.nodes * offer.fit.count
-        held[offer.supply.name] = max(held.get(offer.supply.name, (0, limit)), (pods, limit), key=lambda pair: pair[0])
-    return held
-
-
-@rule("oversubscribed", on=Deployment)
-def above_a_pools_limits(deployment: Deployment) -> Iterator[Finding]:
-    claims: dict[tuple[str, ...], list[tuple[Workload, int, int, NodeLimit]]] = {}
-    for placement in deployment.placements:
-        workload = placement.workload
-        for reach in placement.reaches if workload.cap.value and workload.has_known_caps else ():
-            is_beside = reach is placement.companion and any(len(offer.pods) > 1 for offer in placement.work.usable)
-            if not is_beside and (held := _under_limits(reach)):
-                pods = (workload.cap.value or 0) * (workload.hosts if reach is placement.work else 1)
-                claim = (workload, pods, sum(most for most, _ in held.values()), next(iter(held.values()))[1])
-                claims.setdefault(tuple(held), []).append(claim)
-    for pools, found in claims.items():
-        shares = [Fraction(pods, most) for _, pods, most, _ in found]
-        if max(shares) > 1 or sum(shares) > Fraction(str(max(1, deployment.cluster.oversubscribe))):
-            limit = found[0][3]
-            terms = listed([f"{workload.name} wants {pods} of {most}" for workload, pods, most, _ in found], limit=4)
-            yield finding(
-                f"the caps ask more of {listed(pools, limit=3)} than its limit ({limit.setting.value}) allows: {terms}",
-                at=limit.setting.origin,
-                hint="raise the limit, or lower the caps",
-                about=[workload for workload, *_ in found],
             )
 
 

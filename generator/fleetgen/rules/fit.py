@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fleetgen.hardware.fit import NUMA, unchecked
 from fleetgen.kubernetes.placement import Placement
-from fleetgen.kubernetes.reach import Offer
+from fleetgen.kubernetes.reach import THE_REST, Offer
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import FLEET_LABEL
 from fleetgen.model.quantity import MIB
@@ -16,6 +16,16 @@ from fleetgen.rules.sizes import SIZE_KEYS, figure, largest, setting, subtractio
 
 def _lacking(offer: Offer) -> list[str]:
     return [name for name, count in offer.fit.counts.items() if count == 0 and name != NUMA]
+
+
+def _lower_the_rest(offer: Offer, resource: str) -> str:
+    """For when no size of the main container would do."""
+    parts = offer.demand.parts
+    name = max(parts, key=lambda name: (name != "asked", parts[name][resource]))
+    if not parts[name][resource]:
+        return f"ask for less {noun(resource)}"
+    also = ", a LimitRange's defaults included" if name == THE_REST else ""
+    return f"lower the {noun(resource)} of {name}{also}"
 
 
 @rule("does-not-fit", ERROR, on=Placement)
@@ -38,6 +48,8 @@ def does_not_fit(placement: Placement) -> Iterator[Finding]:
             continue
         most = amount_text(resource, amount) if (amount := largest(home, resource)) else None
         lower = f"lower {setting(workload, resource)} to {most}, or " if most else ""
+        if not most and home.fit.node.free[resource]:
+            lower = f"{_lower_the_rest(home, resource)}, or "
         grow = "raise the pool's node_disk_size" if resource == DISK and supply.is_pool else "choose a larger type"
         message = f"{subtraction(home, resource)}; {f'at most {most} fits' if most else 'nothing fits'}"
         if resource not in supply.node.allocatable and supply.machine.has_accelerators:
@@ -102,12 +114,13 @@ def stranded_accelerators(placement: Placement) -> Iterator[Finding]:
         return
     idle = machine.accelerators - per_node * home.demand.total[machine.accelerator_resource]
     for resource in (name for name in home.fit.limits if name in SIZE_KEYS):
-        most = amount_text(resource, largest(home, resource, possible))
+        most = largest(home, resource, possible)
+        lower = f"with {setting(workload, resource)} at {amount_text(resource, most)} or less, {possible} fit"
         yield finding(
             f"{noun(resource)} runs out after {counted(per_node, 'runner')} on {machine.name}, "
             f"leaving {idle} of {machine.accelerators} accelerators idle",
             at=workload.pod.request_origin(resource),
-            hint=f"with {setting(workload, resource)} at {most} or less, {possible} fit",
+            hint=lower if most else _lower_the_rest(home, resource),
         )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.refusal import Refusal
 from fleetgen.model.finding import Finding, Origin, Path
-from fleetgen.model.labels import UNKNOWN, Choices
+from fleetgen.model.labels import UNKNOWN, Choices, Requirement
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import listed, quoted, suggestion
 from fleetgen.project.deployment import Deployment
@@ -30,34 +30,43 @@ def unknown_location(deployment: Deployment) -> Iterator[Finding]:
     """
     for placement in deployment.placements:
         for refusal in (one for one in placement.refusals if one.by_location):
-            message, hint, path = _reason(refusal, deployment.cluster.region)
-            yield finding(message, at=refusal.reach.pod.at(*path), hint=hint, about=[placement])
+            reason = _reason(refusal, deployment.cluster.region)
+            yield finding(reason.message, at=refusal.reach.pod.at(*reason.path), hint=reason.hint, about=[placement])
 
 
-def _reason(refusal: Refusal, region: str | None) -> tuple[str, str, Path]:
-    supply, needs = refusal.supply, refusal.reach.pod.needs
-    asked = [one for one in (*needs.requirements, *needs.alternatives[0]) if supply and one.key in supply.levels]
-    nowhere = (
-        one
-        for one in asked
-        if supply and supply.inventory and one.operator == "In" and _places(supply, one.key).isdisjoint(one.values)
-    )
-    unmet = next(nowhere, None) if supply and supply.inventory else refusal.match.unmet
-    if unmet is None:
-        assert supply
-        message = f"no {supply.machine.name} of the inventory is in all of these places at once"
-        return message, "widen or remove one of them", (refusal.match.unmet or asked[0]).path
-    level = supply.levels.get(unmet.key, "") if supply else ""
-    level = level or unmet.key.rpartition("/")[2]
-    wanted = f"{level} {listed(unmet.values, 'or')}"
-    if not (supply and supply.inventory) or level == "region":
-        message = f"the {wanted} is outside the cluster's region, {region or 'which is not set'}"
-        return message, f"correct it, or give {level} a value per cluster", unmet.path
-    known = _places(supply, unmet.key)
-    hint = suggestion(
-        "".join(unmet.values[:1]), known, None if known else f"give the inventory's entries their {level}"
-    )
-    return f"the inventory has no {supply.machine.name} in the {wanted}", hint, unmet.path
+class _Reason(NamedTuple):
+    message: str
+    hint: str
+    path: Path
+    """In the pod."""
+
+
+def _reason(refusal: Refusal, region: str | None) -> _Reason:
+    supply, needs, unmet = refusal.supply, refusal.reach.pod.needs, refusal.match.unmet
+    if not (supply and supply.inventory):
+        assert unmet
+        return _outside_the_region(unmet, supply.levels.get(unmet.key) if supply else None, region)
+    asked = [one for one in (*needs.requirements, *needs.alternatives[0]) if one.key in supply.levels]
+    for wanted in asked:
+        if wanted.operator == "In" and _places(supply, wanted.key).isdisjoint(wanted.values):
+            is_region = supply.levels[wanted.key] == "region"
+            return _outside_the_region(wanted, "region", region) if is_region else _not_in_the_inventory(wanted, supply)
+    message = f"no {supply.machine.name} of the inventory is in all of these places at once"
+    return _Reason(message, "widen or remove one of them", (unmet or asked[0]).path)
+
+
+def _outside_the_region(wanted: Requirement, level: str | None, region: str | None) -> _Reason:
+    level = level or wanted.key.rpartition("/")[2]
+    names = listed(wanted.values, "or")
+    message = f"the {level} {names} is outside the cluster's region, {region or 'which is not set'}"
+    return _Reason(message, f"correct it, or give {level} a value per cluster", wanted.path)
+
+
+def _not_in_the_inventory(wanted: Requirement, supply: NodeSupply) -> _Reason:
+    level, known = supply.levels[wanted.key], _places(supply, wanted.key)
+    message = f"the inventory has no {supply.machine.name} in the {level} {listed(wanted.values, 'or')}"
+    otherwise = None if known else f"give the inventory's entries their {level}"
+    return _Reason(message, suggestion("".join(wanted.values[:1]), known, otherwise), wanted.path)
 
 
 class _Name(NamedTuple):

@@ -50,9 +50,15 @@ def _repelled(refusal: Refusal, supply: NodeSupply) -> Finding:
             hint=f"give {pod.role} the toleration {{key: {taint.key}{value}}}",
         )
     has = supply.labels.get(unmet.key, UNKNOWN)
-    reason = f"it asks for {unmet}, and " + (
-        "also for something else" if has.meeting(unmet) else f"the nodes have {has}"
-    )
+    if has.meeting(unmet):  # the nodes would do, but for what else the pod asks of that label
+        others = [one for one in pod.needs.every_requirement if one.key == unmet.key and one != unmet]
+        return finding(
+            f"{start}: it asks for {unmet}, and also for {listed([str(one) for one in others], limit=3)}",
+            at=pod.at(*unmet.path),
+            related=[Related(pod.at(*one.path), "the other") for one in others[:1]],
+            hint="remove one of them: a node has one value for each label",
+        )
+    reason = f"it asks for {unmet}, and the nodes have {has}"
     hint = "remove that, or change the pool's labels" if supply.is_pool else "remove that"
     return finding(f"{start}: {reason}", at=pod.at(*unmet.path), related=_the_pool(supply), hint=hint)
 

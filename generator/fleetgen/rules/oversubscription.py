@@ -1,0 +1,95 @@
+"""The caps of all shapes together, against an inventory and against the limits of pools."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.reach import Reach
+from fleetgen.model.finding import Finding
+from fleetgen.model.supply import NodeLimit
+from fleetgen.model.text import listed
+from fleetgen.model.workload import Workload
+from fleetgen.project.deployment import Deployment
+from fleetgen.rules.registry import WARNING, finding, rule
+
+
+@rule("oversubscribed", WARNING, on=Deployment)
+def oversubscribed(deployment: Deployment) -> Iterator[Finding]:
+    """Caps together claim more nodes than there can be: by the inventory and `oversubscribe`, or by a pool's `limits`.
+
+    Lower the caps or raise the limit. Set `oversubscribe` to say that the shapes are meant to compete.
+    """
+    cluster = deployment.cluster
+    for name, group in {group.instance_type: group for group in reversed(cluster.inventory)}.items():
+        claiming = [one for one in deployment.runners_on(name) if one.claimed_nodes and _is_within_its_room(one)]
+        claimed, nodes = sum(one.claimed_nodes for one in claiming), cluster.nodes(name)
+        if nodes and claimed > nodes * Fraction(str(cluster.oversubscribe)):
+            terms = listed([f"{one.name} {float(one.claimed_nodes):.4g}" for one in claiming], limit=6)
+            needed = -(-claimed * 100 // nodes) / 100
+            yield finding(
+                f"the caps claim {float(claimed):.4g} nodes of {name} ({terms}), and there are {nodes}",
+                at=group.origin,
+                hint=f"lower the caps, or set oversubscribe: {needed:g} if the shapes are meant to compete",
+                about=claiming,
+            )
+
+
+def _is_within_its_room(placement: Placement) -> bool:
+    return placement.workload.has_known_caps and (placement.workload.cap.value or 0) <= (placement.room or 0)
+
+
+class _Claim(NamedTuple):
+    """What one of a workload's pods asks of pools that all have a limit."""
+
+    workload: Workload
+    pools: tuple[str, ...]
+    wanted: int
+    """The pods at its cap."""
+    allowed: int
+    """The pods that the limits hold, with nothing else on those nodes."""
+    limit: NodeLimit
+    """That of the first pool."""
+
+
+@rule("oversubscribed", on=Deployment)
+def above_a_pools_limits(deployment: Deployment) -> Iterator[Finding]:
+    by_pools: dict[tuple[str, ...], list[_Claim]] = {}
+    for placement in deployment.placements:
+        for claim in _claims(placement):
+            by_pools.setdefault(claim.pools, []).append(claim)
+    for pools, claims in by_pools.items():
+        shares = [Fraction(one.wanted, one.allowed) for one in claims]
+        if max(shares) > 1 or sum(shares) > Fraction(str(max(1, deployment.cluster.oversubscribe))):
+            limit = claims[0].limit.setting
+            terms = listed([f"{one.workload.name} wants {one.wanted} of {one.allowed}" for one in claims], limit=4)
+            yield finding(
+                f"the caps ask more of {listed(pools, limit=3)} than its limit ({limit.value}) allows: {terms}",
+                at=limit.origin,
+                hint="raise the limit, or lower the caps",
+                about=[one.workload for one in claims],
+            )
+
+
+def _claims(placement: Placement) -> Iterator[_Claim]:
+    workload, cap = placement.workload, placement.workload.cap.value
+    if not (cap and workload.has_known_caps):
+        return
+    yield from _claim(workload, placement.work, cap * workload.hosts)
+    is_counted_with_the_work = any(len(offer.pods) > 1 for offer in placement.work.usable)
+    if placement.companion and not is_counted_with_the_work:
+        yield from _claim(workload, placement.companion, cap)
+
+
+def _claim(workload: Workload, reach: Reach, wanted: int) -> Iterator[_Claim]:
+    """None if the pod can also go to nodes without a limit. Of a pool's types, the one that holds most counts."""
+    most: dict[str, tuple[int, NodeLimit]] = {}
+    for offer in reach.usable:
+        if (limit := offer.supply.limit) is None or reach.may_go_elsewhere:
+            return
+        pool, pods = offer.supply.name, limit.nodes * offer.fit.count
+        if pool not in most or pods > most[pool][0]:
+            most[pool] = pods, limit
+    if most:
+        counts, limits = zip(*most.values(), strict=True)
+        yield _Claim(workload, tuple(most), wanted, sum(counts), limits[0])
