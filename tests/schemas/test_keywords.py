@@ -103,7 +103,8 @@ def test_one_fault_is_reported_once(schema, text):
 
 @pytest.mark.parametrize("value", ["", "null", "{default: null, east: t4g.2xlarge}"])
 def test_a_required_key_that_is_not_set_is_reported_at_its_line(project, value):
-    assert project.replace(ARM, "t4g.2xlarge", value).finding("missing-key").origin[:2] == (ARM, 3)
+    project.write(ARM, f"nodepool:\n  name: spare\n  instance_type: {value}\n")
+    assert project.finding("missing-key").origin[:2] == (ARM, 3)
 
 
 def test_keys_that_depend_on_each_other_are_judged_for_each_cluster():

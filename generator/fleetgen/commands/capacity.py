@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from fleetgen.commands.common.loading import resolved
@@ -10,6 +11,7 @@ from fleetgen.commands.common.options import Directory, OnlyCluster, ReportAs, R
 from fleetgen.commands.common.tables import Table
 from fleetgen.commands.common.terminal import print_json
 from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.reach import Offer
 from fleetgen.model.machine import Fit
 from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources, noun
@@ -19,6 +21,7 @@ from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 
 _BAR_CELLS = 8
+_MOST_TYPES = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,13 +65,22 @@ class Claim:
 
     @property
     def claimed(self) -> float:
-        return float(sum(runner.claimed_nodes for runner in self.runners))
+        return float(sum(runner.claimed_of(self.instance_type) for runner in self.runners))
 
 
 def _packings(project: Project) -> Iterator[Packing]:
     for cluster, deployment in project.deployments.items():
         for name, placement in deployment.runners.items():
-            yield from (Packing(cluster, name, offer.fit, offer.demand.total) for offer in placement.work.offers)
+            yield from (Packing(cluster, name, offer.fit, offer.demand.total) for offer in _offers(placement))
+
+
+def _offers(placement: Placement) -> list[Offer]:
+    """A runner without a type has them by size, and without those that are too small, unless all are."""
+    if placement.instance_type:
+        return placement.work.offers
+    offers = placement.work.usable or ([placement.home] if placement.home else [])
+    distinct = {(o.supply.machine.name, *o.fit.node.free.items(), o.fit.count): o for o in offers}
+    return sorted(distinct.values(), key=lambda offer: (offer.supply.machine.vcpu, offer.supply.machine.memory))
 
 
 def _claims(project: Project) -> Iterator[Claim]:
@@ -101,7 +113,8 @@ def capacity_data(project: Project) -> dict[str, Any]:
             "claimed_nodes": claim.claimed,
             "oversubscribe": claim.cluster.oversubscribe,
             "runners": [
-                {"runner": r.name, "max_runners": r.workload.cap.value, "holds": r.room} for r in claim.runners
+                {"runner": r.name, "max_runners": r.workload.cap.value, "holds": r.room_on(claim.instance_type)}
+                for r in claim.runners
             ],
         }
         for claim in _claims(project)
@@ -138,9 +151,16 @@ def _fit_table(project: Project, *, bars: bool) -> Table:
     differ = any(len(variants) > 1 for variants in rows.values())
     headings = ["runner", "instance type", "per node", "limit", "CPU", "memory", "accelerators", "stranded"]
     table = Table(headings + ["in"] * differ, numeric=[2] if bars else [2, 4, 5, 6], keys=2)
-    for names, variants in sorted(rows.items(), key=lambda row: row[0][0]):
-        for figures, clusters in variants.items():
-            table.rows.append([*names, *figures, *[listed(clusters, limit=3) if len(variants) > 1 else ""] * differ])
+    untyped = {one.name for found in project.deployments.values() for one in found.placements if not one.instance_type}
+    for runner, group in groupby(sorted(rows.items(), key=lambda row: row[0][0]), key=lambda row: row[0][0]):
+        types = list(group)
+        shown = types[:_MOST_TYPES] if runner in untyped else types
+        for names, variants in shown:
+            for figures, clusters in variants.items():
+                where = listed(dict.fromkeys(clusters), limit=3) if len(variants) > 1 else ""
+                table.rows.append([*names, *figures, *[where] * differ])
+        if more := len(types) - len(shown):
+            table.rows.append([runner, f"({more} more)", *[""] * (len(headings) + differ - 2)])
     return table
 
 
@@ -153,8 +173,9 @@ def _claim_table(project: Project, *, bars: bool) -> Table:
     for claim in _claims(project):
         for runner in claim.runners:
             cap = "unlimited" if runner.workload.cap.value is None else str(runner.workload.cap.value)
-            share = float(runner.claimed_nodes) / claim.nodes if claim.nodes else None
-            figures = [cap, str(runner.room), f"{float(runner.claimed_nodes):.4g}", _percent(share, bars=bars)]
+            claimed = float(runner.claimed_of(claim.instance_type))
+            share = claimed / claim.nodes if claim.nodes else None
+            figures = [cap, str(runner.room_on(claim.instance_type)), f"{claimed:.4g}", _percent(share, bars=bars)]
             table.rows.append([claim.cluster.id, claim.instance_type, runner.name, *figures])
         ratio = (
             f"{claim.claimed / claim.nodes:.3g}x, and {claim.cluster.oversubscribe:g}x is allowed"

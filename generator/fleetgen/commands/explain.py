@@ -64,10 +64,14 @@ def _reasons(runner: Runner, cluster: Cluster, placement: Placement | None) -> I
         yield runner.values.summary, None
     if placement and (home := placement.home):
         where = f" of the fleet {runner.fleet}" if runner.fleet else ""
-        text = (
-            f"Each {runner.machine.name}{where} holds {home.fit.count}, limited by {listed(map(noun, home.fit.limits))}"
-        )
+        if runner.machine is None:
+            types = list(dict.fromkeys(offer.supply.machine.name for offer in placement.work.usable))
+            yield f"It names no instance type, and fits {listed(types, limit=6) or 'no node that admits it'}", None
+        limits = listed(map(noun, home.fit.limits))
+        text = f"Each {home.supply.machine.name}{where} holds {home.fit.count}, limited by {limits}"
         yield text, home.supply.name_source.at() if home.supply.is_pool else None
+    elif placement and runner.machine is None:
+        yield "It names no instance type, and no node that the cluster describes admits it", None
     if caps.stopped_by == "pause_runners":
         yield "Its cap is 0, because the cluster is paused", cluster.at("pause_runners")
     elif caps.stopped_by:
@@ -90,7 +94,7 @@ def _values(runner: Runner, library: Library) -> Iterator[tuple[str, YamlNode]]:
         for path, node in runner.settings.entries()[block].leaves((block,)):
             if path[:2] not in runner.engine.inherits and "x-unexplained" not in keys.get(path[1], ()):
                 yield ".".join(path), node
-    pool = next((pool for pool in runner.pools if pool.instance_type == runner.machine.name), None)
+    pool = next((pool for pool in runner.pools if pool.instance_type == runner.instance_type), None)
     for path, node in (pool.settings if pool else runner.settings).leaves() if runner.values.in_pod else ():
         if path[0] == "nodepools" and path[1] in _NODE_KEYS:
             yield ".".join(path), node

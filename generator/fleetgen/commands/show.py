@@ -39,10 +39,16 @@ def overview_table(project: Project, key: str) -> Table:
     headings = ["runner", "module", *_SHAPE, *project.clusters]
     table = Table(headings, numeric=range(4, len(headings)))
     for (module, name), by_cluster in found.items():
-        shape = [{as_text(view[part]) for view in by_cluster.values()} for part in _SHAPE]
+        shape = [{_shape_text(view, part) for view in by_cluster.values()} for part in _SHAPE]
         cells = [_cell(by_cluster[cluster], key) if cluster in by_cluster else "-" for cluster in project.clusters]
         table.rows.append([name, module, *(values.pop() if len(values) == 1 else "varies" for values in shape), *cells])
     return table
+
+
+def _shape_text(view: View, part: str) -> str:
+    if view[part] is None and view["engine"] != "none":
+        return "any" if part == "instance_type" else "none"
+    return as_text(view[part])
 
 
 def _check_key(key: str, views: list[View]) -> None:

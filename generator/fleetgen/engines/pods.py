@@ -106,11 +106,11 @@ class PodValues:
             self.selecting(
                 FLEET_LABEL, runner.fleet, ("node_fleet",) if runner.sets("node_fleet") else by_type, tainted=True
             )
-        else:
+        elif machine:
             self.selecting(TYPE_LABEL, machine.name, by_type)
         if runner.release:
             self.selecting(self._cluster.label("runner-class"), "release", ("runner_class",), tainted=True)
-        if any(pool.machine.arch != machine.arch for pool in runner.pools):
+        if machine and any(pool.machine.arch != machine.arch for pool in runner.pools):
             self.selecting(ARCH_LABEL, machine.arch, by_type)
         if runner.slice:
             self.selecting("cloud.google.com/gke-tpu-accelerator", runner.slice.tpu.accelerator, by_type)
@@ -118,11 +118,13 @@ class PodValues:
         for label, node in runner.source.entries("node_selector").items():
             self.selecting(label, node.value, ("node_selector", label))
         tolerations = self._placement["tolerations"]
-        if machine.has_accelerators:  # GKE and many device plugins taint such nodes
-            tolerations.append({"key": machine.accelerator_resource, "operator": "Exists", "effect": "NoSchedule"})
+        if machine.has_accelerators if machine else runner.size.accelerators:  # GKE and others taint such nodes
+            tolerations.append({"key": runner.size.accelerator_resource, "operator": "Exists", "effect": "NoSchedule"})
         for node in runner.source.items("tolerations"):
             tolerations.append(node.data())
             self._notes.append((("tolerations", 0), node, ("tolerations",)))
+        if not any(self._placement.values()):  # templates splice the placement in, and an empty one would be no YAML
+            self._placement["schedulerName"] = "default-scheduler"
         return self
 
     def located(self) -> Self:

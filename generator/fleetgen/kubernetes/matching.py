@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fleetgen.model.finding import Origin
-from fleetgen.model.labels import ABSENT, UNKNOWN, Choices, Requirement, Taint, only
+from fleetgen.model.labels import ABSENT, OS_LABEL, UNKNOWN, Choices, Requirement, Taint, only
 from fleetgen.model.location import Place
 from fleetgen.model.pod import NodeNeeds
 from fleetgen.model.supply import NodeSupply, Obstacle
@@ -69,6 +69,19 @@ def admitted_places(needs: NodeNeeds, supply: NodeSupply) -> tuple[Place, ...]:
     return tuple(places)
 
 
+def is_outside_the_region(found: Match, labels: Mapping[str, Choices]) -> bool:
+    """Only the labels of the region and its zones have a pattern."""
+    unmet = found.unmet
+    pattern = labels[unmet.key].pattern if unmet and unmet.operator == "In" and unmet.key in labels else ""
+    return bool(unmet and pattern and not Choices(pattern=pattern).meeting(unmet))
+
+
+def doubtful(unknown: Iterable[Requirement], supply: NodeSupply) -> tuple[Requirement, ...]:
+    """Of the requirements on labels that nodes are not said to have, those that cannot be taken for granted."""
+    beyond_places = (one for one in unknown if one.key not in supply.levels)
+    return tuple(one for one in beyond_places if not one.holds({OS_LABEL: "linux"}))
+
+
 class Admission(NamedTuple):
     supply: NodeSupply
     unknown: tuple[Requirement, ...]
@@ -87,11 +100,14 @@ class ClusterNodes:
     """The fleets that stay out of this cluster on purpose."""
     modules: Origin | None = None
     """Where the cluster says which modules, and so which fleets, it deploys."""
-    _admissions: dict[NodeNeeds, list[Admission]] = field(default_factory=dict)
-    _by_label: dict[str, dict[str | None, list[int]]] = field(default_factory=dict)
+    _admissions: dict[NodeNeeds, list[Admission]] = field(default_factory=dict, init=False)
+    _by_label: dict[str, dict[str | None, list[int]]] = field(default_factory=dict, init=False)
 
     def others_may_admit(self, needs: NodeNeeds) -> bool:
         return match(needs, self.others).admits
+
+    def rules_out_its_place(self, needs: NodeNeeds) -> bool:
+        return is_outside_the_region(match(needs, self.others), self.others)
 
     def admitting(self, needs: NodeNeeds) -> list[Admission]:
         if needs not in self._admissions:

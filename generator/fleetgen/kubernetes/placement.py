@@ -38,6 +38,11 @@ class Placement(Subject):
         return self.workload.name
 
     @property
+    def instance_type(self) -> str | None:
+        """As its def has it. Without one, every type that admits the pod is its own."""
+        return self.workload.intent.instance_type if self.workload.intent else None
+
+    @property
     def caps(self) -> Caps | None:
         """As its def has them."""
         return self.workload.intent.caps if self.workload.intent else None
@@ -76,14 +81,15 @@ class Placement(Subject):
     @cached_property
     def own_offers(self) -> list[Offer]:
         """Those of the instance type that the def is sized for. The pod may land on its fleet's other types too."""
-        intent = self.workload.intent
-        return [o for o in self.work.offers if intent is None or o.supply.machine.name == intent.instance_type]
+        return [offer for offer in self.work.offers if self.instance_type in (None, offer.supply.machine.name)]
 
     @cached_property
     def home(self) -> Offer | None:
         """The best of those."""
         return max(
-            self.own_offers, key=lambda o: (o.places != (), o.is_usable, -len(o.unknown), o.fit.count), default=None
+            self.own_offers,
+            key=lambda o: (o.places != (), o.is_usable, -len(o.unknown), o.fit.count, o.ease),
+            default=None,
         )
 
     @property
@@ -103,8 +109,9 @@ class Placement(Subject):
     @cached_property
     def room(self) -> int | None:
         """How many runners the inventory's nodes of its own type hold; None if it lists none."""
-        intent = self.workload.intent
-        supplies = (one for one in self.work.nodes.supplies if intent and one.machine.name == intent.instance_type)
+        supplies = [one for one in self.work.nodes.supplies if one.machine.name == self.instance_type]
+        if self.workload.intent and self.instance_type is None:
+            supplies = [offer.supply for offer in self.own_offers]
         if all(supply.inventory is None for supply in supplies):
             return None
         pods = self._pods(self.work.offers if self.work.pod.spread else self.own_offers)
@@ -136,7 +143,36 @@ class Placement(Subject):
     def claimed_nodes(self) -> Fraction:
         """The nodes that it would fill at its cap; 0 without a cap."""
         pods = (self.workload.cap.value or 0) * self.workload.hosts if self.workload.role is Role.RUNNERS else 0
+        if self.instance_type is None and self._seats:  # it takes the same share of each of its nodes
+            seats = sum(map(sum, self._seats.values()))
+            return Fraction(pods if self.work.is_confined else min(pods, seats), seats) * self._seated_nodes
         return Fraction(pods, self.per_node) if self.per_node else Fraction(0)
+
+    @property
+    def inventory_types(self) -> list[str]:
+        """Those of which its cap claims nodes."""
+        return [self.instance_type] if self.instance_type else list(self._seats)
+
+    def claimed_of(self, instance_type: str) -> Fraction:
+        """The part of `claimed_nodes` that is of one of those."""
+        share = 1 if self.instance_type else Fraction(len(self._seats[instance_type]), self._seated_nodes)
+        return self.claimed_nodes * share
+
+    def room_on(self, instance_type: str) -> int | None:
+        """Likewise of `room`."""
+        return self.room if self.instance_type else _least(self.room, sum(self._seats[instance_type]))
+
+    @cached_property
+    def _seats(self) -> dict[str, list[int]]:
+        """By type: the seats of each of the inventory's nodes that has any."""
+        seats: dict[str, list[int]] = {}
+        for host in (host for host in self.hosts if host.seats):
+            seats.setdefault(host.supply.machine.name, []).append(host.seats)
+        return seats
+
+    @property
+    def _seated_nodes(self) -> int:
+        return sum(map(len, self._seats.values()))
 
     @property
     def narrowing(self) -> list[str]:

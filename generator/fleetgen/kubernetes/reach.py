@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fleetgen.hardware.fit import fit
-from fleetgen.kubernetes.matching import Admission, ClusterNodes, admitted_places, match
+from fleetgen.kubernetes.matching import Admission, ClusterNodes, admitted_places, doubtful, match
 from fleetgen.kubernetes.topology import Host, together_by
 from fleetgen.model.finding import Sourced
 from fleetgen.model.labels import HOST_LABEL, UNKNOWN, Requirement
@@ -35,6 +35,14 @@ class Offer(NamedTuple):
     @property
     def is_usable(self) -> bool:
         return self.fit.count > 0 and self.places != ()
+
+    @property
+    def ease(self) -> float:
+        """How many times a node has what it has least of, with the fraction."""
+        free = self.fit.node.free
+        return min(
+            (free[name] / asked for name, asked in self.demand.total.items() if asked and name in free), default=0
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,15 +101,18 @@ def reach_of_work(workload: Workload, nodes: ClusterNodes) -> Reach:
     beside = {admission.supply for admission in nodes.admitting(companion.needs)} if companion else set()
     if companion and (companion.repels(pod) or companion.shares_a_port_with(pod)):
         beside.clear()
-    offers = []
-    for admission in nodes.admitting(pod.needs):
+    offers, admissions, intent = [], nodes.admitting(pod.needs), workload.intent
+    if intent and not intent.names_nodes:  # its labels are all that chooses its nodes, so they have to be known
+        admissions = [one for one in admissions if not doubtful(one.unknown, one.supply)]
+    for admission in admissions:
         offer = None
         if companion and (workload.follows_companion or admission.supply in beside):
             offer = _offer(admission, (workload.pod, companion), workload.overhead)
         if offer is None or not (offer.fit.count or workload.follows_companion or workload.is_meant_beside):
             offer = _offer(admission, (workload.pod,), workload.overhead)
         offers.append(offer)
-    return _reach(pod, nodes, offers, workload.intent is None and nodes.others_may_admit(pod.needs))
+    is_free = intent is None or not (intent.names_nodes or offers or nodes.rules_out_its_place(pod.needs))
+    return _reach(pod, nodes, offers, is_free and (intent is not None or nodes.others_may_admit(pod.needs)))
 
 
 def reach_of(pod: PodShape, nodes: ClusterNodes) -> Reach:

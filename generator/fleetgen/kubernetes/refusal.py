@@ -1,11 +1,11 @@
 """Why no node admits a pod."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from fleetgen.kubernetes.matching import Match, match, match_at
+from fleetgen.kubernetes.matching import Match, doubtful, is_outside_the_region, match, match_at
 from fleetgen.kubernetes.reach import Offer, Reach
-from fleetgen.model.labels import FLEET_LABEL, Choices, Requirement
+from fleetgen.model.labels import FLEET_LABEL, Requirement
 from fleetgen.model.supply import NodeSupply, Obstacle
 from fleetgen.model.workload import Intent
 
@@ -32,8 +32,9 @@ def refusal(reach: Reach, offers: Sequence[Offer], intent: Intent | None) -> Ref
     if offers:
         return _by_the_inventory(reach, offers)
     needs, nodes = reach.pod.needs, reach.nodes
+    intent = intent if intent and intent.names_nodes else None
     anywhere = match(needs, nodes.others)
-    is_outside = _is_outside_the_region(anywhere, nodes.others)
+    is_outside = is_outside_the_region(anywhere, nodes.others)
     meant = [one for one in nodes.supplies if _is_meant(one, intent)] if intent else nodes.selected_by(needs)
     if not meant or (is_outside and not intent):
         return Refusal(reach, None, anywhere, by_location=is_outside)
@@ -59,7 +60,7 @@ def _by_the_inventory(reach: Reach, offers: Sequence[Offer]) -> Refusal | None:
 def _by_a_supply(reach: Reach, supply: NodeSupply) -> Refusal:
     found = match(reach.pod.needs, supply.labels, supply.taints)
     obstacle = reach.obstacles.get(supply, supply.obstacle)
-    return Refusal(reach, supply, found, obstacle, by_location=_is_outside_the_region(found, supply.labels))
+    return Refusal(reach, supply, found, obstacle, by_location=is_outside_the_region(found, supply.labels))
 
 
 def _distance(trial: Refusal) -> tuple[bool, bool]:
@@ -69,11 +70,19 @@ def _distance(trial: Refusal) -> tuple[bool, bool]:
 
 def _is_meant(supply: NodeSupply, intent: Intent) -> bool:
     is_of_fleet = not supply.is_pool or (supply.fleet, supply.is_release) == (intent.fleet, intent.is_release)
-    return is_of_fleet and supply.machine.name == intent.instance_type
+    return is_of_fleet and intent.instance_type in (None, supply.machine.name)
 
 
-def _is_outside_the_region(found: Match, labels: Mapping[str, Choices]) -> bool:
-    """Only the labels of the region and its zones have a pattern."""
-    unmet = found.unmet
-    pattern = labels[unmet.key].pattern if unmet and unmet.operator == "In" and unmet.key in labels else ""
-    return bool(unmet and pattern and not Choices(pattern=pattern).meeting(unmet))
+def closest(reach: Reach) -> Refusal | None:
+    """For a pod that none of the described nodes admits: those that lack least. None if there are none."""
+
+    def trial(supply: NodeSupply) -> Refusal:
+        found = _by_a_supply(reach, supply)
+        return found._replace(match=found.match._replace(unknown=doubtful(found.match.unknown, supply)))
+
+    def distance(one: Refusal) -> tuple[bool, int, bool]:
+        unmet, taint, unknown = one.match
+        met = reach.pod.needs.every_requirement.index(unmet or unknown[0]) if unmet or unknown else 0
+        return bool(unmet or unknown), -met, taint is not None
+
+    return min(map(trial, reach.nodes.supplies), key=distance, default=None)

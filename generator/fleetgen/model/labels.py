@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from fleetgen.model.finding import Path
+from fleetgen.model.finding import Origin, Path
 from fleetgen.model.text import listed
 
 FLEET_LABEL = "node-fleet"
@@ -122,6 +122,8 @@ class Taint(NamedTuple):
     value: str = ""
     effect: str = "NoSchedule"
     path: Path = ()
+    origin: Origin | None = None
+    """Where it is set, if not in the document that describes the nodes."""
 
 
 class Toleration(NamedTuple):

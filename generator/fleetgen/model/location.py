@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fleetgen.errors import BadValueError, LimitError
 from fleetgen.model.finding import Origin
+from fleetgen.model.labels import Taint
 from fleetgen.model.text import quoted
 
 LEVELS = ("region", "dc", "zone", "rack", "host")
@@ -56,6 +57,9 @@ class NodeGroup(NamedTuple):
     named: bool
     """Whether the hosts' names are real, not made up for an entry that only gives a count."""
     origin: Origin
+    labels: Mapping[str, str] = {}
+    taints: tuple[Taint, ...] = ()
+    """Those that keep pods away."""
 
 
 @dataclass(frozen=True, slots=True)

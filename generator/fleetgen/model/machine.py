@@ -9,6 +9,8 @@ from fleetgen.model.finding import Origin
 from fleetgen.model.resources import Resources
 from fleetgen.model.tpu import TpuType
 
+NVIDIA_GPU = "nvidia.com/gpu"
+
 
 class NumaNode(NamedTuple):
     vcpu: int
@@ -31,7 +33,7 @@ class Machine:
     reserved: Resources = field(default_factory=Resources)
     """What a def says is held back; it replaces the provider's formula, resource by resource."""
     accelerators: int = 0
-    accelerator_resource: str = "nvidia.com/gpu"
+    accelerator_resource: str = NVIDIA_GPU
     uncounted: bool = False
     """It has accelerators, but the catalogue has no count of them."""
     numa: tuple[NumaNode, ...] = ()

@@ -33,7 +33,7 @@ class Caps(NamedTuple):
 class Intent(NamedTuple):
     """What the def behind a workload asked for."""
 
-    instance_type: str
+    instance_type: str | None
     fleet: str | None
     is_release: bool
     size: Resources
@@ -41,6 +41,11 @@ class Intent(NamedTuple):
     caps: Caps | None
     """None if a fault in the def leaves them unknown."""
     keys: Locator
+
+    @property
+    def names_nodes(self) -> bool:
+        """If not, the pod's own constraints choose among all nodes."""
+        return bool(self.instance_type or self.fleet)
 
 
 class Workers(NamedTuple):

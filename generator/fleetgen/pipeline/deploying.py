@@ -14,7 +14,8 @@ from fleetgen.model.finding import Finding, Origin, Subject
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
 from fleetgen.model.workload import Intent, Role, Workload
-from fleetgen.nodes import NO_PROVISIONER, provisioners
+from fleetgen.nodes import provisioners
+from fleetgen.nodes.described import DescribedNodes
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 from fleetgen.project.load.inputs import Inputs
@@ -81,7 +82,7 @@ class Deployer:
         store = ObjectStore(self._checker, self._shapes)
         for path, document, is_object in output.documents:
             store.add(path, document, is_object=is_object)
-        nodes_for = {name: provisioner.extract(store, cluster) for name, provisioner in provisioners().items()}
+        described = DescribedNodes(store, cluster)
         runners = {runner.owner: runner for runner in cluster.runners}
         subjects = list(
             _held_to_defs((one for engine in engines() for one in engine.extract(store, cluster)), runners, failed)
@@ -90,8 +91,7 @@ class Deployer:
         workloads = [one for one in subjects if isinstance(one, Workload)]
         for workload in workloads:
             runner = runners.get(workload.owner) if workload.owner else None
-            provisioner = runner.provisioner if runner else cluster.source.get("nodepools", "provisioner")
-            if nodes := nodes_for[provisioner or NO_PROVISIONER](runner):
+            if nodes := described.for_pods_of(runner):
                 placeable.append((workload, nodes))
         placed = {workload.owner for workload, _ in placeable if workload.intent}
         is_complete = all(owner in placed for owner, runner in runners.items() if "jobs" in runner.engine.offers)
@@ -125,7 +125,7 @@ def _intent(runner: Runner, workload: Workload, *, has_failed: bool) -> Intent:
     """A def with an error may ask for what its engine cannot render: no cap, or several hosts."""
     is_its_work = workload.role is Role.RUNNERS or "jobs" not in runner.engine.offers
     return Intent(
-        instance_type=runner.machine.name,
+        instance_type=runner.instance_type,
         fleet=runner.fleet,
         is_release=runner.release,
         size=Resources.of(runner.size.as_requests() if is_its_work else {}),

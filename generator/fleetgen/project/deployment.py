@@ -32,4 +32,4 @@ class Deployment(Subject):
     def runners_on(self, instance_type: str) -> list[Placement]:
         """Those whose caps claim nodes of that type."""
         claiming = (one for one in self.runners.values() if one.workload.role is Role.RUNNERS)
-        return [one for one in claiming if one.workload.intent and one.workload.intent.instance_type == instance_type]
+        return [one for one in claiming if instance_type in one.inventory_types]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.cpuset import CpuSet
-from fleetgen.model.finding import Origin, Subject
+from fleetgen.model.finding import FindingError, Origin, Subject
 from fleetgen.model.location import Location
 from fleetgen.model.machine import Machine
 from fleetgen.model.quantity import Quantity
@@ -22,7 +22,14 @@ def slug(name: str) -> str:
     return re.sub(r"[._]", "-", name.lower())
 
 
+def needs_a_type(what: str, origin: Origin) -> FindingError:
+    hint = "set instance_type, to a type of the catalogue or to a machine def"
+    return FindingError("missing-key", f"{what} needs to know the machine, and there is no instance_type", origin, hint)
+
+
 class Size(NamedTuple):
+    """None is no request."""
+
     vcpu: Quantity | None
     memory: Quantity | None
     disk: Quantity | None
@@ -42,6 +49,7 @@ class Affinity(NamedTuple):
     written: tuple[CpuSet, ...]
     cpus: tuple[CpuSet, ...]
     """One set for each of the runner's accelerators. Empty where `auto` has no layout to go by."""
+    machine: Machine
 
 
 class DerivedName(NamedTuple):
@@ -76,7 +84,8 @@ class Runner(Subject):
     engine: EngineKeys
     provisioner: str | None
     """None where its nodes are none of a provisioner's business."""
-    machine: Machine
+    machine: Machine | None
+    """None where the def names no instance type."""
     size: Size
     slice: Slice | None
     fleet: str | None
@@ -89,7 +98,7 @@ class Runner(Subject):
     env: dict[str, str]
     affinity: Affinity | None
     is_inventoried: bool
-    """Whether the cluster's inventory lists its type."""
+    """Whether the cluster's inventory lists its type or, if it has none, anything."""
     written: YamlNode
     """The def alone, with this cluster's values picked."""
     source: YamlNode
@@ -107,6 +116,16 @@ class Runner(Subject):
     @property
     def owners(self) -> tuple[Origin, ...]:
         return (self.owner,)
+
+    @property
+    def instance_type(self) -> str | None:
+        return self.machine.name if self.machine else None
+
+    def machine_for(self, what: str, *path: str) -> Machine:
+        """Raises FindingError at the key that cannot do without an instance type, if there is none."""
+        if self.machine is None:
+            raise needs_a_type(what, self.at(*path))
+        return self.machine
 
     @property
     def is_valid(self) -> bool:

@@ -110,8 +110,9 @@ class Views:
         size = runner.size
         return self._plain(runner.source, "runner") | {
             "module": runner.module,
-            "arch": runner.machine.arch,
+            "arch": runner.machine.arch if runner.machine else None,
             "vcpu": _number(size.vcpu.milli, 1000) if size.vcpu else None,
+            "memory": str(size.memory) if size.memory else None,
             "memory_bytes": size.memory.whole if size.memory else None,
             "gpu": size.accelerators,
             "disk_size": gib(size.disk),

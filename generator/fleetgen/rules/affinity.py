@@ -11,16 +11,16 @@ from fleetgen.project.runner import Affinity, Runner
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
 
-def _shares_its_node(runner: Runner) -> bool:
+def _shares_its_node(runner: Runner, affinity: Affinity) -> bool:
     return (
         runner.values.in_pod
         and "jobs" in runner.engine.offers
-        and 0 < runner.size.accelerators < runner.machine.accelerators
+        and 0 < runner.size.accelerators < affinity.machine.accelerators
     )
 
 
-def _missing_cpus(runner: Runner, affinity: Affinity) -> CpuSet:
-    return reduce(or_, affinity.written, CpuSet()) - CpuSet.of(range(runner.machine.vcpu))
+def _missing_cpus(affinity: Affinity) -> CpuSet:
+    return reduce(or_, affinity.written, CpuSet()) - CpuSet.of(range(affinity.machine.vcpu))
 
 
 def _is_set_twice(runner: Runner) -> bool:
@@ -30,7 +30,7 @@ def _is_set_twice(runner: Runner) -> bool:
 def _usable(runner: Runner) -> Affinity | None:
     """The affinity, unless an error about it comes first."""
     affinity = None if _is_set_twice(runner) else runner.affinity
-    if affinity and runner.size.accelerators and not (_shares_its_node(runner) or _missing_cpus(runner, affinity)):
+    if affinity and runner.size.accelerators and not (_shares_its_node(runner, affinity) or _missing_cpus(affinity)):
         return affinity
     return None
 
@@ -39,7 +39,7 @@ def _usable(runner: Runner) -> Affinity | None:
 def cannot_apply(runner: Runner) -> Iterator[Finding]:
     if not (affinity := runner.affinity):
         return
-    name = runner.machine.name
+    name = affinity.machine.name
     if _is_set_twice(runner):
         message = "accelerator_cpus and accelerator_cpu_mask are two spellings of one setting"
         yield finding(message, at=runner.at("accelerator_cpus"), hint="keep one of them")
@@ -47,7 +47,7 @@ def cannot_apply(runner: Runner) -> Iterator[Finding]:
         yield finding(
             "there are no accelerators to pin CPUs to", at=runner.at(affinity.key), hint="set gpu, or remove this"
         )
-    elif _usable(runner) and not affinity.cpus and runner.size.accelerators <= runner.machine.accelerators:
+    elif _usable(runner) and not affinity.cpus and runner.size.accelerators <= affinity.machine.accelerators:
         hint = f"add a machine def: fleetgen machine {name} --from-topo FILE"
         yield finding(
             f"auto needs to know which CPUs are beside each accelerator of {name}",
@@ -62,8 +62,8 @@ def affinity_out_of_range(runner: Runner) -> Iterator[Finding]:
 
     Use the machine's CPU ids, which `fleetgen machine` shows, or `accelerator_cpus: auto`.
     """
-    if (affinity := runner.affinity) and (missing := _missing_cpus(runner, affinity)):
-        message = f"{runner.machine.name} has CPUs 0-{runner.machine.vcpu - 1}, and no {missing}"
+    if (affinity := runner.affinity) and (missing := _missing_cpus(affinity)):
+        message = f"{affinity.machine.name} has CPUs 0-{affinity.machine.vcpu - 1}, and no {missing}"
         yield finding(message, at=runner.at(affinity.key), hint="remove them, or write accelerator_cpus: auto")
 
 
@@ -73,13 +73,13 @@ def affinity_partial_node(runner: Runner) -> Iterator[Finding]:
 
     Remove the affinity and let the pool's topology policy align the pod, or ask for the whole node.
     """
-    if runner.affinity and _shares_its_node(runner):
+    if (affinity := runner.affinity) and _shares_its_node(runner, affinity):
         message = (
-            f"the pod holds {runner.size.accelerators} of {runner.machine.accelerators} accelerators, "
+            f"the pod holds {runner.size.accelerators} of {affinity.machine.accelerators} accelerators, "
             "so it cannot know which host CPUs are beside them"
         )
         hint = "remove it, and set the fleet's topology_manager_policy: single-numa-node"
-        yield finding(message, at=runner.at(runner.affinity.key), hint=hint)
+        yield finding(message, at=runner.at(affinity.key), hint=hint)
 
 
 @rule("affinity-wrong-numa", WARNING, on=Runner)
@@ -90,7 +90,7 @@ def affinity_wrong_numa(runner: Runner) -> Iterator[Finding]:
     """
     if not (affinity := _usable(runner)):
         return
-    pairs = ((index, cpus, local_cpus(runner.machine, index)) for index, cpus in enumerate(affinity.cpus))
+    pairs = ((index, cpus, local_cpus(affinity.machine, index)) for index, cpus in enumerate(affinity.cpus))
     if wrong := [(index, cpus - near, near) for index, cpus, near in pairs if near and cpus - near]:
         index, far, near = wrong[0]
         more = f"; {len(wrong) - 1} more are like it" if len(wrong) > 1 else ""
@@ -102,8 +102,8 @@ def affinity_wrong_numa(runner: Runner) -> Iterator[Finding]:
 
 @rule("not-checked", on=Runner)
 def affinity_not_checked(runner: Runner) -> Iterator[Finding]:
-    if (affinity := _usable(runner)) and not affinity.auto and not runner.machine.knows_cpu_ids:
-        name = runner.machine.name
+    if (affinity := _usable(runner)) and not affinity.auto and not affinity.machine.knows_cpu_ids:
+        name = affinity.machine.name
         message = f"the affinity is not checked against NUMA: the CPU numbering of {name} is unknown"
         yield finding(
             message, at=runner.at(affinity.key), hint=f"add a machine def: fleetgen machine {name} --from-topo FILE"

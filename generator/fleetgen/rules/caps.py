@@ -41,11 +41,11 @@ def no_inventory(runner: Runner) -> Iterator[Finding]:
     List the nodes under `inventory`, or give this cluster a number.
     """
     if runner.caps.asked == "auto" and not (runner.is_inventoried or runner.is_excluded):
-        name = runner.machine.name
+        name = runner.instance_type
         yield finding(
-            f"auto has nothing to count: the inventory lists no {name}",
+            f"auto has nothing to count: the inventory lists no {name or 'nodes'}",
             at=runner.at("max_runners"),
-            hint=f"add {{instance_type: {name}, nodes: N}} to the cluster's inventory, or write a number",
+            hint=f"add {{instance_type: {name or 'TYPE'}, nodes: N}} to the cluster's inventory, or write a number",
         )
 
 
@@ -78,7 +78,9 @@ def _holding(placement: Placement) -> str:
     workload, reach = placement.workload, placement.work
     if placement.companion and placement.most == placement.most_companions != placement.most_work:
         return f"the nodes that {placement.companion.pod.role} may use hold {placement.most}"
-    each = f"{placement.per_node} on each" if workload.hosts == 1 else f"{workload.hosts} for each runner"
+    counts = {offer.fit.count for offer in placement.own_offers if offer.is_usable}
+    least = f"{min(counts)} to " if len(counts) > 1 else ""
+    each = f"{least}{placement.per_node} on each" if workload.hosts == 1 else f"{workload.hosts} for each runner"
     details = ", ".join([each, *placement.narrowing])
     if not reach.is_confined:
         return f"at most {placement.most} can run at once ({details})"
@@ -139,9 +141,11 @@ def uncapped(placement: Placement) -> Iterator[Finding]:
     if not (intent and placement.caps and placement.caps.asked == "unlimited" and workload.role is Role.RUNNERS):
         return
     is_fixed = any(offer.places is not None for offer in placement.own_offers)
+    is_fixed = is_fixed and (intent.instance_type is not None or placement.work.is_confined)
+    nodes = f"{intent.instance_type} nodes" if intent.instance_type else "nodes"
     if workload.cap.value is None and (is_fixed or (offers and all(offer.supply.is_reserved for offer in offers))):
         yield finding(
-            f"there is no cap, and its {intent.instance_type} nodes are {'fixed' if is_fixed else 'reserved'}",
+            f"there is no cap, and its {nodes} are {'fixed' if is_fixed else 'reserved'}",
             at=intent.keys.at("max_runners"),
             hint=f"set max_runners{': auto' if is_fixed else ''}",
         )

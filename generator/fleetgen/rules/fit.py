@@ -55,6 +55,8 @@ def does_not_fit(placement: Placement) -> Iterator[Finding]:
         if resource not in supply.node.allocatable and supply.machine.has_accelerators:
             message = f"{resource} is asked for, and {supply.machine.name} has {supply.machine.accelerator_resource}"
             grow = "set the def's gpu, which takes the resource's name from the machine"
+        if len(placement.own_offers) > 1 and not placement.instance_type:
+            message = f"none of the nodes that admit it has room, and {supply.machine.name} comes closest: {message}"
         taken = supply.daemonsets_source if supply.node.daemonsets[resource] else None
         yield finding(
             message,
@@ -110,6 +112,8 @@ def stranded_accelerators(placement: Placement) -> Iterator[Finding]:
     if not (workload.intent and home and per_node):
         return
     machine = home.supply.machine
+    if any(offer.is_usable and offer.supply.machine.name != machine.name for offer in placement.own_offers):
+        return  # no size suits every type
     if (possible := home.fit.counts.get(machine.accelerator_resource, 0)) <= per_node:
         return
     idle = machine.accelerators - per_node * home.demand.total[machine.accelerator_resource]

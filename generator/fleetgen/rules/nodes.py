@@ -46,7 +46,7 @@ def _repelled(refusal: Refusal, supply: NodeSupply) -> Finding:
         return finding(
             f"{start}: it does not tolerate the nodes' taint {taint.key}",
             at=pod.at("spec", "tolerations"),
-            related=[Related(supply.source.at(*taint.path), "the taint")],
+            related=[Related(taint.origin or supply.source.at(*taint.path), "the taint")],
             hint=f"give {pod.role} the toleration {{key: {taint.key}{value}}}",
         )
     has = supply.labels.get(unmet.key, UNKNOWN)
@@ -70,8 +70,9 @@ def _without_nodes(refusal: Refusal, intent: Intent | None) -> Finding:
     if intent and members:
         types = listed(dict.fromkeys(one.machine.name for one in members if one.is_release == intent.is_release))
         key = "release" if intent.is_release else "instances"
+        lacking = intent.instance_type or "type"
         return finding(
-            f"the fleet {fleet} has no {intent.instance_type} under {key}{f'; it has {types}' if types else ''}",
+            f"the fleet {fleet} has no {lacking} under {key}{f'; it has {types}' if types else ''}",
             at=intent.keys.at("instance_type"),
             related=[Related(members[0].owner, "the fleet")] if members[0].owner else [],
             hint="add the type there, or change instance_type or node_fleet",
@@ -95,9 +96,11 @@ def _without_nodes(refusal: Refusal, intent: Intent | None) -> Finding:
 
 @rule("selector-needs-nodes", WARNING, on=Placement)
 def selector_needs_nodes(placement: Placement) -> Iterator[Finding]:
-    """A pod asks for a label that its pool does not declare, so Karpenter launches no node for it.
+    """A pod asks for a label that its pool does not declare, so Karpenter launches no node for it. Or a runner names
+    no nodes, and none of those that its cluster describes admits it.
 
-    Declare the label with `extra_labels` in the fleet's entry.
+    Declare the label with `extra_labels` in the fleet's entry, or correct the selector, the tolerations or the
+    description of the nodes.
     """
     for pod, supply, wanted in placement.undeclared:
         if wanted.key not in supply.levels:

@@ -22,7 +22,8 @@ def oversubscribed(deployment: Deployment) -> Iterator[Finding]:
     """
     cluster = deployment.cluster
     for name, group in {group.instance_type: group for group in reversed(cluster.inventory)}.items():
-        claiming = [one for one in deployment.runners_on(name) if one.claimed_nodes and _is_within_its_room(one)]
+        typed = (one for one in deployment.runners_on(name) if one.instance_type)
+        claiming = [one for one in typed if one.claimed_nodes and _is_within_its_room(one)]
         claimed, nodes = sum(one.claimed_nodes for one in claiming), cluster.nodes(name)
         if nodes and claimed > nodes * Fraction(str(cluster.oversubscribe)):
             terms = listed([f"{one.name} {float(one.claimed_nodes):.4g}" for one in claiming], limit=6)

@@ -46,6 +46,18 @@ cluster:
               dc: {$ref: '#/$defs/placeName', description: Their data centre.}
               zone: {$ref: '#/$defs/placeName', description: Their zone.}
               rack: {$ref: '#/$defs/placeName', description: Their rack.}
+          labels: {$ref: '#/$defs/labels', description: Their labels. Other entries of the type lack them.}
+          taints:
+            description: Their taints.
+            type: array
+            items:
+              type: object
+              additionalProperties: false
+              required: [key]
+              properties:
+                key: {$ref: '#/$defs/labelKey', description: Its key.}
+                value: {$ref: '#/$defs/labelValue', description: Its value. By default none.}
+                effect: {enum: [NoSchedule, PreferNoSchedule, NoExecute], description: By default `NoSchedule`.}
     oversubscribe:
       type: number
       minimum: 0

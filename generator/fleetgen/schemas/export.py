@@ -87,7 +87,7 @@ class _Exporter:
         schema = self._value(self._library[key], _Place(declared, per_cluster=key != "machine"))
         if key == "runner":
             scan_only = {"properties": {"engine": {"const": "none"}}, "required": ["engine"]}
-            schema |= {"if": scan_only, "else": {"required": ["vcpu", "memory"]}}
+            schema |= {"if": scan_only, "else": {"dependencies": {"instance_type": ["vcpu", "memory"]}}}
         return self._define(key, schema)
 
     def _define(self, name: str, schema: Schema) -> Schema:

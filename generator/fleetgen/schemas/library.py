@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml_rs
 
+from fleetgen.documents.node import YamlNode
 from fleetgen.schemas.parts import EngineKeys, ProvisionerKeys, assemble, engine_keys, provisioner_keys
 
 Schema = dict[str, Any]
@@ -61,9 +62,11 @@ class Library:
         """None is the default."""
         return self.engines[name or self["runner"]["properties"]["engine"]["default"]]
 
-    def needs_size(self, engine: object) -> bool:
-        """Whether a def with this value of `engine`, which may be faulty, must have `vcpu` and `memory`."""
-        return (engine is None or isinstance(engine, str)) and "jobs" in self.engine(engine).offers
+    def needs_size(self, runner: YamlNode) -> bool:
+        """Whether a def, whose `engine` may be faulty, must have `vcpu` and `memory`."""
+        engine = runner.get("engine")
+        has_jobs = (engine is None or isinstance(engine, str)) and "jobs" in self.engine(engine).offers
+        return has_jobs and runner.child("instance_type") is not None
 
     def versions_like(self, name: str) -> list[str]:
         """For "<apiVersion> <kind>": the versions that are known of that kind in that API group."""

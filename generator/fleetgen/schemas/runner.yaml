@@ -2,7 +2,7 @@ runner:
   description: One shape of runner.
   type: object
   additionalProperties: false
-  required: [name, instance_type]
+  required: [name]
   properties:
     name:
       $ref: '#/$defs/name'
@@ -13,20 +13,22 @@ runner:
       x-fixed: true
     instance_type:
       $ref: '#/$defs/instanceType'
-      description: A catalogue entry or a `machine` def.
+      x-not-null: true
+      x-hint: name a type, or remove the key to run on any node that admits the pod
+      description: >-
+        A catalogue entry or a `machine` def. Without it, a pod runs on any node that admits it, and is
+        checked against those that the cluster describes.
     vcpu:
-      $ref: '#/$defs/cpu'
-      x-positive: true
-      description: CPUs per runner. Required unless `engine` is `none`.
+      anyOf: [{$ref: '#/$defs/cpu', x-positive: true}, {enum: [none]}]
+      description: CPUs per runner; `none` is no request. Required with `instance_type`, unless `engine` is `none`.
     memory:
-      $ref: '#/$defs/memory'
-      x-positive: true
-      description: Memory per runner, with its unit. Required unless `engine` is `none`.
+      anyOf: [{$ref: '#/$defs/memory', x-positive: true}, {enum: [none]}]
+      description: Memory per runner, with its unit, or `none`. Required likewise.
     gpu:
       $ref: '#/$defs/count'
       maximum: 1024
       default: 0
-      description: Accelerators per runner. The machine gives the resource's name.
+      description: Accelerators per runner. The machine gives the resource's name, which is otherwise `nvidia.com/gpu`.
     tpu_topology:
       x-needs: [pods]
       $ref: '#/$defs/text'
@@ -37,7 +39,7 @@ runner:
     node_fleet:
       x-needs: [pods]
       $ref: '#/$defs/fleetName'
-      description: The fleet whose nodes it runs on. By default the instance family, such as `p5`.
+      description: The fleet whose nodes it runs on. By default the family of `instance_type`, such as `p5`.
     min_runners:
       x-needs: [jobs]
       $ref: '#/$defs/count'

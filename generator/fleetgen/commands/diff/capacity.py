@@ -31,7 +31,7 @@ def claim_changes(old: Deployment, new: Deployment) -> Iterator[ClaimChange]:
 
 def _claim(deployment: Deployment, instance_type: str) -> Claim:
     runners = deployment.runners_on(instance_type)
-    claimed = sum((runner.claimed_nodes for runner in runners), Fraction(0))
+    claimed = sum((runner.claimed_of(instance_type) for runner in runners), Fraction(0))
     return Claim(
         claimed, deployment.cluster.nodes(instance_type), sum(runner.workload.cap.value is None for runner in runners)
     )

@@ -80,7 +80,8 @@ def _settings(old: Cluster, new: Cluster) -> Iterator[Difference]:
 
 def _machines(before: State, after: State) -> Iterator[Difference]:
     def used(cluster: Cluster) -> set[str]:
-        return {runner.machine.name for runner in cluster.runners} | {pool.instance_type for pool in cluster.pools}
+        described = {pool.instance_type for pool in cluster.pools} | {one.instance_type for one in cluster.inventory}
+        return described | {runner.machine.name for runner in cluster.runners if runner.machine}
 
     was, now = ({d.name: d.node for d in state.inputs.definitions if d.kind == "machine"} for state in (before, after))
     for name in sorted(used(before.cluster) & used(after.cluster)):

@@ -22,12 +22,11 @@ class Placed:
 
 def place(runner: Placement, cluster: Cluster, count: int | None = None) -> Placed:
     """Without a count: the cap, or else as many as the inventory holds."""
-    room, cap, intent = runner.room, runner.workload.cap.value, runner.workload.intent
-    assert intent
+    room, cap, kind = runner.room, runner.workload.cap.value, runner.instance_type
     if room is None:
         raise FleetgenError(
-            f"the inventory of {cluster.id} lists no {intent.instance_type}, so {runner.name} has nowhere to go",
-            f"add {{instance_type: {intent.instance_type}, nodes: N}} to the cluster's inventory",
+            f"the inventory of {cluster.id} lists no {kind or 'suitable node'}, so {runner.name} has nowhere to go",
+            f"add {{instance_type: {kind or 'TYPE'}, nodes: N}} to the cluster's inventory",
         )
     if room == 0:
         message = f"the inventory of {cluster.id} has no room for {runner.name}"

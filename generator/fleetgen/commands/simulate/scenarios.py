@@ -130,7 +130,7 @@ def _scenario(project: Project, cluster: Cluster, name: str, changes: list[_Chan
         definitions[index] = replace(definitions[index], node=node.holding(changed.value))
         altered.add(index)
     for node in (definitions[index].node for index in altered):
-        required = ["instance_type", *["vcpu", "memory"] * project.inputs.library.needs_size(node.get("engine"))]
+        required = ["vcpu", "memory"] * project.inputs.library.needs_size(node)
         if missing := [key for key in required if not node.child(key)]:
             raise UsageError(f"{name}: the runner would have no {listed(missing, 'or')}", "set that as well")
     built = build_from(project.folder, replace(project.inputs, definitions=definitions), cluster.id, inspect=True)

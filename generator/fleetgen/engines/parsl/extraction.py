@@ -74,12 +74,13 @@ def _block(cluster: Cluster, runner: Runner, executor: Fragment) -> PodShape:
         for level, names in runner.location.names.items()
         if level == "region" or spelt.issuperset(names)
     ]
+    by_type = [Requirement(TYPE_LABEL, "In", (runner.machine.name,))] if runner.machine else []
     lines = {name: source(None, runner.at(keys.get(name, "gpu"))) for name in written}
     return PodShape(
         role="the block",
         source=source({"location": runner.source.child("location"), "resources": {"requests": lines}}, runner.owner),
         containers=(ContainerShape("block", requests, written),),
         requests=requests,
-        needs=NodeNeeds((Requirement(TYPE_LABEL, "In", (runner.machine.name,)), *wanted)),
+        needs=NodeNeeds((*by_type, *wanted)),
         is_exclusive=executor.get("exclusive") is True,
     )

@@ -6,13 +6,16 @@ from typing import Any
 
 from fleetgen.model.finding import FindingError
 from fleetgen.model.quantity import GIB, MIB, Quantity
-from fleetgen.project.runner import Runner, Size
+from fleetgen.project.runner import Runner
 
 
 def provider_arguments(runner: Runner) -> dict[str, Any]:
     """Raises FindingError for one that the provider would choke on."""
     provider, given = runner.source.get("parsl", "provider"), runner.source.child("parsl", "provider_args")
     arguments = given.data() if given else {}
+    if provider != "kubernetes":
+        runner.machine_for(f"Parsl's {provider} provider", "engine")
+    _required(runner)
     derived: dict[str, Any] = {}
     if provider == "slurm":
         derived = _slurm(runner, arguments, pinned=runner.affinity is not None)
@@ -23,10 +26,11 @@ def provider_arguments(runner: Runner) -> dict[str, Any]:
     return arguments | derived
 
 
-def _required(size: Size) -> tuple[Quantity, Quantity]:
-    """Only `engine: none` may leave them out."""
-    assert size.vcpu
-    assert size.memory
+def _required(runner: Runner) -> tuple[Quantity, Quantity]:
+    size = runner.size
+    if size.vcpu is None or size.memory is None:
+        key = "memory" if size.vcpu else "vcpu"
+        raise FindingError("missing-key", f"a Parsl block needs a figure for {key}", runner.at(key), f"set {key}")
     return size.vcpu, size.memory
 
 
@@ -39,7 +43,7 @@ def _slurm(runner: Runner, arguments: dict[str, Any], *, pinned: bool) -> dict[s
         message = "Parsl reads a walltime only as HH:MM:SS, and would fail at each submission"
         raise _refused(runner, "walltime", message, 'write it as "00:30:00" or "48:00:00"')
     size, names = runner.size, runner.location.names
-    vcpu, memory = _required(size)
+    vcpu, memory = _required(runner)
     options = [f"--tmp={-(-size.disk.whole // MIB)}M"] if size.disk else []
     if "host" in names:
         options.append(f"--nodelist={','.join(names['host'])}")
@@ -49,7 +53,7 @@ def _slurm(runner: Runner, arguments: dict[str, Any], *, pinned: bool) -> dict[s
         "mem_per_node": -(-memory.whole // GIB),
         # Parsl's default takes the whole node, which would leave room for one runner however small.
         # But on a shared node Slurm picks the CPUs, and a worker that is pinned to others dies.
-        "exclusive": arguments.get("exclusive", pinned or vcpu.whole == runner.machine.vcpu),
+        "exclusive": arguments.get("exclusive", pinned or vcpu.whole == runner.machine_for("Slurm").vcpu),
     }
     if size.accelerators:
         derived["gpus_per_node"] = size.accelerators
@@ -64,7 +68,7 @@ def _slurm(runner: Runner, arguments: dict[str, Any], *, pinned: bool) -> dict[s
 
 def _kubernetes(runner: Runner, arguments: dict[str, Any]) -> dict[str, Any]:
     size = runner.size
-    vcpu, memory = _required(size)
+    vcpu, memory = _required(runner)
     cpus = vcpu.milli / 1000
     derived: dict[str, Any] = dict.fromkeys(("init_cpu", "max_cpu"), int(cpus) if cpus.is_integer() else cpus)
     derived |= dict.fromkeys(("init_mem", "max_mem"), str(memory))

@@ -92,12 +92,12 @@ def disagrees_with_its_module(cluster: Cluster) -> Iterator[Finding]:
 @rule("not-checked", on=Cluster)
 def pods_cannot_reach_pools(cluster: Cluster) -> Iterator[Finding]:
     for runner in (runner for runner in cluster.runners if _provider(runner) == "kubernetes"):
-        pools = (pool for pool in cluster.pools if pool.instance_type == runner.machine.name and not pool.excluded)
+        pools = (pool for pool in cluster.pools if pool.instance_type == runner.instance_type and not pool.excluded)
         if pool := next(pools, None):
             yield finding(
                 f"Parsl's pods have no tolerations, so they cannot run on {pool.name}, and other nodes are unknown",
                 at=runner.at("parsl", "provider"),
                 related=[Related(pool.type_origin, "the pool")],
-                hint=f"provide {runner.machine.name} nodes without taints, and accept this with allow",
+                hint=f"provide {runner.instance_type} nodes without taints, and accept this with allow",
                 about=[runner],
             )

@@ -33,7 +33,7 @@ def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
 
 
 def _command(runner: Runner, scan: ScanSettings) -> list[str]:
-    flags: dict[str, object] = {"backend": "gpu", "gpus": runner.machine.accelerators}
+    flags: dict[str, object] = {"backend": "gpu", "gpus": scan.machine.accelerators}
     if runner.slice:
         flags = {"backend": "tpu", "topology": runner.slice.topology}
     if runner.hosts > 1:  # the pods of an Indexed Job are <job>-<index>, and a CronJob's jobs get their names late
@@ -45,7 +45,7 @@ def _command(runner: Runner, scan: ScanSettings) -> list[str]:
 
 def _jobs(cluster: Cluster, runner: Runner, scan: ScanSettings) -> dict[str, str | None]:
     """The name of each job, and its host: one for each, where the inventory names all of the runner's."""
-    groups = cluster.groups_of(runner.machine.name) or ()
+    groups = cluster.groups_of(scan.machine.name) or ()
     admitted = [
         (place.host, group.named) for group in groups for place in group.places if runner.location.admits(place)
     ]
@@ -64,8 +64,8 @@ def _job_name(scan: str, host: str) -> str:
 
 
 def _pod(cluster: Cluster, runner: Runner, scan: ScanSettings, labels: dict[str, str], host: str | None) -> PodValues:
-    resource, asking = runner.machine.accelerator_resource, runner.at("link_scan")
-    requests = (runner.size.as_requests() if scan.is_alone else {}) | {resource: str(runner.machine.accelerators)}
+    resource, asking = scan.machine.accelerator_resource, runner.at("link_scan")
+    requests = (runner.size.as_requests() if scan.is_alone else {}) | {resource: str(scan.machine.accelerators)}
     pod = PodValues(cluster, runner, "scan", labels).sized(requests, {resource: asking}).located()
     if scan.is_alone:
         pod.with_env({})

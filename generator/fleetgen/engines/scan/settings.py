@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import FindingError
+from fleetgen.model.machine import Machine
 from fleetgen.project.runner import DerivedName, Runner, slug
 
 LONGEST_CRON_JOB_NAME = 52
@@ -19,6 +20,7 @@ class ScanSettings(NamedTuple):
     """Whether the def has no other engine, so that its size, image, variables and `pod` are the scan's."""
     block: YamlNode
     """`link_scan`, over the cluster's."""
+    machine: Machine
 
     @classmethod
     def of(cls, runner: Runner) -> "ScanSettings | None":
@@ -27,9 +29,10 @@ class ScanSettings(NamedTuple):
             return None
         is_alone = "jobs" not in runner.engine.offers
         image = (is_alone and runner.source.get("image")) or block.get("image")
-        _check(runner, block, image)
+        machine = runner.machine_for("a link scan", "link_scan")
+        _check(runner, machine, block, image)
         workload = block.get("workload") if runner.hosts > 1 else "job"
-        return cls(f"scan-{slug(runner.name)}", image, workload, runner.hosts, is_alone, block)
+        return cls(f"scan-{slug(runner.name)}", image, workload, runner.hosts, is_alone, block, machine)
 
     @property
     def derived_name(self) -> DerivedName:
@@ -47,10 +50,10 @@ def scan_file(runner: Runner) -> str:
     return f"diagnostics/{runner.name}.yaml"
 
 
-def _check(runner: Runner, scan: YamlNode, image: str | None) -> None:
-    chips, several = runner.slice.chips if runner.slice else runner.machine.accelerators, runner.hosts > 1
-    if chips < 2 or not runner.machine.accelerator_resource.endswith(("/gpu", "/tpu")):
-        message = f"{runner.machine.name} has no links between GPUs or TPUs to scan"
+def _check(runner: Runner, machine: Machine, scan: YamlNode, image: str | None) -> None:
+    chips, several = runner.slice.chips if runner.slice else machine.accelerators, runner.hosts > 1
+    if chips < 2 or not machine.accelerator_resource.endswith(("/gpu", "/tpu")):
+        message = f"{machine.name} has no links between GPUs or TPUs to scan"
         raise FindingError("invalid-value", message, scan.at(), "remove link_scan")
     if not image:
         hint = "set link_scan.image, here or in the cluster, to any image with Python and JAX"

@@ -43,7 +43,7 @@ class Managed(Provisioner):
         def nodes_for(runner: Runner | None) -> ClusterNodes:
             if runner is None:
                 return nodes(None, cluster.source, True)
-            return nodes(runner.machine.name, runner.settings, runner.values.in_pod)
+            return nodes(runner.instance_type, runner.settings, runner.values.in_pod)
 
         return nodes_for
 

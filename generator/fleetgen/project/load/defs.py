@@ -41,7 +41,7 @@ def read_definitions(inputs: Inputs, folder: Folder, reader: Reader, conformer: 
     scopes = _scopes(inputs, scope)
     for found in raw:
         node = conformer.conform(found.node, conformer.library[found.kind], scopes[found.kind])
-        if found.kind == "runner" and node.value is not FAULT and inputs.library.needs_size(node.get("engine")):
+        if found.kind == "runner" and node.value is not FAULT and inputs.library.needs_size(node):
             _require_size(node, scope)
         if found.kind != "runner" and FAULT in (node.value, node.get("name"), node.get("instance_type")):
             inputs.damaged.append(folder.text(node.at().file))
@@ -52,7 +52,7 @@ def _require_size(runner: YamlNode, scope: Scope) -> None:
     for key in ("vcpu", "memory"):
         value = runner.get(key)
         if value is None or (isinstance(value, PerCluster) and value.default.value is None):
-            scope.report("missing-key", f"{quoted(key)} is missing", runner.at(key), f"set {key}")
+            scope.report("missing-key", f"{quoted(key)} is missing", runner.at(key), f"set {key}, or write {key}: none")
             runner.value[key] = runner.holding(FAULT)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import FindingError
+from fleetgen.model.labels import OLDER_LABELS, Taint
 from fleetgen.model.location import MAX_HOSTS, HostRange, NodeGroup, Place
 from fleetgen.model.text import counted, quoted
 
@@ -28,8 +29,17 @@ def resolve_inventory(source: YamlNode, hosts_left: int) -> tuple[NodeGroup, ...
         dc, zone, rack = (entry.get("location", level) for level in ("dc", "zone", "rack"))
         region = source.get("region")
         places = tuple(Place(region, dc, zone, rack, name) for name in names)
-        groups.append(NodeGroup(kind, places, bool(ranges), entry.at("instance_type")))
+        labels = {OLDER_LABELS.get(key, key): value for key, value in entry.get("labels", default={}).items()}
+        groups.append(NodeGroup(kind, places, bool(ranges), entry.at("instance_type"), labels, _taints(entry)))
     return tuple(groups)
+
+
+def _taints(entry: YamlNode) -> tuple[Taint, ...]:
+    taints = (
+        Taint(one.get("key"), one.get("value", default=""), one.get("effect", default="NoSchedule"), (), one.at("key"))
+        for one in entry.items("taints")
+    )
+    return tuple(taint for taint in taints if taint.effect != "PreferNoSchedule")
 
 
 def _ranges(entry: YamlNode) -> list[HostRange]:

@@ -5,7 +5,7 @@ from fleetgen.errors import BadValueError
 from fleetgen.hardware.affinity import auto_affinity
 from fleetgen.hardware.tpu import smallest_topology, tpu_slice
 from fleetgen.model.finding import FindingError
-from fleetgen.model.machine import Machine
+from fleetgen.model.machine import NVIDIA_GPU, Machine
 from fleetgen.model.text import counted, listed, quoted
 from fleetgen.model.tpu import Slice
 from fleetgen.model.workload import Caps
@@ -13,11 +13,12 @@ from fleetgen.project.load.inputs import Definition
 from fleetgen.project.resolve.context import ClusterContext, SkippedError
 from fleetgen.project.resolve.layers import layered, only
 from fleetgen.project.resolve.locations import resolve_location, with_selected_places
-from fleetgen.project.runner import Affinity, Runner, Size
+from fleetgen.project.runner import Affinity, Runner, Size, needs_a_type
 from fleetgen.schemas.parts import EngineKeys
 
 # With a fault in one of these, the runner's size and nodes are still known and worth checking.
 _DISPENSABLE = {"min_runners", "max_runners", "env", "allow", "selector", "runner_group", "scheduler_name"}
+_OF_A_MACHINE = ("tpu_topology", "accelerator_cpus", "accelerator_cpu_mask")
 
 
 def resolve_runner(context: ClusterContext, definition: Definition) -> Runner:
@@ -27,16 +28,15 @@ def resolve_runner(context: ClusterContext, definition: Definition) -> Runner:
     written = picked.holding({k: v for k, v in picked.value.items() if k not in faulty}) if faulty else picked
     engine = inputs.library.engine(written.get("engine"))
     source = _inheriting(context, engine, settings, written)
-    if (machine := inputs.machine(source.get("instance_type"))) is None:
-        raise SkippedError
+    machine = _machine(context, source)
     provisioner = settings.get("nodepools", "provisioner") if "pods" in engine.offers else None
     source = with_selected_places(source, settings) if provisioner else source
-    tpus = _slice(machine, source)
+    tpus = _slice(machine, source) if machine else None
     release = source.get("runner_class") == "release"
     has_pools = provisioner and inputs.library.provisioners[provisioner].has_pools
     fleet = _fleet(context, source, machine) if has_pools else None
     pools = [pool for pool in context.pools.get(fleet or "", ()) if pool.release == release]
-    own = [pool for pool in pools if pool.instance_type == machine.name]
+    own = [pool for pool in pools if machine is None or pool.instance_type == machine.name]
     if fleet and not own and context.may_have(fleet):
         raise SkippedError
     deciding = own or context.pools.get(fleet or "", [])
@@ -55,8 +55,8 @@ def resolve_runner(context: ClusterContext, definition: Definition) -> Runner:
         caps=_caps(source, settings, is_excluded=bool(deciding) and all(pool.excluded for pool in deciding)),
         location=resolve_location(source, settings.get("location_labels") if provisioner else None),
         env=source.get("env", default={}),
-        affinity=_affinity(machine, source, size.accelerators),
-        is_inventoried=any(group.instance_type == machine.name for group in context.inventory),
+        affinity=_affinity(machine, source, size.accelerators) if machine else None,
+        is_inventoried=any(machine is None or group.instance_type == machine.name for group in context.inventory),
         written=written,
         source=source,
         settings=settings,
@@ -82,9 +82,19 @@ def _inheriting(context: ClusterContext, engine: EngineKeys, settings: YamlNode,
     return layered(YamlNode(built_in), YamlNode(inherited), only(settings, *switched), as_blocks)
 
 
-def _fleet(context: ClusterContext, source: YamlNode, machine: Machine) -> str:
-    fleet: str = source.get("node_fleet", default=machine.family)
-    if fleet not in context.shared.fleets and not context.may_have(fleet):
+def _machine(context: ClusterContext, source: YamlNode) -> Machine | None:
+    if (name := source.get("instance_type")) is None:
+        for key in filter(source.child, _OF_A_MACHINE):
+            raise needs_a_type(key, source.at(key))
+        return None
+    if (machine := context.shared.inputs.machine(name)) is None:
+        raise SkippedError
+    return machine
+
+
+def _fleet(context: ClusterContext, source: YamlNode, machine: Machine | None) -> str | None:
+    fleet: str | None = source.get("node_fleet", default=machine and machine.family)
+    if machine and fleet and fleet not in context.shared.fleets and not context.may_have(fleet):
         hint = "define that fleet, or set node_fleet; where Karpenter is not used, set nodepools.provisioner: none"
         holders = {p.fleet for pools in context.pools.values() for p in pools if p.instance_type == machine.name}
         if holders:
@@ -107,17 +117,18 @@ def _slice(machine: Machine, source: YamlNode) -> Slice | None:
     return None
 
 
-def _size(machine: Machine, source: YamlNode, tpus: Slice | None) -> Size:
+def _size(machine: Machine | None, source: YamlNode, tpus: Slice | None) -> Size:
     accelerators = source.get("gpu")
-    if tpus and accelerators not in (0, machine.accelerators):
+    if machine and tpus and accelerators not in (0, machine.accelerators):
         message = f"a pod on {machine.name} takes all of its {counted(machine.accelerators, 'chip')}"
         raise FindingError("invalid-value", message, source.at("gpu"), "remove gpu; tpu_topology gives the size")
+    vcpu, memory = (None if source.get(key) == "none" else source.get(key) for key in ("vcpu", "memory"))
     return Size(
-        source.get("vcpu"),
-        source.get("memory"),
+        vcpu,
+        memory,
         source.get("disk_size"),
-        machine.accelerators if tpus else accelerators,
-        machine.accelerator_resource,
+        machine.accelerators if machine and tpus else accelerators,
+        machine.accelerator_resource if machine else NVIDIA_GPU,
     )
 
 
@@ -127,12 +138,12 @@ def _affinity(machine: Machine, source: YamlNode, count: int) -> Affinity | None
     elif source.get("accelerator_cpus") == "auto":
         shares = auto_affinity(machine)
         known = all(index in shares for index in range(count))
-        return Affinity("accelerator_cpus", True, (), tuple(shares[index] for index in range(count) if known))
+        return Affinity("accelerator_cpus", True, (), tuple(shares[index] for index in range(count) if known), machine)
     elif lists := source.get("accelerator_cpus"):
         key, sets = "accelerator_cpus", tuple(lists)
     else:
         return None
-    return Affinity(key, False, sets, tuple(sets[index % len(sets)] for index in range(count)))
+    return Affinity(key, False, sets, tuple(sets[index % len(sets)] for index in range(count)), machine)
 
 
 def _caps(source: YamlNode, settings: YamlNode, *, is_excluded: bool) -> Caps:

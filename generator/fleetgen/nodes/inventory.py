@@ -1,0 +1,36 @@
+"""What the inventory's entries say of their nodes, on top of what a provisioner knows of the type."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, Taint, only
+from fleetgen.model.location import NodeGroup
+from fleetgen.model.supply import NodeSupply
+
+
+def as_inventoried(supply: NodeSupply) -> Iterator[NodeSupply]:
+    """One for each set of labels and taints. A label that some entries of a type have, the others lack."""
+    groups = supply.inventory or ()
+    if not any(group.labels or group.taints for group in groups):
+        yield supply
+        return
+    alike: dict[object, list[NodeGroup]] = {}
+    for group in (group for group in groups if _may_be_of(supply, group)):
+        alike.setdefault((frozenset(group.labels.items()), _unplaced(group.taints)), []).append(group)
+    stated = {key for group in groups for key in group.labels} - supply.levels.keys()
+    lacking = {key: only("linux") if key == OS_LABEL else ABSENT for key in stated}
+    for first, *others in alike.values():
+        labels = {**lacking, **supply.labels, **{key: only(value) for key, value in first.labels.items()}}
+        yield replace(supply, labels=labels, taints=(*supply.taints, *first.taints), inventory=(first, *others))
+    if not alike:
+        yield replace(supply, inventory=())
+
+
+def _may_be_of(supply: NodeSupply, group: NodeGroup) -> bool:
+    """Where pools share a type, an entry's labels may say which of them its nodes belong to."""
+    known = ((supply.labels.get(key, ANY), value) for key, value in group.labels.items())
+    return not supply.is_pool or all(choices == ABSENT or choices.allows(value) for choices, value in known)
+
+
+def _unplaced(taints: tuple[Taint, ...]) -> frozenset[tuple[str, str, str]]:
+    return frozenset((taint.key, taint.value, taint.effect) for taint in taints)

@@ -1,0 +1,100 @@
+"""Runners that name no instance type, against the nodes that their own constraints admit."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.refusal import closest
+from fleetgen.model.finding import Finding, Related
+from fleetgen.model.labels import ABSENT, UNKNOWN
+from fleetgen.model.text import counted, listed, quoted
+from fleetgen.model.workload import Role
+from fleetgen.project.deployment import Deployment
+from fleetgen.rules.registry import finding, rule
+
+
+def _goes_to_unknown_nodes(placement: Placement) -> bool:
+    return placement.workload.intent is not None and placement.work.may_go_elsewhere
+
+
+@rule("selector-needs-nodes", on=Placement)
+def no_described_node_admits(placement: Placement) -> Iterator[Finding]:
+    if not (_goes_to_unknown_nodes(placement) and (nearest := closest(placement.work))):
+        return
+    pod, supply, found = placement.work.pod, nearest.supply, nearest.match
+    assert supply
+    start, nodes = f"no node that the cluster describes admits {pod.role}", Related(supply.name_source.at(), "closest")
+    if wanted := found.unmet or next(iter(found.unknown), None):
+        has = supply.labels.get(wanted.key, UNKNOWN)
+        yield finding(
+            f"{start}: it asks for {wanted}, and {supply.name} has {ABSENT if has == UNKNOWN else has}",
+            at=pod.at(*wanted.path),
+            related=[nodes],
+            hint="correct it, or describe such nodes with labels in the inventory, or under existing",
+        )
+    elif taint := found.taint:
+        value = f"value: {quoted(taint.value)}" if taint.value else "operator: Exists"
+        yield finding(
+            f"{start}: it does not tolerate the taint {taint.key} of {supply.name}",
+            at=pod.at("spec", "tolerations"),
+            related=[Related(taint.origin or supply.source.at(*taint.path), "the taint")],
+            hint=f"add tolerations: [{{key: {taint.key}, {value}}}]"
+            + (f", or set node_fleet: {supply.fleet}" if supply.owner and supply.fleet else ""),
+        )
+    elif nearest.obstacle:
+        reason = nearest.obstacle.reason
+        message = f"{start}: {supply.name} can launch no {supply.machine.name}, as {reason.value}"
+        yield finding(message, at=reason.origin, related=[nodes], hint=nearest.obstacle.hint)
+
+
+@rule("not-checked", on=Deployment)
+def describes_no_nodes(deployment: Deployment) -> Iterator[Finding]:
+    unchecked = [
+        one for one in deployment.runners.values() if _goes_to_unknown_nodes(one) and not one.work.nodes.supplies
+    ]
+    if unchecked and deployment.cluster.complete:
+        names = listed([one.name for one in unchecked], limit=4)
+        yield finding(
+            f"the cluster describes no nodes, so it is not checked that there is room for {names}",
+            at=deployment.cluster.at(),
+            hint="add an inventory, or list the output of `kubectl get nodes -o json` under existing",
+            about=unchecked,
+        )
+
+
+@rule("no-inventory", on=Placement)
+def no_inventory_admits(placement: Placement) -> Iterator[Finding]:
+    workload, caps = placement.workload, placement.caps
+    was_counted = caps and caps.asked == "auto" and caps.cap is not None and not caps.stopped_by
+    if was_counted and placement.room is None and not placement.refusals:
+        yield finding(
+            f"auto has nothing to count: no entry of the inventory admits {placement.work.pod.role}",
+            at=workload.cap.origin,
+            hint="list its nodes in the inventory, with their labels, or write a number",
+        )
+
+
+@rule("oversubscribed", on=Deployment)
+def shared_nodes_are_oversubscribed(deployment: Deployment) -> Iterator[Finding]:
+    """The nodes that such a runner may use, against all the runners that have no others."""
+    claiming = [one for one in deployment.runners.values() if one.workload.role is Role.RUNNERS and _is_bound(one)]
+    choosing = {frozenset(one.places): one for one in reversed(claiming) if one.instance_type is None}
+    for places, first in choosing.items():
+        inside = [one for one in claiming if places.issuperset(one.places)]
+        claimed = sum(one.claimed_nodes for one in inside)
+        if claimed > len(places) * Fraction(str(deployment.cluster.oversubscribe)):
+            terms = listed([f"{one.name} {float(one.claimed_nodes):.4g}" for one in inside], limit=6)
+            needed = -(-claimed * 100 // len(places)) / 100
+            yield finding(
+                f"the caps claim {float(claimed):.4g} of the {counted(len(places), 'node')} "
+                f"that {first.name} may use ({terms})",
+                at=first.workload.cap.origin,
+                hint=f"lower the caps, or set oversubscribe: {needed:g} if the shapes are meant to compete",
+                about=inside,
+            )
+
+
+def _is_bound(placement: Placement) -> bool:
+    """To the inventory, by a cap that it holds. A larger cap is another rule's business."""
+    cap = placement.workload.cap.value or 0
+    return placement.workload.has_known_caps and placement.work.is_confined and 0 < cap <= (placement.room or 0)
