@@ -17,6 +17,8 @@ INSTANCE = "karpenter.k8s.aws/instance-"
 _OF_OFFERINGS = {
     CAPACITY_TYPE_LABEL: Choices(frozenset({"on-demand", "spot", "reserved"})),
     OS_LABEL: ANY,
+    "karpenter.sh/initialized": only("true"),
+    "karpenter.sh/registered": only("true"),
     "topology.k8s.aws/zone-id": ANY,
     "topology.ebs.csi.aws.com/zone": ANY,
     f"{INSTANCE}tenancy": Choices(frozenset({"default", "dedicated"})),

@@ -1,123 +1,107 @@
 """What an EC2NodeClass makes of an instance type: its disk, and the kubelet's settings, user data's included."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import replace
-from email import message_from_string
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from fleetgen.documents.document import Fragment
-from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.scalars import parse_number
 from fleetgen.errors import BadValueError
 from fleetgen.hardware.allocatable import Kubelet, allocatable
-from fleetgen.kubernetes.pod_shape import amounts, quantity
+from fleetgen.kubernetes.pod_shape import quantity
 from fleetgen.model.cpuset import parse_cpulist
 from fleetgen.model.finding import FindingError
 from fleetgen.model.machine import Machine, NodeShape
 from fleetgen.model.quantity import GIB
-from fleetgen.model.resources import CPU, DISK, MEMORY, Resources
+from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources
+from fleetgen.nodes.karpenter.user_data import MANAGERS, Settings, read_user_data, settings_of
 
 _EVICTION_SIGNALS = {"memory.available": MEMORY, "nodefs.available": DISK}
-_MANAGERS = {
-    "cpu-manager-policy": "cpuManagerPolicy",
-    "topology-manager-policy": "topologyManagerPolicy",
-    "topology-manager-scope": "topologyManagerScope",
-}
-_AS_A_FLAG = re.compile(rf"""^[^#\n]*?({"|".join(_MANAGERS)})["']? ?[= ] ?["']?([\w-]+)""", re.MULTILINE)
-_NODE_CONFIG = "application/node.eks.aws"
+_MAX_PODS = ("maxPods",)
+_PODS_DEVICE = {"bottlerocket": "/dev/xvdb", "windows": "/dev/sda1"}
 
 
 class NodeClass(NamedTuple):
     root_disk: int | None
     """None if the class is not among the documents."""
     uses_nvme: bool
-    kubelet: dict[str, Fragment]
-    """The settings that Karpenter knows of."""
-    user_kubelet: dict[str, Fragment]
-    """Those in the user data. The node follows them too, where Karpenter sets nothing else."""
+    os: str | None
+    kubelet: Settings
+    """Those that Karpenter knows of."""
+    real_kubelet: Settings
+    """Those that the node ends up with, the user data's included."""
 
     @classmethod
     def of(cls, spec: Fragment) -> "NodeClass":
-        volumes = list(spec["blockDeviceMappings"])
-        marked = (one for one in volumes if one.get("rootVolume"))
-        root = next(marked, None) or next((one for one in volumes if one.get("deviceName") == "/dev/xvda"), None)
-        size = quantity(root["ebs"]["volumeSize"]).whole if root and root["ebs"]["volumeSize"] else 20 * GIB
-        settings = dict(_user_settings(spec["userData"]))
-        return cls(size if spec else None, bool(spec["instanceStorePolicy"]), spec["kubelet"].entries(), settings)
+        known, user = dict(settings_of(spec["kubelet"])), read_user_data(spec["userData"])
+        user.config.pop(_MAX_PODS, None)  # Karpenter always sets its own
+        family = _family(spec)
+        os = "windows" if family == "windows" else "linux"
+        size = _disk_size(spec, family) if spec else None
+        return cls(size, bool(spec["instanceStorePolicy"]), os, known, user.config | known | user.flags)
 
     @property
     def policy(self) -> Fragment | None:
-        return self.user_kubelet.get("topologyManagerPolicy")
+        return self.real_kubelet.get(("topologyManagerPolicy",))
 
     def disk(self, machine: Machine) -> int | None:
         return (self.uses_nvme and (machine.disk or machine.nvme)) or self.root_disk
 
     def expected(self, machine: Machine, overhead: float) -> Resources:
         """What Karpenter takes a node to offer when it decides whether to launch one."""
-        kubelet = _kubelet(machine, overhead, self.kubelet)
-        return allocatable(replace(machine, provider="ec2"), self.disk(machine), kubelet)
+        return self._allocatable(machine, _kubelet(machine, overhead, self.kubelet))
 
     def node(self, machine: Machine, overhead: float, daemonsets: Resources) -> NodeShape:
+        """A pod has to fit both what Karpenter expects and what the node then has."""
         offered = self.expected(machine, overhead)
-        if self.user_kubelet.keys() - _MANAGERS.values():
-            settings = {key: value for key, value in self.user_kubelet.items() if key != "maxPods"} | self.kubelet
-            real = allocatable(
-                replace(machine, provider="ec2"), self.disk(machine), _kubelet(machine, overhead, settings)
-            )
+        if any(path[0] not in MANAGERS for path in self.real_kubelet):
+            kubelet = _kubelet(machine, overhead, self.real_kubelet)
+            pods = min(offered[PODS], kubelet.max_pods or offered[PODS])  # more pods by a flag reserve no more memory
+            real = self._allocatable(machine, replace(kubelet, max_pods=pods))
             offered = Resources({name: min(amount, real[name]) for name, amount in offered.items()})
         cpus, policy, scope = (
-            str(self.user_kubelet[key].data) if key in self.user_kubelet else None for key in _MANAGERS.values()
+            self.real_kubelet[name,].data if (name,) in self.real_kubelet else None for name in MANAGERS
         )
         return NodeShape(machine, offered, daemonsets, policy or "none", scope or "container", cpus == "static")
 
-
-NO_CLASS = NodeClass(None, False, {}, {})
-
-
-def _user_settings(user_data: Fragment) -> Iterator[tuple[str, Fragment]]:
-    """From AL2023's NodeConfig, in a MIME part or alone, or else from flags and Bottlerocket's TOML."""
-    configs = _node_configs(user_data.get(default=""))
-    for text in configs:
-        kubelet = embedded_yaml(user_data, text)["spec"]["kubelet"]
-        yield from kubelet["config"].entries().items()
-        for flag in kubelet["flags"]:
-            yield from _flags(flag)
-    yield from () if configs else _flags(user_data)
+    def _allocatable(self, machine: Machine, kubelet: Kubelet) -> Resources:
+        return allocatable(replace(machine, provider="ec2"), self.disk(machine), kubelet)
 
 
-def _flags(text: Fragment) -> Iterator[tuple[str, Fragment]]:
-    for flag, value in _AS_A_FLAG.findall(str(text.data).replace(" --", "\n--")):
-        yield _MANAGERS[flag], Fragment(text.document, text.path, value)
+NO_CLASS = NodeClass(None, False, None, {}, {})
 
 
-@lru_cache(maxsize=64)
-def _node_configs(user_data: str) -> list[str]:
-    message = message_from_string(user_data)
-    if not message.is_multipart():
-        return [user_data] if "node.eks.aws/" in user_data and not user_data.startswith("#!") else []
-    return [str(part.get_payload()) for part in message.walk() if part.get_content_type() == _NODE_CONFIG]
+def _family(spec: Fragment) -> str:
+    """Of the image, in lower case and without its year: `al`, `bottlerocket`, `windows` or `custom`."""
+    alias = next((term.get("alias") for term in spec["amiSelectorTerms"] if term["alias"]), "")
+    return str(spec.get("amiFamily", default=alias)).partition("@")[0].lower().rstrip("0123456789")
 
 
-def _kubelet(machine: Machine, overhead: float, given: dict[str, Fragment]) -> Kubelet:
+def _disk_size(spec: Fragment, family: str) -> int:
+    """Of the volume that Karpenter takes the pods to write to."""
+    volumes = list(spec["blockDeviceMappings"])
+    named = [one for one in volumes if one.get("deviceName") == _PODS_DEVICE.get(family, "/dev/xvda")]
+    candidates = [*(one for one in volumes if one.get("rootVolume")), *(volumes[-1:] if family == "custom" else named)]
+    size = next(filter(None, (one["ebs"]["volumeSize"] for one in candidates)), None)
+    return quantity(size).whole if size else (50 if family == "windows" else 20) * GIB
+
+
+def _kubelet(machine: Machine, overhead: float, given: Settings) -> Kubelet:
     if not given:
         return Kubelet(overhead)
-    pods = given["maxPods"].data if "maxPods" in given else machine.max_pods
-    if "podsPerCore" in given and (per_core := quantity(given["podsPerCore"]).whole):
+    pods = quantity(given[_MAX_PODS]).whole if _MAX_PODS in given else machine.max_pods
+    if per_core := ("podsPerCore",) in given and quantity(given["podsPerCore",]).whole:
         pods = min(pods, per_core * machine.vcpu)
-    kube, system = (
-        amounts(given[key], keep_zeros=True) if key in given else Resources()
-        for key in ("kubeReserved", "systemReserved")
-    )
-    if cpus := given.get("reservedSystemCPUs"):  # these take the place of both
+    kube, system = _reserved(given, "kubeReserved"), _reserved(given, "systemReserved")
+    if cpus := given.get(("reservedSystemCPUs",)):  # these take the place of both
         kube, system = Resources(kube | {CPU: 1000 * len(_parsed(cpus, parse_cpulist))}), Resources(system | {CPU: 0})
-    thresholds = given["evictionHard"].entries() if "evictionHard" in given else {}
-    eviction = {
-        name: _threshold(thresholds[signal]) for signal, name in _EVICTION_SIGNALS.items() if signal in thresholds
-    }
-    return Kubelet(overhead, pods, kube, system, eviction)
+    thresholds = ((name, given.get(("evictionHard", signal))) for signal, name in _EVICTION_SIGNALS.items())
+    return Kubelet(overhead, pods, kube, system, {name: _threshold(value) for name, value in thresholds if value})
+
+
+def _reserved(given: Settings, table: str) -> Resources:
+    entries = {name: quantity(given[table, name]) for name in (CPU, MEMORY, DISK) if (table, name) in given}
+    return Resources.of(entries, keep_zeros=True)
 
 
 def _threshold(value: Fragment) -> Fraction | int:

@@ -13,8 +13,10 @@ from fleetgen.model.finding import Origin, Sourced, Subject
 from fleetgen.model.labels import (
     ABSENT,
     ANY,
+    ARCH_LABEL,
     FLEET_LABEL,
     OLDER_LABELS,
+    OS_LABEL,
     TYPE_LABEL,
     UNKNOWN,
     Choices,
@@ -32,6 +34,8 @@ from fleetgen.nodes.karpenter.node_class import NodeClass
 from fleetgen.nodes.settings import daemonsets
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
+
+_OF_TYPES = (TYPE_LABEL, ARCH_LABEL, OS_LABEL, known.INSTANCE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +96,8 @@ class NodePool(Subject):
         is_inventoried = self.cluster.groups_of(machine.name) is not None
         labels = known.type_labels(machine) | known.place_labels(None if is_inventoried else self.cluster.region)
         labels |= {known.POOL_LABEL: only(self.name), known.CLASS_LABEL: only(self.class_reference.value)}
+        if self.node_class.os:
+            labels[OS_LABEL] = only(self.node_class.os)
         obstacle = None
         for wanted in self.requirements:
             had = labels.get(wanted.key, UNKNOWN)
@@ -110,6 +116,8 @@ class NodePool(Subject):
         published = catalogue.find(machine.name) or machine
         expected = None if published is machine else self.node_class.expected(published, overhead)
         limit, too_low = self._limit(published, overhead) if spec["limits"] else (None, None)
+        if (replicas := spec["replicas"]) and not (limit and limit.nodes < replicas.data):
+            limit, too_low = _static_limit(replicas)
         levels = {label: level for level, label in cluster.location_labels.items()}
         groups = cluster.groups_of(machine.name)
         inventory = groups and tuple(group for group in groups if _is_within(group, labels, levels))
@@ -154,7 +162,7 @@ class NodePool(Subject):
         """`minValues` of the labels that tell types apart."""
         wanted = (one for one in self.source["spec"]["template"]["spec"]["requirements"] if one["minValues"])
         keyed = ((requirement(one, self.source).key, one["minValues"].sourced()) for one in wanted)
-        return tuple(Variety(key, least) for key, least in keyed if key == TYPE_LABEL or key.startswith(known.INSTANCE))
+        return tuple(Variety(key, least) for key, least in keyed if key.startswith(_OF_TYPES))
 
     def _limit(self, machine: Machine, overhead: float) -> tuple[NodeLimit | None, Obstacle | None]:
         """A node is launched only if its whole capacity fits under what remains of each limit."""
@@ -168,6 +176,12 @@ class NodePool(Subject):
         written = limits[name]
         limit = NodeLimit(counts[name], Sourced(f"{name}: {written.data}", written))
         return limit, None if counts[name] else _too_low(machine, name, each, allowed, written)
+
+
+def _static_limit(replicas: Fragment) -> tuple[NodeLimit, Obstacle | None]:
+    """A static pool keeps so many nodes, and launches none for a pod."""
+    limit = NodeLimit(replicas.data, Sourced(f"replicas: {replicas.data}", replicas))
+    return limit, None if limit.nodes else Obstacle(Sourced("it has 0 replicas", replicas), "raise or remove replicas")
 
 
 def _too_low(machine: Machine, name: str, each: Resources, allowed: Resources, written: Fragment) -> Obstacle:

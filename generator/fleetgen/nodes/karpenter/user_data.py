@@ -1,0 +1,114 @@
+"""The kubelet's settings in an EC2NodeClass: in its `kubelet`, and in each form that its user data can take."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from email import message_from_string
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from fleetgen.documents.document import Fragment
+from fleetgen.documents.embedded import embedded_yaml
+from fleetgen.model.finding import FindingError
+from fleetgen.model.text import listed, quoted, suggestion
+
+Settings = dict[tuple[str, ...], Fragment]
+"""By their path in a KubeletConfiguration, such as `("systemReserved", "memory")`, so that `|` merges in depth."""
+
+MANAGERS = {
+    "cpuManagerPolicy": ("none", "static"),
+    "topologyManagerPolicy": ("none", "best-effort", "restricted", "single-numa-node"),
+    "topologyManagerScope": ("container", "pod"),
+}
+_TABLES = ("kubeReserved", "systemReserved", "evictionHard")
+_BY_FLAG = {
+    "cpu-manager-policy": "cpuManagerPolicy",
+    "topology-manager-policy": "topologyManagerPolicy",
+    "topology-manager-scope": "topologyManagerScope",
+    "kube-reserved": "kubeReserved",
+    "system-reserved": "systemReserved",
+    "eviction-hard": "evictionHard",
+    "reserved-cpus": "reservedSystemCPUs",
+    "max-pods": "maxPods",
+    "pods-per-core": "podsPerCore",
+}
+"""Bottlerocket's settings have the names of the flags."""
+# A value with a shell's variable in it does not match, and stays unknown.
+_FLAG = re.compile(rf"""--({"|".join(_BY_FLAG)})[= ]["']?(\w(?:[-\w.,=</%]*[\w%])?)(?=["']*(?:[\s;]|$))""")
+_COMMENT = re.compile(r"(?:^|\s)#.*", re.MULTILINE)
+_NODE_CONFIG = "application/node.eks.aws"
+
+
+class UserData(NamedTuple):
+    config: Settings
+    """What Karpenter sets goes over these."""
+    flags: Settings
+    """These go over what Karpenter sets."""
+
+
+def read_user_data(user_data: Fragment) -> UserData:
+    """From AL2023's NodeConfigs, of which the later wins; or else from Bottlerocket's TOML, or from a script."""
+    text = user_data.get(default="")
+    if not (parts := _node_configs(text)):
+        return UserData(dict(_toml_settings(user_data)), dict(_flags(user_data, _COMMENT.sub("", text))))
+    config: Settings = {}
+    flags: Settings = {}
+    for part in parts:
+        kubelet = embedded_yaml(user_data, part)["spec"]["kubelet"]
+        config.update(settings_of(kubelet["config"]))
+        for flag in kubelet["flags"]:
+            flags.update(_flags(flag, str(flag.data)))
+    return UserData(config, flags)
+
+
+def settings_of(config: Fragment) -> Iterator[tuple[tuple[str, ...], Fragment]]:
+    """Those that bear on what a node holds."""
+    for name, value in config.entries().items():
+        yield from _setting(name, value) if name in _BY_FLAG.values() else ()
+
+
+def _setting(name: str, value: Fragment) -> Iterator[tuple[tuple[str, ...], Fragment]]:
+    """No schema checks user data, and a kubelet that cannot read a setting does not start."""
+    if name in _TABLES:
+        if not isinstance(value.data, dict):
+            example = "memory.available" if name == "evictionHard" else "memory"
+            raise FindingError("invalid-value", f"{name} must be a mapping", value.at(), f"write {{{example}: 1Gi}}")
+        yield from (((name, key), entry) for key, entry in value.entries().items())
+    elif name in MANAGERS and value.data not in (*MANAGERS[name], ""):
+        message = f"the kubelet does not start with {quoted(str(value.data))} as its {name}"
+        hint = suggestion(str(value.data), MANAGERS[name], f"choose {listed(MANAGERS[name], 'or')}")
+        raise FindingError("invalid-value", message, value.at(), hint)
+    else:
+        yield (name,), value
+
+
+def _flags(where: Fragment, text: str) -> Iterator[tuple[tuple[str, ...], Fragment]]:
+    for flag, value in _FLAG.findall(text):
+        name = _BY_FLAG[flag]
+        pairs = dict(re.findall(r"([^,=<]+)[=<]([^,]+)", value))
+        yield from _found(where, name, pairs if name in _TABLES else value)
+
+
+def _toml_settings(user_data: Fragment) -> Iterator[tuple[tuple[str, ...], Fragment]]:
+    try:
+        document = tomllib.loads(user_data.get(default=""))
+    except (tomllib.TOMLDecodeError, RecursionError):  # it is a script
+        return
+    kubernetes = Fragment(user_data.document, user_data.path, document).get("settings", "kubernetes")
+    for key, value in kubernetes.items() if isinstance(kubernetes, dict) else ():
+        yield from _found(user_data, _BY_FLAG[key], value) if key in _BY_FLAG else ()
+
+
+def _found(text: Fragment, name: str, value: Any) -> Iterator[tuple[tuple[str, ...], Fragment]]:
+    """A setting that is spelt out somewhere in a text, and has that text's origin."""
+    return _setting(name, Fragment(text.document, text.path, value))
+
+
+@lru_cache(maxsize=64)
+def _node_configs(user_data: str) -> list[str]:
+    message = message_from_string(user_data.lstrip())
+    if not message.is_multipart():
+        return [user_data] if "node.eks.aws/" in user_data and not user_data.startswith("#!") else []
+    parts = (part for part in message.walk() if part.get_content_type() == _NODE_CONFIG)
+    payloads = (part.get_payload(decode="Content-Transfer-Encoding" in part) for part in parts)
+    return [one.decode(errors="replace") if isinstance(one, bytes) else str(one) for one in payloads]
