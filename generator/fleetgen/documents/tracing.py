@@ -63,12 +63,19 @@ def _identity(item: Any) -> object:
 
 
 def _in_template(file: Origin, text: str, route: Route, value: Any) -> Origin:
-    """The line that spells out the value under its key, or else just the key; the first line, if none does."""
-    key = next((step for step in reversed(file._replace(route=route).steps) if isinstance(step, str)), None)
-    if key is None or key not in text:
-        return file._replace(route=route)
-    named = rf"(?<![\w./-]){re.escape(key)}[\"']?:"
-    spelt = None if isinstance(value, dict | list) else re.search(rf"{named}.*{re.escape(str(value)[:80])}", text, re.I)
-    found = spelt or re.search(named, text)
-    start = found.start() if found else 0
-    return Origin(file.file, text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start), len(key), route)
+    """The line that spells out the value, under its key or as an item; or else just the key; or else the first line."""
+    steps = file._replace(route=route).steps
+    key = next((step for step in reversed(steps) if isinstance(step, str)), "")
+    spelt = "" if isinstance(value, dict | list) else re.escape(str(value)[:80])
+    named = rf"(?<![\w./-])({re.escape(key)})[\"']?:" if key and key in text else ""
+    patterns = (
+        named and spelt and rf"{named}.*(?i:{spelt})",
+        spelt and steps[-1:] != (key,) and rf"- [\"']?({spelt})",
+        named,
+    )
+    for pattern in patterns:
+        if pattern and (found := re.search(pattern, text)):
+            start = found.start(1)
+            line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
+            return Origin(file.file, line, column, len(found[1]), route)
+    return file._replace(route=route)

@@ -133,17 +133,22 @@ def _judge(project: Project, clusters: list[Cluster], inspect: bool, progress: P
 def _blaming_templates(findings: Iterable[Finding], inputs: Inputs) -> Iterator[Finding]:
     """A wrong line of a template spoils every runner, each with other figures. The first stands for all."""
     templates = {f"{inputs.settings.templates}/{name}" for name in inputs.templates}
-    first: dict[tuple[Origin, str], Finding] = {}
+    first: dict[object, Finding] = {}
     for found in findings:
-        if found.origin.file in templates and found.is_error:
-            if found.rule in _OF_DOCUMENTS:
-                path = found.origin.path
-                found = replace(
-                    found, rule="invalid-output", message=f"{path}: {found.message}" if path else found.message
-                )
-            fault = found.rule if found.origin.route else re.sub(r"\d\w*", "", found.message)
-            found = replace(first.setdefault((found.origin, fault), found), clusters=found.clusters)
-        yield found
+        origin = found.origin
+        if origin.file not in templates:
+            yield found
+            continue
+        # One line in a loop renders many items of a list.
+        place = (origin._replace(route=()), *(step for step in origin.steps if isinstance(step, str)))
+        if not found.is_error:
+            yield replace(found, origin=first.setdefault((place, found.rule, found.message), found).origin)
+            continue
+        if found.rule in _OF_DOCUMENTS:
+            message = f"{origin.path}: {found.message}" if origin.route else found.message
+            found = replace(found, rule="invalid-output", message=message)
+        fault = found.rule if origin.route else re.sub(r"\d\w*", "", found.message)
+        yield replace(first.setdefault((place, fault), found), clusters=found.clusters)
 
 
 def _fully_checked(clusters: Iterable[Cluster]) -> set[Origin]:

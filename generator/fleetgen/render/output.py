@@ -75,8 +75,10 @@ class ClusterOutput:
         except RefusedError as error:
             self.findings += (replace(finding, owners=owners) for finding in error.findings)
 
-    def read(self, template: str, text: str) -> list[Any]:
+    def read(self, template: str, text: str, *, keep_nulls: bool = False) -> list[Any]:
         """The YAML documents in what a template has rendered. Their data is shared, so it must not be changed."""
+        if keep_nulls and self.templates.is_override(template):
+            return readback.documents(text, self.templates.origin(template))
         if text not in self._parsed:
             if len(self._parsed) > MOST_REMEMBERED:
                 self._parsed.clear()

@@ -32,7 +32,8 @@ def render(output: ClusterOutput, releases: list[Release]) -> None:
             name = "arc/helmfile.yaml.j2"
             text = output.templates.render(name, variables | {"releases": [_view(output, one) for one in releases]})
             sources = partial(_helmfile_sources, cluster, releases)
-            documents = [output.traced(name, data, [at], sources) for data in output.read(name, text) or [{}]]
+            read = output.read(name, text, keep_nulls=True)  # in inline values, null removes a key
+            documents = [output.traced(name, data, [at], sources) for data in read or [{}]]
             output.add(HELMFILE, at, text, documents=documents)
         elif tool == "flux":
             labelled = variables | {"labels": output.labels(DEFAULT_MODULE)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fleetgen.documents.document import Fragment, KeyOf
 from fleetgen.engines.arc import chart, hook
 from fleetgen.engines.arc.delivery import HELMFILE
-from fleetgen.engines.arc.releases import HelmRelease, helm_releases
+from fleetgen.engines.arc.releases import HelmRelease, helm_releases, release_findings
 from fleetgen.engines.arc.settings import HOOK_MODES, release_name, runner_fleet, values_file
 from fleetgen.kubernetes.objects import POD_TEMPLATE
 from fleetgen.kubernetes.pod_template import PodTemplate
@@ -58,7 +58,10 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
     waiting = {release_name(runner): runner for runner in reversed(runners) if values_file(runner) in store.files}
     for release in list(helm_releases(store)):
         runner = waiting.pop(release.name, None)
-        if runner or release.values["githubConfigUrl"]:  # the site may install other charts beside them
+        if runner or (release.values["githubConfigUrl"] and not release.switched_off):  # a site may add other charts
+            store.report(release_findings(release, runner), runner.owners if runner else ())
+            if runner and release.unread and not release.values["githubConfigUrl"]:  # the def's may be among those
+                release = release._replace(values=store.files[values_file(runner)][0].root)
             with store.reading(runner.owners if runner else ()):
                 yield from _scale_set(store, cluster, release, runner)
     for name, runner in waiting.items() if not store.has_errors else ():
