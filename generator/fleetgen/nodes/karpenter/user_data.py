@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from email import message_from_string
+from email.message import Message
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -109,6 +110,9 @@ def _node_configs(user_data: str) -> list[str]:
     message = message_from_string(user_data.lstrip())
     if not message.is_multipart():
         return [user_data] if "node.eks.aws/" in user_data and not user_data.startswith("#!") else []
-    parts = (part for part in message.walk() if part.get_content_type() == _NODE_CONFIG)
-    payloads = (part.get_payload(decode="Content-Transfer-Encoding" in part) for part in parts)
-    return [one.decode(errors="replace") if isinstance(one, bytes) else str(one) for one in payloads]
+    return [_text(part) for part in message.walk() if part.get_content_type() == _NODE_CONFIG]
+
+
+def _text(part: Message) -> str:
+    payload = part.get_payload(decode=True) if "Content-Transfer-Encoding" in part else part.get_payload()
+    return payload.decode(errors="replace") if isinstance(payload, bytes) else str(payload)
