@@ -24,15 +24,15 @@ class ControlPlane:
         self.kubeconfig = home / "kubeconfig"
         self._token = token
         self._authority = home / "certs" / "apiserver.crt"
-        self.kubeconfig.write_text(json.dumps(self._config()))
+        self.kubeconfig.write_text(json.dumps(self.config(token)))
 
-    def _config(self) -> dict[str, Any]:
+    def config(self, token: str) -> dict[str, Any]:
         cluster = {"server": self.url, "certificate-authority": str(self._authority)}
         return {
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "test", "cluster": cluster}],
-            "users": [{"name": "test", "user": {"token": self._token}}],
+            "users": [{"name": "test", "user": {"token": token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
             "current-context": "test",
         }
@@ -56,6 +56,12 @@ class ControlPlane:
         command: list[str | Path] = ["kubectl", "--kubeconfig", self.kubeconfig]
         command += ["--cache-dir", self.home / "cache", *arguments]
         return subprocess.run(command, input=text, capture_output=True, text=True, timeout=300)
+
+    def install_crds(self, *paths: Path) -> None:
+        self.kubectl("apply", "--server-side", *(f"--filename={path}" for path in paths)).check_returncode()
+        # `wait --for=condition` fails at once on a CRD that has no conditions yet.
+        for state in ("jsonpath={.status.conditions[0].type}", "condition=Established"):
+            self.kubectl("wait", f"--for={state}", "--timeout=120s", "crd", "--all").check_returncode()
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + 120
@@ -87,7 +93,8 @@ def _running(home: Path, program: str, flags: dict[str, object]) -> Iterator[Non
 
 
 @contextmanager
-def control_plane(home: Path) -> Iterator[ControlPlane]:
+def control_plane(home: Path, flags: dict[str, object] | None = None) -> Iterator[ControlPlane]:
+    """`flags` go over the API server's own."""
     client_port, peer_port, port = _free_ports(3)
     client, peer = f"http://{_LOOPBACK}:{client_port}", f"http://{_LOOPBACK}:{peer_port}"
     token, key = secrets.token_hex(16), home / "service-account.key"
@@ -120,7 +127,7 @@ def control_plane(home: Path) -> Iterator[ControlPlane]:
         "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
     }
     scheduler: dict[str, object] = {"kubeconfig": plane.kubeconfig, "secure-port": 0, "leader-elect": "false"}
-    with _running(home, "etcd", etcd), _running(home, "kube-apiserver", server):
+    with _running(home, "etcd", etcd), _running(home, "kube-apiserver", server | (flags or {})):
         plane.wait_until_ready()
         with _running(home, "kube-scheduler", scheduler | {"kube-api-qps": 1000, "kube-api-burst": 1000}):
             yield plane

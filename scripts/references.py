@@ -84,8 +84,11 @@ def rules_page() -> Iterator[str]:
     rows = (_row(f"[{rule.id}](#{rule.id})", rule.severity, rule.summary) for rule in rules)
     yield "\n".join([_heading_row("rule", "severity", "when"), *rows])
     for rule in rules:
-        findings, folder = run_example(rule.id)
         yield f"## {rule.id}\n\n{rule.summary} {rule.remedy}"
+        if rule.needs_cluster:
+            yield "Only [`validate --context`](checking.md#asking-the-cluster) reports it."
+            continue
+        findings, folder = run_example(rule.id)
         yield f"{_files(examples()[rule.id])}\n```text\n{findings_text(findings, folder)}```"
     yield "## The project under the examples\n\nEach example adds to these files, or replaces them."
     yield _files(examples()[BASE])

@@ -4,9 +4,11 @@ from fleetgen.pipeline.clusters import known_rules
 from fleetgen.rules.examples import BASE, examples
 from scripts.references import run_example
 
+OFFLINE = {name for name, rule in known_rules().items() if not rule.needs_cluster}
+
 
 def test_every_rule_has_an_example_and_a_remedy():
-    assert examples().keys() - {BASE} == known_rules().keys()
+    assert examples().keys() - {BASE} == OFFLINE
     assert [rule.id for rule in known_rules().values() if not (rule.summary and rule.remedy)] == []
 
 
@@ -14,7 +16,7 @@ def test_the_project_under_the_examples_is_clean():
     assert run_example(BASE)[0] == []
 
 
-@pytest.mark.parametrize("rule", sorted(known_rules()))
+@pytest.mark.parametrize("rule", sorted(OFFLINE))
 def test_an_example_raises_its_rule_and_no_other(rule):
     findings, _ = run_example(rule)
     assert [(finding.rule, finding.severity, bool(finding.hint)) for finding in findings] == [

@@ -34,14 +34,21 @@ class StoredObject(NamedTuple):
         return self.root.document.owners
 
 
+class CreatedPod(NamedTuple):
+    """As it gets created, with the defaults of the LimitRanges that are rendered."""
+
+    namespace: str
+    role: str
+    root: Fragment
+
+
 class ObjectStore:
     def __init__(self, checker: ObjectChecker, shapes: dict[object, PodShape]) -> None:
         """`shapes` remembers valid pods, from one cluster to the next."""
         self.checker = checker
         self.findings: list[Finding] = []
         self.files: dict[str, list[Document]] = {}
-        self.pods: list[tuple[str, Fragment]] = []
-        """Every pod that gets created, with its namespace."""
+        self.pods: list[CreatedPod] = []
         self._shapes = shapes
         self._objects: dict[str, dict[tuple[str, str], StoredObject]] = {}
         self._refused: set[tuple[str, str]] = set()
@@ -98,8 +105,8 @@ class ObjectStore:
         if not template.get("spec", "containers"):
             raise FindingError("missing-key", f"{role} has no containers", template.at("spec"), "add a container")
         limits = self._limits.get(namespace, [])
-        self.pods.append((namespace, template))
         pod = with_defaults(template, limits)
+        self.pods.append(CreatedPod(namespace, role, pod))
         key = (role, main, namespace, repr(pod.data), repr([item.data for item in limits]))
         if known := self._shapes.get(key):
             return known._replace(source=pod)

@@ -9,8 +9,10 @@ from fleetgen.engines import engines, pinning
 from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.placement import place
-from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.kubernetes.references import Chart, Contents
+from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Origin, Subject
+from fleetgen.model.output import APPLIED
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
 from fleetgen.model.workload import Intent, Role, Workload
@@ -95,7 +97,7 @@ class Deployer:
                 placeable.append((workload, nodes))
         placed = {workload.owner for workload, _ in placeable if workload.intent}
         is_complete = all(owner in placed for owner, runner in runners.items() if "jobs" in runner.engine.offers)
-        deployment = Deployment(cluster, place(placeable), is_complete)
+        deployment = Deployment(cluster, place(placeable), is_complete, _contents(output, store, subjects))
         return _Reading(output, store, deployment, [*subjects, *deployment.placements, deployment])
 
 
@@ -109,6 +111,12 @@ def _render(output: ClusterOutput, failed: Collection[Origin]) -> None:
         engine.render(output, [runner for runner in cluster.runners if engine.serves(runner)])
     pinning.render_spellings(output)
     site.render(output)
+
+
+def _contents(output: ClusterOutput, store: ObjectStore, subjects: list[Subject]) -> Contents:
+    applied = (one for one in output.documents if one.is_object and one.path.startswith(APPLIED))
+    objects = [StoredObject(one.path, one.document.root) for one in applied]
+    return Contents(objects, store.pods, [one for one in subjects if isinstance(one, Chart)])
 
 
 def _held_to_defs(

@@ -1,9 +1,10 @@
 """One cluster as its rendered documents have it: what runs there, and where it finds room."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.references import Contents
 from fleetgen.model.finding import Subject
 from fleetgen.model.workload import Role
 from fleetgen.project.cluster import Cluster
@@ -16,6 +17,7 @@ class Deployment(Subject):
     placements: list[Placement]
     is_complete: bool = True
     """False if a fault kept some runner's pods or nodes from being read."""
+    contents: Contents = field(default_factory=Contents)
 
     @cached_property
     def runners(self) -> dict[str, Placement]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fleetgen.documents.document import Fragment, KeyOf
 from fleetgen.engines.arc import chart, hook
 from fleetgen.engines.arc.delivery import HELMFILE
+from fleetgen.engines.arc.references import ScaleSetChart
 from fleetgen.engines.arc.releases import HelmRelease, helm_releases, release_findings
 from fleetgen.engines.arc.settings import HOOK_MODES, release_name, runner_fleet, values_file
 from fleetgen.kubernetes.objects import POD_TEMPLATE
@@ -90,6 +91,7 @@ def _scale_set(store: ObjectStore, cluster: Cluster, release: HelmRelease, runne
     )
     yield scale_set
     namespace = values.get("namespaceOverride") or str(release.namespace.get(default="default"))
+    yield ScaleSetChart(release, scale_set.name.value, namespace)
     yield _runners(store, values, scale_set, namespace)
     if (template := values["listenerTemplate"])["spec"]:
         where = values.get("controllerServiceAccount", "namespace")
