@@ -17,7 +17,7 @@ _REGIONS = ("us-east-1", "us-east-2", "us-west-2", "eu-west-1")
 def write_fleet(root: Path, scale: int) -> None:
     """Each step of scale adds a module of new shapes, and eight clusters that deploy it with their own settings."""
     chance = random.Random(scale)
-    machines = [m for name in catalogue.names() if (m := catalogue.find(name)) and _is_ordinary(m)]
+    machines = [m for name in catalogue.names("ec2") if (m := catalogue.find(name)) and _is_ordinary(m)]
     control = {"fleet": {"name": "control", "instances": [{"type": "m7i.2xlarge"}]}}
     files: dict[str, Any] = {"defs/control.yaml": control}
     clusters: dict[str, Any] = {}

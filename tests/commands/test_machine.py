@@ -50,9 +50,17 @@ def test_a_catalogue_machine_is_shown_outside_a_project(tmp_path):
     lines = [line.split() for line in nowhere.run("machine", "p5.48xlarge").stdout.splitlines()]
     machine = nowhere.json("machine", "p5.48xlarge")["machine"]
 
-    assert ["memory", "2048Gi", "1938410Mi"] in lines
+    assert ["memory", "2048Gi", "-157287Mi", "-1355Mi", "-100Mi", "1938410Mi"] in lines
     assert ["1", "96", "unknown", "4-7"] in lines
     assert (machine["allocatable"]["cpu"], machine["allocatable"]["memory"]) == (191450, 1938410 * MIB)
+
+
+def test_a_platform_can_be_chosen_and_its_deductions_add_up(tmp_path):
+    machine = Sandbox(tmp_path).json("machine", "m5.large", "--platform", "eks")["machine"]
+
+    held = {name: part["memory"] for name, part in machine["deductions"].items()}
+    assert (machine["model"], held["reserved"], held["eviction"]) == ("eks", 574 * MIB, 100 * MIB)
+    assert machine["capacity"]["memory"] - sum(held.values()) == machine["allocatable"]["memory"]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,12 @@
 import csv
+from dataclasses import replace
+
+import pytest
 
 from fleetgen.hardware import catalogue
-from fleetgen.hardware.allocatable import Kubelet, allocatable
+from fleetgen.hardware.allocatable import KARPENTER, Kubelet, allocatable
 from fleetgen.model.quantity import GIB, MIB
+from fleetgen.model.resources import Resources
 from tests.support import needs
 from tests.support.sandbox import POOLS
 
@@ -11,19 +15,38 @@ def test_every_ec2_type_has_karpenters_published_allocatable():
     with needs.shared("data/ec2-instance-types.csv").open() as file:
         rows = list(csv.DictReader(file))
     published = {row["type"]: (int(row["allocatable_cpu_m"]), int(row["allocatable_memory_mib"]) * MIB) for row in rows}
-    computed = {name: allocatable(catalogue.find(name), None, Kubelet()) for name in published}
+    computed = {name: allocatable(catalogue.find(name), None, KARPENTER, Kubelet()) for name in published}
     assert len(published) == 1363
     assert {name: (node["cpu"], node["memory"]) for name, node in computed.items()} == published
 
 
 def test_a_disk_loses_a_gib_and_a_tenth():
-    assert allocatable(catalogue.find("t4g.2xlarge"), 100 * GIB, Kubelet())["ephemeral-storage"] == 89 * GIB
+    assert allocatable(catalogue.find("t4g.2xlarge"), 100 * GIB, KARPENTER, Kubelet())["ephemeral-storage"] == 89 * GIB
 
 
-def test_gke_reserves_memory_in_tiers():
-    node = allocatable(catalogue.find("ct5lp-hightpu-4t"), None, Kubelet())
-    reserved_gib = 1 + 0.8 + 0.8 + 6.72 + 1.28
-    assert (node["cpu"], node["memory"] // MIB) == (111_650, int((192 - reserved_gib) * 1024) - 100)
+@pytest.mark.parametrize(("formula", "count"), [("gke", 17), ("aks>=1.29", 5), ("eks", 14)])
+def test_a_platforms_figures_are_those_of_its_real_nodes_or_a_little_less(formula, count):
+    with needs.shared("data/catalogue/real-nodes.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["formula"] == formula]
+    assert len(rows) == count
+    for row in rows:
+        disk = {"gke": 100, "aks": 128, "eks": 80}[row["cloud"]] * GIB
+        node = allocatable(catalogue.find(row["type"]), disk, row["cloud"], Kubelet(max_pods=int(row["pods"] or 0)))
+        assert 0.93 <= node["memory"] / (1024 * int(row["allocatable_memory_ki"])) <= 1.005, row
+        if row["allocatable_cpu_m"]:
+            assert node["cpu"] == int(row["allocatable_cpu_m"]), row
+        if row["allocatable_disk_bytes"]:
+            assert node["ephemeral-storage"] == pytest.approx(int(row["allocatable_disk_bytes"]), rel=0.002), row
+
+
+def test_a_shared_core_leaves_less_than_one_cpu():
+    assert allocatable(catalogue.find("e2-medium"), None, "gke", Kubelet())["cpu"] == 940
+
+
+def test_a_stated_reserve_replaces_the_whole_formula_and_huge_pages_come_on_top():
+    stated = {"reserved": Resources(memory=2 * GIB), "resources": Resources({"hugepages-1Gi": 4 * GIB})}
+    node = allocatable(replace(catalogue.find("n2-standard-4"), **stated), None, "gke", Kubelet())
+    assert (node["cpu"], node["memory"], node["hugepages-1Gi"]) == (3920, 10 * GIB, 4 * GIB)
 
 
 def test_what_a_node_class_changes_is_counted(project):

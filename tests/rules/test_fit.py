@@ -32,9 +32,7 @@ def test_the_hint_for_stranded_accelerators_frees_them(project):
     assert project.replace(H100, "vcpu: 30", f"vcpu: {largest}").values("west", "h100")["maxRunners"] == 48
 
 
-@pytest.mark.parametrize(
-    ("resource", "rule"), [("vpc.amazonaws.com/efa", "not-checked"), ("amd.com/gpu", "does-not-fit")]
-)
+@pytest.mark.parametrize(("resource", "rule"), [("acme.dev/fpga", "not-checked"), ("amd.com/gpu", "does-not-fit")])
 def test_a_resource_that_the_machine_may_or_cannot_have(project, resource, rule):
     project.append(H100, f"pod: {{spec: {{containers: [{{name: $job, resources: {{limits: {{{resource}: 1}}}}}}]}}}}")
     assert resource in project.finding(rule).message

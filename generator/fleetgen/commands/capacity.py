@@ -37,7 +37,8 @@ class Packing:
     def stranded(self) -> Resources:
         """What is left when no further runner fits."""
         left = self.fit.node.free.less(self.demand * self.fit.count)
-        return Resources({name: left[name] for name in left if name != PODS and self.fit.node.free[name]})
+        beside = {PODS, *self.fit.node.machine.resources}
+        return Resources({name: left[name] for name in left if name not in beside and self.fit.node.free[name]})
 
     def share(self, resource: str) -> float | None:
         free = self.fit.node.free[resource]

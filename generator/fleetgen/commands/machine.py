@@ -3,8 +3,9 @@
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -16,35 +17,56 @@ from fleetgen.documents.argument import read_argument
 from fleetgen.errors import BadValueError, UsageError
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.affinity import auto_affinity
-from fleetgen.hardware.allocatable import Kubelet, allocatable, capacity
+from fleetgen.hardware.allocatable import KARPENTER, VM_MEMORY_OVERHEAD, Kubelet, allocatable, capacity, deductions
+from fleetgen.hardware.platforms import default_taints, platform_of
 from fleetgen.hardware.topo import MachineDef, machine_def, parse_topo
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.finding import FindingError
 from fleetgen.model.machine import Machine
 from fleetgen.model.resources import PODS, Resources, amount_text, noun
-from fleetgen.model.text import printable
+from fleetgen.model.text import listed, printable
 from fleetgen.project.folder import MAX_FILE_SIZE, decode
 from fleetgen.render.escape.yaml_text import inline
 from fleetgen.schemas.library import Library
 from fleetgen.schemas.validator import check_argument
 
-_KUBELET = Kubelet()
 _MODELS = {
-    "ec2": f"Karpenter's, with the default vm_memory_overhead {_KUBELET.vm_memory_overhead}",
+    KARPENTER: f"Karpenter's, with vm_memory_overhead {VM_MEMORY_OVERHEAD}; for a node group, add --platform eks",
+    "eks": "that of an EKS node group",
     "gke": "GKE's",
+    "aks": "that of AKS from Kubernetes 1.29",
     None: "what the def does not reserve",
 }
 
 
-def _figures(machine: Machine) -> tuple[Resources, Resources]:
-    """Capacity and allocatable. Without a disk of its own, that figure is the pool's to give."""
-    disk = machine.disk or machine.nvme or None
-    return capacity(machine, disk) + {PODS: machine.max_pods}, allocatable(machine, disk, _KUBELET)
+class Platform(StrEnum):
+    EKS = "eks"
+    GKE = "gke"
+    AKS = "aks"
 
 
-def machine_data(machine: Machine) -> dict[str, Any]:
+class _Figures(NamedTuple):
+    model: str | None
+    whole: Resources
+    held: dict[str, Resources]
+    free: Resources
+
+
+def _figures(machine: Machine, platform: str | None) -> _Figures:
+    """Without a disk of its own, that figure is the pool's to give."""
+    model = platform or (KARPENTER if machine.provider == "ec2" else platform_of(machine, None))
+    disk = machine.disk or (machine.nvme if model == KARPENTER else None) or None
+    whole = capacity(machine, disk) + {PODS: machine.max_pods}
+    held = {
+        name: Resources({resource: amount for resource, amount in part.items() if resource in whole})
+        for name, part in deductions(machine, disk, model, Kubelet()).items()
+    }
+    return _Figures(model, whole, held, allocatable(machine, disk, model, Kubelet()))
+
+
+def machine_data(machine: Machine, platform: str | None) -> dict[str, Any]:
     """CPU is in millicores; memory and disk are in bytes."""
-    whole, free = _figures(machine)
+    model, whole, held, free = _figures(machine, platform)
     return {
         "name": machine.name,
         "defined_at": str(machine.origin) if machine.origin else None,
@@ -56,6 +78,8 @@ def machine_data(machine: Machine) -> dict[str, Any]:
             "resource": machine.accelerator_resource if machine.has_accelerators else None,
         },
         "capacity": whole,
+        "model": model,
+        "deductions": {name.replace(" ", "_"): part for name, part in held.items()},
         "allocatable": free,
         "numa": [
             {"vcpu": node.vcpu, "cpus": str(node.cpus) if node.cpus else None, "accelerators": node.accelerators}
@@ -65,20 +89,24 @@ def machine_data(machine: Machine) -> dict[str, Any]:
     }
 
 
-def print_machine(machine: Machine, form: str) -> None:
+def print_machine(machine: Machine, platform: str | None, form: str) -> None:
     if form == "json":
-        print_json({"machine": machine_data(machine)})
+        print_json({"machine": machine_data(machine, platform)})
         return
     out = console()
     source = f"defined at {machine.origin}" if machine.origin else "from the catalogue"
     out.print(printable(f"{machine.name}: {machine.arch}, {source}"), end="\n\n")
-    whole, free = _figures(machine)
-    figures = table("resource", "capacity", "allocatable", numbers_from=1)
+    model, whole, held, free = _figures(machine, platform)
+    figures = table("resource", "capacity", *held, "allocatable", numbers_from=1)
     for name in (name for name in whole if whole[name]):
-        figures.add_row(noun(name), *(amount_text(name, amounts[name], exact=False) for amounts in (whole, free)))
+        less = (f"-{amount_text(name, part[name], exact=False)}" if part[name] else "" for part in held.values())
+        size, left = (amount_text(name, amounts[name], exact=False) for amounts in (whole, free))
+        figures.add_row(noun(name), size, *less, left)
     out.print(figures)
-    out.print(f"\nAllocatable is {_MODELS[machine.provider]}. DaemonSets come off it.")
-    out.print("`fleetgen capacity` has the figures under each cluster's own settings.")
+    out.print(f"\nAllocatable is {_MODELS[model]}.")
+    if taints := default_taints(model, machine):
+        out.print(f"Its nodes are tainted {listed(f'{one.key}={one.value}' for one in taints)}.")
+    out.print("DaemonSets come off it; `fleetgen capacity` has the figures under each cluster's own settings.")
     if machine.uncounted:
         out.print(f"The catalogue has no count of its {machine.accelerator_resource}; a machine def can give one.")
     if machine.numa:
@@ -131,6 +159,9 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Print a def from the output of `nvidia-smi topo -m`; - for standard input."),
     ] = None,
+    platform: Annotated[
+        Platform | None, typer.Option(help="Whose reservations apply. By default Karpenter's, or its own cloud's.")
+    ] = None,
     form: Format = DataFormat.TEXT,
     directory: Directory = None,
 ) -> None:
@@ -139,4 +170,4 @@ def command(
     if from_topo:
         print_def(def_from_topo(name, from_topo), form)
     else:
-        print_machine(find_machine(name, directory), form)
+        print_machine(find_machine(name, directory), platform, form)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
+from fleetgen.engines.tolerations import default_tolerations
 from fleetgen.kubernetes.merge import without
 from fleetgen.model.finding import Origin, Path
 from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, HARD_AFFINITY, TYPE_LABEL
@@ -118,8 +119,7 @@ class PodValues:
         for label, node in runner.source.entries("node_selector").items():
             self.selecting(label, node.value, ("node_selector", label))
         tolerations = self._placement["tolerations"]
-        if machine.has_accelerators if machine else runner.size.accelerators:  # GKE and others taint such nodes
-            tolerations.append({"key": runner.size.accelerator_resource, "operator": "Exists", "effect": "NoSchedule"})
+        tolerations += default_tolerations(runner)
         for node in runner.source.items("tolerations"):
             tolerations.append(node.data())
             self._notes.append((("tolerations", 0), node, ("tolerations",)))

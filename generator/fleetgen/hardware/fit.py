@@ -20,7 +20,7 @@ def fit(demand: Demand, node: NodeShape) -> Fit:
 def _foreign_accelerator(demand: Demand, node: NodeShape) -> str | None:
     """A kind of accelerator that is asked for, on a machine that is known to have none or another kind."""
     kinds = (name for name in demand.total if name.endswith((".com/gpu", ".com/tpu", ".com/neuron")))
-    return next((name for name in kinds if name != node.machine.accelerator_resource), None)
+    return next((name for name in kinds if name != node.machine.accelerator_resource and name not in node.free), None)
 
 
 def unchecked(demand: Demand, found: Fit) -> list[str]:

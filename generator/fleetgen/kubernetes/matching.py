@@ -30,7 +30,7 @@ def match(needs: NodeNeeds, labels: Mapping[str, Choices], taints: Iterable[Tain
     """Of a node affinity's alternatives, the one that comes closest counts."""
     trials = [_trial((*needs.requirements, *alternative), labels) for alternative in needs.alternatives]
     best = min(trials, key=lambda trial: (trial.unmet is not None, len(trial.unknown)))
-    repelling = (taint for taint in taints if not any(one.tolerates(taint) for one in needs.tolerations))
+    repelling = (taint for taint in taints if not needs.tolerates(taint))
     return best._replace(taint=next(repelling, None))
 
 

@@ -24,8 +24,8 @@ def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_
         role=role,
         source=pod,
         containers=tuple(sorted((_container(one, pod) for one in running), key=lambda one: one.name != main)),
-        requests=_requests(spec),
-        needs=_needs(pod, [*affinity, *(one.term for one in spread)]),
+        requests=(requests := _requests(spec)),
+        needs=_needs(pod, [*affinity, *(one.term for one in spread)], requests),
         namespace=namespace,
         labels=labels,
         is_guaranteed=_is_guaranteed(every, has_limit_range),
@@ -97,7 +97,7 @@ def _is_guaranteed(containers: list[Fragment], has_limit_range: bool) -> bool | 
     return True if len(sized) == len(containers) else False if has_limit_range else None
 
 
-def _needs(pod: Fragment, terms: list[PodTerm]) -> NodeNeeds:
+def _needs(pod: Fragment, terms: list[PodTerm], requests: Resources) -> NodeNeeds:
     spec = pod["spec"]
     required = [
         Requirement(OLDER_LABELS.get(key, key), "In", (value,), ("spec", "nodeSelector", key))
@@ -119,7 +119,7 @@ def _needs(pod: Fragment, terms: list[PodTerm]) -> NodeNeeds:
         )
         for one in spec["tolerations"]
     )
-    return NodeNeeds(tuple(required), alternatives or ((),), tolerations)
+    return NodeNeeds(tuple(required), alternatives or ((),), tolerations, frozenset(requests))
 
 
 def _alternative(term: Fragment, pod: Fragment) -> tuple[Requirement, ...]:

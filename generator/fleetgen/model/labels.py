@@ -124,6 +124,8 @@ class Taint(NamedTuple):
     path: Path = ()
     origin: Origin | None = None
     """Where it is set, if not in the document that describes the nodes."""
+    yields_to_askers: bool = False
+    """Whether admission adds the toleration to a pod that selects the label, or requests the resource, of its key."""
 
 
 class Toleration(NamedTuple):

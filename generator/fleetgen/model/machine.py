@@ -31,14 +31,18 @@ class Machine:
     nvme: int = 0
     max_pods: int = 110
     reserved: Resources = field(default_factory=Resources)
-    """What a def says is held back; it replaces the provider's formula, resource by resource."""
+    """What a def says is held back; it replaces the platform's formula, resource by resource."""
     accelerators: int = 0
     accelerator_resource: str = NVIDIA_GPU
     uncounted: bool = False
     """It has accelerators, but the catalogue has no count of them."""
+    gpu_model: str | None = None
+    """As GKE's label names it."""
+    resources: Resources = field(default_factory=Resources)
+    """What else pods can ask for: huge pages, network adapters, slices of GPUs."""
     numa: tuple[NumaNode, ...] = ()
     provider: str | None = None
-    """`ec2` or `gke`: whose formula gives the allocatable figures."""
+    """`ec2`, `gce` or `azure`: whose catalogue has it."""
     tpu: TpuType | None = None
     origin: Origin | None = None
 
@@ -49,6 +53,11 @@ class Machine:
     @property
     def has_accelerators(self) -> bool:
         return self.accelerators > 0 or self.uncounted
+
+    @property
+    def huge_pages(self) -> int:
+        """The bytes of `memory` that are set aside for them."""
+        return sum(amount for name, amount in self.resources.items() if name.startswith("hugepages-"))
 
     @property
     def knows_cpu_ids(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from fleetgen.model.finding import Locator, Origin, Path
-from fleetgen.model.labels import Requirement, Toleration
+from fleetgen.model.labels import Requirement, Taint, Toleration
 from fleetgen.model.resources import Resources
 
 
@@ -24,6 +24,15 @@ class NodeNeeds(NamedTuple):
     alternatives: tuple[tuple[Requirement, ...], ...] = ((),)
     """And all of at least one of these: the terms of its node affinity."""
     tolerations: tuple[Toleration, ...] = ()
+    resources: frozenset[str] = frozenset()
+    """The names of those that it requests."""
+
+    def tolerates(self, taint: Taint) -> bool:
+        if taint.yields_to_askers:
+            selecting = (one for one in self.every_requirement if one.key == taint.key and one.operator == "In")
+            if taint.key in self.resources or any(taint.value in one.values for one in selecting):
+                return True
+        return any(one.tolerates(taint) for one in self.tolerations)
 
     @property
     def every_requirement(self) -> list[Requirement]:

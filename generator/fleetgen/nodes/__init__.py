@@ -9,10 +9,13 @@ from typing import Any
 
 from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.nodes import offerings
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 from fleetgen.render.output import ClusterOutput
+
+__all__ = ["NO_PROVISIONER", "NodesFor", "Provisioner", "offerings", "provisioners"]
 
 NO_PROVISIONER = "none"
 """It also describes the nodes of runners that are outside Kubernetes."""

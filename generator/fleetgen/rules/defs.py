@@ -49,7 +49,8 @@ def contradicts_its_type(pool: Pool) -> Iterator[Finding]:
     if (arch := pool.source.get("arch", default=machine.arch)) != machine.arch:
         hint = f"write arch: {machine.arch}, or remove arch: it follows from the type"
         yield finding(f"{machine.name} is {machine.arch}, not {arch}", at=pool.at("arch"), hint=hint, related=entry)
-    if pool.source.get("gpu", default=machine.has_accelerators) != machine.has_accelerators and not machine.uncounted:
+    is_arguable = machine.uncounted or (machine.has_accelerators and not machine.accelerator_resource.endswith("/gpu"))
+    if pool.source.get("gpu", default=machine.has_accelerators) != machine.has_accelerators and not is_arguable:
         message = f"{machine.name} has {machine.accelerators or 'no'} accelerators"
         yield finding(message, at=pool.at("gpu"), hint="correct or remove gpu: it follows from the type", related=entry)
 

@@ -134,9 +134,9 @@ def resource_not_checked(placement: Placement) -> Iterator[Finding]:
     for resource in unchecked(home.demand, home.fit) if home else ():
         if home and resource != PODS:
             machine = home.supply.machine
-            key = {DISK: "disk", machine.accelerator_resource: "accelerators.count"}.get(resource)
+            key = {DISK: "disk", machine.accelerator_resource: "accelerators.count"}.get(resource, "resources")
             yield finding(
                 f"{noun(resource)} is not checked: there is no figure for it on {machine.name}",
                 at=placement.workload.pod.request_origin(resource),
-                hint=f"set {key} in a machine def" if key else "check it by hand, and accept this with allow",
+                hint=f"set {key} in a machine def, or check it by hand and accept this with allow",
             )

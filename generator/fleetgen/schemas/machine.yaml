@@ -13,13 +13,23 @@ machine:
       maximum: 8
       description: 1 by default. With 2, the sibling of CPU c is c + vcpu / 2.
     memory: {$ref: '#/$defs/memory', x-positive: true, description: Required for a new machine.}
-    disk: {$ref: '#/$defs/disk', x-positive: true, description: The local disk that pods use.}
-    max_pods: {$ref: '#/$defs/count', minimum: 1, description: 110 by default.}
+    disk: {$ref: '#/$defs/disk', x-positive: true, description: 'The disk that pods use; on a managed node, its boot disk.'}
+    max_pods: {$ref: '#/$defs/count', minimum: 1, description: 'By default the catalogue''s figure, or else 110.'}
     reserved:
       $ref: '#/$defs/share'
       description: >-
-        All that pods cannot have. By default Karpenter's formula for EC2 types, GKE's for TPU types,
-        and otherwise nothing.
+        All that pods cannot have, the kernel's share included. By default the formula of Karpenter or of the
+        platform, and otherwise nothing.
+    resources:
+      description: >-
+        What else pods can ask for, by its name in Kubernetes, such as `{hugepages-2Mi: 4Gi, nvidia.com/mig-1g.10gb: 56}`.
+        Huge pages come off the allocatable memory.
+      type: object
+      propertyNames:
+        type: string
+        pattern: '^(hugepages-[1-9][0-9]{0,5}[KMG]i|[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)$'
+        x-hint: write hugepages-2Mi, or a name with a domain; CPU, memory, disk and pods have keys of their own
+      additionalProperties: {type: [string, number], format: quantity}
     accelerators:
       description: Its GPUs or other devices.
       type: object

@@ -185,3 +185,10 @@ def test_nothing_is_written_for_a_fleet_that_cannot_be_made_out(tmp_path, files)
 
     assert "hint:" in project.run("init", status=1).stderr
     assert set(project.snapshot()) == set(files)
+
+
+def test_caps_on_reserved_pools_are_said_to_be_unchecked_where_there_is_no_inventory(project):
+    assert "unchecked" not in adopted(project)[1]
+    project.append(POOLS, "capacity_type: reserved\ncapacity_reservation_ids: [cr-1]", indent=8)
+
+    assert "caps on the reserved p5.48xlarge nodes of east\n" in adopted(project)[1]

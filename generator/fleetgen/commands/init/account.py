@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from fleetgen.commands.init.draft import Draft
 from fleetgen.commands.init.editors import SCHEMA_FOLDER
 from fleetgen.commands.init.setup import Setup
-from fleetgen.model.text import counted, printable
+from fleetgen.model.text import counted, listed, printable
+from fleetgen.pipeline import Project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
 
 
@@ -19,6 +20,7 @@ def account(setup: Setup) -> str:
         sections.insert(0, f"Kept {SETTINGS_FILE}. To have it worked out afresh, move it away first.")
     if setup.adopted:
         sections += _review(setup.adopted)
+    sections.append(_section("Not checked:", _unchecked_caps(setup.project)))
     return "\n\n".join(filter(None, [*sections, _next_step(setup)]))
 
 
@@ -48,6 +50,22 @@ def _review(draft: Draft) -> Iterator[str]:
         "For completion in an editor, start a def with this line, with the path from that file:\n"
         f"  # yaml-language-server: $schema=<path>/{SCHEMA_FOLDER}/def.schema.json"
     )
+
+
+def _unchecked_caps(project: Project) -> Iterator[tuple[str, str]]:
+    """A NodePool does not say how many nodes its reservations hold."""
+    clusters: dict[str, dict[str, None]] = {}
+    for name, deployment in project.deployments.items():
+        for placement in deployment.runners.values():
+            for supply in (offer.supply for offer in placement.own_offers if offer.places is None):
+                if supply.is_reserved:
+                    clusters.setdefault(supply.machine.name, {})[name] = None
+    for instance_type, names in sorted(clusters.items()):
+        yield (
+            f"caps on the reserved {instance_type} nodes of {listed(names)}",
+            "They go unchecked until the cluster has an inventory, such as "
+            f"inventory: [{{instance_type: {instance_type}, nodes: 4}}] in {CLUSTERS_FILE}.",
+        )
 
 
 def _next_step(setup: Setup) -> str:

@@ -100,8 +100,7 @@ def _fleets_for_runner_pods(clusters: list[Cluster]) -> list[str]:
 def _overheads(draft: Draft, project: Project) -> list[Assumption]:
     """Typical figures, or the first leaner ones under which the most runners fit."""
     in_pods = [runner for runner in _runners(project) if runner.values.in_pod]
-    on_ec2 = [runner for runner in in_pods if runner.machine and runner.machine.provider == "ec2"]
-    concerned = {"daemonsets": in_pods, "vm_memory_overhead": on_ec2}
+    concerned = {"daemonsets": in_pods, "vm_memory_overhead": [r for r in in_pods if r.fleet]}
     typical = {key: value for key, value in _TYPICAL.items() if _is_unset(concerned[key], "nodepools", key)}
     chosen, left = typical, (too_large := _too_large(draft, typical))
     for leaner in _LEANER:

@@ -40,7 +40,7 @@ def set_up(directory: Path | None) -> Setup:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:
             file.write(content)
-    project = build(Folder(folder.root))
+    project = build(Folder(folder.root), inspect=True)
     schemas = write_schemas(folder, project.inputs) if project.inputs.modules else ()
     return Setup(project, [*files, *schemas], adopted)
 

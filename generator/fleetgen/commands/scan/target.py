@@ -30,8 +30,7 @@ def find_machine(name: str, directory: Path | None) -> Machine:
     unread = inputs.findings and not inputs.definitions
     if name in inputs.machines or unread or inputs.may_define(name):
         raise FleetgenError(f"the project has errors that hide what {quoted(name)} is", "see `fleetgen validate`")
-    otherwise = "name an EC2 or GKE TPU type, or describe the machine in a `machine` def"
-    hint = suggestion(name, [*catalogue.names(), *inputs.machines], otherwise)
+    hint = suggestion(name, [*catalogue.names(), *inputs.machines], catalogue.HOW_TO_NAME_A_TYPE)
     raise UsageError(f"no instance type is called {quoted(name)}", hint)
 
 

@@ -12,7 +12,7 @@ scale-set-collision:
   clusters.yaml: |
     clusters:
       east: {region: us-east-2}
-      west: {region: us-west-1}
+      west: {region: us-west-2}
 
 chart-version-skew:
   clusters.yaml: |

@@ -29,7 +29,12 @@ provisioner karpenter:
       node_disk_size: {$ref: '#/$defs/disk', x-positive: true, default: 20, description: The root volume.}
       has_nvme: {type: boolean, default: false, description: 'Pods'' disk is the local NVMe, as RAID0.'}
       baremetal: {type: boolean, default: false, description: Uses `baremetal_consolidate_after`.}
-      capacity_type: {enum: [on-demand, spot, reserved], default: on-demand, description: How nodes are bought.}
+      capacity_type:
+        anyOf:
+          - {$ref: '#/$defs/capacityType'}
+          - {type: array, minItems: 1, uniqueItems: true, items: {$ref: '#/$defs/capacityType'}}
+        default: on-demand
+        description: How nodes are bought. Of several, Karpenter tries reserved, then spot, then on-demand.
       capacity_reservation_ids: {$ref: '#/$defs/reservationIds', description: Replaces the cluster's.}
       topology_manager_policy:
         enum: [none, best-effort, restricted, single-numa-node]
@@ -43,6 +48,7 @@ provisioner karpenter:
       node_class: {$ref: '#/$defs/node_class'}
       node_pool: {$ref: '#/$defs/node_pool'}
 
+capacityType: {enum: [on-demand, spot, reserved]}
 consolidateAfter:
   type: string
   pattern: '^(([0-9]+(s|m|h))+|Never)$'

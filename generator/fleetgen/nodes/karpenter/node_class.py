@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.scalars import parse_number
 from fleetgen.errors import BadValueError
-from fleetgen.hardware.allocatable import Kubelet, allocatable
+from fleetgen.hardware.allocatable import KARPENTER, Kubelet, allocatable
 from fleetgen.kubernetes.pod_shape import quantity
 from fleetgen.model.cpuset import parse_cpulist
 from fleetgen.model.finding import FindingError
@@ -65,7 +65,7 @@ class NodeClass(NamedTuple):
         return NodeShape(machine, offered, daemonsets, policy or "none", scope or "container", cpus == "static")
 
     def _allocatable(self, machine: Machine, kubelet: Kubelet) -> Resources:
-        return allocatable(replace(machine, provider="ec2"), self.disk(machine), kubelet)
+        return allocatable(machine, self.disk(machine), KARPENTER, kubelet)
 
 
 NO_CLASS = NodeClass(None, False, None, {}, {})

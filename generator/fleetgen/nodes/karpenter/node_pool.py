@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fleetgen.documents.document import Fragment
@@ -36,6 +36,7 @@ from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 
 _OF_TYPES = (TYPE_LABEL, ARCH_LABEL, OS_LABEL, known.INSTANCE)
+_EC2_REPORTS = ("vpc.amazonaws.com/efa", "vpc.amazonaws.com/pod-eni", "aws.amazon.com/neuroncore")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ class NodePool(Subject):
     def supplies(self) -> Iterator[NodeSupply]:
         """Also those of a type that it names and cannot launch, with the obstacle."""
         named = self.choices(TYPE_LABEL).value.values
-        names = [*catalogue.names(), *self.cluster.machines] if named is None else sorted(named)
+        names = [*catalogue.names("ec2"), *self.cluster.machines] if named is None else sorted(named)
         own = [self.pool.instance_type] if self.pool else []
         for name in dict.fromkeys([*own, *names]):
             machine = catalogue.find_among(self.cluster.machines, name)
@@ -114,7 +115,7 @@ class NodePool(Subject):
         overhead = settings.get("nodepools", "vm_memory_overhead")
         node = self.node_class.node(machine, overhead, daemonsets(machine, settings))
         published = catalogue.find(machine.name) or machine
-        expected = None if published is machine else self.node_class.expected(published, overhead)
+        expected = self._expected(machine, overhead)
         limit, too_low = self._limit(published, overhead) if spec["limits"] else (None, None)
         if (replicas := spec["replicas"]) and not (limit and limit.nodes < replicas.data):
             limit, too_low = _static_limit(replicas)
@@ -148,6 +149,16 @@ class NodePool(Subject):
             expected=NodeShape(published, expected, node.daemonsets) if expected else None,
             weight=spec.get("weight", default=0),
             keep_empty=math.inf if after == "Never" else parse_duration(after),
+        )
+
+    def _expected(self, machine: Machine, overhead: float) -> Resources | None:
+        """What Karpenter takes a node to offer, if a def has a say in it. It has none of what EC2 does not report."""
+        if machine.origin is None:
+            return None
+        reported = Resources({name: count for name, count in machine.resources.items() if name in _EC2_REPORTS})
+        published = catalogue.find(machine.name) or replace(machine, resources=reported)
+        return Resources(
+            dict.fromkeys(machine.resources.keys() - reported.keys(), 0) | self.node_class.expected(published, overhead)
         )
 
     @cached_property

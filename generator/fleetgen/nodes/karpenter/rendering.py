@@ -14,6 +14,7 @@ from fleetgen.render.output import ClusterOutput, Overlay
 from fleetgen.render.views import View, gib
 
 NAME = "karpenter"
+_NODE_POOL = "karpenter/node-pool.yaml.j2"
 _USER_DATA = "karpenter/user-data.txt.j2"
 
 
@@ -25,12 +26,20 @@ def pass_through(pool: Pool, key: str) -> tuple[YamlNode, ...]:
     return blocks(key, pool.settings.child("nodepools"), pool.written)
 
 
+def capacity_types(pool: Pool) -> list[str]:
+    written: str | list[str] = pool.source.get("capacity_type")
+    return [written] if isinstance(written, str) else written
+
+
 def pool_variables(pool: Pool) -> View:
     keys, nodepools = pool.source, pool.settings.entries()["nodepools"]
     kind = "gpu" if pool.machine.has_accelerators else "cpu"
     baremetal = keys.get("baremetal") and nodepools.get("baremetal_consolidate_after")
-    inherited = nodepools.get("capacity_reservation_ids", default=[]) if keys.get("capacity_type") == "reserved" else []
+    bought = capacity_types(pool)
+    inherited = nodepools.get("capacity_reservation_ids", default=[]) if "reserved" in bought else []
     return {
+        "capacity_type": bought[0],
+        "capacity_types": bought,
         "node_disk_size": gib(keys.get("node_disk_size")),
         "root_volume_size": f"{-(-keys.get('node_disk_size').whole // GIB)}Gi",
         "capacity_reservation_ids": keys.get("capacity_reservation_ids", default=inherited),
@@ -53,11 +62,13 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         "cluster": views.cluster(pool.module),
         "labels": output.labels(pool.module),
     }
+    # A site's template may know only `pool.capacity_type`, which is the first of several.
+    widening = [_bought(pool)] if len(capacity_types(pool)) > 1 and templates.is_override(_NODE_POOL) else []
     node_pool = output.document(
-        "karpenter/node-pool.yaml.j2",
+        _NODE_POOL,
         variables,
         owners,
-        overlays=[Overlay(pass_through(pool, "node_pool"))],
+        overlays=[Overlay((*widening, *pass_through(pool, "node_pool")))],
         sources=partial(_node_pool_sources, pool),
     )
     script = (pool.script or "").rstrip("\n")
@@ -81,8 +92,13 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
     output.add_objects(pool_file(pool), node_pool, node_class)
 
 
+def _bought(pool: Pool) -> YamlNode:
+    wanted = {"key": CAPACITY_TYPE_LABEL, "operator": "In", "values": capacity_types(pool)}
+    return source({"spec": {"template": {"spec": {"requirements": [source(wanted, pool.at("capacity_type"))]}}}})
+
+
 def _node_pool_sources(pool: Pool) -> list[YamlNode]:
-    bought = {"key": CAPACITY_TYPE_LABEL, "values": [pool.source.get("capacity_type")]}
+    bought = {"key": CAPACITY_TYPE_LABEL, "values": capacity_types(pool)}
     template = {
         "metadata": {"labels": pool.source.child("extra_labels")},
         "spec": {"requirements": [source(bought, pool.at("capacity_type"))]},

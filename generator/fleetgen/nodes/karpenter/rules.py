@@ -10,7 +10,7 @@ from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import amount_text, noun
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, may_be_ec2_type, place_labels
 from fleetgen.nodes.karpenter.node_pool import NodePool
-from fleetgen.nodes.karpenter.rendering import NAME, pass_through
+from fleetgen.nodes.karpenter.rendering import NAME, capacity_types, pass_through
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
@@ -59,7 +59,7 @@ def contradicts_its_def(node_pool: NodePool) -> Iterator[Finding]:
         (TYPE_LABEL, pool.instance_type, "type"),
         (ARCH_LABEL, pool.machine.arch, "type"),
         (FLEET_LABEL, pool.fleet, "name"),
-        (CAPACITY_TYPE_LABEL, pool.source.get("capacity_type"), "capacity_type"),
+        *((CAPACITY_TYPE_LABEL, bought, "capacity_type") for bought in capacity_types(pool)),
     ):
         if not (choices := node_pool.choices(label)).value.allows(value):
             message = f"{label} comes from the fleet's {key}, which gives {value}"

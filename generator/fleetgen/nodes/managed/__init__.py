@@ -5,7 +5,7 @@ from functools import cache
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.hardware import catalogue
-from fleetgen.hardware.allocatable import Kubelet, allocatable, outside_kubernetes
+from fleetgen.hardware.allocatable import outside_kubernetes
 from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.labels import ARCH_LABEL, TYPE_LABEL, Choices, only
@@ -14,8 +14,8 @@ from fleetgen.model.machine import Machine, NodeShape
 from fleetgen.model.resources import Resources
 from fleetgen.model.supply import NodeSupply
 from fleetgen.nodes import NO_PROVISIONER, NodesFor, Provisioner
-from fleetgen.nodes.managed import rules
-from fleetgen.nodes.settings import daemonsets, region_labels
+from fleetgen.nodes.managed import platform, rules
+from fleetgen.nodes.settings import region_labels
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
@@ -54,18 +54,18 @@ PROVISIONER = Managed()
 def _supply(cluster: Cluster, machine: Machine, settings: YamlNode, in_pod: bool) -> NodeSupply:
     levels = {label: level for level, label in cluster.location_labels.items()}
     if in_pod:
-        kubelet = Kubelet(settings.get("nodepools", "vm_memory_overhead"))
-        node = NodeShape(machine, allocatable(machine, machine.disk, kubelet), daemonsets(machine, settings))
+        node = platform.node_shape(machine, settings)
     else:  # a batch system needs no label for a level
         levels |= {level: level for level in LEVELS if level not in cluster.location_labels}
         node = NodeShape(machine, outside_kubernetes(machine), Resources())
     groups = cluster.groups_of(machine.name)
-    labels = {TYPE_LABEL: only(machine.name), ARCH_LABEL: only(machine.arch)}
+    labels = {TYPE_LABEL: only(machine.name), ARCH_LABEL: only(machine.arch)} | platform.labels(machine, settings)
     line = YamlNode(None, groups[0].origin if groups else machine.origin or cluster.at())
     return NodeSupply(
         name=machine.name,
         node=node,
         labels=labels if groups else labels | region_labels(cluster.region),
+        taints=platform.taints(machine, settings) if in_pod else (),
         levels=levels,
         inventory=groups,
         source=line,

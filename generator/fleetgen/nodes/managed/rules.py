@@ -1,10 +1,13 @@
-"""What GKE asks of pods on its nodes."""
+"""What holds for nodes that no provisioner describes."""
 
 from collections.abc import Iterator
 
+from fleetgen.hardware.platforms import TAINTS_BY_LABEL
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding
-from fleetgen.rules.registry import finding, rule
+from fleetgen.model.resources import CPU, PODS
+from fleetgen.model.workload import Workload
+from fleetgen.rules.registry import WARNING, finding, rule
 
 _PLACEMENT_POLICY = "cloud.google.com/placement-policy-name"
 
@@ -21,3 +24,34 @@ def needs_a_placement_policy(placement: Placement) -> Iterator[Finding]:
         message = "a 7x slice of several hosts needs its placement policy"
         hint = f"add node_selector: {{{_PLACEMENT_POLICY}: NAME}}"
         yield finding(message, at=workload.intent.keys.at("tpu_topology"), hint=hint)
+
+
+@rule("nothing-reserved", WARNING, on=Placement)
+def nothing_reserved(placement: Placement) -> Iterator[Finding]:
+    """Pods are counted against the whole of a machine, but the kernel and the kubelet keep part of every node.
+
+    Set `reserved` in the machine def to its size less the Allocatable of `kubectl describe node`. For a cloud's
+    custom type, set `nodepools.platform`.
+    """
+    for offer in placement.own_offers:
+        machine, offered = offer.supply.machine, offer.supply.node.allocatable
+        if machine.origin and not machine.reserved and PODS in offered and offered[CPU] == machine.vcpu * 1000:
+            yield finding(
+                f"nothing of {machine.name} is reserved, so pods may seem to fit that a real node has no room for",
+                at=machine.origin,
+                hint="set reserved: {cpu, memory} to its size less a real node's allocatable, "
+                "or set nodepools.platform to eks, gke or aks",
+            )
+
+
+@rule("no-pool", on=Workload)
+def selects_tainted_nodes(workload: Workload) -> Iterator[Finding]:
+    for pod in filter(None, (workload.pod, workload.companion)):
+        for wanted in (one for one in pod.needs.requirements if one.operator == "In" and len(one.values) == 1):
+            taint = TAINTS_BY_LABEL.get((wanted.key, wanted.values[0]))
+            if taint and not pod.needs.tolerates(taint):
+                yield finding(
+                    f"{pod.role} asks for {wanted}, and does not tolerate those nodes' taint {taint.key}",
+                    at=pod.at(*wanted.path),
+                    hint=f"give {pod.role} the toleration {{key: {taint.key}, value: {taint.value}}}",
+                )

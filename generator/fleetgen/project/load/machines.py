@@ -7,6 +7,7 @@ from fleetgen.hardware import catalogue
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.finding import Finding, FindingError, Related
 from fleetgen.model.machine import Machine, NumaNode
+from fleetgen.model.quantity import parse_quantity
 from fleetgen.model.resources import Resources
 from fleetgen.model.text import listed
 from fleetgen.project.load.inputs import Inputs
@@ -38,16 +39,21 @@ def _machine(name: str, node: YamlNode) -> Machine:
         message = f"{name} is not in the catalogue, so it needs {listed(missing)}"
         raise FindingError("missing-key", message, node.at("name"), f"set {listed(missing)}, or correct the name")
     base = known or Machine(name, 0, 0)
+    resource = node.get("accelerators", "resource", default=base.accelerator_resource)
+    others = Resources(base.resources)
+    count = others.pop(resource, base.accelerators)  # Neuron cores may be counted in place of the devices
     machine = replace(
         base,
         **{key: node.get(key) for key in ("arch", "vcpu", "threads_per_core", "max_pods") if node.child(key)},
         **{key: node.get(key).whole for key in ("memory", "disk") if node.child(key)},
         reserved=Resources.of(node.get("reserved", default={}), keep_zeros=True),
-        accelerators=node.get("accelerators", "count", default=base.accelerators),
-        accelerator_resource=node.get("accelerators", "resource", default=base.accelerator_resource),
+        accelerators=node.get("accelerators", "count", default=count),
+        accelerator_resource=resource,
         uncounted=base.uncounted and not node.child("accelerators", "count"),
+        resources=Resources(others | Resources.of(node.get("resources", default={}), keep_zeros=True)),
         origin=node.at("name"),
     )
+    _check_resources(machine, node)
     if "/" not in machine.accelerator_resource:
         message = "an accelerator's resource has a domain"
         raise FindingError("invalid-value", message, node.at("accelerators", "resource"), "write it as amd.com/gpu")
@@ -56,6 +62,23 @@ def _machine(name: str, node: YamlNode) -> Machine:
         raise FindingError("invalid-value", message, node.at("threads_per_core"), "correct one of the two")
     unchanged = (machine.vcpu, machine.accelerators) == (base.vcpu, base.accelerators)
     return replace(machine, numa=_numa(machine, node) if node.child("numa") else base.numa if unchanged else ())
+
+
+def _check_resources(machine: Machine, node: YamlNode) -> None:
+    for name, entry in node.entries("resources").items():
+        if name == machine.accelerator_resource:
+            message, hint = f"{name} is the machine's accelerator", "give its number in accelerators.count"
+            raise FindingError("invalid-value", message, entry.key or entry.at(), hint)
+        if name.startswith("hugepages-"):
+            page = name.removeprefix("hugepages-")
+            if machine.resources[name] % parse_quantity(page).whole:
+                message = f"{entry.value} is not a whole number of pages of {page}"
+                raise FindingError("invalid-value", message, entry.at(), "write their total size, such as 4Gi")
+        elif entry.value.milli % 1000:
+            raise FindingError("invalid-value", f"{name} is counted in whole units", entry.at(), "write a whole number")
+    if machine.huge_pages >= machine.memory:
+        message, hint = "the huge pages take all of the machine's memory", "they are part of memory: set aside less"
+        raise FindingError("invalid-value", message, node.at("resources"), hint)
 
 
 def _numa(machine: Machine, node: YamlNode) -> tuple[NumaNode, ...]:
