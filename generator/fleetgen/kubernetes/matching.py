@@ -59,12 +59,21 @@ def match_at(needs: NodeNeeds, supply: NodeSupply, place: Place) -> Match:
 
 def admitted_places(needs: NodeNeeds, supply: NodeSupply) -> tuple[Place, ...]:
     """The inventory's nodes whose labels suit the pod."""
-    by_host = any(supply.levels.get(one.key) == "host" for one in needs.every_requirement)
+    by_host = [one for one in needs.every_requirement if supply.levels.get(one.key) == "host"]
+    named = {name for one in by_host for name in one.values}
+    compares = any(one.operator in ("Gt", "Lt") for one in by_host)
     places: list[Place] = []
     for group in supply.inventory or ():
+        # The hosts of one entry differ only in their names, so one of those that the pod does not name stands for all.
+        other = next((place for place in group.places if place.host not in named), None)
+        admits_others = other is not None and match_at(needs, supply, other).admits
         if by_host:
-            places += (place for place in group.places if match_at(needs, supply, place).admits)
-        elif group.places and match_at(needs, supply, group.places[0]).admits:
+            places += (
+                place
+                for place in group.places
+                if (match_at(needs, supply, place).admits if compares or place.host in named else admits_others)
+            )
+        elif admits_others:
             places += group.places
     return tuple(places)
 

@@ -82,10 +82,16 @@ class _Tally:
     """
 
     def __init__(self, key: str, lead: int, domains: int | None) -> None:
-        self.key, self._lead = key, lead
+        self.key, self._lead, self._domains = key, lead, domains
         self._pods: Counter[str | None] = Counter()
         self._domains_with = Counter({0: domains or -1})
         self._fewest = 0
+
+    def room(self, seats: Counter[str | None]) -> dict[str | None, int]:
+        """The pods that each domain takes in the end, if nothing else holds them back."""
+        full = [pods for domain, pods in (seats + self._pods).items() if domain is not None]
+        ceiling = self._lead + (min(full) if self._domains and len(full) >= self._domains else 0)
+        return {domain: free if domain is None else ceiling - self._pods[domain] for domain, free in seats.items()}
 
     def allows(self, domain: str | None) -> bool:
         return domain is None or self._pods[domain] - self._fewest < self._lead
@@ -104,6 +110,8 @@ def _fill(hosts: list[Host], tallies: list[_Tally], most: float) -> Counter[Plac
             if (count := int(min(host.seats, most))) > 0:
                 bound[host.place], most = count, most - count
         return bound
+    if len(tallies) == 1 and most == math.inf:
+        return _fill_at_once(hosts, tallies[0])
     waiting = _interleaved([(host, [host.domain(tally.key) for tally in tallies]) for host in hosts])
     before = None
     while before != (before := bound.total()):
@@ -114,6 +122,21 @@ def _fill(hosts: list[Host], tallies: list[_Tally], most: float) -> Counter[Plac
                 for tally, domain in zip(tallies, domains, strict=True):
                     tally.add(domain)
         waiting = [(host, domains) for host, domains in waiting if bound[host.place] < host.seats]
+    return bound
+
+
+def _fill_at_once(hosts: list[Host], tally: _Tally) -> Counter[Place]:
+    """Binds as many as one by one would, which takes minutes on a large inventory."""
+    domains = [host.domain(tally.key) for host in hosts]
+    seats: Counter[str | None] = Counter()
+    for host, domain in zip(hosts, domains, strict=True):
+        seats[domain] += host.seats
+    room = tally.room(seats)
+    bound: Counter[Place] = Counter()
+    for host, domain in zip(hosts, domains, strict=True):
+        if (count := min(host.seats, room[domain])) > 0:
+            bound[host.place] = count
+            room[domain] -= count
     return bound
 
 
