@@ -26,3 +26,10 @@ def shared(name):
 def programs(*names):
     if missing := [name for name in names if not shutil.which(name)]:
         _lacking(f"needs {', '.join(missing)} on PATH; `make tools` installs conda-forge's")
+
+
+def checkout(variable):
+    """A folder of another project's code. CI does not fetch it, so this skips there too."""
+    if not os.environ.get(variable):
+        pytest.skip(f"needs {variable}; see docs/development.md")
+    return Path(os.environ[variable])
