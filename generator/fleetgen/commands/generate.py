@@ -14,6 +14,7 @@ from fleetgen.commands.common.streams import was_delivered
 from fleetgen.commands.common.summary import extent, say, with_tally
 from fleetgen.commands.common.terminal import progress
 from fleetgen.generation import Generation, generate
+from fleetgen.model.text import counted
 from fleetgen.project.folder import Folder
 
 
@@ -46,9 +47,17 @@ def generation_data(generation: Generation) -> dict[str, Any]:
 def _notices(generation: Generation) -> Iterator[str]:
     assert generation.written
     for cluster, gone in generation.leaving.items():
-        yield f"No longer in {generation.written.name}/{cluster}. Applying removes nothing, so run in that cluster:"
-        yield from (f"  {one.removal}" for one in gone)
+        for is_central, where in ((True, "Argo CD's cluster"), (False, "that cluster")):
+            if commands := [f"  {one.removal}" for one in gone if one.is_central == is_central]:
+                yield f"No longer in {generation.written.name}/{cluster}. Applying removes nothing, so run in {where}:"
+                yield from commands
     for planned in generation.written.clusters:
+        if moved := planned.moved_applications:
+            yield (
+                f"Moved {counted(len(moved), 'Application')} of {generation.written.name}/{planned.id} from manifests/ "
+                "to argocd/. Before you merge this, make whatever syncs them read both folders, "
+                "or it prunes them and their runners. docs/upgrading.md says how."
+            )
         for path in planned.disowned:
             yield f"Kept {generation.written.name}/{planned.id}/{path}: no longer wanted, but not as fleetgen wrote it."
     for name in generation.written.copies:

@@ -6,7 +6,7 @@ from typing import Any
 
 from fleetgen.documents.reader import Reader
 from fleetgen.model.finding import FindingError
-from fleetgen.model.output import RELEASE, Deployed
+from fleetgen.model.output import APPLIED, ARGO_CD, IN_CLUSTER, RELEASE, Deployed
 
 _IDENTIFYING = re.compile(r"^.*\b(?:kind|name|namespace)\b.*$", re.MULTILINE)
 _WORKER = re.compile(rb"""^[ -]*(?:groupName: |label=)["']?([\w.-]+)""", re.MULTILINE)
@@ -18,8 +18,9 @@ def workers(content: bytes) -> set[str]:
 
 
 def _deploys(path: str) -> bool:
-    top = path.partition("/")[0]
-    return top in ("helmfile.yaml", "manifests", "diagnostics") and path.endswith((".yaml", ".yml", ".json"))
+    return (path == "helmfile.yaml" or path.startswith((*APPLIED, ARGO_CD))) and path.endswith(
+        (".yaml", ".yml", ".json")
+    )
 
 
 def deployed(path: str, text: str) -> Iterator[Deployed]:
@@ -34,7 +35,21 @@ def deployed(path: str, text: str) -> Iterator[Deployed]:
                 yield Deployed(RELEASE, name, _text(release, "namespace"))
         if (kind := _text(document, "kind")) and (name := _text(document, "metadata", "name")):
             group = _text(document, "apiVersion").rpartition("/")[0]
-            yield Deployed(kind, name, _text(document, "metadata", "namespace"), group)
+            yield Deployed(kind, name, _text(document, "metadata", "namespace"), group, _is_central(path, document))
+
+
+def _is_central(path: str, document: Any) -> bool:
+    """Release 1 had a central Argo CD's Applications in manifests/, so the folder alone does not tell."""
+    is_remote = _text(document, "spec", "destination", "server") not in ("", IN_CLUSTER)
+    return path.startswith(ARGO_CD) or (_text(document, "kind") == "Application" and is_remote)
+
+
+def moved_to_argo_cd(removed: Mapping[str, str], files: Mapping[str, str]) -> list[Deployed]:
+    """What leaves manifests/ for argocd/. Whatever syncs only the first would take that for a removal."""
+    central = [path for path in files if path.startswith(ARGO_CD)]
+    left = [one for path in removed if central and path.startswith(APPLIED) for one in deployed(path, removed[path])]
+    arrived = {one for path in central if left for one in deployed(path, files[path])}
+    return [one for one in left if one in arrived]
 
 
 def _text(data: Any, *path: str) -> str:

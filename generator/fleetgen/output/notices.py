@@ -37,7 +37,16 @@ class Notice(NamedTuple):
     def decode(cls, content: bytes, origin: Origin) -> "Notice":
         try:
             data = json.loads(content)
-            leaving = tuple(Deployed(*(str(one[key]) for key in Deployed._fields)) for one in data["leaving"])
+            leaving = tuple(
+                Deployed(
+                    str(one["kind"]),
+                    str(one["name"]),
+                    str(one["namespace"]),
+                    str(one["group"]),
+                    bool(one.get("is_central")),
+                )
+                for one in data["leaving"]
+            )
             return cls(str(data["cluster"]), str(data["identity"]), leaving)
         except (ValueError, LookupError, TypeError, RecursionError):
             hint = "remove from the cluster what the file lists, and then delete it"

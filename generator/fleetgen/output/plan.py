@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.output import RECORD, RELEASE, Deployed
 from fleetgen.model.quantity import MIB
-from fleetgen.output.deployed import leaving, workers
+from fleetgen.output.deployed import leaving, moved_to_argo_cd, workers
 from fleetgen.output.notices import NOTICE_PREFIX, Notice
 from fleetgen.output.ownership import is_original
 from fleetgen.output.record import Record, is_marked
@@ -40,6 +40,11 @@ class ClusterPlan:
     changes: list[Change]
     disowned: list[str]
     """Files that are no longer wanted, but stay because someone else has rewritten them."""
+
+    @property
+    def moved_applications(self) -> list[Deployed]:
+        removed = {path: old.decode(errors="replace") for path, old, new in self.changes if old and new is None}
+        return moved_to_argo_cd(removed, self.files)
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from fleetgen.documents.document import Document, without_nulls
 from fleetgen.documents.node import YamlNode
 from fleetgen.kubernetes.merge import merged
 from fleetgen.model.finding import Finding, FindingError, Origin, Path, RefusedError, Related
-from fleetgen.model.output import MARKER
+from fleetgen.model.output import ARGO_CD, MARKER
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.settings import Settings
 from fleetgen.render import readback
@@ -138,7 +138,7 @@ class ClusterOutput:
     ) -> None:
         """`objects` are those in the text for the API server, and `documents` are any others that are to be judged."""
         self._once(self.writers, path.lower(), path, owner)
-        for root in (one.root for one in objects) if path.startswith("manifests/") else ():
+        for root in (one.root for one in objects) if path.startswith(("manifests/", ARGO_CD)) else ():
             kind, name = root.get("kind"), root.get("metadata", "name")
             if kind and name:  # two files that hold one object would overwrite each other at every apply
                 key = (str(kind), str(root.get("metadata", "namespace")), str(name))

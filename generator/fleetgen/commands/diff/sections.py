@@ -96,7 +96,10 @@ class Outline:
                 yield f"{self._clusters(clusters)}: {noun}{listed(names, limit=self._limit(8))}{what}"
 
     def _commands(self) -> Iterator[Item]:
-        removals = {cluster: [one.removal for one in gone] for cluster, gone in self._comparison.removals.items()}
+        removals = {
+            cluster: [one.removal + "  # in Argo CD's cluster" * one.is_central for one in gone]
+            for cluster, gone in self._comparison.removals.items()
+        }
         groups = _alike(removals)
         for commands, clusters in groups.items():
             yield Item(f"in {self._clusters(clusters)}:", self._cut(commands, 12 // min(len(groups), 4), "# "))

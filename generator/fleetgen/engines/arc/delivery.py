@@ -7,6 +7,7 @@ from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines.arc.settings import release_name, values_file
+from fleetgen.model.output import ARGO_CD, IN_CLUSTER
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner, slug
 from fleetgen.project.settings import DEFAULT_MODULE
@@ -14,7 +15,6 @@ from fleetgen.render.output import ClusterOutput
 from fleetgen.render.views import View
 
 HELMFILE = "helmfile.yaml"
-_IN_CLUSTER = "https://kubernetes.default.svc"
 
 
 class Release(NamedTuple):
@@ -45,7 +45,17 @@ def render(output: ClusterOutput, releases: list[Release]) -> None:
             own = variables | output.views.of_runner(runner) | {"release": _view(output, release)}
             sources = partial(_release_sources, cluster, release)
             document = output.document(f"arc/{tool}-release.yaml.j2", own, runner.owners, sources=sources)
-            output.add_objects(f"manifests/{runner.module}/release-{runner.name}.yaml", document)
+            output.add_objects(release_file(cluster, runner), document)
+
+
+def release_file(cluster: Cluster, runner: Runner) -> str:
+    """Of its Application or HelmRelease. A folder is applied to one cluster, so a central Argo CD has its own."""
+    is_for_argo_cd = cluster.source.get("arc", "delivery") == "argocd" and _is_central(cluster)
+    return f"{ARGO_CD if is_for_argo_cd else 'manifests/'}{runner.module}/release-{runner.name}.yaml"
+
+
+def _is_central(cluster: Cluster) -> bool:
+    return bool(cluster.source.get("arc", "argocd", "server") != IN_CLUSTER)
 
 
 def _chart(cluster: Cluster) -> View:
@@ -58,7 +68,7 @@ def _chart(cluster: Cluster) -> View:
 
 def _view(output: ClusterOutput, release: Release) -> View:
     name = release_name(release.runner)
-    central = output.cluster.source.get("arc", "argocd", "server") != _IN_CLUSTER
+    central = _is_central(output.cluster)
     return {
         "name": name,
         "application": f"{slug(output.cluster.id)}-{name}" if central else name,  # one Argo CD, many clusters

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fleetgen.documents.document import Fragment, KeyOf
 from fleetgen.engines.arc import chart, hook
-from fleetgen.engines.arc.delivery import HELMFILE
+from fleetgen.engines.arc.delivery import HELMFILE, release_file
 from fleetgen.engines.arc.references import ScaleSetChart
 from fleetgen.engines.arc.releases import HelmRelease, helm_releases, release_findings
 from fleetgen.engines.arc.settings import HOOK_MODES, release_name, runner_fleet, values_file
@@ -66,9 +66,7 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
             with store.reading(runner.owners if runner else ()):
                 yield from _scale_set(store, cluster, release, runner)
     for name, runner in waiting.items() if not store.has_errors else ():
-        for document in store.files.get(HELMFILE) or store.files.get(
-            f"manifests/{runner.module}/release-{runner.name}.yaml", []
-        ):
+        for document in store.files.get(HELMFILE) or store.files.get(release_file(cluster, runner), []):
             hint = "render each release, under its name"
             store.report(
                 [Finding("invalid-value", f"it lacks the release {name}", document.fallback, hint)], runner.owners

@@ -33,6 +33,7 @@ def removals_data(leaving: Mapping[str, Sequence[Deployed]]) -> list[dict[str, A
             "name": one.name,
             "namespace": one.namespace or None,
             "command": one.removal,
+            **({"run_in": "argocd"} if one.is_central else {}),
         }
         for cluster, gone in leaving.items()
         for one in gone
