@@ -1,6 +1,7 @@
 """`validate --context`, against a real API server."""
 
 import json
+import time
 
 import pytest
 
@@ -157,6 +158,26 @@ def test_a_field_that_the_server_names_is_found_at_its_line(live, project, ask):
     [(rule, line, message)] = ask(1)
     assert (rule, line) == ("cluster-refuses", "weight: 77")
     assert message.startswith("the cluster refuses the NodePool p5-48xlarge: spec.weight")
+
+
+def test_a_policy_on_images_refuses_a_real_image_and_says_nothing_of_a_stand_in(live, project, namespace, ask):
+    api = "admissionregistration.k8s.io/v1"
+    pods = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
+    check = {"expression": "object.spec.containers.all(c, c.image.startsWith('ghcr.io/'))", "message": "wrong registry"}
+    policy = {"matchConstraints": {"resourceRules": [pods]}, "validations": [check]}
+    here = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}}
+    live.add("ValidatingAdmissionPolicy", namespace, api=api, spec=policy)
+    binding = {"policyName": namespace, "validationActions": ["Deny"], "matchResources": here}
+    live.add("ValidatingAdmissionPolicyBinding", namespace, api=api, spec=binding)
+    for _ in range(100):  # the server loads policies once a second
+        if live.plane.kubectl("run", "probe", "--image=other", "--dry-run=server", "-n", namespace).returncode:
+            break
+        time.sleep(0.2)
+    project.append(ARM, "container_mode: none\nimage: elsewhere.example/runner:1")
+    assert [(rule, line) for rule, line, _ in ask(1)] == [
+        ("cluster-refuses", "name: arm"),
+        ("not-checked", "name: h100"),
+    ]
 
 
 def test_a_missing_namespace_and_a_missing_crd_are_each_reported_once(project, namespace, ask):

@@ -13,6 +13,8 @@ from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError
 from fleetgen.model.pod import PodShape
 
 _MOST_REMEMBERED = 2000
+STAND_IN_IMAGE = "stand-in"
+"""For a container whose image a workflow or a controller chooses."""
 
 
 class StoredObject(NamedTuple):

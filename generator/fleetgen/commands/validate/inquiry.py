@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from fleetgen.commands.validate.kubectl import Answer, Kubectl, Outcome, Verb
-from fleetgen.commands.validate.refusals import refusal
+from fleetgen.commands.validate.refusals import may_be_about_a_stand_in, refusal
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.references import ADMITTED_WITH, NAMESPACE, SECRET, Contents, ObjectName, Reference
 from fleetgen.kubernetes.store import CreatedPod, StoredObject
@@ -126,6 +126,9 @@ class Inquiry:
             self.answered += outcome is not Outcome.UNKNOWN
             if outcome is Outcome.UNKNOWN:
                 self._skip_unanswered(trial.roots[0], said)
+            elif may_be_about_a_stand_in(trial.roots[0], said):
+                why = "a policy refuses the stand-in for an image that a workflow or a controller chooses"
+                self._skip(trial.roots[0], why, "make sure that the policy allows the real images")
             elif outcome in (Outcome.REFUSED, Outcome.ABSENT):
                 self.findings += (refusal(trial.what, root, said) for root in trial.roots)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fleetgen.documents.document import Fragment
 from fleetgen.errors import BadValueError
+from fleetgen.kubernetes.store import STAND_IN_IMAGE
 from fleetgen.model.finding import Finding, Origin, Path, Related, Severity
 from fleetgen.model.quantity import parse_quantity
 
@@ -12,6 +13,7 @@ _PREAMBLE = re.compile(r'^[\w.]+ "[^"]*" is (?:forbidden|invalid): (?:: )?')
 _FIELD = re.compile(r"(?<![\w.])\.?((?:spec|metadata|data)(?:\.[\w-]+|\[[^\]\s]+\])+)")
 _STEP = re.compile(r"\[(\d+)\]|\[([^\]]+)\]|([\w-]+)")
 _QUOTA = re.compile(r"exceeded quota: \S+, requested: (\S+), used: \S+, limited: (\S+)")
+_ABOUT_IMAGES = re.compile(r"(admission webhook|ValidatingAdmissionPolicy).*\b(images?|registry|registries)\b")
 _FORBIDDEN_FIELD = re.compile(r"\b(?:securityContext(?:\.\w+)+|host(?:Network|PID|IPC))")
 
 
@@ -35,6 +37,12 @@ def refusal(what: str, root: Fragment, said: str) -> Finding:
     related = tuple(Related(origin, "and this") for origin in others)
     message = f"the cluster refuses {what}{'' if severity is Severity.ERROR else ' for now'}: {said}"
     return Finding(rule, message, first, hint, severity, related=related, owners=root.document.owners)
+
+
+def may_be_about_a_stand_in(pod: Fragment, said: str) -> bool:
+    """A policy on images judges one that fleetgen has made up, which says nothing of the real pod."""
+    has_one = any(one.get("image") == STAND_IN_IMAGE for one in _containers(pod))
+    return has_one and bool(_ABOUT_IMAGES.search(said))
 
 
 def _steps(field: str) -> Path:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fleetgen.documents.document import Fragment
+from fleetgen.kubernetes.store import STAND_IN_IMAGE
 
 _WORK_MOUNT = {"name": "work", "mountPath": "/home/runner/_work"}
 _SOCKET_MOUNT = {"name": "dind-sock", "mountPath": "/var/run"}
@@ -66,7 +67,7 @@ def _with_dind(spec: dict[str, Any]) -> dict[str, Any]:
 
 def listener_pod(template: Fragment) -> Fragment:
     """The controller gives the container called `listener` its image, and adds it if the template has none."""
-    spec, listener = template.get("spec"), {"name": "listener", "image": "listener"}
+    spec, listener = template.get("spec"), {"name": "listener", "image": STAND_IN_IMAGE}
     containers = _unless_named(spec["containers"], [listener])
     containers = [listener | one if one["name"] == "listener" else one for one in containers]
     volumes = _unless_named(spec.get("volumes", []), [{"name": "listener-config", "emptyDir": {}}])

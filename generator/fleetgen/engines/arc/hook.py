@@ -9,13 +9,12 @@ from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.kubernetes.pod_template import Mount, PodTemplate, Variable
-from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.kubernetes.store import STAND_IN_IMAGE, ObjectStore
 from fleetgen.model.finding import FindingError, Origin
 
 TEMPLATE_VARIABLE = "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE"
 JOB = "$job"
 """What a template calls the container that does the work. In the pod it is `job`."""
-_STAND_IN = "image-of-the-workflow"
 _APPENDED = ("env", "volumeMounts", "ports")
 
 
@@ -77,14 +76,14 @@ def job_pod(template: Fragment, mode: str) -> Fragment:
     """Containers, volumes, variables, mounts and ports are added to the hook's own; every other field replaces."""
     own, given = HOOK_OWN[mode], template.get("spec", default={})
     mounts = [{"name": volume, "mountPath": path} for path, volume in own.mounts.items()]
-    job: dict[str, Any] = {"name": "job", "image": _STAND_IN, "volumeMounts": mounts}
+    job: dict[str, Any] = {"name": "job", "image": STAND_IN_IMAGE, "volumeMounts": mounts}
     containers = given.get("containers", [])
     for key, value in next((one for one in containers if one["name"] == JOB), {}).items():
         if key not in ("name", "image"):
             job[key] = job.get(key, []) + value if key in _APPENDED else value
     spec: dict[str, Any] = {"restartPolicy": "Never"}
     if own.init_container:
-        spec["initContainers"] = [{"name": own.init_container, "image": _STAND_IN}]
+        spec["initContainers"] = [{"name": own.init_container, "image": STAND_IN_IMAGE}]
         spec["securityContext"] = {"fsGroup": own.fs_group}
     spec |= given | {
         "containers": [job, *(one for one in containers if not one["name"].startswith("$"))],

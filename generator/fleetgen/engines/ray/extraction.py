@@ -5,7 +5,7 @@ from typing import Any
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.ray.rendering import cluster_file
-from fleetgen.kubernetes.store import ObjectStore, StoredObject
+from fleetgen.kubernetes.store import STAND_IN_IMAGE, ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Sourced
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import requests_and_limits
@@ -38,7 +38,7 @@ def _head(store: ObjectStore, cluster: StoredObject) -> Workload:
     template, added = spec["headGroupSpec"]["template"], {}
     if spec.get("enableInTreeAutoscaling"):
         resources = spec.get("autoscalerOptions", "resources", default=_AUTOSCALER)
-        added["containers"] = {"name": "autoscaler", "image": "ray", "resources": resources}
+        added["containers"] = {"name": "autoscaler", "image": STAND_IN_IMAGE, "resources": resources}
     pod = _pod(store, cluster, template, "the Ray head", {"node-type": "head", "group": "headgroup"}, added)
     floor, owner = Sourced(1, template), cluster.owners[0]
     return Workload(
@@ -53,7 +53,7 @@ def _head(store: ObjectStore, cluster: StoredObject) -> Workload:
 
 def _workers(store: ObjectStore, cluster: StoredObject, group: Fragment, runner: Runner | None) -> Workload:
     name = group.get("groupName")
-    added = {"initContainers": {"name": "wait-gcs-ready", "image": "ray", "resources": _WAIT_FOR_HEAD}}
+    added = {"initContainers": {"name": "wait-gcs-ready", "image": STAND_IN_IMAGE, "resources": _WAIT_FOR_HEAD}}
     return Workload(
         name=runner.name if runner else name,
         pod=_pod(store, cluster, group["template"], "the worker", {"node-type": "worker", "group": name}, added),
