@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from fleetgen.hardware import catalogue
-from fleetgen.hardware.catalogue import NO_FIGURE, Row
+from fleetgen.hardware.catalogue import NO_FIGURE, Row, table_file
 from fleetgen.hardware.tpu import TPU_TYPES
+from fleetgen.nodes.karpenter.labels import INSTANCE, LABELS_FILE
 
 Records = dict[str, dict[str, str]]
 
@@ -94,18 +94,31 @@ def _table(provider: str, rows: Iterable[Row], offers: Records) -> str:
     return "".join("\t".join(line).rstrip("\t") + "\n" for line in lines)
 
 
-def tables(data: Path) -> dict[str, str]:
-    """The text of each provider's table."""
+def _karpenter_labels(types: Records) -> str:
+    """Without those that follow from a type's name and size."""
+    derived = [INSTANCE + key for key in ("cpu", "family", "memory", "size")]
+    labels = [key for key in next(iter(types.values())) if key.startswith(INSTANCE) and key not in derived]
+    lines = [
+        [f"# Each type's {INSTANCE}* labels, from the instance-type reference of Karpenter's AWS provider, v1.14."],
+        ["type", *(label.removeprefix(INSTANCE) for label in labels)],
+        *([name, *(one[label] or "-" for label in labels)] for name, one in types.items()),
+    ]
+    return "".join("\t".join(line) + "\n" for line in lines)
+
+
+def tables(data: Path) -> dict[Path, str]:
+    """The text of each table."""
     folder = data / "catalogue"
     zones, regions = _read(folder / "ec2-zones.csv"), _read(folder / "gce-regions.csv")
     ec2 = _ec2(_read(data / "ec2-instance-types.csv"), _read(folder / "ec2-hardware.csv"), zones)
     return {
-        "ec2": _table("ec2", ec2, zones),
-        "gce": _table("gce", _gce(_read(folder / "gce-machine-types.csv"), regions), regions),
-        "azure": _table("azure", _azure(_read(folder / "azure-vm-sizes.csv")), {}),
+        LABELS_FILE: _karpenter_labels(_read(folder / "ec2-karpenter-labels.csv")),
+        table_file("ec2"): _table("ec2", ec2, zones),
+        table_file("gce"): _table("gce", _gce(_read(folder / "gce-machine-types.csv"), regions), regions),
+        table_file("azure"): _table("azure", _azure(_read(folder / "azure-vm-sizes.csv")), {}),
     }
 
 
 if __name__ == "__main__":
-    for provider, text in tables(Path(sys.argv[1])).items():
-        catalogue.table_file(provider).write_text(text, encoding="utf-8")
+    for file, text in tables(Path(sys.argv[1])).items():
+        file.write_text(text, encoding="utf-8")

@@ -10,8 +10,8 @@ from tests.support import needs
 
 
 def test_the_tables_are_what_the_script_builds():
-    for provider, text in tables(needs.shared("data")).items():
-        assert catalogue.table_file(provider).read_text(encoding="utf-8") == text
+    for file, text in tables(needs.shared("data")).items():
+        assert file.read_text(encoding="utf-8") == text
 
 
 @pytest.mark.parametrize("provider", ["ec2", "gce", "azure"])

@@ -90,6 +90,7 @@ def test_a_selector_is_held_against_the_platforms_labels(managed, instance_type,
 
 def test_gpus_that_are_attached_to_an_n1_may_be_of_any_model(managed):
     runner = "instance_type: n1-standard-8, gpu: 1, node_selector: {cloud.google.com/gke-accelerator: nvidia-tesla-t4}"
+    assert "accelerators.count" in managed(runner.partition(", node")[0]).finding("does-not-fit").hint
     assert managed(runner, "name: n1-standard-8, accelerators: {count: 1}").findings() == []
 
 
@@ -140,3 +141,10 @@ def test_a_machines_resources_are_shared_out(managed, resource, has, asked, per_
 def test_resources_that_no_node_could_have_are_refused(managed, resources):
     project = managed("instance_type: n2-standard-4", f"name: n2-standard-4, resources: {{{resources}}}")
     assert [(one.is_error, one.origin.file) for one in project.findings()] == [(True, "defs/m.yaml")]
+
+
+def test_a_platforms_label_that_one_inventory_entry_has_is_absent_from_the_others(managed):
+    spot = "{cloud.google.com/gke-spot: 'true'}"
+    project = managed(f"instance_type: n2-standard-2, max_runners: auto, node_selector: {spot}")
+    entries = f"{{instance_type: n2-standard-2, nodes: 2, labels: {spot}}}, {{instance_type: n2-standard-2, nodes: 5}}"
+    assert project.append(CLUSTERS, f"inventory: [{entries}]", indent=4).values("main", "r")["maxRunners"] == 2

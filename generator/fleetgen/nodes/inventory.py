@@ -18,9 +18,11 @@ def as_inventoried(supply: NodeSupply) -> Iterator[NodeSupply]:
     for group in (group for group in groups if _may_be_of(supply, group)):
         alike.setdefault((frozenset(group.labels.items()), _unplaced(group.taints)), []).append(group)
     stated = {key for group in groups for key in group.labels} - supply.levels.keys()
-    lacking = {key: only("linux") if key == OS_LABEL else ABSENT for key in stated}
+    lacking = {
+        key: only("linux") if key == OS_LABEL else ABSENT for key in stated if supply.labels.get(key, ABSENT).may_lack
+    }
     for first, *others in alike.values():
-        labels = {**lacking, **supply.labels, **{key: only(value) for key, value in first.labels.items()}}
+        labels = {**supply.labels, **lacking, **{key: only(value) for key, value in first.labels.items()}}
         yield replace(supply, labels=labels, taints=(*supply.taints, *first.taints), inventory=(first, *others))
     if not alike:
         yield replace(supply, inventory=())

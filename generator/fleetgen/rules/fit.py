@@ -57,6 +57,8 @@ def does_not_fit(placement: Placement) -> Iterator[Finding]:
             grow = "set the def's gpu, which takes the resource's name from the machine"
         if len(placement.own_offers) > 1 and not placement.instance_type:
             message = f"none of the nodes that admit it has room, and {supply.machine.name} comes closest: {message}"
+        elif resource == supply.machine.accelerator_resource and not (supply.is_pool or supply.machine.accelerators):
+            grow = "choose a type with accelerators, or give attached ones as accelerators.count in a machine def"
         taken = supply.daemonsets_source if supply.node.daemonsets[resource] else None
         yield finding(
             message,

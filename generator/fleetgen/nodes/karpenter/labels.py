@@ -14,6 +14,7 @@ CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type"
 POOL_LABEL = "karpenter.sh/nodepool"
 CLASS_LABEL = "karpenter.k8s.aws/ec2nodeclass"
 INSTANCE = "karpenter.k8s.aws/instance-"
+LABELS_FILE = Path(__file__).with_name("labels.tsv")
 _OF_OFFERINGS = {
     CAPACITY_TYPE_LABEL: Choices(frozenset({"on-demand", "spot", "reserved"})),
     OS_LABEL: ANY,
@@ -44,7 +45,7 @@ def place_labels(region: str | None) -> dict[str, Choices]:
 
 @cache
 def _table() -> tuple[list[str], dict[str, str]]:
-    _, heading, *rows = Path(__file__).with_name("labels.tsv").read_text(encoding="utf-8").splitlines()
+    _, heading, *rows = LABELS_FILE.read_text(encoding="utf-8").splitlines()
     return heading.split("\t")[1:], dict(row.split("\t", 1) for row in rows)
 
 
