@@ -111,3 +111,13 @@ def test_each_link_from_the_hook_to_its_template_is_followed(project, pod, reaso
     found = project.append(ARM, f"values: {{template: {{spec: {{{pod}}}}}}}").finding("chart-ignores")
     assert reason in found.message
     assert found.origin.file == ARM
+
+
+def test_a_template_that_renames_the_hooks_config_map_is_one_finding_at_its_line(project):
+    found = rewrite(project, "config-map.yaml.j2", "{{ name }}", "{{ name ~ '-v2' }}").finding("chart-ignores")
+    assert (found.origin.file, project.marked(found)) == ("templates/config-map.yaml.j2", "name")
+
+
+def test_a_release_in_another_namespace_is_told_where_its_config_map_is(project):
+    found = rewrite(project, HELMFILE, "{{ release.namespace }}", "other").findings()
+    assert {one.message.partition("which is ")[2] for one in found} == {"not in other, but in arc-runners"}

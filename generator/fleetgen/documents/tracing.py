@@ -67,15 +67,19 @@ def _in_template(file: Origin, text: str, route: Route, value: Any) -> Origin:
     steps = file._replace(route=route).steps
     key = next((step for step in reversed(steps) if isinstance(step, str)), "")
     spelt = "" if isinstance(value, dict | list) else re.escape(str(value)[:80])
-    named = rf"(?<![\w./-])({re.escape(key)})[\"']?:" if key and key in text else ""
-    patterns = (
-        named and spelt and rf"{named}.*(?i:{spelt})",
-        spelt and steps[-1:] != (key,) and rf"- [\"']?({spelt})",
-        named,
-    )
+    named = _key(key) if key and key in text else ""
+    patterns = [named and spelt and rf"{named}.*(?i:{spelt})", named]
+    if steps and isinstance(steps[-1], int):  # an item, whose key may be in the template that this one extends
+        field = next((one for one in _IDENTIFYING if isinstance(value, dict) and one in value), "")
+        identity = field and rf"{_key(field)} *[\"']?{re.escape(str(value[field])[:80])}(?![\w./-])"
+        patterns.insert(1, identity or (spelt and rf"- [\"']?({spelt})"))
     for pattern in patterns:
         if pattern and (found := re.search(pattern, text)):
             start = found.start(1)
             line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
             return Origin(file.file, line, column, len(found[1]), route)
     return file._replace(route=route)
+
+
+def _key(name: str) -> str:
+    return rf"(?<![\w./-])({re.escape(name)})[\"']?:"

@@ -69,7 +69,12 @@ def _distance(trial: Refusal) -> tuple[bool, bool]:
 
 
 def _is_meant(supply: NodeSupply, intent: Intent) -> bool:
-    is_of_fleet = not supply.is_pool or (supply.fleet, supply.is_release) == (intent.fleet, intent.is_release)
+    has_lost_its_label = supply.owner is not None and supply.fleet is None
+    is_of_fleet = (
+        not supply.is_pool
+        or has_lost_its_label
+        or (supply.fleet, supply.is_release) == (intent.fleet, intent.is_release)
+    )
     return is_of_fleet and intent.instance_type in (None, supply.machine.name)
 
 

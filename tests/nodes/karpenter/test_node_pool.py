@@ -81,3 +81,10 @@ def test_a_pool_of_many_types_offers_each_that_meets_its_requirements(project):
     node_pool(project, f"{{template: {{spec: {{requirements: [{wider}]}}}}}}")
     offers = project.build().placement("arm", "east").work.offers
     assert {offer.supply.machine.name: offer.fit.count for offer in offers} == {"t4g.2xlarge": 1, "m7g.4xlarge": 2}
+
+
+def test_a_pool_whose_template_drops_the_fleets_label_is_not_said_to_be_absent(project):
+    found = project.extend("karpenter/node-pool.yaml.j2", node_labels="        team: ci").findings()
+    assert {(one.rule, one.message.rpartition(", and ")[2]) for one in found} == {
+        ("no-pool", "the nodes have no such label")
+    }

@@ -59,11 +59,20 @@ def _file(store: ObjectStore, volume: Fragment, mount: Mount, variable: Variable
         if config_map and (text := config_map.root["data"][keys.get(inside, "")]):
             return text
         if not config_map and len(references) == 1:
-            name = reference.get("name")
-            raise _lost(
-                f"the runner pod mounts the ConfigMap {name}, which is not in {namespace}", reference.at("name")
-            )
+            raise _without_config_map(store, reference["name"], namespace)
     raise _lost(f"the volume {mount.volume} has no ConfigMap with the file {inside}", variable.source.at("name"))
+
+
+def _without_config_map(store: ObjectStore, name: Fragment, namespace: str) -> FindingError:
+    """Where no line of the user's names it, the fault is in whatever renamed or moved the def's own."""
+    reason = f"the runner pod mounts the ConfigMap {name.data}, which is not in {namespace}"
+    origin, owners = name.at(), name.document.owners
+    for other in store.of_kind("ConfigMap") if origin in owners else ():
+        if other.name == name.data:
+            return _lost(f"{reason}, but in {other.namespace}", origin)
+        if other.owners == owners:
+            return _lost(f"{reason}: it is rendered as {other.name}", other.root.at("metadata", "name"))
+    return _lost(reason, origin)
 
 
 def _lost(reason: str, origin: Origin) -> FindingError:
