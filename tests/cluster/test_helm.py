@@ -79,8 +79,7 @@ def test_the_words_that_go_garbles_unquoted_are_known(tmp_path):
 
 
 def test_the_real_chart_takes_every_container_mode_and_helmfile_takes_the_helmfile(project, tmp_path, request):
-    if not (chart := os.environ.get("ARC_CHART")):
-        pytest.skip("needs ARC_CHART: the folder of the gha-runner-scale-set 0.14.2 chart")
+    chart = str(needs.checkout("ARC_CHART"))
     caps = {"none": 3, "dind": 0, "kubernetes": "unlimited", "kubernetes-novolume": 48}
     for mode, cap in caps.items():
         keys = f"instance_type: t4g.2xlarge, vcpu: 2, memory: 4Gi, container_mode: {mode}, max_runners: {cap}"
@@ -89,7 +88,7 @@ def test_the_real_chart_takes_every_container_mode_and_helmfile_takes_the_helmfi
             f"defs/cpu/{mode}.yaml", f"runner: {{name: a_b.{mode}, {keys}, values: {{annotations: {annotations}}}}}"
         )
     (project.root / ARM).unlink()
-    (project.root / H100).unlink()
+    project.write(H100, "# The module stays, without a runner.")
     claim = "work_volume: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
     project.replace(CLUSTERS, "    runner_fleet: control\n", f"    runner_fleet: control\n    {claim}\n")
     project.replace(CLUSTERS, "0.14.2}", f"0.14.2, chart: {json.dumps(chart)}}}").run("generate")
