@@ -4,10 +4,11 @@ import asyncio
 import io
 import json
 from contextlib import redirect_stderr, redirect_stdout, suppress
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 from fleetgen.commands.scan.reading import find_result
 from fleetgen.commands.simulate.traces.reading import parse_trace
+from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.reader import Reader
 from fleetgen.documents.scalars import go_data
 from fleetgen.errors import FleetgenError
@@ -64,6 +65,14 @@ def yaml_files(data):
         list(map(go_data, Reader().documents(decode(data, "f"), "f")))
 
 
+def manifests(data):
+    """Also as a large file, which is cut up and read natively."""
+    for small in (2**20, 0):
+        with patch("fleetgen.documents.manifests._SMALL", small), suppress(FindingError):
+            for document in read_manifests(decode(data, "f"), "f"):
+                assert document.root.at("kind").file == "f"
+
+
 def topology_tables(data):
     with suppress(FleetgenError):
         parse_topo(text(data))
@@ -105,6 +114,13 @@ TARGETS = {
     "schedules": (lambda data: round_trip(parse_schedule, data), [b"*/5 0-3,7 ? jan-mar SUN", b"@daily"]),
     "slices": (lambda data: round_trip(lambda t: tpu_slice(TPU_TYPES["ct5p-hightpu-4t"], t).torus, data), [b"4x4x8"]),
     "yaml": (yaml_files, [b"a: &a {b: [1, 0o7, 'c']}\n---\n<<: *a\nd: |\n  e\n"]),
+    "manifests": (
+        manifests,
+        [
+            b"apiVersion: v1\nitems:\n- kind: Node\n  a: [1, {b: no}]\n- kind: Node\nkind: List\n---\nb: 1\n",
+            b'{"kind": "NodeList", "items": [{"a": null}, {"b": [1.5]}], "c": 1} {"kind": "Node"}',
+        ],
+    ),
     "topology-tables": (topology_tables, [b"\tGPU0\tCPU Affinity\tNUMA Affinity\nGPU0\t X \t0-15\t0\n"]),
     "traces": (
         traces,

@@ -67,11 +67,11 @@ def limit_findings(pod: Fragment, shape: PodShape, limits: Sequence[Fragment]) -
                 for name, fault, bound in _faults(amounts(sides["requests"]), amounts(sides["limits"]), item):
                     yield _finding(f"{what} {fault}", sides.at("requests", name), bound)
         elif item.get("type") == "Pod":
-            for name, fault, bound in _faults(shape.requests, _pod_limits(containers), item):
+            for name, fault, bound in _faults(shape.requests, pod_limits(containers), item):
                 yield _finding(f"{shape.role} {fault}", shape.request_origin(name), bound)
 
 
-def _pod_limits(containers: list[Fragment]) -> Resources:
+def pod_limits(containers: list[Fragment]) -> Resources:
     running, peak = Resources(), Resources()
     for container in containers:
         during = running + amounts(container["resources"]["limits"])

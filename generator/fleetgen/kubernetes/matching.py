@@ -8,7 +8,7 @@ from fleetgen.model.finding import Origin
 from fleetgen.model.labels import ABSENT, OS_LABEL, UNKNOWN, Choices, Requirement, Taint, only
 from fleetgen.model.location import Place
 from fleetgen.model.pod import NodeNeeds
-from fleetgen.model.supply import NodeSupply, Obstacle
+from fleetgen.model.supply import DaemonSet, NodeSupply, Obstacle, UnmodelledPool
 
 UNSTATED = "#unstated"
 """Stands for a place that the inventory does not name. No label can have this value."""
@@ -109,11 +109,16 @@ class ClusterNodes:
     """The fleets that stay out of this cluster on purpose."""
     modules: Origin | None = None
     """Where the cluster says which modules, and so which fleets, it deploys."""
+    daemonsets: tuple[DaemonSet, ...] = ()
+    unmodelled: tuple[UnmodelledPool, ...] = ()
     _admissions: dict[NodeNeeds, list[Admission]] = field(default_factory=dict, init=False)
     _by_label: dict[str, dict[str | None, list[int]]] = field(default_factory=dict, init=False)
 
     def others_may_admit(self, needs: NodeNeeds) -> bool:
         return match(needs, self.others).admits
+
+    def unmodelled_may_admit(self, needs: NodeNeeds) -> bool:
+        return any(match(needs, *pool).admits for pool in self.unmodelled)
 
     def rules_out_its_place(self, needs: NodeNeeds) -> bool:
         return is_outside_the_region(match(needs, self.others), self.others)

@@ -32,6 +32,9 @@ class ObjectChecker:
         schema = f"{document.data['apiVersion']} {document.data['kind']}"
         return self.schema_findings(document, schema) if schema in self._library else []
 
+    def knows(self, schema: str) -> bool:
+        return schema in self._library
+
     def schema_findings(self, part: Fragment, schema: str) -> list[Finding]:
         if schema not in self._validators:
             self._validators[schema] = Validator(self._library.bundle(schema))

@@ -15,7 +15,7 @@ from fleetgen.model.machine import Demand, Fit
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import PODS, Resources
 from fleetgen.model.supply import NodeSupply, Obstacle
-from fleetgen.model.workload import Workload
+from fleetgen.model.workload import Intent, Workload
 
 THE_REST = "the rest of the pod"
 
@@ -37,12 +37,10 @@ class Offer(NamedTuple):
         return self.fit.count > 0 and self.places != ()
 
     @property
-    def ease(self) -> float:
-        """How many times a node has what it has least of, with the fraction."""
+    def ease(self) -> list[float]:
+        """How many times a node has each resource, with the fraction. The scarcest comes first."""
         free = self.fit.node.free
-        return min(
-            (free[name] / asked for name, asked in self.demand.total.items() if asked and name in free), default=0
-        )
+        return sorted(free[name] / asked for name, asked in self.demand.total.items() if asked and name in free)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,18 +99,34 @@ def reach_of_work(workload: Workload, nodes: ClusterNodes) -> Reach:
     beside = {admission.supply for admission in nodes.admitting(companion.needs)} if companion else set()
     if companion and (companion.repels(pod) or companion.shares_a_port_with(pod)):
         beside.clear()
-    offers, admissions, intent = [], nodes.admitting(pod.needs), workload.intent
-    if intent and not intent.names_nodes:  # its labels are all that chooses its nodes, so they have to be known
-        admissions = [one for one in admissions if not doubtful(one.unknown, one.supply)]
-    for admission in admissions:
+    offers, intent = [], workload.intent
+    for admission in _believed(nodes.admitting(pod.needs), intent):
         offer = None
         if companion and (workload.follows_companion or admission.supply in beside):
             offer = _offer(admission, (workload.pod, companion), workload.overhead)
         if offer is None or not (offer.fit.count or workload.follows_companion or workload.is_meant_beside):
             offer = _offer(admission, (workload.pod,), workload.overhead)
         offers.append(offer)
-    is_free = intent is None or not (intent.names_nodes or offers or nodes.rules_out_its_place(pod.needs))
-    return _reach(pod, nodes, offers, is_free and (intent is not None or nodes.others_may_admit(pod.needs)))
+    if intent is None or intent.names_nodes:
+        return _reach(pod, nodes, offers, intent is None and nodes.others_may_admit(pod.needs))
+    if nodes.unmodelled_may_admit(pod.needs):
+        return _reach(pod, nodes, [offer for offer in offers if offer.is_usable], may_go_elsewhere=True)
+    return _reach(pod, nodes, offers, not (offers or nodes.rules_out_its_place(pod.needs)))
+
+
+def _believed(admissions: list[Admission], intent: Intent | None) -> list[Admission]:
+    """Where labels alone choose the nodes, they have to be known. What is assumed of a type yields to what is known."""
+    if intent is None or intent.fleet:
+        return admissions
+    certain = [one for one in admissions if not doubtful(one.unknown, one.supply)]
+    if intent.instance_type is None:
+        return certain
+    known = {one.supply.machine.name for one in certain if not one.supply.is_assumed}
+    return [
+        one
+        for one in admissions
+        if not (one.supply.is_assumed and one.places is None and one.supply.machine.name in known)
+    ]
 
 
 def reach_of(pod: PodShape, nodes: ClusterNodes) -> Reach:

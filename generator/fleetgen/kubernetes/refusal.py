@@ -78,8 +78,8 @@ def _is_meant(supply: NodeSupply, intent: Intent) -> bool:
     return is_of_fleet and intent.instance_type in (None, supply.machine.name)
 
 
-def closest(reach: Reach) -> Refusal | None:
-    """For a pod that none of the described nodes admits: those that lack least. None if there are none."""
+def closest(reach: Reach, supplies: Sequence[NodeSupply]) -> Refusal | None:
+    """For a pod that none of these nodes admits: those that lack least. None if there are none."""
 
     def trial(supply: NodeSupply) -> Refusal:
         found = _by_a_supply(reach, supply)
@@ -90,4 +90,4 @@ def closest(reach: Reach) -> Refusal | None:
         met = reach.pod.needs.every_requirement.index(unmet or unknown[0]) if unmet or unknown else 0
         return bool(unmet or unknown), -met, taint is not None
 
-    return min(map(trial, reach.nodes.supplies), key=distance, default=None)
+    return min(map(trial, supplies), key=distance, default=None)

@@ -9,6 +9,7 @@ from fleetgen.documents.document import Document, Fragment
 from fleetgen.kubernetes.limit_ranges import limit_findings, with_defaults
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_shape import pod_shape
+from fleetgen.kubernetes.quotas import charges, quota_findings
 from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError
 from fleetgen.model.pod import PodShape
 
@@ -21,6 +22,13 @@ class StoredObject(NamedTuple):
     path: str
     """Of its file."""
     root: Fragment
+    is_existing: bool = False
+    """Whether it is in the cluster already, and not rendered."""
+
+    @property
+    def kind(self) -> str:
+        """With its API group before it, if it has one: `batch/Job`."""
+        return f"{self.root.get('apiVersion').rpartition('/')[0]}/{self.root.get('kind')}".lstrip("/")
 
     @property
     def name(self) -> str:
@@ -65,9 +73,23 @@ class ObjectStore:
             self.report(findings, document.owners)
             self._refused.add((str(stored.root.get("kind")), str(stored.name)))
             return
-        kind = f"{document.data['apiVersion'].rpartition('/')[0]}/{document.data['kind']}".lstrip("/")
-        self._objects.setdefault(kind, {})[stored.namespace, stored.name] = stored
-        if kind == "LimitRange":
+        self._keep(stored)
+
+    def has_one_like(self, root: Fragment) -> bool:
+        """Of the same kind, namespace and name."""
+        stored = StoredObject("", root)
+        return (stored.namespace, stored.name) in self._objects.get(stored.kind, {})
+
+    def add_existing(self, document: Document, *, is_valid: bool) -> None:
+        stored = StoredObject(document.fallback.file, document.root, is_existing=True)
+        if is_valid:
+            self._keep(stored)
+        else:
+            self._refused.add((stored.root.get("kind"), stored.name))
+
+    def _keep(self, stored: StoredObject) -> None:
+        self._objects.setdefault(stored.kind, {})[stored.namespace, stored.name] = stored
+        if stored.kind == "LimitRange":
             self._limits.setdefault(stored.namespace, []).extend(stored.root["spec"]["limits"])
 
     @property
@@ -76,8 +98,15 @@ class ObjectStore:
         return any(finding.is_error for finding in self.findings)
 
     def of_kind(self, kind: str) -> list[StoredObject]:
-        """`kind` has its API group before it, if it has one: `batch/Job`."""
         return list(self._objects.get(kind, {}).values())
+
+    def rendered(self, kind: str) -> list[StoredObject]:
+        return [one for one in self.of_kind(kind) if not one.is_existing]
+
+    def existing(self, *kinds: str) -> list[StoredObject]:
+        """Of any API group."""
+        groups = (objects for kind, objects in self._objects.items() if kind.rpartition("/")[2] in kinds)
+        return [one for objects in groups for one in objects.values() if one.is_existing]
 
     def find(self, kind: str, name: str, namespace: str = "default") -> StoredObject | None:
         """Raises RefusedError if there is such an object, but nothing can be concluded from it."""
@@ -102,13 +131,29 @@ class ObjectStore:
         if findings := self.checker.schema_findings(part, schema):
             raise RefusedError(findings)
 
+    def read_pod(self, template: Fragment, namespace: str, *, role: str) -> PodShape:
+        """For a pod that only takes room, and is not judged."""
+        pod = self._with_defaults(template, namespace, role)
+        return pod_shape(pod, role=role, main="", namespace=namespace, has_limit_range=namespace in self._limits)
+
     def create_pod(self, template: Fragment, namespace: str, *, role: str, main: str) -> PodShape:
         """Takes a pod through admission. What the API server would refuse in it is reported."""
+        pod = self._with_defaults(template, namespace, role)
+        self.pods.append(CreatedPod(namespace, role, pod))
+        shape = self._shape(pod, namespace, role, main)
+        quotas = (one.root for one in self.of_kind("ResourceQuota") if one.is_existing and one.namespace == namespace)
+        if found := tuple(charge for quota in quotas for charge in charges(pod, shape, quota)):
+            shape = shape._replace(charges=found)
+            self.report(quota_findings(pod, shape), template.document.owners)
+        return shape
+
+    def _with_defaults(self, template: Fragment, namespace: str, role: str) -> Fragment:
         if not template.get("spec", "containers"):
             raise FindingError("missing-key", f"{role} has no containers", template.at("spec"), "add a container")
+        return with_defaults(template, self._limits.get(namespace, []))
+
+    def _shape(self, pod: Fragment, namespace: str, role: str, main: str) -> PodShape:
         limits = self._limits.get(namespace, [])
-        pod = with_defaults(template, limits)
-        self.pods.append(CreatedPod(namespace, role, pod))
         key = (role, main, namespace, repr(pod.data), repr([item.data for item in limits]))
         if known := self._shapes.get(key):
             return known._replace(source=pod)
@@ -118,7 +163,7 @@ class ObjectStore:
         except FindingError as error:
             raise RefusedError(findings or [error.finding]) from None
         if findings := findings or list(limit_findings(pod, shape, limits)):
-            self.report(findings, template.document.owners)
+            self.report(findings, pod.document.owners)
         else:
             if len(self._shapes) > _MOST_REMEMBERED:
                 self._shapes.clear()

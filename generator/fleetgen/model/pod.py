@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fleetgen.model.finding import Locator, Origin, Path
+from fleetgen.model.finding import Locator, Origin, Path, Sourced
 from fleetgen.model.labels import Requirement, Taint, Toleration
 from fleetgen.model.resources import Resources
 
@@ -72,6 +72,17 @@ class HostPort(NamedTuple):
         return self[:2] == other[:2] and (self.address == other.address or "0.0.0.0" in (self.address, other.address))
 
 
+class Charge(NamedTuple):
+    """What one pod counts as against one limit of a ResourceQuota."""
+
+    quota: str
+    key: str
+    """Such as `limits.cpu`."""
+    resource: str
+    amount: int
+    most: Sourced[int]
+
+
 class PodShape(NamedTuple):
     """Only hard constraints are here: a preference never keeps a pod from running."""
 
@@ -95,6 +106,7 @@ class PodShape(NamedTuple):
     """Whether it gets a node to itself, whatever its size."""
     scheduler: str | None = None
     gates: tuple[str, ...] = ()
+    charges: tuple[Charge, ...] = ()
 
     @property
     def main(self) -> ContainerShape:

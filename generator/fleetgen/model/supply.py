@@ -8,6 +8,7 @@ from fleetgen.model.finding import Locator, Origin, Sourced, Subject
 from fleetgen.model.labels import ABSENT, FLEET_LABEL, Choices, Taint
 from fleetgen.model.location import NodeGroup
 from fleetgen.model.machine import Machine, NodeShape
+from fleetgen.model.pod import PodShape
 
 
 class NodeLimit(NamedTuple):
@@ -32,6 +33,19 @@ class Variety(NamedTuple):
     least: Sourced[int]
 
 
+class DaemonSet(NamedTuple):
+    name: str
+    pod: PodShape
+    images: tuple[str, ...]
+
+
+class UnmodelledPool(NamedTuple):
+    """A pool of which nothing is known but what keeps pods away."""
+
+    labels: Mapping[str, Choices]
+    taints: tuple[Taint, ...]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class NodeSupply(Subject):
     """Nodes that are alike, apart from where they are. A pool of several instance types gives one for each."""
@@ -52,9 +66,15 @@ class NodeSupply(Subject):
     owner: Origin | None = None
     """The def that it comes from."""
     daemonsets_source: Locator | None = None
+    daemonsets: tuple[DaemonSet, ...] = ()
+    """Those whose manifests are known. What they take is part of the node's figure."""
     policy_source: Locator | None = None
     is_pool: bool = False
     """Whether a provisioner launches them, and only for a pod whose labels are all among `labels`."""
+    is_observed: bool = False
+    """Whether real Nodes say all this."""
+    is_assumed: bool = False
+    """Whether the figures follow from the type's name alone."""
     is_release: bool = False
     is_reserved: bool = False
     limit: NodeLimit | None = None

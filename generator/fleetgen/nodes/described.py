@@ -1,40 +1,66 @@
 """All that a cluster describes of its nodes, whichever provisioner or document tells of them."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 
+from fleetgen.documents.node import YamlNode
+from fleetgen.kubernetes.daemonsets import read_daemonsets, with_daemonsets
 from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.supply import NodeSupply
-from fleetgen.nodes import NO_PROVISIONER, provisioners
+from fleetgen.model.workload import Workload
+from fleetgen.nodes import NO_PROVISIONER, NodesFor
 from fleetgen.nodes.inventory import as_inventoried
+from fleetgen.nodes.observed import node_kinds
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 
 
-class DescribedNodes:
-    def __init__(self, store: ObjectStore, cluster: Cluster) -> None:
-        self._cluster = cluster
-        self._nodes_for = {name: one.extract(store, cluster) for name, one in provisioners().items()}
-        self._completed: dict[tuple[ClusterNodes | None, ...], ClusterNodes] = {}
-        self._supplies: dict[NodeSupply, list[NodeSupply]] = {}
+def described_nodes(
+    provided: Mapping[str, NodesFor], store: ObjectStore, cluster: Cluster, workloads: Iterable[Workload]
+) -> NodesFor:
+    """`provided` is what each provisioner has extracted."""
+    # Without `existing`, the figure in `nodepools.daemonsets` is for all DaemonSets, a site's rendered ones included.
+    daemonsets = tuple(read_daemonsets(store)) if cluster.source.get("existing") else ()
+    pods = [pod for one in workloads for pod in (one.pod, one.companion) if pod]
+    kinds = node_kinds(store, cluster, [*pods, *(one.pod for one in daemonsets)])
 
-    def for_pods_of(self, runner: Runner | None) -> ClusterNodes | None:
-        """The nodes that a def's pods, or those of no def, might land on. None if a fault leaves them unknown."""
-        name = runner.provisioner if runner else self._cluster.source.get("nodepools", "provisioner")
-        own = self._nodes_for[name or NO_PROVISIONER](runner)
+    @cache
+    def completed(supply: NodeSupply) -> list[NodeSupply]:
+        parts = as_inventoried(supply)
+        return [one for part in parts for one in with_daemonsets(part, daemonsets)] if daemonsets else list(parts)
+
+    @cache
+    def observed(settings: YamlNode) -> list[NodeSupply]:
+        return [kind.supply(cluster, settings) for kind in kinds]
+
+    @cache
+    def nodes(own: ClusterNodes, others: tuple[ClusterNodes, ...], settings: YamlNode | None) -> ClusterNodes:
+        found = [*(one for some in (own, *others) for one in some.supplies), *(observed(settings) if settings else ())]
+        supplies = _best_known([one for supply in dict.fromkeys(found) for one in completed(supply)])
+        unmodelled = tuple(pool for some in (own, *others) for pool in some.unmodelled)
+        return replace(own, supplies=supplies, daemonsets=daemonsets, unmodelled=unmodelled)
+
+    def nodes_for(runner: Runner | None) -> ClusterNodes | None:
+        name = runner.provisioner if runner else cluster.source.get("nodepools", "provisioner")
+        own = provided[name or NO_PROVISIONER](runner)
         if own is None or (runner and not runner.values.in_pod):
             return own
-        is_open = runner is not None and runner.machine is None and runner.fleet is None
-        others = tuple(nodes_for(runner) for nodes_for in self._nodes_for.values()) if is_open else ()
-        if (own, *others) not in self._completed:
-            found = dict.fromkeys(one for nodes in (own, *others) if nodes for one in nodes.supplies)
-            pooled = {one.machine.name for one in found if one.is_pool and one.owner}
-            kept = (one for one in found if one.is_pool or one.machine.name not in pooled)
-            supplies = [one for supply in kept for one in self._complete(supply)]
-            self._completed[own, *others] = replace(own, supplies=supplies)
-        return self._completed[own, *others]
+        if runner is None or runner.fleet or (runner.machine and not cluster.source.get("existing")):
+            return nodes(own, (), None)
+        others = (other(runner) for other in provided.values())
+        return nodes(own, tuple(one for one in others if one and one is not own), runner.settings)
 
-    def _complete(self, supply: NodeSupply) -> list[NodeSupply]:
-        if supply not in self._supplies:
-            self._supplies[supply] = list(as_inventoried(supply))
-        return self._supplies[supply]
+    return nodes_for
+
+
+def _best_known(supplies: list[NodeSupply]) -> list[NodeSupply]:
+    """Of the inventory's nodes, a fleet's pool or a real Node says more than their type does."""
+    telling = (one for one in supplies if one.is_observed or one.owner)
+    told = {group.origin for supply in telling for group in supply.inventory or ()}
+    return [
+        one
+        for one in supplies
+        if not (one.is_assumed and one.inventory and told.issuperset(group.origin for group in one.inventory))
+    ]

@@ -29,9 +29,9 @@ def as_inventoried(supply: NodeSupply) -> Iterator[NodeSupply]:
 
 
 def _may_be_of(supply: NodeSupply, group: NodeGroup) -> bool:
-    """Where pools share a type, an entry's labels may say which of them its nodes belong to."""
+    """Where pools or real Nodes share a type, an entry's labels may say which of them its nodes belong to."""
     known = ((supply.labels.get(key, ANY), value) for key, value in group.labels.items())
-    return not supply.is_pool or all(choices == ABSENT or choices.allows(value) for choices, value in known)
+    return supply.is_assumed or all(has.allows(value) or (has == ABSENT and supply.is_pool) for has, value in known)
 
 
 def _unplaced(taints: tuple[Taint, ...]) -> frozenset[tuple[str, str, str]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines import engines, pinning
+from fleetgen.kubernetes.existing import add_existing
 from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.placement import place
@@ -17,7 +18,7 @@ from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
 from fleetgen.model.workload import Intent, Role, Workload
 from fleetgen.nodes import provisioners
-from fleetgen.nodes.described import DescribedNodes
+from fleetgen.nodes.described import described_nodes
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 from fleetgen.project.load.inputs import Inputs
@@ -53,6 +54,7 @@ class Deployer:
 
     def __init__(self, inputs: Inputs, watch: Watch, *, keep_deployments: bool) -> None:
         self._library, self._keep = inputs.library, keep_deployments
+        self._existing = inputs.existing
         self._cache = RenderCache(inputs.settings, Templates(inputs, watch))
         self._checker = ObjectChecker(inputs.library)
         self._pool_views: dict[YamlNode, View] = {}
@@ -84,16 +86,19 @@ class Deployer:
         store = ObjectStore(self._checker, self._shapes)
         for path, document, is_object in output.documents:
             store.add(path, document, is_object=is_object)
-        described = DescribedNodes(store, cluster)
+        globs = cluster.source.get("existing", default=())
+        add_existing(store, dict.fromkeys(document for glob in globs for document in self._existing.get(glob, ())))
+        provided = {name: provisioner.extract(store, cluster) for name, provisioner in provisioners().items()}
         runners = {runner.owner: runner for runner in cluster.runners}
         subjects = list(
             _held_to_defs((one for engine in engines() for one in engine.extract(store, cluster)), runners, failed)
         )
         placeable: list[tuple[Workload, ClusterNodes]] = []
         workloads = [one for one in subjects if isinstance(one, Workload)]
+        nodes_for = described_nodes(provided, store, cluster, workloads)
         for workload in workloads:
             runner = runners.get(workload.owner) if workload.owner else None
-            if nodes := described.for_pods_of(runner):
+            if nodes := nodes_for(runner):
                 placeable.append((workload, nodes))
         placed = {workload.owner for workload, _ in placeable if workload.intent}
         is_complete = all(owner in placed for owner, runner in runners.items() if "jobs" in runner.engine.offers)

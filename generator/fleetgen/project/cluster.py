@@ -33,7 +33,7 @@ class Cluster(Subject):
     module_sources: dict[str, YamlNode]
     """`source` with each module's block over it."""
     complete: bool
-    """False if a def that it deploys could not be resolved."""
+    """False if a def that it deploys could not be resolved, or a file under `existing` not be read."""
 
     @property
     def is_resolved(self) -> bool:

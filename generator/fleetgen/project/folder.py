@@ -3,6 +3,7 @@
 import codecs
 import errno
 import os
+import re
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -36,12 +37,12 @@ def decode(data: bytes, name: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_limited(path: Path | str, name: str) -> bytes:
+def read_limited(path: Path | str, name: str, most: int = MAX_FILE_SIZE) -> bytes:
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
-        data = file.read(min(size or MAX_FILE_SIZE, MAX_FILE_SIZE) + 1)
-    if len(data) > MAX_FILE_SIZE:
-        raise FindingError("input-limit", "the file is larger than 4 MiB", Origin(name), "split it up")
+        data = file.read((size or most) + 1) if size <= most else b""
+    if max(size, len(data)) > most:
+        raise FindingError("input-limit", f"the file is larger than {most // MIB} MiB", Origin(name), "split it up")
     return data
 
 
@@ -92,6 +93,9 @@ class Folder:
         root = str(self.root).rstrip(os.sep) + os.sep
         return (os.path.realpath(os.path.join(root, name)) + os.sep).startswith(root)
 
+    def expect(self, name: str) -> None:
+        """Says that `name`, and all that is in it, is about to be read. A folder that is not on disk fetches it."""
+
     def has(self, name: str) -> bool:
         return name in self._pending or os.path.lexists(self.root / name)
 
@@ -109,13 +113,13 @@ class Folder:
             os.stat(os.path.join(path, "."))  # fails for a folder that may be listed, but not entered
             return sorted(os.listdir(path))
 
-    def bytes(self, name: str) -> bytes:
+    def bytes(self, name: str, most: int = MAX_FILE_SIZE) -> bytes:
         if name in self._pending:
             return self._pending[name]
         with self._reading(name) as path:
             if not self.lacks(name):
                 if stat.S_ISREG(mode := os.stat(path).st_mode):
-                    return read_limited(path, name)
+                    return read_limited(path, name, most)
                 if stat.S_ISDIR(mode):
                     self.names(name)  # that it cannot be listed says more than that it is a folder
         hint = "check the name, and the target if it is a link"
@@ -139,13 +143,16 @@ class Folder:
                 hint = "check its permissions and those of the folders above it, or move it out of the project"
             raise FindingError("unreadable-file", message, Origin(name or "."), hint) from None
 
-    def text(self, name: str) -> str:
+    def text(self, name: str, most: int = MAX_FILE_SIZE) -> str:
         if name not in self._texts:
-            self._texts[name] = decode(self.bytes(name), name)
+            self._texts[name] = decode(self.bytes(name, most), name)
         return self._texts[name]
 
     def line(self, origin: Origin) -> str | None:
         """The line at `origin`, if it is in a file that was read."""
+        if len(text := self._texts.get(origin.file, "")) > MAX_FILE_SIZE:  # a list of a dump's lines would be huge
+            found = re.match(rf"(?:.*\n){{{origin.line - 1}}}+(.{{0,1000}})$", text, re.MULTILINE)
+            return found[1] if found else None
         if origin.file not in self._lines:
-            self._lines[origin.file] = self._texts.get(origin.file, "").split("\n")
+            self._lines[origin.file] = text.split("\n")
         return "".join(self._lines[origin.file][origin.line - 1 : origin.line]) or None

@@ -433,3 +433,25 @@ unknown-scheduler:
       vcpu: 6
       memory: 24Gi
       scheduler_name: default
+
+no-device-plugin:
+  clusters.yaml: |
+    clusters:
+      east:
+        existing: [cluster/*.yaml]
+  cluster/plugin.yaml: |
+    apiVersion: apps/v1
+    kind: DaemonSet
+    metadata: {name: nvidia-device-plugin}
+    spec:
+      template:
+        spec:
+          tolerations: [{key: nvidia.com/gpu, operator: Exists}]
+          containers: [{name: plugin, image: "nvcr.io/nvidia/k8s-device-plugin:v0.17.0"}]
+  defs/runner.yaml: |
+    runner:
+      name: h100
+      instance_type: p5.48xlarge
+      vcpu: 22
+      memory: 225Gi
+      gpu: 1

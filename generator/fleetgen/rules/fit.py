@@ -9,9 +9,10 @@ from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import FLEET_LABEL
 from fleetgen.model.quantity import MIB
 from fleetgen.model.resources import DISK, MEMORY, PODS, amount_text, noun
+from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import counted
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
-from fleetgen.rules.sizes import SIZE_KEYS, figure, largest, setting, subtraction
+from fleetgen.rules.sizes import SIZE_KEYS, figure, largest, largest_daemonsets, setting, subtraction
 
 
 def _lacking(offer: Offer) -> list[str]:
@@ -28,9 +29,18 @@ def _lower_the_rest(offer: Offer, resource: str) -> str:
     return f"lower the {noun(resource)} of {name}{also}"
 
 
+def _daemonsets(supply: NodeSupply, resource: str) -> list[Related]:
+    known, stated = largest_daemonsets(supply, resource), supply.daemonsets_source
+    related = [Related(one.pod.request_origin(resource), one.pod.role) for one, _ in known[:2]]
+    if stated and supply.node.daemonsets[resource] > sum(amount for _, amount in known):
+        related.append(Related(stated.at({DISK: "disk"}.get(resource, resource)), "DaemonSets"))
+    return related
+
+
 @rule("does-not-fit", ERROR, on=Placement)
 def does_not_fit(placement: Placement) -> Iterator[Finding]:
-    """One runner needs more CPU, memory, disk or accelerators than its instance type has free, or a LimitRange allows.
+    """One runner needs more CPU, memory, disk or accelerators than its nodes have free, or than a LimitRange or a
+    ResourceQuota allows.
 
     Ask for at most what the finding says fits, or choose a larger type. A Parsl block also needs a CPU for
     each worker.
@@ -59,11 +69,10 @@ def does_not_fit(placement: Placement) -> Iterator[Finding]:
             message = f"none of the nodes that admit it has room, and {supply.machine.name} comes closest: {message}"
         elif resource == supply.machine.accelerator_resource and not (supply.is_pool or supply.machine.accelerators):
             grow = "choose a type with accelerators, or give attached ones as accelerators.count in a machine def"
-        taken = supply.daemonsets_source if supply.node.daemonsets[resource] else None
         yield finding(
             message,
             at=workload.pod.request_origin(resource),
-            related=[Related(taken.at({DISK: "disk"}.get(resource, resource)), "DaemonSets")] if taken else [],
+            related=_daemonsets(supply, resource),
             hint=lower + grow,
         )
 

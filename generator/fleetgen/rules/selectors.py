@@ -1,12 +1,13 @@
-"""Runners that name no instance type, against the nodes that their own constraints admit."""
+"""Runners that name no fleet, against the nodes that their own constraints admit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.refusal import closest
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.labels import ABSENT, UNKNOWN
+from fleetgen.model.labels import ABSENT, TYPE_LABEL, UNKNOWN
+from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import counted, listed, quoted
 from fleetgen.model.workload import Role
 from fleetgen.project.deployment import Deployment
@@ -14,12 +15,23 @@ from fleetgen.rules.registry import finding, rule
 
 
 def _goes_to_unknown_nodes(placement: Placement) -> bool:
-    return placement.workload.intent is not None and placement.work.may_go_elsewhere
+    """An unmodelled pool has a warning of its own."""
+    work = placement.work
+    is_lost = work.may_go_elsewhere and not work.nodes.unmodelled_may_admit(work.pod.needs)
+    return placement.workload.intent is not None and is_lost
+
+
+def _nodes_that_refuse(placement: Placement) -> Sequence[NodeSupply]:
+    """For a runner with a type, those are the real Nodes of that type. A dump lacks a group that is scaled to 0."""
+    supplies = placement.work.nodes.supplies
+    if placement.instance_type and placement.home and placement.home.supply.is_assumed and not placement.places:
+        return [one for one in supplies if one.is_observed and one.machine.name == placement.instance_type]
+    return supplies if _goes_to_unknown_nodes(placement) else ()
 
 
 @rule("selector-needs-nodes", on=Placement)
 def no_described_node_admits(placement: Placement) -> Iterator[Finding]:
-    if not (_goes_to_unknown_nodes(placement) and (nearest := closest(placement.work))):
+    if not (nearest := closest(placement.work, _nodes_that_refuse(placement))):
         return
     pod, supply, found = placement.work.pod, nearest.supply, nearest.match
     assert supply
@@ -45,6 +57,19 @@ def no_described_node_admits(placement: Placement) -> Iterator[Finding]:
         reason = nearest.obstacle.reason
         message = f"{start}: {supply.name} can launch no {supply.machine.name}, as {reason.value}"
         yield finding(message, at=reason.origin, related=[nodes], hint=nearest.obstacle.hint)
+
+
+@rule("selector-needs-nodes", on=Placement)
+def nodes_have_no_type(placement: Placement) -> Iterator[Finding]:
+    intent = placement.workload.intent
+    nodes = [one for one in placement.work.nodes.supplies if one.is_observed]
+    if intent and intent.instance_type and nodes and all(one.labels[TYPE_LABEL] == ABSENT for one in nodes):
+        yield finding(
+            f"it selects nodes by {TYPE_LABEL}, and none of the cluster's Nodes has that label",
+            at=intent.keys.at("instance_type"),
+            related=[Related(nodes[0].name_source.at(), "one of them")],
+            hint="remove instance_type and use node_selector, or give the nodes the label",
+        )
 
 
 @rule("not-checked", on=Deployment)

@@ -3,6 +3,7 @@
 from fleetgen.kubernetes.reach import Offer
 from fleetgen.model.quantity import GIB, MIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, amount_text, noun
+from fleetgen.model.supply import DaemonSet, NodeSupply
 from fleetgen.model.text import listed
 from fleetgen.model.workload import Workload
 
@@ -40,4 +41,16 @@ def subtraction(offer: Offer, resource: str) -> str:
     text = f"{own}{'' if resource == MEMORY else f' {noun(resource)}'} asked"
     text += f", plus {listed(more)}" if more else ""
     text += f"; {node.machine.name} has {figure(resource, node.allocatable[resource])} allocatable"
-    return text + (f", {figure(resource, node.free[resource])} after DaemonSets" if node.daemonsets[resource] else "")
+    if node.daemonsets[resource]:
+        named = [
+            f"{one.name} takes {amount_text(resource, n)}" for one, n in largest_daemonsets(offer.supply, resource)
+        ]
+        text += f", {figure(resource, node.free[resource])} after DaemonSets"
+        text += f" ({listed(named, limit=4)})" if named else ""
+    return text
+
+
+def largest_daemonsets(supply: NodeSupply, resource: str) -> list[tuple[DaemonSet, int]]:
+    """Those that take any of it, with how much."""
+    taking = [(one, amount) for one in supply.daemonsets if (amount := one.pod.requests[resource])]
+    return sorted(taking, key=lambda pair: -pair[1])

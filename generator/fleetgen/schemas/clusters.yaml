@@ -23,6 +23,12 @@ cluster:
       description: The modules that it deploys, beside `default`. By default all.
     pause_runners: {type: boolean, default: false, description: Forces every floor and cap to 0.}
     nodepools: {$ref: '#/$defs/nodepools'}
+    existing:
+      type: array
+      items: {$ref: '#/$defs/text'}
+      description: >-
+        Globs of files in the project, with objects that the cluster has already: Nodes, NodePools, DaemonSets,
+        LimitRanges, ResourceQuotas and ConfigMaps. They are counted, and never rendered.
     inventory:
       description: Fixed nodes. A type that is listed here has no other nodes in this cluster.
       type: array

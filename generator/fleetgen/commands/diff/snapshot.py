@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from fleetgen.commands.diff.git import LINK, SUBMODULE, Commit, TreeEntry
 from fleetgen.documents.reader import Reader
 from fleetgen.model.finding import FindingError
-from fleetgen.project.folder import Folder
+from fleetgen.project.folder import MAX_FILE_SIZE, Folder
 from fleetgen.project.load.settings import read_settings
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE, Settings
 from fleetgen.schemas.scope import Log, Scope
@@ -41,11 +41,14 @@ class Snapshot(Folder):
             if settings := read_settings(self, Reader(), Scope(Log())):
                 self._copy_inputs(settings, project)
 
-    def bytes(self, name: str) -> bytes:
+    def bytes(self, name: str, most: int = MAX_FILE_SIZE) -> bytes:
         """A def may name a script anywhere in the project."""
         if "\0" not in name and not os.path.isfile(self.root / name):
             self._copy([name])
-        return super().bytes(name)
+        return super().bytes(name, most)
+
+    def expect(self, name: str) -> None:
+        self._copy([name])
 
     def _mirrored(self, path: Path) -> Path:
         return self._scratch / path.relative_to(path.anchor)

@@ -14,7 +14,7 @@ from fleetgen.model.text import listed
 from fleetgen.output.deployed import leaving
 from fleetgen.output.record import Record
 from fleetgen.pipeline import Project, build
-from fleetgen.project.folder import Folder
+from fleetgen.project.folder import MAX_FILE_SIZE, Folder
 from fleetgen.project.lock import locked
 
 
@@ -67,9 +67,9 @@ class _Remembering(Folder):
         self._first_read: dict[str, bytes] = {}
         super().__init__(folder.root)
 
-    def bytes(self, name: str) -> bytes:
+    def bytes(self, name: str, most: int = MAX_FILE_SIZE) -> bytes:
         if name not in self._first_read:
-            self._first_read[name] = super().bytes(name)
+            self._first_read[name] = super().bytes(name, most)
         return self._first_read[name]
 
 

@@ -11,6 +11,7 @@ from fleetgen.model.finding import Finding, Origin, RefusedError, Sourced
 from fleetgen.model.labels import ABSENT, FLEET_LABEL, UNKNOWN, Choices
 from fleetgen.model.supply import NodeSupply, Obstacle
 from fleetgen.nodes import NodesFor
+from fleetgen.nodes.karpenter.existing import existing_pools
 from fleetgen.nodes.karpenter.labels import POOL_LABEL, place_labels
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
@@ -25,9 +26,9 @@ from fleetgen.rules.registry import judge
 
 def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
     waiting = {pool_file(pool): pool for pool in cluster.pools if pool.provisioner == NAME and not pool.excluded}
-    refused = {one.name for one in store.of_kind("karpenter.k8s.aws/EC2NodeClass") if not _is_valid_class(store, one)}
+    refused = {one.name for one in store.rendered("karpenter.k8s.aws/EC2NodeClass") if not _is_valid_class(store, one)}
     supplies: list[NodeSupply] = []
-    for stored in store.of_kind("karpenter.sh/NodePool"):
+    for stored in store.rendered("karpenter.sh/NodePool"):
         with store.reading(stored.owners):
             supplies += _supplies(store, stored, cluster, waiting.get(stored.path), refused)
             waiting.pop(stored.path, None)
@@ -37,15 +38,17 @@ def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
             store.report(
                 [Finding("invalid-value", "it is no NodePool of Karpenter's", document.fallback, hint)], pool.owners
             )
+    others_pools, unmodelled = existing_pools(store, cluster)
+    supplies += others_pools
     lost = frozenset(pool.fleet for pool in waiting.values())
     fleets = Choices(lost, may_lack=True) if cluster.complete else UNKNOWN
-    others = place_labels(cluster.region) | {FLEET_LABEL: fleets, POOL_LABEL: UNKNOWN if lost else ABSENT}
+    others = place_labels(cluster.region) | {FLEET_LABEL: fleets, POOL_LABEL: UNKNOWN if lost or unmodelled else ABSENT}
     absent, modules = dict(_excluded(cluster)), cluster.source.child("modules")
 
     @cache
     def nodes(settings: YamlNode) -> ClusterNodes:
         seen = supplies if settings is cluster.source else [_as_seen_from(settings, one, cluster) for one in supplies]
-        return ClusterNodes(seen, others, absent, modules.place if modules else None)
+        return ClusterNodes(seen, others, absent, modules.place if modules else None, unmodelled=tuple(unmodelled))
 
     def nodes_for(runner: Runner | None) -> ClusterNodes | None:
         return None if runner and runner.fleet in lost else nodes(runner.settings if runner else cluster.source)

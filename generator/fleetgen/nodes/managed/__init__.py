@@ -71,4 +71,5 @@ def _supply(cluster: Cluster, machine: Machine, settings: YamlNode, in_pod: bool
         source=line,
         name_source=line,
         daemonsets_source=settings.child("nodepools", "daemonsets"),
+        is_assumed=True,
     )

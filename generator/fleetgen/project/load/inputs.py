@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
 from fleetgen.hardware import catalogue
 from fleetgen.model.finding import Finding
@@ -43,6 +44,8 @@ class Inputs:
     """The text of each `user_data_script`, by module and name."""
     templates: dict[str, str] = field(default_factory=dict)
     """The site's own templates, by name."""
+    existing: dict[str, list[Document]] = field(default_factory=dict)
+    """What each glob of `existing` matches. One with a fault is not here."""
     damaged: list[str] = field(default_factory=list)
     """The texts of files in which a def could not be made out."""
     damaged_modules: set[str] = field(default_factory=set)

@@ -6,6 +6,7 @@ from fleetgen.project.folder import Folder
 from fleetgen.project.layout import find_modules, holds_defs
 from fleetgen.project.load.clusters import read_clusters, site_defaults
 from fleetgen.project.load.defs import read_definitions, read_scripts
+from fleetgen.project.load.existing import read_existing
 from fleetgen.project.load.ignored import ignored_defs, ignored_settings
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.machines import build_machines
@@ -48,6 +49,7 @@ def _read(inputs: Inputs, folder: Folder, reader: Reader, scope: Scope) -> None:
     build_machines(inputs, scope)
     check_references(inputs, scope)
     read_scripts(inputs, folder, scope)
+    read_existing(inputs, folder, scope.log.findings)
 
 
 def _find_modules(inputs: Inputs, folder: Folder, scope: Scope) -> None:

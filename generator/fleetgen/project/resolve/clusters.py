@@ -73,6 +73,7 @@ def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findi
     for pool in pools:
         context.pools.setdefault(pool.fleet, []).append(pool)
     runners = each(("runner",), lambda context, one: shared.completion.runner(resolve_runner(context, one)))
+    knows_existing = all(glob in shared.inputs.existing for glob in source.get("existing", default=()))
     return Cluster(
         id=name,
         name=source.get("cluster_name", default=name),
@@ -88,5 +89,5 @@ def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findi
         runners=tuple(runners),
         source=common,
         module_sources=module_sources,
-        complete=not skipped and shared.inputs.damaged_modules.isdisjoint(modules),
+        complete=not skipped and shared.inputs.damaged_modules.isdisjoint(modules) and knows_existing,
     )

@@ -1,0 +1,265 @@
+"""Files that other tools wrote, YAML or JSON, read as Helm and kubectl read them. Lists are flattened.
+
+A dump of a large cluster has hundreds of megabytes. It is cut into its objects, a native parser reads each, and the
+reader that knows positions sees only those that get a finding.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import yaml_rs
+
+from fleetgen.documents.document import Document
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.reader import MAX_DEPTH, Reader
+from fleetgen.documents.scalars import go_data
+from fleetgen.model.finding import FindingError, Origin, Route
+from fleetgen.model.quantity import MIB
+
+MAX_SIZE = 256 * MIB
+MAX_OBJECT_SIZE = 4 * MIB
+MAX_OBJECTS = 50_000
+MAX_VALUES = 3_000_000
+_SMALL = MIB
+_BULK = (("metadata", "managedFields"), ("status", "images"), ("status", "conditions"))
+"""Most of a dump, and nothing that is judged."""
+
+_JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*\{)')
+_JSON_ITEMS = re.compile(r'"items"\s*:\s*\[')
+_SPACE = re.compile(r"\s*")
+_NEXT_DOCUMENT = re.compile(r"\n---(?=\s)")
+_YAML_ITEMS = re.compile(r"(?m)^items: *\n( *)- ")
+_OLD_SCALAR = r" (?:(?i:y|n|yes|no|on|off)|[-+]?0[0-9]+) *[\n#]"
+_NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what makes a search fast
+    re.compile(pattern)
+    for pattern in (
+        f":{_OLD_SCALAR}",  # it reads YAML 1.2, where `no` is text and `0644` is decimal
+        f"-{_OLD_SCALAR}",
+        r"&(?<![^\s\[{,:]&)[^\s&]",
+        r"<<:",
+        r"-\s+[-?:]\s+[-?:]\s",  # deep nesting would crash it
+        r"\?\s+[-?:]\s+[-?:]\s",
+        r":\s+[-?:]\s+[-?:]\s",
+    )
+]
+
+
+class _Piece(NamedTuple):
+    """The text of one object, and where in its file that starts."""
+
+    text: str
+    start: Origin
+
+    def nodes(self) -> list[YamlNode]:
+        reader = Reader()
+        try:
+            nodes = reader.documents(self.text, self.start.file)
+            problems = reader.findings
+        except FindingError as error:
+            nodes, problems = [], [error.finding]
+        for problem in problems:
+            raise FindingError(problem.rule, problem.message, self._moved(problem.origin), problem.hint)
+        return nodes if self.start == Origin(self.start.file) else list(map(self._placed, nodes))
+
+    def _placed(self, node: YamlNode) -> YamlNode:
+        value = node.value
+        if isinstance(value, dict):
+            value = {key: self._placed(inner) for key, inner in value.items()}
+        elif isinstance(value, list):
+            value = list(map(self._placed, value))
+        origin, key = (place and self._moved(place) for place in (node.origin, node.key))
+        return replace(node, value=value, origin=origin, key=key)
+
+    def _moved(self, origin: Origin) -> Origin:
+        route: Route = self.start.route
+        for step in origin.steps:
+            route = (route, step)
+        column = origin.column + (self.start.column - 1 if origin.line == 1 else 0)
+        return origin._replace(line=origin.line + self.start.line - 1, column=column, route=route)
+
+
+@dataclass(eq=False)
+class _Manifest(Document):
+    written: YamlNode | _Piece | None = None
+    inside: tuple[str | int, ...] = ()
+    """Its path in what is `written`."""
+
+    @cached_property
+    def tree(self) -> YamlNode:
+        try:
+            top = self.written.nodes()[0] if isinstance(self.written, _Piece) else self.written
+        except FindingError:  # a little of JSON is no YAML, such as an emoji in two escapes
+            top = None
+        return (top and top.child(*self.inside)) or YamlNode(None, self.fallback)
+
+
+def read_manifests(text: str, file: str) -> list[Document]:
+    """Raises FindingError. A document's data may be anything, and has no null fields."""
+    return _File(text, file).documents()
+
+
+class _File:
+    def __init__(self, text: str, name: str) -> None:
+        self._text, self._name = text, name
+        self._offset, self._line, self._line_start = 0, 1, 0
+        self._objects = self._values = self._slowly_read = 0
+
+    def documents(self) -> list[Document]:
+        if _JSON_START.match(self._text):
+            try:
+                return list(self._json())
+            except json.JSONDecodeError as error:
+                if self._name.lower().endswith(".json") or len(self._text) > MAX_OBJECT_SIZE:
+                    origin, hint = Origin(self._name, error.lineno, error.colno, 1), "fix it, or save the file again"
+                    raise FindingError("yaml-syntax", f"this is not valid JSON: {error.msg}", origin, hint) from None
+            except (RecursionError, ValueError):
+                raise self._past("a value is nested too deeply, or is too long a number") from None
+        self._offset, self._line, self._line_start = 0, 1, 0
+        if len(self._text) <= _SMALL:
+            return list(self._slowly(_Piece(self._text, Origin(self._name))))
+        ends = (found.start() + 1 for found in _NEXT_DOCUMENT.finditer(self._text))
+        documents: list[Document] = []
+        start = 0
+        for end in ends:
+            documents += self._yaml(start, end)
+            start = end
+        return [*documents, *self._yaml(start, len(self._text))]
+
+    def _json(self) -> Iterator[Document]:
+        """Several values may follow each other, as jq prints them."""
+        at = self._after_space(0)
+        while at < len(self._text):
+            items = _JSON_ITEMS.search(self._text, at, at + 1000) if len(self._text) - at > _SMALL else None
+            if items and self._text.count("{", at, items.start()) - self._text.count("}", at, items.start()) == 1:
+                documents, end = self._json_list(at, items.end())
+                yield from documents
+            else:
+                data, end = self._json_value(at)
+                piece = self._piece(at, end)
+                yield from self._flattened(data, piece, piece.start)
+            at = self._after_space(end)
+
+    def _json_list(self, start: int, first: int) -> tuple[list[Document], int]:
+        documents: list[Document] = []
+        at, count = self._after_space(first), 0
+        while not self._text.startswith("]", at):
+            data, end = self._json_value(at)
+            piece = self._piece(at, end, (((), "items"), count))
+            documents += self._flattened(data, piece, piece.start)
+            at, count = self._after_space(end), count + 1
+            at = self._after_space(at + self._text.startswith(",", at))
+        try:
+            envelope, length = json.JSONDecoder().raw_decode(self._text[start:first] + self._text[at : at + 10_000])
+        except json.JSONDecodeError as error:
+            raise json.JSONDecodeError(error.msg, self._text, at) from None
+        return [_of_its_list(one, envelope) for one in documents], at + length - (first - start)
+
+    def _json_value(self, at: int) -> tuple[Any, int]:
+        """The parser gets no more text than one object may have, and at first only what most objects have."""
+        for size in (MIB // 16, MAX_OBJECT_SIZE):
+            try:
+                data, length = json.JSONDecoder().raw_decode(self._text[at : at + size])
+                return data, at + length
+            except json.JSONDecodeError as error:
+                problem = error
+        is_cut_short = problem.pos > MAX_OBJECT_SIZE - 16 or problem.msg.startswith("Unterminated")
+        if is_cut_short and len(self._text) - at > MAX_OBJECT_SIZE:
+            raise self._past("one object is larger than 4 MiB")
+        raise json.JSONDecodeError(problem.msg, self._text, at + problem.pos)
+
+    def _after_space(self, at: int) -> int:
+        found = _SPACE.match(self._text, at)
+        return found.end() if found else at
+
+    def _yaml(self, start: int, end: int) -> Iterator[Document]:
+        items = _YAML_ITEMS.search(self._text, start, min(end, start + 1000))
+        if items is None:
+            yield from self._quickly(self._piece(start, end))
+            return
+        boundary, indent = re.compile(rf"\n(?:{items[1]}- |(?=[^\s#]))"), len(items[1])
+        documents: list[Document] = []
+        at, count = items.start(1), 0
+        while self._text.startswith(f"{items[1]}- ", at, end):
+            found = boundary.search(self._text, at, end)
+            piece = self._piece(at, at := found.start() + 1 if found else end, (((), "items"), count))
+            documents += self._quickly(piece._replace(text=" " * (indent + 1) + piece.text[indent + 1 :]))
+            count += 1
+        rest = self._piece(at, end)
+        envelope = [one.data for one in self._slowly(rest._replace(text=f"{rest.text}\n"))][:1] or [{}]
+        head = dict(re.findall(r"(?m)^(apiVersion|kind): (\S+)$", self._text[start : items.start()]))
+        yield from (_of_its_list(one, head | (envelope[0] if type(envelope[0]) is dict else {})) for one in documents)
+
+    def _quickly(self, piece: _Piece) -> Iterator[Document]:
+        text = piece.text
+        brackets = text.count("{") + text.count("[") - text.count("{}")
+        if brackets > 500 or " " * 200 in text or any(one.search(text) for one in _NOT_FOR_THE_NATIVE_PARSER):
+            return self._slowly(piece)
+        try:
+            data = yaml_rs.loads(text, parse_datetime=False)
+        except (yaml_rs.YAMLDecodeError, TypeError, ValueError):
+            return self._slowly(piece)
+        return self._flattened(data, piece, piece.start) if data is not None else iter(())
+
+    def _slowly(self, piece: _Piece) -> Iterator[Document]:
+        self._slowly_read += len(piece.text)
+        if self._slowly_read > MAX_OBJECT_SIZE:
+            raise self._past("more than 4 MiB of the file is YAML in other forms than kubectl prints")
+        for node in piece.nodes():
+            yield from self._flattened(go_data(node), node, node.at())
+
+    def _piece(self, start: int, end: int, route: Route = ()) -> _Piece:
+        """Pieces are asked for in the order of the file."""
+        self._line += self._text.count("\n", self._offset, start)
+        self._line_start = self._text.rfind("\n", self._offset, start) + 1 or self._line_start
+        self._offset = start
+        self._count_an_object()
+        if end - start > MAX_OBJECT_SIZE:
+            raise self._past("one object is larger than 4 MiB")
+        return _Piece(self._text[start:end], Origin(self._name, self._line, start - self._line_start + 1, 0, route))
+
+    def _flattened(
+        self, data: Any, written: YamlNode | _Piece, start: Origin, inside: tuple[str | int, ...] = ()
+    ) -> Iterator[Document]:
+        if type(data) is dict and str(data.get("kind")).endswith("List") and "items" in data and len(inside) < 8:
+            for index, item in enumerate(data["items"] if type(data["items"]) is list else ()):
+                self._count_an_object()
+                members = self._flattened(item, written, start, (*inside, "items", index))
+                yield from (_of_its_list(one, data) for one in members)
+            return
+        for part, key in _BULK if type(data) is dict else ():
+            if type(data.get(part)) is dict:
+                data[part].pop(key, None)
+        yield _Manifest(self._plain(data, 0), start, written=written, inside=inside)
+
+    def _plain(self, data: Any, depth: int) -> Any:
+        if type(data) is not dict and type(data) is not list:
+            return data
+        self._values += len(data)
+        if depth >= MAX_DEPTH:
+            raise self._past(f"a value is nested more than {MAX_DEPTH} deep")
+        if self._values > MAX_VALUES:
+            raise self._past(f"the file has more than {MAX_VALUES:,} values")
+        if isinstance(data, list):
+            return [self._plain(item, depth + 1) for item in data]
+        return {str(key): self._plain(value, depth + 1) for key, value in data.items() if value is not None}
+
+    def _count_an_object(self) -> None:
+        self._objects += 1
+        if self._objects > MAX_OBJECTS:
+            raise self._past(f"the file has more than {MAX_OBJECTS:,} objects")
+
+    def _past(self, limit: str) -> FindingError:
+        hint = "keep only the kinds that are counted, as `kubectl get -o yaml` or `-o json` prints them"
+        return FindingError("input-limit", limit, Origin(self._name, self._line), hint)
+
+
+def _of_its_list(document: Document, envelope: dict[str, Any]) -> Document:
+    """In a NodeList, as the API server sends it, only the list says what its items are."""
+    kind = str(envelope.get("kind", "")).removesuffix("List")
+    if kind and type(document.data) is dict:
+        document.data = {"apiVersion": envelope.get("apiVersion"), "kind": kind} | document.data
+    return document

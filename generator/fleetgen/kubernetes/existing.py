@@ -1,0 +1,62 @@
+"""Objects that are in a cluster already. Those that bear on room go into its store, beside the rendered ones."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin, Severity
+
+NODE_POOL_KINDS = ("NodePool", "Provisioner")
+_COUNTED = {"Node", "DaemonSet", "LimitRange", "ResourceQuota", "ConfigMap", "EC2NodeClass", *NODE_POOL_KINDS}
+_NOT_MODELLED = {"NodeOverlay", "ComputeClass"}
+
+
+def not_checked(message: str, origin: Origin, hint: str) -> Finding:
+    return Finding("not-checked", message, origin, hint, Severity.WARNING)
+
+
+def add_existing(store: ObjectStore, documents: Iterable[Document]) -> None:
+    """After the rendered objects, which win. Of two that exist under one name, the first counts."""
+    faults = 0
+    for document in documents:
+        if faults < MOST_FINDINGS_IN_A_FILE:  # the lines of each cost a slow reading of its object
+            findings = _add(store, document.root)
+            store.report(findings, ())
+            faults += any(finding.is_error or finding.rule == "not-checked" for finding in findings)
+
+
+def _add(store: ObjectStore, root: Fragment) -> list[Finding]:
+    version, kind = root.get("apiVersion"), root.get("kind")
+    if not (isinstance(version, str) and isinstance(kind, str)):
+        message = "this has no apiVersion and kind, so it is no Kubernetes object, and is not counted"
+        return [not_checked(message, root.at(), "save it with `kubectl get -o yaml`, or leave it out of existing")]
+    if kind in _NOT_MODELLED:
+        return [not_checked(f"what a {kind} does to nodes is not modelled", root.at("kind"), "check it by hand")]
+    if kind not in _COUNTED:
+        return []
+    if not isinstance(root.get("metadata", "name"), str):
+        return [Finding("missing-key", f"the {kind} has no metadata.name, as text", root.at("metadata"), "add that")]
+    if store.has_one_like(root):
+        return []
+    findings = _schema_findings(store, root)
+    store.add_existing(root.document, is_valid=not any(finding.is_error for finding in findings))
+    return findings
+
+
+def _schema_findings(store: ObjectStore, root: Fragment) -> list[Finding]:
+    """A cluster may be newer than the schemas, so an unknown key is no error, and nothing at all in a dump."""
+    version, kind = root.get("apiVersion"), root.get("kind")
+    if version in ("v1", "apps/v1") and store.checker.knows(f"existing {kind}"):
+        findings = store.checker.schema_findings(root, f"existing {kind}")
+    elif store.checker.knows(f"{version} {kind}"):
+        as_applied = {key: value for key, value in root.data.items() if key != "status"}
+        as_applied["metadata"] = {"name": root.get("metadata", "name")}
+        findings = store.checker.schema_findings(Fragment(root.document, (), as_applied), f"{version} {kind}")
+    else:
+        return []
+    unknown = [] if root.get("metadata", "uid") else [one for one in findings if one.rule == "unknown-key"]
+    return [
+        *(one for one in findings if one.rule != "unknown-key"),
+        *(replace(one, rule="not-checked", severity=Severity.WARNING) for one in unknown),
+    ]

@@ -1,0 +1,68 @@
+"""Reads the files that the clusters list under `existing`."""
+
+from fleetgen.documents.document import Document
+from fleetgen.documents.manifests import MAX_SIZE, read_manifests
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.finding import Finding, FindingError, Origin, Severity
+from fleetgen.model.quantity import MIB
+from fleetgen.model.text import quoted
+from fleetgen.project.folder import Folder
+from fleetgen.project.globs import matching
+from fleetgen.project.load.inputs import Inputs
+
+_NOT_MANIFESTS = (".md", ".bak", ".disabled", ".off", ".orig", "~")
+_MOST_IN_ALL = 2 * MAX_SIZE
+
+
+def read_existing(inputs: Inputs, folder: Folder, findings: list[Finding]) -> None:
+    """A glob with a fault stays out of `inputs.existing`."""
+    files = _Files(folder, findings)
+    for layer in (*inputs.defaults, *inputs.clusters.values()):
+        for glob in (one for one in layer.items("existing") if not one.has_fault()):
+            try:
+                found = [files.documents(name) for name in _names(folder, glob)]
+            except FindingError as error:
+                findings.append(error.finding)
+                continue
+            if None not in found:
+                inputs.existing[glob.value] = [document for documents in found for document in documents or ()]
+
+
+def _names(folder: Folder, glob: YamlNode) -> list[str]:
+    if not folder.holds(glob.value):
+        hint = "put the files in the project, and name them from its top folder"
+        raise FindingError("invalid-value", f"{quoted(glob.value)} leads outside the project", glob.at(), hint)
+    if names := [name for name in matching(folder, glob.value) if not name.lower().endswith(_NOT_MANIFESTS)]:
+        return names
+    hint = "name the files from the folder of clusters.yaml, such as cluster/*.yaml; ** stands for any folders"
+    raise FindingError("invalid-value", f"{quoted(glob.value)} matches no file", glob.at(), hint)
+
+
+class _Files:
+    """Each is read once, however many clusters list it."""
+
+    def __init__(self, folder: Folder, findings: list[Finding]) -> None:
+        self._folder, self._findings = folder, findings
+        self._read: dict[str, list[Document] | None] = {}
+        self._size = 0
+
+    def documents(self, name: str) -> list[Document] | None:
+        """None for a file with a fault."""
+        if name not in self._read:
+            try:
+                self._read[name] = self._parsed(name)
+            except FindingError as error:
+                self._read[name] = None
+                self._findings.append(error.finding)
+        return self._read[name]
+
+    def _parsed(self, name: str) -> list[Document]:
+        text = self._folder.text(name, MAX_SIZE) if self._size <= _MOST_IN_ALL else ""
+        self._size += len(text)
+        if self._size > _MOST_IN_ALL:
+            message = f"the files under existing have more than {_MOST_IN_ALL // MIB} MiB together"
+            raise FindingError("input-limit", message, Origin(name), "keep one node of each kind in a dump")
+        if not text.strip():
+            hint = "save it again, or delete it"
+            self._findings.append(Finding("empty-file", "the file is empty", Origin(name), hint, Severity.WARNING))
+        return read_manifests(text, name)
