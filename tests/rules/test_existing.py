@@ -116,6 +116,11 @@ def test_real_pools_read_with_no_error(tmp_path):
     assert pools == {supply.name for supply in built.placement("r", "main").work.nodes.supplies}
 
 
+def test_a_misspelt_key_that_is_required_is_an_error(tmp_path):
+    project = managed(tmp_path, TYPED, objects=[node_pool("p", ["c5"])])
+    assert "missing-key" in project.replace("cluster/all.yaml", "operator", "operater").rules()
+
+
 def test_a_rendered_object_wins(project):
     before = project.files("east")
     with_existing(project, node_pool("t4g-2xlarge", ["nothing"]))
@@ -164,6 +169,8 @@ def test_a_hook_template_may_be_a_config_map_that_exists(tmp_path):
         ("cpu: 1m", "cpu: lots", "invalid-value", "lots"),
         ("spot: 'no'", "spot: no", "invalid-value", "no"),
         ("nodeSelector", "nodeSelecter", "not-checked", "nodeSelecter"),
+        ("kind: DaemonSet", "kind: Daemonset", "not-checked", "Daemonset"),
+        ("apps/v1", "extensions/v1beta1", "not-checked", "extensions/v1beta1"),
     ],
 )
 def test_a_fault_in_a_manifest_is_shown_at_its_line(project, old, new, rule, marked):

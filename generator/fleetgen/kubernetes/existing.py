@@ -8,7 +8,8 @@ from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin, Severity
 
 NODE_POOL_KINDS = ("NodePool", "Provisioner")
-_COUNTED = {"Node", "DaemonSet", "LimitRange", "ResourceQuota", "ConfigMap", "EC2NodeClass", *NODE_POOL_KINDS}
+_VERSIONS = {**dict.fromkeys(("Node", "LimitRange", "ResourceQuota", "ConfigMap"), "v1"), "DaemonSet": "apps/v1"}
+_COUNTED = {kind.lower(): kind for kind in (*_VERSIONS, "EC2NodeClass", *NODE_POOL_KINDS)}
 _NOT_MODELLED = {"NodeOverlay", "ComputeClass"}
 
 
@@ -33,8 +34,11 @@ def _add(store: ObjectStore, root: Fragment) -> list[Finding]:
         return [not_checked(message, root.at(), "save it with `kubectl get -o yaml`, or leave it out of existing")]
     if kind in _NOT_MODELLED:
         return [not_checked(f"what a {kind} does to nodes is not modelled", root.at("kind"), "check it by hand")]
-    if kind not in _COUNTED:
-        return []
+    if (meant := _COUNTED.get(kind.lower().strip(" ."))) != kind:
+        return [not_checked(f"the kind {kind} is not counted", root.at("kind"), f"write {meant}")] if meant else []
+    if version != _VERSIONS.get(kind, version):
+        message, is_another_kind = f"a {kind} of {version} is not counted", "." in version  # as Longhorn's Node is
+        return [] if is_another_kind else [not_checked(message, root.at("apiVersion"), f"write {_VERSIONS[kind]}")]
     if not isinstance(root.get("metadata", "name"), str):
         return [Finding("missing-key", f"the {kind} has no metadata.name, as text", root.at("metadata"), "add that")]
     if store.has_one_like(root):
@@ -47,12 +51,12 @@ def _add(store: ObjectStore, root: Fragment) -> list[Finding]:
 def _schema_findings(store: ObjectStore, root: Fragment) -> list[Finding]:
     """A cluster may be newer than the schemas, so an unknown key is no error, and nothing at all in a dump."""
     version, kind = root.get("apiVersion"), root.get("kind")
-    if version in ("v1", "apps/v1") and store.checker.knows(f"existing {kind}"):
-        findings = store.checker.schema_findings(root, f"existing {kind}")
+    if store.checker.knows(f"existing {kind}"):
+        findings = store.checker.every_finding(root, f"existing {kind}")
     elif store.checker.knows(f"{version} {kind}"):
         as_applied = {key: value for key, value in root.data.items() if key != "status"}
         as_applied["metadata"] = {"name": root.get("metadata", "name")}
-        findings = store.checker.schema_findings(Fragment(root.document, (), as_applied), f"{version} {kind}")
+        findings = store.checker.every_finding(Fragment(root.document, (), as_applied), f"{version} {kind}")
     else:
         return []
     unknown = [] if root.get("metadata", "uid") else [one for one in findings if one.rule == "unknown-key"]

@@ -7,6 +7,7 @@ from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.pod_validation import pod_findings
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import listed, quoted, suggestion
+from fleetgen.schemas import wording
 from fleetgen.schemas.library import Library
 from fleetgen.schemas.validator import Validator
 
@@ -36,10 +37,17 @@ class ObjectChecker:
         return schema in self._library
 
     def schema_findings(self, part: Fragment, schema: str) -> list[Finding]:
+        validator = self._validator(schema)
+        return [] if validator.accepts(part.data) else list(validator.findings(part.data, part))
+
+    def every_finding(self, part: Fragment, schema: str) -> list[Finding]:
+        """Also that a key is missing, where a misspelt one would explain it."""
+        return [wording.finding(error, part) for error in self._validator(schema).errors(part.data)]
+
+    def _validator(self, schema: str) -> Validator:
         if schema not in self._validators:
             self._validators[schema] = Validator(self._library.bundle(schema))
-        validator = self._validators[schema]
-        return [] if validator.accepts(part.data) else list(validator.findings(part.data, part))
+        return self._validators[schema]
 
     def pod_findings(self, pod: Fragment) -> list[Finding]:
         """For a pod as it is created, which its schema has accepted."""

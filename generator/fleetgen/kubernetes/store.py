@@ -37,7 +37,7 @@ class StoredObject(NamedTuple):
 
     @property
     def namespace(self) -> str:
-        return str(self.root.get("metadata", "namespace", default="default"))
+        return str(self.root.get("metadata", "namespace") or "default")
 
     @property
     def owners(self) -> tuple[Origin, ...]:
