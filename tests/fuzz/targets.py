@@ -119,6 +119,7 @@ TARGETS = {
         [
             b"apiVersion: v1\nitems:\n- kind: Node\n  a: [1, {b: no}]\n- kind: Node\nkind: List\n---\nb: 1\n",
             b'{"kind": "NodeList", "items": [{"a": null}, {"b": [1.5]}], "c": 1} {"kind": "Node"}',
+            b'{"kind": "List", "items": [null]}',
         ],
     ),
     "topology-tables": (topology_tables, [b"\tGPU0\tCPU Affinity\tNUMA Affinity\nGPU0\t X \t0-15\t0\n"]),

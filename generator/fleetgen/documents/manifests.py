@@ -91,7 +91,7 @@ class _Manifest(Document):
     @cached_property
     def tree(self) -> YamlNode:
         try:
-            top = self.written.nodes()[0] if isinstance(self.written, _Piece) else self.written
+            top = next(iter(self.written.nodes()), None) if isinstance(self.written, _Piece) else self.written
         except FindingError:  # a little of JSON is no YAML, such as an emoji in two escapes
             top = None
         return (top and top.child(*self.inside)) or YamlNode(None, self.fallback)
