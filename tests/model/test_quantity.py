@@ -1,7 +1,15 @@
 import pytest
 
 from fleetgen.errors import BadValueError
-from fleetgen.model.quantity import GIB, parse_cpu, parse_disk, parse_duration, parse_memory, parse_quantity
+from fleetgen.model.quantity import (
+    GIB,
+    parse_container_cpu,
+    parse_cpu,
+    parse_disk,
+    parse_duration,
+    parse_memory,
+    parse_quantity,
+)
 
 
 @pytest.mark.parametrize("text", ["225Gi", "225 Gi", "225GiB", "225gi", " 225.0 gib ", "+225Gi"])
@@ -46,3 +54,15 @@ def test_a_bare_disk_size_is_gib():
 
 def test_durations():
     assert [parse_duration(text) for text in ("90", "5ms", "1h 30m", "2D")] == [90, 0.005, 5400, 172_800]
+
+
+@pytest.mark.parametrize(
+    ("text", "milli"), [("100n", 1), ("1500u", 2), ("1e3", 10**6), ("1e-3", 1), ("1.5E+1", 15_000)]
+)
+def test_a_pods_amounts_are_rounded_up_to_thousandths_as_the_server_does(text, milli):
+    assert parse_quantity(text).milli == parse_container_cpu(text).milli == milli
+
+
+def test_a_size_is_no_number_of_cpus():
+    with pytest.raises(BadValueError, match="not a number of CPUs"):
+        parse_container_cpu("500M")

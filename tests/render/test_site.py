@@ -43,7 +43,7 @@ def test_the_env_block_needs_no_variable_beside_it(project):
     ("name", "block", "body", "says"),
     [
         ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  hostIPc: true", "hostIPc"),
-        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: many}", "many"),
+        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  runtimeClassName: kata\n  overhead: {cpu: many}", "many"),
         ("arc/job-pod.yaml.j2", "annotations", "    a: no", "must be text"),
         ("arc/values.yaml.j2", "values", "minRunners: 1", "twice"),
         ("arc/values.yaml.j2", "values", "a: [", "not valid YAML"),
@@ -60,7 +60,13 @@ def test_what_a_template_breaks_is_invalid_output(project, name, block, body, sa
     ("name", "block", "body", "rule", "says"),
     [
         ("arc/job-pod.yaml.j2", "spec", "  hostIPC: true", "no-pool", "taint"),
-        ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: 2}", "does-not-fit", "CPU"),
+        (
+            "arc/job-pod.yaml.j2",
+            "spec",
+            "{{ super() }}\n  runtimeClassName: kata\n  overhead: {cpu: 2}",
+            "does-not-fit",
+            "CPU",
+        ),
         ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  securityContext: {runAsUser: 1}", "chart-ignores", "fsGroup"),
         ("arc/values.yaml.j2", "spec", "    nodeSelector: {node-fleet: control}", "no-pool", "the runner pod"),
         ("karpenter/node-pool.yaml.j2", "taints", "        - {key: mine, effect: NoSchedule}", "no-pool", "mine"),
@@ -74,7 +80,7 @@ def test_what_a_template_renders_is_judged_like_the_rest(project, name, block, b
 
 
 def test_a_template_may_add_what_fits(project):
-    extending(project, "arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: 1}")
+    extending(project, "arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  runtimeClassName: kata\n  overhead: {cpu: 1}")
     assert project.findings() == []
     assert project.build().placement("arm", "east").home.demand.total["cpu"] == 7000
 
@@ -118,7 +124,9 @@ def test_a_block_that_overrides_nothing_is_an_error(project):
 
 
 def test_one_wrong_line_is_one_finding_however_many_runners_it_spoils(project):
-    extending(project, "arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  overhead: {cpu: many}")
+    extending(
+        project, "arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  runtimeClassName: kata\n  overhead: {cpu: many}"
+    )
     assert project.finding("invalid-output").clusters == ("east", "west")
 
 

@@ -31,6 +31,7 @@ IN_A_RUNNER = [
     ("tolerations: [{value: x}]", "invalid-value", "{"),
     ("image: ubuntu", "unsupported-by-engine", "image"),
     ("engine: ray\nray: {image: ray}\nvalues: {}", "unsupported-by-engine", "values"),
+    ("engine: parsl\nenv: {a.b: c}", "invalid-value", "a.b"),
     ("engine: parsl\nlocation: {within: rack}", "unsupported-by-engine", "within"),
     ("engine: parsl\nimage: x\nparsl: {provider: kubernetes}", "not-checked", "kubernetes"),
     ("node_selector: {node-fleet: p5}", "no-pool", "p5"),
@@ -167,3 +168,22 @@ def test_without_a_pool_a_selector_is_checked_against_the_machine(project):
 def test_a_ray_clusters_name_starts_with_a_letter(project):
     project.write("defs/1a/r.yaml", project.read(ARM).replace("arm", "r")).append("defs/1a/r.yaml", "engine: ray")
     assert "1a" in project.append("defs/1a/r.yaml", "image: ray").finding("invalid-value").message
+
+
+@pytest.mark.parametrize(
+    ("region", "zone", "rules"),
+    [
+        ("eu-central", "fsn1-dc14", []),
+        ("us-east5", "us-east5-a", []),
+        ("us-east5", "us-west1-a", ["unknown-location"]),
+        ("ap-southeast-1", "ap-southeast-2a", ["unknown-location"]),
+        ("eastus2", "westus-1", ["unknown-location"]),
+    ],
+)
+def test_a_zone_has_to_start_with_its_region_only_in_the_clouds_that_name_them_so(project, region, zone, rules):
+    project.replace(CLUSTERS, "region: us-east-2\n", f"region: {region}\n    nodepools: {{provisioner: none}}\n")
+    project.replace(CLUSTERS, "  east:\n", "  east:\n    modules: [cpu]\n").replace(
+        CLUSTERS, "    runner_fleet: control\n", ""
+    )
+    found = project.append(ARM, f"location: {{zone: {zone}}}").findings()
+    assert [finding.rule for finding in found if finding.is_error] == rules

@@ -37,6 +37,8 @@ class Document:
     """What it was read from, if anything."""
     embedded: tuple["Document", ...] = ()
     """Those whose text may be among its values."""
+    is_built_in: bool = False
+    """Whether it is a built-in template's own work, with no value in it that a built-in CRD's rules could refuse."""
 
     @cached_property
     def tree(self) -> YamlNode:

@@ -1,18 +1,19 @@
-"""One document against its schema, and a pod against what no schema can say."""
+"""What the API server refuses in an object or a pod: by its schema, and then by what no schema can say."""
 
-import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from fleetgen.documents.document import Fragment
+from fleetgen.kubernetes.custom_resources import custom_resource_findings
+from fleetgen.kubernetes.metadata import metadata_findings
 from fleetgen.kubernetes.pod_validation import pod_findings
 from fleetgen.model.finding import Finding
-from fleetgen.model.text import listed, quoted, suggestion
+from fleetgen.model.text import listed, suggestion
 from fleetgen.schemas import wording
 from fleetgen.schemas.library import Library
 from fleetgen.schemas.validator import Validator
 
 POD_TEMPLATE = "k8s.PodTemplateSpec"
-_OBJECT_NAME = re.compile(r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?")
+_METADATA = "k8s.ObjectMeta"
 _MOST_REMEMBERED = 4000
 
 
@@ -25,13 +26,19 @@ class ObjectChecker:
         self._passed: set[Hashable] = set()
 
     def object_findings(self, document: Fragment) -> list[Finding]:
-        """A kind that has no schema here passes."""
+        """Of a kind that has no schema here, only the metadata is checked."""
         if not isinstance(document.data, dict):
             return [Finding("invalid-value", "the document is not a mapping", document.at(), "write a mapping")]
         if found := list(self._header(document)):
             return found
-        schema = f"{document.data['apiVersion']} {document.data['kind']}"
-        return self.schema_findings(document, schema) if schema in self._library else []
+        schema = _schema_name(document)
+        if schema not in self._library:
+            return self.schema_findings(document["metadata"], _METADATA) or list(metadata_findings(document))
+        if found := self.schema_findings(document, schema) or list(metadata_findings(document)):
+            return found
+        # A test holds built-in output to the built-in rules, so that most projects never load CEL.
+        is_spared = document.document.is_built_in and schema not in self._library.own_names
+        return [] if is_spared else self.further_findings(self._crd_findings, document)
 
     def knows(self, schema: str) -> bool:
         return schema in self._library
@@ -65,15 +72,20 @@ class ObjectChecker:
             self._passed.add(key)
         return found
 
+    def _crd_findings(self, document: Fragment) -> Iterator[Finding]:
+        return custom_resource_findings(document, self._library[_schema_name(document)])
+
     def _header(self, document: Fragment) -> Iterator[Finding]:
         version, kind, name = document.get("apiVersion"), document.get("kind"), document.get("metadata", "name")
         given = {"apiVersion": version, "kind": kind, "metadata.name": name}
         if missing := [key for key, value in given.items() if not isinstance(value, str)]:
             yield Finding("missing-key", f"an object needs {listed(missing)}, as text", document.at(), "add that")
-        elif f"{version} {kind}" in self._library:
-            if not _OBJECT_NAME.fullmatch(name):
-                origin = document.at("metadata", "name")
-                yield Finding("invalid-value", f"{quoted(name)} is not a valid name", origin, "use lower case and -")
-        elif versions := self._library.versions_like(f"{version} {kind}"):
+        elif (schema := _schema_name(document)) not in self._library and (
+            versions := self._library.versions_like(schema)
+        ):
             hint = suggestion("", versions) + ", or name its CRD under crds"
             yield Finding("invalid-value", f"{kind} has no version {version}", document.at("apiVersion"), hint)
+
+
+def _schema_name(document: Fragment) -> str:
+    return f"{document.data['apiVersion']} {document.data['kind']}"

@@ -8,7 +8,7 @@ from fleetgen.model.finding import FindingError, Path
 from fleetgen.model.labels import HARD_AFFINITY, HOST_LABEL, OLDER_LABELS, Requirement, Toleration
 from fleetgen.model.pod import ContainerShape, HostPort, NodeNeeds, PodShape, PodTerm, Spread
 from fleetgen.model.quantity import Quantity, parse_quantity
-from fleetgen.model.resources import CPU, MEMORY, Resources
+from fleetgen.model.resources import CPU, MEMORY, Resources, combined
 
 
 def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_range: bool) -> PodShape:
@@ -75,17 +75,12 @@ def _container(container: Fragment, pod: Fragment) -> ContainerShape:
 
 
 def _requests(spec: Fragment) -> Resources:
-    """A plain init container runs alone, beside the sidecars before it."""
-    running, peak = Resources(), Resources()
-    for container in spec["initContainers"]:
-        during = running + amounts(container["resources"]["requests"])
-        peak = peak.at_least(during)
-        if _is_sidecar(container):
-            running = during
-    for container in spec["containers"]:
-        running += amounts(container["resources"]["requests"])
+    of_containers = combined(
+        ((amounts(one["resources"]["requests"]), _is_sidecar(one)) for one in spec["initContainers"]),
+        (amounts(one["resources"]["requests"]) for one in spec["containers"]),
+    )
     # A limit of the whole pod stands for its request only where no container has one.
-    whole = amounts(spec["resources"]["limits"]) | running.at_least(peak) | amounts(spec["resources"]["requests"])
+    whole = amounts(spec["resources"]["limits"]) | of_containers | amounts(spec["resources"]["requests"])
     return Resources(whole) + amounts(spec["overhead"])
 
 
@@ -170,4 +165,4 @@ def _spread(constraint: Fragment, term: PodTerm) -> Spread:
 def _host_ports(containers: list[Fragment], *, on_host_network: bool) -> Iterator[HostPort]:
     for port in (port for container in containers for port in container["ports"]):
         if number := port.get("hostPort") or (on_host_network and port.get("containerPort")):
-            yield HostPort(number, port.get("protocol", default="TCP"), port.get("hostIP") or "0.0.0.0")
+            yield HostPort(number, port.get("protocol") or "TCP", port.get("hostIP") or "0.0.0.0")

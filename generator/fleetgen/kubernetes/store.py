@@ -9,6 +9,7 @@ from fleetgen.documents.document import Document, Fragment
 from fleetgen.kubernetes.limit_ranges import limit_findings, with_defaults
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_shape import pod_shape
+from fleetgen.kubernetes.pod_validation import has_valid_constraints
 from fleetgen.kubernetes.quotas import charges, quota_findings
 from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError
 from fleetgen.model.pod import PodShape
@@ -158,11 +159,15 @@ class ObjectStore:
         if known := self._shapes.get(key):
             return known._replace(source=pod)
         findings = self.checker.pod_findings(pod)
+        is_refused = any(finding.is_error for finding in findings)
+        if is_refused and not has_valid_constraints(pod):
+            raise RefusedError(findings)
         try:
             shape = pod_shape(pod, role=role, main=main, namespace=namespace, has_limit_range=bool(limits))
         except FindingError as error:
-            raise RefusedError(findings or [error.finding]) from None
-        if findings := findings or list(limit_findings(pod, shape, limits)):
+            raise RefusedError(findings if is_refused else [error.finding]) from None
+        findings += () if is_refused else limit_findings(pod, shape, limits)
+        if findings:
             self.report(findings, pod.document.owners)
         else:
             if len(self._shapes) > _MOST_REMEMBERED:

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 
@@ -14,8 +15,9 @@ GIB = 2**30
 
 _BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", 1)}
 _DECIMAL = {letter: 1000**power for power, letter in enumerate("kMGTPE", 1)}
-_UNITS: dict[str, Fraction | int] = {"": 1, "m": Fraction(1, 1000), **_BINARY, **_DECIMAL}
-_AMOUNT = re.compile(r"\+?([0-9]{1,24}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})([eE][0-9]{1,2})?\s*([A-Za-z]*)")
+_FRACTIONS = {letter: Fraction(1, 1000**power) for power, letter in enumerate("mun", 1)}
+_UNITS: dict[str, Fraction | int] = {"": 1, **_FRACTIONS, **_BINARY, **_DECIMAL}
+_AMOUNT = re.compile(r"\+?([0-9]{1,24}(?:\.[0-9]{0,24})?|\.[0-9]{1,24})([eE][-+]?[0-9]{1,2})?\s*([A-Za-z]*)")
 _LARGEST = 2**63 - 1
 
 
@@ -45,7 +47,7 @@ def _split(text: str, example: str) -> tuple[str, str]:
         raise BadValueError(f"{quoted(text)} has a leading zero", "remove it: some readers take it for octal")
     if "." in digits:
         digits = ("0" + digits if digits[0] == "." else digits).rstrip("0").rstrip(".")
-    return str(math.ceil(Fraction(digits + exponent))) if exponent else digits, unit
+    return format(Decimal(digits + exponent).normalize(), "f") if exponent else digits, unit
 
 
 def _quantity(number: str, unit: str) -> Quantity:
@@ -78,6 +80,12 @@ def parse_cpu(text: str) -> Quantity:
     return _quantity(number, unit)
 
 
+def parse_container_cpu(text: str) -> Quantity:
+    """As in a pod's resources, where the API server rounds up to 1m. A unit of size is still a slip."""
+    number, unit = _split(text, "4 or 500m")
+    return _quantity(number, unit) if not unit or unit in _FRACTIONS else parse_cpu(text)
+
+
 def parse_memory(text: str) -> Quantity:
     number, unit = _split(text, "16Gi")
     if spelt := _binary_unit(unit) or (unit if unit in _DECIMAL else None):
@@ -101,6 +109,13 @@ def parse_disk(text: str) -> Quantity:
     """A size in which a bare number means GiB."""
     number, unit = _split(text, "200 or 200Gi")
     return parse_memory(text if unit else f"{number}Gi")
+
+
+def parse_volume_size(text: str) -> str:
+    """Karpenter's own pattern judges the rest. This only offers a bare number its unit."""
+    if text.isdigit():
+        raise BadValueError(f"{text[:24]} has no unit", f"write {text[:24]}Gi")
+    return text
 
 
 def parse_duration(text: str) -> float:

@@ -1,6 +1,6 @@
 """Sets of resources, and what a pod asks of a node."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from fleetgen.model.quantity import GIB, MIB, Quantity, parse_quantity
@@ -51,6 +51,16 @@ def _resources(quantities: tuple[tuple[str, Quantity | str | float], ...], keep_
         if quantity.milli or keep_zeros:
             amounts[name] = quantity.milli if name == CPU else quantity.whole
     return amounts
+
+
+def combined(init_containers: Iterable[tuple[Resources, bool]], containers: Iterable[Resources]) -> Resources:
+    """Each init container comes with whether it is a sidecar. A plain one runs alone, beside the sidecars before it."""
+    running, peak = Resources(), Resources()
+    for requests, is_sidecar in init_containers:
+        peak = peak.at_least(running + requests)
+        if is_sidecar:
+            running += requests
+    return sum(containers, running).at_least(peak)
 
 
 def amount_text(name: str, amount: int, *, exact: bool = True) -> str:

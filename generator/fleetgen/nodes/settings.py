@@ -7,6 +7,12 @@ from fleetgen.model.labels import REGION_LABEL, ZONE_LABEL, Choices
 from fleetgen.model.machine import Machine
 from fleetgen.model.resources import Resources
 
+_COMPASS = "(?:north|south|east|west|central)"
+_OF_A_LARGE_CLOUD = re.compile(
+    rf"[a-z]+(?:-[a-z]+)?-{_COMPASS}+-?[0-9]+|{_COMPASS}+(?:us|europe|asia|india)[0-9]?|[a-z]+{_COMPASS}"
+)
+"""As AWS and Google name a region, or as Azure does."""
+
 
 def daemonsets(machine: Machine, settings: YamlNode) -> Resources:
     total = Resources.of(settings.get("nodepools", "daemonsets", default={}))
@@ -16,6 +22,7 @@ def daemonsets(machine: Machine, settings: YamlNode) -> Resources:
 
 
 def region_labels(region: str | None, zone_suffix: str = r"\D.*") -> dict[str, Choices]:
-    """Every cloud starts a zone's name with that of its region."""
+    """The large clouds start a zone's name with that of its region. Others need not: Hetzner's eu-central has fsn1."""
     name = re.escape(region or "")
-    return {REGION_LABEL: Choices(pattern=name), ZONE_LABEL: Choices(pattern=name and name + zone_suffix)}
+    zone = name + zone_suffix if _OF_A_LARGE_CLOUD.fullmatch(region or "") else ""
+    return {REGION_LABEL: Choices(pattern=name), ZONE_LABEL: Choices(pattern=zone)}

@@ -120,6 +120,7 @@ class ClusterOutput:
         text = text if data is read[0] else yaml_text.block(data) + "\n"
         document = self.traced(template, data, owners, partial(_with_overlays, sources, overlays, data))
         document.text, document.embedded = text, tuple(embedded)
+        document.is_built_in = data is read[0] and not self.templates.is_override(template)
         return document
 
     def add_objects(self, path: str, *documents: Document) -> None:

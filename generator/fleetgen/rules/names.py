@@ -61,3 +61,11 @@ def pool_name_too_long(pool: Pool) -> Iterator[Finding]:
     if len(pool.name) > _LONGEST_LABEL:
         message = f"the NodePool {pool.name} has {len(pool.name)} characters, and its nodes' label holds 63"
         yield finding(message, at=pool.owner, hint=f"shorten the name by {len(pool.name) - _LONGEST_LABEL}")
+
+
+@rule("invalid-value", on=Runner)
+def shell_cannot_export(runner: Runner) -> Iterator[Finding]:
+    for name in () if "pods" in runner.engine.offers else runner.env:
+        if not name.isidentifier():
+            message = f"this engine sets variables in a shell, which cannot set {name}"
+            yield finding(message, at=runner.key_at("env", name), hint="use only letters, digits and _")

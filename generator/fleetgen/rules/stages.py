@@ -73,7 +73,8 @@ declare(
 declare(
     "not-checked",
     WARNING,
-    """A check needs something that fleetgen lacks: a NUMA layout, how much of a resource a machine has, or a document.
+    """A check needs something that fleetgen lacks: a NUMA layout, how much of a resource a machine has, a document,
+    or whether a feature gate is on.
 
     Give the figure in a `machine` def, or accept the warning with `allow`.""",
 )

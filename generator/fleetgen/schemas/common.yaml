@@ -40,6 +40,10 @@ labelKey:
   maxLength: 317
   pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'
   x-hint: a label's key is a name of up to 63 letters, digits, -, _ and ., after an optional "domain/"
+annotationKey:
+  $ref: '#/$defs/labelKey'
+  pattern: '^([A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?(\.[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'
+  x-hint: an annotation's key is a name of up to 63 letters, digits, -, _ and ., after an optional "domain/"
 labelValue:
   type: string
   maxLength: 63
@@ -76,7 +80,7 @@ daemonsets:
 resourceList:
   type: object
   properties:
-    cpu: {$ref: '#/$defs/cpu'}
+    cpu: {type: [number, string], format: container-cpu}
     memory: {$ref: '#/$defs/memory'}
     ephemeral-storage: {$ref: '#/$defs/memory'}
     storage: {$ref: '#/$defs/memory'}

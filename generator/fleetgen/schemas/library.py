@@ -37,6 +37,7 @@ class Library:
 
     def __init__(self, own: Mapping[str, Schema] | None = None) -> None:
         self._named = {**_built_in(), **(own or {})}
+        self.own_names = frozenset(own or ())
         self._expanded: dict[int, tuple[Schema, Schema]] = {}
 
     def __contains__(self, name: str) -> bool:

@@ -83,8 +83,8 @@ runner:
       type: object
       propertyNames:
         type: string
-        pattern: '^[A-Za-z_][A-Za-z0-9_]*$'
-        x-hint: a variable's name has letters, digits and _, and does not start with a digit
+        pattern: '^[-._A-Za-z][-._A-Za-z0-9]*$'
+        x-hint: a variable's name has letters, digits, _, - and ., and does not start with a digit
       additionalProperties: {type: string}
     image:
       $ref: '#/$defs/image'

@@ -16,7 +16,9 @@ from fleetgen.schemas.library import Schema
 
 _FORMATS: dict[str, Callable[[str], Any]] = {
     "cpu": quantity.parse_cpu,
+    "container-cpu": quantity.parse_container_cpu,
     "memory": quantity.parse_memory,
+    "volume-size": quantity.parse_volume_size,
     "disk": quantity.parse_disk,
     "quantity": quantity.parse_quantity,
     "duration": quantity.parse_duration,
@@ -25,6 +27,8 @@ _FORMATS: dict[str, Callable[[str], Any]] = {
     "hosts": parse_hosts,
     "cron": parse_schedule,
     "file-mode": parse_file_mode,
+    # A port's name has a letter, so digits are a number even in quotes.
+    "port": lambda text: parse_integer(text) if text.isdigit() else text,
 }
 _TYPES: dict[str, Callable[[str], Any]] = {
     "string": str,
@@ -49,6 +53,7 @@ _NOUNS = {
     "array": "a list",
     "object": "a mapping",
     "cpu": "a number of CPUs",
+    "container-cpu": "a number of CPUs",
     "memory": "a size",
     "disk": "a size",
     "quantity": "a quantity",

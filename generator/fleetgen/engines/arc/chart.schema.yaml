@@ -101,7 +101,7 @@ chartValues:
 
 annotations:
   type: object
-  propertyNames: {$ref: '#/$defs/labelKey'}
+  propertyNames: {$ref: '#/$defs/annotationKey'}
   additionalProperties: {type: string}
 
 chartMetadata:

@@ -1,133 +1,214 @@
-"""The rules that Karpenter's CRDs state in CEL, which no schema check runs."""
+"""What passes Karpenter's CRDs, and is then refused by Karpenter itself, by EC2 or by the kubelet."""
 
+import math
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from fleetgen.documents.document import Fragment
-from fleetgen.kubernetes.pod_validation import Violation
-from fleetgen.model.finding import Finding, Path
-from fleetgen.model.text import listed
-
-Spec = dict[str, Any]
-_FAMILIES = {"al2": "AL2", "al2023": "AL2023", "bottlerocket": "Bottlerocket"} | {
-    f"windows{year}": f"Windows{year}" for year in (2019, 2022, 2025)
-}
-_SELECTS_BY = {
-    "amiSelectorTerms": ("alias", "id", "name", "ssmParameter", "tags"),
-    "subnetSelectorTerms": ("id", "tags"),
-    "securityGroupSelectorTerms": ("id", "name", "tags"),
-    "capacityReservationSelectorTerms": ("id", "instanceMatchCriteria", "tags"),
-}
-_SIGNALS = {"memory.available", "pid.available"} | {
-    f"{disk}.{what}" for disk in ("nodefs", "imagefs") for what in ("available", "inodesFree")
-}
-_KUBELET_KEYS = {
-    **dict.fromkeys(("kubeReserved", "systemReserved"), frozenset({"cpu", "memory", "ephemeral-storage", "pid"})),
-    **dict.fromkeys(("evictionHard", "evictionSoft", "evictionSoftGracePeriod"), _SIGNALS),
-}
-_OWN_TAGS = (
-    "eks:eks-cluster-name",
-    "karpenter.sh/nodepool",
-    "karpenter.sh/nodeclaim",
-    "karpenter.k8s.aws/ec2nodeclass",
+from fleetgen.errors import BadValueError
+from fleetgen.kubernetes.field_rules import (
+    Data,
+    Problem,
+    at_most,
+    each,
+    entries,
+    fields,
+    findings,
+    matches,
+    needed,
+    repeats,
+    required,
+    unique,
+    when,
 )
+from fleetgen.kubernetes.formats import IP_ADDRESS, LABEL_KEY, LABEL_VALUE, milli, quantity
+from fleetgen.model.finding import Finding
+from fleetgen.model.quantity import GIB
+from fleetgen.model.text import suggestion
+from fleetgen.schemas.cron import parse_schedule
 
 
 def node_pool_findings(pool: Fragment) -> Iterator[Finding]:
-    return _findings(pool, node_pool_violations(pool.get("spec")))
+    return findings(_NODE_POOL, pool["spec"]) if pool["spec"] else iter(())
 
 
 def node_class_findings(node_class: Fragment) -> Iterator[Finding]:
-    return _findings(node_class, node_class_violations(node_class.get("spec") or {"amiSelectorTerms": []}))
+    return findings(_NODE_CLASS, node_class["spec"]) if node_class["spec"] else iter(())
 
 
-def _findings(where: Fragment, violations: Iterator[Violation]) -> Iterator[Finding]:
-    for path, message, hint, rule in violations:
-        yield Finding(rule, message, where.key_at(*path) if rule == "unknown-key" else where.at(*path), hint)
+# NodePool
+
+_CAPACITY_TYPES = ("on-demand", "spot", "reserved")
 
 
-def _label(key: str, path: Path) -> Iterator[Violation]:
-    domain, _, name = key.partition("/")
-    aws = domain.endswith("karpenter.k8s.aws") and not name.startswith(("instance-", "capacity-reservation-"))
-    if aws or key == "kubernetes.io/hostname" or (domain.endswith("karpenter.sh") and name != "capacity-type"):
-        yield Violation(path, f"the label {key} is Karpenter's to set", "choose another label")
+def _schedule(text: str) -> Iterator[Problem]:
+    try:
+        parse_schedule(text)
+    except BadValueError as error:
+        hint = f"{error.hint}; a range runs upwards, and the week starts on Sunday, so a weekend is sat,sun"
+        yield Problem(f"{error.message}, so this budget would allow no disruption at all", hint)
 
 
-def node_pool_violations(spec: Spec) -> Iterator[Violation]:
-    for key in spec["template"].get("metadata", {}).get("labels", ()):
-        yield from _label(key, ("spec", "template", "metadata", "labels", key))
-    for index, wanted in enumerate(spec["template"]["spec"]["requirements"]):
-        path, values = ("spec", "template", "spec", "requirements", index), wanted.get("values", [])
-        yield from _label(wanted["key"], path)
-        if wanted["operator"] == "In" and len(values) < wanted.get("minValues", 1):
-            yield Violation(path, "In has too few values", "add values")
-        if wanted["operator"] in ("Gt", "Lt", "Gte", "Lte") and not (len(values) == 1 and values[0].isdigit()):
-            yield Violation(path, f"{wanted['operator']} takes one whole number", "write one value")
-    for index, budget in enumerate(spec.get("disruption", {}).get("budgets", ())):
-        if ("schedule" in budget) != ("duration" in budget):
-            yield Violation(("spec", "disruption", "budgets", index), "schedule and duration go together", "set both")
-    if "replicas" in spec and ("weight" in spec or spec.get("limits", {}).keys() - {"nodes"}):
-        yield Violation(("spec", "replicas"), "a static pool has no weight, and no limit but nodes", "remove those")
+def _known_capacity_types(requirement: Data) -> Iterator[Problem]:
+    values = requirement.get("values", ())
+    if values and sum(value in _CAPACITY_TYPES for value in values) < min(requirement.get("minValues", 1), len(values)):
+        unknown = next(value for value in values if value not in _CAPACITY_TYPES)
+        yield Problem(f"{unknown} is not a capacity type", suggestion(unknown, _CAPACITY_TYPES), ("values",))
 
 
-def node_class_violations(spec: Spec) -> Iterator[Violation]:
-    if bool(spec.get("role")) == bool(spec.get("instanceProfile")):
-        yield Violation(("spec", "role"), "nodes have either a role or an instanceProfile", "set exactly one")
-    yield from _selector_terms(spec)
-    yield from list(_image(spec)) or _user_data(spec)
-    yield from _kubelet(spec.get("kubelet", {}))
-    volumes = spec.get("blockDeviceMappings", ())
-    if sum(bool(volume.get("rootVolume")) for volume in volumes) > 1:
-        yield Violation(("spec", "blockDeviceMappings"), "there is more than one rootVolume", "keep one")
-    for index, volume in enumerate(volumes):
-        if "ebs" in volume and not volume["ebs"].keys() & {"volumeSize", "snapshotID"}:
-            yield Violation(("spec", "blockDeviceMappings", index, "ebs"), "the volume has no size", "set volumeSize")
-    for key in spec.get("tags", ()):
-        if not key or key in _OWN_TAGS or key.startswith("kubernetes.io/cluster"):
-            yield Violation(("spec", "tags", key), f"the tag {key} is Karpenter's to set", "remove it")
+def _distinct_taints(node: Data) -> Iterator[Problem]:
+    taints = ((key, index, one) for key in ("taints", "startupTaints") for index, one in enumerate(node.get(key, ())))
+    return repeats("taint", (((key, index), f"{one['key']}:{one['effect']}") for key, index, one in taints))
 
 
-def _selector_terms(spec: Spec) -> Iterator[Violation]:
-    for key, ways in _SELECTS_BY.items():
-        if spec.get(key) == [] and not key.startswith("capacity"):
-            yield Violation(("spec", key), f"{key} selects nothing", "add a term")
-        for index, term in enumerate(spec.get(key, ())):
-            alone = term.keys() & {"id", "alias"} or ("name" in term and key.startswith("security"))
-            if not term.keys() & set(ways) or (alone and len(term) > 1):
-                yield Violation(("spec", key, index), f"a term selects by one of {listed(ways, 'or')}", "keep one")
-            elif not all(name and value for name, value in term.get("tags", {}).items()):
-                yield Violation(("spec", key, index, "tags"), "a tag's key or value is empty", "fill it in")
+_TAINTS = each(fields(key=LABEL_KEY, value=LABEL_VALUE))
+_REQUIREMENT = fields(
+    when("key", ("karpenter.sh/capacity-type",), when("operator", ("In",), _known_capacity_types)),
+    key=LABEL_KEY,
+    values=each(LABEL_VALUE),
+)
+_NODE_POOL = fields(
+    disruption=fields(budgets=each(fields(schedule=_schedule))),
+    template=fields(
+        spec=fields(_distinct_taints, taints=_TAINTS, startupTaints=_TAINTS, requirements=each(_REQUIREMENT))
+    ),
+)
 
 
-def _image(spec: Spec) -> Iterator[Violation]:
-    terms, path = spec["amiSelectorTerms"], ("spec", "amiSelectorTerms")
-    aliases = [term["alias"] for term in terms if "alias" in term]
-    if not aliases:
-        if "amiFamily" not in spec:
-            yield Violation(path, "without an alias, amiFamily is required", "add amiFamily: AL2023", "missing-key")
+# EC2NodeClass: volumes
+
+
+class _VolumeType(NamedTuple):
+    gib: tuple[int, int]
+    iops: tuple[int, int] | None = None
+    iops_per_gib: int = 0
+
+
+_VOLUME_TYPES = {
+    "gp3": _VolumeType((1, 65_536), (3_000, 80_000), 500),
+    "gp2": _VolumeType((1, 16_384)),
+    "io1": _VolumeType((4, 16_384), (100, 64_000), 50),
+    "io2": _VolumeType((4, 65_536), (100, 256_000), 1_000),
+    "st1": _VolumeType((125, 16_384)),
+    "sc1": _VolumeType((125, 16_384)),
+    "standard": _VolumeType((1, 1_024)),
+}
+_GP3_FREE_IOPS = 3_000
+_GP3_THROUGHPUT = (125, 2_000)
+_GP3_IOPS_PER_MIB = 4
+_AMAZON_LINUX_GIB = 20
+
+
+def _gib(volume: Data) -> int | None:
+    """As Karpenter passes it to EC2."""
+    return math.ceil(milli(volume.get("volumeSize", 0)) / 1000 / GIB) or None
+
+
+def _outside(limits: tuple[int, int], given: int, what: str, key: str, unit: str = "") -> Iterator[Problem]:
+    least, most = limits
+    if not least <= given <= most:
+        hint = f"write {least if given < least else most}{unit} or {'more' if given < least else 'less'}"
+        yield Problem(f"{what} must be from {least:,} to {most:,}, not {given:,}", hint, (key,))
+
+
+def _within_its_type(volume: Data) -> Iterator[Problem]:
+    """Without a type, the volume has that of the image, which is not known here."""
+    name, size = volume.get("volumeType", ""), _gib(volume)
+    if (kind := _VOLUME_TYPES.get(name)) is None:
         return
-    family, _, version = aliases[0].partition("@")
-    if len(terms) > 1 or family not in _FAMILIES or not version:
-        yield Violation(path, "an alias stands alone, and has the form family@version", "write al2023@latest")
-    elif spec.get("amiFamily", "Custom") not in ("Custom", _FAMILIES[family]):
-        yield Violation(("spec", "amiFamily"), f"amiFamily contradicts the alias {family}", "remove amiFamily")
+    if size:
+        yield from _outside(kind.gib, size, f"the size of a {name} volume in GiB", "volumeSize", "Gi")
+    if "iops" in volume and kind.iops is None:
+        yield Problem(f"a {name} volume has no iops to set", "remove it, or use gp3", ("iops",))
+    elif "iops" in volume and kind.iops:
+        yield from _outside(kind.iops, volume["iops"], f"the iops of a {name} volume", "iops")
+        if size and volume["iops"] > max(size * kind.iops_per_gib, kind.iops[0]):
+            hint = f"lower iops, or make the volume {math.ceil(volume['iops'] / kind.iops_per_gib)}Gi or larger"
+            yield Problem(f"a {name} volume has at most {kind.iops_per_gib:,} iops for each GiB", hint, ("iops",))
+    if "throughput" in volume and name != "gp3":
+        yield Problem(f"a {name} volume has no throughput to set", "remove it, or use gp3", ("throughput",))
+    elif "throughput" in volume:
+        yield from _outside(_GP3_THROUGHPUT, volume["throughput"], "a volume's throughput in MiB/s", "throughput")
+        if (needed := volume["throughput"] * _GP3_IOPS_PER_MIB) > max(volume.get("iops", 0), _GP3_FREE_IOPS):
+            message = f"a throughput of {volume['throughput']} MiB/s needs {needed:,} iops"
+            yield Problem(message, f"set iops: {needed}, or lower the throughput", ("throughput",))
 
 
-def _user_data(spec: Spec) -> Iterator[Violation]:
-    aliases = (term.get("alias", "").partition("@")[0] for term in spec["amiSelectorTerms"])
-    families = {spec.get("amiFamily"), *map(_FAMILIES.get, aliases)}
-    if (other := families - {None, "AL2023", "Custom"}) and "application/node.eks.aws" in spec.get("userData", ""):
-        message = f"{other.pop()} does not read the NodeConfig that sets the CPU and topology managers"
-        path = ("spec", "amiFamily" if "amiFamily" in spec else "amiSelectorTerms")
-        yield Violation(path, message, "use an AL2023 image, or replace the template karpenter/user-data.txt.j2")
+def _encrypted_with_its_key(volume: Data) -> Iterator[Problem]:
+    if volume.get("kmsKeyID") and volume.get("encrypted") is False:
+        yield Problem("a volume with a kmsKeyID must be encrypted", "set encrypted: true", ("encrypted",))
 
 
-def _kubelet(kubelet: Spec) -> Iterator[Violation]:
-    for key, known in _KUBELET_KEYS.items():
-        for name in sorted(kubelet.get(key, {}).keys() - known):
-            hint = f"choose from {listed(sorted(known), 'or')}"
-            yield Violation(("spec", "kubelet", key, name), f"unknown key {name}", hint, "unknown-key")
-    if kubelet.get("evictionSoft", {}).keys() != kubelet.get("evictionSoftGracePeriod", {}).keys():
-        yield Violation(("spec", "kubelet"), "each evictionSoft needs its evictionSoftGracePeriod", "set both")
-    if kubelet.get("imageGCHighThresholdPercent", 101) <= kubelet.get("imageGCLowThresholdPercent", -1):
-        yield Violation(("spec", "kubelet"), "imageGC's high threshold is not above the low one", "raise it")
+def _root_volume_holds_the_image(spec: Data) -> Iterator[Problem]:
+    if _alias_family(spec) not in ("al2", "al2023"):
+        return
+    for index, mapping in enumerate(spec.get("blockDeviceMappings", ())):
+        volume, path = mapping.get("ebs", {}), ("blockDeviceMappings", index, "ebs")
+        if mapping.get("deviceName") != "/dev/xvda" or "snapshotID" in volume:
+            continue
+        if (size := _gib(volume)) and size < _AMAZON_LINUX_GIB:
+            message = f"a root volume of {size} GiB is smaller than the node's image, which has {_AMAZON_LINUX_GIB} GiB"
+            yield Problem(message, f"make it {_AMAZON_LINUX_GIB}Gi or larger", (*path, "volumeSize"))
+        if volume.get("volumeType") in ("st1", "sc1"):
+            yield Problem(f"a node cannot boot from {volume['volumeType']}", "use gp3", (*path, "volumeType"))
+
+
+_VOLUME = fields(
+    when("volumeType", ("io1", "io2"), needed("iops", by="this type of volume")),
+    _within_its_type,
+    _encrypted_with_its_key,
+    volumeSize=quantity,
+)
+
+# EC2NodeClass: what the node starts with
+
+_MOST_USER_DATA_BYTES = 16_384
+_KARPENTERS_OWN_BYTES = 2_300
+
+
+def _alias_family(spec: Data) -> str | None:
+    return next((term["alias"].partition("@")[0] for term in spec.get("amiSelectorTerms", ()) if "alias" in term), None)
+
+
+def _family(spec: Data) -> str:
+    return str(spec.get("amiFamily") or _alias_family(spec) or "custom").lower()
+
+
+def _user_data(spec: Data) -> Iterator[Problem]:
+    text, family = spec.get("userData", ""), _family(spec)
+    room = _MOST_USER_DATA_BYTES - (0 if family == "custom" else _KARPENTERS_OWN_BYTES)
+    if (size := len(text.encode(errors="replace"))) > room:
+        message = (
+            f"the user data has {size:,} bytes, and about {room:,} are free of the {_MOST_USER_DATA_BYTES:,} in EC2"
+        )
+        yield Problem(message, "shorten the script, or have it download the rest", ("userData",))
+    if family not in ("al2023", "custom") and "application/node.eks.aws" in text:
+        message = f"{family} does not read the NodeConfig that sets the CPU and topology managers"
+        hint = "use an AL2023 image, or replace the template karpenter/user-data.txt.j2"
+        yield Problem(message, hint, ("amiFamily" if "amiFamily" in spec else "amiSelectorTerms",))
+
+
+def _static_policy_has_a_reserve(spec: Data) -> Iterator[Problem]:
+    kubelet, text = spec.get("kubelet", {}), spec.get("userData", "")
+    reserved = [kubelet.get(key, {}).get("cpu") for key in ("kubeReserved", "systemReserved")]
+    # Where kubeReserved has no cpu, Karpenter reserves some. The user data may do so too.
+    if reserved[0] is None or any(milli(cpu or 0) for cpu in reserved) or re.search("(?i)reserved", text):
+        return
+    if re.search(r"""(?i)cpu-?manager-?policy["']?\s*[:=]\s*["']?static""", text):
+        message = "the kubelet does not start with the static CPU manager and no reserved CPU"
+        yield Problem(message, "reserve some, such as 100m, or remove this key", ("kubelet", "kubeReserved", "cpu"))
+
+
+_DURATION = matches(r"[-+]?(?:0|(?:[0-9]*\.?[0-9]+(?:ns|us|µs|ms|s|m|h))+)", "a duration", "write it as 30s or 1m30s")
+_TAG_KEY = matches("(?!aws:).{0,128}", "a tag's key", 'use up to 128 characters, and do not start with "aws:"')
+_TAG_VALUE = matches(".{0,256}", "a tag's value", "use up to 256 characters")
+
+_NODE_CLASS = fields(
+    _root_volume_holds_the_image,
+    _user_data,
+    _static_policy_has_a_reserve,
+    blockDeviceMappings=each(fields(required("deviceName"), ebs=_VOLUME), unique("deviceName", "device name")),
+    kubelet=fields(clusterDNS=each(IP_ADDRESS), evictionSoftGracePeriod=entries(value=_DURATION)),
+    tags=fields(entries(key=_TAG_KEY, value=_TAG_VALUE), at_most(50, "tags")),
+)

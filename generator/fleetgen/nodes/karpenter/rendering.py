@@ -1,5 +1,6 @@
 """The NodePool and the EC2NodeClass of each pool."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -16,6 +17,7 @@ from fleetgen.render.views import View, gib
 NAME = "karpenter"
 _NODE_POOL = "karpenter/node-pool.yaml.j2"
 _USER_DATA = "karpenter/user-data.txt.j2"
+_MAY_BE_RESTRICTED = re.compile("karpenter|hostname")
 
 
 def pool_file(pool: Pool) -> str:
@@ -89,6 +91,10 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         sources=partial(_node_class_sources, pool, user_data, own_template),
         embedded=[node_config],
     )
+    # Of all that a def gives these templates, only the keys of labels and tags can break a CEL rule.
+    labels = node_pool.root.get("spec", "template", "metadata", "labels", default=())
+    node_pool.is_built_in = node_pool.is_built_in and not any(map(_MAY_BE_RESTRICTED.search, labels))
+    node_class.is_built_in = node_class.is_built_in and "" not in pool.source.entries("ami_selector_tags")
     output.add_objects(pool_file(pool), node_pool, node_class)
 
 
@@ -115,6 +121,7 @@ def _node_class_sources(pool: Pool, user_data: str, template: Origin | None) -> 
     """`template` is the site's own for the user data, if it has one."""
     size = source(pool.variables["root_volume_size"], pool.at("node_disk_size"))
     spec = {
+        "amiSelectorTerms": [{"tags": pool.source.child("ami_selector_tags")}],
         "blockDeviceMappings": [{"ebs": {"volumeSize": size}}],
         "userData": source(user_data, template or pool.at("user_data_script")),
     }

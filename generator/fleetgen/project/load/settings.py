@@ -3,7 +3,6 @@
 import os
 import stat
 from pathlib import Path
-from typing import Any
 
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.documents.reader import Reader, only_document, without_anchors
@@ -14,7 +13,7 @@ from fleetgen.project.folder import Folder, decode, read_limited
 from fleetgen.project.settings import SETTINGS_FILE, Settings, SiteCheck, SiteOutput
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.library import Library, Schema
-from fleetgen.schemas.openapi import compact
+from fleetgen.schemas.openapi import crd_schemas
 from fleetgen.schemas.scope import Scope
 from fleetgen.schemas.validator import Validator
 
@@ -118,17 +117,7 @@ def _crds_at(path: Path) -> dict[str, Schema]:
     for file in (file for file in files if stat.S_ISREG(file.stat().st_mode)):
         for node in Reader().documents(decode(read_limited(file, file.name), file.name), file.name):
             if node.get("kind") == "CustomResourceDefinition":
-                schemas |= _versions(core_data(node)["spec"])
-    return schemas
-
-
-def _versions(spec: dict[str, Any]) -> dict[str, Schema]:
-    schemas = {}
-    for version in spec["versions"]:
-        schema = compact(version["schema"]["openAPIV3Schema"])
+                schemas |= crd_schemas(core_data(node)["spec"])
+    for schema in schemas.values():
         Validator(Library({"crd": schema}).bundle("crd"))
-        header = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}}
-        schema.setdefault("properties", {}).update(header, metadata={"$ref": "#/$defs/k8s.ObjectMeta"})
-        if version.get("served", True):
-            schemas[f"{spec['group']}/{version['name']} {spec['names']['kind']}"] = schema
     return schemas

@@ -1,0 +1,225 @@
+"""The parts from which tables of field rules are built.
+
+A rule takes a value that has passed its schema, and gives what is wrong with it. One that compares several fields
+belongs to the nearest mapping around them all. Paths are only put together for a problem, so valid data costs little.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from fleetgen.documents.document import Fragment
+from fleetgen.model.finding import Finding, Path, Severity
+from fleetgen.model.text import listed, quoted, suggestion
+
+Data = dict[str, Any]
+
+
+class Problem(NamedTuple):
+    message: str
+    hint: str
+    path: Path = ()
+    """From the value that the rule was given."""
+    rule: str = "invalid-value"
+    severity: Severity = Severity.ERROR
+
+    def under(self, *steps: str | int) -> "Problem":
+        return self._replace(path=(*steps, *self.path))
+
+
+Rule = Callable[[Any], Iterable[Problem]]
+
+
+def findings(rule: Rule, fragment: Fragment) -> Iterator[Finding]:
+    """One for each place, since a second problem there usually follows from the first."""
+    first: dict[Path, Problem] = {}
+    for problem in rule(fragment.data):
+        first.setdefault(problem.path, problem)
+    for path, problem in first.items():
+        origin = fragment.key_at(*path) if problem.rule == "unknown-key" else fragment.at(*path)
+        yield Finding(problem.rule, problem.message, origin, problem.hint, problem.severity)
+
+
+# Structure
+
+
+def fields(*of_the_whole: Rule, **of_a_field: Rule) -> Rule:
+    """For a mapping. A field's rule runs only if it is set, and to Kubernetes an empty text is not."""
+
+    def check(data: Data) -> Iterator[Problem]:
+        for key, value in data.items():
+            if key in of_a_field and value != "":
+                for problem in of_a_field[key](value):
+                    yield problem.under(key)
+        for rule in of_the_whole:
+            yield from rule(data)
+
+    return check
+
+
+def each(rule: Rule, *of_the_list: Rule) -> Rule:
+    def check(items: list[Any]) -> Iterator[Problem]:
+        for index, item in enumerate(items):
+            for problem in rule(item):
+                yield problem.under(index)
+        for whole in of_the_list:
+            yield from whole(items)
+
+    return check
+
+
+def entries(*, key: Rule | None = None, value: Rule | None = None) -> Rule:
+    """For a mapping whose keys are the user's own."""
+
+    def check(data: Data) -> Iterator[Problem]:
+        for name, given in data.items():
+            for problem in (*(key(name) if key else ()), *(value(given) if value else ())):
+                yield problem.under(name)
+
+    return check
+
+
+def all_of(*rules: Rule) -> Rule:
+    return lambda value: [problem for rule in rules for problem in rule(value)]
+
+
+def when(key: str, values: Collection[object], *rules: Rule) -> Rule:
+    """Rules for a mapping whose `key` has one of these values. None stands for a key that is absent."""
+    rule = all_of(*rules)
+    return lambda data: rule(data) if data.get(key) in values else ()
+
+
+def when_set(key: str, *rules: Rule) -> Rule:
+    rule = all_of(*rules)
+    return lambda data: rule(data) if key in data and is_set(data[key]) else ()
+
+
+# Which keys a mapping has
+
+
+def is_set(value: object) -> bool:
+    """An empty mapping is: `emptyDir: {}` says something."""
+    return value is not None and value != "" and value != []
+
+
+def required(*keys: str) -> Rule:
+    def check(data: Data) -> Iterator[Problem]:
+        for key in keys:
+            if not data.get(key) and not is_set(data.get(key)):
+                message = f"{quoted(key)} is {'empty' if key in data else 'missing'}"
+                yield Problem(message, f"set {key}", (key,), "missing-key")
+
+    return check
+
+
+def needed(key: str, *, by: str) -> Rule:
+    """For a key that is only required because of another."""
+    problem = Problem(f"{by} needs {key}", f"set {key}", (key,))
+    return lambda data: () if is_set(data.get(key)) else [problem]
+
+
+def not_empty(*keys: str) -> Rule:
+    """For the few optional fields in which Kubernetes tells an empty text from none."""
+    hint = "fill it in, or remove the key"
+    return lambda data: [Problem(f"{key} is empty", hint, (key,)) for key in keys if data.get(key) == ""]
+
+
+def forbidden(*keys: str, where: str, hint: str = "remove it") -> Rule:
+    def check(data: Data) -> Iterator[Problem]:
+        for key in keys:
+            if is_set(data.get(key)):
+                yield Problem(f"{key} cannot be set {where}", hint, (key,))
+
+    return check
+
+
+def gated(gate: str, what: str) -> Rule:
+    """For what Kubernetes 1.34 drops or refuses while a feature gate is off. A warning, as it may be on."""
+    message = f"{what} needs the feature gate {gate}, which is off by default in Kubernetes 1.34"
+    problem = Problem(message, "remove it, unless your cluster has that gate on", (), "not-checked", Severity.WARNING)
+    return lambda _: [problem]
+
+
+def switched_off(*keys: str, where: str) -> Rule:
+    hint = "remove one of the two"
+    return lambda data: [Problem(f"{key} cannot be true {where}", hint, (key,)) for key in keys if data.get(key)]
+
+
+def at_most_one(*keys: str) -> Rule:
+    def check(data: Data) -> Iterator[Problem]:
+        given = [key for key in data if key in keys and is_set(data[key])]
+        if len(given) > 1:
+            yield Problem(f"{listed(given)} cannot be set together", "keep one of them", (given[-1],))
+
+    return check
+
+
+def exactly_one(*keys: str) -> Rule:
+    no_more = at_most_one(*keys)
+    missing = Problem(f"one of {listed(keys, 'or')} is needed", "set one of them")
+    return lambda data: no_more(data) if any(is_set(data.get(key)) for key in keys) else [missing]
+
+
+# Lists
+
+
+def repeats(what: str, named: Iterable[tuple[Path, object]], hint: str = "remove or change one") -> Iterator[Problem]:
+    """Each name that an earlier place has too. An empty one is no name."""
+    seen = set()
+    for path, name in named:
+        if name in seen:
+            yield Problem(f"the {what} {quoted(name)} is used twice", hint, path)
+        elif name:
+            seen.add(name)
+
+
+def unique(key: str, what: str) -> Rule:
+    def check(items: list[Data]) -> Iterable[Problem]:
+        return repeats(what, (((n, key), item.get(key)) for n, item in enumerate(items))) if len(items) > 1 else ()
+
+    return check
+
+
+def at_most(count: int, what: str) -> Rule:
+    def check(items: Collection[object]) -> Iterator[Problem]:
+        if len(items) > count:
+            yield Problem(f"there are {len(items)} {what}, and the limit is {count}", f"keep to {count}")
+
+    return check
+
+
+# Scalars
+
+
+def holds(test: Callable[[Any], object], complaint: str, hint: str) -> Rule:
+    """The message is the value and then the `complaint`."""
+
+    def check(value: object) -> Iterable[Problem]:
+        return (
+            () if test(value) else [Problem(f"{quoted(value) if isinstance(value, str) else value} {complaint}", hint)]
+        )
+
+    return check
+
+
+def matches(pattern: str, what: str, hint: str) -> Rule:
+    """Most patterns are never needed in a run, and the others see the same few names again and again."""
+    return lru_cache(1024)(holds(lambda text: re.fullmatch(pattern, text, re.DOTALL), f"is not {what}", hint))
+
+
+def choice(*choices: str, what: str = "one of the choices") -> Rule:
+    def check(text: str) -> Iterator[Problem]:
+        if text not in choices:
+            yield Problem(f"{quoted(text)} is not {what}", suggestion(text, choices))
+
+    return check
+
+
+def between(least: int, most: int, what: str) -> Rule:
+    hint = f"write a number from {least} to {most}"
+    return lambda number: () if least <= number <= most else [Problem(f"{number} is not {what}", hint)]
+
+
+def at_least(least: int) -> Rule:
+    return lambda number: () if number >= least else [Problem(f"{number} is too small", f"write {least} or more")]

@@ -1,0 +1,92 @@
+import json
+
+import pytest
+import yaml
+
+from fleetgen.kubernetes.custom_resources import cel
+from fleetgen.schemas.library import KUBERNETES_TABLE
+from tests.support.needs import ROOT
+from tests.support.pods import load_all
+from tests.support.sandbox import CLUSTERS, POOLS, SETTINGS, Sandbox
+from tests.support.verdicts import WIDGET_CASES, WIDGET_CRD, findings_of
+
+
+@pytest.mark.parametrize(("data", "at"), WIDGET_CASES)
+def test_a_sites_crd_is_applied_as_the_server_applies_it(data, at):
+    assert [finding.origin.path or "(root)" for finding in findings_of(data)] == ([at] if at else [])
+
+
+def test_the_library_can_run_every_built_in_rule():
+    rules = []
+    json.loads(KUBERNETES_TABLE.read_bytes(), object_hook=lambda one: rules.extend(one.get("x-rules", ())) or one)
+    assert len(rules) > 70
+    assert [rule for rule in rules if cel.compiled(rule["rule"]) is None] == []
+
+
+def test_a_rule_runs_once_for_equal_values(monkeypatch):
+    runs, compiled = [], cel.compiled
+    monkeypatch.setattr(cel, "compiled", lambda rule: runs.append(rule) or compiled(rule))
+    verdicts = [cel.verdict("self.once == [1]", {"once": [number]}) for number in (1, 2, 1, 2)]
+    assert (verdicts, len(runs)) == ([True, False, True, False], 2)
+
+
+@pytest.mark.parametrize(
+    ("keys", "marked"),
+    [
+        ("extra_labels: {karpenter.sh/mine: x}", "x"),
+        ("extra_labels: {karpenter.k8s.aws/mine: x}", "x"),
+        ("extra_labels: {kubernetes.io/hostname: x}", "x"),
+        ("ami_selector_tags: {'': x}", "x"),
+        ("node_class: {spec: {tags: {a: b, karpenter.sh/nodepool: c, d: e}}}", "c"),
+        ("node_class: {spec: {amiFamily: AL2}}", "AL2"),
+        (
+            "node_pool: {spec: {template: {spec: {requirements: [{key: karpenter.sh/a, operator: Exists}]}}}}",
+            "karpenter.sh/a",
+        ),
+    ],
+)
+def test_a_broken_rule_marks_the_value_that_breaks_it(project, keys, marked):
+    assert project.marked(project.append(POOLS, keys, 8).finding("invalid-value")) == marked
+
+
+def test_the_rules_of_a_sites_crd_hold_for_built_in_output_too(project):
+    crd = json.loads(json.dumps(WIDGET_CRD))
+    crd["spec"] |= {"group": "karpenter.sh", "names": {"kind": "NodePool"}}
+    rule = {
+        "rule": "!self.metadata.name.contains('p5')",
+        "message": "no p5",
+    }
+    spec = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    schema = {"type": "object", "properties": {"spec": spec}, "x-kubernetes-validations": [rule]}
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = schema
+    project.write("crds/pools.yaml", yaml.safe_dump(crd)).write(SETTINGS, "crds: [crds]")
+    assert project.finding("invalid-value").message == "no p5"
+
+
+def with_every_built_in_object(project):
+    project.append(POOLS, "capacity_type: reserved\ncapacity_reservation_ids: [cr-1]\nweight: 5", 8)
+    project.append(POOLS, "ami_selector_tags: {team: ci}\nextra_labels: {acme.dev/tier: fast}", 8)
+    project.append(CLUSTERS, "gke: {modules: [tpu], nodepools: {provisioner: none}, link_scan: {image: jax}}")
+    project.replace(CLUSTERS, "  east:\n", "  east:\n    modules: [pools, cpu]\n    arc: {delivery: flux}\n")
+    scan = "engine: none, instance_type: ct5p-hightpu-4t, tpu_topology: 2x2x4, link_scan: {workload: jobset}"
+    project.write("defs/tpu/scan.yaml", f"runner: {{name: scan, {scan}}}")
+    ray = "engine: ray, instance_type: t4g.2xlarge, vcpu: 1, memory: 1Gi, max_runners: 1, ray: {image: ray}"
+    return project.write("defs/cpu/ray.yaml", f"runner: {{name: ray, {ray}}}")
+
+
+def test_built_in_output_keeps_to_the_rules_that_it_is_spared(project):
+    built = with_every_built_in_object(project).build()
+    files = [(path, text) for cluster in built.files.values() for path, text in cluster.items()]
+    files += [(path, data.decode()) for path, data in Sandbox(ROOT / "out").snapshot().items()]
+    documents = [one for path, text in files if path.endswith(".yaml") for one in load_all(text) if "kind" in one]
+    assert {one["kind"] for one in documents} >= {"NodePool", "EC2NodeClass", "HelmRelease", "JobSet", "RayCluster"}
+    assert [finding for one in documents for finding in findings_of(one)] == []
+
+
+def loads_cel(project):
+    return "cel_expr_python" in project.run("validate", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+
+
+def test_the_library_is_loaded_only_for_what_a_rule_could_refuse(project):
+    assert not loads_cel(with_every_built_in_object(project))
+    assert loads_cel(project.append(POOLS, "node_class: {spec: {tags: {team: ci}}}", 8))
