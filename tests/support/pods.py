@@ -29,6 +29,46 @@ def as_the_hook_creates(template, mode="kubernetes-novolume"):
     return {"metadata": template.get("metadata", {}), "spec": spec | given}
 
 
+def as_the_kubelet_sees(template):
+    """A pod that is bound by name, reduced so that the scheduler applies only the kubelet's own checks to it.
+
+    Those are resources, host ports, node selectors and affinity, and NoExecute taints.
+    """
+    spec = {key: value for key, value in template["spec"].items() if key != "topologySpreadConstraints"}
+    affinity = {key: value for key, value in spec.get("affinity", {}).items() if key == "nodeAffinity"}
+    tolerations = [*spec.get("tolerations", ()), {"operator": "Exists", "effect": "NoSchedule"}]
+    return {"spec": spec | {"affinity": affinity, "tolerations": tolerations}}
+
+
+def as_kuberay_creates(cluster):
+    """The head pod, and a worker pod by the name of its group."""
+
+    def added(name, cpu, memory):
+        amounts = {"cpu": cpu, "memory": memory}
+        return {"name": name, "image": "stand-in", "resources": {"requests": amounts, "limits": amounts}}
+
+    spec = copy.deepcopy(cluster["spec"])
+    head = spec["headGroupSpec"]["template"]
+    workers = {group["groupName"]: group["template"] for group in spec["workerGroupSpecs"]}
+    if spec.get("enableInTreeAutoscaling"):
+        chosen = {key: value for key, value in spec.get("autoscalerOptions", {}).items() if key == "resources"}
+        head["spec"]["containers"].append(added("autoscaler", "500m", "512Mi") | chosen)
+    for name, pod in {"headgroup": head, **workers}.items():
+        labels = {
+            "cluster": cluster["metadata"]["name"],
+            "group": name,
+            "node-type": "head" if pod is head else "worker",
+        }
+        pod["metadata"]["labels"] |= {f"ray.io/{key}": value for key, value in labels.items()}
+    for worker in workers.values():
+        worker["spec"].setdefault("initContainers", []).append(added("wait-gcs-ready", "200m", "256Mi"))
+    for pod in (head, *workers.values()):
+        ports = pod["spec"]["containers"][0].setdefault("ports", [])
+        if all(port.get("name") != "metrics" for port in ports):
+            ports.append({"name": "metrics", "containerPort": 8080})
+    return head, workers
+
+
 def pod_templates(data):
     """Every pod template inside a document: in custom resources, chart values and hook ConfigMaps."""
     if isinstance(data, list):
