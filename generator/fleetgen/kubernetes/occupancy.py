@@ -17,6 +17,7 @@ class Occupancy:
         self._taken: dict[Place, Resources] = {}
         self._pools: dict[Place, str] = {}
         self._pods: list[tuple[PodShape, list[Host]]] = []
+        self._occupied: dict[Place, Host] = {}
 
     def hosts(self, reach: Reach, offers: Iterable[Offer]) -> list[Host]:
         """Each node once: where pools share a type, a node is taken to be of the one that suits the pod best."""
@@ -27,6 +28,8 @@ class Occupancy:
                 host = Host(offer.supply, place, self._seats(offer, place))
                 is_barred = any(host.domain(key) in domains for key, domains in barred)
                 hosts[place] = host._replace(seats=0) if is_barred else host
+        for place, taken in self._occupied.items():
+            hosts[place] = hosts.get(place, taken)._replace(residents=taken.residents)
         return list(hosts.values())
 
     def room(self, reach: Reach, offers: list[Offer]) -> int:
@@ -43,6 +46,7 @@ class Occupancy:
         for place, pods in bound.items():
             supply = hosts[place].supply
             self._taken[place] = self._taken.get(place, Resources()) + demands[supply] * pods
+            self._occupied[place] = Host(supply, place, residents=hosts[place].residents + (reach.pod,) * pods)
             if supply.is_pool:
                 self._pools[place] = supply.name
         if bound:

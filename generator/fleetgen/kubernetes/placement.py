@@ -9,7 +9,7 @@ from functools import cached_property
 from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.occupancy import Occupancy
 from fleetgen.kubernetes.reach import Offer, Reach, reach_of, reach_of_work
-from fleetgen.kubernetes.refusal import Refusal, refusal
+from fleetgen.kubernetes.refusal import Refusal, refusal, refusal_by_the_kubelet
 from fleetgen.kubernetes.topology import Host, fill, own_spreads, together_by
 from fleetgen.model.finding import Origin, Subject
 from fleetgen.model.labels import Requirement
@@ -62,6 +62,8 @@ class Placement(Subject):
         if self.caps and self.caps.stopped_by == "exclude_regions":
             return []
         work = refusal(self.work, self.own_offers, self.workload.intent)
+        if self.workload.follows_companion:
+            work = work or refusal_by_the_kubelet(self.workload.pod, self.work, self.own_offers)
         beside = refusal(self.companion, self.companion.offers, None) if self.companion else None
         is_repeat = work and beside and work.fleet_requirement == beside.fleet_requirement
         return [one for one in (work, None if is_repeat else beside) if one]

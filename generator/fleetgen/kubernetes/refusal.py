@@ -1,11 +1,13 @@
 """Why no node admits a pod."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from fleetgen.kubernetes.matching import Match, doubtful, is_outside_the_region, match, match_at
 from fleetgen.kubernetes.reach import Offer, Reach
 from fleetgen.model.labels import FLEET_LABEL, Requirement
+from fleetgen.model.pod import PodShape
 from fleetgen.model.supply import NodeSupply, Obstacle
 from fleetgen.model.workload import Intent
 
@@ -39,6 +41,17 @@ def refusal(reach: Reach, offers: Sequence[Offer], intent: Intent | None) -> Ref
     if not meant or (is_outside and not intent):
         return Refusal(reach, None, anywhere, by_location=is_outside)
     return min((_by_a_supply(reach, supply) for supply in meant), key=_distance)
+
+
+def refusal_by_the_kubelet(pod: PodShape, reach: Reach, offers: Sequence[Offer]) -> Refusal | None:
+    """For a pod that is bound to the node of the one in `reach`. Only a NoExecute taint keeps such a pod out."""
+
+    def trial(supply: NodeSupply) -> Refusal:
+        evicting = (taint for taint in supply.taints if taint.effect == "NoExecute")
+        return Refusal(replace(reach, pod=pod), supply, Match(taint=match(pod.needs, {}, evicting).taint))
+
+    trials = [trial(offer.supply) for offer in offers]
+    return None if any(one.match.admits for one in trials) else next(iter(trials), None)
 
 
 def _by_the_inventory(reach: Reach, offers: Sequence[Offer]) -> Refusal | None:

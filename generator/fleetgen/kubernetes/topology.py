@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fleetgen.kubernetes.matching import label_at
+from fleetgen.kubernetes.matching import UNSTATED, label_at
 from fleetgen.model.labels import HOST_LABEL
 from fleetgen.model.location import Place
 from fleetgen.model.pod import PodShape, Spread
@@ -21,6 +21,8 @@ class Host(NamedTuple):
     """How many of the pod it has room for."""
     is_selected: bool = True
     is_tolerated: bool = True
+    residents: tuple[PodShape, ...] = ()
+    """The pods that are on it already."""
 
     def domain(self, key: str) -> str | None:
         return self.place.host if key == HOST_LABEL else label_at(self.supply, self.place, key)
@@ -47,7 +49,8 @@ def own_spreads(pod: PodShape) -> list[Spread]:
 def fill(pod: PodShape, hosts: Sequence[Host], most: float = math.inf) -> Counter[Place]:
     """The pods on each host once no further one binds, or `most` have.
 
-    The first pod decides where an affinity keeps the rest. It is taken to land in the place with most room.
+    An affinity keeps them beside a resident that it selects, or else beside the first of them. That one is
+    taken to land in the place with most room.
     """
     return max(fills(pod, hosts, most), key=Counter.total, default=Counter())
 
@@ -56,23 +59,24 @@ def fills(pod: PodShape, hosts: Sequence[Host], most: float = math.inf) -> Itera
     """The same, for each place that the first pod may land in."""
     keys = together_by(pod)
     groups: dict[tuple[str | None, ...], list[Host]] = {}
+    beside = _beside_residents(pod, hosts)
     for host in hosts:
-        if host.seats:
+        if host.seats and all(host.domain(key) in domains for key, domains in beside):
             groups.setdefault(tuple(map(host.domain, keys)), []).append(host)
-    spreads = [(spread, _count_domains(spread, hosts)) for spread in own_spreads(pod)]
+    spreads = [(spread, [host for host in hosts if host.counts_for(spread)]) for spread in own_spreads(pod)]
     apart = {term.key for term in pod.repels(pod)}
 
     def tallies() -> list[_Tally]:
-        even = [
-            _Tally(one.term.key, one.max_skew, count if count >= one.min_domains else None) for one, count in spreads
-        ]
-        return even + [_Tally(key, 1, None) for key in sorted(apart)]
+        return [_tally(*one) for one in spreads] + [_Tally(key, 1, None) for key in sorted(apart)]
 
     return (_fill(group, tallies(), most) for group in groups.values())
 
 
-def _count_domains(spread: Spread, hosts: Iterable[Host]) -> int:
-    return len({host.domain(spread.term.key) for host in hosts if host.counts_for(spread)} - {None})
+def _beside_residents(pod: PodShape, hosts: Sequence[Host]) -> list[tuple[str, set[str | None]]]:
+    """By label, the domains that its affinity keeps it in. Only a resident that all of the terms select counts."""
+    anchors = [host for host in hosts for one in host.residents if all(term.selects(one) for term in pod.affinity)]
+    found = ((term.key, {host.domain(term.key) for host in anchors} - {None}) for term in pod.affinity)
+    return [(key, domains) for key, domains in found if domains and UNSTATED not in domains]
 
 
 class _Tally:
@@ -101,6 +105,17 @@ class _Tally:
         self._pods[domain] += 1
         self._domains_with[self._pods[domain]] += 1
         self._fewest += not self._domains_with[self._fewest]
+
+
+def _tally(spread: Spread, hosts: Sequence[Host]) -> _Tally:
+    """Of the hosts that count for a spread, with the pods on them that it selects."""
+    key = spread.term.key
+    domains = len({host.domain(key) for host in hosts} - {None})
+    tally = _Tally(key, spread.max_skew, domains if domains >= spread.min_domains else None)
+    for domain in (host.domain(key) for host in hosts for one in host.residents if spread.term.selects(one)):
+        if domain is not None:
+            tally.add(domain)
+    return tally
 
 
 def _fill(hosts: list[Host], tallies: list[_Tally], most: float) -> Counter[Place]:
