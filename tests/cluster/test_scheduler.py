@@ -14,16 +14,27 @@ from tests.support.scheduling import pinned, trial_on
 
 pytestmark = pytest.mark.slow
 
-# Its nominal size. A pod takes all of a host's chips, so what GKE reserves does not change the count.
-TPU_HOST = NodeKind(
-    {
-        TYPE: "ct6e-standard-8t",
-        "cloud.google.com/gke-tpu-accelerator": "tpu-v6e-slice",
-        "cloud.google.com/gke-tpu-topology": "2x4",
-    },
-    [{"key": "google.com/tpu", "value": "present", "effect": "NoSchedule"}],
-    {"cpu": "360", "memory": "1440Gi", "google.com/tpu": "8", "pods": "110"},
-)
+
+def gke_node(name, taint, size, labels):
+    """With its default taint, at its nominal size: what GKE reserves does not change the example's counts."""
+    key, value = taint.split("=")
+    return NodeKind(
+        {TYPE: name} | labels, [{"key": key, "value": value, "effect": "NoSchedule"}], size | {"pods": "110"}
+    )
+
+
+GKE_NODES = [
+    gke_node(
+        "ct6e-standard-8t",
+        "google.com/tpu=present",
+        {"cpu": "360", "memory": "1440Gi", "google.com/tpu": "8"},
+        {"cloud.google.com/gke-tpu-accelerator": "tpu-v6e-slice", "cloud.google.com/gke-tpu-topology": "2x4"},
+    ),
+    gke_node("g2-standard-24", "nvidia.com/gpu=present", {"cpu": "24", "memory": "96Gi", "nvidia.com/gpu": "2"}, {}),
+    gke_node(
+        "c4a-standard-16", "kubernetes.io/arch=arm64", {"cpu": "16", "memory": "64Gi"}, {"kubernetes.io/arch": "arm64"}
+    ),
+]
 
 
 @pytest.fixture
@@ -50,12 +61,12 @@ def test_each_shape_of_the_example_fills_its_nodes_as_predicted(plane, example):
         if name in tried or name in ("sweep", "infer", "v5p-64"):  # Parsl and a link scan
             continue
         deployment = deployed(example, cluster, name, built)
-        deployment.kinds.append(TPU_HOST)
+        deployment.kinds += GKE_NODES
         with trial_on(plane) as trial:
             tried[name] = len(started(trial, deployment))
         per_node, holds = prediction(built, name, cluster)
         assert tried[name] == (2 * per_node[deployment.runner["instance_type"]] if holds is None else holds), name
-    assert len(tried) == 11
+    assert len(tried) == 13
     assert [tried[f"h100-{gpus}"] for gpus in (1, 2, 4, 8)] == [48, 24, 12, 6]
 
 
