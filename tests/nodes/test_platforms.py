@@ -107,12 +107,12 @@ def test_a_custom_type_gets_its_platforms_reserve(managed):
     assert project.build().placement("r", "main").home.fit.node.allocatable["cpu"] == 7820
 
 
-def test_a_node_group_keeps_to_a_stated_vm_memory_overhead(managed):
+def test_a_node_group_keeps_to_the_vm_memory_overhead_unless_only_its_platform_is_stated(managed):
     def mib(nodepools):
         project = managed("instance_type: a1.large", nodepools=nodepools)
         return project.build().placement("r", "main").home.fit.node.allocatable["memory"] >> 20
 
-    assert mib("vm_memory_overhead: 0.075") == 3055 != mib("")
+    assert mib("platform: eks, vm_memory_overhead: 0.075") == mib("") == 3055 != mib("platform: eks")
 
 
 def test_a_region_that_lacks_the_runners_type_is_a_warning(managed):

@@ -24,6 +24,18 @@ class PerCluster:
     clusters: dict[str, "YamlNode"]
 
 
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    """`{$patch: delete}` in a pass-through block."""
+
+    fields: tuple[tuple[str, str], ...] = ()
+    """In a list: what the items that are to go have, such as their name."""
+
+    def data(self) -> dict[str, str]:
+        return {**dict(self.fields), PATCH: "delete"}
+
+
+PATCH = "$patch"
 _HOLDERS = (dict, list, PerCluster)
 _JSON_SCALARS = (str, int, float)
 
@@ -116,7 +128,9 @@ class YamlNode:
             return {key: node.data() for key, node in value.items()}
         if isinstance(value, list):
             return [node.data() for node in value]
-        return value if value is None or isinstance(value, _JSON_SCALARS) else str(value)
+        if value is None or isinstance(value, _JSON_SCALARS):
+            return value
+        return value.data() if isinstance(value, Deletion) else str(value)
 
     def leaves(self, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], "YamlNode"]]:
         """Every scalar, list and empty mapping, with the keys that lead to it."""

@@ -1,23 +1,26 @@
 """What templates are given for a pod, and which of a def's lines each of those values comes from."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
+from fleetgen.engines.pod_defaults import PodDefaults
 from fleetgen.engines.tolerations import default_tolerations
-from fleetgen.kubernetes.merge import without
+from fleetgen.kubernetes.merge import completed, without
 from fleetgen.model.finding import Origin, Path
 from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, HARD_AFFINITY, TYPE_LABEL
 from fleetgen.model.location import LEVELS
 from fleetgen.model.resources import CPU, DISK, MEMORY, requests_and_limits
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
+from fleetgen.render.output import Overlay
 from fleetgen.render.views import View
 
 _SIZE_KEYS = {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
 _PLACEMENT = ("schedulerName", "nodeSelector", "tolerations", "affinity", "topologySpreadConstraints")
-_OUTRANKING = {*_SIZE_KEYS.values(), "gpu", "image", "env", "node_selector", "scheduler_name"}
+_OUTRANKING = {*_SIZE_KEYS.values(), "gpu", "limits", "image", "env", "node_selector", "scheduler_name"}
 """The keys that set one value, which a pass-through block could set too."""
 _MAIN = ("containers", 0)
 _NODE_AFFINITY = ("affinity", "nodeAffinity", HARD_AFFINITY, "nodeSelectorTerms", 0, "matchExpressions")
@@ -26,12 +29,16 @@ _NODE_AFFINITY = ("affinity", "nodeAffinity", HARD_AFFINITY, "nodeSelectorTerms"
 class PodValues:
     """Built step by step. Each step keeps plain values for the template, and notes the key that they come from."""
 
-    def __init__(self, cluster: Cluster, runner: Runner, container: str, labels: dict[str, str]) -> None:
-        """`container` names the one that does the work."""
+    def __init__(
+        self, cluster: Cluster, runner: Runner, container: str, labels: dict[str, str], *, is_bare: bool = False
+    ) -> None:
+        """`container` names the one that does the work. A bare pod gets nothing that nobody asked for."""
         self._cluster, self._runner, self._container, self._labels = cluster, runner, container, labels
-        self._resources: Mapping[str, str] = {}
-        self._env: dict[str, str] = {}
+        self._is_bare = is_bare
+        self._resources: dict[str, Mapping[str, str]] = {}
+        self._env: dict[str, Any] = {}
         self._placement: dict[str, Any] = {"nodeSelector": {}, "tolerations": [], "affinity": {}}
+        self._defaults = PodDefaults(container)
         self._notes: list[tuple[Path, Any, Path | Origin]] = []
         """A place in the pod's spec, what stands there, and the def's key or else the line that it comes from."""
 
@@ -39,8 +46,8 @@ class PodValues:
         return {
             "labels": self._labels,
             "placement": {key: self._placement[key] for key in _PLACEMENT if self._placement.get(key)},
-            "resources": requests_and_limits(self._resources),
-            "env": [{"name": name, "value": value} for name, value in self._env.items()],
+            "resources": self._resources,
+            "env": [_variable(name, value) for name, value in self._env.items()],
         }
 
     def sources(self) -> list[YamlNode]:
@@ -48,12 +55,13 @@ class PodValues:
         pairs = zip(self._notes, origins, strict=True)
         return [source(self._put(path, source(value, origin))) for (path, value, _), origin in pairs]
 
-    def blocks(self, inherited: Sequence[YamlNode], own: Sequence[YamlNode]) -> list[YamlNode]:
-        """The pass-through blocks in order. Those of the cluster lose what the def's own keys set."""
-        for path, value, key in self._notes if inherited else ():
+    def overlay(self, path: Path, inherited: Sequence[YamlNode], own: Sequence[YamlNode]) -> Overlay:
+        """For the pod at `path`, with the pass-through blocks. The cluster's lose what the def's own keys set."""
+        for where, value, key in self._notes if inherited else ():
             if not isinstance(key, Origin) and key[0] in _OUTRANKING and self._runner.sets(*map(str, key)):
-                inherited = [without(block, self._put(path, value)) for block in inherited]
-        return [*inherited, *own]
+                inherited = [without(block, self._put(where, value)) for block in inherited]
+        blocks = [block if self._is_bare else completed(block) for block in (*inherited, *own)]
+        return Overlay(blocks, path, self.sources, partial(self._defaults.apply, blocks) if self._defaults else None)
 
     def _put(self, path: Path, value: Any) -> dict[str, Any]:
         for step in reversed(path):
@@ -62,13 +70,45 @@ class PodValues:
             value["containers"][0]["name"] = self._container
         return {"spec": value}
 
-    def sized(self, requests: Mapping[str, str], origins: Mapping[str, Origin] | None = None) -> Self:
-        """A figure without an origin is the def's own size."""
-        self._resources = requests
+    def sized(self, requests: Mapping[str, str], origins: Mapping[str, Origin]) -> Self:
+        """With limits that are equal. A figure without an origin is the def's own."""
+        self._resources = requests_and_limits(requests) if requests else {}
         for name, amount in requests.items():
             key = _SIZE_KEYS.get(name, "gpu" if self._runner.sets("gpu") else "instance_type")
             for side in ("requests", "limits"):
-                self._notes.append(((*_MAIN, "resources", side, name), amount, (origins or {}).get(name, (key,))))
+                self._notes.append(((*_MAIN, "resources", side, name), amount, origins.get(name, (key,))))
+        return self
+
+    def with_own_size(self) -> Self:
+        requests = self._runner.size.as_requests()
+        self.sized(requests, {})
+        if self._runner.sets("limits"):
+            limits = own_limits(self._runner)
+            self._resources = {side: given for side, given in (("requests", requests), ("limits", limits)) if given}
+            for name, key in ((CPU, "vcpu"), (MEMORY, "memory")):
+                path = ("limits", key) if self._runner.sets("limits", key) else ("limits",)
+                self._notes.append(((*_MAIN, "resources", "limits", name), limits.get(name, "none"), path))
+        return self
+
+    def with_shared_memory(self, *, by_default: bool = True) -> Self:
+        """A pod has 64 MiB of /dev/shm, too little for accelerators that talk to each other."""
+        size = self._runner.source.get("shm_size")
+        needs_it = by_default and self._runner.size.accelerators > 1 and not self._is_bare
+        if size != "none" and (size or (needs_it and self._runner.source.get("os") != "windows")):
+            self._defaults.shared_memory = {"medium": "Memory"} | ({"sizeLimit": str(size)} if size else {})
+        return self
+
+    def with_default(self, field: str, key: str, *, value: Any) -> Self:
+        """In a mapping of the spec."""
+        self._defaults.fields[field, key] = value
+        return self
+
+    def with_default_variable(self, name: str, value: str) -> Self:
+        self._env = {name: value} | self._env
+        return self
+
+    def tolerating(self, key: str, value: str) -> Self:
+        self._placement["tolerations"].append({"key": key, "operator": "Equal", "value": value, "effect": "NoSchedule"})
         return self
 
     def running(self, image: str, inherited: YamlNode | None) -> Self:
@@ -83,17 +123,13 @@ class PodValues:
         """The def's variables, and then fleetgen's own."""
         self._env = self._runner.env | dict(added)
         for name in self._runner.env:
-            self._notes.append(((*_MAIN, "env", 0), {"name": name, "value": self._env[name]}, ("env", name)))
+            self._notes.append(((*_MAIN, "env", 0), _variable(name, self._env[name]), ("env", name)))
         return self
 
     def selecting(self, label: str, value: str, key: Path | Origin, *, tainted: bool = False) -> Self:
         self._placement["nodeSelector"][label] = value
         self._notes.append((("nodeSelector", label), value, key))
-        if tainted:
-            self._placement["tolerations"].append(
-                {"key": label, "operator": "Equal", "value": value, "effect": "NoSchedule"}
-            )
-        return self
+        return self.tolerating(label, value) if tainted else self
 
     def on_fleet(self, fleet: str, origin: Origin) -> Self:
         """For a side pod."""
@@ -145,7 +181,9 @@ class PodValues:
         """For the one pod of a runner that is placed: `within` and `spread` count those that have this label."""
         runner, labels = self._runner, self._cluster.location_labels
         own = {self._cluster.label("runner"): runner.name}
-        self._labels, siblings = self._labels | own, {"labelSelector": {"matchLabels": own}}
+        siblings = {"labelSelector": {"matchLabels": own}}
+        if runner.location.within or runner.location.spread or not self._is_bare:
+            self._labels = self._labels | own
         if within := runner.location.within:  # a rack's name is only unique in its zone, so each level above is shared
             shared = [level for level in LEVELS[: LEVELS.index(within) + 1] if level in labels]
             terms = [{"topologyKey": labels[level], **siblings} for level in shared]
@@ -162,3 +200,19 @@ class PodValues:
             self._placement["schedulerName"] = scheduler
             self._notes.append((("schedulerName",), scheduler, ("scheduler_name",)))
         return self
+
+
+def own_limits(runner: Runner) -> dict[str, str]:
+    """Those of the container that does the work. By default they are its requests."""
+    given = runner.source.get("limits", default={})
+    chosen = (
+        dict.fromkeys((CPU, MEMORY), "none")
+        if given == "none"
+        else {CPU: given.get("vcpu"), MEMORY: given.get("memory")}
+    )
+    limits = runner.size.as_requests() | {name: str(amount) for name, amount in chosen.items() if amount is not None}
+    return {name: amount for name, amount in limits.items() if amount != "none"}
+
+
+def _variable(name: str, value: Any) -> dict[str, Any]:
+    return {"name": name, **value} if isinstance(value, dict) else {"name": name, "value": value}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from fleetgen.documents.node import YamlNode
+from fleetgen.documents.node import PATCH, Deletion, YamlNode
 from fleetgen.model.labels import HARD_AFFINITY
 
 _IDENTIFIED_BY = {"volumeMounts": "mountPath", "requirements": "key", "topologySpreadConstraints": "topologyKey"}
@@ -23,23 +23,53 @@ def identity(key: str | int, items: list[Any]) -> str | None:
 def merged(base: Any, blocks: Iterable[YamlNode]) -> Any:
     """`base` with each pass-through block over it in turn."""
     for block in blocks:
-        base = overlaid(base, _completed(block.data()))
+        base = overlaid(base, block.data())
     return base
 
 
-def _completed(data: Any) -> Any:
-    """Gives a container that has only one of request and limit the other as well.
+def completed(template: YamlNode) -> YamlNode:
+    """A block for a pod, in which a container that has only one of request and limit has the other as well.
 
     Left alone, a LimitRange's small default limit would fall below the request and the pod be refused.
     """
-    if isinstance(data, dict):
-        for key in ("containers", "initContainers"):
-            for container in data.get(key) or ():
-                if resources := container.get("resources"):
-                    requests, limits = resources.get("requests", {}), resources.get("limits", {})
-                    resources.update(requests=limits | requests, limits=requests | limits)
-        _completed(data.get("spec"))
-    return data
+    spec = template.child("spec")
+    lists = {key: node for key, node in template.entries("spec").items() if key in ("containers", "initContainers")}
+    done = {key: node.holding(list(map(_with_both_sides, node.value))) for key, node in lists.items() if node.items()}
+    return template.holding(template.value | {"spec": spec.holding(spec.value | done)}) if spec and done else template
+
+
+def _with_both_sides(container: YamlNode) -> YamlNode:
+    if not (sides := container.entries("resources")):
+        return container
+    resources = container.value["resources"]
+    for side, other in (("requests", "limits"), ("limits", "requests")):
+        own = resources.value.get(side, YamlNode({}))
+        lent = {name: node for name, node in resources.entries(other).items() if not isinstance(node.value, Deletion)}
+        if lent and isinstance(own.value, dict):
+            sides = sides | {side: own.holding(lent | own.value)}
+    return container.holding(container.value | {"resources": resources.holding(sides)})
+
+
+def _is_deletion(data: Any) -> bool:
+    return isinstance(data, dict) and PATCH in data
+
+
+def _applied(over: Any) -> Any:
+    """What a block adds where there was nothing, and so nothing to delete."""
+    if isinstance(over, dict):
+        return {key: _applied(value) for key, value in over.items() if not _only_deletes(value)}
+    return [_applied(item) for item in over if not _is_deletion(item)] if isinstance(over, list) else over
+
+
+def _only_deletes(data: Any) -> bool:
+    inner = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    return _is_deletion(data) or (bool(inner) and all(map(_only_deletes, inner)))
+
+
+def _is_named_by(item: Any, deletion: dict[str, str]) -> bool:
+    return isinstance(item, dict) and all(
+        str(item.get(key)) == value for key, value in deletion.items() if key != PATCH
+    )
 
 
 def overlaid(base: Any, over: Any, key: str = "") -> Any:
@@ -47,14 +77,17 @@ def overlaid(base: Any, over: Any, key: str = "") -> Any:
     if isinstance(base, dict) and isinstance(over, dict):
         return _overlaid_mapping(base, over, key)
     if not (isinstance(base, list) and isinstance(over, list)):
-        return over
+        return _applied(over)
+    if deletions := [item for item in over if _is_deletion(item)]:
+        base = [item for item in base if not any(_is_named_by(item, deletion) for deletion in deletions)]
+        return overlaid(base, rest, key) if (rest := [item for item in over if not _is_deletion(item)]) else base
     if key in _ADDED_TO:
         return base + [item for item in over if item not in base]
     if key == "nodeSelectorTerms":  # terms are alternatives, and both sides must hold
         return [_both(ours, theirs) for ours in base for theirs in over] or base
     field = identity(key, base + over)
     if field is None:
-        return over
+        return _applied(over)
     items = list(base)
     positions = {item[field]: index for index, item in enumerate(base)}
     for item in over:
@@ -62,19 +95,21 @@ def overlaid(base: Any, over: Any, key: str = "") -> Any:
             index = positions.pop(item[field])
             items[index] = overlaid(items[index], item, key)
         else:
-            items.append(item)
+            items.append(_applied(item))
     return items
 
 
 def _overlaid_mapping(base: dict[str, Any], over: dict[str, Any], key: str) -> dict[str, Any]:
     if key == "volumes" and len(over) > 1 and not (base.keys() & over.keys()) - {"name"}:
-        return over  # a volume has one source
+        base = {}  # a volume has one source
     entries = dict(base)
     for choices in _EITHER:
         if key in ("env", "spec") and not choices.isdisjoint(over):
             entries = {name: value for name, value in entries.items() if name not in choices - over.keys()}
     for name, value in over.items():
         entries[name] = overlaid(entries.get(name), value, name)
+        if _is_deletion(value) or (not entries[name] and _only_deletes(value)):  # what a deletion empties goes too
+            del entries[name]
     return entries
 
 

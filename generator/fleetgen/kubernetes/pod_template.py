@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fleetgen.documents.document import Fragment
+from fleetgen.model.finding import Sourced
 
 
 class Variable(NamedTuple):
@@ -26,6 +27,23 @@ class Container:
         self.source = source
         self.name: str = source.get("name", default="")
         self.image: str | None = source.get("image")
+
+    @property
+    def command(self) -> list[str]:
+        return list(self.source.get("command", default=()))
+
+    @property
+    def arguments(self) -> list[str]:
+        return list(self.source.get("args", default=()))
+
+    @property
+    def has_env_from(self) -> bool:
+        return bool(self.source.get("envFrom"))
+
+    def limit(self, resource: str) -> Sourced[str] | None:
+        """None for no limit, and for one of nothing."""
+        amount = self.source["resources"]["limits"][resource]
+        return Sourced(str(amount.data), amount) if amount.data not in (None, 0, "0") else None
 
     def variable(self, name: str) -> Variable | None:
         """Of several with one name, the last counts."""
@@ -69,6 +87,24 @@ class PodTemplate:
     def fs_group(self) -> int | None:
         group: int | None = self.spec.get("securityContext", "fsGroup")
         return group
+
+    @property
+    def mounts_token(self) -> Sourced[bool | None]:
+        return self.spec["automountServiceAccountToken"].sourced()
+
+    def user_of(self, container: Container) -> Sourced[int | None]:
+        return self._security(container, "runAsUser")
+
+    def forbids_root(self, container: Container) -> Sourced[bool | None]:
+        return self._security(container, "runAsNonRoot")
+
+    def _security(self, container: Container, field: str) -> Sourced[Any]:
+        return (container.source["securityContext"][field] or self.spec["securityContext"][field]).sourced()
+
+    def claimed_modes(self, volume: str) -> Sourced[list[str]] | None:
+        """The access modes of an ephemeral volume's claim; None for any other kind of volume."""
+        claim = self.volumes[volume]["ephemeral"]
+        return claim["volumeClaimTemplate"]["spec"]["accessModes"].sourced([]) if claim else None
 
     def fields(self, *names: str) -> Iterator[tuple[str, Fragment]]:
         """Those of these fields of the spec that are set."""

@@ -11,7 +11,7 @@ from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_shape import pod_shape
 from fleetgen.kubernetes.pod_validation import has_valid_constraints
 from fleetgen.kubernetes.quotas import charges, quota_findings
-from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError
+from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError, Subject
 from fleetgen.model.pod import PodShape
 
 _MOST_REMEMBERED = 2000
@@ -60,6 +60,8 @@ class ObjectStore:
         self.findings: list[Finding] = []
         self.files: dict[str, list[Document]] = {}
         self.pods: list[CreatedPod] = []
+        self.judged: list[Subject] = []
+        """What was judged while it was read. Only the rules across clusters are yet to see it."""
         self._shapes = shapes
         self._objects: dict[str, dict[tuple[str, str], StoredObject]] = {}
         self._refused: set[tuple[str, str]] = set()

@@ -76,9 +76,8 @@ class Deployer:
         )
         findings += judge(*reading.subjects)
         findings = [replace(finding, clusters=(cluster.id,)) for finding in findings]
-        return Verdict(
-            reading.output.files, findings, take_notes(reading.subjects), reading.deployment if self._keep else None
-        )
+        notes = take_notes([*reading.store.judged, *reading.subjects])
+        return Verdict(reading.output.files, findings, notes, reading.deployment if self._keep else None)
 
     def _read(self, cluster: Cluster, failed: Collection[Origin]) -> _Reading:
         output = ClusterOutput(self._cache, cluster, Views(cluster, self._library, self._pool_views))
@@ -128,7 +127,7 @@ def _held_to_defs(
     subjects: Iterable[Subject], runners: dict[Origin, Runner], failed: Collection[Origin]
 ) -> Iterator[Subject]:
     for one in subjects:
-        if isinstance(one, Workload) and one.role is not Role.SERVICE and one.owner in runners:
+        if isinstance(one, Workload) and one.owner in runners and one.name == runners[one.owner].name:
             yield replace(one, intent=_intent(runners[one.owner], one, has_failed=one.owner in failed))
         else:
             yield one

@@ -95,7 +95,8 @@ class Runner(Subject):
     """Those of its fleet and class that the cluster deploys."""
     caps: Caps
     location: Location
-    env: dict[str, str]
+    env: dict[str, Any]
+    """Each value is text, or `{valueFrom: ...}`."""
     affinity: Affinity | None
     is_inventoried: bool
     """Whether the cluster's inventory lists its type or, if it has none, anything."""

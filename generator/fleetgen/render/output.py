@@ -31,6 +31,8 @@ class Overlay(NamedTuple):
     path: Path = ()
     sources: Sources = tuple
     """Of what the template itself puts there."""
+    defaults: Callable[[Any], Any] | None = None
+    """Completes what the template rendered, before the blocks go over it. It may be a site's, which has its own."""
 
 
 class RenderedDocument(NamedTuple):
@@ -113,7 +115,7 @@ class ClusterOutput:
         data = read[0]
         try:
             for overlay in overlays:
-                data = _merged_at(data, overlay.path, overlay.blocks) if overlay.blocks else data
+                data = _merged_at(data, overlay.path, overlay) if overlay.blocks or overlay.defaults else data
         except (LookupError, TypeError, AttributeError):
             message = "what it renders has no place for the pass-through blocks"
             raise FindingError("invalid-output", message, origin, "keep the built-in template's structure") from None
@@ -159,11 +161,11 @@ class ClusterOutput:
         seen[key] = owner
 
 
-def _merged_at(data: Any, path: Path, blocks: Sequence[YamlNode]) -> Any:
+def _merged_at(data: Any, path: Path, overlay: Overlay) -> Any:
     if not path:
-        return merged(data, blocks)
+        return merged(overlay.defaults(data) if overlay.defaults else data, overlay.blocks)
     changed = data.copy()
-    changed[path[0]] = _merged_at(data[path[0]], path[1:], blocks)
+    changed[path[0]] = _merged_at(data[path[0]], path[1:], overlay)
     return changed
 
 

@@ -8,6 +8,7 @@ from fleetgen.model.quantity import GIB, Quantity
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
+from fleetgen.schemas.extras import SHADOWED
 from fleetgen.schemas.library import Library
 
 View = dict[str, Any]
@@ -27,7 +28,7 @@ def _split(node: YamlNode) -> tuple[View, View]:
     extra: View = {}
     for key, child in node.value.items():
         if child.extra:
-            extra[key] = child.data()
+            extra[key.removeprefix(SHADOWED)] = child.data()
         elif isinstance(child.value, dict):
             built_in[key], below = _split(child)
             if below:

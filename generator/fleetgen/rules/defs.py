@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.resources import amount_text, noun
+from fleetgen.model.resources import CPU, MEMORY, amount_text, noun
 from fleetgen.model.text import listed
 from fleetgen.model.workload import Role, Workload
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
-from fleetgen.rules.registry import ERROR, finding, rule
+from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 from fleetgen.rules.sizes import size_key
 from fleetgen.schemas.library import Library
 
@@ -87,3 +87,18 @@ def has_other_caps_than_its_def(workload: Workload) -> Iterator[Finding]:
                 at=origin.at(),
                 hint="leave that to the def, and set it there",
             )
+
+
+@rule("limit-raises-request", WARNING, on=Workload)
+def limit_raises_request(workload: Workload) -> Iterator[Finding]:
+    """A `pod` block gives the main container only a limit. That becomes its request too, in place of the def's.
+
+    Use the def's `limits`, or write the request beside the limit.
+    """
+    pod = workload.pod
+    for name in (CPU, MEMORY) if workload.intent else ():
+        if workload.intent and pod.main.requests[name] > workload.intent.size[name] > 0:
+            origin = pod.request_origin(name)
+            if origin.steps[-3:-1] == ("resources", "limits"):
+                message = f"this raises the request to {pod.main.written[name]} too"
+                yield finding(message, at=origin, hint=f"remove it, and set limits.{size_key(name)} in the def")

@@ -455,3 +455,14 @@ no-device-plugin:
       vcpu: 22
       memory: 225Gi
       gpu: 1
+
+limit-raises-request:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 4
+      memory: 24Gi
+      pod:
+        spec:
+          containers: [{name: runner, resources: {limits: {cpu: 6}}}]

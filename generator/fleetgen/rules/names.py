@@ -18,19 +18,12 @@ def duplicate_name(cluster: Cluster) -> Iterator[Finding]:
     Rename one. Modules that no cluster deploys together may share names.
     """
     named: dict[str, Runner] = {}
-    labelled: dict[str, Runner] = {}
     for runner in cluster.runners:
-        label = runner.values.label
         if (first := named.setdefault(slug(runner.name), runner)) is not runner:
             same = f"two runners are called {runner.name}"
             message = same if first.name == runner.name else f"{first.name} and {runner.name} give the same objects"
-        elif label and (first := labelled.setdefault(slug(label), runner)) is not runner:
-            message = f"with their prefixes, {first.name} and {runner.name} are both {label}"
-        else:
-            continue
-        yield finding(
-            message, at=runner.owner, hint="rename one", related=[Related(first.owner, "the other")], about=[runner]
-        )
+            other = [Related(first.owner, "the other")]
+            yield finding(message, at=runner.owner, hint="rename one", related=other, about=[runner])
     pools: dict[str, Pool] = {}
     for pool in (pool for pool in cluster.pools if not pool.excluded):
         if (twin := pools.setdefault(pool.name, pool)) is not pool:

@@ -1,4 +1,4 @@
-"""The rules that the stages before and after the checks report by themselves."""
+"""The rules that the stages report by themselves, or that several families share."""
 
 from fleetgen.rules.registry import ERROR, WARNING, declare
 
@@ -77,4 +77,20 @@ declare(
     or whether a feature gate is on.
 
     Give the figure in a `machine` def, or accept the warning with `allow`.""",
+)
+
+declare(
+    "first-job-fails",
+    ERROR,
+    """The objects deploy and their pods schedule, but a runner cannot start, or cannot run its first job.
+
+    Follow the hint. Most of these come from a user, a permission or a version that does not suit the image.""",
+)
+
+declare(
+    "first-job-may-fail",
+    WARNING,
+    """A first job fails, unless something that fleetgen cannot see helps: a Role, the image, or the kind of volume.
+
+    Follow the hint, or accept it with `allow` once a job has run.""",
 )

@@ -8,6 +8,7 @@
 #   x-refused       keys that are set elsewhere, each with the key to use
 #   x-positive      a quantity may not be 0
 #   x-not-null      an empty value is an error, not a key that is not set
+#   x-since         the release that added the key. A site that declares a key of that name keeps its own
 #   x-switch        `true` stands for the cluster's block of the same name, and a mapping goes over that
 #   x-same-as       the key beside it whose value it has by default
 #   x-unexplained   `explain` leaves it out

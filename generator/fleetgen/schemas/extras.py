@@ -8,6 +8,8 @@ from fleetgen.schemas.library import Schema
 
 GROUP: Schema = {"type": "object", "additionalProperties": False}
 """Stands for `a` where only `a.b` is declared."""
+SHADOWED = "extra."
+"""Goes before a site's key that has the name of a newer built-in one, so that nothing takes it for that."""
 
 
 class ExtraKeys:

@@ -24,6 +24,24 @@ runner:
     memory:
       anyOf: [{$ref: '#/$defs/memory', x-positive: true}, {enum: [none]}]
       description: Memory per runner, with its unit, or `none`. Required likewise.
+    limits:
+      x-needs: [pods, jobs]
+      x-since: 2
+      anyOf:
+        - {enum: [none]}
+        - type: object
+          additionalProperties: false
+          properties:
+            vcpu: {anyOf: [{$ref: '#/$defs/cpu', x-positive: true}, {enum: [none]}], description: The limit on CPU.}
+            memory: {anyOf: [{$ref: '#/$defs/memory', x-positive: true}, {enum: [none]}], description: And on memory.}
+      description: By default they equal the requests, which a pod needs for CPUs of its own. `none` is neither.
+    shm_size:
+      x-needs: [pods, jobs]
+      x-since: 2
+      anyOf: [{$ref: '#/$defs/memory', x-positive: true}, {enum: [none]}]
+      description: >-
+        The size of `/dev/shm`, which counts as the pod's memory. With several accelerators it may by default
+        take all of that. A pod that mounts its own keeps it.
     gpu:
       $ref: '#/$defs/count'
       maximum: 1024
@@ -79,13 +97,20 @@ runner:
       x-needs: [pods]
       description: Further tolerations for the pod that does the work.
     env:
-      description: Environment variables for the work.
+      description: 'Environment variables for the work. A value is text, or `{valueFrom: ...}`.'
       type: object
       propertyNames:
         type: string
         pattern: '^[-._A-Za-z][-._A-Za-z0-9]*$'
         x-hint: a variable's name has letters, digits, _, - and ., and does not start with a digit
-      additionalProperties: {type: string}
+      additionalProperties:
+        anyOf:
+          - {type: string}
+          - type: object
+            additionalProperties: false
+            required: [valueFrom]
+            properties:
+              valueFrom: {$ref: '#/$defs/k8s.EnvVarSource', x-fixed: true}
     image:
       $ref: '#/$defs/image'
       description: The image that does the work. In the Kubernetes container modes the workflow sets it.

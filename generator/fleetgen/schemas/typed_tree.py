@@ -6,12 +6,12 @@ The schema is only a guide here. What does not fit it is left as it was written,
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from fleetgen.documents.node import FAULT, PerCluster, YamlNode
+from fleetgen.documents.node import FAULT, PATCH, Deletion, PerCluster, YamlNode
 from fleetgen.documents.reader import is_null
 from fleetgen.errors import BadValueError
 from fleetgen.model.text import nearest, quoted, suggestion
 from fleetgen.schemas import credentials, values
-from fleetgen.schemas.extras import GROUP
+from fleetgen.schemas.extras import GROUP, SHADOWED
 from fleetgen.schemas.library import Library, Schema
 from fleetgen.schemas.scope import Reference, Scope
 
@@ -86,6 +86,8 @@ class TreeTyper:
     def _typed(self, node: YamlNode, written: Any, scope: Scope, path: Keys) -> YamlNode:
         written = written if type(written) is dict else _ANYTHING
         forms = self._forms.get(id(written)) or self._forms_of(written, scope.foreign)
+        if scope.partial and not scope.foreign and PATCH in node.entries():
+            return _deletion(node, scope)
         if "x-pass-through" in forms.schema:
             scope = scope.but(per_cluster=False, partial=True)
             typed = self._any_shape(node, forms, scope, path)
@@ -123,7 +125,7 @@ class TreeTyper:
                 forms[0] if len(forms) == 1 else next((f for f in forms if key in f.get("properties", ())), forms[0])
             )
             if (typed := self._entry(key, child, schema, scope, (*path, key))) is not None:
-                entries[key] = typed
+                entries[SHADOWED + key if typed.extra and key in schema.get("properties", ()) else key] = typed
         if path[-1:] == ("env",):
             _refuse_secret_variables(entries, scope)
         mapping = node.holding(entries)
@@ -134,6 +136,13 @@ class TreeTyper:
     def _entry(self, key: str, child: YamlNode, schema: Schema, scope: Scope, path: Keys) -> YamlNode | None:
         """None if it is not set."""
         inner = schema.get("properties", _ANYTHING).get(key)
+        if (
+            isinstance(inner, dict)
+            and "x-since" in inner
+            and not scope.partial
+            and key in scope.extras.names(path[:-1])
+        ):
+            return self._extra(child, scope, path)  # the site had a key of this name before fleetgen did
         if inner is None and "patternProperties" not in schema:
             inner = schema.get("additionalProperties")
             if inner is False and not scope.foreign:
@@ -142,7 +151,7 @@ class TreeTyper:
             if isinstance(inner, dict) and "x-not-null" in inner:
                 return scope.fault(YamlNode(key, child.key, child.key), f"{key} has no value", inner["x-hint"])
             return None
-        if "x-refused" in schema and key in schema["x-refused"]:
+        if key in schema.get("x-refused", ()) and PATCH not in child.entries():
             hint = f"remove it, and set {schema['x-refused'][key]}"
             scope.report("invalid-value", f"{key} has a key of its own", child.key or child.at(), hint)
             return child.holding(FAULT)
@@ -178,6 +187,18 @@ class TreeTyper:
             if not is_null(child)
         }
         return node.holding(PerCluster(default.holding(FAULT) if unknown_keys else default, own))
+
+
+def _deletion(node: YamlNode, scope: Scope) -> YamlNode:
+    fields = {key: child.value for key, child in node.value.items() if key != PATCH}
+    is_item = node.key is None
+    if node.value[PATCH].value != "delete":
+        hint = "write $patch: delete; to replace something, delete it in a lower layer"
+        return scope.fault(node.value[PATCH], "delete is the only $patch", hint)
+    if is_item != bool(fields) or not all(isinstance(value, str) for value in fields.values()):
+        hint = "write {name: NAME, $patch: delete}" if is_item else "write {$patch: delete} as the key's whole value"
+        return scope.fault(node.value[PATCH], "this does not say what is to be deleted", hint)
+    return node.holding(Deletion(tuple(fields.items())))
 
 
 def _scalar(node: YamlNode, forms: _Forms, scope: Scope) -> YamlNode:

@@ -131,6 +131,6 @@ def first_typed(node: YamlNode, alternatives: list[Schema], *, foreign: bool) ->
             return value, {} if foreign else schema
     if not errors:
         return value, {}
-    if len(alternatives) == 1 or node.value.lstrip("+-").isdigit():
+    if len(alternatives) == 1 or node.value.lstrip("+-").isdigit() or (len(errors) == 1 and node.value[:1].isdigit()):
         raise errors[0]
     raise type(errors[0])(errors[0].message, f"write {wanted(*alternatives)}")

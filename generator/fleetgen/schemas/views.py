@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fleetgen.documents.node import FAULT, PerCluster, YamlNode
+from fleetgen.documents.node import FAULT, Deletion, PerCluster, YamlNode
 from fleetgen.model.finding import Origin, Path
 
 DEFAULT = "default"
@@ -12,9 +12,13 @@ _JSON_SCALARS = (str, int, float, bool, type(None))
 
 
 def data_by_cluster(node: YamlNode) -> dict[str, Any]:
-    """Plain data for DEFAULT, and for each cluster that is named in the tree. A site's own keys are left out."""
+    """Plain data for DEFAULT, and for each cluster that is named in the tree. Less deletions and a site's keys."""
     default, own = _data(node)
     return {cluster: data for cluster, data in {DEFAULT: default, **(own or {})}.items() if data is not _UNSET}
+
+
+def _is_judged(node: YamlNode) -> bool:
+    return not node.extra and type(node.value) is not Deletion
 
 
 def _data(node: YamlNode) -> tuple[Any, dict[str, Any] | None]:
@@ -23,9 +27,9 @@ def _data(node: YamlNode) -> tuple[Any, dict[str, Any] | None]:
     if shape in _JSON_SCALARS:
         return value, None
     if shape is dict:
-        return _mapping({key: _data(child) for key, child in value.items() if not child.extra})
+        return _mapping({key: _data(child) for key, child in value.items() if _is_judged(child)})
     if shape is list:
-        default, own = _mapping(dict(enumerate(map(_data, value))))
+        default, own = _mapping(dict(enumerate(map(_data, filter(_is_judged, value)))))
         return list(default.values()), {cluster: [items[i] for i in sorted(items)] for cluster, items in own.items()}
     if shape is not PerCluster:
         return str(value), None
@@ -87,5 +91,7 @@ class View:
 
     def _set_items(self, node: YamlNode) -> list[YamlNode]:
         if node not in self._items:
-            self._items[node] = [i for i in node.value if i.value is None or self._picked(i).value is not None]
+            self._items[node] = [
+                i for i in filter(_is_judged, node.value) if i.value is None or self._picked(i).value is not None
+            ]
         return self._items[node]

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from fleetgen.engines import Engine
-from fleetgen.engines.arc import extraction, rendering, rules, settings, traps
+from fleetgen.engines.arc import extraction, first_job, namespaces, rendering, rules, settings, traps, versions
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 
-__all__ = ["ENGINE", "rules", "traps"]
+__all__ = ["ENGINE", "first_job", "namespaces", "rules", "traps", "versions"]
 
 
 class Arc(Engine):

@@ -24,13 +24,7 @@ chartValues:
       additionalProperties: false
       required: [name, namespace]
       properties: {name: {type: string}, namespace: {type: string}}
-    containerMode:
-      type: object
-      additionalProperties: false
-      properties:
-        type: {enum: [dind, kubernetes, kubernetes-novolume]}
-        kubernetesModeWorkVolumeClaim: {$ref: '#/$defs/k8s.PersistentVolumeClaimSpec'}
-        kubernetesModeAdditionalRoleRules: {type: array}
+    containerMode: {$ref: '#/$defs/chartContainerMode'}
     githubServerTLS:
       type: object
       additionalProperties: false
@@ -133,3 +127,11 @@ chartProxyServer:
   properties:
     url: {$ref: '#/$defs/text'}
     credentialSecretRef: {$ref: '#/$defs/objectName'}
+
+chartContainerMode:
+  type: object
+  additionalProperties: false
+  properties:
+    type: {enum: [dind, kubernetes, kubernetes-novolume]}
+    kubernetesModeWorkVolumeClaim: {$ref: '#/$defs/k8s.PersistentVolumeClaimSpec'}
+    kubernetesModeAdditionalRoleRules: {type: array}

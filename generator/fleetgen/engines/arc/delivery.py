@@ -73,14 +73,14 @@ def _view(output: ClusterOutput, release: Release) -> View:
         "name": name,
         "application": f"{slug(output.cluster.id)}-{name}" if central else name,  # one Argo CD, many clusters
         "namespace": release.namespace,
-        "labels": output.labels(release.runner.module),
+        "labels": {} if release.runner.source.get("bare") else output.labels(release.runner.module),
         "values_file": values_file(release.runner),
         "values": release.values.data,
     }
 
 
 def _namespace(release: Release) -> YamlNode | None:
-    return release.runner.settings.child("arc-runners", "namespace")
+    return release.runner.source.child("namespace")
 
 
 def _helmfile_sources(cluster: Cluster, releases: list[Release]) -> list[YamlNode]:

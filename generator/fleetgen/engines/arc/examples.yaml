@@ -40,3 +40,37 @@ unreserved-job-pod:
           work_volume:
             accessModes: [ReadWriteOnce]
             resources: {requests: {storage: 50Gi}}
+
+first-job-fails:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      container_mode: none
+      pod:
+        spec:
+          securityContext: {runAsUser: 0}
+
+first-job-may-fail:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      container_mode: kubernetes-novolume
+      values:
+        template:
+          spec: {serviceAccountName: ci}
+
+outdated-runner:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      container_mode: none
+      image: ghcr.io/actions/actions-runner:2.329.0

@@ -10,11 +10,13 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.kubernetes.pod_template import Mount, PodTemplate, Variable
 from fleetgen.kubernetes.store import STAND_IN_IMAGE, ObjectStore
-from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.finding import Origin
 
 TEMPLATE_VARIABLE = "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE"
 JOB = "$job"
 """What a template calls the container that does the work. In the pod it is `job`."""
+RUNNER_USER = 1001
+"""The user and the group of GitHub's image."""
 _APPENDED = ("env", "volumeMounts", "ports")
 
 
@@ -29,22 +31,32 @@ class HookOwn(NamedTuple):
 
 HOOK_OWN = {
     "kubernetes": HookOwn(dict.fromkeys(("/__w", "/__e", "/github/home", "/github/workflow"), "work"), None, None),
-    "kubernetes-novolume": HookOwn({"/__e": "externals", "/__w": "work", "/github": "github"}, "fs-init", 1001),
+    "kubernetes-novolume": HookOwn({"/__e": "externals", "/__w": "work", "/github": "github"}, "fs-init", RUNNER_USER),
 }
+
+
+class LostTemplateError(Exception):
+    def __init__(self, reason: str, origin: Origin) -> None:
+        super().__init__(reason)
+        self.reason, self.origin = reason, origin
+
+
+def template_path(runner_pod: PodTemplate) -> Variable | None:
+    runner = runner_pod.container("runner")
+    return runner.variable(TEMPLATE_VARIABLE) if runner else None
 
 
 def job_template(store: ObjectStore, runner_pod: PodTemplate, namespace: str) -> Fragment:
     """Follows the links: the runner's variable, the mount that it leads into, its volume, and the ConfigMap."""
-    runner = runner_pod.container("runner")
-    variable = runner and runner.variable(TEMPLATE_VARIABLE)
+    runner, variable = runner_pod.container("runner"), template_path(runner_pod)
     if not (runner and variable and variable.value):
         where = variable.source if variable else runner_pod.spec
-        raise _lost(f"the runner container has no {TEMPLATE_VARIABLE} with a path", where.at())
+        raise LostTemplateError(f"the runner container has no {TEMPLATE_VARIABLE} with a path", where.at())
     path = posixpath.normpath(variable.value)
     holding = [one for one in runner.mounts if f"{path}/".startswith(one.path.rstrip("/") + "/")]
     mount = max(holding, key=lambda one: len(one.path), default=None)
     if mount is None or mount.volume not in runner_pod.volumes:
-        raise _lost(f"no volume is mounted at {variable.value}", variable.source.at("name"))
+        raise LostTemplateError(f"no volume is mounted at {variable.value}", variable.source.at("name"))
     return embedded_yaml(_file(store, runner_pod.volumes[mount.volume], mount, variable, namespace))
 
 
@@ -60,25 +72,21 @@ def _file(store: ObjectStore, volume: Fragment, mount: Mount, variable: Variable
             return text
         if not config_map and len(references) == 1:
             raise _without_config_map(store, reference["name"], namespace)
-    raise _lost(f"the volume {mount.volume} has no ConfigMap with the file {inside}", variable.source.at("name"))
+    raise LostTemplateError(
+        f"the volume {mount.volume} has no ConfigMap with the file {inside}", variable.source.at("name")
+    )
 
 
-def _without_config_map(store: ObjectStore, name: Fragment, namespace: str) -> FindingError:
+def _without_config_map(store: ObjectStore, name: Fragment, namespace: str) -> LostTemplateError:
     """Where no line of the user's names it, the fault is in whatever renamed or moved the def's own."""
     reason = f"the runner pod mounts the ConfigMap {name.data}, which is not in {namespace}"
     origin, owners = name.at(), name.document.owners
     for other in store.of_kind("ConfigMap") if origin in owners else ():
         if other.name == name.data:
-            return _lost(f"{reason}, but in {other.namespace}", origin)
+            return LostTemplateError(f"{reason}, but in {other.namespace}", origin)
         if other.owners == owners:
-            return _lost(f"{reason}: it is rendered as {other.name}", other.root.at("metadata", "name"))
-    return _lost(reason, origin)
-
-
-def _lost(reason: str, origin: Origin) -> FindingError:
-    message = f"the hook would not find the job pod that has the def's size and nodes: {reason}"
-    hint = "keep the variable, its mount, the volume and the ConfigMap in step; change the job pod with pod"
-    return FindingError("chart-ignores", message, origin, hint)
+            return LostTemplateError(f"{reason}: it is rendered as {other.name}", other.root.at("metadata", "name"))
+    return LostTemplateError(reason, origin)
 
 
 def job_pod(template: Fragment, mode: str) -> Fragment:

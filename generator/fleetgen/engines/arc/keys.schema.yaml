@@ -1,7 +1,18 @@
 engine arc:
   description: a GitHub Actions scale set.
   x-offers: [pods, jobs, unlimited]
-  x-inherits: [arc-runners.runner_group, arc-runners.scheduler_name, arc-runners.container_mode]
+  x-inherits:
+    - arc-runners.github_config_url
+    - arc-runners.github_secret_name
+    - arc-runners.namespace
+    - arc-runners.runner_group
+    - arc-runners.scheduler_name
+    - arc-runners.container_mode
+    - arc-runners.job_pod
+    - arc-runners.work_volume
+    - arc-runners.docker
+    - arc-runners.command
+    - arc-runners.bare
   x-adds:
     cluster:
       arc: {$ref: '#/$defs/arc'}
@@ -13,6 +24,37 @@ engine arc:
       container_mode: {$ref: '#/$defs/containerMode', description: As in `arc-runners`.}
       values: {$ref: '#/$defs/values'}
       runner_group: {$ref: '#/$defs/text', description: As in `arc-runners`.}
+      release_name:
+        $ref: '#/$defs/objectName'
+        maxLength: 53
+        x-since: 2
+        description: Its Helm release; `arc-<name>` by default. A live scale set has to keep the one that it has.
+      scale_set_name:
+        $ref: '#/$defs/name'
+        x-since: 2
+        description: Its `runs-on` label. By default the cluster's prefix, and then its name.
+      labels:
+        type: array
+        items: {type: string, minLength: 1, maxLength: 255}
+        x-since: 2
+        description: Further `runs-on` labels. GitHub takes them only when the scale set is first created.
+      os:
+        enum: [linux, windows]
+        default: linux
+        x-since: 2
+        description: Windows needs an `image`, whose own entry point is run unless there is a `command`.
+      namespace: {$ref: '#/$defs/namespace', x-since: 2, description: As in `arc-runners`.}
+      github_config_url: {$ref: '#/$defs/githubUrl', x-since: 2, description: As in `arc-runners`.}
+      github_secret_name: {$ref: '#/$defs/objectName', x-since: 2, description: As in `arc-runners`.}
+      work_volume:
+        $ref: '#/$defs/k8s.PersistentVolumeClaimSpec'
+        x-pass-through: true
+        x-since: 2
+        description: Merged over that of `arc-runners`.
+      docker: {$ref: '#/$defs/docker', x-since: 2, description: Merged over that of `arc-runners`.}
+      command: {$ref: '#/$defs/command', x-since: 2, description: As in `arc-runners`.}
+      job_pod: {type: boolean, x-since: 2, description: As in `arc-runners`.}
+      bare: {type: boolean, x-since: 2, description: As in `arc-runners`.}
 
 version:
   type: string
@@ -71,9 +113,7 @@ arc-runners:
   additionalProperties: false
   properties:
     github_config_url:
-      type: string
-      pattern: '^https?://[-A-Za-z0-9.]+(:[0-9]+)?(/[-A-Za-z0-9._]+){1,2}/?$'
-      x-hint: write https://github.com/ORG, https://github.com/ORG/REPO or https://github.com/enterprises/NAME
+      $ref: '#/$defs/githubUrl'
       description: The organisation, repository or enterprise. Required once the cluster has an `arc` runner.
     github_secret_name:
       $ref: '#/$defs/objectName'
@@ -94,7 +134,10 @@ arc-runners:
       $ref: '#/$defs/image'
       default: ghcr.io/actions/actions-runner:latest
       description: The runner's image.
-    container_mode: {$ref: '#/$defs/containerMode', default: none, description: How a job's containers run.}
+    container_mode:
+      $ref: '#/$defs/containerMode'
+      default: none
+      description: How a job's containers run. `chart-dind` is the chart's own dind mode, whose daemon has no size.
     runner_fleet:
       $ref: '#/$defs/fleetName'
       description: Where the small runner pod goes in `kubernetes-novolume` mode. By default, beside the job.
@@ -103,9 +146,42 @@ arc-runners:
       x-pass-through: true
       description: The spec of the work volume's claim. Required in `kubernetes` mode.
     limit_range:
+      anyOf:
+        - {type: boolean}
+        - type: object
+          additionalProperties: false
+          properties:
+            cpu: {$ref: '#/$defs/cpu', x-positive: true, description: '`100m` by default.'}
+            memory: {$ref: '#/$defs/memory', x-positive: true, description: '`128Mi` by default.'}
+      default: true
+      description: >-
+        Whether to render the LimitRange that keeps job pods Guaranteed, or what it gives each container
+        that asks for nothing, such as a workflow's service.
+    prepare_job_timeout:
+      $ref: '#/$defs/duration'
+      minimum: 1
+      default: 2h
+      x-since: 2
+      description: How long a job pod may wait for its node and its image before the job fails.
+    job_pod:
       type: boolean
       default: true
-      description: Whether to render the LimitRange that keeps job pods Guaranteed.
+      x-since: 2
+      description: >-
+        With `false`, the Kubernetes modes get no template for job pods, unless you mount your own.
+        A def's size, `image`, `env` and `pod` are then the runner pod's.
+    docker: {$ref: '#/$defs/docker', x-since: 2, description: Docker's daemon in `dind` mode.}
+    command:
+      $ref: '#/$defs/command'
+      x-since: 2
+      description: The runner container's, in place of `/home/runner/run.sh`. `[]` is the image's entry point.
+    bare:
+      type: boolean
+      default: false
+      x-since: 2
+      description: >-
+        Renders only what is set, for a scale set that exists: none of fleetgen's labels, annotations,
+        defaults or LimitRange, and pass-through blocks exactly as written.
     job_overhead:
       $ref: '#/$defs/share'
       description: What others inject into the working pod. It is counted, not rendered.
@@ -120,11 +196,32 @@ values:
     maxRunners: max_runners
     minRunners: min_runners
     runnerGroup: runner_group
-    runnerScaleSetName: name and arc-runners.runner_name_prefix
-    githubConfigUrl: arc-runners.github_config_url
-    githubConfigSecret: arc-runners.github_secret_name
-    containerMode: container_mode
+    runnerScaleSetName: scale_set_name
+    githubConfigUrl: github_config_url
+    githubConfigSecret: github_secret_name
     controllerServiceAccount: arc.controller_service_account
-    namespaceOverride: arc-runners.namespace
+    namespaceOverride: namespace
+  properties:
+    containerMode: {$ref: '#/$defs/chartContainerMode', x-refused: {type: container_mode}}
 
-containerMode: {enum: [none, dind, kubernetes, kubernetes-novolume]}
+containerMode: {enum: [none, dind, kubernetes, kubernetes-novolume, chart-dind]}
+command: {type: array, items: {type: string}}
+
+githubUrl:
+  type: string
+  pattern: '^https?://[-A-Za-z0-9.]+(:[0-9]+)?(/[-A-Za-z0-9._]+){1,2}/?$'
+  x-hint: write https://github.com/ORG, https://github.com/ORG/REPO or https://github.com/enterprises/NAME
+
+docker:
+  type: object
+  additionalProperties: false
+  properties:
+    image: {$ref: '#/$defs/image', description: '`docker:dind` by default.'}
+    mtu: {type: integer, minimum: 68, maximum: 65535, description: Of all its networks. Set it to that of the pods.}
+    registry_mirrors:
+      type: array
+      items: {type: string, pattern: '^https?://[^\s]+$', x-hint: 'write it as https://mirror.example.com'}
+      description: Mirrors of Docker Hub.
+    args: {type: array, items: {type: string}, description: Added to dockerd's own arguments.}
+    vcpu: {$ref: '#/$defs/cpu', x-positive: true, description: 'On top of the def''s size, 1 by default. Builds are held to it.'}
+    memory: {$ref: '#/$defs/memory', x-positive: true, description: 'Likewise, 1Gi by default.'}

@@ -4,29 +4,24 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from fleetgen.engines.arc.extraction import ScaleSet
 from fleetgen.engines.arc.settings import HOOK_MODES, LONGEST_NAME, is_repository
+from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
+from fleetgen.kubernetes.formats import SUBDOMAIN
+from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Origin, Related
 from fleetgen.model.text import listed
 from fleetgen.project.cluster import Cluster
 from fleetgen.rules.registry import ERROR, WARNING, across_clusters, finding, rule
 
 
-@rule("chart-version-skew", ERROR, on=ScaleSet)
-def chart_version_skew(scale_set: ScaleSet) -> Iterator[Finding]:
-    """The chart and the controller differ in major.minor. The controller deletes such scale sets.
-
-    Upgrade both together.
-    """
-    chart, controller = scale_set.chart_version, scale_set.controller_version
-    minors = {found[1] for one in (chart, controller) if (found := re.match(r"v?([0-9]+\.[0-9]+)", one.value or ""))}
-    if len(minors) > 1:
-        yield finding(
-            f"the controller is {controller.value} and would delete scale sets of chart {chart.value}",
-            at=controller.origin,
-            related=[Related(chart.origin, "the chart")],
-            hint="give both one major.minor",
-        )
+@rule("invalid-value", on=ScaleSet)
+def is_a_pages_address(scale_set: ScaleSet) -> Iterator[Finding]:
+    url = scale_set.url
+    meant = re.sub(
+        r"(//[^/]+)/(?:orgs|organizations)/([^/]+).*|\.git/?$", lambda m: f"{m[1]}/{m[2]}" if m[1] else "", url.value
+    )
+    if meant != url.value:
+        yield finding("the runners cannot register at this form of the address", at=url.origin, hint=f"write {meant}")
 
 
 @rule("invalid-value", on=Cluster)
@@ -43,6 +38,15 @@ def has_another_name_than_its_def(scale_set: ScaleSet) -> Iterator[Finding]:
     if runner and name.value != runner.values.label:
         message = f"the scale set is called {name.value}, and jobs would look for {runner.values.label}"
         yield finding(message, at=name.origin, hint="leave that to the def's name and runner_name_prefix")
+
+
+@rule("invalid-value", on=ScaleSet)
+def name_is_no_objects(scale_set: ScaleSet) -> Iterator[Finding]:
+    """The chart names its objects after the scale set, with `-` for `_`."""
+    name, runner = scale_set.name, scale_set.runner
+    for problem in SUBDOMAIN(name.value.replace("_", "-")):
+        origin = runner.at("name") if runner and not runner.sets("scale_set_name") else name.origin
+        yield finding(f"the chart cannot name an object after {name.value}", at=origin, hint=problem.hint)
 
 
 @rule("risky-name", WARNING, on=ScaleSet)
@@ -62,15 +66,26 @@ def risky_name(scale_set: ScaleSet) -> Iterator[Finding]:
         yield finding(message, at=scale_set.name.origin, hint=f"shorten the name by {len(name) - longest}")
 
 
-@rule("unreserved-job-pod", WARNING, on=ScaleSet)
-def unreserved_job_pod(scale_set: ScaleSet) -> Iterator[Finding]:
+@rule("unreserved-job-pod", WARNING, on=RunnerPod)
+def unreserved_job_pod(pod: RunnerPod) -> Iterator[Finding]:
     """In `kubernetes` mode only the small runner pod is scheduled, and nothing holds room for its job.
 
     Use `kubernetes-novolume`, or accept it where each runner has its node to itself.
     """
-    if scale_set.mode.value == "kubernetes":
+    if pod.mode == "kubernetes" and pod.has_sized_jobs:
         message = "the job pod is bound to the runner's node past the scheduler, and fails if that node is full"
-        yield finding(message, at=scale_set.mode.origin, hint="use container_mode: kubernetes-novolume")
+        yield finding(message, at=pod.scale_set.mode.origin, hint="use container_mode: kubernetes-novolume")
+
+
+@rule("unreserved-job-pod", on=Placement)
+def lands_where_the_job_has_no_room(placement: Placement) -> Iterator[Finding]:
+    small = [offer.supply.machine.name for offer in placement.work.offers if not offer.fit.count]
+    if placement.workload.follows_companion and small and placement.work.usable:
+        yield finding(
+            f"the runner pod may land on {listed(dict.fromkeys(small), 'or', limit=3)}, where its job pod has no room",
+            at=placement.work.pod.at("spec", "nodeSelector"),
+            hint="select only nodes that hold both",
+        )
 
 
 class _Registration(NamedTuple):

@@ -1,16 +1,18 @@
 """What a def and its cluster say about a scale set."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines import require_settings
 from fleetgen.model.finding import FindingError
+from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import DerivedName, EngineValues, Runner, slug
 
 HOOK_MODES = ("kubernetes", "kubernetes-novolume")
 """Those in which a container hook creates a pod for each job."""
 LONGEST_NAME = 45
-_REQUIRED = ("arc.chart_version", "arc-runners.github_config_url", "arc-runners.github_secret_name")
+_CHART_MODES = {"chart-dind": "dind", **{mode: mode for mode in HOOK_MODES}}
 
 
 class ScaleSetSettings(NamedTuple):
@@ -19,21 +21,40 @@ class ScaleSetSettings(NamedTuple):
     url: str
     group: str
     mode: str
+    has_job_pod: bool
+    """Whether fleetgen renders a template for the hook, so that the def describes the job pod."""
+    is_bare: bool
     block: YamlNode
     """`arc-runners`, for the def's module."""
 
     @classmethod
     def of(cls, runner: Runner) -> "ScaleSetSettings":
-        block = runner.settings.entries()["arc-runners"]
-        url = block.get("github_config_url")
-        group = runner.source.get("runner_group") + ("-release-runners" if runner.release else "")
-        name = block.get("runner_name_prefix") + runner.name
-        group = "default" if is_repository(url) else group  # a repository has no runner groups
-        return cls(name, block.get("namespace"), url, group, runner.source.get("container_mode"), block)
+        keys, block = runner.source, runner.settings.entries()["arc-runners"]
+        url, mode = keys.get("github_config_url"), keys.get("container_mode")
+        group = keys.get("runner_group") + ("-release-runners" if runner.release else "")
+        return cls(
+            name=keys.get("scale_set_name") or block.get("runner_name_prefix") + runner.name,
+            namespace=keys.get("namespace"),
+            url=url,
+            group="default" if is_repository(url) else group,  # a repository has no runner groups
+            mode=mode,
+            has_job_pod=mode in HOOK_MODES and keys.get("job_pod"),
+            is_bare=keys.get("bare"),
+            block=block,
+        )
 
     @property
-    def has_job_pods(self) -> bool:
-        return self.mode in HOOK_MODES
+    def chart_mode(self) -> str | None:
+        return _CHART_MODES.get(self.mode)
+
+    def wanted(self, key: str) -> YamlNode | None:
+        """A setting of `arc-runners` that adds something. A bare def gets it only if someone asked for it."""
+        node = self.block.child(key)
+        return node if node and node.value is not False and (node.place or not self.is_bare) else None
+
+    @property
+    def limit_range(self) -> YamlNode | None:
+        return self.wanted("limit_range") if self.has_job_pod else None
 
 
 def is_repository(url: str) -> bool:
@@ -47,7 +68,8 @@ def runner_fleet(runner: Runner) -> YamlNode | None:
 
 
 def release_name(runner: Runner) -> str:
-    return f"arc-{slug(runner.name)}"
+    name: str = runner.source.get("release_name") or f"arc-{slug(runner.name)}"
+    return name
 
 
 def values_file(runner: Runner) -> str:
@@ -55,25 +77,51 @@ def values_file(runner: Runner) -> str:
 
 
 def resolve(runner: Runner) -> EngineValues:
-    needs_volume = runner.source.get("container_mode") == "kubernetes"
-    require_settings(runner, "ARC runners", *_REQUIRED, *["arc-runners.work_volume"] * needs_volume)
+    values = blocks("values", runner.settings.child("arc-runners"), runner.written)
+    has_own_volume = any(block.child("containerMode") or block.child("template", "spec", "volumes") for block in values)
+    needs_volume = runner.source.get("container_mode") == "kubernetes" and not has_own_volume
+    needed = ["github_config_url", "github_secret_name", *["work_volume"] * needs_volume]
+    require_settings(
+        runner, "ARC runners", "arc.chart_version", *(f"arc-runners.{k}" for k in needed if not runner.sets(k))
+    )
     own = ScaleSetSettings.of(runner)
-    volume = own.block.child("work_volume") if needs_volume else None
+    volume = runner.source.child("work_volume") if own.mode == "kubernetes" else None
     if volume and not (volume.get("accessModes") and volume.get("resources", "requests", "storage")):
         hint = "write at least {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}}"
         raise FindingError("missing-key", "work_volume needs its access modes and its size", volume.at(), hint)
-    unsupported = []
-    if own.has_job_pods:
-        unsupported.append((("image",), f"in {own.mode} mode the workflow sets the image", "use container: there"))
-    if runner.hosts > 1:
-        reason = f"an ARC runner is one pod, and this slice has {runner.hosts} hosts"
-        unsupported.append((("tpu_topology",), reason, "choose a topology of one host, or engine: ray"))
-    prefix = own.name.removesuffix(runner.name)
+    if runner.source.get("os") == "windows":
+        _check_windows(runner, own)
+    naming = (
+        {"scale_set_name": own.name}
+        if runner.sets("scale_set_name")
+        else {"runner_name_prefix": own.name.removesuffix(runner.name)}
+    )
     return EngineValues(
         label=own.name,
         summary=f"Jobs reach it as {own.name}, in the group {own.group} of {own.url}",
-        variables={"scale_set_name": own.name, "runner_group": own.group},
-        identity={"runner_name_prefix": prefix, "runner_group": own.group, "github_config_url": own.url.rstrip("/")},
+        variables={"scale_set_name": own.name, "release_name": release_name(runner), "runner_group": own.group},
+        identity={**naming, "runner_group": own.group, "github_config_url": own.url.rstrip("/")},
         names=(DerivedName("the scale set", own.name, LONGEST_NAME),),
-        unsupported=tuple(unsupported),
+        unsupported=tuple(_unsupported(runner, own)),
     )
+
+
+def _check_windows(runner: Runner, own: ScaleSetSettings) -> None:
+    if own.mode != "none":
+        message = f"container_mode {own.mode} works only on Linux"
+        raise FindingError("unsupported-by-engine", message, runner.at("os"), "set container_mode: none in this def")
+    if not runner.sets("image"):
+        message = "a Windows runner needs its own image: GitHub publishes one for Linux only"
+        raise FindingError("missing-key", message, runner.at("os"), "set image")
+
+
+def _unsupported(runner: Runner, own: ScaleSetSettings) -> Iterator[tuple[tuple[str, ...], str, str]]:
+    if own.has_job_pod:
+        yield ("image",), f"in {own.mode} mode the workflow sets the image", "use container: there"
+    if own.mode != "dind":
+        yield ("docker",), f"in {own.mode} mode fleetgen renders no Docker daemon", "set container_mode: dind"
+    if own.mode != "kubernetes":
+        yield ("work_volume",), f"in {own.mode} mode there is no claim for the work", "set container_mode: kubernetes"
+    if runner.hosts > 1:
+        reason = f"an ARC runner is one pod, and this slice has {runner.hosts} hosts"
+        yield ("tpu_topology",), reason, "choose a topology of one host, or engine: ray"

@@ -2,20 +2,16 @@
 
 from collections.abc import Iterator
 
-from fleetgen.engines.arc.extraction import ScaleSet, WrittenPod
 from fleetgen.engines.arc.hook import HOOK_OWN, JOB
+from fleetgen.engines.arc.subjects import ScaleSet, WrittenPod
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import quoted
 from fleetgen.model.yaml_words import survives_unquoted_in_go
-from fleetgen.rules.registry import ERROR, finding, rule
+from fleetgen.rules.registry import finding, rule
 
 
-@rule("chart-ignores", ERROR, on=ScaleSet)
+@rule("chart-ignores", on=ScaleSet)
 def garbled_by_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
-    """The chart or the container hook would accept a value, and then drop or garble it.
-
-    Follow the hint: each trap has its own way round.
-    """
     for text in scale_set.unquoted:
         if not survives_unquoted_in_go(text.value):
             yield finding(
@@ -34,6 +30,10 @@ def containers_that_miss(pod: WrittenPod) -> Iterator[Finding]:
             if container.image:
                 hint = "set it with container: in the workflow"
                 yield finding(f"the hook ignores the image of {name}", at=at("image"), hint=hint)
+        elif name == "dind" and pod.mode == "dind":
+            message = "in its own dind mode the chart drops this container, and adds one that cannot be changed"
+            hint = "remove it; to change the daemon, write the whole pod without containerMode, as the mode dind does"
+            yield finding(message, at=at("name"), hint=hint)
         elif name == "dind" and any(one.name == "dind" for one in template.init_containers):
             message = "dind is a native sidecar of this pod, so this would be a second container of that name"
             yield finding(message, at=at("name"), hint="list it under initContainers")

@@ -6,7 +6,7 @@ from fleetgen.engines import Engine, require_settings
 from fleetgen.engines.parsl import extraction, rendering, rules
 from fleetgen.engines.parsl.providers import provider_arguments
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Subject
+from fleetgen.model.finding import FindingError, Subject
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
@@ -21,6 +21,9 @@ class Parsl(Engine):
         provider = runner.source.get("parsl", "provider")
         if provider == "kubernetes" and not (runner.sets("image") or runner.sets("parsl", "provider_args", "image")):
             require_settings(runner, "Parsl runners on Kubernetes without an image", "parsl.provider_args.image")
+        for name in (name for name, value in runner.env.items() if not isinstance(value, str)):
+            message, hint = "engine parsl can give a variable only as text", "set it in parsl.provider_args.worker_init"
+            raise FindingError("unsupported-by-engine", message, runner.at("env", name), hint)
         provider_arguments(runner)
         return EngineValues(in_pod=provider == "kubernetes", unsupported=tuple(_unsupported(provider)))
 

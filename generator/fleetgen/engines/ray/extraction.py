@@ -5,8 +5,9 @@ from typing import Any
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.ray.rendering import cluster_file
+from fleetgen.engines.ray.versions import WorkerGroup
 from fleetgen.kubernetes.store import STAND_IN_IMAGE, ObjectStore, StoredObject
-from fleetgen.model.finding import Finding, Sourced
+from fleetgen.model.finding import Finding, Sourced, Subject
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import requests_and_limits
 from fleetgen.model.workload import Role, Workload
@@ -16,7 +17,7 @@ _AUTOSCALER = requests_and_limits({"cpu": "500m", "memory": "512Mi"})
 _WAIT_FOR_HEAD = requests_and_limits({"cpu": "200m", "memory": "256Mi"})
 
 
-def extract(store: ObjectStore, runners: Sequence[Runner]) -> Iterator[Workload]:
+def extract(store: ObjectStore, runners: Sequence[Runner]) -> Iterator[Subject]:
     waiting = {(cluster_file(runner.module), slug(runner.name)): runner for runner in reversed(runners)}
     for cluster in store.of_kind("ray.io/RayCluster"):
         with store.reading(cluster.owners):
@@ -25,12 +26,23 @@ def extract(store: ObjectStore, runners: Sequence[Runner]) -> Iterator[Workload]
             runner = waiting.pop((cluster.path, group.get("groupName")), None)
             with store.reading(runner.owners if runner else cluster.owners):
                 yield _workers(store, cluster, group, runner)
+                owner, labels = runner.owner if runner else None, group["labels"].sourced({})
+                yield WorkerGroup(
+                    image=_image(group),
+                    head_image=_image(cluster.root["spec"]["headGroupSpec"]),
+                    labels=labels,
+                    owner=owner,
+                )
     for (path, name), runner in waiting.items() if not store.has_errors else ():
         for document in store.files.get(path, ()):
             hint = "render each of groups, under its name"
             store.report(
                 [Finding("invalid-value", f"it lacks the worker group {name}", document.fallback, hint)], runner.owners
             )
+
+
+def _image(group: Fragment) -> Sourced[str | None]:
+    return next(iter(group["template"]["spec"]["containers"]), group)["image"].sourced()
 
 
 def _head(store: ObjectStore, cluster: StoredObject) -> Workload:

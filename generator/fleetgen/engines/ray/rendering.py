@@ -8,9 +8,12 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines import by_module, pinning
 from fleetgen.engines.pods import PodValues
+from fleetgen.engines.ray.versions import FIRST_WITH_LABELS, ray_version
+from fleetgen.model.finding import FindingError
+from fleetgen.model.version import parse_version
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner, slug
-from fleetgen.render.output import ClusterOutput, Overlay
+from fleetgen.render.output import ClusterOutput
 from fleetgen.render.views import View
 
 
@@ -35,13 +38,17 @@ def _environment(runner: Runner) -> dict[str, str]:
     if not runner.affinity:
         return {}
     added = {"PYTHONPATH": (pinning.MOUNT_PATH, ":"), "RAY_preload_python_modules": ("fleetgen_pin", ",")}
+    for name in (name for name in added if isinstance(runner.env.get(name), dict)):
+        message = f"pinning has to add to {name}, so it cannot come from elsewhere"
+        raise FindingError("invalid-value", message, runner.at("env", name), "write its value")
     joined = {name: between.join(filter(None, (ours, runner.env.get(name)))) for name, (ours, between) in added.items()}
     return pinning.pin_environment(runner) | joined
 
 
 def _worker(output: ClusterOutput, runner: Runner) -> PodValues:
     pod = PodValues(output.cluster, runner, "ray-worker", output.labels(runner.module))
-    pod.running(_image(runner), runner.source.child("ray", "image")).sized(runner.size.as_requests())
+    pod.running(_image(runner), runner.source.child("ray", "image")).with_own_size()
+    pod.with_shared_memory(by_default=False)  # KubeRay mounts one by itself
     return pod.with_env(_environment(runner)).located().as_the_runner()
 
 
@@ -61,20 +68,25 @@ def _head(output: ClusterOutput, runner: Runner, image: str) -> PodValues:
 def _group(output: ClusterOutput, runner: Runner, pod: PodValues) -> View:
     # For a task's `label_selector`. A Ray label has one value, so a level with several names gets none.
     places = {level: names[0] for level, names in runner.location.names.items() if len(names) == 1}
-    view = output.views.runner(runner)
+    labels = {output.cluster.label(key): value for key, value in {"runner": runner.name, **places}.items()}
+    view, version = (
+        output.views.runner(runner),
+        ray_version(_image(runner)) or parse_version(runner.source.get("ray", "version")),
+    )
     return {
         "name": slug(runner.name),
         # A def that lacks its cap has been reported, and must not keep the rest of the module from being checked.
         "runner": view if runner.caps.cap is not None else view | {"max_runners": runner.caps.floor},
         "image": _image(runner),
-        "labels": {output.cluster.label(key): value for key, value in {"runner": runner.name, **places}.items()},
+        "labels": {} if version and version < FIRST_WITH_LABELS else labels,
         "pod": pod.view() | pinning.pin_view(runner),
     }
 
 
 def _render_cluster(output: ClusterOutput, module: str, runners: list[Runner]) -> None:
     first = runners[0]
-    ray, head_image = first.source.entries()["ray"], first.settings.get("ray", "image", default=_image(first))
+    ray = first.source.entries()["ray"]
+    head_image = first.settings.get("ray", "image") or ray.get("image") or _image(first)
     tagged = re.search(r":([0-9]+\.[0-9]+\.[0-9]+)[^/]*$", head_image)
     head, workers = _head(output, first, head_image), [(runner, _worker(output, runner)) for runner in runners]
     variables = {
@@ -88,9 +100,9 @@ def _render_cluster(output: ClusterOutput, module: str, runners: list[Runner]) -
         "head": {"image": head_image, "pod": head.view()},
         "groups": [_group(output, runner, pod) for runner, pod in workers],
     }
-    overlays = [Overlay(blocks("pod", ray.child("head")), ("spec", "headGroupSpec", "template"), head.sources)]
+    overlays = [head.overlay(("spec", "headGroupSpec", "template"), (), blocks("pod", ray.child("head")))]
     overlays += (
-        Overlay(blocks("pod", runner.written), ("spec", "workerGroupSpecs", index, "template"), pod.sources)
+        pod.overlay(("spec", "workerGroupSpecs", index, "template"), (), blocks("pod", runner.written))
         for index, (runner, pod) in enumerate(workers)
     )
     owners, sources = [runner.owner for runner in runners], partial(_sources, runners)

@@ -14,7 +14,7 @@ from fleetgen.engines.scan.settings import LONGEST_CRON_JOB_NAME, ScanSettings, 
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner, slug
-from fleetgen.render.output import ClusterOutput, Overlay
+from fleetgen.render.output import ClusterOutput
 from fleetgen.render.sizes import check_size
 from fleetgen.render.views import View
 
@@ -92,12 +92,12 @@ def _documents(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> lis
     if runner.hosts > 1 and scan.workload == "job":
         documents.append(output.document("diagnostics/service.yaml.j2", variables, owners))
     kind = "job-set" if scan.workload == "jobset" else "cron-job" if schedule else "job"
-    overlays = [Overlay(blocks("pod", runner.written if scan.is_alone else None))]
+    passed = blocks("pod", runner.written if scan.is_alone else None)
     jobs = _jobs(cluster, runner, scan)
     for name, host in jobs.items():
         pod = _pod(cluster, runner, scan, labels, host)
         template = output.document(
-            "diagnostics/pod.yaml.j2", variables | {"pod": pod.view()}, owners, overlays=overlays, sources=pod.sources
+            "diagnostics/pod.yaml.j2", variables | {"pod": pod.view()}, owners, overlays=[pod.overlay((), (), passed)]
         )
         own = variables | {"name": name, "job": _job(runner, deadline, template)}
         documents.append(

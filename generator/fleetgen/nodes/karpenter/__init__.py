@@ -5,12 +5,12 @@ from typing import Any
 
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.nodes import NodesFor, Provisioner
-from fleetgen.nodes.karpenter import extraction, rendering, rules
+from fleetgen.nodes.karpenter import extraction, rendering, reservations, rules
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.render.output import ClusterOutput
 
-__all__ = ["PROVISIONER", "rules"]
+__all__ = ["PROVISIONER", "reservations", "rules"]
 
 
 class Karpenter(Provisioner):

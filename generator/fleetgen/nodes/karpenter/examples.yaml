@@ -20,3 +20,16 @@ unknown-to-karpenter:
       vcpu: 8
       memory: 64Gi
       gpu: 16
+
+reservation-elsewhere:
+  clusters.yaml: |
+    clusters:
+      east: {region: us-east-2}
+      west: {region: us-west-2, arc-runners: {runner_group: west}}
+  defs/p5.yaml: |
+    fleet:
+      name: p5
+      instances:
+        - type: p5.48xlarge
+          capacity_type: reserved
+          capacity_reservation_ids: [cr-0123456789abcdef0]

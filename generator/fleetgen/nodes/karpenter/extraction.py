@@ -73,6 +73,7 @@ def _supplies(
     node_class = NodeClass.of(found.root["spec"]) if found else NO_CLASS
     node_pool = NodePool(stored.root, found and found.root, node_class, cluster, pool)
     _require_no_errors(store, list(judge(node_pool)), stored.owners)
+    store.judged.append(node_pool)
     return list(node_pool.supplies())
 
 

@@ -3,6 +3,12 @@ provisioner karpenter:
   x-offers: [pools]
   x-adds:
     nodepools:
+      node_role:
+        type: string
+        pattern: '^[-A-Za-z0-9+=,.@_]{1,64}$'
+        x-hint: write the role's name, not its ARN
+        x-since: 2
+        description: The IAM role of the nodes. By default `<cluster_name>-node-role`.
       node_class: {$ref: '#/$defs/node_class'}
       node_pool: {$ref: '#/$defs/node_pool'}
       capacity_reservation_ids: {$ref: '#/$defs/reservationIds', description: For the `reserved` pools.}

@@ -66,6 +66,12 @@ class NodePool(Subject):
     def has_reservations(self) -> bool:
         return self.class_source is None or bool(self.class_source.get("spec", "capacityReservationSelectorTerms"))
 
+    @property
+    def reservation_ids(self) -> list[Sourced[str]]:
+        """None of them, if any term selects reservations in another way."""
+        terms = list(self.class_source["spec"]["capacityReservationSelectorTerms"]) if self.class_source else []
+        return [term["id"].sourced() for term in terms] if all(term["id"] for term in terms) else []
+
     @cached_property
     def requirements(self) -> list[Requirement]:
         """To Karpenter, the template's labels are requirements too."""

@@ -54,7 +54,7 @@ def resolve_runner(context: ClusterContext, definition: Definition) -> Runner:
         pools=tuple(pool for pool in pools if not pool.excluded),
         caps=_caps(source, settings, is_excluded=bool(deciding) and all(pool.excluded for pool in deciding)),
         location=resolve_location(source, settings.get("location_labels") if provisioner else None),
-        env=source.get("env", default={}),
+        env={name: node.data() for name, node in source.entries("env").items()},
         affinity=_affinity(machine, source, size.accelerators) if machine else None,
         is_inventoried=any(machine is None or group.instance_type == machine.name for group in context.inventory),
         written=written,

@@ -5,7 +5,6 @@ from fleetgen.engines.pods import PodValues
 from fleetgen.model.workload import Workload
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner
-from fleetgen.render.output import Overlay
 from fleetgen.rules.registry import WARNING, finding, rule
 
 
@@ -16,9 +15,9 @@ class Toy(Engine):
         for runner in runners:
             with output.attempt(runner.owner):
                 pod = PodValues(output.cluster, runner, "worker", output.labels(runner.module))
-                pod.sized(runner.size.as_requests()).located().as_the_runner()
+                pod.with_own_size().located().as_the_runner()
                 variables = output.views.of_runner(runner) | {"pod": pod.view()}
-                overlay = Overlay(blocks("pod", runner.written), ("spec", "template"), pod.sources)
+                overlay = pod.overlay(("spec", "template"), (), blocks("pod", runner.written))
                 workers = output.document("toy/workers.yaml.j2", variables, runner.owners, overlays=[overlay])
                 output.add_objects(f"manifests/{runner.module}/toy-{runner.name}.yaml", workers)
 

@@ -1,0 +1,159 @@
+"""What lets a scale set deploy and its pods start, and then fails the first job."""
+
+import re
+from collections.abc import Iterator
+
+from fleetgen.engines.arc.hook import RUNNER_USER
+from fleetgen.engines.arc.settings import HOOK_MODES
+from fleetgen.engines.arc.subjects import RunnerPod
+from fleetgen.engines.arc.versions import has_githubs_image
+from fleetgen.kubernetes.pod_template import Container
+from fleetgen.model.finding import Finding, Related
+from fleetgen.model.labels import OS_LABEL
+from fleetgen.rules.registry import finding, rule
+
+_TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
+_ROOT_VARIABLE = "RUNNER_ALLOW_RUNASROOT"
+_ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "google.com/tpu", "aws.amazon.com/neuron")
+_DOCKERS_IMAGE = re.compile(r"(?:.*/)?docker:(?:[^@]*-)?dind(?:@.*)?")
+
+
+def _runner(pod: RunnerPod) -> Container:
+    runner = pod.template.container("runner")
+    assert runner
+    return runner
+
+
+def _daemon(pod: RunnerPod) -> Container | None:
+    """Docker's own, started as its image means it to be. Of any other, nothing is known."""
+    every = (*pod.template.init_containers, *pod.template.containers)
+    return next((one for one in every if _DOCKERS_IMAGE.fullmatch(one.image or "") and not one.command), None)
+
+
+@rule("first-job-fails", on=RunnerPod)
+def hook_has_no_token(pod: RunnerPod) -> Iterator[Finding]:
+    has_own_token = any(mount.path.rstrip("/") == _TOKEN_FOLDER for mount in _runner(pod).mounts)
+    if pod.mode in HOOK_MODES and (mounting := pod.template.mounts_token).value is False and not has_own_token:
+        message = "without a token, the hook cannot create the job pod"
+        yield finding(message, at=mounting.origin, hint="remove it; it may stand in the job pod")
+
+
+@rule("first-job-may-fail", on=RunnerPod)
+def hook_has_no_role(pod: RunnerPod) -> Iterator[Finding]:
+    if pod.mode in HOOK_MODES and (account := pod.own_account):
+        yield finding(
+            f"the chart gives {account.value} no Role, and without one the hook cannot create the job pod",
+            at=account.origin,
+            hint="name the account on the job pod instead; or bind the chart's Role to it, and accept this with allow",
+        )
+
+
+@rule("first-job-fails", on=RunnerPod)
+def job_pod_cannot_mount_the_work(pod: RunnerPod) -> Iterator[Finding]:
+    volume = pod.template.volumes.get("work")
+    if pod.mode != "kubernetes" or not volume or _runner(pod).variable("ACTIONS_RUNNER_CLAIM_NAME"):
+        return
+    if (modes := pod.template.claimed_modes("work")) is None:
+        message = "the job pod mounts the claim of the volume work, which only an ephemeral volume has"
+        yield finding(message, at=volume.at("name"), hint="remove this volume, and set the claim of the chart's own")
+    elif "ReadWriteOncePod" in modes.value:
+        message = "both the runner pod and the job pod mount the work volume, and ReadWriteOncePod admits one"
+        yield finding(message, at=modes.origin, hint="write ReadWriteOnce")
+
+
+@rule("first-job-may-fail", on=RunnerPod)
+def runner_cannot_write_the_work(pod: RunnerPod) -> Iterator[Finding]:
+    template = pod.template
+    is_prepared = any(mount.volume == "work" for one in template.init_containers for mount in one.mounts)
+    if (
+        pod.mode == "kubernetes"
+        and template.fs_group is None
+        and not is_prepared
+        and template.user_of(_runner(pod)).value != 0
+    ):
+        yield finding(
+            "a fresh work volume is root's, and without an fsGroup the runner cannot write to it",
+            at=pod.scale_set.mode.origin,
+            hint=f"give the runner pod securityContext: {{fsGroup: {RUNNER_USER}}}",
+        )
+
+
+@rule("first-job-fails", on=RunnerPod)
+def kubelet_cannot_tell_the_user(pod: RunnerPod) -> Iterator[Finding]:
+    runner = _runner(pod)
+    forbidden = pod.template.forbids_root(runner)
+    if forbidden.value and pod.template.user_of(runner).value is None and has_githubs_image(runner):
+        message = "GitHub's image gives its user by name, so the kubelet cannot tell that it is not root"
+        yield finding(message, at=forbidden.origin, hint=f"add runAsUser: {RUNNER_USER} beside it")
+
+
+def _as_root(pod: RunnerPod) -> Iterator[Finding]:
+    runner = _runner(pod)
+    user, permission = pod.template.user_of(runner), runner.variable(_ROOT_VARIABLE)
+    if user.value == 0 and (permission is None or permission.value == ""):
+        message = f"the runner refuses to start as root unless {_ROOT_VARIABLE} is set"
+        yield finding(message, at=user.origin, hint=f'give the runner container the variable {_ROOT_VARIABLE}: "1"')
+
+
+def _may_have_other_variables(runner: Container) -> bool:
+    return runner.has_env_from or not has_githubs_image(runner)
+
+
+@rule("first-job-fails", on=RunnerPod)
+def runs_as_root(pod: RunnerPod) -> Iterator[Finding]:
+    yield from () if _may_have_other_variables(_runner(pod)) else _as_root(pod)
+
+
+@rule("first-job-may-fail", on=RunnerPod)
+def runs_as_root_unless_its_image_allows_it(pod: RunnerPod) -> Iterator[Finding]:
+    yield from _as_root(pod) if _may_have_other_variables(_runner(pod)) else ()
+
+
+@rule("first-job-fails", on=RunnerPod)
+def dockerd_is_not_root(pod: RunnerPod) -> Iterator[Finding]:
+    if daemon := _daemon(pod):
+        user, forbidden = pod.template.user_of(daemon), pod.template.forbids_root(daemon)
+        if user.value or forbidden.value:
+            yield finding(
+                "this also reaches Docker's daemon, which has to run as root",
+                at=user.origin if user.value else forbidden.origin,
+                hint="move it to the runner container's securityContext",
+            )
+
+
+@rule("first-job-may-fail", on=RunnerPod)
+def dockerd_locks_the_runner_out(pod: RunnerPod) -> Iterator[Finding]:
+    daemon, runner = _daemon(pod), _runner(pod)
+    host = runner.variable("DOCKER_HOST")
+    uses_the_socket = host is None or (host.value or "").startswith("unix:")
+    if daemon and daemon.arguments and uses_the_socket and pod.template.user_of(runner).value != 0:
+        is_configured = any(mount.path.startswith("/etc/docker") for mount in daemon.mounts)
+        if not (is_configured or any(word.startswith(("--group", "-G")) for word in daemon.arguments)):
+            yield finding(
+                "without --group=123, dockerd makes a socket that the runner may not open",
+                at=daemon.source.at("args"),
+                hint="these replace dockerd's own arguments: add --group=123, or give them as the def's docker.args",
+            )
+
+
+@rule("first-job-may-fail", on=RunnerPod)
+def docker_gets_no_accelerators(pod: RunnerPod) -> Iterator[Finding]:
+    asked = next(filter(None, map(_runner(pod).limit, _ACCELERATORS)), None)
+    if (daemon := _daemon(pod)) and asked:
+        yield finding(
+            f"only the runner container gets the accelerators: the containers that {daemon.image} starts get none",
+            at=asked.origin,
+            related=[Related(pod.scale_set.mode.origin, "the mode")] if pod.mode else [],
+            hint="use kubernetes-novolume mode; or accept this with allow if jobs use them outside Docker",
+        )
+
+
+@rule("first-job-fails", on=RunnerPod)
+def runs_linux_on_windows(pod: RunnerPod) -> Iterator[Finding]:
+    runner = _runner(pod)
+    is_for_linux = has_githubs_image(runner) or "".join(runner.command[:1]).endswith("/run.sh")
+    if pod.template.node_selector.get(OS_LABEL) == "windows" and is_for_linux:
+        message = "the pod goes to Windows nodes, with an image or a command for Linux"
+        yield finding(
+            message, at=pod.template.spec.at("nodeSelector", OS_LABEL), hint="set os: windows, and your own image"
+        )

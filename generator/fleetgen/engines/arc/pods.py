@@ -1,0 +1,117 @@
+"""The runner pod and the job pod of a def: the values for their templates, and the blocks that go over those."""
+
+import math
+from typing import Any, NamedTuple
+
+from fleetgen.documents.node import Deletion, YamlNode
+from fleetgen.documents.tracing import source
+from fleetgen.engines import pinning
+from fleetgen.engines.arc.hook import JOB, RUNNER_USER
+from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
+from fleetgen.engines.pods import PodValues
+from fleetgen.model.labels import OS_LABEL, TYPE_LABEL
+from fleetgen.model.resources import requests_and_limits
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.resolve.layers import blocks
+from fleetgen.project.runner import Runner
+from fleetgen.render.output import Overlay
+
+_RUNNER_RESOURCES = {"cpu": "750m", "memory": "1Gi"}
+"""ARC's runner container, where a pod of its own does the work."""
+_DOCKERD = ("dockerd", "--host=unix:///var/run/docker.sock", "--group=123")
+_TIMEOUT_VARIABLE = "ACTIONS_RUNNER_PREPARE_JOB_TIMEOUT_SECONDS"
+_GONE = YamlNode(Deletion())
+
+
+class Pods(NamedTuple):
+    runner: PodValues
+    work: PodValues
+    """The job pod, or else the runner pod again."""
+
+
+def runner_image(runner: Runner, own: ScaleSetSettings) -> str:
+    image: str = (not own.has_job_pod and runner.source.get("image")) or own.block.get("runner_image")
+    return image
+
+
+def pods_of(cluster: Cluster, runner: Runner, own: ScaleSetSettings, labels: dict[str, str]) -> Pods:
+    def pod(container: str) -> PodValues:
+        return PodValues(cluster, runner, container, labels, is_bare=own.is_bare)
+
+    runner_pod = pod("runner").running(runner_image(runner, own), own.block.child("runner_image"))
+    work = pod(JOB) if own.has_job_pod else runner_pod
+    work.with_own_size().with_env(pinning.pin_environment(runner)).with_shared_memory()
+    if own.mode in HOOK_MODES and (timeout := own.wanted("prepare_job_timeout")):
+        runner_pod.with_default_variable(_TIMEOUT_VARIABLE, str(math.ceil(timeout.value)))
+    if own.mode == "kubernetes" and not own.is_bare:  # a fresh volume is root's
+        runner_pod.with_default("securityContext", "fsGroup", value=RUNNER_USER)
+    if own.has_job_pod:
+        runner_pod.sized(_RUNNER_RESOURCES, dict.fromkeys(_RUNNER_RESOURCES, runner.at("container_mode")))
+    _place(runner, own, Pods(runner_pod, work))
+    return Pods(runner_pod, work)
+
+
+def _place(runner: Runner, own: ScaleSetSettings, pods: Pods) -> None:
+    if own.has_job_pod and own.mode == "kubernetes":
+        # The hook binds the job pod to the runner's node, so the small pod has to land where the job has room.
+        pods.work.on_own_nodes()
+        pods.runner.located().as_the_runner()
+        if runner.machine and any(pool.machine.name != runner.machine.name for pool in runner.pools):
+            pods.runner.selecting(TYPE_LABEL, runner.machine.name, ("instance_type",))
+        return
+    pods.work.located().as_the_runner()
+    if own.has_job_pod and (fleet := runner_fleet(runner)):
+        pods.runner.on_fleet(fleet.value, fleet.at())
+    elif own.has_job_pod:
+        pods.runner.located()
+    elif runner.source.get("os") == "windows" and not own.is_bare:
+        pods.runner.selecting(OS_LABEL, "windows", ("os",)).tolerating(
+            "node.kubernetes.io/os", "windows"
+        )  # GKE's taint
+
+
+def job_overlay(runner: Runner, own: ScaleSetSettings, pod: PodValues) -> Overlay:
+    return pod.overlay((), [*_bare(own), *blocks("pod", own.block)], blocks("pod", runner.written))
+
+
+def runner_overlay(runner: Runner, own: ScaleSetSettings, pod: PodValues) -> Overlay:
+    def passed(layer: YamlNode) -> list[YamlNode]:
+        return [*blocks("pod", None if own.has_job_pod else layer), *blocks("template", layer.child("values"))]
+
+    inherited, written = [*_bare(own), *passed(own.block)], passed(runner.written)
+    for key, block in (("command", _command(runner)), ("docker", _docker(runner) if own.mode == "dind" else None)):
+        if block:  # a key beats the blocks of the layers below its own
+            (written if runner.sets(key) else inherited).insert(0, block)
+    return pod.overlay(("template",), inherited, written)
+
+
+def _bare(own: ScaleSetSettings) -> list[YamlNode]:
+    return [source({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": _GONE}}})] if own.is_bare else []
+
+
+def _command(runner: Runner) -> YamlNode | None:
+    command = runner.source.child("command")
+    if command is None and runner.source.get("os") != "windows":
+        return None
+    return source(
+        {"spec": {"containers": [{"name": "runner", "command": command if command and command.value else _GONE}]}}
+    )
+
+
+def _docker(runner: Runner) -> YamlNode | None:
+    if not (docker := runner.source.child("docker")):
+        return None
+    flags = [f"--registry-mirror={mirror}" for mirror in docker.get("registry_mirrors", default=())]
+    if mtu := docker.get(
+        "mtu"
+    ):  # the first is for the default bridge only, and the runner makes a network for each job
+        flags += [f"--mtu={mtu}", f"--default-network-opt=bridge=com.docker.network.driver.mtu={mtu}"]
+    flags += docker.get("args", default=())
+    size: dict[str, Any] = {"cpu": docker.child("vcpu"), "memory": docker.child("memory")}
+    daemon = {
+        "name": "dind",
+        "image": docker.child("image"),
+        "args": source([*_DOCKERD, *flags], docker.at("args")) if flags else None,
+        "resources": requests_and_limits(size),
+    }
+    return source({"spec": {"initContainers": [daemon]}})

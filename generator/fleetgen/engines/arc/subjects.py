@@ -1,0 +1,73 @@
+"""What ARC's own rules are on, and the rule that several of their families share."""
+
+from dataclasses import dataclass
+
+from fleetgen.engines.arc.hook import JOB
+from fleetgen.kubernetes.pod_template import PodTemplate
+from fleetgen.model.finding import Locator, Origin, Sourced, Subject
+from fleetgen.project.runner import Runner
+from fleetgen.rules.registry import ERROR, declare
+
+declare(
+    "chart-ignores",
+    ERROR,
+    """The chart or the container hook would accept a value, and then drop or garble it.
+
+    Follow the hint: each trap has its own way round.""",
+)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ScaleSet(Subject):
+    name: Sourced[str]
+    namespace: str
+    url: Sourced[str]
+    group: Sourced[str]
+    mode: Sourced[str | None]
+    """The chart's `containerMode`."""
+    chart_version: Sourced[str | None]
+    controller_version: Sourced[str | None]
+    features: dict[tuple[str, ...], Locator]
+    """By their paths, the values that older charts do not know."""
+    unquoted: list[Sourced[str]]
+    """The texts that the chart's templates write without quotes."""
+    runner: Runner | None
+    """The def that it comes from."""
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return self.runner.owners if self.runner else ()
+
+
+@dataclass(frozen=True, eq=False)
+class WrittenPod(Subject):
+    """A pod template, before the chart or the hook completes it."""
+
+    template: PodTemplate
+    mode: str | None
+    runner_pod: PodTemplate | None = None
+    """For the template of a job pod: that of the runner whose hook reads it."""
+
+    @property
+    def main(self) -> str:
+        return JOB if self.runner_pod else "runner"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RunnerPod(Subject):
+    """As the chart completes it. It has a container called `runner`."""
+
+    template: PodTemplate
+    scale_set: ScaleSet
+    own_account: Sourced[str] | None
+    """A ServiceAccount in place of the chart's, unless a RoleBinding among the documents names it."""
+    has_sized_jobs: bool
+    """Whether the hook's template gives job pods any requests."""
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return self.scale_set.owners
+
+    @property
+    def mode(self) -> str | None:
+        return self.scale_set.mode.value

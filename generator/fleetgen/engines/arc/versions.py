@@ -1,0 +1,93 @@
+"""Features against the versions of the chart and of GitHub's runner image."""
+
+import re
+from collections.abc import Iterator
+
+from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
+from fleetgen.kubernetes.pod_template import Container
+from fleetgen.model.finding import Finding, Related
+from fleetgen.model.version import Version, parse_version
+from fleetgen.rules.registry import ERROR, WARNING, finding, rule
+
+FIRST_CHART_WITH = {
+    ("listenerTemplate",): Version(0, 6, 0),
+    ("annotations",): Version(0, 11, 0),
+    ("listenerMetrics",): Version(0, 11, 0),
+    ("namespaceOverride",): Version(0, 11, 0),
+    ("resourceMeta",): Version(0, 11, 0),
+    ("keyVault",): Version(0, 12, 0),
+    ("containerMode", "kubernetesModeAdditionalRoleRules"): Version(0, 13, 1),
+    ("scaleSetLabels",): Version(0, 14, 0),
+}
+_NOVOLUME_CHART = Version(0, 13, 0)
+_NOVOLUME_IMAGE = Version(2, 329, 0)
+_LAST_REFUSED_IMAGE = Version(2, 331, 0)  # since April 2026
+_GITHUBS_IMAGE = re.compile(r"(?:.*/)?actions/actions-runner(?::([^@]*))?(?:@.*)?")
+
+
+def has_githubs_image(container: Container) -> bool:
+    """Also from a mirror, which keeps the path."""
+    return _GITHUBS_IMAGE.fullmatch(container.image or "") is not None
+
+
+def _image_version(pod: RunnerPod) -> tuple[Container, Version] | None:
+    runner = pod.template.container("runner")
+    found = runner and _GITHUBS_IMAGE.fullmatch(runner.image or "")
+    version = parse_version(found[1]) if found else None
+    return (runner, version) if runner and version else None
+
+
+@rule("chart-version-skew", ERROR, on=ScaleSet)
+def chart_version_skew(scale_set: ScaleSet) -> Iterator[Finding]:
+    """The chart and the controller differ in major.minor. The controller deletes such scale sets.
+
+    Upgrade both together.
+    """
+    chart, controller = scale_set.chart_version, scale_set.controller_version
+    if len({version[:2] for one in (chart, controller) if (version := parse_version(one.value))}) > 1:
+        yield finding(
+            f"the controller is {controller.value} and would delete scale sets of chart {chart.value}",
+            at=controller.origin,
+            related=[Related(chart.origin, "the chart")],
+            hint="give both one major.minor",
+        )
+
+
+@rule("chart-ignores", on=ScaleSet)
+def is_newer_than_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
+    chart = parse_version(scale_set.chart_version.value)
+    used = [(path[-1], where, FIRST_CHART_WITH[path]) for path, where in scale_set.features.items()]
+    if scale_set.mode.value == "kubernetes-novolume":
+        used.append(("the mode kubernetes-novolume", scale_set.mode.source, _NOVOLUME_CHART))
+    for feature, where, first in used:
+        if chart and chart < first:
+            yield finding(
+                f"chart {chart} silently drops {feature}, which came with {first}",
+                at=where.at(),
+                related=[Related(scale_set.chart_version.origin, "the chart")],
+                hint=f"upgrade the chart and the controller to {first} or later, or do without it",
+            )
+
+
+@rule("first-job-fails", on=RunnerPod)
+def image_lacks_the_hook(pod: RunnerPod) -> Iterator[Finding]:
+    if (found := _image_version(pod)) and pod.mode == "kubernetes-novolume" and found[1] < _NOVOLUME_IMAGE:
+        yield finding(
+            f"GitHub's image has the hook of kubernetes-novolume mode only from {_NOVOLUME_IMAGE}",
+            at=found[0].source.at("image"),
+            related=[Related(pod.scale_set.mode.origin, "the mode")],
+            hint="use the latest image",
+        )
+
+
+@rule("outdated-runner", WARNING, on=RunnerPod)
+def outdated_runner(pod: RunnerPod) -> Iterator[Finding]:
+    """The runner image is one that github.com refuses. Runners cannot update themselves, so no job would start.
+
+    Use the latest image, and move any pin forward every month or two. GitHub Enterprise Server may accept older ones.
+    """
+    found = _image_version(pod)
+    lacks_the_hook = found and pod.mode == "kubernetes-novolume" and found[1] < _NOVOLUME_IMAGE
+    if found and found[1] <= _LAST_REFUSED_IMAGE and not lacks_the_hook:
+        message = f"github.com refuses runner {found[1]}, and the scale set then stays Outdated"
+        yield finding(message, at=found[0].source.at("image"), hint="use the latest image")

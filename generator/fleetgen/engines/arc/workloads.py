@@ -1,0 +1,104 @@
+"""The pods of one scale set, as they get created, and what runs in them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fleetgen.documents.document import Fragment
+from fleetgen.engines.arc import chart, hook
+from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
+from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet, WrittenPod
+from fleetgen.kubernetes.objects import POD_TEMPLATE
+from fleetgen.kubernetes.pod_template import PodTemplate
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import Finding, FindingError, RefusedError, Severity, Sourced, Subject
+from fleetgen.model.pod import PodShape
+from fleetgen.model.resources import Resources
+from fleetgen.model.workload import Role, Workload
+from fleetgen.rules.registry import judge
+
+_BINDINGS = ("rbac.authorization.k8s.io/RoleBinding", "rbac.authorization.k8s.io/ClusterRoleBinding")
+
+
+def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterator[Subject]:
+    """The def describes the job pod if fleetgen renders one. Otherwise it describes the runner pod."""
+    mode, runner = scale_set.mode.value, scale_set.runner
+    written = _judged(WrittenPod(PodTemplate(values["template"]), mode))
+    created = chart.runner_pod(values, scale_set.name.value, scale_set.namespace)
+    pod = store.create_pod(created, scale_set.namespace, role="the runner pod", main="runner")
+    describes_the_job = mode in HOOK_MODES and runner is not None and ScaleSetSettings.of(runner).has_job_pod
+    job = _job_pod(store, written, scale_set, is_required=describes_the_job) if mode in HOOK_MODES else None
+    yield RunnerPod(
+        template=PodTemplate(created),
+        scale_set=scale_set,
+        own_account=_unbound_account(store, written),
+        has_sized_jobs=bool(job and job.requests),
+    )
+    workload = Workload(
+        name=runner.name if runner else scale_set.name.value,
+        pod=pod,
+        overhead=Resources.of(runner.settings.get("arc-runners", "job_overhead", default={}) if runner else {}),
+        floor=values["minRunners"].sourced(0),
+        cap=values["maxRunners"].sourced(),
+        floor_is_spare=True,
+        owner=runner.owner if runner else None,
+    )
+    if job and runner and describes_the_job:
+        is_beside = runner_fleet(runner) is None
+        yield replace(
+            workload, pod=job, companion=pod, follows_companion=mode == "kubernetes", is_meant_beside=is_beside
+        )
+    elif job and mode == "kubernetes":  # it is bound to the runner's node, so that needs room for both
+        yield replace(workload, overhead=workload.overhead + job.requests)
+    elif job:
+        yield workload
+        yield replace(workload, name=f"the jobs of {workload.name}", pod=job, floor=Sourced(0, values))
+    else:
+        yield workload
+
+
+def listener(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterator[Workload]:
+    if (template := values["listenerTemplate"])["spec"]:
+        namespace = values.get("controllerServiceAccount", "namespace", default="default")
+        yield Workload(
+            name=f"the listener of {scale_set.name.value}",
+            role=Role.SERVICE,
+            pod=store.create_pod(chart.listener_pod(template), namespace, role="the listener", main="listener"),
+            floor=Sourced(1, template),
+            cap=Sourced(1, template),
+            owner=scale_set.runner.owner if scale_set.runner else None,
+        )
+
+
+def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *, is_required: bool) -> PodShape | None:
+    """A site's own template may be anywhere, such as in its image. None if there is none to be seen."""
+    mode = str(scale_set.mode.value)
+    try:
+        template = hook.job_template(store, runner_pod, scale_set.namespace)
+    except hook.LostTemplateError as lost:
+        if is_required:
+            message = f"the hook would not find the job pod that has the def's size and nodes: {lost.reason}"
+            hint = "keep the variable, its mount, the volume and the ConfigMap in step; change the job pod with pod"
+            raise FindingError("chart-ignores", message, lost.origin, hint) from None
+        if hook.template_path(runner_pod):
+            message, hint = (
+                f"the job pod is not checked: {lost.reason}",
+                "list the file of its ConfigMap under existing",
+            )
+            store.report([Finding("not-checked", message, lost.origin, hint, Severity.WARNING)], scale_set.owners)
+        return None
+    store.require_valid(template, POD_TEMPLATE)
+    _judged(WrittenPod(PodTemplate(template), mode, runner_pod))
+    return store.create_pod(hook.job_pod(template, mode), scale_set.namespace, role="the job pod", main="job")
+
+
+def _judged(pod: WrittenPod) -> PodTemplate:
+    """A template that falls into one of the traps makes a pod that is wrong in further, misleading ways."""
+    if findings := list(judge(pod)):
+        raise RefusedError(findings)
+    return pod.template
+
+
+def _unbound_account(store: ObjectStore, pod: PodTemplate) -> Sourced[str] | None:
+    account = pod.spec["serviceAccountName"]
+    subjects = (one for kind in _BINDINGS for binding in store.of_kind(kind) for one in binding.root["subjects"])
+    return account.sourced() if account.data and all(one.get("name") != account.data for one in subjects) else None

@@ -1,0 +1,40 @@
+"""What a pod gets unless it has its own, whether from a site's template or from a pass-through block."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.kubernetes.merge import merged, overlaid
+
+_SHARED_MEMORY = "/dev/shm"
+_VOLUME = "fleetgen-shm"
+
+
+@dataclass
+class PodDefaults:
+    container: str
+    fields: dict[tuple[str, str], Any] = field(default_factory=dict)
+    """By a mapping of the spec, and a key in it."""
+    shared_memory: dict[str, str] | None = None
+    """The emptyDir for /dev/shm."""
+
+    def __bool__(self) -> bool:
+        return bool(self.fields or self.shared_memory)
+
+    def apply(self, blocks: Sequence[YamlNode], pod: Any) -> Any:
+        """`blocks` are yet to go over the pod."""
+        added: dict[str, Any] = {}
+        for (mapping, key), value in self.fields.items():
+            if key not in pod["spec"].get(mapping, ()):
+                added.setdefault(mapping, {})[key] = value
+        containers = merged(pod, blocks)["spec"]["containers"] if self.shared_memory else ()
+        for container in (one for one in containers if one["name"] == self.container):
+            if all(
+                mount.get("mountPath", "").rstrip("/") != _SHARED_MEMORY for mount in container.get("volumeMounts", ())
+            ):
+                added["containers"] = [
+                    {"name": self.container, "volumeMounts": [{"name": _VOLUME, "mountPath": _SHARED_MEMORY}]}
+                ]
+                added["volumes"] = [{"name": _VOLUME, "emptyDir": self.shared_memory}]
+        return overlaid(pod, {"spec": added})

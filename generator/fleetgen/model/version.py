@@ -1,0 +1,19 @@
+"""The versions of charts and images."""
+
+import re
+from typing import NamedTuple
+
+
+class Version(NamedTuple):
+    major: int
+    minor: int
+    patch: int
+
+    def __str__(self) -> str:
+        return ".".join(map(str, self))
+
+
+def parse_version(text: str | None) -> Version | None:
+    """What follows the three numbers is ignored. None for a range, or a tag such as `latest`."""
+    found = re.match(r"v?([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", text or "")
+    return Version(*map(int, found.groups())) if found else None

@@ -1,0 +1,39 @@
+"""Capacity reservations, which are each in one zone."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from fleetgen.model.finding import Finding, Origin
+from fleetgen.model.text import listed
+from fleetgen.nodes.karpenter.node_pool import NodePool
+from fleetgen.rules.registry import WARNING, across_clusters, finding
+
+
+class _Use(NamedTuple):
+    ids: frozenset[str]
+    region: str
+    origin: Origin
+
+
+def _use(pool: NodePool) -> Iterator[_Use]:
+    if (ids := pool.reservation_ids) and (region := pool.cluster.source.get("region")):
+        yield _Use(frozenset(one.value for one in ids), region, ids[0].origin)
+
+
+@across_clusters("reservation-elsewhere", WARNING, on=NodePool, keep=_use)
+def reservation_elsewhere(uses: Mapping[str, list[_Use]]) -> Iterator[Finding]:
+    """Pools in several regions name the same reservations, and there are too few for each region to have one.
+
+    Set `capacity_reservation_ids` in each cluster's block for the fleet's module.
+    """
+    sharing: dict[frozenset[str], dict[str, _Use]] = {}
+    for cluster, use in ((cluster, use) for cluster, some in uses.items() for use in some):
+        sharing.setdefault(use.ids, {}).setdefault(cluster, use)
+    for ids, by_cluster in sharing.items():
+        if len(regions := sorted({use.region for use in by_cluster.values()})) > len(ids):
+            yield finding(
+                f"{listed(regions, limit=4)} all use {listed(sorted(ids), limit=3)}, and a reservation is in one zone",
+                at=next(iter(by_cluster.values())).origin,
+                hint="give each cluster its own capacity_reservation_ids, or leave the others out with exclude_regions",
+                clusters=list(by_cluster),
+            )
