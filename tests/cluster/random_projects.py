@@ -298,7 +298,7 @@ def _host_port(project, chance):
 
 
 def _host_network(project, chance):
-    is_declared = project.mode == "ray" or chance.random() < 0.7  # for Ray without, see the known disagreements
+    is_declared = project.mode == "ray" or chance.random() < 0.7  # the port that KubeRay adds has a test of its own
     ports = {"main": {"ports": [{"containerPort": 9100}]}} if is_declared else {}
     project.put(chance, {"hostNetwork": True} | ports, pod=project.any_pod(chance))
 

@@ -64,7 +64,7 @@ PORT = {"main": {"ports": [{"containerPort": 80, "hostPort": 8000}]}}
         pytest.param("kubernetes", [("work", "pod", PORT), ("runner", "values", PORT)], 0, id="both pods want a port"),
     ],
 )
-def test_known_disagreements_about_host_ports(plane, tmp_path, mode, pieces, count):
+def test_ports_of_the_host_that_no_def_shows(plane, tmp_path, mode, pieces, count):
     draft = Draft(mode, instance_type="c7i.4xlarge", vcpu=4, memory="4Gi", max_runners=1)
     draft.pools["c7i"] = [{"type": "c7i.4xlarge"}]
     draft.cluster["inventory"] = [{"instance_type": "c7i.4xlarge", "nodes": 2}]
@@ -76,8 +76,7 @@ def test_known_disagreements_about_host_ports(plane, tmp_path, mode, pieces, cou
     with trial_on(plane) as trial:
         deployment.set_up(trial)
         assert len(deployment.fill(trial)) == count
-    if (holds := 0 if built.has_errors else prediction(built)[1]) != count:
-        pytest.xfail(f"fleetgen predicts {holds}")
+    assert (0 if built.has_errors else prediction(built)[1]) == count
 
 
 @functools.cache

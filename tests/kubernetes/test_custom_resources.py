@@ -63,6 +63,16 @@ def test_the_rules_of_a_sites_crd_hold_for_built_in_output_too(project):
     assert project.finding("invalid-value").message == "no p5"
 
 
+def test_a_sites_crd_that_says_nothing_leaves_the_types_that_fleetgen_reads(project):
+    crd = json.loads(json.dumps(WIDGET_CRD))
+    crd["spec"] |= {"group": "karpenter.sh", "names": {"kind": "NodePool"}}
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = {"x-kubernetes-preserve-unknown-fields": True}
+    project.write("crds/pools.yaml", yaml.safe_dump(crd)).write(SETTINGS, "crds: [crds]")
+    assert project.build().findings == []
+    project.append(POOLS, "node_pool: {spec: {template: {spec: {taints: [7]}}}}", 8)
+    assert project.marked(project.finding("invalid-value")) == "7"
+
+
 def with_every_built_in_object(project):
     project.append(POOLS, "capacity_type: reserved\ncapacity_reservation_ids: [cr-1]\nweight: 5", 8)
     project.append(POOLS, "ami_selector_tags: {team: ci}\nextra_labels: {acme.dev/tier: fast}", 8)

@@ -1,9 +1,9 @@
 """What the API server refuses in an object or a pod: by its schema, and then by what no schema can say."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property
 
 from fleetgen.documents.document import Fragment
-from fleetgen.kubernetes.custom_resources import custom_resource_findings
 from fleetgen.kubernetes.metadata import metadata_findings
 from fleetgen.kubernetes.pod_validation import pod_findings
 from fleetgen.model.finding import Finding
@@ -36,9 +36,22 @@ class ObjectChecker:
             return self.schema_findings(document["metadata"], _METADATA) or list(metadata_findings(document))
         if found := self.schema_findings(document, schema) or list(metadata_findings(document)):
             return found
+        if schema in self._library.own_names and (found := self._unreadable(document, schema)):
+            return found
         # A test holds built-in output to the built-in rules, so that most projects never load CEL.
         is_spared = document.document.is_built_in and schema not in self._library.own_names
         return [] if is_spared else self.further_findings(self._crd_findings, document)
+
+    def _unreadable(self, document: Fragment, schema: str) -> list[Finding]:
+        """A site's CRD may say nothing about the fields that fleetgen reads, so their built-in types still count."""
+        if schema not in self._built_in._library:
+            return []
+        errors = self._built_in._validator(schema).errors(document.data)
+        return [wording.finding(error, document) for error in errors if error.validator in ("type", "required")]
+
+    @cached_property
+    def _built_in(self) -> "ObjectChecker":
+        return ObjectChecker(Library())
 
     def knows(self, schema: str) -> bool:
         return schema in self._library
@@ -73,6 +86,8 @@ class ObjectChecker:
         return found
 
     def _crd_findings(self, document: Fragment) -> Iterator[Finding]:
+        from fleetgen.kubernetes.custom_resources import custom_resource_findings  # most runs never need it
+
         return custom_resource_findings(document, self._library[_schema_name(document)])
 
     def _header(self, document: Fragment) -> Iterator[Finding]:

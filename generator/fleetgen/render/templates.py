@@ -42,7 +42,7 @@ class Templates:
 
     def _overriding(self, name: str) -> str | None:
         """The site's template that stands in for this one, or else for one of its parts."""
-        return next((one for one in (name, *parts_of(name)) if one in self._site), None)
+        return next((one for one in (name, *parts_of(name)) if one in self._site), None) if self._site else None
 
     def is_override(self, name: str) -> bool:
         return self._overriding(name) is not None

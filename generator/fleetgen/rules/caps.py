@@ -49,6 +49,19 @@ def no_inventory(runner: Runner) -> Iterator[Finding]:
         )
 
 
+@rule("auto-is-zero", WARNING, on=Placement)
+def auto_is_zero(placement: Placement) -> Iterator[Finding]:
+    """`max_runners: auto` comes to 0, although the inventory has nodes for the runner. No job would start.
+
+    Add a node, or make room on those that are there. To stop a runner on purpose, write 0.
+    """
+    caps = placement.caps
+    is_zero = caps and caps.asked == "auto" and caps.cap == 0 and not caps.stopped_by
+    if is_zero and placement.places and _is_worth_counting(placement):
+        message = f"auto comes to 0: {_holding(placement)}"
+        yield finding(message, at=placement.workload.cap.origin, hint="add a node, or make the runner smaller")
+
+
 @rule("over-capacity", ERROR, on=Placement)
 def over_capacity(placement: Placement) -> Iterator[Finding]:
     """One def's cap or floor exceeds what its nodes can ever hold, so the further runners wait for ever.

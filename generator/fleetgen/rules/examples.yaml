@@ -466,3 +466,18 @@ limit-raises-request:
       pod:
         spec:
           containers: [{name: runner, resources: {limits: {cpu: 6}}}]
+
+auto-is-zero:
+  clusters.yaml: |
+    clusters:
+      east:
+        inventory: [{instance_type: t4g.2xlarge, nodes: 1}]
+        ray: {image: "rayproject/ray:2.58.0-py312", head: {node_fleet: t4g}}
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      engine: ray
+      instance_type: t4g.2xlarge
+      vcpu: 7
+      memory: 24Gi
+      max_runners: auto

@@ -10,6 +10,7 @@ from fleetgen.kubernetes.formats import SUBDOMAIN
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Origin, Related
 from fleetgen.model.text import listed
+from fleetgen.model.workload import Workload
 from fleetgen.project.cluster import Cluster
 from fleetgen.rules.registry import ERROR, WARNING, across_clusters, finding, rule
 
@@ -86,6 +87,14 @@ def lands_where_the_job_has_no_room(placement: Placement) -> Iterator[Finding]:
             at=placement.work.pod.at("spec", "nodeSelector"),
             hint="select only nodes that hold both",
         )
+
+
+@rule("first-job-fails", on=Workload)
+def job_pod_needs_the_runners_port(workload: Workload) -> Iterator[Finding]:
+    if workload.follows_companion and workload.companion and workload.pod.shares_a_port_with(workload.companion):
+        message = "the job pod is bound to the runner's node, where the runner pod already has this port of the host"
+        origin = workload.pod.at(*workload.pod.main.path, "ports")
+        yield finding(message, at=origin, hint="give the two pods different host ports")
 
 
 class _Registration(NamedTuple):

@@ -14,6 +14,7 @@ from fleetgen.model.workload import Role, Workload
 from fleetgen.project.runner import Runner, slug
 
 _AUTOSCALER = requests_and_limits({"cpu": "500m", "memory": "512Mi"})
+_METRICS = {"name": "metrics", "containerPort": 8080}
 _WAIT_FOR_HEAD = requests_and_limits({"cpu": "200m", "memory": "256Mi"})
 
 
@@ -88,6 +89,9 @@ def _pod(
     spec, metadata = template.get("spec", default={}), template.get("metadata", default={})
     main = next((container.get("name") for container in template["spec"]["containers"]), None)
     ours = {f"ray.io/{key}": value for key, value in (labels | {"cluster": cluster.name}).items()}
+    if main and all(port.get("name") != _METRICS["name"] for port in spec["containers"][0].get("ports", ())):
+        first, *others = spec["containers"]  # on the host's network, this port allows one pod a node
+        spec = spec | {"containers": [first | {"ports": [*first.get("ports", ()), _METRICS]}, *others]}
     data = {
         "metadata": metadata | {"labels": metadata.get("labels", {}) | ours},
         "spec": spec | {key: [*spec.get(key, ()), container] for key, container in added.items() if main},

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 from fleetgen.documents.document import Fragment
 from fleetgen.hardware import catalogue
@@ -82,10 +82,8 @@ class NodePool(Subject):
 
     def choices(self, label: str, otherwise: Choices = ANY) -> Sourced[Choices]:
         """The values that its requirements leave a label, at the last of those requirements."""
-        place = self.source
-        for wanted in (one for one in self.requirements if one.key == label):
-            otherwise, place = otherwise.meeting(wanted), self.source.follow(wanted.path)
-        return Sourced(otherwise, place)
+        own = [one for one in self.requirements if one.key == label]
+        return Sourced(reduce(Choices.meeting, own, otherwise), self.source.follow(own[-1].path if own else ()))
 
     def supplies(self) -> Iterator[NodeSupply]:
         """Also those of a type that it names and cannot launch, with the obstacle."""
