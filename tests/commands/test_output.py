@@ -157,6 +157,20 @@ def test_explain_says_why_a_runner_is_at_0_or_absent(project):
     assert f"because the fleet p5 excludes us-west-1 ({POOLS}:10)" in said("h100")
 
 
+def test_explain_gives_the_tolerations_that_daemonsets_need(project):
+    taints = "[{key: ci, effect: NoExecute}, {key: soft, effect: PreferNoSchedule}]"
+    project.append(POOLS, f"node_pool: {{spec: {{template: {{spec: {{taints: {taints}}}}}}}}}", 8)
+    project.append(H100, "tolerations: [{key: ci, operator: Exists}]")
+
+    assert project.json("explain", "h100", "--cluster", "east")["daemonset_tolerations"] == [
+        {"key": "ci", "operator": "Exists", "effect": "NoExecute"},
+        {"key": "node-fleet", "value": "control", "effect": "NoSchedule"},
+        {"key": "node-fleet", "value": "p5", "effect": "NoSchedule"},
+    ]
+    said = project.run("explain", "arm", "--cluster", "east").stdout
+    assert said.endswith("  - {key: node-fleet, value: t4g, effect: NoSchedule}\n")
+
+
 def test_an_edit_prints_the_warnings_that_it_brings(project):
     assert "warning[uncapped]" in project.run("set", "h100", "max_runners", "unlimited", "--cluster", "west").stderr
 

@@ -34,15 +34,19 @@ class Explanation:
     reasons: list[tuple[str, Origin | None]] = field(default_factory=list)
     values: dict[str, YamlNode] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    daemonset_tolerations: list[dict[str, str]] = field(default_factory=list)
 
 
 def explain(project: Project, name: str, cluster: Cluster) -> Explanation | None:
     """`name` may also be the `runs-on` label. None if faults leave the answer unknown."""
     if runner := cluster.runner(name):
+        placement = project.deployments[cluster.id].runners.get(runner.name)
         findings = [finding for finding in project.findings if runner.owner in finding.owners]
-        reasons = list(_reasons(runner, cluster, project.deployments[cluster.id].runners.get(runner.name)))
+        reasons = list(_reasons(runner, cluster, placement))
         values = dict(_values(runner, project.inputs.library))
-        return Explanation(runner.name, cluster.id, True, reasons, values, findings) if runner.is_valid else None
+        tolerations = _daemonset_tolerations(placement) if placement else []
+        found = Explanation(runner.name, cluster.id, True, reasons, values, findings, tolerations)
+        return found if runner.is_valid else None
     runners = [found for found in project.inputs.definitions if found.kind == "runner" and found.name]
     homes = [found for found in runners if found.name == name]
     if any(found.module.name in cluster.modules for found in homes) or (not homes and project.inputs.may_define(name)):
@@ -71,7 +75,7 @@ def _reasons(runner: Runner, cluster: Cluster, placement: Placement | None) -> I
         text = f"Each {home.supply.machine.name}{where} holds {home.fit.count}, limited by {limits}"
         yield text, home.supply.name_source.at() if home.supply.is_pool else None
     elif placement and runner.machine is None:
-        yield "It names no instance type, and no node that the cluster describes admits it", None
+        yield "It names no instance type, and the cluster describes no node that admits it", None
     if caps.stopped_by == "pause_runners":
         yield "Its cap is 0, because the cluster is paused", cluster.at("pause_runners")
     elif caps.stopped_by:
@@ -83,6 +87,17 @@ def _reasons(runner: Runner, cluster: Cluster, placement: Placement | None) -> I
         yield f"Its cap is {caps.cap}: auto counts what the inventory's {nodes} hold{under}", cluster.at("inventory")
     elif "jobs" in runner.engine.offers:
         yield "It has no cap" if caps.cap is None else f"Its cap is {caps.cap}, as set", runner.at("max_runners")
+
+
+def _daemonset_tolerations(placement: Placement) -> list[dict[str, str]]:
+    """For the nodes of all of a runner's pods."""
+    supplies = (offer.supply for reach in placement.reaches for offer in reach.usable or reach.offers)
+    taints = {(taint.key, taint.value, taint.effect) for supply in supplies for taint in supply.taints}
+    return [
+        {"key": key, **({"value": value} if value else {"operator": "Exists"}), "effect": effect}
+        for key, value, effect in sorted(taints)
+        if effect != "PreferNoSchedule"
+    ]
 
 
 def _values(runner: Runner, library: Library) -> Iterator[tuple[str, YamlNode]]:
@@ -128,6 +143,7 @@ def explanation_data(found: Explanation) -> dict[str, Any]:
             for key, node in found.values.items()
         ],
         "findings": [finding_data(finding) for finding in found.findings],
+        "daemonset_tolerations": found.daemonset_tolerations,
     }
 
 
@@ -142,6 +158,10 @@ def print_explanation(found: Explanation, project: Project) -> None:
             table.rows.append([key, _text(node), str(node.place or "built in"), overrode])
         print()
         table.print()
+    if found.daemonset_tolerations:
+        print("\nA DaemonSet needs these tolerations to reach the nodes of this runner's pods:")
+        for toleration in found.daemonset_tolerations:
+            print(printable(f"  - {as_text(toleration)}"))
     if found.findings:
         print(f"\n{findings_text(found.findings, project.folder)}", end="")
 
