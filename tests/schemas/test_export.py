@@ -19,6 +19,7 @@ EXTRA_KEYS = """\
         burst: {type: integer, minimum: 0}
         max_*: {type: boolean}
         billing.code: true
+        work_volume: {type: integer, description: The site had it before fleetgen did.}
       fleet:
         owner: true
       cluster:
@@ -82,6 +83,27 @@ def test_each_kind_is_a_valid_schema(kind):
         (ARM, 2, "pod: {spec: {priorityClassName: high}}", True),
         (ARM, 2, "pod: {spec: {priorityClass: high}}", False),
         (ARM, 2, "values: {maxRunners: 3}", False),
+        (ARM, 2, "values: {maxRunners: {$patch: delete}}", True),
+        (ARM, 2, "values: {containerMode: {type: dind}}", False),
+        (ARM, 2, "values: {containerMode: {kubernetesModeAdditionalRoleRules: [{verbs: [get]}]}}", True),
+        (ARM, 2, "pod: {spec: {priorityClassName: {$patch: delete}, tolerations: {$patch: delete}}}", True),
+        (ARM, 2, "pod: {metadata: {labels: {$patch: delete}, annotations: {a: {$patch: delete}}}}", True),
+        (ARM, 2, "pod: {spec: {volumes: [{name: cache, $patch: delete}]}}", True),
+        (ARM, 2, "pod: {spec: {tolerations: {$patch: replace}}}", False),
+        (ARM, 2, "node_selector: {pool: {$patch: delete}}", False),
+        (ARM, 2, "release_name: old\nscale_set_name: old\nlabels: [a]\nos: linux\nnamespace: ci\nbare: true", True),
+        (ARM, 2, "github_config_url: https://github.com/b\ncommand: []\njob_pod: false\nshm_size: 1Gi", True),
+        (ARM, 2, "container_mode: chart-dind\nlimits: none", True),
+        (ARM, 2, "limits: {vcpu: none, memory: {default: 30Gi, east: 32Gi}}", True),
+        (ARM, 2, "limits: {cpu: 1}", False),
+        (ARM, 2, "docker: {mtu: 1400, args: [--debug]}", True),
+        (ARM, 2, "docker: {mut: 1400}", False),
+        (ARM, 2, "env: {A: {valueFrom: {secretKeyRef: {name: a, key: b}}}}", True),
+        (ARM, 2, "env: {A: {valueFrom: {secret: a}}}", False),
+        (ARM, 2, "work_volume: 7", True),
+        (ARM, 2, "work_volume: {accessModes: [ReadWriteOnce]}", False),
+        (CLUSTERS, 4, "gpu: {limit_range: {cpu: 1}, prepare_job_timeout: 1h, node_role: ci, platform: gke}", True),
+        (CLUSTERS, 4, "gpu: {pod: {spec: {priorityClassName: {$patch: delete}}}}", True),
         (ARM, 2, "team: 42", True),
         (ARM, 2, "burst: {default: 1, east: 2}", True),
         (ARM, 2, "burst: -1", False),

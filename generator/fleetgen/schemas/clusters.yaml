@@ -26,6 +26,7 @@ cluster:
     existing:
       type: array
       items: {$ref: '#/$defs/text'}
+      x-since: 2
       description: >-
         Globs of files in the project, with objects that the cluster has already: Nodes, NodePools, DaemonSets,
         LimitRanges, ResourceQuotas and ConfigMaps. They are counted, and never rendered.
@@ -52,9 +53,10 @@ cluster:
               dc: {$ref: '#/$defs/placeName', description: Their data centre.}
               zone: {$ref: '#/$defs/placeName', description: Their zone.}
               rack: {$ref: '#/$defs/placeName', description: Their rack.}
-          labels: {$ref: '#/$defs/labels', description: Their labels. Other entries of the type lack them.}
+          labels: {$ref: '#/$defs/labels', x-since: 2, description: Their labels. Other entries of the type lack them.}
           taints:
             description: Their taints.
+            x-since: 2
             type: array
             items:
               type: object

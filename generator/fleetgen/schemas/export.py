@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from fleetgen.documents.node import PATCH
 from fleetgen.documents.reader import ANCHORS_PREFIX
 from fleetgen.model.text import folded
 from fleetgen.schemas.extras import GROUP, ExtraKeys, fleet_keys
@@ -28,6 +29,13 @@ _DEF_KEYS = {
 _ANNOTATIONS = ("description", "default")
 _BOUNDS = ("minimum", "maximum", "minLength", "maxLength", "pattern", "minItems", "maxItems")
 _NUMBER = r"^\s*[-+]?[0-9.][-+0-9.eE]*\s*$"
+_DELETION: Schema = {
+    "description": "Removes an inherited or built-in key, or the item that the other keys name.",
+    "type": "object",
+    "required": [PATCH],
+    "properties": {PATCH: {"const": "delete"}},
+    "additionalProperties": {"type": ["string", "number", "boolean"]},
+}
 
 
 class _Place(NamedTuple):
@@ -115,7 +123,7 @@ class _Exporter:
         notes = _only(schema, _ANNOTATIONS)
         if place.partial or "x-pass-through" in schema:
             place = _Place({}, partial=True)
-            if "$ref" in written:
+            if "$ref" in written and "x-refused" not in written:
                 return self._fragment(next(references(written))) | notes
         elif "x-fixed" in schema:
             place = place._replace(per_cluster=False)
@@ -126,6 +134,13 @@ class _Exporter:
         if varies and value.get("items"):  # or the per-cluster form would repeat all that is in it
             value = self._define(".".join(("list", *place.path)), value)
         return notes | (_or_per_cluster(value) if varies else value)
+
+    def _inner(self, written: Schema, place: _Place) -> Schema:
+        """A value in a mapping or a list."""
+        value = self._value(written, place)
+        if not (place.partial and value):
+            return value
+        return _only(value, _ANNOTATIONS) | {"anyOf": [value, self._define("deletion", _DELETION)]}
 
     def _fragment(self, name: str) -> Schema:
         """Kubernetes' schemas are large and used in many places, so each is written once."""
@@ -140,20 +155,23 @@ class _Exporter:
         if kinds == ["object"]:
             return self._mapping(schema, place)
         if kinds == ["array"]:
-            items = self._value(schema.get("items") or {}, place)
+            items = self._inner(schema.get("items") or {}, place)
             return {"type": ["array", "null"], "items": items, **_only(schema, _BOUNDS)}
         return _scalar(schema)
 
     def _mapping(self, schema: Schema, place: _Place) -> Schema:
         properties: dict[str, Any] = {
-            key: self._value(inner, place._replace(path=(*place.path, key)))
+            key: self._inner(inner, place._replace(path=(*place.path, key)))
             for key, inner in schema.get("properties", {}).items()
+            if not ("x-since" in inner and key in _declared_here(place))
         }
+        for key in schema.get("x-refused", ()):
+            properties[key] = self._define("deletion", _DELETION) if place.partial else False
         others = schema.get("additionalProperties", True)
         mapping: Schema = {
             "type": ["object", "null"],
-            "properties": properties | dict.fromkeys(schema.get("x-refused", ()), False),
-            "additionalProperties": self._value(others, place) if isinstance(others, dict) else others,
+            "properties": properties,
+            "additionalProperties": self._inner(others, place) if isinstance(others, dict) else others,
         }
         if "propertyNames" in schema:
             mapping["propertyNames"] = _scalar(self._library.expand(schema["propertyNames"]))

@@ -21,6 +21,7 @@ machine:
         All that pods cannot have, the kernel's share included. By default the formula of Karpenter or of the
         platform, and otherwise nothing.
     resources:
+      x-since: 2
       description: >-
         What else pods can ask for, by its name in Kubernetes, such as `{hugepages-2Mi: 4Gi, nvidia.com/mig-1g.10gb: 56}`.
         Huge pages come off the allocatable memory.

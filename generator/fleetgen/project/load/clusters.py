@@ -101,6 +101,8 @@ def _module_block(module: str, block: YamlNode, conformer: Conformer, scope: Sco
     if not isinstance(block.value, dict):
         return conformer.conform(block, _MAPPING, scope, (module,))
     homes = {key: name for name in MODULE_BLOCKS for key in conformer.library[name]["properties"]}
+    newer = {key for key, name in homes.items() if "x-since" in conformer.library[name]["properties"][key]}
+    homes |= {key: name for name in MODULE_BLOCKS for key in scope.extras.names((name,)) if key in newer}
     split: dict[str, dict[str, YamlNode]] = {}
     for key, child in block.value.items():
         declared = (name for name in MODULE_BLOCKS if scope.extras.schema((name, key)) is not None)
