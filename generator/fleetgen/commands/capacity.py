@@ -84,6 +84,16 @@ def _offers(placement: Placement) -> list[Offer]:
     return sorted(distinct.values(), key=lambda offer: (offer.supply.machine.vcpu, offer.supply.machine.memory))
 
 
+def _without_nodes(project: Project) -> dict[str, list[str]]:
+    """The runners that no described node admits, each with its clusters."""
+    found: dict[str, list[str]] = {}
+    for cluster, deployment in project.deployments.items():
+        for name, placement in deployment.runners.items():
+            if not placement.instance_type and not _offers(placement):
+                found.setdefault(name, []).append(cluster)
+    return found
+
+
 def _claims(project: Project) -> Iterator[Claim]:
     for deployment in project.deployments.values():
         types = dict.fromkeys(group.instance_type for group in deployment.cluster.inventory)
@@ -200,6 +210,10 @@ def print_capacity(project: Project, *, as_markdown: bool) -> None:
             print(table.as_markdown(), end="")
         else:
             table.print()
+    if unknown := _without_nodes(project):
+        print("\nNot counted, as their cluster describes no node that admits them:")
+        for name, clusters in unknown.items():
+            print(f"- {name} in {listed(clusters, limit=3)}")
 
 
 def command(directory: Directory = None, cluster: OnlyCluster = None, form: ReportAs = ReportFormat.TEXT) -> None:

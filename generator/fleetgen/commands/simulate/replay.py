@@ -125,6 +125,8 @@ def _obstacle(job: Job, runner: Placement, limit: float, room: float) -> str | N
     unit, each = ("workers", workers.each) if workers else ("runners", 1)
     if runner.workload.cap.value == 0 and (stopped_by or room):
         return f"{stopped_by or 'max_runners'} makes its cap 0"
+    if not room and not runner.work.nodes.supplies:
+        return "the cluster describes no nodes; give it an inventory, or list its Nodes under existing"
     if not room:
         return "no node that it may use holds it"
     if not limit:
