@@ -24,7 +24,12 @@ def sessions(page):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "start"),
-    [("README.md", Sandbox.example), ("docs/tutorial.md", Sandbox), ("docs/checking.md", Sandbox.example)],
+    [
+        ("README.md", Sandbox.example),
+        ("docs/tutorial.md", Sandbox),
+        ("docs/checking.md", Sandbox.example),
+        ("docs/first-deploy.md", Sandbox.example),
+    ],
 )
 def test_the_commands_print_what_the_page_shows(tmp_path, page, start):
     project, steps = start(tmp_path), list(sessions(ROOT / page))
@@ -62,3 +67,8 @@ def test_links_lead_somewhere(page):
 def test_every_template_is_documented():
     text = (DOCS / "templates.md").read_text(encoding="utf-8")
     assert [name for name in built_in_templates() if f"`{name}`" not in text] == []
+
+
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Docs")[2]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in table] == []
