@@ -159,8 +159,6 @@ class PodValues:
         for node in runner.source.items("tolerations"):
             tolerations.append(node.data())
             self._notes.append((("tolerations", 0), node, ("tolerations",)))
-        if not any(self._placement.values()):  # templates splice the placement in, and an empty one would be no YAML
-            self._placement["schedulerName"] = "default-scheduler"
         return self
 
     def located(self) -> Self:
