@@ -83,7 +83,7 @@ class PodValues:
         requests = self._runner.size.as_requests()
         self.sized(requests, {})
         if self._runner.sets("limits"):
-            limits = own_limits(self._runner)
+            limits = _own_limits(self._runner)
             self._resources = {side: given for side, given in (("requests", requests), ("limits", limits)) if given}
             for name, key in ((CPU, "vcpu"), (MEMORY, "memory")):
                 path = ("limits", key) if self._runner.sets("limits", key) else ("limits",)
@@ -200,7 +200,7 @@ class PodValues:
         return self
 
 
-def own_limits(runner: Runner) -> dict[str, str]:
+def _own_limits(runner: Runner) -> dict[str, str]:
     """Those of the container that does the work. By default they are its requests."""
     given = runner.source.get("limits", default={})
     chosen = (

@@ -123,7 +123,8 @@ def without(block: YamlNode, taken: Any, key: str = "") -> YamlNode:
         kept = {
             name: node for name, node in block.value.items() if name == "name" or not isinstance(taken.get(name), str)
         }
-        return block.holding({name: without(node, taken.get(name), name) for name, node in kept.items()})
+        left = {name: without(node, taken.get(name), name) for name, node in kept.items()}
+        return block.holding({name: node for name, node in left.items() if node.value or not kept[name].value})
     if isinstance(block.value, list) and isinstance(taken, list):
         named = {item["name"]: item for item in taken}
         items = (item for item in block.value if key != "env" or item.get("name") not in named)

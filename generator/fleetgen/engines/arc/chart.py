@@ -1,8 +1,11 @@
 """The pods that the chart and the controller make from a scale set's values."""
 
+from functools import partial
 from typing import Any
 
-from fleetgen.documents.document import Fragment
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source
 from fleetgen.kubernetes.store import STAND_IN_IMAGE
 
 _WORK_MOUNT = {"name": "work", "mountPath": "/home/runner/_work"}
@@ -40,7 +43,13 @@ def runner_pod(values: Fragment, name: str, namespace: str) -> Fragment:
         "app.kubernetes.io/component": "runner",
         **template.get("metadata", "labels", default={}),
     }
-    return template.derived({"metadata": template.get("metadata", default={}) | {"labels": labels}, "spec": spec})
+    data = {"metadata": template.get("metadata", default={}) | {"labels": labels}, "spec": spec}
+    return Document(data, values.document.fallback, partial(_sources, values), owners=values.document.owners).root
+
+
+def _sources(values: Fragment) -> list[YamlNode]:
+    claim = {"volumeClaimTemplate": {"spec": values["containerMode"]["kubernetesModeWorkVolumeClaim"].tree}}
+    return [source({"spec": {"volumes": [{"name": "work", "ephemeral": claim}]}}), values["template"].tree]
 
 
 def _unless_named(own: list[dict[str, Any]], added: list[Any]) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ from fleetgen.rules.registry import finding, rule
 _TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 _ROOT_VARIABLE = "RUNNER_ALLOW_RUNASROOT"
 _ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "google.com/tpu", "aws.amazon.com/neuron")
-_DOCKERS_IMAGE = re.compile(r"(?:.*/)?docker:(?:[^@]*-)?dind(?:@.*)?")
+_DOCKERS_IMAGE = re.compile(r"(?:.*/)?docker:(?:[^@]*-)?dind(?:-alpine[0-9.]*)?(?:@.*)?")
 
 
 def _runner(pod: RunnerPod) -> Container:
@@ -44,7 +44,7 @@ def hook_has_no_role(pod: RunnerPod) -> Iterator[Finding]:
         yield finding(
             f"the chart gives {account.value} no Role, and without one the hook cannot create the job pod",
             at=account.origin,
-            hint="name the account on the job pod instead; or bind the chart's Role to it, and accept this with allow",
+            hint="name the account on the job pod instead; or give it a Role of your own, and accept this with allow",
         )
 
 
@@ -55,10 +55,10 @@ def job_pod_cannot_mount_the_work(pod: RunnerPod) -> Iterator[Finding]:
         return
     if (modes := pod.template.claimed_modes("work")) is None:
         message = "the job pod mounts the claim of the volume work, which only an ephemeral volume has"
-        yield finding(message, at=volume.at("name"), hint="remove this volume, and set the claim of the chart's own")
+        yield finding(message, at=volume.at("name"), hint="remove this volume, and set work_volume")
     elif "ReadWriteOncePod" in modes.value:
         message = "both the runner pod and the job pod mount the work volume, and ReadWriteOncePod admits one"
-        yield finding(message, at=modes.origin, hint="write ReadWriteOnce")
+        yield finding(message, at=modes.source.at(modes.value.index("ReadWriteOncePod")), hint="write ReadWriteOnce")
 
 
 @rule("first-job-may-fail", on=RunnerPod)
@@ -80,11 +80,26 @@ def runner_cannot_write_the_work(pod: RunnerPod) -> Iterator[Finding]:
 
 @rule("first-job-fails", on=RunnerPod)
 def kubelet_cannot_tell_the_user(pod: RunnerPod) -> Iterator[Finding]:
-    runner = _runner(pod)
-    forbidden = pod.template.forbids_root(runner)
-    if forbidden.value and pod.template.user_of(runner).value is None and has_githubs_image(runner):
+    template = pod.template
+    every = filter(has_githubs_image, (*template.init_containers, *template.containers))
+    settings = (template.forbids_root(one) for one in every if template.user_of(one).value is None)
+    for origin in dict.fromkeys(forbidden.origin for forbidden in settings if forbidden.value):
         message = "GitHub's image gives its user by name, so the kubelet cannot tell that it is not root"
-        yield finding(message, at=forbidden.origin, hint=f"add runAsUser: {RUNNER_USER} beside it")
+        yield finding(message, at=origin, hint=f"add runAsUser: {RUNNER_USER} beside it")
+
+
+@rule("first-job-fails", on=RunnerPod)
+def root_is_forbidden(pod: RunnerPod) -> Iterator[Finding]:
+    template = pod.template
+    for container in (*template.init_containers, *template.containers):
+        user, forbidden = template.user_of(container), template.forbids_root(container)
+        if user.value == 0 and forbidden.value:
+            yield finding(
+                f"the container {container.name} is to run as root, which runAsNonRoot forbids",
+                at=user.origin,
+                related=[Related(forbidden.origin, "runAsNonRoot")],
+                hint="give that container runAsNonRoot: false, or another user",
+            )
 
 
 def _as_root(pod: RunnerPod) -> Iterator[Finding]:
@@ -113,7 +128,7 @@ def runs_as_root_unless_its_image_allows_it(pod: RunnerPod) -> Iterator[Finding]
 def dockerd_is_not_root(pod: RunnerPod) -> Iterator[Finding]:
     if daemon := _daemon(pod):
         user, forbidden = pod.template.user_of(daemon), pod.template.forbids_root(daemon)
-        if user.value or forbidden.value:
+        if user.value or (user.value is None and forbidden.value):
             yield finding(
                 "this also reaches Docker's daemon, which has to run as root",
                 at=user.origin if user.value else forbidden.origin,
@@ -153,7 +168,8 @@ def runs_linux_on_windows(pod: RunnerPod) -> Iterator[Finding]:
     runner = _runner(pod)
     is_for_linux = has_githubs_image(runner) or "".join(runner.command[:1]).endswith("/run.sh")
     if pod.template.node_selector.get(OS_LABEL) == "windows" and is_for_linux:
-        message = "the pod goes to Windows nodes, with an image or a command for Linux"
         yield finding(
-            message, at=pod.template.spec.at("nodeSelector", OS_LABEL), hint="set os: windows, and your own image"
+            "the pod goes to Windows nodes, with an image or a command for Linux",
+            at=pod.template.spec.at("nodeSelector", OS_LABEL),
+            hint="set os: windows and your own image; command: [] drops a command that the cluster sets",
         )

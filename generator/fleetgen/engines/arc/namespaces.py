@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from fleetgen.engines.arc.rendering import limit_range_defaults
 from fleetgen.engines.arc.settings import ScaleSetSettings, release_name
-from fleetgen.engines.pods import own_limits
+from fleetgen.engines.arc.subjects import UnlimitedContainer
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.resources import CPU, MEMORY, Resources, noun
+from fleetgen.model.resources import noun
+from fleetgen.model.text import listed
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner, slug
 from fleetgen.rules.registry import finding, rule
@@ -20,9 +21,8 @@ def _scale_sets(cluster: Cluster) -> list[tuple[Runner, ScaleSetSettings]]:
 def shares_a_name(cluster: Cluster) -> Iterator[Finding]:
     """One label may serve two organisations or groups, from two namespaces."""
     taken: dict[tuple[str, ...], Runner] = {}
-    has_one_list = (
-        cluster.source.get("arc", "delivery") != "helmfile"
-    )  # Applications and HelmReleases share a namespace
+    # Applications and HelmReleases share a namespace.
+    has_one_list = cluster.source.get("arc", "delivery") != "helmfile"
     for runner, own in _scale_sets(cluster):
         release = release_name(runner)
         for key, claim, what in (
@@ -31,11 +31,13 @@ def shares_a_name(cluster: Cluster) -> Iterator[Finding]:
             ("scale_set_name", (own.url.rstrip("/").lower(), own.group.lower(), own.name), f"{own.name} at {own.url}"),
         ):
             if slug((first := taken.setdefault((key, *claim), runner)).name) != slug(runner.name):
-                message, other = (
+                yield finding(
                     f"{first.name} and {runner.name} are both {what}",
-                    [Related(first.at(key), "the other")],
+                    at=runner.at(key),
+                    related=[Related(first.at(key), "the other")],
+                    hint=f"give one of them another {key}",
+                    about=[runner],
                 )
-                yield finding(message, at=runner.at(key), related=other, hint="rename one", about=[runner])
                 break
 
 
@@ -50,30 +52,22 @@ def disagrees_on_the_limit_range(cluster: Cluster) -> Iterator[Finding]:
             yield finding(message, at=setting.place or runner.owner, hint=hint, about=[runner])
 
 
-def _given_limits(cluster: Cluster) -> Iterator[tuple[Runner, str, str, bool]]:
-    """The limits that a def leaves out and the LimitRange fills in: what it gives, and whether that is too low."""
-    scale_sets = _scale_sets(cluster)
-    limited = {own.namespace: limit_range_defaults(setting) for _, own in scale_sets if (setting := own.limit_range)}
-    for runner, own in (pair for pair in scale_sets if pair[1].namespace in limited and not pair[0].sets("pod")):
-        defaults, requests, limits = limited[own.namespace], runner.size.as_requests(), own_limits(runner)
-        for name in (name for name in (CPU, MEMORY) if name not in limits):
-            yield runner, name, defaults[name], Resources.of(requests)[name] > Resources.of(defaults)[name]
+@rule("invalid-value", on=UnlimitedContainer)
+def request_is_above_the_default_limit(container: UnlimitedContainer) -> Iterator[Finding]:
+    for name in container.exceeded[:1]:
+        given = f"the LimitRange's {container.defaults[name]}"
+        message = f"without a limit on {noun(name)}, {container.role} gets {given}, and the pod is refused"
+        yield finding(message, at=container.origin, hint=_ways_out(container))
 
 
-_WAYS_OUT = "give it a limit, or set arc-runners.limit_range: false, or use another namespace than the job pods'"
+@rule("first-job-may-fail", on=UnlimitedContainer)
+def is_held_to_the_default_limit(container: UnlimitedContainer) -> Iterator[Finding]:
+    if not container.exceeded:
+        limits = listed(f"{amount} of {noun(name)}" for name, amount in container.defaults.items())
+        message = f"{container.role} lacks a limit, so the LimitRange for job pods holds it to {limits}"
+        yield finding(message, at=container.origin, hint=_ways_out(container))
 
 
-@rule("invalid-value", on=Cluster)
-def request_is_above_the_default_limit(cluster: Cluster) -> Iterator[Finding]:
-    for runner, name, default, is_too_low in _given_limits(cluster):
-        if is_too_low:
-            message = f"without a limit on {noun(name)} it gets the LimitRange's {default}, and the pod is refused"
-            yield finding(message, at=runner.at("limits"), hint=_WAYS_OUT, about=[runner])
-
-
-@rule("first-job-may-fail", on=Cluster)
-def is_held_to_the_default_limit(cluster: Cluster) -> Iterator[Finding]:
-    for runner, name, default, is_too_low in _given_limits(cluster):
-        if not is_too_low:
-            message = f"without a limit on {noun(name)} it gets the LimitRange's, and is held to {default}"
-            yield finding(message, at=runner.at("limits"), hint=_WAYS_OUT, about=[runner])
+def _ways_out(container: UnlimitedContainer) -> str:
+    moving = ", or move the def to a namespace without that LimitRange" if container.is_neighbour else ""
+    return f"{container.remedy}, or set arc-runners.limit_range: false{moving}"

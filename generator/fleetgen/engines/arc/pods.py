@@ -65,9 +65,8 @@ def _place(runner: Runner, own: ScaleSetSettings, pods: Pods) -> None:
     elif own.has_job_pod:
         pods.runner.located()
     elif runner.source.get("os") == "windows" and not own.is_bare:
-        pods.runner.selecting(OS_LABEL, "windows", ("os",)).tolerating(
-            "node.kubernetes.io/os", "windows"
-        )  # GKE's taint
+        pods.runner.selecting(OS_LABEL, "windows", ("os",))
+        pods.runner.tolerating("node.kubernetes.io/os", "windows")  # GKE's taint
 
 
 def job_overlay(runner: Runner, own: ScaleSetSettings, pod: PodValues) -> Overlay:
@@ -102,9 +101,8 @@ def _docker(runner: Runner) -> YamlNode | None:
     if not (docker := runner.source.child("docker")):
         return None
     flags = [f"--registry-mirror={mirror}" for mirror in docker.get("registry_mirrors", default=())]
-    if mtu := docker.get(
-        "mtu"
-    ):  # the first is for the default bridge only, and the runner makes a network for each job
+    if mtu := docker.get("mtu"):
+        # The first is for the default bridge only, and the runner makes a network for each job.
         flags += [f"--mtu={mtu}", f"--default-network-opt=bridge=com.docker.network.driver.mtu={mtu}"]
     flags += docker.get("args", default=())
     size: dict[str, Any] = {"cpu": docker.child("vcpu"), "memory": docker.child("memory")}

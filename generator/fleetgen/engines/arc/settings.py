@@ -77,9 +77,7 @@ def values_file(runner: Runner) -> str:
 
 
 def resolve(runner: Runner) -> EngineValues:
-    values = blocks("values", runner.settings.child("arc-runners"), runner.written)
-    has_own_volume = any(block.child("containerMode") or block.child("template", "spec", "volumes") for block in values)
-    needs_volume = runner.source.get("container_mode") == "kubernetes" and not has_own_volume
+    needs_volume = runner.source.get("container_mode") == "kubernetes" and not _has_own_volume(runner)
     needed = ["github_config_url", "github_secret_name", *["work_volume"] * needs_volume]
     require_settings(
         runner, "ARC runners", "arc.chart_version", *(f"arc-runners.{k}" for k in needed if not runner.sets(k))
@@ -104,6 +102,14 @@ def resolve(runner: Runner) -> EngineValues:
         names=(DerivedName("the scale set", own.name, LONGEST_NAME),),
         unsupported=tuple(_unsupported(runner, own)),
     )
+
+
+def _has_own_volume(runner: Runner) -> bool:
+    layers = runner.settings.child("arc-runners"), runner.written
+    values = blocks("values", *layers)
+    runner_pods = [*blocks("template", *values), *([] if runner.source.get("job_pod") else blocks("pod", *layers))]
+    volumes = (volume for pod in runner_pods for volume in pod.items("spec", "volumes"))
+    return any(one.child("containerMode") for one in values) or any(one.get("name") == "work" for one in volumes)
 
 
 def _check_windows(runner: Runner, own: ScaleSetSettings) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fleetgen.engines.arc.hook import JOB
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.model.finding import Locator, Origin, Sourced, Subject
+from fleetgen.model.resources import Resources
 from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, declare
 
@@ -60,7 +61,7 @@ class RunnerPod(Subject):
     template: PodTemplate
     scale_set: ScaleSet
     own_account: Sourced[str] | None
-    """A ServiceAccount in place of the chart's, unless a RoleBinding among the documents names it."""
+    """A ServiceAccount in place of the chart's, unless a binding that is rendered names it."""
     has_sized_jobs: bool
     """Whether the hook's template gives job pods any requests."""
 
@@ -71,3 +72,28 @@ class RunnerPod(Subject):
     @property
     def mode(self) -> str | None:
         return self.scale_set.mode.value
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class UnlimitedContainer(Subject):
+    """One that does a job's work, and whose missing limits the LimitRange for job pods fills in."""
+
+    role: str
+    requests: Resources
+    defaults: dict[str, str]
+    """The limits that it gets."""
+    origin: Origin
+    remedy: str
+    """How to give it limits."""
+    is_neighbour: bool
+    """Whether the LimitRange is there for the sake of other scale sets."""
+    scale_set: ScaleSet
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return self.scale_set.owners
+
+    @property
+    def exceeded(self) -> list[str]:
+        """The resources of which it asks for more than the limit that it gets."""
+        return [name for name in self.defaults if self.requests[name] > Resources.of(self.defaults)[name]]

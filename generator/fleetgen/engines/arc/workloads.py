@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc import chart, hook
+from fleetgen.engines.arc.default_limits import check_default_limits
 from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
 from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet, WrittenPod
 from fleetgen.kubernetes.objects import POD_TEMPLATE
@@ -16,7 +17,7 @@ from fleetgen.model.resources import Resources
 from fleetgen.model.workload import Role, Workload
 from fleetgen.rules.registry import judge
 
-_BINDINGS = ("rbac.authorization.k8s.io/RoleBinding", "rbac.authorization.k8s.io/ClusterRoleBinding")
+_RBAC = "rbac.authorization.k8s.io"
 
 
 def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterator[Subject]:
@@ -24,13 +25,14 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
     mode, runner = scale_set.mode.value, scale_set.runner
     written = _judged(WrittenPod(PodTemplate(values["template"]), mode))
     created = chart.runner_pod(values, scale_set.name.value, scale_set.namespace)
+    check_default_limits(store, PodTemplate(created), scale_set)
     pod = store.create_pod(created, scale_set.namespace, role="the runner pod", main="runner")
     describes_the_job = mode in HOOK_MODES and runner is not None and ScaleSetSettings.of(runner).has_job_pod
     job = _job_pod(store, written, scale_set, is_required=describes_the_job) if mode in HOOK_MODES else None
     yield RunnerPod(
         template=PodTemplate(created),
         scale_set=scale_set,
-        own_account=_unbound_account(store, written),
+        own_account=_unbound_account(store, written, scale_set.namespace),
         has_sized_jobs=bool(job and job.requests),
     )
     workload = Workload(
@@ -85,10 +87,14 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
                 "list the file of its ConfigMap under existing",
             )
             store.report([Finding("not-checked", message, lost.origin, hint, Severity.WARNING)], scale_set.owners)
+        else:
+            check_default_limits(store, PodTemplate(hook.job_pod(runner_pod.source.derived({}), mode)), scale_set)
         return None
     store.require_valid(template, POD_TEMPLATE)
     _judged(WrittenPod(PodTemplate(template), mode, runner_pod))
-    return store.create_pod(hook.job_pod(template, mode), scale_set.namespace, role="the job pod", main="job")
+    created = hook.job_pod(template, mode)
+    check_default_limits(store, PodTemplate(created), scale_set)
+    return store.create_pod(created, scale_set.namespace, role="the job pod", main="job")
 
 
 def _judged(pod: WrittenPod) -> PodTemplate:
@@ -98,7 +104,12 @@ def _judged(pod: WrittenPod) -> PodTemplate:
     return pod.template
 
 
-def _unbound_account(store: ObjectStore, pod: PodTemplate) -> Sourced[str] | None:
+def _unbound_account(store: ObjectStore, pod: PodTemplate, namespace: str) -> Sourced[str] | None:
     account = pod.spec["serviceAccountName"]
-    subjects = (one for kind in _BINDINGS for binding in store.of_kind(kind) for one in binding.root["subjects"])
-    return account.sourced() if account.data and all(one.get("name") != account.data for one in subjects) else None
+    bindings = [one for one in store.of_kind(f"{_RBAC}/RoleBinding") if one.namespace == namespace]
+    bound = (
+        (one.get("kind"), one.get("namespace", default=namespace), one.get("name"))
+        for binding in (*bindings, *store.of_kind(f"{_RBAC}/ClusterRoleBinding"))
+        for one in binding.root["subjects"]
+    )
+    return account.sourced() if account.data and ("ServiceAccount", namespace, account.data) not in bound else None

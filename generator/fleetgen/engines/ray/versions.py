@@ -44,7 +44,7 @@ def differs_from_its_head(group: WorkerGroup) -> Iterator[Finding]:
                 f"the workers have {what} {ours}, and cannot join a head with {theirs}",
                 at=group.image.origin,
                 related=[Related(group.head_image.origin, "the head's image")],
-                hint="give both images one version, or move this def to a module of its own",
+                hint="give both images one version, or leave ray.image to the defs, with a module for each version",
             )
 
 

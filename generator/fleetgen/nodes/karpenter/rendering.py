@@ -120,7 +120,10 @@ def _node_config_sources(pool: Pool) -> list[YamlNode]:
 def _node_class_sources(pool: Pool, user_data: str, template: Origin | None) -> list[YamlNode]:
     """`template` is the site's own for the user data, if it has one."""
     size = source(pool.variables["root_volume_size"], pool.at("node_disk_size"))
+    key = "capacity_reservation_ids"
+    reservations = pool.source.items(key) or pool.settings.items("nodepools", key)
     spec = {
+        "capacityReservationSelectorTerms": [{"id": one} for one in reservations],
         "amiSelectorTerms": [{"tags": pool.source.child("ami_selector_tags")}],
         "blockDeviceMappings": [{"ebs": {"volumeSize": size}}],
         "userData": source(user_data, template or pool.at("user_data_script")),

@@ -34,6 +34,6 @@ def reservation_elsewhere(uses: Mapping[str, list[_Use]]) -> Iterator[Finding]:
             yield finding(
                 f"{listed(regions, limit=4)} all use {listed(sorted(ids), limit=3)}, and a reservation is in one zone",
                 at=next(iter(by_cluster.values())).origin,
-                hint="give each cluster its own capacity_reservation_ids, or leave the others out with exclude_regions",
+                hint="set capacity_reservation_ids in each cluster's nodepools, not the fleet; or use exclude_regions",
                 clusters=list(by_cluster),
             )
