@@ -17,7 +17,7 @@ IN_A_RUNNER = [
     ("container_mode: dind\npod: {spec: {containers: [{name: dind, tty: true}]}}", "chart-ignores", "dind"),
     ("values: {template: {spec: {containers: [{name: main, tty: true}]}}}", "chart-ignores", "main"),
     ("values: {template: {template: {}}}", "unknown-key", "template"),
-    ("values: {containerMode: {type: DinD}}", "invalid-value", "containerMode"),
+    ("values: {containerMode: {type: DinD}}", "invalid-value", "type"),
     ("values: {listenerTemplate: {spec: {nodeSelector: {a: b}}}}", "missing-key", "spec"),
     ("pod: {spec: {containers: [{name: fs-init, image: x}]}}", "chart-ignores", "fs-init"),
     ("pod: {spec: {containers: [{name: $job, resources: {requests: {memory: 1Gi}}}]}}", "invalid-value", "1Gi"),
