@@ -19,6 +19,8 @@ from tests.support.drafts import (
     spread,
 )
 
+pytestmark = pytest.mark.slow
+
 LEVELS = {"zone": ZONE, "rack": RACK, "host": HOST}
 REGION = "topology.kubernetes.io/region"
 TAINT = {"key": "dedicated", "value": "ci", "effect": "NoSchedule"}

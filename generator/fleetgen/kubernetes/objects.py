@@ -1,7 +1,7 @@
 """What the API server refuses in an object or a pod: by its schema, and then by what no schema can say."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cached_property
+from functools import cache
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.metadata import metadata_findings
@@ -44,14 +44,8 @@ class ObjectChecker:
 
     def _unreadable(self, document: Fragment, schema: str) -> list[Finding]:
         """A site's CRD may say nothing about the fields that fleetgen reads, so their built-in types still count."""
-        if schema not in self._built_in._library:
-            return []
-        errors = self._built_in._validator(schema).errors(document.data)
+        errors = _built_in_validator(schema).errors(document.data) if schema in Library() else ()
         return [wording.finding(error, document) for error in errors if error.validator in ("type", "required")]
-
-    @cached_property
-    def _built_in(self) -> "ObjectChecker":
-        return ObjectChecker(Library())
 
     def knows(self, schema: str) -> bool:
         return schema in self._library
@@ -65,6 +59,8 @@ class ObjectChecker:
         return [wording.finding(error, part) for error in self._validator(schema).errors(part.data)]
 
     def _validator(self, schema: str) -> Validator:
+        if schema not in self._library.own_names:
+            return _built_in_validator(schema)
         if schema not in self._validators:
             self._validators[schema] = Validator(self._library.bundle(schema))
         return self._validators[schema]
@@ -100,6 +96,11 @@ class ObjectChecker:
         ):
             hint = suggestion("", versions) + ", or name its CRD under crds"
             yield Finding("invalid-value", f"{kind} has no version {version}", document.at("apiVersion"), hint)
+
+
+@cache
+def _built_in_validator(schema: str) -> Validator:
+    return Validator(Library().bundle(schema))
 
 
 def _schema_name(document: Fragment) -> str:

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from jinja2 import Template, TemplateError, TemplateNotFound, TemplateSyntaxError, UndefinedError
@@ -27,13 +27,19 @@ def site_templates(inputs: Inputs) -> dict[str, str]:
     return {name: text for name, text in inputs.templates.items() if built_in.get(name) != text}
 
 
+@cache
+def _plain(language: Language) -> Sandbox:
+    """For projects without templates. Commands that build several, such as `diff`, compile the built-in ones once."""
+    return Sandbox(language, {}, "")
+
+
 class Templates:
     def __init__(self, inputs: Inputs, watch: Watch) -> None:
         self._site = site_templates(inputs)
         self._folder = inputs.settings.templates
         self._watch = watch
         self._rendered: dict[tuple[str, str], str] = {}
-        self._sandbox = cache(lambda language: Sandbox(language, self._site, self._folder))
+        self._sandbox = cache(partial(Sandbox, site=self._site, site_folder=self._folder)) if self._site else _plain
         self._template: Callable[[str, Language], Template] = cache(
             lambda name, language: self._sandbox(language).template(name)
         )
