@@ -82,10 +82,8 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
             hint = "keep the variable, its mount, the volume and the ConfigMap in step; change the job pod with pod"
             raise FindingError("chart-ignores", message, lost.origin, hint) from None
         if hook.template_path(runner_pod):
-            message, hint = (
-                f"the job pod is not checked: {lost.reason}",
-                "list the file of its ConfigMap under existing",
-            )
+            message = f"the job pod is not checked: {lost.reason}"
+            hint = "list the file of its ConfigMap under existing"
             store.report([Finding("not-checked", message, lost.origin, hint, Severity.WARNING)], scale_set.owners)
         else:
             check_default_limits(store, PodTemplate(hook.job_pod(runner_pod.source.derived({}), mode)), scale_set)

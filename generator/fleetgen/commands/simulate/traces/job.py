@@ -40,5 +40,5 @@ class Trace:
     def report(self, finding: Finding) -> None:
         if len(self.findings) == MAX_FINDINGS:
             message = f"there are further faults from here on, after the first {MAX_FINDINGS}"
-            raise FindingError("input-limit", message, finding.origin, "mend those, and run again")
+            raise FindingError("input-limit", message, finding.origin, "fix those, and run again")
         self.findings.append(finding)
