@@ -12,15 +12,14 @@ from fleetgen.kubernetes.merge import completed, without
 from fleetgen.model.finding import Origin, Path
 from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, HARD_AFFINITY, TYPE_LABEL
 from fleetgen.model.location import LEVELS
-from fleetgen.model.resources import CPU, DISK, MEMORY, requests_and_limits
+from fleetgen.model.resources import CPU, MEMORY, SIZE_KEYS, requests_and_limits
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 from fleetgen.render.output import Overlay
 from fleetgen.render.views import View
 
-_SIZE_KEYS = {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
 _PLACEMENT = ("schedulerName", "nodeSelector", "tolerations", "affinity", "topologySpreadConstraints")
-_OUTRANKING = {*_SIZE_KEYS.values(), "gpu", "limits", "image", "env", "node_selector", "scheduler_name"}
+_OUTRANKING = {*SIZE_KEYS.values(), "gpu", "limits", "image", "env", "node_selector", "scheduler_name"}
 """The keys that set one value, which a pass-through block could set too."""
 _MAIN = ("containers", 0)
 _NODE_AFFINITY = ("affinity", "nodeAffinity", HARD_AFFINITY, "nodeSelectorTerms", 0, "matchExpressions")
@@ -74,7 +73,7 @@ class PodValues:
         """With limits that are equal. A figure without an origin is the def's own."""
         self._resources = requests_and_limits(requests) if requests else {}
         for name, amount in requests.items():
-            key = _SIZE_KEYS.get(name, "gpu" if self._runner.sets("gpu") else "instance_type")
+            key = SIZE_KEYS.get(name, "gpu" if self._runner.sets("gpu") else "instance_type")
             for side in ("requests", "limits"):
                 self._notes.append(((*_MAIN, "resources", side, name), amount, origins.get(name, (key,))))
         return self

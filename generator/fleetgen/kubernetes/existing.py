@@ -5,16 +5,12 @@ from dataclasses import replace
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin, Severity
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Severity, not_checked
 
 NODE_POOL_KINDS = ("NodePool", "Provisioner")
 _VERSIONS = {**dict.fromkeys(("Node", "LimitRange", "ResourceQuota", "ConfigMap"), "v1"), "DaemonSet": "apps/v1"}
 _COUNTED = {kind.lower(): kind for kind in (*_VERSIONS, "EC2NodeClass", *NODE_POOL_KINDS)}
 _NOT_MODELLED = {"NodeOverlay", "ComputeClass"}
-
-
-def not_checked(message: str, origin: Origin, hint: str) -> Finding:
-    return Finding("not-checked", message, origin, hint, Severity.WARNING)
 
 
 def add_existing(store: ObjectStore, documents: Iterable[Document]) -> None:

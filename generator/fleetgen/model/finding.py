@@ -109,6 +109,10 @@ class Finding:
         return self.severity is Severity.ERROR
 
 
+def not_checked(message: str, origin: Origin, hint: str) -> Finding:
+    return Finding("not-checked", message, origin, hint, Severity.WARNING)
+
+
 class FindingError(Exception):
     """Abandons one file, def or template; the run goes on with the others."""
 

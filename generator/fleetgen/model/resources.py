@@ -9,6 +9,8 @@ CPU = "cpu"
 MEMORY = "memory"
 DISK = "ephemeral-storage"
 PODS = "pods"
+SIZE_KEYS = {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
+"""The key of a def that asks for each."""
 
 
 class Resources(dict[str, int]):

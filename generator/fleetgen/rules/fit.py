@@ -8,11 +8,11 @@ from fleetgen.kubernetes.reach import THE_REST, Offer
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import FLEET_LABEL
 from fleetgen.model.quantity import MIB
-from fleetgen.model.resources import DISK, MEMORY, PODS, amount_text, noun
+from fleetgen.model.resources import DISK, MEMORY, PODS, SIZE_KEYS, amount_text, noun
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import counted
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
-from fleetgen.rules.sizes import SIZE_KEYS, figure, largest, largest_daemonsets, setting, subtraction
+from fleetgen.rules.sizes import figure, largest, largest_daemonsets, setting, subtraction
 
 
 def _lacking(offer: Offer) -> list[str]:

@@ -2,12 +2,10 @@
 
 from fleetgen.kubernetes.reach import Offer
 from fleetgen.model.quantity import GIB, MIB
-from fleetgen.model.resources import CPU, DISK, MEMORY, amount_text, noun
+from fleetgen.model.resources import DISK, MEMORY, SIZE_KEYS, amount_text, noun
 from fleetgen.model.supply import DaemonSet, NodeSupply
 from fleetgen.model.text import listed
 from fleetgen.model.workload import Workload
-
-SIZE_KEYS = {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
 
 
 def size_key(resource: str) -> str:

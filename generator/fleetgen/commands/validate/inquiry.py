@@ -12,7 +12,7 @@ from fleetgen.commands.validate.refusals import may_be_about_a_stand_in, refusal
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.references import ADMITTED_WITH, NAMESPACE, SECRET, Contents, ObjectName, Reference
 from fleetgen.kubernetes.store import CreatedPod, StoredObject
-from fleetgen.model.finding import Finding, Severity
+from fleetgen.model.finding import Finding, Severity, not_checked
 from fleetgen.model.text import counted
 
 _CALLS_AT_ONCE, _MOST_IN_A_CALL = 6, 40
@@ -52,7 +52,7 @@ class Inquiry:
         self._try([*map(_object_trial, objects), *self._pod_trials()])
         for (why, hint), roots in self._unchecked.items():
             message = f"{counted(len(roots), 'check')} against the cluster could not be made: {why}"
-            self.findings.append(Finding("not-checked", message, roots[0].at(), hint, Severity.WARNING))
+            self.findings.append(not_checked(message, roots[0].at(), hint))
 
     def _check_kinds(self) -> set[tuple[str, str]]:
         """Returns those that the server does not have."""

@@ -8,11 +8,10 @@ from fleetgen.kubernetes.pod_shape import amounts
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import RefusedError
-from fleetgen.model.resources import CPU, MEMORY
+from fleetgen.model.resources import CPU, MEMORY, SIZE_KEYS
 from fleetgen.rules.registry import judge
 
 _LIMIT_RANGE = "fleetgen-defaults"
-_SIZE_KEYS = {CPU: "vcpu", MEMORY: "memory"}
 _ROLES = {"runner": "the runner container", "job": "the job's container", "dind": "Docker's daemon"}
 
 
@@ -33,10 +32,10 @@ def _unlimited(store: ObjectStore, pod: PodTemplate, scale_set: ScaleSet) -> Ite
     }
     own = ScaleSetSettings.of(runner)
     for container in (one for one in (*pod.init_containers, *pod.containers) if one.name in _ROLES):
-        if defaults := {name: given[name] for name in _SIZE_KEYS if name in given and not container.limit(name)}:
+        if defaults := {name: given[name] for name in (CPU, MEMORY) if name in given and not container.limit(name)}:
             origin, remedy = scale_set.mode.origin, "give it limits"
             if container.name == ("job" if own.has_job_pod else "runner"):
-                key = _SIZE_KEYS[next(iter(defaults))]
+                key = SIZE_KEYS[next(iter(defaults))]
                 origin = runner.at("limits") if runner.sets("limits") else runner.at(key)
             elif container.name == "dind" and own.mode == "chart-dind":
                 remedy = "use container_mode: dind"

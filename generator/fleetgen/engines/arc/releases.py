@@ -11,7 +11,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.scalars import go_data
 from fleetgen.engines.arc.delivery import HELMFILE
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
-from fleetgen.model.finding import Finding, Severity, Sourced
+from fleetgen.model.finding import Finding, Sourced, not_checked
 from fleetgen.model.text import quoted
 from fleetgen.project.runner import Runner
 
@@ -30,7 +30,7 @@ class HelmRelease(NamedTuple):
 def release_findings(release: HelmRelease, runner: Runner | None) -> Iterator[Finding]:
     for part in release.unread:
         hint = "set them with a def's keys or its values block, or accept this with allow"
-        yield Finding("not-checked", f"{part.value} are not checked", part.origin, hint, Severity.WARNING)
+        yield not_checked(f"{part.value} are not checked", part.origin, hint)
     if release.switched_off and runner and runner.caps.cap != 0:
         hint = "set max_runners: 0 first, so that its jobs can finish, or remove installed"
         yield Finding("invalid-value", f"{release.name} is not installed", release.switched_off.at(), hint)

@@ -11,7 +11,7 @@ from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet, WrittenPod
 from fleetgen.kubernetes.objects import POD_TEMPLATE
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Finding, FindingError, RefusedError, Severity, Sourced, Subject
+from fleetgen.model.finding import FindingError, RefusedError, Sourced, Subject, not_checked
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
 from fleetgen.model.workload import Role, Workload
@@ -84,7 +84,7 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
         if hook.template_path(runner_pod):
             message = f"the job pod is not checked: {lost.reason}"
             hint = "list the file of its ConfigMap under existing"
-            store.report([Finding("not-checked", message, lost.origin, hint, Severity.WARNING)], scale_set.owners)
+            store.report([not_checked(message, lost.origin, hint)], scale_set.owners)
         else:
             check_default_limits(store, PodTemplate(hook.job_pod(runner_pod.source.derived({}), mode)), scale_set)
         return None

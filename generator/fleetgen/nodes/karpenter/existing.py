@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from fleetgen.documents.document import Fragment
-from fleetgen.kubernetes.existing import NODE_POOL_KINDS, not_checked
+from fleetgen.kubernetes.existing import NODE_POOL_KINDS
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
-from fleetgen.model.finding import Locator
+from fleetgen.model.finding import Locator, not_checked
 from fleetgen.model.labels import OS_LABEL, Taint, only
 from fleetgen.model.supply import NodeSupply, UnmodelledPool
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
