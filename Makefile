@@ -28,7 +28,7 @@ docs: $(VENV)/.installed  ## Rewrite the generated references in docs/
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.commands
 
-tools: $(TOOLS)/.installed  ## Kubernetes, Helm and actionlint, from conda-forge; needs micromamba
+tools: $(TOOLS)/.installed-slurm  ## Kubernetes, Helm and actionlint from conda-forge, and Debian's Slurm; needs micromamba
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
@@ -44,4 +44,8 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 $(TOOLS)/.installed:
 	micromamba create --yes --quiet --prefix $(TOOLS) --channel conda-forge \
 	    kubernetes-server=1.34 kubernetes-client=1.34 etcd kubernetes-helm helmfile actionlint openssl
+	touch $@
+
+$(TOOLS)/.installed-slurm: scripts/unpack-slurm | $(TOOLS)/.installed
+	scripts/unpack-slurm $(TOOLS)
 	touch $@

@@ -76,7 +76,7 @@ class ControlPlane:
                 return
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
         sockets = [stack.enter_context(socket.create_server((_LOOPBACK, 0))) for _ in range(count)]
         return [held.getsockname()[1] for held in sockets]
@@ -95,7 +95,7 @@ def _running(home: Path, program: str, flags: dict[str, object]) -> Iterator[Non
 @contextmanager
 def control_plane(home: Path, flags: dict[str, object] | None = None) -> Iterator[ControlPlane]:
     """`flags` go over the API server's own."""
-    client_port, peer_port, port = _free_ports(3)
+    client_port, peer_port, port = free_ports(3)
     client, peer = f"http://{_LOOPBACK}:{client_port}", f"http://{_LOOPBACK}:{peer_port}"
     token, key = secrets.token_hex(16), home / "service-account.key"
     (home / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")

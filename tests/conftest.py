@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import needs
 from tests.support.sandbox import SMALL, Sandbox
+from tests.support.slurm import Node, slurm_cluster
 
 settings.register_profile(
     "seeded",
@@ -30,3 +31,16 @@ def example(tmp_path):
 def real_fleet(tmp_path):
     """A copy of PyTorch's production CI fleet."""
     return Sandbox.copy_of(needs.shared("data/pytorch-fleet"), tmp_path / "pytorch-fleet")
+
+
+@pytest.fixture(scope="session")
+def _slurm(tmp_path_factory):
+    with slurm_cluster(tmp_path_factory.mktemp("slurm"), [Node("n1"), Node("n2")]) as running:
+        yield running
+
+
+@pytest.fixture
+def slurm(_slurm):
+    """An idle, real Slurm. Its nodes n1 and n2 each have 8 cores of 2 threads, 64 GiB and 4 GPUs of the type a100."""
+    yield _slurm
+    _slurm.cancel_all()

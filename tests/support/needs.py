@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 
 
-def _lacking(reason):
+def lacking(reason):
     if os.environ.get("FLEETGEN_TEST_NO_SKIPS"):
         pytest.fail(reason)
     pytest.skip(reason)
@@ -19,13 +19,13 @@ def _lacking(reason):
 def shared(name):
     path = SHARED / name
     if not path.exists():
-        _lacking(f"needs ../shared/{name}")
+        lacking(f"needs ../shared/{name}")
     return path
 
 
 def programs(*names):
     if missing := [name for name in names if not shutil.which(name)]:
-        _lacking(f"needs {', '.join(missing)} on PATH; `make tools` installs conda-forge's")
+        lacking(f"needs {', '.join(missing)} on PATH; `make tools` installs them")
 
 
 def checkout(variable):
