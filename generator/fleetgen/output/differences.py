@@ -1,0 +1,90 @@
+"""The changed fields of many objects, with each difference said once and no credential in it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from fleetgen.kubernetes.comparing import FieldChange
+from fleetgen.schemas.credentials import is_secret_variable, masked
+
+_HIDDEN = "********"
+
+
+class ChangedField(NamedTuple):
+    cluster: str
+    kind: str
+    name: str
+    """The object's."""
+    change: FieldChange
+    path: str = ""
+    """Of the object's file."""
+
+
+@dataclass(slots=True)
+class SharedChange:
+    """One difference, and all the objects of a kind that have it. Its values are safe to print."""
+
+    objects: list[ChangedField]
+    kind: str
+    field: str
+    old: Any
+    new: Any
+    """Where the values differ only by naming their own object or cluster, these say `<name>` and `<cluster>`."""
+    lines: list[str]
+    """For a text of several lines, in place of `old` and `new`."""
+
+    @property
+    def where(self) -> dict[str, list[str]]:
+        """The names of the objects, by cluster."""
+        names: dict[str, list[str]] = {}
+        for one in self.objects:
+            names.setdefault(one.cluster, []).append(one.name)
+        return names
+
+
+def shared_changes(fields: Iterable[ChangedField]) -> list[SharedChange]:
+    """Those that the most objects have come first."""
+    groups: dict[str, SharedChange] = {}
+    for one in fields:
+        exact = _printable(one)
+        general = _replaced(_replaced(exact, one.name, "<name>"), one.cluster, "<cluster>")
+        key = repr((one.kind, general))
+        group = groups.setdefault(key, SharedChange([], one.kind, *exact))
+        if [group.field, group.old, group.new, group.lines] != exact:
+            group.field, group.old, group.new, group.lines = general
+        group.objects.append(one)
+    return sorted(groups.values(), key=lambda change: -len(change.objects))
+
+
+def _printable(one: ChangedField) -> list[Any]:
+    """The field, its two values and its changed lines."""
+    path, old, new, _ = change = one.change
+    if one.kind == "Secret" and path[:1] in (("data",), ("stringData",)):
+        return [change.field, old and _HIDDEN, new and _HIDDEN, []]
+    if change.lines:
+        return [change.field, None, None, list(map(masked, change.lines))]
+    key = path[-2].strip("[]") if path[-1:] == ("value",) and len(path) > 1 else "".join(path[-1:])
+    return [change.field, without_credentials(key, old), without_credentials(key, new), []]
+
+
+def without_credentials(key: str, data: Any) -> Any:
+    """A secret may be known only by the name of its key or of its variable."""
+    if isinstance(data, list):
+        return [without_credentials(key, item) for item in data]
+    if isinstance(data, dict):
+        names = {"value": str(data.get("name", "value"))}
+        return {name: without_credentials(names.get(name, str(name)), value) for name, value in data.items()}
+    if not isinstance(data, str):
+        return data
+    return "*" * len(data) if is_secret_variable(key, data) else masked(f"{key}: {data}")[len(key) + 2 :]
+
+
+def _replaced(data: Any, name: str, stand_in: str) -> Any:
+    if isinstance(data, list):
+        return [_replaced(item, name, stand_in) for item in data]
+    if isinstance(data, dict):
+        return {key: _replaced(value, name, stand_in) for key, value in sorted(data.items())}
+    if isinstance(data, str) and len(name) > 2 and name in data:  # a shorter name turns up by chance
+        return re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", stand_in, data)
+    return data
