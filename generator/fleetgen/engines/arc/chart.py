@@ -1,41 +1,138 @@
 """The pods that the chart and the controller make from a scale set's values."""
 
+import posixpath
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.kubernetes.store import STAND_IN_IMAGE
 
+Data = dict[str, Any]
+
+RUN = ["/home/runner/run.sh"]
+DEFAULT_RUNNER: Data = {"name": "runner", "image": "ghcr.io/actions/actions-runner:latest", "command": RUN}
+"""What values that list no containers get."""
+
 _WORK_MOUNT = {"name": "work", "mountPath": "/home/runner/_work"}
 _SOCKET_MOUNT = {"name": "dind-sock", "mountPath": "/var/run"}
+_SOCKET = "unix:///var/run/docker.sock"
 _TLS_VOLUME = "github-server-tls-cert"
+_DAEMON = {
+    "name": "dind",
+    "image": "docker:dind",
+    "args": ["dockerd", f"--host={_SOCKET}", "--group=$(DOCKER_GROUP_GID)"],
+    "env": [{"name": "DOCKER_GROUP_GID", "value": "123"}],
+    "securityContext": {"privileged": True},
+    "restartPolicy": "Always",
+    "startupProbe": {
+        "exec": {"command": ["docker", "info"]},
+        "initialDelaySeconds": 0,
+        "failureThreshold": 24,
+        "periodSeconds": 5,
+    },
+    "volumeMounts": [_WORK_MOUNT, _SOCKET_MOUNT, {"name": "dind-externals", "mountPath": "/home/runner/externals"}],
+}
+
+
+class Additions(NamedTuple):
+    """What the chart puts into the runner pod, for a container mode and a certificate."""
+
+    env: list[Data]
+    """After the runner container's own, unless it has one of that name. Likewise `mounts`."""
+    mounts: list[Data]
+    init_containers: list[Data]
+    """Before the pod's own. Likewise `volumes`."""
+    volumes: list[Data]
+
+
+def additions(values: Data, image: str | None) -> Additions:
+    """`image` is the runner container's."""
+    mode, added = values.get("containerMode", {}), Additions([], [], [], [])
+    if folder := values.get("githubServerTLS", {}).get("runnerMountPath"):
+        certificate = values["githubServerTLS"]["certificateFrom"]["configMapKeyRef"]
+        key = certificate["key"]
+        path = posixpath.normpath(f"{folder}/{key}")
+        added = Additions(
+            env=_variables(NODE_EXTRA_CA_CERTS=path, RUNNER_UPDATE_CA_CERTS="1"),
+            mounts=[{"name": _TLS_VOLUME, "mountPath": path, "subPath": key}],
+            init_containers=[],
+            volumes=[
+                {"name": _TLS_VOLUME, "configMap": {"name": certificate["name"], "items": [{"key": key, "path": key}]}}
+            ],
+        )
+    match mode.get("type"):
+        case "dind":
+            added.env[:0] = _variables(DOCKER_HOST=_SOCKET, RUNNER_WAIT_FOR_DOCKER_IN_SECONDS="120")
+            added.mounts[:0] = _WORK_MOUNT, _SOCKET_MOUNT
+            added.init_containers.extend([_externals_copier(image), _DAEMON])
+            added.volumes.extend({"name": name, "emptyDir": {}} for name in ("dind-sock", "dind-externals", "work"))
+        case "kubernetes":
+            claim = {"spec": mode.get("kubernetesModeWorkVolumeClaim", {})}
+            added.env[:0] = _hook_variables("k8s")
+            added.mounts.insert(0, _WORK_MOUNT)
+            added.volumes.append({"name": "work", "ephemeral": {"volumeClaimTemplate": claim}})
+        case "kubernetes-novolume":
+            added.env[:0] = _hook_variables("k8s-novolume") + _variables(ACTIONS_RUNNER_IMAGE=image or "")
+    return added
+
+
+def _variables(**values: str) -> list[Data]:
+    return [{"name": name, "value": value} for name, value in values.items()]
+
+
+def _hook_variables(folder: str) -> list[Data]:
+    return [
+        *_variables(ACTIONS_RUNNER_CONTAINER_HOOKS=f"/home/runner/{folder}/index.js"),
+        {"name": "ACTIONS_RUNNER_POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+        *_variables(ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER="true"),
+    ]
+
+
+def _externals_copier(image: str | None) -> Data:
+    return {
+        "name": "init-dind-externals",
+        "image": image,
+        "command": ["cp"],
+        "args": ["-r", "/home/runner/externals/.", "/home/runner/tmpDir/"],
+        "volumeMounts": [{"name": "dind-externals", "mountPath": "/home/runner/tmpDir"}],
+    }
+
+
+def runner_spec(values: Data) -> Data:
+    """The pod's spec as the chart renders it, but for the ServiceAccount that the chart makes."""
+    spec: Data = {"restartPolicy": "Never", "containers": [DEFAULT_RUNNER]} | values.get("template", {}).get("spec", {})
+    mode = values.get("containerMode", {}).get("type")
+    runner: Data = next((one for one in spec["containers"] if one.get("name") == "runner"), {})
+    added = additions(values, runner.get("image"))
+    if not added.env:
+        return spec
+    completed = runner | {
+        key: items
+        for key, more in (("env", added.env), ("volumeMounts", added.mounts))
+        if (items := _unless_named(runner.get(key, []), more))
+    }
+    containers = [completed if one is runner else one for one in spec["containers"]]
+    if mode:  # in its own dind mode, the chart drops a container called dind
+        containers = [one for one in containers if mode != "dind" or one.get("name") != "dind"]
+        containers.sort(key=lambda one: one is not completed)
+    volumes = spec.get("volumes", [])
+    own_work = [one for one in volumes if one.get("name") == "work" and mode in ("dind", "kubernetes")]
+    lists = {
+        "containers": containers,
+        "initContainers": added.init_containers + spec.get("initContainers", []),
+        "volumes": [
+            *(added.volumes[:-1] + own_work if own_work else added.volumes),
+            *(one for one in volumes if one not in own_work),
+        ],
+    }
+    return spec | {key: items for key, items in lists.items() if items}
 
 
 def runner_pod(values: Fragment, name: str, namespace: str) -> Fragment:
     """`name` is the scale set's."""
-    template, mode = values["template"], values.get("containerMode", "type")
-    spec = {"restartPolicy": "Never", **template.get("spec", default={})}
-    mounts, volumes = [], []
-    if mode == "kubernetes":
-        claim = {"spec": values.get("containerMode", "kubernetesModeWorkVolumeClaim", default={})}
-        mounts, volumes = [_WORK_MOUNT], [{"name": "work", "ephemeral": {"volumeClaimTemplate": claim}}]
-    elif mode == "dind":
-        mounts, volumes = [_WORK_MOUNT, _SOCKET_MOUNT], [{"name": "work", "emptyDir": {}}]
-        spec |= _with_dind(spec)
-    if folder := values.get("githubServerTLS", "runnerMountPath"):
-        certificate = values.get("githubServerTLS", "certificateFrom", "configMapKeyRef")
-        mounts.append({"name": _TLS_VOLUME, "mountPath": f"{folder.rstrip('/')}/{certificate['key']}"})
-        spec["volumes"] = [{"name": _TLS_VOLUME, "configMap": {"name": certificate["name"]}}, *spec.get("volumes", ())]
-    if mounts:
-        spec["containers"] = [
-            one | {"volumeMounts": _unless_named(one.get("volumeMounts", []), mounts)}
-            if one["name"] == "runner"
-            else one
-            for one in spec["containers"]
-        ]
-        spec["volumes"] = _unless_named(spec.get("volumes", []), volumes)
+    template = values["template"]
     labels = {
         **values.get("labels", default={}),
         "actions.github.com/scale-set-name": name,
@@ -43,7 +140,7 @@ def runner_pod(values: Fragment, name: str, namespace: str) -> Fragment:
         "app.kubernetes.io/component": "runner",
         **template.get("metadata", "labels", default={}),
     }
-    data = {"metadata": template.get("metadata", default={}) | {"labels": labels}, "spec": spec}
+    data = {"metadata": template.get("metadata", default={}) | {"labels": labels}, "spec": runner_spec(values.data)}
     return Document(data, values.document.fallback, partial(_sources, values), owners=values.document.owners).root
 
 
@@ -52,26 +149,9 @@ def _sources(values: Fragment) -> list[YamlNode]:
     return [source({"spec": {"volumes": [{"name": "work", "ephemeral": claim}]}}), values["template"].tree]
 
 
-def _unless_named(own: list[dict[str, Any]], added: list[Any]) -> list[dict[str, Any]]:
-    names = {item["name"] for item in own}
+def _unless_named(own: list[Data], added: list[Any]) -> list[Data]:
+    names = {item.get("name") for item in own}
     return own + [item for item in added if item["name"] not in names]
-
-
-def _with_dind(spec: dict[str, Any]) -> dict[str, Any]:
-    """The chart's own dind mode. Its containers have no resources, and it drops one of the user's called `dind`."""
-    image = next((one.get("image") for one in spec["containers"] if one["name"] == "runner"), None)
-    copier = {"name": "init-dind-externals", "image": image}
-    daemon = {
-        "name": "dind",
-        "image": "docker:dind",
-        "restartPolicy": "Always",
-        "securityContext": {"privileged": True},
-    }
-    return {
-        "initContainers": [copier, daemon, *spec.get("initContainers", ())],
-        "containers": [one for one in spec["containers"] if one["name"] != "dind"],
-        "volumes": [*({"name": n, "emptyDir": {}} for n in ("dind-sock", "dind-externals")), *spec.get("volumes", ())],
-    }
 
 
 def listener_pod(template: Fragment) -> Fragment:

@@ -1,0 +1,187 @@
+"""From an AutoscalingRunnerSet back to values with which the chart renders it."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from fleetgen.documents.document import Document, Fragment, without_nulls
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source
+from fleetgen.engines.arc import chart
+from fleetgen.engines.arc.chart import Data
+from fleetgen.engines.arc.settings import HOOK_MODES
+
+_VALUES = {"runnerScaleSetLabels": "scaleSetLabels", "vaultConfig": "keyVault"}
+"""The fields of its spec that have another name among the values."""
+_METADATA = {
+    "autoscalingListener": "autoscalingListener",
+    **{
+        f"{name}Metadata": name
+        for name in (
+            *("listenerServiceAccount", "listenerRole", "listenerRoleBinding", "listenerConfigSecret"),
+            *("ephemeralRunnerSet", "ephemeralRunner", "ephemeralRunnerConfigSecret"),
+        )
+    },
+}
+"""Those that come from `resourceMeta`."""
+_CHARTS_LABELS = {
+    "helm.sh/chart",
+    *(f"app.kubernetes.io/{key}" for key in ("name", "instance", "version", "managed-by", "part-of", "component")),
+}
+_OTHERS_KEYS = (
+    *("actions.github.com/", "runner-scale-set-id", "kubectl.kubernetes.io/", "meta.helm.sh/"),
+    *("argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id"),
+    *("helm.toolkit.fluxcd.io/", "kustomize.toolkit.fluxcd.io/name"),
+)
+"""How the labels and annotations start that the chart, the controller and the delivery tools set."""
+_OWN = ("env", "volumeMounts")
+_HOOK_ROLE = "actions.github.com/cleanup-kubernetes-mode-role-name"
+_CHARTS_RESOURCES = (["pods"], ["pods/exec"], ["pods/log"], ["jobs"], ["secrets"])
+
+
+class Unrendered(NamedTuple):
+    name: str
+    """Of the release."""
+    namespace: Fragment
+    version: Fragment
+    values: Fragment
+
+
+def unrendered(runner_set: Fragment, others: Iterable[Fragment]) -> Unrendered:
+    """`others` are Kubernetes objects, among which the Roles and RoleBindings of its release may be."""
+    metadata, spec = runner_set["metadata"], runner_set["spec"]
+    name = str(metadata.get("name"))
+    siblings = {
+        (one.get("kind"), one.get("metadata", "name")): one
+        for one in others
+        if one.get("kind") in ("Role", "RoleBinding") and one.get("metadata", "namespace") == metadata.get("namespace")
+    }
+    parts = _parts(runner_set, siblings)
+    values = without_nulls(_plain(parts))
+    release = metadata.get("annotations", "meta.helm.sh/release-name", default=name)
+    if release != name:
+        values.setdefault("runnerScaleSetName", name)
+    if _is_well_formed(pod := spec["template"]["spec"]):
+        values = _with_a_mode(values, pod, name, has_hook_role=bool(metadata["annotations"][_HOOK_ROLE]))
+    role = siblings.get(("Role", f"{name}-gha-rs-kube-mode"))
+    if role and "containerMode" in values and (rules := _added_rules(role)):
+        values["containerMode"]["kubernetesModeAdditionalRoleRules"] = rules
+    return Unrendered(
+        name=release,
+        namespace=metadata["namespace"],
+        version=metadata["labels"]["app.kubernetes.io/version"],
+        values=Document(values, runner_set.at("spec"), partial(_sources, parts, spec)).root,
+    )
+
+
+def _parts(runner_set: Fragment, siblings: dict[tuple[str, str], Fragment]) -> Data:
+    """The values, each as the place that it has among the objects."""
+    metadata, fields = runner_set["metadata"], runner_set["spec"].entries()
+    parts: Data = {_VALUES.get(key, key): part for key, part in fields.items() if key not in _METADATA}
+    parts["resourceMeta"] = {value: fields[key] for key, value in _METADATA.items() if key in fields}
+    for key in ("labels", "annotations"):
+        entries = metadata[key].entries().items()
+        parts[key] = {k: part for k, part in entries if k not in _CHARTS_LABELS and not k.startswith(_OTHERS_KEYS)}
+    if binding := siblings.get(("RoleBinding", f"{metadata.get('name')}-gha-rs-manager")):
+        for subject in binding["subjects"]:
+            parts["controllerServiceAccount"] = {"name": subject["name"], "namespace": subject["namespace"]}
+    return {key: part for key, part in parts.items() if part}
+
+
+def _plain(parts: Any) -> Any:
+    return {key: _plain(part) for key, part in parts.items()} if isinstance(parts, dict) else parts.data
+
+
+def _sources(parts: Data, spec: Fragment) -> list[YamlNode]:
+    def traced(part: Any) -> Any:
+        return {key: traced(inner) for key, inner in part.items()} if isinstance(part, dict) else part.tree
+
+    work = (one for one in spec["template"]["spec"]["volumes"] if one.get("name") == "work")
+    claims = [one["ephemeral"]["volumeClaimTemplate"]["spec"].tree for one in work]
+    return [source(traced(parts)), *(source({"containerMode": {"kubernetesModeWorkVolumeClaim": c}}) for c in claims)]
+
+
+def _is_well_formed(pod: Fragment) -> bool:
+    """Whether the chart's work can be looked for. If not, the check of the values will say what is wrong."""
+    lists = [pod[key] for key in ("containers", "initContainers", "volumes")]
+    lists += (one[key] for one in pod["containers"] for key in _OWN)
+    are_named = (
+        type(items.data) is list and all(type(one.get("name")) is str for one in items) for items in lists if items
+    )
+    return all(are_named) and any(one.get("name") == "runner" for one in pod["containers"])
+
+
+def _with_a_mode(values: Data, pod: Fragment, name: str, *, has_hook_role: bool) -> Data:
+    """The values in the mode whose additions the pod has, without those. With none, the pod stays written out."""
+    account = pod.get("serviceAccountName")
+    for mode in _modes(pod):
+        has_hooks = mode.get("type") in HOOK_MODES
+        is_the_charts = account == f"{name}-gha-rs-{'kube-mode' if has_hooks else 'no-permission'}"
+        rendered = {key: value for key, value in pod.data.items() if key != "serviceAccountName" or not is_the_charts}
+        tried: Data = {"containerMode": mode} if mode else {}
+        tried["template"] = values["template"] | {"spec": _without_additions(rendered, mode)}
+        is_forced = has_hooks and has_hook_role  # without the mode, the hook would lose its Role
+        if is_forced or not mode or _is_same(chart.runner_spec(tried), rendered):
+            break
+    return values | tried
+
+
+def _is_same(rendered: Data, pod: Data) -> bool:
+    def tidy(spec: Data) -> Data:
+        containers = [{key: value for key, value in one.items() if value != []} for one in spec["containers"]]
+        return {"restartPolicy": "Never"} | {k: v for k, v in spec.items() if v != []} | {"containers": containers}
+
+    return tidy(rendered) == tidy(pod)
+
+
+def _modes(pod: Fragment) -> Iterator[Data]:
+    """Those that the pod suggests, and last none."""
+    variables = {one["name"] for one in _runner(pod.data).get("env", ())}
+    if "ACTIONS_RUNNER_CONTAINER_HOOKS" in variables:
+        work = next((one for one in pod["volumes"] if one.get("name") == "work"), None)
+        if "ACTIONS_RUNNER_IMAGE" in variables or work is None:
+            yield {"type": "kubernetes-novolume"}
+        elif claim := work.get("ephemeral", "volumeClaimTemplate", "spec"):
+            yield {"type": "kubernetes", "kubernetesModeWorkVolumeClaim": claim}
+        else:
+            yield {"type": "kubernetes"}
+    elif "DOCKER_HOST" in variables:
+        yield {"type": "dind"}
+    yield {}
+
+
+def _runner(pod: Data) -> Data:
+    runner: Data = next(one for one in pod["containers"] if one.get("name") == "runner")
+    return runner
+
+
+def _without_additions(pod: Data, mode: Data) -> Data:
+    runner = _runner(pod)
+    added = chart.additions({"containerMode": mode}, runner.get("image"))
+    own = _less(runner, {key: _at_the_end(runner.get(key, []), more) for key, more in zip(_OWN, added, strict=False)})
+    spec = _less(pod, {"initContainers": added.init_containers, "volumes": added.volumes})
+    if spec.get("restartPolicy") == "Never":
+        del spec["restartPolicy"]
+    return spec | {"containers": [own if one is runner else one for one in pod["containers"]]}
+
+
+def _at_the_end(items: list[Data], added: list[Data]) -> list[Data]:
+    """Those of the chart's items that end the list, in its order. One that stands earlier was written there."""
+    found: list[Data] = []
+    for item in reversed(added):
+        if items[: len(items) - len(found)][-1:] == [item]:
+            found.append(item)
+    return found
+
+
+def _less(holder: Data, taken: dict[str, list[Data]]) -> Data:
+    left = {key: [item for item in holder.get(key, ()) if item not in items] for key, items in taken.items()}
+    return {key: left.get(key, value) for key, value in holder.items() if left.get(key, True)}
+
+
+def _added_rules(role: Fragment) -> list[Any]:
+    """The chart's own come first, one for each resource."""
+    rules, waiting = list(role["rules"]), list(_CHARTS_RESOURCES)
+    while rules and (resources := rules[0].get("resources")) in waiting:
+        del rules[0], waiting[: waiting.index(resources) + 1]
+    return [rule.data for rule in rules]
