@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.support.needs import ROOT
-from tests.support.sandbox import ARM, H100
+from tests.support.sandbox import ARM, CLUSTERS, H100
 
 pytestmark = pytest.mark.slow
 
@@ -46,3 +46,10 @@ def test_the_shared_rules_and_its_own_judge_it(project, with_toy):
         ("unsupported-by-engine", "runner.container_mode"),
         ("unsupported-by-engine", "runner.toy"),
     }
+
+
+def test_a_modules_block_sets_its_keys(project, with_toy):
+    project.append(H100, "engine: toy")
+    project.replace(CLUSTERS, "  location_labels:", "  gpu: {queue: big}\n  location_labels:")
+    assert with_toy(project, "generate", "--cluster", "west")["findings"] == []
+    assert yaml.safe_load(project.read("out/west/manifests/gpu/toy-h100.yaml"))["spec"]["queue"] == "big"

@@ -6,6 +6,7 @@ from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
+from fleetgen.engines.assumptions import Assumption
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import FindingError, Subject
 from fleetgen.model.text import listed
@@ -24,6 +25,10 @@ class Engine(ABC):
     def resolve(self, runner: Runner) -> EngineValues:
         """Raises FindingError if the def cannot be rendered with its cluster's settings."""
         return runner.values
+
+    def assume(self, clusters: Sequence[Cluster], runners: Sequence[Runner]) -> Iterable[Assumption]:
+        """The settings that `init` should guess for its runners, and for the clusters that have some."""
+        return ()
 
     @abstractmethod
     def render(self, output: ClusterOutput, runners: Sequence[Runner]) -> None:

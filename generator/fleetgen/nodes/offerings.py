@@ -18,14 +18,14 @@ def not_offered(pool: Pool) -> Iterator[Finding]:
     Add the region to the fleet's `exclude_regions`, or choose another type. Regions gain types over time: if this one
     has, accept the warning with `allow`.
     """
-    if catalogue.is_missing_from(region := pool.settings.get("region"), pool.instance_type):
+    if catalogue.is_missing_from(region := pool.region, pool.instance_type):
         hint = f"choose another type, or add {region} to the fleet's exclude_regions; {_IF_NEWER}"
         yield finding(f"{region} does not offer {pool.instance_type}", at=pool.type_origin, hint=hint)
 
 
 @rule("not-offered", on=Runner)
 def runners_type_is_not_offered(runner: Runner) -> Iterator[Finding]:
-    region, name = runner.settings.get("region"), runner.instance_type
+    region, name = runner.region, runner.instance_type
     if name and not runner.fleet and catalogue.is_missing_from(region, name):
         hint = f"choose another type for this cluster, or take {runner.module} out of its modules; {_IF_NEWER}"
         yield finding(f"{region} does not offer {name}", at=runner.at("instance_type"), hint=hint)

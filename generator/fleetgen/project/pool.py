@@ -16,6 +16,10 @@ class Pool(Subject):
     module: str
     provisioner: str
     machine: Machine
+    stated_arch: str | None
+    stated_gpu: bool | None
+    """What the def says of its type, if anything."""
+    region: str | None
     release: bool
     excluded: bool
     """The fleet excludes the cluster's region, so the pool is not rendered."""

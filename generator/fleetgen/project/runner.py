@@ -129,6 +129,17 @@ class Runner(Subject):
         return self.machine
 
     @property
+    def region(self) -> str | None:
+        """Its cluster's."""
+        region: str | None = self.settings.get("region")
+        return region
+
+    @property
+    def stated_keys(self) -> list[str]:
+        """The built-in keys that the def itself has."""
+        return [key for key, node in self.written.entries().items() if not node.extra]
+
+    @property
     def is_valid(self) -> bool:
         return not self.faulty_keys
 

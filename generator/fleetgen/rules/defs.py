@@ -20,7 +20,7 @@ def unsupported_by_engine(runner: Runner) -> Iterator[Finding]:
     Remove the key, or change `engine`.
     """
     engine = runner.engine
-    for key in (key for key, node in runner.written.entries().items() if not (key in engine.honours or node.extra)):
+    for key in (key for key in runner.stated_keys if key not in engine.honours):
         able = (other.name for other in Library().engines.values() if key in other.honours)
         hint = f"remove it, or set engine to {listed(able, 'or')}"
         yield finding(f"engine {engine.name} cannot honour {key}", at=runner.key_at(key), hint=hint)
@@ -46,11 +46,11 @@ def needs_a_cap(runner: Runner) -> Iterator[Finding]:
 @rule("invalid-value", on=Pool)
 def contradicts_its_type(pool: Pool) -> Iterator[Finding]:
     machine, entry = pool.machine, [Related(pool.type_origin, "the instance type")]
-    if (arch := pool.source.get("arch", default=machine.arch)) != machine.arch:
+    if (arch := pool.stated_arch) not in (None, machine.arch):
         hint = f"write arch: {machine.arch}, or remove arch: it follows from the type"
         yield finding(f"{machine.name} is {machine.arch}, not {arch}", at=pool.at("arch"), hint=hint, related=entry)
     is_arguable = machine.uncounted or (machine.has_accelerators and not machine.accelerator_resource.endswith("/gpu"))
-    if pool.source.get("gpu", default=machine.has_accelerators) != machine.has_accelerators and not is_arguable:
+    if pool.stated_gpu not in (None, machine.has_accelerators) and not is_arguable:
         message = f"{machine.name} has {machine.accelerators or 'no'} accelerators"
         yield finding(message, at=pool.at("gpu"), hint="correct or remove gpu: it follows from the type", related=entry)
 

@@ -94,6 +94,7 @@ cluster:
 
 nodepools:
   description: Settings for nodes.
+  x-per-module: true
   type: object
   additionalProperties: false
   properties:

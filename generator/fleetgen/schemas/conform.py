@@ -89,7 +89,7 @@ class Conformer:
             holder.value[meant] = child.holding(FAULT)
 
     def _where_it_goes(self, key: str, error: wording.Error, parent: Keys, others: list[str]) -> str | None:
-        for block in () if parent else ("arc-runners", "nodepools"):
+        for block in () if parent else self.library.module_blocks:
             if key in self.library[block]["properties"]:
                 return f"it goes under {block}: in clusters.yaml"
         if ":" not in key and len(error.schema.get("properties", ())) + len(others) > _MOST_KEYS_TO_LIST:

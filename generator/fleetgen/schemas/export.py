@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from fleetgen.documents.node import PATCH
 from fleetgen.documents.reader import ANCHORS_PREFIX
-from fleetgen.model.text import folded
+from fleetgen.model.text import folded, listed
 from fleetgen.schemas.extras import GROUP, ExtraKeys, fleet_keys
 from fleetgen.schemas.library import Library, Schema, reference, references
 from fleetgen.schemas.values import types_of
@@ -105,12 +105,13 @@ class _Exporter:
     def _layer(self) -> Schema:
         """A cluster or a `defaults`."""
         layer = self._value(self._library["cluster"], _Place(self._extra_keys.get("cluster", {})))
-        blocks = [layer["properties"][name] for name in ("arc-runners", "nodepools")]
+        names = self._library.module_blocks
+        blocks = [layer["properties"][name] for name in names]
         merged = {
             part: {key: schema for block in blocks for key, schema in block.get(part, {}).items()}
             for part in ("properties", "patternProperties")
         }
-        about = {"description": "Keys of `arc-runners` and `nodepools`, for the defs of this module."}
+        about = {"description": f"Keys of {listed(f'`{name}`' for name in names)}, for the defs of this module."}
         block = self._define("module", _closed({}) | merged | about)
         if self._modules is None:
             layer["additionalProperties"] = block

@@ -59,6 +59,12 @@ class Library:
         """The keys of `runner` with `x-switch`."""
         return [key for key, schema in self["runner"]["properties"].items() if "x-switch" in schema]
 
+    @cached_property
+    def module_blocks(self) -> list[str]:
+        """The keys of `cluster` with `x-per-module`. The first, the default engine's, takes keys that none has."""
+        marked = (key for key, schema in self["cluster"]["properties"].items() if "x-per-module" in self.expand(schema))
+        return sorted(marked, key=lambda key: key not in self.engine(None).blocks)
+
     def engine(self, name: str | None) -> EngineKeys:
         """None is the default."""
         return self.engines[name or self["runner"]["properties"]["engine"]["default"]]

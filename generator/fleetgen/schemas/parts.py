@@ -5,6 +5,9 @@ Its `keys.schema.yaml` has a schema named "engine <name>" or "provisioner <name>
     x-adds      by the name of a schema, such as `runner` or `cluster`: the keys that it adds there
     x-offers    what it can do. A shared key of `runner` says with `x-needs` what it takes to honour it
     x-inherits  keys of the cluster, as dotted paths, that are the defaults of a def's keys of the same name
+
+A block that it adds to `cluster` has a schema of the same name. With `x-per-module` there, the block that is named
+after a module may set its keys too, so their names must be no other such block's.
 """
 
 from typing import Any, NamedTuple

@@ -6,24 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fleetgen.commands.init.editors import modeline
+from fleetgen.engines.assumptions import Assumption
 from fleetgen.model.text import printable
 from fleetgen.pipeline import Project, build
 from fleetgen.project.folder import Folder
 from fleetgen.project.settings import SETTINGS_FILE
 from fleetgen.render.escape.yaml_text import block, inline
-
-
-class Assumption(NamedTuple):
-    """Something that the fleet's files do not say."""
-
-    key: tuple[str, ...]
-    value: Any
-    reason: str
-    to_fit: bool = False
-    """It was chosen because it makes runners fit, so the fit check proves nothing until it is confirmed."""
-
-    def __str__(self) -> str:
-        return f"{'.'.join(self.key).removeprefix('defaults.')}: {inline(self.value)}"
 
 
 class Withheld(NamedTuple):

@@ -2,10 +2,11 @@
 
 from fleetgen.commands.init import survey
 from fleetgen.commands.init.assumptions import assume
-from fleetgen.commands.init.draft import Assumption, Draft, Withheld
+from fleetgen.commands.init.draft import Draft, Withheld
 from fleetgen.commands.init.keys import KeySurvey
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader, only_document
+from fleetgen.engines.assumptions import Assumption
 from fleetgen.errors import FleetgenError
 from fleetgen.model.finding import FindingError
 from fleetgen.model.text import counted, listed

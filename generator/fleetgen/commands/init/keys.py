@@ -9,7 +9,6 @@ from fleetgen.commands.init.draft import Withheld
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.scalars import core_data
 from fleetgen.model.text import folded, nearest
-from fleetgen.project.load.clusters import MODULE_BLOCKS
 from fleetgen.schemas.library import Library, Schema
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
@@ -41,15 +40,13 @@ class KeySurvey:
             self._walk(fleet, self._library["fleet"], ("fleet",))
 
     def add_cluster(self, layer: YamlNode) -> None:
-        cluster = self._library["cluster"]
-        module_keys = {
-            key: schema for name in MODULE_BLOCKS for key, schema in self._library[name]["properties"].items()
-        }
+        cluster, blocks = self._library["cluster"], self._library.module_blocks
+        module_keys = {key: schema for name in blocks for key, schema in self._library[name]["properties"].items()}
         rest = {key: node for key, node in layer.entries().items() if key not in self._modules}
         self._walk(layer.holding(rest), cluster, ("cluster",))
         for module in self._modules:
             block = {"properties": module_keys, "additionalProperties": False}
-            self._walk(layer.child(module), block, ("cluster", MODULE_BLOCKS[0]))
+            self._walk(layer.child(module), block, ("cluster", blocks[0]))
 
     def _walk(self, node: YamlNode | None, schema: Schema, path: tuple[str, ...]) -> None:
         schema = self._library.expand(schema)

@@ -3,7 +3,18 @@
 from collections.abc import Iterable, Sequence
 
 from fleetgen.engines import Engine
-from fleetgen.engines.arc import extraction, first_job, namespaces, rendering, rules, settings, traps, versions
+from fleetgen.engines.arc import (
+    assumptions,
+    extraction,
+    first_job,
+    namespaces,
+    rendering,
+    rules,
+    settings,
+    traps,
+    versions,
+)
+from fleetgen.engines.assumptions import Assumption
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
 from fleetgen.project.cluster import Cluster
@@ -18,6 +29,9 @@ class Arc(Engine):
 
     def resolve(self, runner: Runner) -> EngineValues:
         return settings.resolve(runner)
+
+    def assume(self, clusters: Sequence[Cluster], runners: Sequence[Runner]) -> Iterable[Assumption]:
+        return assumptions.assume(clusters, runners)
 
     def render(self, output: ClusterOutput, runners: Sequence[Runner]) -> None:
         rendering.render(output, runners)

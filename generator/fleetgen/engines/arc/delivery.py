@@ -6,8 +6,8 @@ from typing import NamedTuple
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
-from fleetgen.engines.arc.settings import release_name, values_file
-from fleetgen.model.output import ARGO_CD, IN_CLUSTER
+from fleetgen.engines.arc.settings import DeliverySettings, release_name, values_file
+from fleetgen.model.output import ARGO_CD
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner, slug
 from fleetgen.project.settings import DEFAULT_MODULE
@@ -25,7 +25,7 @@ class Release(NamedTuple):
 
 def render(output: ClusterOutput, releases: list[Release]) -> None:
     cluster = output.cluster
-    tool, at = cluster.source.get("arc", "delivery"), cluster.at("arc", "delivery")
+    tool, at = DeliverySettings.of(cluster).tool, cluster.at("arc", "delivery")
     variables = {"cluster": output.views.cluster(), "chart": _chart(cluster)}
     with output.attempt():
         if tool == "helmfile":
@@ -50,16 +50,15 @@ def render(output: ClusterOutput, releases: list[Release]) -> None:
 
 def release_file(cluster: Cluster, runner: Runner) -> str:
     """Of its Application or HelmRelease. A folder is applied to one cluster, so a central Argo CD has its own."""
-    is_for_argo_cd = cluster.source.get("arc", "delivery") == "argocd" and _is_central(cluster)
+    own = DeliverySettings.of(cluster)
+    is_for_argo_cd = own.tool == "argocd" and own.is_central
     return f"{ARGO_CD if is_for_argo_cd else 'manifests/'}{runner.module}/release-{runner.name}.yaml"
 
 
-def _is_central(cluster: Cluster) -> bool:
-    return bool(cluster.source.get("arc", "argocd", "server") != IN_CLUSTER)
-
-
 def _chart(cluster: Cluster) -> View:
-    reference, version = cluster.source.get("arc", "chart"), cluster.source.get("arc", "chart_version")
+    own = DeliverySettings.of(cluster)
+    reference, version = own.chart, own.chart_version
+    assert version  # no scale set resolves without one
     repository, _, name = reference.removeprefix("oci://").rpartition("/")
     # An OCI tag cannot hold +, so Helm pushes such versions with _.
     tag = version.replace("+", "_")
@@ -68,7 +67,7 @@ def _chart(cluster: Cluster) -> View:
 
 def _view(output: ClusterOutput, release: Release) -> View:
     name = release_name(release.runner)
-    central = _is_central(output.cluster)
+    central = DeliverySettings.of(output.cluster).is_central
     return {
         "name": name,
         "application": f"{slug(output.cluster.id)}-{name}" if central else name,  # one Argo CD, many clusters

@@ -109,6 +109,7 @@ arc:
 
 arc-runners:
   description: Settings for ARC's scale sets.
+  x-per-module: true
   type: object
   additionalProperties: false
   properties:

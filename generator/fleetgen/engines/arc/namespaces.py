@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fleetgen.engines.arc.rendering import limit_range_defaults
-from fleetgen.engines.arc.settings import ScaleSetSettings, release_name
+from fleetgen.engines.arc.settings import DeliverySettings, ScaleSetSettings, release_name
 from fleetgen.engines.arc.subjects import UnlimitedContainer
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.resources import noun
@@ -22,7 +22,7 @@ def shares_a_name(cluster: Cluster) -> Iterator[Finding]:
     """One label may serve two organisations or groups, from two namespaces."""
     taken: dict[tuple[str, ...], Runner] = {}
     # Applications and HelmReleases share a namespace.
-    has_one_list = cluster.source.get("arc", "delivery") != "helmfile"
+    has_one_list = DeliverySettings.of(cluster).tool != "helmfile"
     for runner, own in _scale_sets(cluster):
         release = release_name(runner)
         for key, claim, what in (

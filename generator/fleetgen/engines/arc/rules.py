@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from fleetgen.engines.arc.settings import HOOK_MODES, LONGEST_NAME, is_repository
+from fleetgen.engines.arc.settings import (
+    HOOK_MODES,
+    LONGEST_NAME,
+    DeliverySettings,
+    ScaleSetSettings,
+    group_origin,
+    is_repository,
+)
 from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
 from fleetgen.kubernetes.formats import SUBDOMAIN
 from fleetgen.kubernetes.placement import Placement
@@ -27,9 +34,9 @@ def is_a_pages_address(scale_set: ScaleSet) -> Iterator[Finding]:
 
 @rule("invalid-value", on=Cluster)
 def chart_is_not_in_a_registry(cluster: Cluster) -> Iterator[Finding]:
-    arc = cluster.source.get("arc")
-    if "chart_version" in arc and arc["delivery"] != "helmfile" and not re.fullmatch("oci://[^/]+/.+", arc["chart"]):
-        message = f"{arc['delivery']} needs the chart's OCI address"
+    own = DeliverySettings.of(cluster)
+    if own.chart_version and own.tool != "helmfile" and not re.fullmatch("oci://[^/]+/.+", own.chart):
+        message = f"{own.tool} needs the chart's OCI address"
         yield finding(message, at=cluster.at("arc", "chart"), hint="write oci://REGISTRY/PATH/CHART")
 
 
@@ -108,12 +115,8 @@ class _Registration(NamedTuple):
 def _registration(scale_set: ScaleSet) -> Iterator[_Registration]:
     runner, group = scale_set.runner, scale_set.group
     if runner is None or runner.is_valid:
-        is_the_defs = runner and runner.values.identity["runner_group"] == group.value
-        origin = (
-            runner.source.entries()["runner_group"].origin or runner.settings.at()
-            if runner and is_the_defs
-            else group.origin
-        )
+        is_the_defs = runner and ScaleSetSettings.of(runner).group == group.value
+        origin = group_origin(runner) if runner and is_the_defs else group.origin
         yield _Registration(scale_set.url.value.rstrip("/").lower(), group.value, scale_set.name.value, origin)
 
 

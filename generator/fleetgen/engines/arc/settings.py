@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines import require_settings
-from fleetgen.model.finding import FindingError
+from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.output import IN_CLUSTER
+from fleetgen.project.cluster import Cluster
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import DerivedName, EngineValues, Runner, slug
 
@@ -13,6 +15,22 @@ HOOK_MODES = ("kubernetes", "kubernetes-novolume")
 """Those in which a container hook creates a pod for each job."""
 LONGEST_NAME = 45
 _CHART_MODES = {"chart-dind": "dind", **{mode: mode for mode in HOOK_MODES}}
+
+
+class DeliverySettings(NamedTuple):
+    """What installs a cluster's scale sets, and from which chart."""
+
+    tool: str
+    chart: str
+    chart_version: str | None
+    is_central: bool
+    """Whether the Argo CD that it names runs in another cluster."""
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "DeliverySettings":
+        block = cluster.source.entries()["arc"]
+        is_central = block.get("argocd", "server") != IN_CLUSTER
+        return cls(block.get("delivery"), block.get("chart"), block.get("chart_version"), is_central)
 
 
 class ScaleSetSettings(NamedTuple):
@@ -65,6 +83,11 @@ def is_repository(url: str) -> bool:
 def runner_fleet(runner: Runner) -> YamlNode | None:
     """Where the runner pods go, if not beside their jobs. Without a provisioner there are no fleets."""
     return runner.settings.child("arc-runners", "runner_fleet") if runner.fleet else None
+
+
+def group_origin(runner: Runner) -> Origin:
+    """The line that sets its runner group; its cluster, if none does."""
+    return runner.source.entries()["runner_group"].origin or runner.settings.at()
 
 
 def release_name(runner: Runner) -> str:

@@ -9,8 +9,8 @@ from fleetgen.documents.tracing import source
 from fleetgen.model.finding import Origin
 from fleetgen.model.quantity import GIB
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL
+from fleetgen.nodes.karpenter.settings import PoolSettings
 from fleetgen.project.pool import Pool
-from fleetgen.project.resolve.layers import blocks
 from fleetgen.render.output import ClusterOutput, Overlay
 from fleetgen.render.views import View, gib
 
@@ -24,26 +24,17 @@ def pool_file(pool: Pool) -> str:
     return f"manifests/{pool.module}/pool-{pool.name}.yaml"
 
 
-def pass_through(pool: Pool, key: str) -> tuple[YamlNode, ...]:
-    return blocks(key, pool.settings.child("nodepools"), pool.written)
-
-
-def capacity_types(pool: Pool) -> list[str]:
-    written: str | list[str] = pool.source.get("capacity_type")
-    return [written] if isinstance(written, str) else written
-
-
 def pool_variables(pool: Pool) -> View:
-    keys, nodepools = pool.source, pool.settings.entries()["nodepools"]
+    keys, own, nodepools = pool.source, PoolSettings.of(pool), pool.settings.entries()["nodepools"]
     kind = "gpu" if pool.machine.has_accelerators else "cpu"
     baremetal = keys.get("baremetal") and nodepools.get("baremetal_consolidate_after")
-    bought = capacity_types(pool)
+    bought = own.capacity_types
     inherited = nodepools.get("capacity_reservation_ids", default=[]) if "reserved" in bought else []
     return {
         "capacity_type": bought[0],
         "capacity_types": bought,
-        "node_disk_size": gib(keys.get("node_disk_size")),
-        "root_volume_size": f"{-(-keys.get('node_disk_size').whole // GIB)}Gi",
+        "node_disk_size": gib(own.disk_size),
+        "root_volume_size": f"{-(-own.disk_size.whole // GIB)}Gi",
         "capacity_reservation_ids": keys.get("capacity_reservation_ids", default=inherited),
         "consolidate_after": baremetal or nodepools.get(f"{kind}_consolidate_after"),
         "disruption_budget": nodepools.get(f"{kind}_disruption_budget"),
@@ -57,7 +48,7 @@ def render(output: ClusterOutput, pools: Sequence[Pool]) -> None:
 
 
 def _render_pool(output: ClusterOutput, pool: Pool) -> None:
-    views, templates, owners = output.views, output.templates, pool.owners
+    views, templates, owners, own = output.views, output.templates, pool.owners, PoolSettings.of(pool)
     variables = {
         "pool": views.pool(pool),
         "fleet": views.fleet(pool.fleet),
@@ -65,12 +56,12 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         "labels": output.labels(pool.module),
     }
     # A site's template may know only `pool.capacity_type`, which is the first of several.
-    widening = [_bought(pool)] if len(capacity_types(pool)) > 1 and templates.is_override(_NODE_POOL) else []
+    widening = [_bought(pool)] if len(own.capacity_types) > 1 and templates.is_override(_NODE_POOL) else []
     node_pool = output.document(
         _NODE_POOL,
         variables,
         owners,
-        overlays=[Overlay((*widening, *pass_through(pool, "node_pool")))],
+        overlays=[Overlay((*widening, *own.node_pool))],
         sources=partial(_node_pool_sources, pool),
     )
     script = (pool.script or "").rstrip("\n")
@@ -87,7 +78,7 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         "karpenter/node-class.yaml.j2",
         variables | {"user_data": user_data},
         owners,
-        overlays=[Overlay(pass_through(pool, "node_class"))],
+        overlays=[Overlay(own.node_class)],
         sources=partial(_node_class_sources, pool, user_data, own_template),
         embedded=[node_config],
     )
@@ -99,12 +90,12 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
 
 
 def _bought(pool: Pool) -> YamlNode:
-    wanted = {"key": CAPACITY_TYPE_LABEL, "operator": "In", "values": capacity_types(pool)}
+    wanted = {"key": CAPACITY_TYPE_LABEL, "operator": "In", "values": PoolSettings.of(pool).capacity_types}
     return source({"spec": {"template": {"spec": {"requirements": [source(wanted, pool.at("capacity_type"))]}}}})
 
 
 def _node_pool_sources(pool: Pool) -> list[YamlNode]:
-    bought = {"key": CAPACITY_TYPE_LABEL, "values": capacity_types(pool)}
+    bought = {"key": CAPACITY_TYPE_LABEL, "values": PoolSettings.of(pool).capacity_types}
     template = {
         "metadata": {"labels": pool.source.child("extra_labels")},
         "spec": {"requirements": [source(bought, pool.at("capacity_type"))]},

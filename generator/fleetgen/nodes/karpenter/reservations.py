@@ -16,7 +16,7 @@ class _Use(NamedTuple):
 
 
 def _use(pool: NodePool) -> Iterator[_Use]:
-    if (ids := pool.reservation_ids) and (region := pool.cluster.source.get("region")):
+    if (ids := pool.reservation_ids) and (region := pool.cluster.region):
         yield _Use(frozenset(one.value for one in ids), region, ids[0].origin)
 
 

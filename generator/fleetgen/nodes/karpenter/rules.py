@@ -10,7 +10,8 @@ from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import amount_text, noun
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, may_be_ec2_type, place_labels
 from fleetgen.nodes.karpenter.node_pool import NodePool
-from fleetgen.nodes.karpenter.rendering import NAME, capacity_types, pass_through
+from fleetgen.nodes.karpenter.rendering import NAME
+from fleetgen.nodes.karpenter.settings import PoolSettings
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
@@ -23,15 +24,15 @@ _TYING = (("apiVersion",), ("kind",), ("metadata", "name"), ("spec", "template",
 def asks_what_ec2_lacks(pool: Pool) -> Iterator[Finding]:
     if pool.provisioner != NAME:
         return
-    machine = pool.machine
-    if pool.source.get("has_nvme") and not (machine.nvme or machine.disk):
+    machine, own = pool.machine, PoolSettings.of(pool)
+    if own.has_nvme and not (machine.nvme or machine.disk):
         yield finding(
             f"{machine.name} has no local NVMe",
             at=pool.at("has_nvme"),
             related=[Related(pool.type_origin, "the instance type")],
             hint="remove has_nvme and set node_disk_size, or give the disk in a machine def",
         )
-    if pool.source.get("node_disk_size").whole > _LARGEST_VOLUME * GIB:
+    if own.disk_size.whole > _LARGEST_VOLUME * GIB:
         message = f"an EC2NodeClass takes a volume of {_LARGEST_VOLUME}Gi at most"
         yield finding(message, at=pool.at("node_disk_size"), hint="write it in GiB, or with its unit")
     if machine.tpu:
@@ -41,11 +42,11 @@ def asks_what_ec2_lacks(pool: Pool) -> Iterator[Finding]:
 
 @rule("invalid-value", on=Pool)
 def passes_through_what_has_a_key(pool: Pool) -> Iterator[Finding]:
-    classes = pass_through(pool, "node_class")
-    for node in filter(None, (block.child("spec", "userData") for block in classes)):
+    own = PoolSettings.of(pool)
+    for node in filter(None, (block.child("spec", "userData") for block in own.node_class)):
         message = "userData would replace the part that sets the CPU and topology managers"
         yield finding(message, at=node.key_at(), hint="put the script in a file, and set user_data_script")
-    for block in (*pass_through(pool, "node_pool"), *classes):
+    for block in (*own.node_pool, *own.node_class):
         for path in (path for path in _TYING if block.child(*path)):
             yield finding(f"{path[-1]} ties a NodePool to its EC2NodeClass", at=block.at(*path), hint="remove it")
 
@@ -59,7 +60,7 @@ def contradicts_its_def(node_pool: NodePool) -> Iterator[Finding]:
         (TYPE_LABEL, pool.instance_type, "type"),
         (ARCH_LABEL, pool.machine.arch, "type"),
         (FLEET_LABEL, pool.fleet, "name"),
-        *((CAPACITY_TYPE_LABEL, bought, "capacity_type") for bought in capacity_types(pool)),
+        *((CAPACITY_TYPE_LABEL, bought, "capacity_type") for bought in PoolSettings.of(pool).capacity_types),
     ):
         if not (choices := node_pool.choices(label)).value.allows(value):
             message = f"{label} comes from the fleet's {key}, which gives {value}"

@@ -14,8 +14,6 @@ from fleetgen.schemas.library import Schema
 from fleetgen.schemas.scope import Scope
 
 MAX_CLUSTERS = 1000
-MODULE_BLOCKS = ("arc-runners", "nodepools")
-"""The blocks whose keys a module's own block may set."""
 _MAPPING: Schema = {"type": "object"}
 
 
@@ -81,7 +79,7 @@ def _check_id(name: str, node: YamlNode, folders: dict[str, str], conformer: Con
 
 
 def _layer(node: YamlNode, name: str, inputs: Inputs, conformer: Conformer, scope: Scope) -> YamlNode:
-    """A cluster or a `defaults`. A module's block comes back split into the two blocks that it draws on."""
+    """A cluster or a `defaults`. A module's block comes back split into the blocks that it draws on."""
     if is_null(node):
         return node.holding({})
     schema = conformer.library["cluster"]
@@ -100,13 +98,14 @@ def _layer(node: YamlNode, name: str, inputs: Inputs, conformer: Conformer, scop
 def _module_block(module: str, block: YamlNode, conformer: Conformer, scope: Scope) -> YamlNode:
     if not isinstance(block.value, dict):
         return conformer.conform(block, _MAPPING, scope, (module,))
-    homes = {key: name for name in MODULE_BLOCKS for key in conformer.library[name]["properties"]}
+    names = conformer.library.module_blocks
+    homes = {key: name for name in names for key in conformer.library[name]["properties"]}
     newer = {key for key, name in homes.items() if "x-since" in conformer.library[name]["properties"][key]}
-    homes |= {key: name for name in MODULE_BLOCKS for key in scope.extras.names((name,)) if key in newer}
+    homes |= {key: name for name in names for key in scope.extras.names((name,)) if key in newer}
     split: dict[str, dict[str, YamlNode]] = {}
     for key, child in block.value.items():
-        declared = (name for name in MODULE_BLOCKS if scope.extras.schema((name, key)) is not None)
-        home = homes.get(key) or next(declared, None) or homes.get(nearest(key, homes) or "", MODULE_BLOCKS[0])
+        declared = (name for name in names if scope.extras.schema((name, key)) is not None)
+        home = homes.get(key) or next(declared, None) or homes.get(nearest(key, homes) or "", names[0])
         split.setdefault(home, {})[key] = child
     return block.holding(
         {

@@ -8,7 +8,6 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.location import MAX_HOSTS
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.load.clusters import MODULE_BLOCKS
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.resolve.context import ClusterContext, Completion, Shared, SkippedError
 from fleetgen.project.resolve.inventory import resolve_inventory, resolve_latency
@@ -45,11 +44,12 @@ def resolve(inputs: Inputs, completion: Completion) -> tuple[dict[str, Cluster],
 def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findings: list[Finding]) -> Cluster:
     listed = source.get("modules")
     modules = [m for m in shared.by_module if listed is None or m in listed or m == DEFAULT_MODULE]
-    built_in = shared.inputs.library["cluster"]["properties"]
+    library = shared.inputs.library
+    built_in = library["cluster"]["properties"]
     block_names = {module for module in shared.by_module if module not in built_in}
     common = source.holding({key: node for key, node in source.value.items() if key not in block_names})
     module_sources = {
-        module: common.holding(layered(common, only(source.child(module), *MODULE_BLOCKS)).value)
+        module: common.holding(layered(common, only(source.child(module), *library.module_blocks)).value)
         if module in block_names and source.child(module)
         else common
         for module in modules

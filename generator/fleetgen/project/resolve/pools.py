@@ -25,7 +25,7 @@ def resolve_pools(context: ClusterContext, definition: Definition) -> list[Pool]
     if key not in shared.pools:
         shared.pools[key] = [shared.completion.pool(pool) for pool in _pools(context, definition, fleet)]
     excluded = context.region in fleet.get("exclude_regions", default=())
-    return [replace(pool, settings=settings, excluded=excluded) for pool in shared.pools[key]]
+    return [replace(pool, settings=settings, region=context.region, excluded=excluded) for pool in shared.pools[key]]
 
 
 @lru_cache(maxsize=16)
@@ -49,6 +49,9 @@ def _pools(context: ClusterContext, definition: Definition, fleet: YamlNode) -> 
             module=module,
             provisioner=settings.get("nodepools", "provisioner"),
             machine=machine,
+            stated_arch=source.get("arch"),
+            stated_gpu=source.get("gpu"),
+            region=context.region,
             release=release,
             excluded=False,
             marks={FLEET_LABEL: fleet_name} | ({inputs.settings.label("runner-class"): "release"} if release else {}),

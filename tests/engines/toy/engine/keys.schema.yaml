@@ -9,6 +9,7 @@ engine toy:
       toy: {$ref: '#/$defs/toy', description: Merged over the cluster's `toy`.}
 
 toy:
+  x-per-module: true
   type: object
   additionalProperties: false
   properties:

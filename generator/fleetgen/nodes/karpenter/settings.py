@@ -1,0 +1,29 @@
+"""What a fleet's entry and its cluster say about a pool, in the keys that are Karpenter's own."""
+
+from typing import NamedTuple
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.quantity import Quantity
+from fleetgen.project.pool import Pool
+from fleetgen.project.resolve.layers import blocks
+
+
+class PoolSettings(NamedTuple):
+    capacity_types: list[str]
+    has_nvme: bool
+    disk_size: Quantity
+    node_pool: tuple[YamlNode, ...]
+    node_class: tuple[YamlNode, ...]
+    """The pass-through blocks, lowest layer first."""
+
+    @classmethod
+    def of(cls, pool: Pool) -> "PoolSettings":
+        keys, layers = pool.source, (pool.settings.child("nodepools"), pool.written)
+        bought = keys.get("capacity_type")
+        return cls(
+            capacity_types=[bought] if isinstance(bought, str) else bought,
+            has_nvme=bool(keys.get("has_nvme")),
+            disk_size=keys.get("node_disk_size"),
+            node_pool=blocks("node_pool", *layers),
+            node_class=blocks("node_class", *layers),
+        )
