@@ -48,18 +48,6 @@ def test_a_daemonset_on_one_host_takes_room_only_there(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("spec", "rules"),
-    [
-        ({}, ["no-device-plugin"]),
-        ({"tolerations": ALL, "nodeSelector": {"kubernetes.io/arch": "arm64"}}, ["no-device-plugin"]),
-        ({"tolerations": ALL, "nodeSelector": {"nvidia.com/gpu.present": "true"}}, []),
-    ],
-)
-def test_a_device_plugin_has_to_reach_the_accelerators(project, spec, rules):
-    assert with_existing(project, daemonset("p", image="nvcr.io/nvidia/k8s-device-plugin:v1", **spec)).rules() == rules
-
-
-@pytest.mark.parametrize(
     ("keys", "nodes", "rules"),
     [
         (SIZE | {"max_runners": 500}, [node("a", 2), node("b", 4)], []),

@@ -6,9 +6,9 @@ from typing import Any
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.kubernetes.merge import merged, overlaid
+from fleetgen.model.pod import SHARED_MEMORY_PATH
 
-_SHARED_MEMORY = "/dev/shm"
-_VOLUME = "fleetgen-shm"
+SHARED_MEMORY_VOLUME = "fleetgen-shm"
 
 
 @dataclass
@@ -31,10 +31,14 @@ class PodDefaults:
         containers = merged(pod, blocks)["spec"]["containers"] if self.shared_memory else ()
         for container in (one for one in containers if one["name"] == self.container):
             if all(
-                mount.get("mountPath", "").rstrip("/") != _SHARED_MEMORY for mount in container.get("volumeMounts", ())
+                mount.get("mountPath", "").rstrip("/") != SHARED_MEMORY_PATH
+                for mount in container.get("volumeMounts", ())
             ):
                 added["containers"] = [
-                    {"name": self.container, "volumeMounts": [{"name": _VOLUME, "mountPath": _SHARED_MEMORY}]}
+                    {
+                        "name": self.container,
+                        "volumeMounts": [{"name": SHARED_MEMORY_VOLUME, "mountPath": SHARED_MEMORY_PATH}],
+                    }
                 ]
-                added["volumes"] = [{"name": _VOLUME, "emptyDir": self.shared_memory}]
+                added["volumes"] = [{"name": SHARED_MEMORY_VOLUME, "emptyDir": self.shared_memory}]
         return overlaid(pod, {"spec": added})

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
-from fleetgen.engines.pod_defaults import PodDefaults
+from fleetgen.engines.pod_defaults import SHARED_MEMORY_VOLUME, PodDefaults
 from fleetgen.engines.tolerations import default_tolerations
 from fleetgen.kubernetes.merge import completed, without
 from fleetgen.model.finding import Origin, Path
@@ -95,6 +95,8 @@ class PodValues:
         needs_it = by_default and self._runner.size.accelerators > 1 and not self._is_bare
         if size != "none" and (size or (needs_it and self._runner.source.get("os") != "windows")):
             self._defaults.shared_memory = {"medium": "Memory"} | ({"sizeLimit": str(size)} if size else {})
+            volume = {"name": SHARED_MEMORY_VOLUME, "emptyDir": self._defaults.shared_memory}
+            self._notes.append((("volumes", 0), volume, ("shm_size",)))
         return self
 
     def with_default(self, field: str, key: str, *, value: Any) -> Self:

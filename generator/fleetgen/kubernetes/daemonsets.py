@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from fleetgen.kubernetes.matching import admitted_places, match
+from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, UNKNOWN, Choices, Toleration, only
 from fleetgen.model.location import NodeGroup, Place
@@ -29,8 +30,8 @@ def read_daemonsets(store: ObjectStore) -> list[DaemonSet]:
             conditions = _CONDITIONS | (_OF_THE_NETWORK if template.get("spec", "hostNetwork") else {})
             added = (Toleration(f"node.kubernetes.io/{name}", None, effect) for name, effect in conditions.items())
             needs = pod.needs._replace(tolerations=(*pod.needs.tolerations, *added))
-            images = tuple(one.get("image", default="") for one in template["spec"]["containers"])
-            found.append(DaemonSet(stored.name, pod._replace(needs=needs), images))
+            programs = tuple(one.program for one in PodTemplate(template).containers)
+            found.append(DaemonSet(stored.name, pod._replace(needs=needs), programs))
     return found
 
 

@@ -5,8 +5,17 @@ from collections.abc import Iterator, Mapping
 from fleetgen.documents.document import Fragment
 from fleetgen.errors import BadValueError
 from fleetgen.model.finding import FindingError, Path
-from fleetgen.model.labels import HARD_AFFINITY, HOST_LABEL, OLDER_LABELS, Requirement, Toleration
-from fleetgen.model.pod import ContainerShape, HostPort, NodeNeeds, PodShape, PodTerm, Spread
+from fleetgen.model.labels import HARD_AFFINITY, HOST_LABEL, OLDER_LABELS, OS_LABEL, Requirement, Toleration
+from fleetgen.model.pod import (
+    SHARED_MEMORY_PATH,
+    ContainerShape,
+    HostPort,
+    NodeNeeds,
+    PodShape,
+    PodTerm,
+    SharedMemory,
+    Spread,
+)
 from fleetgen.model.quantity import Quantity, parse_quantity
 from fleetgen.model.resources import CPU, MEMORY, Resources, combined
 
@@ -71,7 +80,21 @@ def _is_sidecar(container: Fragment) -> bool:
 def _container(container: Fragment, pod: Fragment) -> ContainerShape:
     requests = container["resources"]["requests"]
     written = {name: str(text) for name, text in requests.get(default={}).items()}
-    return ContainerShape(container.get("name"), amounts(requests), written, _path(container, pod))
+    return ContainerShape(
+        container.get("name"), amounts(requests), written, _path(container, pod), _shared_memory(container, pod)
+    )
+
+
+def _shared_memory(container: Fragment, pod: Fragment) -> SharedMemory:
+    spec = pod["spec"]
+    mounted = {one.get("mountPath", default="").rstrip("/"): one.get("name") for one in container["volumeMounts"]}
+    if (name := mounted.get(SHARED_MEMORY_PATH)) is None:
+        is_windows = "windows" in (spec.get("os", "name"), spec.get("nodeSelector", OS_LABEL))
+        return SharedMemory(None) if spec.get("hostIPC") or "/dev" in mounted or is_windows else SharedMemory()
+    for volume in (one["emptyDir"] for one in spec["volumes"] if one.get("name") == name and one["emptyDir"]):
+        size = quantity(volume["sizeLimit"]).whole if volume["sizeLimit"] else None
+        return SharedMemory(size or None, not volume.get("medium"), _path(volume, pod))
+    return SharedMemory(None)
 
 
 def _requests(spec: Fragment) -> Resources:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from fleetgen.documents.document import Fragment
 from fleetgen.model.finding import Sourced
+from fleetgen.model.supply import Program
 
 
 class Variable(NamedTuple):
@@ -51,6 +52,13 @@ class Container:
         if not items:
             return None
         return Variable(name, None if items[-1]["valueFrom"] else items[-1].get("value", default=""), items[-1])
+
+    @property
+    def program(self) -> Program:
+        named = filter(None, (self.variable(item.get("name")) for item in self.source["env"]))
+        variables = {one.name: one.value for one in named}
+        command, arguments = tuple(self.command), tuple(self.arguments)
+        return Program(self.image or "", command, arguments, variables, self.has_env_from, self.source)
 
     @property
     def mounts(self) -> list[Mount]:

@@ -5,7 +5,21 @@ from typing import NamedTuple
 
 from fleetgen.model.finding import Locator, Origin, Path, Sourced
 from fleetgen.model.labels import Requirement, Taint, Toleration
+from fleetgen.model.quantity import MIB
 from fleetgen.model.resources import Resources
+
+SHARED_MEMORY_PATH = "/dev/shm"
+DEFAULT_SHARED_MEMORY = 64 * MIB
+
+
+class SharedMemory(NamedTuple):
+    """A container's /dev/shm. The defaults are what it gets if it mounts nothing there."""
+
+    size: int | None = DEFAULT_SHARED_MEMORY
+    """None if only the pod's or the host's memory limits it, or if that is not known."""
+    is_on_disk: bool = False
+    path: Path = ()
+    """Of its emptyDir."""
 
 
 class ContainerShape(NamedTuple):
@@ -14,6 +28,7 @@ class ContainerShape(NamedTuple):
     written: Mapping[str, str]
     """The requests, in the units that were chosen for them."""
     path: Path = ()
+    shared_memory: SharedMemory = SharedMemory(None)
 
 
 class NodeNeeds(NamedTuple):

@@ -33,10 +33,22 @@ class Variety(NamedTuple):
     least: Sourced[int]
 
 
+class Program(NamedTuple):
+    """What one container runs."""
+
+    image: str
+    command: tuple[str, ...]
+    arguments: tuple[str, ...]
+    variables: Mapping[str, str | None]
+    """None for a value that comes from elsewhere."""
+    has_unseen_variables: bool
+    source: Locator
+
+
 class DaemonSet(NamedTuple):
     name: str
     pod: PodShape
-    images: tuple[str, ...]
+    programs: tuple[Program, ...]
 
 
 class UnmodelledPool(NamedTuple):

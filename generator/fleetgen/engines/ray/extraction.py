@@ -6,15 +6,18 @@ from typing import Any
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.ray.rendering import cluster_file
 from fleetgen.engines.ray.versions import WorkerGroup
+from fleetgen.kubernetes.merge import overlaid
+from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import STAND_IN_IMAGE, ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Sourced, Subject
-from fleetgen.model.pod import PodShape
+from fleetgen.model.pod import SHARED_MEMORY_PATH, PodShape
 from fleetgen.model.resources import requests_and_limits
 from fleetgen.model.workload import Role, Workload
 from fleetgen.project.runner import Runner, slug
 
 _AUTOSCALER = requests_and_limits({"cpu": "500m", "memory": "512Mi"})
 _METRICS = {"name": "metrics", "containerPort": 8080}
+_SHARED_MEMORY = "shared-mem"
 _WAIT_FOR_HEAD = requests_and_limits({"cpu": "200m", "memory": "256Mi"})
 
 
@@ -67,14 +70,29 @@ def _head(store: ObjectStore, cluster: StoredObject) -> Workload:
 def _workers(store: ObjectStore, cluster: StoredObject, group: Fragment, runner: Runner | None) -> Workload:
     name = group.get("groupName")
     added = {"initContainers": {"name": "wait-gcs-ready", "image": STAND_IN_IMAGE, "resources": _WAIT_FOR_HEAD}}
+    template = (
+        group["template"] if group["rayStartParams"]["plasma-directory"] else _with_shared_memory(group["template"])
+    )
     return Workload(
         name=runner.name if runner else name,
-        pod=_pod(store, cluster, group["template"], "the worker", {"node-type": "worker", "group": name}, added),
+        pod=_pod(store, cluster, template, "the worker", {"node-type": "worker", "group": name}, added),
         hosts=max(1, group.get("numOfHosts", default=1)),
         floor=group["minReplicas"].sourced(0),
         cap=group["maxReplicas"].sourced(),
         owner=runner.owner if runner else None,
     )
+
+
+def _with_shared_memory(template: Fragment) -> Fragment:
+    """KubeRay mounts one for the object store, unless the pod has its own."""
+    pod = PodTemplate(template)
+    if not pod.containers or any(one.path.rstrip("/") == SHARED_MEMORY_PATH for one in pod.containers[0].mounts):
+        return template
+    mount = {"name": _SHARED_MEMORY, "mountPath": SHARED_MEMORY_PATH}
+    added: dict[str, Any] = {"containers": [{"name": pod.containers[0].name, "volumeMounts": [mount]}]}
+    if _SHARED_MEMORY not in pod.volumes:
+        added["volumes"] = [{"name": _SHARED_MEMORY, "emptyDir": {"medium": "Memory"}}]
+    return template.derived(overlaid(template.data, {"spec": added}))
 
 
 def _pod(
