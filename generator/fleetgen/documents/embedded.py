@@ -1,6 +1,7 @@
 """A YAML document that is the text of a value in another, such as a file in a ConfigMap."""
 
 from fleetgen.documents.document import Document, Fragment, without_nulls
+from fleetgen.documents.manifests import Piece, written_document
 from fleetgen.documents.reader import Reader
 from fleetgen.documents.scalars import go_data
 from fleetgen.model.finding import FindingError
@@ -12,6 +13,12 @@ def embedded_yaml(value: Fragment, text: str | None = None) -> Fragment:
     for known in value.document.embedded:
         if known.text.strip() == text.strip():
             return known.root
+    written, start = value.tree, value.tree.origin
+    if start and written.margin is not None:  # a literal block, whose lines are the file's own
+        line = start.line + 1 + str(value.data).partition(text)[0].count("\n") if text else start.line
+        piece = Piece(text, start._replace(line=line, column=1), written.margin)
+        data = without_nulls(next(map(go_data, piece.nodes()), {}))
+        return written_document(data, piece, value.at()).root
     reader = Reader()
     try:
         nodes = reader.documents(text, "")

@@ -48,11 +48,13 @@ _NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what make
 ]
 
 
-class _Piece(NamedTuple):
+class Piece(NamedTuple):
     """The text of one object, and where in its file that starts."""
 
     text: str
     start: Origin
+    margin: int = 0
+    """The indentation that every line has lost."""
 
     def nodes(self) -> list[YamlNode]:
         reader = Reader()
@@ -78,23 +80,28 @@ class _Piece(NamedTuple):
         route: Route = self.start.route
         for step in origin.steps:
             route = (route, step)
-        column = origin.column + (self.start.column - 1 if origin.line == 1 else 0)
+        column = origin.column + self.margin + (self.start.column - 1 if origin.line == 1 else 0)
         return origin._replace(line=origin.line + self.start.line - 1, column=column, route=route)
 
 
 @dataclass(eq=False)
 class _Manifest(Document):
-    written: YamlNode | _Piece | None = None
+    written: YamlNode | Piece | None = None
     inside: tuple[str | int, ...] = ()
     """Its path in what is `written`."""
 
     @cached_property
     def tree(self) -> YamlNode:
         try:
-            top = next(iter(self.written.nodes()), None) if isinstance(self.written, _Piece) else self.written
+            top = next(iter(self.written.nodes()), None) if isinstance(self.written, Piece) else self.written
         except FindingError:  # a little of JSON is no YAML, such as an emoji in two escapes
             top = None
         return (top and top.child(*self.inside)) or YamlNode(None, self.fallback)
+
+
+def written_document(data: Any, piece: Piece, fallback: Origin) -> Document:
+    """`data` is what the piece says."""
+    return _Manifest(data, fallback, text=piece.text, written=piece)
 
 
 def read_manifests(text: str, file: str) -> list[Document]:
@@ -120,7 +127,7 @@ class _File:
                 raise self._past("a value is nested too deeply, or is too long a number") from None
         self._offset, self._line, self._line_start = 0, 1, 0
         if len(self._text) <= _SMALL:
-            return list(self._slowly(_Piece(self._text, Origin(self._name))))
+            return list(self._slowly(Piece(self._text, Origin(self._name))))
         ends = (found.start() + 1 for found in _NEXT_DOCUMENT.finditer(self._text))
         documents: list[Document] = []
         start = 0
@@ -193,7 +200,7 @@ class _File:
         head = dict(re.findall(r"(?m)^(apiVersion|kind): (\S+)$", self._text[start : items.start()]))
         yield from (_of_its_list(one, head | (envelope[0] if type(envelope[0]) is dict else {})) for one in documents)
 
-    def _quickly(self, piece: _Piece) -> Iterator[Document]:
+    def _quickly(self, piece: Piece) -> Iterator[Document]:
         text = piece.text
         brackets = text.count("{") + text.count("[") - text.count("{}")
         if brackets > 500 or " " * 200 in text or any(one.search(text) for one in _NOT_FOR_THE_NATIVE_PARSER):
@@ -204,14 +211,14 @@ class _File:
             return self._slowly(piece)
         return self._flattened(data, piece, piece.start) if data is not None else iter(())
 
-    def _slowly(self, piece: _Piece) -> Iterator[Document]:
+    def _slowly(self, piece: Piece) -> Iterator[Document]:
         self._slowly_read += len(piece.text)
         if self._slowly_read > MAX_OBJECT_SIZE:
             raise self._past("more than 4 MiB of the file is YAML in other forms than kubectl prints")
         for node in piece.nodes():
             yield from self._flattened(go_data(node), node, node.at())
 
-    def _piece(self, start: int, end: int, route: Route = ()) -> _Piece:
+    def _piece(self, start: int, end: int, route: Route = ()) -> Piece:
         """Pieces are asked for in the order of the file."""
         self._line += self._text.count("\n", self._offset, start)
         self._line_start = self._text.rfind("\n", self._offset, start) + 1 or self._line_start
@@ -219,10 +226,10 @@ class _File:
         self._count_an_object()
         if end - start > MAX_OBJECT_SIZE:
             raise self._past("one object is larger than 4 MiB")
-        return _Piece(self._text[start:end], Origin(self._name, self._line, start - self._line_start + 1, 0, route))
+        return Piece(self._text[start:end], Origin(self._name, self._line, start - self._line_start + 1, 0, route))
 
     def _flattened(
-        self, data: Any, written: YamlNode | _Piece, start: Origin, inside: tuple[str | int, ...] = ()
+        self, data: Any, written: YamlNode | Piece, start: Origin, inside: tuple[str | int, ...] = ()
     ) -> Iterator[Document]:
         if type(data) is dict and str(data.get("kind")).endswith("List") and "items" in data and len(inside) < 8:
             for index, item in enumerate(data["items"] if type(data["items"]) is list else ()):

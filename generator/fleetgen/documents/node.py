@@ -62,6 +62,8 @@ class YamlNode:
     extra: bool = False
     """Whether this is one of a site's own keys."""
     overrode: "YamlNode | None" = None
+    margin: int | None = None
+    """How far the lines of a literal block are indented in their file."""
 
     def holding(self, value: Any) -> "YamlNode":
         """Another value in the same place."""

@@ -23,6 +23,7 @@ ANCHORS_PREFIX = "x-"
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq", "merge")}
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
+_INDENTED = re.compile(r"\n( *+)[^\n]")
 _COLON = re.compile(r"(?:\s|#.*\n)*+:")
 
 
@@ -73,6 +74,8 @@ class Reader:
                 return
             plain = not event.style and (event.tag is None or self._is_core(event))
             node = YamlNode(event.value, self._origin(event), None, plain)
+            if event.style == "|":
+                node.margin = self._margin(event)
             if event.anchor:
                 self._anchors[event.anchor] = (node, 1, 0)
             self._add(node, 1, 0)
@@ -87,6 +90,11 @@ class Reader:
         start, end = event.start_mark, event.end_mark
         width = end.column - start.column if end.line == start.line else 1
         return Origin(self._file, start.line + 1, start.column + 1, width, self._route(event))
+
+    def _margin(self, event: Any) -> int | None:
+        written = _INDENTED.search(self._text, event.start_mark.index, event.end_mark.index)
+        kept = _INDENTED.search(f"\n{event.value}")
+        return len(written[1]) - len(kept[1]) if written and kept else None
 
     def _route(self, event: Any) -> Route:
         """Of the node that starts here. A key has the route of its value."""

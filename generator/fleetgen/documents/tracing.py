@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.scalars import go_data
 from fleetgen.model.finding import Origin, Route
 
 # Merging moves the items of a list, so an item is known by the first of these fields that it has.
@@ -35,12 +36,17 @@ def traced(data: Any, sources: Sequence[YamlNode], fallback: Origin, template: s
             items = _Items([item for candidate in candidates for item in candidate.items()])
             held = [trace(inner, items.like(inner), (route, index)) for index, inner in enumerate(value)]
         else:
-            held, candidates = value, [c for c in candidates if str(c.data()) == str(value)]
+            held, candidates = value, [c for c in candidates if _spells(c, value)]
         if setter := next((c for c in reversed(candidates) if c.place), None):
             return YamlNode(held, setter.origin, setter.key)
         return YamlNode(held, fallback if template is None else _in_template(fallback, template, route, value))
 
     return trace(data, sources, ())
+
+
+def _spells(node: YamlNode, value: Any) -> bool:
+    """In the files of other tools, a scalar is still the text that was written."""
+    return str(node.data()) == str(value) or (node.plain and go_data(node) == value)
 
 
 class _Items:

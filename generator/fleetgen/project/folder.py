@@ -51,14 +51,30 @@ def _is_there(path: Path) -> bool:
     return path.is_symlink() or path.exists()
 
 
-class Folder:
+class FileTexts:
+    """The files that were read, so that a finding can show its line. Their names start at `root`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self._texts: dict[str, str] = {}
+        self._lines: dict[str, list[str]] = {}
+
+    def line(self, origin: Origin) -> str | None:
+        """The line at `origin`, if it is in a file that was read."""
+        if len(text := self._texts.get(origin.file, "")) > MAX_FILE_SIZE:  # a list of a dump's lines would be huge
+            found = re.match(rf"(?:.*\n){{{origin.line - 1}}}+(.{{0,1000}})$", text, re.MULTILINE)
+            return found[1] if found else None
+        if origin.file not in self._lines:
+            self._lines[origin.file] = text.split("\n")
+        return "".join(self._lines[origin.file][origin.line - 1 : origin.line]) or None
+
+
+class Folder(FileTexts):
     """A project's folder. `pending` holds edits that are not on disk yet, by file name."""
 
     def __init__(self, root: Path, pending: Mapping[str, bytes] | None = None) -> None:
-        self.root = root.resolve()
+        super().__init__(root)
         self._pending = pending or {}
-        self._texts: dict[str, str] = {}
-        self._lines: dict[str, list[str]] = {}
 
     @classmethod
     def find(cls, directory: Path | None) -> "Folder":
@@ -147,12 +163,3 @@ class Folder:
         if name not in self._texts:
             self._texts[name] = decode(self.bytes(name, most), name)
         return self._texts[name]
-
-    def line(self, origin: Origin) -> str | None:
-        """The line at `origin`, if it is in a file that was read."""
-        if len(text := self._texts.get(origin.file, "")) > MAX_FILE_SIZE:  # a list of a dump's lines would be huge
-            found = re.match(rf"(?:.*\n){{{origin.line - 1}}}+(.{{0,1000}})$", text, re.MULTILINE)
-            return found[1] if found else None
-        if origin.file not in self._lines:
-            self._lines[origin.file] = text.split("\n")
-        return "".join(self._lines[origin.file][origin.line - 1 : origin.line]) or None

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from fleetgen.commands.common.completion import cluster_ids, runner_names
+from fleetgen.errors import UsageError
 
 
 class DataFormat(StrEnum):
@@ -50,3 +51,25 @@ OnlyCluster = Annotated[
 InCluster = Annotated[str, typer.Option("--cluster", metavar="ID", help="The cluster.", autocompletion=cluster_ids)]
 RunnerName = Annotated[str, typer.Argument(metavar="RUNNER", help="A runner's name.", autocompletion=runner_names)]
 Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
+
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders to search.")]
+Namespace = Annotated[
+    str | None, typer.Option("--namespace", metavar="NAME", help="The namespace of releases that do not state one.")
+]
+ChartVersion = Annotated[
+    str | None,
+    typer.Option("--chart-version", metavar="VERSION", help="The chart's version, for releases that do not state one."),
+]
+Region = Annotated[
+    str | None, typer.Option("--region", metavar="NAME", help="The cluster's region, such as us-east-2.")
+]
+Variables = Annotated[
+    list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="What ${NAME} stands for. May be repeated.")
+]
+
+
+def parse_variables(assignments: list[str] | None) -> dict[str, str]:
+    parts = [one.partition("=") for one in assignments or ()]
+    if not all(name.strip() and sign for name, sign, _ in parts):
+        raise UsageError("--var needs a name and a value", "write it as --var NAME=VALUE")
+    return {name.strip(): value for name, _, value in parts}

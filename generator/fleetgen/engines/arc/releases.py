@@ -1,19 +1,18 @@
 """The Helm releases that documents ask for, each with the values that Helm would end up with."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial, reduce
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
-from fleetgen.documents.document import Document, Fragment, without_nulls
+from fleetgen.documents.document import Fragment
 from fleetgen.documents.embedded import embedded_yaml
-from fleetgen.documents.node import YamlNode
-from fleetgen.documents.scalars import go_data
 from fleetgen.engines.arc.delivery import HELMFILE
+from fleetgen.engines.arc.helm_values import Layers, Surroundings
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Sourced, not_checked
-from fleetgen.model.text import quoted
 from fleetgen.project.runner import Runner
+
+APPLICATION = "argoproj.io/Application"
+FLUX_RELEASE = "helm.toolkit.fluxcd.io/HelmRelease"
 
 
 class HelmRelease(NamedTuple):
@@ -23,6 +22,11 @@ class HelmRelease(NamedTuple):
     values: Fragment
     unread: list[Sourced[str]]
     """Further values that it has, from where fleetgen cannot see."""
+    tool: Literal["values", "helmfile", "argocd", "flux", "manifests"]
+    holder: Fragment
+    """The Application, the HelmRelease, the helmfile's entry, the AutoscalingRunnerSet, or the values themselves."""
+    chart: str | None = None
+    """Its address, as far as that is stated: `oci://REGISTRY/PATH/CHART`, a folder, or only its name."""
     switched_off: Fragment | None = None
     """A helmfile's `installed: false`."""
 
@@ -36,68 +40,36 @@ def release_findings(release: HelmRelease, runner: Runner | None) -> Iterator[Fi
         yield Finding("invalid-value", f"{release.name} is not installed", release.switched_off.at(), hint)
 
 
-class _Layers:
-    """One release's values, from the weakest to the strongest."""
+class _Rendered(NamedTuple):
+    store: ObjectStore
 
-    def __init__(self, store: ObjectStore) -> None:
-        self._store = store
-        self.read: list[Fragment] = []
-        self.unread: list[Sourced[str]] = []
-
-    def add(self, values: Fragment) -> None:
-        self.read += filter(None, [values])
-
-    def add_file(self, path: Fragment) -> None:
+    def values_file(self, path: Fragment) -> Fragment | None:
         """The way to the cluster's folder depends on the site's repository, so the end of the path decides."""
         steps = str(path.data).split("/")
         ends = ("/".join(steps[start:]) for start in range(len(steps)))
-        if documents := next(filter(None, map(self._store.files.get, ends)), None):
-            self.add(documents[0].root)
-        else:
-            self.unread.append(Sourced(f"the values in {quoted(path.data)}", path))
+        return next((documents[0].root for documents in map(self.store.files.get, ends) if documents), None)
 
-    def add_config_map(self, reference: Fragment, namespace: str) -> None:
-        """One of Flux's `valuesFrom`."""
-        kind, name = reference.get("kind"), reference.get("name")
-        found = self._store.find(kind, name, namespace) if kind == "ConfigMap" and not reference["targetPath"] else None
-        if found and (text := found.root["data"][reference.get("valuesKey", default="values.yaml")]):
-            self.add(embedded_yaml(text))
-        elif kind != "Secret":  # those are for credentials, which the rules do not look at
-            self.unread.append(Sourced(f"the values in the {kind} {name}", reference["name"]))
-
-    def add_assignments(self, items: Iterable[Fragment], *, as_text: bool = False) -> None:
-        """What `helm --set` makes of each `{name: a.b, value: 1}`."""
-        for item in items:
-            name, value = str(item.get("name")), item.get("value")
-            if "[" in name or value is None:
-                self.unread.append(Sourced(f"the values that are set as {quoted(name)}", item["name"]))
-                continue
-            if as_text or item.get("forceString"):
-                value = str(value)
-            elif isinstance(value, str) and re.fullmatch("true|false|null|0|-?[1-9][0-9]*", value):
-                value = go_data(YamlNode(value, plain=True))
-            for key in reversed(re.split(r"(?<!\\)\.", name)):
-                value = {key.replace("\\.", "."): value}
-            self.add(Document(value, item.at("value")).root)
+    def find(self, kind: str, name: str, namespace: str) -> StoredObject | None:
+        return self.store.find(kind, name, namespace)
 
 
 def helm_releases(store: ObjectStore) -> Iterator[HelmRelease]:
+    """Those of a cluster's rendered files."""
+    rendered = _Rendered(store)
     for document in store.files.get(HELMFILE, ()):
         for release in document.root["releases"]:
-            yield _from_helmfile(store, release)
-    for application in store.of_kind("argoproj.io/Application"):
-        spec = application.root["spec"]
-        for chart in filter(None, [*spec["sources"]] or [spec["source"]]):
-            if chart["helm"] or not chart["ref"]:  # a source with only a `ref` lends its files to the others
-                with store.reading(application.owners):
-                    yield _from_argo(store, application, chart)
-    for stored in store.of_kind("helm.toolkit.fluxcd.io/HelmRelease"):
+            yield from_helmfile(rendered, release)
+    for application in store.of_kind(APPLICATION):
+        for chart in charts_of(application):
+            with store.reading(application.owners):
+                yield from_argo(rendered, application, chart)
+    for stored in store.of_kind(FLUX_RELEASE):
         with store.reading(stored.owners):
-            yield _from_flux(store, stored)
+            yield from_flux(rendered, stored)
 
 
-def _from_helmfile(store: ObjectStore, release: Fragment) -> HelmRelease:
-    layers = _Layers(store)
+def from_helmfile(surroundings: Surroundings, release: Fragment) -> HelmRelease:
+    layers = Layers(surroundings)
     for item in (item for part in _inherited(release, "values") for item in part):
         if isinstance(item.data, dict):
             layers.add(item)
@@ -112,8 +84,11 @@ def _from_helmfile(store: ObjectStore, release: Fragment) -> HelmRelease:
         name=str(release.get("name")),
         namespace=release.document.root["namespace"] or namespace,
         version=version,
-        values=_merged(layers.read, release),
+        values=layers.merged(release),
         unread=layers.unread,
+        tool="helmfile",
+        holder=release,
+        chart=helmfile_chart(release),
         switched_off=installed if installed.data is False else None,
     )
 
@@ -132,50 +107,80 @@ def _inherited(release: Fragment, key: str) -> list[Fragment]:
     return [part for part in reversed(found) if part]
 
 
-def _from_argo(store: ObjectStore, application: StoredObject, chart: Fragment) -> HelmRelease:
-    helm, layers = chart["helm"], _Layers(store)
+def helmfile_chart(release: Fragment) -> str:
+    """`NAME/CHART` stands for a chart in one of the helmfile's repositories."""
+    chart = str([release["chart"], *_inherited(release, "chart")][-1].get(default=""))
+    alias, _, name = chart.partition("/")
+    known = (one for one in release.document.root["repositories"] if one.get("name") == alias)
+    return next((_address(one.get("url"), name) for one in known), chart)
+
+
+def _address(repository: object, chart: object) -> str:
+    """Argo CD and helmfile write a registry without its scheme."""
+    return f"{'' if '://' in str(repository) else 'oci://'}{str(repository).rstrip('/')}/{chart}"
+
+
+def charts_of(application: StoredObject) -> list[Fragment]:
+    """A source with only a `ref` lends its files to the others."""
+    spec = application.root["spec"]
+    return [one for one in [*spec["sources"]] or [spec["source"]] if one and (one["helm"] or not one["ref"])]
+
+
+def argo_chart(source: Fragment) -> str:
+    if source["chart"]:
+        return _address(source.get("repoURL"), source.get("chart"))
+    address = str(source.get("repoURL"))
+    return address if address.startswith("oci://") else str(source.get("path", default=""))
+
+
+def from_argo(surroundings: Surroundings, application: StoredObject, chart: Fragment) -> HelmRelease:
+    helm, layers = chart["helm"], Layers(surroundings)
     for path in helm["valueFiles"]:
         layers.add_file(path)
     layers.add(helm["valuesObject"] or (helm["values"] and embedded_yaml(helm["values"])))  # the first hides the second
     layers.add_assignments(helm["parameters"])
     return HelmRelease(
-        name=helm.get("releaseName", default=application.name),
+        name=str(helm.get("releaseName", default=application.name)),
         namespace=application.root["spec"]["destination"]["namespace"],
         version=chart["targetRevision"],
-        values=_merged(layers.read, chart),
+        values=layers.merged(chart),
         unread=layers.unread,
+        tool="argocd",
+        holder=application.root,
+        chart=argo_chart(chart),
     )
 
 
-def _from_flux(store: ObjectStore, stored: StoredObject) -> HelmRelease:
-    spec, layers = stored.root["spec"], _Layers(store)
+def flux_chart(surroundings: Surroundings, stored: StoredObject) -> tuple[str, Fragment]:
+    """Its address, and its version."""
+    spec = stored.root["spec"]
+    reference = spec["chartRef"] or spec["chart"]["spec"]["sourceRef"]
+    kind, name = f"source.toolkit.fluxcd.io/{reference.get('kind')}", str(reference.get("name"))
+    source = surroundings.find(kind, name, str(reference.get("namespace", default=stored.namespace)))
+    if source and kind.endswith("/OCIRepository"):
+        return str(source.root.get("spec", "url")), source.root["spec"]["ref"]["tag"]
+    chart = source.root["spec"] if source and kind.endswith("/HelmChart") else spec["chart"]["spec"]
+    address = str(chart.get("chart", default=name))
+    is_in_a_repository = source and kind.endswith("/HelmRepository")
+    return _address(source.root.get("spec", "url"), address) if source and is_in_a_repository else address, chart[
+        "version"
+    ]
+
+
+def from_flux(surroundings: Surroundings, stored: StoredObject) -> HelmRelease:
+    spec, layers = stored.root["spec"], Layers(surroundings)
     for reference in spec["valuesFrom"]:
         layers.add_config_map(reference, stored.namespace)
     layers.add(spec["values"])
-    namespace = spec.get("chartRef", "namespace", default=stored.namespace)
-    chart = store.find("source.toolkit.fluxcd.io/OCIRepository", spec.get("chartRef", "name"), namespace)
+    chart, version = flux_chart(surroundings, stored)
+    parts = filter(None, (spec.get("targetNamespace"), stored.name))
     return HelmRelease(
-        name=spec.get("releaseName") or "-".join(filter(None, (spec.get("targetNamespace"), stored.name))),
+        name=str(spec.get("releaseName") or "-".join(map(str, parts))),
         namespace=spec["targetNamespace"] or stored.root["metadata"]["namespace"],
-        version=chart.root["spec"]["ref"]["tag"] if chart else spec["chart"]["spec"]["version"],
-        values=_merged(layers.read, spec),
+        version=version,
+        values=layers.merged(spec),
         unread=layers.unread,
+        tool="flux",
+        holder=stored.root,
+        chart=chart,
     )
-
-
-def _merged(layers: Sequence[Fragment], release: Fragment) -> Fragment:
-    if len(layers) == 1 and layers[0].path[:1] != ("releases",):  # only a helmfile's own values still have nulls
-        return layers[0]
-    data: Any = without_nulls(reduce(_over, (layer.data for layer in layers), {}))  # to Helm, null removes a key
-    return Document(data, release.at(), partial(_trees, layers), owners=release.document.owners).root
-
-
-def _over(base: Any, top: Any) -> Any:
-    """As Helm merges: mappings by key, and anything else is replaced."""
-    if isinstance(base, dict) and isinstance(top, dict):
-        return base | {key: _over(base.get(key), value) for key, value in top.items()}
-    return top
-
-
-def _trees(layers: Sequence[Fragment]) -> list[YamlNode]:
-    return [layer.tree for layer in layers]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.text import listed, printable
-from fleetgen.project.folder import Folder
+from fleetgen.project.folder import FileTexts
 from fleetgen.schemas.credentials import masked
 
 Paint = Callable[[str, str], str]
@@ -18,7 +18,7 @@ def _coloured(text: str, style: str) -> str:
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style in _STYLES else text
 
 
-def findings_text(findings: Sequence[Finding], folder: Folder, *, prefix: str = "", colour: bool = False) -> str:
+def findings_text(findings: Sequence[Finding], folder: FileTexts, *, prefix: str = "", colour: bool = False) -> str:
     """`prefix` goes before file names, so that they can be opened from where the command was run."""
     paint: Paint = _coloured if colour else lambda text, style: text
     stale = sorted((f for f in findings if f.rule == "stale-output"), key=lambda finding: not finding.detail)
@@ -29,7 +29,7 @@ def findings_text(findings: Sequence[Finding], folder: Folder, *, prefix: str = 
     return "\n".join(blocks)
 
 
-def _lines(finding: Finding, folder: Folder, prefix: str, paint: Paint) -> Iterator[str]:
+def _lines(finding: Finding, folder: FileTexts, prefix: str, paint: Paint) -> Iterator[str]:
     places = [(finding.origin, finding.label, "^"), *((*related, "-") for related in finding.related)]
     margin = " " * max(2, *(len(str(origin.line)) for origin, _, _ in places))
     bar = paint(f"{margin} |", "frame")

@@ -1,0 +1,150 @@
+"""What was read of other tools' files."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.manifests import MAX_SIZE, read_manifests
+from fleetgen.documents.scalars import go_data
+from fleetgen.foreign import placeholders
+from fleetgen.foreign.placeholders import Placeholder
+from fleetgen.foreign.walking import SUFFIXES, folders_above, name_of
+from fleetgen.model.finding import Finding, FindingError, Origin
+from fleetgen.model.quantity import MIB
+from fleetgen.project.folder import FileTexts, decode, read_limited
+
+MOST_IN_ALL = 2 * MAX_SIZE
+MOST_IN_SMALL_FILES = 12 * MIB
+"""These are read with all their positions, which takes far more time and memory than a large dump does."""
+_TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
+
+
+class ForeignFiles(FileTexts):
+    """Files go by their names from the current folder."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        super().__init__(Path.cwd())
+        self.objects: list[Document] = []
+        """The Kubernetes objects of the kinds that matter."""
+        self.others: dict[str, list[Document]] = {}
+        """The documents that are no objects, such as chart values and helmfiles. They keep their nulls."""
+        self.workflows: list[Path] = []
+        self.placeholders: list[Placeholder] = []
+        """Those that no variable fills in."""
+        self.findings: list[Finding] = []
+        self.skipped: dict[str, str] = {}
+        """Files that look like ours and cannot be judged, each with what it is, such as "a template"."""
+        self.named: set[str] = set()
+        """Those that stood on the command line."""
+        self.kustomized: set[str] = set()
+        """Those that a kustomization lists, so that an overlay may add to them."""
+        self.passed_over = 0
+        self._variables = variables
+        self._documents: dict[str, list[Document]] = {}
+        self._unfilled: dict[str, set[str]] = {}
+        self._size = self._small_size = 0
+
+    def read(self, name: str, *, is_required: bool = True) -> list[Document]:
+        """A file's documents; none if it has a fault. That is a finding only if it `is_required`."""
+        if name not in self._documents:
+            self._documents[name] = []
+            try:
+                self._documents[name] = self._parsed(name)
+            except FindingError as error:
+                self._refuse(name, error.finding, is_required=is_required)
+        return self._documents[name]
+
+    def keep(self, name: str, documents: Iterable[Document]) -> None:
+        """Takes documents of a file among those that count."""
+        for document in documents:
+            if is_object(document):
+                self.objects.append(document)
+            else:
+                self.others.setdefault(name, []).append(document)
+            if unfilled := self._unfilled[name]:
+                found = placeholders.placeholders(document.root)
+                self.placeholders += (one for one in found if one.name in unfilled)
+
+    def beside(self, reference: Fragment, path: str) -> str | None:
+        """The file at `path` from the folder of the one that holds `reference`."""
+        return self._first_of(folders_above(reference.document.fallback.file)[:1], reference, path)
+
+    def from_the_top(self, reference: Fragment, path: str) -> str | None:
+        """The file at `path` in the repository. In a copy of a part of that, the end of the path has to do."""
+        steps = path.strip("/").split("/")
+        if found := self._first_of(folders_above(reference.document.fallback.file), reference, "/".join(steps)):
+            return found
+        folder = Path(os.path.abspath(reference.document.fallback.file)).parent
+        ends = ("/".join(steps[start:]) for start in range(1, len(steps) - 1))
+        found_by_end = (self._first_of([folder, folder.parent], reference, end) for end in ends)
+        return next((name for name in found_by_end if name in self.others), None)
+
+    def values_in(self, name: str) -> Fragment | None:
+        """Of a file that a release names. None if it cannot be read."""
+        documents = self.read(name)
+        if name not in self.others:
+            self.keep(name, [one for one in documents if not is_object(one)])
+        if name in self.skipped or any(one.origin.file == name for one in self.findings):
+            return None
+        return documents[0].root if documents else Document({}, Origin(name)).root
+
+    def _first_of(self, folders: Iterable[Path], reference: Fragment, path: str) -> str | None:
+        """A file must not be able to have any other on the machine printed in a finding."""
+        holder = reference.document.fallback.file
+        top = folders_above(holder)[-1].resolve()
+        for folder in folders if path.lower().endswith(SUFFIXES) and "\0" not in path else ():
+            if os.path.isfile(file := folder / path) and file.resolve().is_relative_to(top):
+                return name_of(file) if os.path.isabs(holder) else os.path.relpath(file)
+        return None
+
+    def _parsed(self, name: str) -> list[Document]:
+        text = decode(self._bytes(name), name)
+        self._unfilled[name] = placeholders.names_in(text) - self._variables.keys()
+        text = self._texts[name] = placeholders.filled(text, self._variables)
+        try:
+            documents = read_manifests(text, name)
+        except FindingError as error:
+            if error.finding.rule != "yaml-syntax" or not placeholders.has_placeholder(text):
+                raise
+            documents = read_manifests(placeholders.with_braces_hidden(text), name)
+            for document in documents:
+                document.data = placeholders.with_braces_shown(document.data)
+        if any(document.root["sops"]["mac"] for document in documents):
+            self.skipped[name] = "encrypted"
+            return []
+        for document in documents:
+            if not is_object(document) and document.tree.value and len(text) <= MIB:
+                document.data = placeholders.with_braces_shown(go_data(document.tree))  # to Helm, null removes a key
+        return documents
+
+    def _bytes(self, name: str) -> bytes:
+        try:
+            data = read_limited(name, name, MAX_SIZE)
+        except OSError as error:
+            message = f"{name} cannot be read: {error.strerror}"
+            raise FindingError("unreadable-file", message, Origin(name), "check its permissions") from None
+        self._size += len(data)
+        self._small_size += len(data) if len(data) <= MIB else 0
+        for size, most, which in ((self._size, MOST_IN_ALL, ""), (self._small_size, MOST_IN_SMALL_FILES, " small")):
+            if size > most:
+                message = f"the{which} files that matter have more than {most // MIB} MiB together"
+                raise FindingError("input-limit", message, Origin(name), "name the files of one cluster at a time")
+        return data
+
+    def _refuse(self, name: str, finding: Finding, *, is_required: bool) -> None:
+        is_a_template = finding.rule == "yaml-syntax" and _TEMPLATING.search(self._texts.get(name, ""))
+        if not is_required:
+            return
+        if is_a_template and name not in self.named:
+            self.skipped[name] = "a template"
+        elif is_a_template:
+            self.findings.append(replace(finding, hint="this is a template: render it, and name the result"))
+        elif not any(one.rule == "input-limit" and one.message == finding.message for one in self.findings):
+            self.findings.append(finding)
+
+
+def is_object(document: Document) -> bool:
+    return isinstance(document.root.get("apiVersion"), str) and isinstance(document.root.get("kind"), str)

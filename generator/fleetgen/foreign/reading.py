@@ -1,0 +1,93 @@
+"""Picks the files that matter out of a repository. A search of its bytes dismisses any other, so it is never parsed."""
+
+import os
+import re
+import stat
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fleetgen.documents.document import Document
+from fleetgen.foreign.files import ForeignFiles, is_object
+from fleetgen.foreign.kustomize import apply_kustomizations
+from fleetgen.foreign.walking import Candidate, candidates
+from fleetgen.model.quantity import MIB
+from fleetgen.project.folder import encoding_of
+
+_ROOM = ("Node", "NodePool", "Provisioner", "EC2NodeClass", "NodeOverlay", "ComputeClass", "DaemonSet")
+_RULES = ("LimitRange", "ResourceQuota")
+_RELEASES = ("Application", "ApplicationSet", "HelmRelease", "AutoscalingRunnerSet")
+_NAMED = ("ConfigMap", "RoleBinding", "ClusterRoleBinding", "OCIRepository", "HelmRepository", "HelmChart")
+"""These matter only if a release names them, or what they bind."""
+_KINDS = {*_ROOM, *_RULES, *_RELEASES, *_NAMED, "Secret", "ServiceAccount", "Role"}
+
+_SIGNS = (b"githubConfig", b"gha-runner-scale-set", b"AutoscalingRunnerSet", b"runnerScaleSetName", b"containerMode")
+_FAINT_SIGNS = (b"axRunners", b"inRunners", b"/home/runner/run.sh", b"$job")
+_KIND = re.compile(rb"""kind["']?: *["']?(\w+?)(?:List)?\b""")
+_NAME = re.compile(rb"""[nN]ame["']?: *["']?([\w.-]+)""")
+_ROOM_KINDS, _NAMED_KINDS = ({kind.encode() for kind in kinds} for kinds in ((*_ROOM, *_RULES), _NAMED))
+_READERS = {b"HelmRelease", b"Application"}
+
+
+def read_files(paths: Sequence[Path], variables: Mapping[str, str]) -> ForeignFiles:
+    """`variables` fill in placeholders. Raises UsageError for a path that does not exist."""
+    files, found = ForeignFiles(variables), candidates(paths)
+    files.named = {one.name for one in found if one.is_named}
+    files.workflows = [Path(one.name) for one in found if one.is_workflow]
+    names_used: set[bytes] = set()
+    in_reserve: dict[str, set[bytes]] = {}
+    seen: set[str] = set()
+    for candidate in sorted((one for one in found if not one.is_workflow), key=_links_last):
+        name, start = candidate.name, _start(candidate.name)
+        kinds = set(_KIND.findall(start))
+        is_ours = any(sign in start for sign in (*_SIGNS, *_FAINT_SIGNS))
+        if candidate.is_named or is_ours or kinds & _ROOM_KINDS:
+            if (real := os.path.realpath(name)) not in seen:
+                seen.add(real)
+                _take(files, name, is_required=candidate.is_named or _looks_like_ours(start))
+                names_used.update(_NAME.findall(start) if is_ours else ())
+        elif kinds & (_NAMED_KINDS | _READERS):
+            in_reserve[name] = set(_NAME.findall(start))
+    for name, names in in_reserve.items():
+        if names & names_used:
+            _take(files, name, is_required=False)
+    apply_kustomizations(files)
+    kept = {*files.others, *files.skipped, *(one.fallback.file for one in files.objects), *map(str, files.workflows)}
+    files.passed_over = sum(one.name not in kept for one in found)
+    return files
+
+
+def _links_last(candidate: Candidate) -> bool:
+    return os.path.islink(candidate.name)
+
+
+def _start(name: str) -> bytes:
+    """Enough of a file to tell what it is. Nothing of a pipe, which can be read only once."""
+    try:
+        if not stat.S_ISREG(os.stat(name).st_mode):
+            return b""
+        with open(name, "rb") as file:
+            data = file.read(MIB)
+    except OSError:
+        return b""
+    return data.decode(encoding_of(data), "replace").encode() if b"\0" in data[:4] else data
+
+
+_OUR_LINE = re.compile(
+    rb"""(?m)^(?:[ \t]*["']?(?:githubConfigUrl|githubConfigSecret|runnerScaleSetName)["']? *:"""
+    rb"""|[ \t-]*(?:chart|url): *\S*gha-runner-scale-set["']?\s"""
+    rb"""|(?:- | {2}| {4}|)["']?kind["']?: *["']?(?:%b)(?:List)?["',]*\s)"""
+    % "|".join((*_ROOM, *_RULES, "AutoscalingRunnerSet")).encode()
+)
+
+
+def _looks_like_ours(start: bytes) -> bool:
+    """A mere mention, as in a comment or a dashboard, does not make a file's faults our business."""
+    return _OUR_LINE.search(start) is not None
+
+
+def _take(files: ForeignFiles, name: str, *, is_required: bool) -> None:
+    files.keep(name, filter(_matters, files.read(name, is_required=is_required)))
+
+
+def _matters(document: Document) -> bool:
+    return document.root.get("kind") in _KINDS if is_object(document) else isinstance(document.data, dict)

@@ -1,0 +1,62 @@
+"""From the paths on a command line to the files that may be worth a look."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fleetgen.errors import UsageError
+
+SUFFIXES = (".yaml", ".yml", ".json", ".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2")
+MOST_FILES = 500_000
+_CACHES = {".git", ".terraform", ".terragrunt-cache", ".venv", ".tox", ".cache", "node_modules", "site-packages"}
+
+
+class Candidate(NamedTuple):
+    name: str
+    is_named: bool
+    """Whether it stood on the command line itself, and was not only in a folder that did."""
+
+    @property
+    def is_workflow(self) -> bool:
+        folder = os.path.dirname(os.path.abspath(self.name))
+        return folder.endswith("/.github/workflows") and self.name.endswith((".yaml", ".yml"))
+
+
+def name_of(path: Path | str) -> str:
+    """From the current folder. A path outside that stays absolute if it is."""
+    relative = os.path.relpath(path)
+    return os.path.normpath(path) if os.path.isabs(path) and relative.split(os.sep)[0] == os.pardir else relative
+
+
+def candidates(paths: Sequence[Path]) -> list[Candidate]:
+    """Each once, in order. A link to a folder is followed only if it is named."""
+    found: dict[str, bool] = {}
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path} does not exist", "name files or folders, such as . for this one")
+        if path.is_dir():
+            found = dict.fromkeys(_walk(name_of(path)), False) | found
+        else:
+            found[name_of(path)] = True
+    return [Candidate(*one) for one in sorted(found.items())]
+
+
+def _walk(top: str) -> Iterator[str]:
+    os.listdir(top)  # a folder inside it that cannot be listed is passed over, but not this one
+    count = 0
+    for folder, folders, names in os.walk(top):
+        count += len(names) + len(folders)
+        if count > MOST_FILES:
+            raise UsageError(f"{top} has more than {MOST_FILES:,} files", "name the folders that hold your runners")
+        is_a_chart = "Chart.yaml" in names
+        folders[:] = [one for one in folders if one not in _CACHES and not (is_a_chart and one == "templates")]
+        prefix = "" if folder == os.curdir else os.path.join(os.path.normpath(folder), "")
+        yield from (prefix + name for name in names if name.lower().endswith(SUFFIXES))
+
+
+def folders_above(name: str) -> list[Path]:
+    """From the file's own up to the top of its git repository, or of the file system if it is in none."""
+    folders = list(Path(os.path.abspath(name)).parents)
+    tops = (index for index, folder in enumerate(folders) if os.path.exists(folder / ".git"))
+    return folders[: next(tops, len(folders)) + 1]

@@ -1,0 +1,107 @@
+from pathlib import Path
+
+import pytest
+
+from fleetgen.engines.arc.found import found_releases
+from fleetgen.errors import UsageError
+from fleetgen.foreign import files as foreign_files
+from fleetgen.foreign.reading import read_files
+from tests.support.foreign import VALUES, application, flux_release, under, write
+
+
+@pytest.fixture(autouse=True)
+def repository(tmp_path, monkeypatch):
+    (tmp_path / "repo/.git").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "repo")
+
+
+def read(files, *paths, **variables):
+    write(files)
+    return read_files([Path(one) for one in paths or "."], variables)
+
+
+def test_a_values_file_is_a_release_named_after_itself_or_its_folder():
+    files = read({"a/values.yaml": VALUES, "b.yaml.tpl": VALUES, "c/b.yml": VALUES})
+    found = found_releases(files, namespace="ci", chart_version="0.13.0")
+    assert [(one.name, one.tool, one.namespace.data, one.version.data) for one in found] == [
+        (name, "values", "ci", "0.13.0") for name in "abb"
+    ]
+
+
+def test_a_file_that_a_release_names_is_read_on_demand_and_is_no_release_itself():
+    helmfile = """\
+        repositories: [{name: arc, url: ghcr.io/actions/charts, oci: true}]
+        releases:
+          - {name: test, chart: arc/gha-runner-scale-set, values: [../v.yaml, ../open.yaml]}
+          - {name: other, chart: arc/gha-runner-scale-set-controller, values: [../broken.yaml]}
+        """
+    files = {"v.yaml": VALUES, "open.yaml": "maxRunners: null", "broken.yaml": "a: [", "d/helmfile.yaml": helmfile}
+    files = read(files | {"d/app.yaml": application("valueFiles: [$values/v.yaml]")}, "d")
+    test, build = found_releases(files)
+    assert (test.chart, test.values.get("maxRunners")) == ("oci://ghcr.io/actions/charts/gha-runner-scale-set", None)
+    assert (build.tool, build.holder.get("kind"), str(build.values.at("maxRunners"))) == (
+        "argocd",
+        "Application",
+        "v.yaml:4",
+    )
+    assert not files.findings
+
+
+def test_a_release_cannot_have_a_file_outside_its_repository_read():
+    files = read({"../v.yaml": VALUES, "app.yaml": application("valueFiles: [$values/../v.yaml]")})
+    assert [one.value for one in found_releases(files)[0].unread] == ['the values in "$values/../v.yaml"']
+
+
+def test_values_in_a_literal_block_have_their_own_lines():
+    files = read({"app.yaml": application(under("values: |", f"\n# ü\n{VALUES}"))})
+    origin = found_releases(files)[0].values.at("maxRunners")
+    assert files.line(origin)[origin.column - 1 :] == "8"
+    assert origin.path == "spec.source.helm.values.maxRunners"
+
+
+def test_flux_takes_a_config_map_from_another_file_and_its_kustomizations_namespace():
+    config_map = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: sizes}\ndata: {values.yaml: 'runnerGroup: big'}"
+    release = flux_release(f"valuesFrom: [{{kind: ConfigMap, name: sizes}}]\n{under('values:', VALUES)}")
+    kustomization = "namespace: tooling\nresources: [r.yaml, c.yaml]\npatches: [{path: patch.yaml}]"
+    files = {"c.yaml": config_map, "r.yaml": release, "patch.yaml": release, "kustomization.yaml": kustomization}
+    (found,) = found_releases(read(files))
+    assert (found.namespace.data, found.values.get("runnerGroup")) == ("tooling", "big")
+
+
+def test_unrelated_files_are_never_parsed(monkeypatch):
+    monkeypatch.setattr(foreign_files, "read_manifests", None)
+    unrelated = {"s.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}", "n.yaml": "a: [", "p.json": "{}"}
+    chart = {"c/Chart.yaml": "name: c", "c/templates/x.yaml": VALUES}
+    files = read(unrelated | chart | {".github/workflows/ci.yml": VALUES, "node_modules/v.yaml": VALUES})
+    assert (files.objects, files.others, files.findings) == ([], {}, [])
+    assert files.workflows == [Path(".github/workflows/ci.yml")]
+
+
+def test_invalid_yaml_is_a_finding_only_if_it_was_named_or_looks_like_ours():
+    broken = {"ours.yaml": f"{VALUES}a: [", "named.yaml": "a: [", "other.yaml": "# githubConfigUrl\na: ["}
+    files = read(broken | {"t.yaml": f"{VALUES}{{{{- if .a }}}}\nb: 1\n"}, ".", "named.yaml")
+    assert [one.origin.file for one in files.findings] == ["named.yaml", "ours.yaml"]
+    assert files.skipped == {"t.yaml": "a template"}
+
+
+def test_placeholders_are_told_from_shell_variables_and_filled_in():
+    pod = """\
+        runnerGroup: ${ group }
+        template:
+          spec:
+            containers:
+              - {name: runner, image: ${image}, args: ["echo ${HOME} ${ spaced }"], workingDir: "$${kept}"}
+        """
+    write({"pod.yaml": pod})
+    files = read({"v.yaml": VALUES + Path("pod.yaml").read_text()}, "v.yaml")
+    assert [(one.name, one.origin.line) for one in files.placeholders] == [("group", 5), ("image", 9), ("spaced", 9)]
+    files = read({}, "v.yaml", group="g", image="i", spaced="s")
+    assert not files.placeholders
+    assert found_releases(files)[0].values.get("template", "spec", "containers") == [
+        {"name": "runner", "image": "i", "args": ["echo ${HOME} s"], "workingDir": "${kept}"}
+    ]
+
+
+def test_a_path_that_does_not_exist_is_a_wrong_call():
+    with pytest.raises(UsageError, match="nowhere does not exist"):
+        read({}, "nowhere")

@@ -1,0 +1,49 @@
+"""Files as a team writes them for other tools."""
+
+from pathlib import Path
+from textwrap import dedent, indent
+
+VALUES = """\
+githubConfigUrl: https://github.com/example-org
+githubConfigSecret: github-app
+controllerServiceAccount: {name: arc, namespace: arc-systems}
+maxRunners: 8
+"""
+
+
+def write(files):
+    """Into the current folder."""
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(dedent(text))
+
+
+def application(helm, name="build", chart="gha-runner-scale-set", version="0.14.2"):
+    head = f"""\
+        apiVersion: argoproj.io/v1alpha1
+        kind: Application
+        metadata: {{name: {name}, namespace: argocd}}
+        spec:
+          destination: {{namespace: ci}}
+          source:
+            repoURL: ghcr.io/actions/actions-runner-controller-charts
+            chart: {chart}
+            targetRevision: {version}
+            helm:
+        """
+    return dedent(head) + indent(dedent(helm), " " * 6)
+
+
+def flux_release(spec, name="build", chart="gha-runner-scale-set", version="0.14.2"):
+    head = f"""\
+        apiVersion: helm.toolkit.fluxcd.io/v2
+        kind: HelmRelease
+        metadata: {{name: {name}}}
+        spec:
+          chart: {{spec: {{chart: {chart}, version: {version}, sourceRef: {{kind: HelmRepository, name: arc}}}}}}
+        """
+    return dedent(head) + indent(dedent(spec), "  ")
+
+
+def under(key, text):
+    return f"{key}\n{indent(dedent(text), '  ')}"
