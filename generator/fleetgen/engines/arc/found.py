@@ -8,6 +8,7 @@ from pathlib import Path
 from fleetgen.documents.document import Document, Fragment, without_nulls
 from fleetgen.engines.arc import releases
 from fleetgen.engines.arc.releases import APPLICATION, FLUX_RELEASE, HelmRelease
+from fleetgen.engines.arc.runner_set import unrendered
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.walking import SUFFIXES
 from fleetgen.kubernetes.store import StoredObject
@@ -15,6 +16,7 @@ from fleetgen.model.finding import FindingError
 from fleetgen.schemas.library import Library
 
 CHART = "gha-runner-scale-set"
+RUNNER_SET = "actions.github.com/AutoscalingRunnerSet"
 _TELLING_KEYS = {"githubConfigUrl", "githubConfigSecret", "runnerScaleSetName", "containerMode", "listenerTemplate"}
 _TELLING_KEYS |= {"maxRunners", "minRunners"}
 
@@ -24,7 +26,7 @@ def found_releases(
 ) -> list[HelmRelease]:
     """`namespace` and `chart_version` are for those that state none. Faults are added to `files.findings`."""
     search = _Search(files)
-    found = list(search.releases_of(CHART))
+    found = [*search.releases_of(CHART), *search.runner_sets()]
     copied = {repr(one.values.data) for one in found}  # as fleetgen writes a file beside the Application that holds it
     found += (one for one in search.bare_values() if repr(one.values.data) not in copied)
     return [
@@ -88,6 +90,11 @@ class _Search:
                     yield releases.argo_chart(source), partial(releases.from_argo, self, stored, source)
             elif stored.kind == FLUX_RELEASE:
                 yield releases.flux_chart(self, stored)[0], partial(releases.from_flux, self, stored)
+
+    def runner_sets(self) -> Iterator[HelmRelease]:
+        roles = [one.root for one in self._objects if one.root.get("kind") in ("Role", "RoleBinding")]
+        for stored in (one for one in self._objects if one.kind == RUNNER_SET):
+            yield HelmRelease(*unrendered(stored.root, roles), [], "manifests", stored.root)
 
     def bare_values(self) -> Iterator[HelmRelease]:
         """After the other releases, whose files are not bare."""
