@@ -81,9 +81,11 @@ class PodValues:
     def with_own_size(self) -> Self:
         requests = self._runner.size.as_requests()
         self.sized(requests, {})
+        limits = _own_limits(self._runner)
+        if self._is_bare:  # the limit of a device is its request too
+            requests.pop(self._runner.size.accelerator_resource, None)
+        self._resources = {side: given for side, given in (("requests", requests), ("limits", limits)) if given}
         if self._runner.sets("limits"):
-            limits = _own_limits(self._runner)
-            self._resources = {side: given for side, given in (("requests", requests), ("limits", limits)) if given}
             for name, key in ((CPU, "vcpu"), (MEMORY, "memory")):
                 path = ("limits", key) if self._runner.sets("limits", key) else ("limits",)
                 self._notes.append(((*_MAIN, "resources", "limits", name), limits.get(name, "none"), path))
@@ -156,7 +158,7 @@ class PodValues:
         for label, node in runner.source.entries("node_selector").items():
             self.selecting(label, node.value, ("node_selector", label))
         tolerations = self._placement["tolerations"]
-        tolerations += default_tolerations(runner)
+        tolerations += default_tolerations(runner) if machine or not self._is_bare else ()
         for node in runner.source.items("tolerations"):
             tolerations.append(node.data())
             self._notes.append((("tolerations", 0), node, ("tolerations",)))

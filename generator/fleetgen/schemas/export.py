@@ -122,6 +122,9 @@ class _Exporter:
     def _value(self, written: Schema, place: _Place) -> Schema:
         schema = self._library.expand(written)
         notes = _only(schema, _ANNOTATIONS)
+        if place.per_cluster and "x-pass-through" in schema:
+            block = self._value(written, place._replace(per_cluster=False))
+            return notes | _or_per_cluster(self._define(".".join(("block", *place.path)), block))
         if place.partial or "x-pass-through" in schema:
             place = _Place({}, partial=True)
             if "$ref" in written and "x-refused" not in written:

@@ -11,6 +11,10 @@ runner:
     engine:
       default: arc
       x-fixed: true
+    deployed:
+      type: boolean
+      x-since: 2
+      description: 'With `{default: true, lab: false}`, a cluster deploys the def''s module without it.'
     instance_type:
       $ref: '#/$defs/instanceType'
       x-not-null: true
@@ -98,19 +102,7 @@ runner:
       description: Further tolerations for the pod that does the work.
     env:
       description: 'Environment variables for the work. A value is text, or `{valueFrom: ...}`.'
-      type: object
-      propertyNames:
-        type: string
-        pattern: '^[-._A-Za-z][-._A-Za-z0-9]*$'
-        x-hint: a variable's name has letters, digits, _, - and ., and does not start with a digit
-      additionalProperties:
-        anyOf:
-          - {type: string}
-          - type: object
-            additionalProperties: false
-            required: [valueFrom]
-            properties:
-              valueFrom: {$ref: '#/$defs/k8s.EnvVarSource', x-fixed: true}
+      $ref: '#/$defs/env'
     image:
       $ref: '#/$defs/image'
       description: The image that does the work. In the Kubernetes container modes the workflow sets it.
@@ -120,6 +112,21 @@ runner:
       description: A pod template merged over the pod that does the work. The fit check counts what it adds.
     scheduler_name: {$ref: '#/$defs/objectName', x-needs: [pods, jobs], description: As in `arc-runners`.}
     allow: {$ref: '#/$defs/allow'}
+
+env:
+  type: object
+  propertyNames:
+    type: string
+    pattern: '^[-._A-Za-z][-._A-Za-z0-9]*$'
+    x-hint: a variable's name has letters, digits, _, - and ., and does not start with a digit
+  additionalProperties:
+    anyOf:
+      - {type: string}
+      - type: object
+        additionalProperties: false
+        required: [valueFrom]
+        properties:
+          valueFrom: {$ref: '#/$defs/k8s.EnvVarSource', x-fixed: true}
 
 placeNames:
   anyOf:

@@ -89,6 +89,8 @@ class TreeTyper:
         if scope.partial and not scope.foreign and PATCH in node.entries():
             return _deletion(node, scope)
         if "x-pass-through" in forms.schema:
+            if scope.per_cluster and "default" in node.entries():
+                return self._per_cluster(node, written, scope, path)
             scope = scope.but(per_cluster=False, partial=True)
             typed = self._any_shape(node, forms, scope, path)
             self._parts.append(Part(typed, written, scope, path))

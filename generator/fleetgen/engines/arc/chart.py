@@ -100,6 +100,21 @@ def _externals_copier(image: str | None) -> Data:
     }
 
 
+def is_well_formed(values: Fragment) -> bool:
+    """Whether `runner_spec` can work with them. Values that their schema accepts are."""
+    pod, tls = values["template"]["spec"], values["githubServerTLS"]
+    mappings = [values, values["template"], pod, values["containerMode"], tls]
+    lists = [pod[key] for key in ("containers", "initContainers", "volumes")]
+    lists += (one[key] for one in pod["containers"] for key in ("env", "volumeMounts"))
+    names = [item["name"] for items in lists for item in items]
+    names += (tls["certificateFrom"]["configMapKeyRef"][key] for key in ("name", "key") if tls["runnerMountPath"])
+    return (
+        all(type(one.data) is dict for one in mappings if one)
+        and all(type(one.data) is list for one in lists if one)
+        and all(type(one.data) is str for one in names)
+    )
+
+
 def runner_spec(values: Data) -> Data:
     """The pod's spec as the chart renders it, but for the ServiceAccount that the chart makes."""
     spec: Data = {"restartPolicy": "Never", "containers": [DEFAULT_RUNNER]} | values.get("template", {}).get("spec", {})

@@ -3,7 +3,7 @@
 chartValues:
   type: object
   additionalProperties: false
-  required: [githubConfigUrl, githubConfigSecret, controllerServiceAccount, template]
+  required: [githubConfigUrl, githubConfigSecret, template]
   properties:
     githubConfigUrl: {$ref: '#/$defs/text'}
     githubConfigSecret: {$ref: '#/$defs/text'}

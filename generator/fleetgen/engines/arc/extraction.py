@@ -40,7 +40,7 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
 
 def _take(runners: list[Runner], release: HelmRelease) -> Runner | None:
     """Of the defs with the release's name, the one in its namespace; or any, since a template may have moved it."""
-    runners.sort(key=lambda one: ScaleSetSettings.of(one).namespace != release.namespace.data)
+    runners.sort(key=lambda one: ScaleSetSettings.of(one).release_namespace != release.namespace.data)
     return runners.pop(0) if runners else None
 
 

@@ -41,7 +41,7 @@ def _given(value: str | None, release: HelmRelease) -> Fragment:
     return Document(value, release.holder.at()).root
 
 
-def _is_chart(address: str, chart: str) -> bool:
+def is_chart(address: str, chart: str) -> bool:
     """Also from a mirror or a folder, which keep its name."""
     name = address.rstrip("/").rpartition("/")[2].partition("@")[0].partition(":")[0]
     return name == chart or (name.endswith(".tgz") and name.removeprefix(f"{chart}-")[:1].isdigit())
@@ -75,7 +75,7 @@ class _Search:
     def releases_of(self, chart: str) -> Iterator[HelmRelease]:
         for address, read in list(self._every_release()):
             try:
-                yield from [read()] if _is_chart(address, chart) else ()
+                yield from [read()] if is_chart(address, chart) else ()
             except FindingError as error:
                 self._files.findings.append(error.finding)
 

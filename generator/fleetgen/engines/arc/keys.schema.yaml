@@ -13,6 +13,10 @@ engine arc:
     - arc-runners.docker
     - arc-runners.command
     - arc-runners.bare
+    - arc-runners.env
+    - arc-runners.node_selector
+    - arc-runners.tolerations
+    - arc.controller_service_account
   x-adds:
     cluster:
       arc: {$ref: '#/$defs/arc'}
@@ -29,6 +33,15 @@ engine arc:
         maxLength: 53
         x-since: 2
         description: Its Helm release; `arc-<name>` by default. A live scale set has to keep the one that it has.
+      release_namespace:
+        $ref: '#/$defs/namespace'
+        x-since: 2
+        description: Where Helm keeps the release, if not in `namespace`. The chart then gets `namespaceOverride`.
+      release_fields: {$ref: '#/$defs/releaseFields', x-since: 2}
+      controller_service_account:
+        $ref: '#/$defs/controllerAccount'
+        x-since: 2
+        description: As in `arc`, for a namespace that has a controller of its own.
       scale_set_name:
         $ref: '#/$defs/name'
         x-since: 2
@@ -73,12 +86,8 @@ arc:
       description: The scale-set chart. Argo CD and Flux need an `oci://` address.
     controller_version: {$ref: '#/$defs/version', x-same-as: chart_version, description: By default the chart's.}
     controller_service_account:
+      $ref: '#/$defs/controllerAccount'
       description: The controller's ServiceAccount, which the chart cannot look up offline.
-      type: object
-      additionalProperties: false
-      properties:
-        name: {$ref: '#/$defs/objectName', default: arc-gha-rs-controller, description: Its name.}
-        namespace: {$ref: '#/$defs/namespace', default: arc-systems, description: Its namespace.}
     delivery: {enum: [helmfile, argocd, flux], default: helmfile, description: What installs the releases.}
     argocd:
       x-unexplained: true
@@ -106,6 +115,25 @@ arc:
           x-hint: write it as 10m or 1h30m
           default: 10m
           description: How often Flux reconciles them.
+        source:
+          description: Where Flux gets the chart.
+          x-since: 2
+          type: object
+          additionalProperties: false
+          properties:
+            kind:
+              enum: [OCIRepository, HelmRepository]
+              default: OCIRepository
+              description: An OCIRepository is rendered. A HelmRepository is one that you deploy.
+            name: {$ref: '#/$defs/objectName', default: gha-runner-scale-set, description: Its name.}
+            namespace: {$ref: '#/$defs/namespace', description: By default that of the HelmReleases.}
+
+controllerAccount:
+  type: object
+  additionalProperties: false
+  properties:
+    name: {$ref: '#/$defs/objectName', default: arc-gha-rs-controller, description: Its name.}
+    namespace: {$ref: '#/$defs/namespace', default: arc-systems, description: Its namespace.}
 
 arc-runners:
   description: Settings for ARC's scale sets.
@@ -188,6 +216,15 @@ arc-runners:
       description: What others inject into the working pod. It is counted, not rendered.
     pod: {$ref: '#/$defs/pod', description: 'Merged over the pod that does the work, under the def''s.'}
     values: {$ref: '#/$defs/values'}
+    release_fields: {$ref: '#/$defs/releaseFields', x-since: 2}
+    env: {$ref: '#/$defs/env', x-since: 2, description: 'Variables for the work, before the def''s.'}
+    node_selector: {$ref: '#/$defs/labels', x-since: 2, description: 'Labels that the nodes must have, beside the def''s.'}
+    tolerations: {$ref: '#/$defs/tolerations', x-since: 2, description: For each def that has none of its own.}
+
+releaseFields:
+  type: object
+  x-pass-through: true
+  description: Merged over the Application, the HelmRelease or the helmfile's entry that installs it.
 
 values:
   $ref: '#/$defs/chartValues'

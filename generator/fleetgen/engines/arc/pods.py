@@ -1,6 +1,7 @@
 """The runner pod and the job pod of a def: the values for their templates, and the blocks that go over those."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 from fleetgen.documents.node import Deletion, YamlNode
@@ -73,7 +74,7 @@ def job_overlay(runner: Runner, own: ScaleSetSettings, pod: PodValues) -> Overla
     return pod.overlay((), [*_bare(own), *blocks("pod", own.block)], blocks("pod", runner.written))
 
 
-def runner_overlay(runner: Runner, own: ScaleSetSettings, pod: PodValues) -> Overlay:
+def runner_overlays(runner: Runner, own: ScaleSetSettings, pod: PodValues) -> list[Overlay]:
     def passed(layer: YamlNode) -> list[YamlNode]:
         return [*blocks("pod", None if own.has_job_pod else layer), *blocks("template", layer.child("values"))]
 
@@ -81,7 +82,19 @@ def runner_overlay(runner: Runner, own: ScaleSetSettings, pod: PodValues) -> Ove
     for key, block in (("command", _command(runner)), ("docker", _docker(runner) if own.mode == "dind" else None)):
         if block:  # a key beats the blocks of the layers below its own
             (written if runner.sets(key) else inherited).insert(0, block)
-    return pod.overlay(("template",), inherited, written)
+    overlays = [pod.overlay(("template",), inherited, written)]
+    for block in (*inherited, *written) if own.is_bare else ():
+        names = [one.get("name") for one in block.items("spec", "containers")]
+        if "runner" in names[1:]:
+            overlays.append(
+                Overlay((), ("template", "spec"), defaults=partial(_led_by, names[: names.index("runner")]))
+            )
+    return overlays
+
+
+def _led_by(names: list[str], spec: dict[str, Any]) -> dict[str, Any]:
+    """Containers start in their order, so a bare pod keeps those that a block lists before the runner there."""
+    return spec | {"containers": sorted(spec["containers"], key=lambda one: one["name"] not in names)}
 
 
 def _bare(own: ScaleSetSettings) -> list[YamlNode]:

@@ -8,7 +8,7 @@ from fleetgen.documents.node import Deletion, YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines import pinning
 from fleetgen.engines.arc import delivery
-from fleetgen.engines.arc.pods import job_overlay, pods_of, runner_image, runner_overlay
+from fleetgen.engines.arc.pods import job_overlay, pods_of, runner_image, runner_overlays
 from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values_file
 from fleetgen.model.resources import requests_and_limits
 from fleetgen.project.resolve.layers import blocks
@@ -27,7 +27,7 @@ def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
     releases = []
     for runner, own in scale_sets:
         with output.attempt(runner.owner):
-            releases.append(delivery.Release(runner, own.namespace, _render_scale_set(output, runner, own)))
+            releases.append(delivery.Release(runner, own, _render_scale_set(output, runner, own)))
     limited = {own.namespace: (runner, setting) for runner, own in scale_sets if (setting := own.limit_range)}
     for namespace, (runner, setting) in limited.items():
         with output.attempt():
@@ -81,7 +81,7 @@ def _render_scale_set(output: ClusterOutput, runner: Runner, own: ScaleSetSettin
         "arc/values.yaml.j2",
         variables | {"pod": pods.runner.view() | pinning.NO_PIN if own.has_job_pod else work_view},
         runner.owners,
-        overlays=[runner_overlay(runner, own, pods.runner), Overlay(_over_values(runner, own))],
+        overlays=[*runner_overlays(runner, own, pods.runner), Overlay(_over_values(runner, own))],
         sources=partial(_values_sources, runner, own),
     )
     output.add(values_file(runner), runner.owner, document.text, documents=[document])
@@ -103,12 +103,16 @@ def _over_values(runner: Runner, own: ScaleSetSettings) -> list[YamlNode]:
     def passed(layer: YamlNode) -> list[YamlNode]:
         return [one.holding({k: v for k, v in one.value.items() if k != "template"}) for one in blocks("values", layer)]
 
-    labels = runner.source.child("labels")
     unsaid = [source(dict.fromkeys(_unsaid(runner, own), YamlNode(Deletion())))] if own.is_bare else []
+    keys = {"scaleSetLabels": runner.source.child("labels")}
+    if runner.sets("controller_service_account"):
+        keys["controllerServiceAccount"] = runner.source.child("controller_service_account")
+    if runner.sets("release_namespace"):
+        keys["namespaceOverride"] = runner.source.child("namespace")
     return [
         *unsaid,
         *passed(own.block),
-        *([source({"scaleSetLabels": labels})] if labels else []),
+        *([source(keys)] if any(keys.values()) else []),
         *passed(runner.written),
     ]
 
@@ -116,10 +120,14 @@ def _over_values(runner: Runner, own: ScaleSetSettings) -> list[YamlNode]:
 def _unsaid(runner: Runner, own: ScaleSetSettings) -> list[str]:
     """The values that nobody set, and that only repeat what the chart does without them."""
     keys = runner.source.entries()
+    tool = runner.settings.get("arc", "delivery")
     is_implied = {
         "minRunners": not keys["min_runners"].place,
         "runnerGroup": not (keys["runner_group"].place or runner.release),
-        "runnerScaleSetName": own.name == release_name(runner) and not runner.sets("scale_set_name"),
+        # A def whose name is its label has a reason to repeat it only if the value is to be there.
+        "runnerScaleSetName": own.name == release_name(runner) and runner.source.get("scale_set_name") != runner.name,
+        # Helm looks it up in the cluster, which Argo CD does not let it do.
+        "controllerServiceAccount": not keys["controller_service_account"].place and tool != "argocd",
     }
     return [name for name, implied in is_implied.items() if implied]
 

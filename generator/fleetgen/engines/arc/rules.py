@@ -35,7 +35,8 @@ def is_a_pages_address(scale_set: ScaleSet) -> Iterator[Finding]:
 @rule("invalid-value", on=Cluster)
 def chart_is_not_in_a_registry(cluster: Cluster) -> Iterator[Finding]:
     own = DeliverySettings.of(cluster)
-    if own.chart_version and own.tool != "helmfile" and not re.fullmatch("oci://[^/]+/.+", own.chart):
+    needs_it = own.tool == "argocd" or (own.tool == "flux" and own.renders_flux_source)
+    if own.chart_version and needs_it and not re.fullmatch("oci://[^/]+/.+", own.chart):
         message = f"{own.tool} needs the chart's OCI address"
         yield finding(message, at=cluster.at("arc", "chart"), hint="write oci://REGISTRY/PATH/CHART")
 

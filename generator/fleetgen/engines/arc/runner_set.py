@@ -61,7 +61,8 @@ def unrendered(runner_set: Fragment, others: Iterable[Fragment]) -> Unrendered:
     release = metadata.get("annotations", "meta.helm.sh/release-name", default=name)
     if release != name:
         values.setdefault("runnerScaleSetName", name)
-    if _is_well_formed(pod := spec["template"]["spec"]):
+    pod = spec["template"]["spec"]
+    if chart.is_well_formed(spec) and any(one.get("name") == "runner" for one in pod["containers"]):
         values = _with_a_mode(values, pod, name, has_hook_role=bool(metadata["annotations"][_HOOK_ROLE]))
     role = siblings.get(("Role", f"{name}-gha-rs-kube-mode"))
     if role and "containerMode" in values and (rules := _added_rules(role)):
@@ -99,16 +100,6 @@ def _sources(parts: Data, spec: Fragment) -> list[YamlNode]:
     work = (one for one in spec["template"]["spec"]["volumes"] if one.get("name") == "work")
     claims = [one["ephemeral"]["volumeClaimTemplate"]["spec"].tree for one in work]
     return [source(traced(parts)), *(source({"containerMode": {"kubernetesModeWorkVolumeClaim": c}}) for c in claims)]
-
-
-def _is_well_formed(pod: Fragment) -> bool:
-    """Whether the chart's work can be looked for. If not, the check of the values will say what is wrong."""
-    lists = [pod[key] for key in ("containers", "initContainers", "volumes")]
-    lists += (one[key] for one in pod["containers"] for key in _OWN)
-    are_named = (
-        type(items.data) is list and all(type(one.get("name")) is str for one in items) for items in lists if items
-    )
-    return all(are_named) and any(one.get("name") == "runner" for one in pod["containers"])
 
 
 def _with_a_mode(values: Data, pod: Fragment, name: str, *, has_hook_role: bool) -> Data:

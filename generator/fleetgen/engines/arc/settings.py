@@ -25,17 +25,20 @@ class DeliverySettings(NamedTuple):
     chart_version: str | None
     is_central: bool
     """Whether the Argo CD that it names runs in another cluster."""
+    renders_flux_source: bool
 
     @classmethod
     def of(cls, cluster: Cluster) -> "DeliverySettings":
         block = cluster.source.entries()["arc"]
         is_central = block.get("argocd", "server") != IN_CLUSTER
-        return cls(block.get("delivery"), block.get("chart"), block.get("chart_version"), is_central)
+        renders_source = block.get("flux", "source", "kind") == "OCIRepository"
+        return cls(block.get("delivery"), block.get("chart"), block.get("chart_version"), is_central, renders_source)
 
 
 class ScaleSetSettings(NamedTuple):
     name: str
     namespace: str
+    release_namespace: str
     url: str
     group: str
     mode: str
@@ -53,6 +56,7 @@ class ScaleSetSettings(NamedTuple):
         return cls(
             name=keys.get("scale_set_name") or block.get("runner_name_prefix") + runner.name,
             namespace=keys.get("namespace"),
+            release_namespace=keys.get("release_namespace") or keys.get("namespace"),
             url=url,
             group="default" if is_repository(url) else group,  # a repository has no runner groups
             mode=mode,

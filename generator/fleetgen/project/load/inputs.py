@@ -26,6 +26,12 @@ class Definition:
         name = self.node.get("name")
         return name if isinstance(name, str) else None
 
+    def is_deployed_in(self, cluster: str) -> bool:
+        """Given that the cluster deploys its module."""
+        switch = self.node.child("deployed")
+        picked = switch.for_cluster(cluster) if switch else None
+        return picked is None or picked.value is not False
+
 
 @dataclass(slots=True)
 class Inputs:

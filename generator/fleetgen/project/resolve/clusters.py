@@ -55,7 +55,7 @@ def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findi
         for module in modules
     }
     context = ClusterContext(shared, name, common, module_sources, resolve_inventory(source, hosts_left))
-    definitions = [definition for module in modules for definition in shared.by_module[module]]
+    definitions = [one for module in modules for one in shared.by_module[module] if one.is_deployed_in(name)]
     skipped: list[Definition] = []
 
     def each(kinds: tuple[str, ...], build: Callable[[ClusterContext, Definition], T]) -> list[T]:

@@ -1,0 +1,172 @@
+"""A scale set in one form, however it is delivered: two are equal if the chart renders the same from both."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fleetgen.documents.document import Fragment
+from fleetgen.engines.arc import chart
+from fleetgen.engines.arc.chart import Data
+from fleetgen.engines.arc.found import CHART, is_chart
+from fleetgen.engines.arc.releases import HelmRelease, argo_chart, charts_of
+from fleetgen.engines.arc.settings import HOOK_MODES
+from fleetgen.kubernetes.store import StoredObject
+
+INLINE_SECRET = "(credentials among the values)"
+_PASSED_ON = (
+    *("scaleSetLabels", "controllerServiceAccount", "labels", "annotations", "proxy", "keyVault"),
+    *("listenerTemplate", "listenerMetrics", "resourceMeta"),
+)
+_MAY_BE_UNSTATED: Data = {
+    **{key: {} for key in ("namespace", "chart", "chartVersion", "controllerServiceAccount")},
+    "release": {"namespace": {}, "metadata": {"namespace": {}}},
+}
+_SERVERS_METADATA = ("kubectl.kubernetes.io/", "argocd.argoproj.io/tracking-id", "kustomize.toolkit.fluxcd.io/name")
+_STATED_ELSEWHERE = {
+    "helmfile": ("name", "namespace", "chart", "version", "values", "set", "setString", "inherit", "needs"),
+    "argocd": ("repoURL", "chart", "path", "targetRevision", "helm"),
+    "helm": ("releaseName", "values", "valuesObject", "valueFiles", "parameters", "ignoreMissingValueFiles"),
+    "flux": ("releaseName", "targetNamespace", "values", "valuesFrom"),
+}
+"""The fields that say what is installed. `needs` names releases that the output does not have."""
+
+
+def name_of(release: HelmRelease) -> str:
+    """The scale set's."""
+    return str(release.values.get("runnerScaleSetName") or release.name)
+
+
+def namespace_of(release: HelmRelease) -> str | None:
+    namespace = release.values.get("namespaceOverride") or release.namespace.data
+    return None if namespace is None else str(namespace)
+
+
+def paired(
+    theirs: Sequence[HelmRelease], ours: Sequence[HelmRelease]
+) -> Iterator[tuple[HelmRelease | None, HelmRelease | None]]:
+    """By name and namespace, and then by name alone, or by release. None stands for one that a side lacks."""
+    left, right = list(theirs), list(ours)
+    for key in (lambda one: (name_of(one), namespace_of(one)), name_of, lambda one: one.name):
+        waiting: dict[object, list[HelmRelease]] = {}
+        for one in right:
+            waiting.setdefault(key(one), []).append(one)
+        pairs = [(one, found.pop(0) if (found := waiting.get(key(one))) else None) for one in left]
+        yield from (pair for pair in pairs if pair[1])
+        left = [one for one, other in pairs if other is None]
+        right = [one for some in waiting.values() for one in some]
+    yield from ((one, None) for one in left)
+    yield from ((None, one) for one in right)
+
+
+def comparable(theirs: HelmRelease, ours: HelmRelease) -> tuple[Data, Data]:
+    """Both as `installed` gives them, without what their files do not state, such as a values file's namespace."""
+    before, after = installed(theirs), installed(ours)
+    return before, _as_far_as_stated(before, after, _MAY_BE_UNSTATED)
+
+
+def _as_far_as_stated(theirs: Data, ours: Data, optional: Data) -> Data:
+    return {
+        key: _as_far_as_stated(theirs[key], value, optional[key]) if optional.get(key) else value
+        for key, value in ours.items()
+        if key not in optional or theirs.get(key) is not None
+    }
+
+
+def installed(release: HelmRelease) -> Data:
+    """In the words of the values, with the pod as the chart completes it. Under `release` is what installs it."""
+    values, group = release.values, release.values.get("runnerGroup")
+    url, secret = values.get("githubConfigUrl"), values.get("githubConfigSecret")
+    data = {
+        "runnerScaleSetName": name_of(release),
+        "namespace": namespace_of(release),
+        "chart": release.chart if release.chart and "://" in release.chart else None,
+        "chartVersion": release.version.data and str(release.version.data),
+        "githubConfigUrl": url.removesuffix("/") if isinstance(url, str) else url,
+        "runnerGroup": None if group in ("", "default") else group,
+        "minRunners": count(values["minRunners"]) or None,
+        "maxRunners": count(values["maxRunners"]),
+        **{key: values.get(key) or None for key in _PASSED_ON},
+        "githubConfigSecret": secret if isinstance(secret, str | None) else INLINE_SECRET,
+        "githubServerTLS": values.get("githubServerTLS", "certificateFrom"),
+        "containerMode": _role(values),
+        "template": _template(values),
+        "release": _release(release),
+    }
+    return {key: value for key, value in data.items() if value is not None}
+
+
+def count(value: Fragment) -> int | None:
+    """The chart ignores a floor or a cap that is no number."""
+    return int(value.data) if type(value.data) in (int, float) else None
+
+
+def _role(values: Fragment) -> Data | None:
+    """All else that a mode does is in the pod."""
+    mode = values["containerMode"]
+    if mode.get("type") not in HOOK_MODES or values.get("template", "spec", "serviceAccountName"):
+        return None
+    return {key: mode.get(key) for key in ("type", "kubernetesModeAdditionalRoleRules") if mode.get(key)}
+
+
+def _template(values: Fragment) -> Any:
+    template = values["template"]
+    if not chart.is_well_formed(values):
+        return template.data
+    metadata = {key: template.get("metadata", key) for key in ("labels", "annotations") if template["metadata"][key]}
+    return {"metadata": metadata, "spec": chart.runner_spec(values.data)}
+
+
+def _release(release: HelmRelease) -> Data | None:
+    if release.tool not in ("helmfile", "argocd", "flux"):
+        return None
+    return {"tool": release.tool, "name": release.name, "namespace": release.namespace.data, **own_fields(release)}
+
+
+def own_fields(release: HelmRelease) -> Data:
+    """Those of its Application, HelmRelease or helmfile's entry that do not say what is installed, or where."""
+    holder = release.holder
+    if release.tool == "helmfile":
+        return _without(holder, _STATED_ELSEWHERE["helmfile"])
+    metadata = {key: holder.get("metadata", key) for key in ("name", "namespace")}
+    for key in ("labels", "annotations"):
+        entries = holder["metadata"][key].entries().items()
+        metadata[key] = {name: one.data for name, one in entries if not name.startswith(_SERVERS_METADATA)}
+    metadata["finalizers"] = [
+        one.data for one in holder["metadata"]["finalizers"] if one.data != "finalizers.fluxcd.io"
+    ]
+    spec = _argo_spec(holder) if release.tool == "argocd" else _flux_spec(holder)
+    return {"metadata": _filled(metadata), "spec": _filled(spec)}
+
+
+def _argo_spec(application: Fragment) -> Data:
+    spec, sources = application["spec"], charts_of(StoredObject("", application))
+    own = next((one for one in sources if is_chart(argo_chart(one), CHART)), None)
+    source = own and _without(own, _STATED_ELSEWHERE["argocd"]) | {
+        "helm": _without(own["helm"], _STATED_ELSEWHERE["helm"])
+    }
+    return _without(spec, ()) | {
+        "destination": _without(spec["destination"], ("namespace",)),
+        "source": source and _filled(source),
+        "sources": [one.data for one in sources if own and one is not own],
+    }
+
+
+def _flux_spec(release: Fragment) -> Data:
+    spec, namespace = release["spec"], release.get("metadata", "namespace")
+    template = spec["chart"]["spec"]
+    reference = spec["chartRef"] or template["sourceRef"]
+    source = {key: value for key, value in _without(reference, ()).items() if (key, value) != ("namespace", namespace)}
+    chart_spec = _without(template, ("chart", "version")) | {"sourceRef": source}
+    storage = spec.get("storageNamespace", default=namespace)
+    return _without(spec, _STATED_ELSEWHERE["flux"]) | {
+        "storageNamespace": None if storage == spec.get("targetNamespace", default=namespace) else storage,
+        "valuesFrom": [one.data for one in spec["valuesFrom"] if one.get("kind") == "Secret"],
+        **({"chartRef": source} if spec["chartRef"] else {"chart": _without(spec["chart"], ()) | {"spec": chart_spec}}),
+    }
+
+
+def _without(mapping: Fragment, keys: Sequence[str]) -> Data:
+    return {key: one.data for key, one in mapping.entries().items() if key not in keys}
+
+
+def _filled(mapping: Data) -> Data:
+    return {key: value for key, value in mapping.items() if value not in (None, {}, [])}
