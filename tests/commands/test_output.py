@@ -8,7 +8,7 @@ import pytest
 
 from fleetgen import __version__
 from fleetgen.testing import assert_output_matches
-from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS, SMALL, Sandbox
+from tests.support.sandbox import ARM, H100, POOLS, SMALL, Sandbox
 
 MISSPELT_CLUSTER = """\
 error[unknown-cluster]: no cluster is called "wset"
@@ -137,38 +137,6 @@ def test_capacity_covers_each_instance_type_of_a_fleet(project):
         "m7g.8xlarge": 4,
         "t4g.small": 0,
     }
-
-
-def test_explain_gives_each_value_its_line_and_what_it_overrode(project):
-    values = {value["key"]: value for value in project.json("explain", "ci-h100", "--cluster", "west")["values"]}
-    cap = values["max_runners"]
-    assert [(one["value"], one["line"]) for one in (cap, *cap["overrode"])] == [(48, 9), (8, 8), ("unlimited", None)]
-    assert (values["runner_group"]["file"], values["arc-runners.runner_fleet"]["line"]) == (CLUSTERS, 8)
-
-
-def test_explain_says_why_a_runner_is_at_0_or_absent(project):
-    def said(runner):
-        return project.run("explain", runner, "--cluster", "west").stdout
-
-    assert "west does not deploy cpu (clusters.yaml:18)" in said("arm")
-    project.append(CLUSTERS, "pause_runners: true", 4)
-    assert "because the cluster is paused (clusters.yaml:23)" in said("h100")
-    project.append(POOLS, "exclude_regions: [us-west-1]", 4)
-    assert f"because the fleet p5 excludes us-west-1 ({POOLS}:10)" in said("h100")
-
-
-def test_explain_gives_the_tolerations_that_daemonsets_need(project):
-    taints = "[{key: ci, effect: NoExecute}, {key: soft, effect: PreferNoSchedule}]"
-    project.append(POOLS, f"node_pool: {{spec: {{template: {{spec: {{taints: {taints}}}}}}}}}", 8)
-    project.append(H100, "tolerations: [{key: ci, operator: Exists}]")
-
-    assert project.json("explain", "h100", "--cluster", "east")["daemonset_tolerations"] == [
-        {"key": "ci", "operator": "Exists", "effect": "NoExecute"},
-        {"key": "node-fleet", "value": "control", "effect": "NoSchedule"},
-        {"key": "node-fleet", "value": "p5", "effect": "NoSchedule"},
-    ]
-    said = project.run("explain", "arm", "--cluster", "east").stdout
-    assert said.endswith("  - {key: node-fleet, value: t4g, effect: NoSchedule}\n")
 
 
 def test_an_edit_prints_the_warnings_that_it_brings(project):

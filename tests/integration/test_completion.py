@@ -25,7 +25,7 @@ def offered(folder, *words):
 @pytest.mark.parametrize(
     ("words", "names"),
     [
-        (["explain", ""], ["arm", "h100"]),
+        (["explain", ""], ["arm", "control", "h100", "p5", "t4g"]),
         (["explain", "h100", "--cluster", ""], ["east", "west"]),
         (["generate", "--cluster", "w"], ["west"]),
         (["machine", "p5.48"], ["p5.48xlarge"]),
@@ -43,7 +43,7 @@ def test_the_project_can_be_named_earlier_on_the_line(project, tmp_path):
 def test_a_faulty_project_offers_the_names_that_are_sound(project):
     project.write(ARM, "runner: [").append(CLUSTERS, '"*": {}')
 
-    assert offered(project.root, "explain", "") == ["h100"]
+    assert offered(project.root, "explain", "") == ["control", "h100", "p5", "t4g"]
     assert offered(project.root, "validate", "--cluster", "") == ["east", "west"]
 
 

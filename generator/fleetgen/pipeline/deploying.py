@@ -101,7 +101,8 @@ class Deployer:
                 placeable.append((workload, nodes))
         placed = {workload.owner for workload, _ in placeable if workload.intent}
         is_complete = all(owner in placed for owner, runner in runners.items() if "jobs" in runner.engine.offers)
-        deployment = Deployment(cluster, place(placeable), is_complete, _contents(output, store, subjects))
+        supplies = offered.supplies if self._keep and (offered := nodes_for(None)) else ()
+        deployment = Deployment(cluster, place(placeable), is_complete, _contents(output, store, subjects), supplies)
         return _Reading(output, store, deployment, [*subjects, *deployment.placements, deployment])
 
 

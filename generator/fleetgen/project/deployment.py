@@ -1,11 +1,13 @@
 """One cluster as its rendered documents have it: what runs there, and where it finds room."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.references import Contents
 from fleetgen.model.finding import Subject
+from fleetgen.model.supply import NodeSupply
 from fleetgen.model.workload import Role
 from fleetgen.project.cluster import Cluster
 
@@ -18,6 +20,8 @@ class Deployment(Subject):
     is_complete: bool = True
     """False if a fault kept some runner's pods or nodes from being read."""
     contents: Contents = field(default_factory=Contents)
+    supplies: Sequence[NodeSupply] = ()
+    """What the cluster's provisioner offers, whether or not anything runs there."""
 
     @cached_property
     def runners(self) -> dict[str, Placement]:

@@ -38,6 +38,10 @@ def runner_names(context: typer.Context, incomplete: str) -> list[str]:
     return _matching((found.name for found in _inputs(context).definitions if found.kind == "runner"), incomplete)
 
 
+def runner_and_fleet_names(context: typer.Context, incomplete: str) -> list[str]:
+    return _matching((found.name for found in _inputs(context).definitions if found.kind != "machine"), incomplete)
+
+
 def machine_names(context: typer.Context, incomplete: str) -> list[str]:
     from fleetgen.hardware import catalogue
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fleetgen.commands.common.completion import cluster_ids, runner_names
+from fleetgen.commands.common.completion import cluster_ids, runner_and_fleet_names, runner_names
 from fleetgen.errors import UsageError
 
 
@@ -50,6 +50,10 @@ OnlyCluster = Annotated[
 ]
 InCluster = Annotated[str, typer.Option("--cluster", metavar="ID", help="The cluster.", autocompletion=cluster_ids)]
 RunnerName = Annotated[str, typer.Argument(metavar="RUNNER", help="A runner's name.", autocompletion=runner_names)]
+RunnerOrFleet = Annotated[
+    str, typer.Argument(metavar="NAME", help="A runner's or a fleet's name.", autocompletion=runner_and_fleet_names)
+]
+OnlyFleets = Annotated[bool, typer.Option("--fleet", help="NAME is a fleet's, though a runner has it too.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders to search.")]

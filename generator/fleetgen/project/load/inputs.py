@@ -32,6 +32,11 @@ class Definition:
         picked = switch.for_cluster(cluster) if switch else None
         return picked is None or picked.value is not False
 
+    @property
+    def noun(self) -> str:
+        """What commands call it. To them a `nodepool` is a fleet of one pool."""
+        return "fleet" if self.kind == "nodepool" else self.kind
+
 
 @dataclass(slots=True)
 class Inputs:

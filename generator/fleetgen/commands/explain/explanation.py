@@ -1,0 +1,73 @@
+"""What there is to say about a runner or a fleet in one cluster."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.errors import UsageError
+from fleetgen.model.finding import Finding, Origin
+from fleetgen.model.supply import NodeSupply
+from fleetgen.model.text import listed, quoted, suggestion
+from fleetgen.pipeline import Project
+from fleetgen.project.cluster import Cluster
+from fleetgen.schemas.library import Library
+
+Reason = tuple[str, Origin | None]
+
+
+class Value(NamedTuple):
+    path: tuple[str, ...]
+    node: YamlNode
+    block: tuple[str, ...]
+    """The start of the path, if that is a pass-through block."""
+    pool: str | None = None
+    """Whose it is, where a fleet's pools differ."""
+
+    @classmethod
+    def of(cls, path: tuple[str, ...], node: YamlNode, schema_name: str, library: Library) -> Self:
+        schema = library[schema_name]
+        for length, key in enumerate(path, 1):
+            schema = library.expand(schema.get("properties", {}).get(key, {}))
+            if "x-pass-through" in schema:
+                return cls(path, node, path[:length])
+        return cls(path, node, ())
+
+
+@dataclass(slots=True)
+class Explanation:
+    noun: str
+    """`runner` or `fleet`."""
+    name: str
+    cluster: str
+    deployed: bool
+    reasons: list[Reason] = field(default_factory=list)
+    values: list[Value] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    daemonset_tolerations: list[dict[str, str]] = field(default_factory=list)
+
+
+def explain_absent(project: Project, noun: str, name: str, cluster: Cluster) -> Explanation | None:
+    """None if it may be absent only for a fault."""
+    definitions = [found for found in project.inputs.definitions if found.kind != "machine" and found.name]
+    homes = [found for found in definitions if (found.noun, found.name) == (noun, name)]
+    if any(found.module.name in cluster.modules for found in homes) or (not homes and project.inputs.may_define(name)):
+        return None
+    if not homes:
+        known = {str(found.name) for found in definitions if found.noun in (noun, "fleet")}
+        raise UsageError(f"no {noun} is called {quoted(name)}", suggestion(name, known))
+    reasons: list[Reason] = [(f"It is defined in the module {one.module.name}", one.node.at("name")) for one in homes]
+    reasons.append(
+        (f"{cluster.id} does not deploy {listed((one.module.name for one in homes), 'or')}", cluster.at("modules"))
+    )
+    return Explanation(noun, name, cluster.id, False, reasons)
+
+
+def tolerations_for(supplies: Iterable[NodeSupply]) -> list[dict[str, str]]:
+    """Those that a DaemonSet needs to reach all these nodes."""
+    taints = {(taint.key, taint.value, taint.effect) for supply in supplies for taint in supply.taints}
+    return [
+        {"key": key, **({"value": value} if value else {"operator": "Exists"}), "effect": effect}
+        for key, value, effect in sorted(taints)
+        if effect != "PreferNoSchedule"
+    ]

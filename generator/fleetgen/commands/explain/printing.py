@@ -1,0 +1,103 @@
+"""An explanation as JSON, which has every value whole, and as text, which stays short."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fleetgen.commands.common.findings.data import finding_data, origin_data
+from fleetgen.commands.common.findings.text import findings_text
+from fleetgen.commands.common.tables import Table
+from fleetgen.commands.explain.explanation import Explanation, Value
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.text import counted, listed, printable
+from fleetgen.pipeline import Project
+from fleetgen.render.escape.languages import as_text
+
+_WIDEST_CELL = 80
+_MOST_ROWS_OF_A_BLOCK = 6
+
+
+def _overridden(node: YamlNode) -> Iterator[YamlNode]:
+    while node.overrode is not None:
+        node = node.overrode
+        yield node
+
+
+def _value_data(node: YamlNode) -> dict[str, Any]:
+    return {
+        "value": node.data(),
+        **(origin_data(node.place) if node.place else dict.fromkeys(("file", "line", "column"))),
+    }
+
+
+def explanation_data(found: Explanation) -> dict[str, Any]:
+    return {
+        found.noun: found.name,
+        "cluster": found.cluster,
+        "deployed": found.deployed,
+        "reasons": [{"message": text, **(origin_data(at) if at else {})} for text, at in found.reasons],
+        "values": [
+            {"key": ".".join(value.path), **_value_data(value.node)}
+            | {"overrode": [_value_data(old) for old in _overridden(value.node)]}
+            | ({"pool": value.pool} if found.noun == "fleet" else {})
+            for value in found.values
+        ],
+        "findings": [finding_data(finding) for finding in found.findings],
+        "daemonset_tolerations": found.daemonset_tolerations,
+    }
+
+
+def print_explanation(found: Explanation, project: Project) -> None:
+    subject = found.name if found.noun == "runner" else f"The fleet {found.name}"
+    print(printable(f"{subject} {'in' if found.deployed else 'is not in'} {found.cluster}"))
+    for text, origin in found.reasons:
+        print(printable(f"  {text}{f' ({origin})' if origin else ''}."))
+    if found.values:
+        print()
+        _print_values(found.values)
+    if found.daemonset_tolerations:
+        nodes = "the nodes of this runner's pods" if found.noun == "runner" else "its nodes"
+        print(f"\nA DaemonSet needs these tolerations to reach {nodes}:")
+        for toleration in found.daemonset_tolerations:
+            print(printable(f"  - {as_text(toleration)}"))
+    if found.findings:
+        print(f"\n{findings_text(found.findings, project.folder)}", end="")
+
+
+def _print_values(values: Sequence[Value]) -> None:
+    groups: dict[object, list[Value]] = {}
+    for value in values:  # a pass-through block is one group for each file that adds to it
+        place = value.node.place
+        groups.setdefault((value.pool, value.block or value.path, place and place.file), []).append(value)
+    table = Table(["key", "value", "set at", "overrode"])
+    for group in groups.values():
+        table.rows += [_block_row(group)] if len(group) > _MOST_ROWS_OF_A_BLOCK else map(_row, group)
+    table.print()
+    nodes = (node for value in values for node in (value.node, *_overridden(value.node)))
+    if len(table.rows) < len(values) or any(len(_text(node)) > _WIDEST_CELL for node in nodes):
+        print("\nLarge values are shortened here. --format json has them whole.")
+
+
+def _row(value: Value) -> list[str]:
+    node = value.node
+    overrode = ", ".join(f"{_short(_text(old))} ({old.place or 'built in'})" for old in _overridden(node))
+    return [_key(value, value.path), _short(_text(node)), str(node.place or "built in"), overrode]
+
+
+def _block_row(values: Sequence[Value]) -> list[str]:
+    first = values[0]
+    parts = dict.fromkeys(".".join(value.path[len(first.block) :][:2]) for value in values)
+    summary = f"{counted(len(values), 'value')}, under {listed(parts, limit=4)}"
+    start = min((value.node.place for value in values if value.node.place), default="built in")
+    return [_key(first, first.block), _short(summary), str(start), ""]
+
+
+def _key(value: Value, path: tuple[str, ...]) -> str:
+    return f"{f'{value.pool}: ' if value.pool else ''}{'.'.join(path)}"
+
+
+def _text(node: YamlNode) -> str:
+    return as_text(node.data()) or '""'
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _WIDEST_CELL else f"{text[: _WIDEST_CELL - 3]}..."
