@@ -121,14 +121,14 @@ class Placement(Subject):
             # A spread also counts the domains of the other types, which only their own seats can fill.
             others = {offer.supply for offer in self.work.offers} - {offer.supply for offer in self.own_offers}
             pods = min(pods, fill(self.work.pod, [host for host in self.hosts if host.supply not in others]).total())
-        return _least(pods // self.workload.hosts, self.most_companions)
+        return _least(self._runners(pods, self.own_offers), self.most_companions)
 
     @cached_property
     def most_work(self) -> int | None:
         """How many runners' work all of the cluster's nodes can ever hold; None if nothing bounds it."""
         if self.work.may_go_elsewhere or (launched := self.work.most_launched()) is None:
             return None
-        return max(launched, self._pods(self.work.offers)) // self.workload.hosts
+        return max(launched // self.workload.hosts, self._runners(self._pods(self.work.offers), self.work.offers))
 
     @cached_property
     def most_companions(self) -> int | None:
@@ -195,6 +195,14 @@ class Placement(Subject):
         if self._competes(offers):
             return fill(self.work.pod, self._hosts(offers)).total()
         return self.occupancy.room(self.work, offers)
+
+    def _runners(self, pods: int, offers: list[Offer]) -> int:
+        """A runner's pods each need another node. Runners fill the same nodes until one of those is full."""
+        each = self.workload.hosts
+        if each == 1 or all(offer.fit.count <= 1 for offer in offers):
+            return pods // each
+        seats = sorted((host.seats for host in self._hosts(offers)), reverse=True)
+        return min(pods // each, sum(seats[each - 1 :: each]))
 
     def _competes(self, offers: list[Offer]) -> bool:
         """Whether companions need nodes of these types, and cannot be beside the work there."""

@@ -108,6 +108,8 @@ class PodShape(NamedTuple):
     """Those that run side by side. The first does the work."""
     requests: Resources
     """Of the whole pod, as the scheduler counts them."""
+    granted_in: Mapping[str, int] = {}
+    """The steps to which a batch system has rounded those up."""
     needs: NodeNeeds = NodeNeeds()
     namespace: str = ""
     labels: Mapping[str, str] = {}

@@ -52,11 +52,13 @@ class Workers(NamedTuple):
     """For an engine whose runners each take several tasks at once, and stay for the next."""
 
     each: int
-    """How many a runner has."""
+    """How many a runner has, on all of its hosts."""
     selector: str
     strategy: str
     max_idletime: float
     parallelism: float
+    walltime: float | None = None
+    """The seconds after which a batch system ends a runner."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -72,7 +74,7 @@ class Workload(Subject):
     is_meant_beside: bool = False
     """Whether the def leaves the companion no nodes of its own, so that one node has to hold both."""
     hosts: int = 1
-    """How many of `pod` one runner has."""
+    """How many of `pod` one runner has, each on a node of its own."""
     overhead: Resources = field(default_factory=Resources)
     """What others inject into `pod`."""
     floor: Sourced[int]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fleetgen.documents.node import YamlNode
+from fleetgen.model.batch import BatchSettings
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.finding import FindingError, Origin, Subject
 from fleetgen.model.location import Location
@@ -64,6 +65,12 @@ class EngineValues(NamedTuple):
     """What an engine makes of a def, as far as the rest of fleetgen has to know."""
 
     in_pod: bool = True
+    hosts: int = 1
+    """The nodes that one runner spans, where no slice decides that."""
+    batch: BatchSettings | None = None
+    """If a batch system starts it."""
+    own: object = None
+    """The engine's typed settings, which only the engine reads."""
     label: str | None = None
     """What jobs call it, if not by its name."""
     summary: str | None = None
@@ -154,7 +161,7 @@ class Runner(Subject):
     @property
     def hosts(self) -> int:
         """The nodes that one runner spans."""
-        return self.slice.hosts if self.slice else 1
+        return self.slice.hosts if self.slice else self.values.hosts
 
     def sets(self, *path: str) -> bool:
         """Whether the def itself has a key."""

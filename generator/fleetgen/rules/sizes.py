@@ -14,8 +14,8 @@ def size_key(resource: str) -> str:
 
 def setting(workload: Workload, resource: str) -> str:
     """What to change: the def's key, if the request is the def's."""
-    intent = workload.intent
-    is_the_defs = intent and intent.size[resource] and intent.size[resource] == workload.pod.main.requests[resource]
+    asked, pod = workload.intent.size[resource] if workload.intent else 0, workload.pod
+    is_the_defs = asked and 0 <= pod.main.requests[resource] - asked < pod.granted_in.get(resource, 1)
     return size_key(resource) if is_the_defs else f"the request for {noun(resource)}"
 
 
@@ -28,7 +28,7 @@ def largest(offer: Offer, resource: str, count: int = 1) -> int:
     """The most that the main container may ask for, if `count` runners are to fit."""
     others = offer.demand.total[resource] - offer.demand.parts["asked"][resource]
     most = max(0, offer.fit.node.free[resource] // count - others)
-    step = {MEMORY: MIB, DISK: GIB}.get(resource, 1)
+    step = {MEMORY: MIB, DISK: GIB, **offer.pods[0].granted_in}.get(resource, 1)
     return most // step * step
 
 

@@ -3,29 +3,33 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.engines import Engine, require_settings
-from fleetgen.engines.parsl import extraction, rendering, rules
+from fleetgen.engines.parsl import batch_rules, extraction, rendering, rules
 from fleetgen.engines.parsl.providers import provider_arguments
+from fleetgen.engines.parsl.settings import Provider, read_settings
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import FindingError, Subject
+from fleetgen.model.finding import Subject
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 
-__all__ = ["ENGINE", "rules"]
+__all__ = ["ENGINE", "batch_rules", "rules"]
 
 
 class Parsl(Engine):
     name = "parsl"
 
     def resolve(self, runner: Runner) -> EngineValues:
-        provider = runner.source.get("parsl", "provider")
-        if provider == "kubernetes" and not (runner.sets("image") or runner.sets("parsl", "provider_args", "image")):
+        parsl = read_settings(runner)
+        if parsl.provider == "kubernetes" and not parsl.image:
             require_settings(runner, "Parsl runners on Kubernetes without an image", "parsl.provider_args.image")
-        for name in (name for name, value in runner.env.items() if not isinstance(value, str)):
-            message, hint = "engine parsl can give a variable only as text", "set it in parsl.provider_args.worker_init"
-            raise FindingError("unsupported-by-engine", message, runner.at("env", name), hint)
-        provider_arguments(runner)
-        return EngineValues(in_pod=provider == "kubernetes", unsupported=tuple(_unsupported(provider)))
+        provider_arguments(runner, parsl)
+        return EngineValues(
+            in_pod=parsl.provider == "kubernetes",
+            hosts=parsl.nodes,
+            batch=parsl.batch,
+            own=parsl,
+            unsupported=tuple(_unsupported(parsl.provider)),
+        )
 
     def render(self, output: ClusterOutput, runners: Sequence[Runner]) -> None:
         rendering.render(output, runners)
@@ -37,8 +41,15 @@ class Parsl(Engine):
 ENGINE = Parsl()
 
 
-def _unsupported(provider: str) -> Iterator[tuple[tuple[str, ...], str, str]]:
+def _unsupported(provider: Provider) -> Iterator[tuple[tuple[str, ...], str, str]]:
     if provider != "kubernetes":
         yield ("image",), f"Parsl's {provider} provider runs no image", "remove it"
+    else:
+        yield ("parsl", "launcher"), "Parsl's kubernetes provider takes no launcher", "remove it"
+    if provider in ("local", "kubernetes"):
+        yield ("parsl", "gpu_type"), f"Parsl's {provider} provider cannot ask for a type of GPU", "remove it"
+    if provider == "pbspro":
+        hint = "remove it, and name your site's resource in parsl.provider_args.select_options"
+        yield ("disk_size",), "PBS has no standard resource for disk space", hint
     for key in ("within", "spread", *(() if provider == "slurm" else ("dc", "zone", "rack", "host"))):
         yield ("location", key), f"Parsl's {provider} provider cannot express {key}", "remove it"

@@ -6,12 +6,15 @@ from typing import Any
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.tracing import source
-from fleetgen.engines.parsl.rendering import config_file, worker_count
+from fleetgen.engines.parsl.rendering import config_file, with_settings
+from fleetgen.engines.parsl.settings import ParslSettings
+from fleetgen.engines.parsl.workers import is_exclusive, worker_count
 from fleetgen.errors import BadValueError
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import FindingError, Sourced
 from fleetgen.model.labels import TYPE_LABEL, Requirement
 from fleetgen.model.pod import ContainerShape, NodeNeeds, PodShape
+from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, Resources
 from fleetgen.model.workload import Workers, Workload
 from fleetgen.project.cluster import Cluster
@@ -19,28 +22,31 @@ from fleetgen.project.runner import Runner
 
 
 def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> Iterator[Workload]:
-    for runner in runners:
+    for runner, parsl in with_settings(runners):
         for document in store.files.get(config_file(runner.module), ()):
             with store.reading(runner.owners):
-                yield _workload(cluster, runner, document.root[runner.name])
+                yield _workload(cluster, runner, parsl, document.root[runner.name])
 
 
-def _workload(cluster: Cluster, runner: Runner, executor: Fragment) -> Workload:
+def _workload(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: Fragment) -> Workload:
     if not executor:
         hint = "render each of executors, with its runner's name as the label"
         raise FindingError("invalid-value", f"it lacks the executor {runner.name}", executor.at(), hint)
-    block, parallelism = runner.source.entries()["parsl"], _given(executor, "parallelism", int | float)
+    nodes = max(_given(executor, "nodes_per_block", int) or 1, 1)
+    parallelism = _given(executor, "parallelism", int | float)
     return Workload(
         name=runner.name,
-        pod=_block(cluster, runner, executor),
+        pod=_block(cluster, runner, parsl, executor),
+        hosts=nodes,
         floor=Sourced(_given(executor, "min_blocks", int) or 0, executor["min_blocks"]),
         cap=Sourced(_given(executor, "max_blocks", int), executor["max_blocks"]),
         workers=Workers(
-            each=_given(executor, "max_workers_per_node", int) or worker_count(runner),
-            selector=runner.source.get("selector"),
-            strategy=block.get("strategy"),
-            max_idletime=block.get("max_idletime"),
+            each=nodes * (_given(executor, "max_workers_per_node", int) or worker_count(runner, parsl)),
+            selector=parsl.selector,
+            strategy=parsl.strategy,
+            max_idletime=parsl.max_idletime,
             parallelism=parallelism if parallelism is not None and 0 <= parallelism < 1 else 1,
+            walltime=parsl.batch.walltime if parsl.batch else None,
         ),
         owner=runner.owner,
     )
@@ -53,7 +59,9 @@ def _given(executor: Fragment, name: str, kind: Any) -> Any:
 def _size(runner: Runner, executor: Fragment) -> dict[str, str]:
     memory = _given(executor, "mem_per_node", int)
     rendered = {
-        CPU: _given(executor, "cores_per_node", int) or _given(executor, "init_cpu", int | float),
+        CPU: _given(executor, "cores_per_node", int)
+        or _given(executor, "cpus_per_node", int)
+        or _given(executor, "init_cpu", int | float),
         MEMORY: f"{memory}Gi" if memory else _given(executor, "init_mem", str),
         runner.size.accelerator_resource: _given(executor, "gpus_per_node", int),
         **(_given(executor, "extra_requests", dict) or {}),
@@ -61,13 +69,22 @@ def _size(runner: Runner, executor: Fragment) -> dict[str, str]:
     return runner.size.as_requests() | {str(name): str(amount) for name, amount in rendered.items() if amount}
 
 
-def _block(cluster: Cluster, runner: Runner, executor: Fragment) -> PodShape:
+def _granted_in(runner: Runner, parsl: ParslSettings) -> Resources:
+    """Slurm hands out whole cores, and Parsl asks it for whole GiB."""
+    if parsl.provider != "slurm":
+        return Resources()
+    return Resources({CPU: 1000 * runner.machine_for("Slurm").threads_per_core, MEMORY: GIB})
+
+
+def _block(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: Fragment) -> PodShape:
     """A block is placed as a pod is. Slurm knows places as features, and hosts by their names."""
     written, keys = _size(runner, executor), {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
     try:
         requests = Resources.of(written)
     except BadValueError as error:
         raise FindingError(error.rule, error.message, executor.at(), error.hint or "correct it") from None
+    steps = _granted_in(runner, parsl)
+    requests += {name: -requests[name] % step for name, step in steps.items() if requests[name]}
     spelt = set(re.findall(r"[\w.-]+", f"{executor.get('constraint')} {executor.get('scheduler_options')}"))
     wanted = [
         Requirement(cluster.location_labels.get(level, level), "In", names, ("location", level))
@@ -82,5 +99,6 @@ def _block(cluster: Cluster, runner: Runner, executor: Fragment) -> PodShape:
         containers=(ContainerShape("block", requests, written),),
         requests=requests,
         needs=NodeNeeds((*by_type, *wanted)),
-        is_exclusive=executor.get("exclusive") is True,
+        granted_in=steps,
+        is_exclusive=executor.get("exclusive") is True or (parsl.provider == "pbspro" and is_exclusive(runner, parsl)),
     )

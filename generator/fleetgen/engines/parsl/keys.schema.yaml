@@ -13,25 +13,112 @@ engine parsl:
         default: random
         description: Parsl's manager selector.
 
+parslLauncher:
+  enum: [single_node, simple, srun, mpiexec, mpirun]
+  x-aliases:
+    SingleNodeLauncher: single_node
+    SimpleLauncher: simple
+    SrunLauncher: srun
+    MpiExecLauncher: mpiexec
+    MpiRunLauncher: mpirun
+parslPort: {type: integer, minimum: 1, maximum: 65535}
+
 parsl:
   description: Settings for Parsl.
   type: object
   additionalProperties: false
   properties:
-    provider: {enum: [local, slurm, kubernetes], default: local, description: What starts the blocks.}
+    provider: {enum: [local, slurm, pbspro, kubernetes], default: local, description: What starts the blocks.}
     address:
-      $ref: '#/$defs/text'
-      description: Where workers reach the submitting host. By default, Parsl probes for it.
+      anyOf:
+        - {$ref: '#/$defs/text'}
+        - type: object
+          additionalProperties: false
+          required: [interface]
+          properties:
+            interface: {$ref: '#/$defs/text', description: 'A network interface of the submitting host, such as `ib0`.'}
+      description: >-
+        Where workers reach the submitting host: an IP address, `hostname` for that of its name, or
+        `{interface: NAME}`. By default, Parsl probes for it.
+    nodes_per_block:
+      x-since: 2
+      type: integer
+      minimum: 1
+      maximum: 65536
+      description: 1 by default. The def's size is for each node, and its caps count whole blocks.
+    launcher:
+      x-since: 2
+      anyOf:
+        - {$ref: '#/$defs/parslLauncher'}
+        - type: object
+          additionalProperties: false
+          required: [type]
+          properties:
+            type: {$ref: '#/$defs/parslLauncher', description: The launcher.}
+            overrides: {type: string, description: 'Further options of `srun`, `mpiexec` or `mpirun`.'}
+            bind_cmd: {$ref: '#/$defs/text', description: What this site's `mpiexec` calls `--bind-to`.}
+            bash_location: {$ref: '#/$defs/text', description: The shell that `mpirun` starts.}
+            fail_on_any: {type: boolean, description: Of `single_node`.}
+            debug: {type: boolean, description: Whether the launcher says what it does.}
+      description: >-
+        What starts the workers on a block's nodes. By default `single_node` for one node; for several,
+        `srun` under Slurm and `mpiexec` under PBS.
+    gpu_type:
+      x-since: 2
+      type: string
+      pattern: '^[A-Za-z0-9][-A-Za-z0-9_.]*$'
+      x-hint: write only the type, such as a100; the def's gpu gives the number
+      description: Slurm's name for the type of GPU, as `sinfo -o %G` shows it.
     workers:
       type: integer
       minimum: 1
       maximum: 8192
-      description: Workers in each block. By default one for each accelerator, or else for each vCPU.
+      description: Workers on each node of a block. By default one for each accelerator, or else for each vCPU.
     strategy:
       enum: [htex_auto_scale, simple, none]
       default: htex_auto_scale
       description: Parsl's scaling strategy. Only `htex_auto_scale` releases single idle blocks.
     max_idletime: {$ref: '#/$defs/duration', default: 120, description: How long a block may idle.}
+    executor_args:
+      x-since: 2
+      description: Further arguments for the executor, as literals.
+      type: object
+      x-pass-through: true
+      propertyNames:
+        type: string
+        pattern: '^[A-Za-z_][A-Za-z0-9_]*$'
+        x-hint: name one of the executor's arguments
+      x-refused:
+        label: name
+        provider: parsl.provider
+        address: parsl.address
+        max_workers_per_node: parsl.workers
+        manager_selector: selector
+      properties:
+        cores_per_worker: {type: number, minimum: 0.001}
+        mem_per_worker: {type: number, minimum: 0}
+        available_accelerators: {anyOf: [{$ref: '#/$defs/count'}, {type: array, items: {type: string}}]}
+        cpu_affinity:
+          type: string
+          pattern: '^(none|block|block-reverse|alternating|list(:[0-9]+(-[0-9]+)?(,[0-9]+(-[0-9]+)?)*)+)$'
+          x-hint: 'write block, block-reverse, alternating, none, or a cpulist for each worker: "list:0-3:4-7"'
+        heartbeat_period: {type: integer, minimum: 1}
+        heartbeat_threshold: {type: integer, minimum: 1}
+        prefetch_capacity: {$ref: '#/$defs/count'}
+        drain_period: {$ref: '#/$defs/count'}
+        poll_period: {$ref: '#/$defs/count'}
+        address_probe_timeout: {$ref: '#/$defs/count'}
+        worker_port: {$ref: '#/$defs/parslPort'}
+        worker_port_range: {type: array, minItems: 2, maxItems: 2, items: {$ref: '#/$defs/parslPort'}}
+        interchange_port_range: {type: array, minItems: 2, maxItems: 2, items: {$ref: '#/$defs/parslPort'}}
+        launch_cmd: {type: string}
+        interchange_launch_cmd: {type: array, items: {type: string}}
+        loopback_address: {type: string}
+        working_dir: {type: string}
+        worker_logdir_root: {type: string}
+        worker_debug: {type: boolean}
+        block_error_handler: {type: boolean}
+        encrypted: {type: boolean}
     provider_args:
       description: Further arguments for the provider, as literals.
       type: object
@@ -51,12 +138,18 @@ parsl:
         max_cpu: vcpu
         init_mem: memory
         max_mem: memory
-        nodes_per_block: max_runners (a block is one node)
+        cpus_per_node: vcpu
+        nodes_per_block: parsl.nodes_per_block
+        launcher: parsl.launcher
       properties:
         worker_init: {type: string}
         scheduler_options: {type: string}
         walltime: {type: string}
         partition: {type: string}
+        queue: {type: string}
+        select_options: {type: string}
+        gres: {type: string}
+        clusters: {type: string}
         account: {type: string}
         qos: {type: string}
         constraint: {type: string}

@@ -1,79 +1,76 @@
 """The arguments of each provider: those that a def gives, and those that follow from its size and location."""
 
-import re
-import shlex
 from typing import Any
 
-from fleetgen.model.finding import FindingError
-from fleetgen.model.quantity import GIB, MIB, Quantity
+from fleetgen.engines.parsl import workers
+from fleetgen.engines.parsl.settings import ParslSettings, refused_argument
+from fleetgen.model.batch import BatchSettings
+from fleetgen.model.quantity import GIB, MIB
 from fleetgen.project.runner import Runner
 
 
-def provider_arguments(runner: Runner) -> dict[str, Any]:
+def provider_arguments(runner: Runner, parsl: ParslSettings) -> dict[str, Any]:
     """Raises FindingError for one that the provider would choke on."""
-    provider, given = runner.source.get("parsl", "provider"), runner.source.child("parsl", "provider_args")
-    arguments = given.data() if given else {}
-    if provider != "kubernetes":
-        runner.machine_for(f"Parsl's {provider} provider", "engine")
-    _required(runner)
-    derived: dict[str, Any] = {}
-    if provider == "slurm":
-        derived = _slurm(runner, arguments, pinned=runner.affinity is not None)
-    elif provider == "kubernetes":
-        derived = _kubernetes(runner, arguments)
-    if exports := [f"export {name}={shlex.quote(value)}" for name, value in runner.env.items()]:
-        derived["worker_init"] = "\n".join(filter(None, [*exports, arguments.get("worker_init")]))
-    return arguments | derived
+    derived: dict[str, Any] = {"nodes_per_block": parsl.nodes} if parsl.batch or parsl.nodes > 1 else {}
+    if parsl.batch:
+        derived |= (_slurm if parsl.provider == "slurm" else _pbs)(runner, parsl, parsl.batch)
+    elif parsl.provider == "kubernetes":
+        derived |= _kubernetes(runner, parsl)
+    if setup := _worker_init(runner, parsl):
+        derived["worker_init"] = setup
+    return {**parsl.provider_args, **derived}
 
 
-def _required(runner: Runner) -> tuple[Quantity, Quantity]:
-    size = runner.size
-    if size.vcpu is None or size.memory is None:
-        key = "memory" if size.vcpu else "vcpu"
-        raise FindingError("missing-key", f"a Parsl block needs a figure for {key}", runner.at(key), f"set {key}")
-    return size.vcpu, size.memory
+def _worker_init(runner: Runner, parsl: ParslSettings) -> str:
+    exports = {"HIP_VISIBLE_DEVICES": workers.hip_devices(runner, parsl)}
+    if parsl.provider == "slurm" and parsl.launcher and parsl.launcher.type == "srun":
+        # Since Slurm 22.05, srun gives a task one CPU, whatever sbatch was told.
+        exports["SRUN_CPUS_PER_TASK"] = "$SLURM_CPUS_ON_NODE"
+    return "\n".join(
+        filter(None, [*(f"export {name}={value}" for name, value in exports.items() if value), parsl.setup])
+    )
 
 
-def _refused(runner: Runner, argument: str, message: str, hint: str) -> FindingError:
-    return FindingError("invalid-value", message, runner.source.at("parsl", "provider_args", argument), hint)
+def _header(batch: BatchSettings, options: list[str]) -> dict[str, str]:
+    lines = [*(f"{batch.prefix} {option}" for option in options), *filter(None, [batch.directives])]
+    return {"scheduler_options": "\n".join(lines)} if lines else {}
 
 
-def _slurm(runner: Runner, arguments: dict[str, Any], *, pinned: bool) -> dict[str, Any]:
-    if "walltime" in arguments and not re.fullmatch(r"[0-9]+:[0-9]+:[0-9]+", arguments["walltime"]):
-        message = "Parsl reads a walltime only as HH:MM:SS, and would fail at each submission"
-        raise _refused(runner, "walltime", message, 'write it as "00:30:00" or "48:00:00"')
-    size, names = runner.size, runner.location.names
-    vcpu, memory = _required(runner)
+def _slurm(runner: Runner, parsl: ParslSettings, batch: BatchSettings) -> dict[str, Any]:
+    size, hosts = runner.size, runner.location.names.get("host")
     options = [f"--tmp={-(-size.disk.whole // MIB)}M"] if size.disk else []
-    if "host" in names:
-        options.append(f"--nodelist={','.join(names['host'])}")
-    derived: dict[str, Any] = {
-        "nodes_per_block": 1,
-        "cores_per_node": vcpu.whole,
-        "mem_per_node": -(-memory.whole // GIB),
-        # Parsl's default takes the whole node, which would leave room for one runner however small.
-        # But on a shared node Slurm picks the CPUs, and a worker that is pinned to others dies.
-        "exclusive": arguments.get("exclusive", pinned or vcpu.whole == runner.machine_for("Slurm").vcpu),
-    }
-    if size.accelerators:
+    if hosts:
+        options.append(f"--nodelist={','.join(hosts)}")
+    derived: dict[str, Any] = {"cores_per_node": parsl.vcpu.whole}
+    if size.memory:
+        derived["mem_per_node"] = -(-size.memory.whole // GIB)
+    derived["exclusive"] = workers.is_exclusive(runner, parsl)
+    # Slurm refuses a request without a type beside one that has it, and Parsl's argument cannot hold a type.
+    if size.accelerators and not batch.gpu_type:
         derived["gpus_per_node"] = size.accelerators
-    if lines := [*(f"#SBATCH {option}" for option in options), *filter(None, [arguments.get("scheduler_options")])]:
-        derived["scheduler_options"] = "\n".join(lines)
-    features = ["|".join(names[level]) for level in ("dc", "zone", "rack") if level in names]
-    if features := [*features, *filter(None, [arguments.get("constraint")])]:
-        grouped = (f"({feature})" if "|" in feature and len(features) > 1 else feature for feature in features)
-        derived["constraint"] = "&".join(grouped)
-    return derived
+    elif size.accelerators and not any(one.type and not one.is_total for one in parsl.gpu_requests):
+        options.append(f"--gpus-per-node={batch.gpu_type}:{size.accelerators}")
+    return derived | _header(batch, options) | ({"constraint": batch.constraint} if batch.constraint else {})
 
 
-def _kubernetes(runner: Runner, arguments: dict[str, Any]) -> dict[str, Any]:
+def _pbs(runner: Runner, parsl: ParslSettings, batch: BatchSettings) -> dict[str, Any]:
     size = runner.size
-    vcpu, memory = _required(runner)
-    cpus = vcpu.milli / 1000
+    chunk = [f"mem={-(-size.memory.whole // MIB)}mb"] if size.memory else []
+    if size.accelerators:
+        chunk.append(f"ngpus={size.accelerators}")
+    # By default PBS may put several of a job's chunks on one node.
+    place = ["scatter"] if parsl.nodes > 1 else []
+    if workers.is_exclusive(runner, parsl) and not workers.has_every_cpu(runner, parsl):
+        place.append("excl")
+    options = [f"-l place={':'.join(place)}"] if place and "place" not in parsl.header else []
+    select = ":".join(filter(None, [*chunk, batch.select_options]))
+    return {"cpus_per_node": parsl.vcpu.whole, "select_options": select} | _header(batch, options)
+
+
+def _kubernetes(runner: Runner, parsl: ParslSettings) -> dict[str, Any]:
+    size, arguments, cpus = runner.size, parsl.provider_args, parsl.vcpu.milli / 1000
     derived: dict[str, Any] = dict.fromkeys(("init_cpu", "max_cpu"), int(cpus) if cpus.is_integer() else cpus)
-    derived |= dict.fromkeys(("init_mem", "max_mem"), str(memory))
-    if image := runner.source.get("image"):
-        derived["image"] = image
+    derived |= dict.fromkeys(("init_mem", "max_mem"), str(size.memory)) | {"image": parsl.image}
     if extra := {name: amount for name, amount in size.as_requests().items() if name not in ("cpu", "memory")}:
         derived |= {key: arguments.get(key, {}) | extra for key in ("extra_requests", "extra_limits")}
     # The provider checks its arguments' types, and wants text and tuples where YAML gives numbers and lists.
@@ -81,6 +78,6 @@ def _kubernetes(runner: Runner, arguments: dict[str, Any]) -> dict[str, Any]:
     if volumes := arguments.get("persistent_volumes"):
         if not isinstance(volumes, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in volumes):
             message = "each persistent volume is a claim and a mount path"
-            raise _refused(runner, "persistent_volumes", message, "write [[my-claim, /data]]")
+            raise refused_argument(runner, "persistent_volumes", message, "write [[my-claim, /data]]")
         derived["persistent_volumes"] = [(str(claim), str(path)) for claim, path in volumes]
     return derived

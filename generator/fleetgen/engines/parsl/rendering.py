@@ -3,15 +3,15 @@
 import ast
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial, reduce
-from operator import or_
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines import by_module
+from fleetgen.engines.parsl import workers
 from fleetgen.engines.parsl.providers import provider_arguments
-from fleetgen.model.cpuset import CpuSet
+from fleetgen.engines.parsl.settings import ParslSettings
 from fleetgen.project.runner import Runner
 from fleetgen.render import readback
 from fleetgen.render.output import ClusterOutput
@@ -19,36 +19,28 @@ from fleetgen.render.views import View
 
 _TEMPLATE = "parsl/config.py.j2"
 _VOLUMES = "persistent_volumes"  # written by itself, as the tuples that the provider insists on
-_MOST_WORKERS = 8192
-
-
-class Worker(NamedTuple):
-    accelerators: tuple[int, ...]
-    cpus: CpuSet | None
+_PORT_RANGES = ("worker_port_range", "interchange_port_range")  # likewise, for the executor
 
 
 def config_file(module: str) -> str:
     return f"parsl/{module}.py"
 
 
-def worker_count(runner: Runner) -> int:
-    whole_cpus = runner.size.vcpu.milli // 1000 if runner.size.vcpu else 1
-    count: int = (
-        runner.source.get("parsl", "workers") or runner.size.accelerators or min(max(whole_cpus, 1), _MOST_WORKERS)
-    )
-    return count
+def with_settings(runners: Sequence[Runner]) -> list[tuple[Runner, ParslSettings]]:
+    return [(runner, parsl) for runner in runners if (parsl := ParslSettings.of(runner))]
 
 
 def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
     for module, members in by_module(runners).items():
         owners = [runner.owner for runner in members]
         with output.attempt(*owners):
-            executors = [_executor(output, runner) for runner in members]
+            executors = [_executor(output, runner, parsl) for runner, parsl in with_settings(members)]
             variables = {
                 "cluster": output.views.cluster(module),
                 "executors": executors,
                 "providers": {executor["provider"]: True for executor in executors},
                 "selectors": {executor["selector"]: True for executor in executors},
+                "launchers": {executor["launcher"]: True for executor in executors if executor["launcher"]},
                 "strategy": executors[0]["strategy"],
                 "max_idletime": executors[0]["max_idletime"],
             }
@@ -58,45 +50,27 @@ def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
             output.add(config_file(module), owners[0], text, documents=[document])
 
 
-def _worker(runner: Runner, index: int, workers: int) -> Worker:
-    """More workers than accelerators take turns on them; fewer get several each."""
-    accelerators = runner.size.accelerators
-    if workers >= accelerators:
-        mine: tuple[int, ...] = (index % accelerators,) if accelerators else ()
-    else:
-        mine = tuple(range(index * accelerators // workers, (index + 1) * accelerators // workers))
-    pinned = runner.affinity and runner.affinity.cpus
-    return Worker(mine, reduce(or_, (pinned[one] for one in mine)) if pinned else None)
-
-
-def _devices(runner: Runner, workers: list[Worker]) -> list[str]:
-    """Each worker's CUDA_VISIBLE_DEVICES.
-
-    Where nvidia-smi runs, Parsl divides a lone index by the number of workers for each GPU, which would leave
-    the last GPUs idle. It passes a list on as it is, and CUDA reads "3," as a list of one.
-    """
-    divided = runner.size.accelerator_resource == "nvidia.com/gpu" and len(workers) >= 2 * runner.size.accelerators
-    end = "," if divided and runner.size.accelerators > 1 else ""
-    return [",".join(map(str, worker.accelerators)) + end for worker in workers if worker.accelerators]
-
-
-def _executor(output: ClusterOutput, runner: Runner) -> View:
+def _executor(output: ClusterOutput, runner: Runner, parsl: ParslSettings) -> View:
     """Parsl's lists have one entry for each worker and do not wrap around: a short one hangs tasks."""
-    block, arguments, count = runner.source.entries()["parsl"], provider_arguments(runner), worker_count(runner)
-    workers = [_worker(runner, index, count) for index in range(count)]
-    cpus = [str(worker.cpus) for worker in workers if worker.cpus]
+    arguments = provider_arguments(runner, parsl)
     return {
         "runner": output.views.runner(runner),
-        "address": block.get("address"),
-        "workers": count,
-        "accelerators": _devices(runner, workers),
-        "cpu_affinity": ":".join(["list", *cpus]) if cpus else None,
-        "selector": runner.source.get("selector"),
-        "provider": block.get("provider"),
+        "address": parsl.address.ip,
+        "interface": parsl.address.interface,
+        "by_hostname": parsl.address.is_of_hostname,
+        "workers": workers.worker_count(runner, parsl),
+        "accelerators": workers.devices(runner, parsl),
+        "cpu_affinity": workers.cpu_affinity(runner, parsl),
+        "selector": parsl.selector,
+        "executor_args": {name: value for name, value in parsl.executor_args.items() if name not in _PORT_RANGES},
+        "port_ranges": {name: value for name, value in parsl.executor_args.items() if name in _PORT_RANGES},
+        "provider": parsl.provider,
         "provider_args": {name: value for name, value in arguments.items() if name != _VOLUMES},
-        "volumes": arguments.get(_VOLUMES, []) if block.get("provider") == "kubernetes" else [],
-        "strategy": block.get("strategy"),
-        "max_idletime": block.get("max_idletime"),
+        "launcher": parsl.launcher.type if parsl.launcher else None,
+        "launcher_args": dict(parsl.launcher.arguments) if parsl.launcher else {},
+        "volumes": arguments.get(_VOLUMES, []) if parsl.provider == "kubernetes" else [],
+        "strategy": parsl.strategy,
+        "max_idletime": parsl.max_idletime,
     }
 
 

@@ -1,35 +1,47 @@
-"""What Parsl would refuse in a def, or accept to no effect."""
+"""What Parsl would refuse in a def, hang on, or accept to no effect."""
 
 import keyword
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from fleetgen.engines.modules import disagreements
-from fleetgen.engines.parsl.rendering import worker_count
+from fleetgen.engines.parsl import workers
+from fleetgen.engines.parsl.settings import USUAL_LAUNCHERS, ExecutorOptions, ParslSettings
 from fleetgen.model.finding import Finding, Origin, Related
-from fleetgen.model.text import counted, nearest, quoted
+from fleetgen.model.text import counted, listed, nearest, quoted
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import WARNING, finding, rule
 
 _COMMON_ARGUMENTS = ("parallelism", "worker_init")
-_PROVIDER_ARGUMENTS = {
+_BATCH_ARGUMENTS = (*_COMMON_ARGUMENTS, "account", "walltime", "scheduler_options", "cmd_timeout")
+PROVIDER_ARGUMENTS = {
     "local": (*_COMMON_ARGUMENTS, "cmd_timeout"),
     "slurm": (
-        *_COMMON_ARGUMENTS,
-        *("partition", "account", "qos", "constraint", "clusters", "walltime", "scheduler_options"),
-        *("regex_job_id", "cmd_timeout", "status_batch_size", "exclusive", "gres"),
+        *_BATCH_ARGUMENTS,
+        *("partition", "qos", "constraint", "clusters", "regex_job_id", "status_batch_size", "exclusive", "gres"),
     ),
+    "pbspro": (*_BATCH_ARGUMENTS, "queue", "select_options"),
     "kubernetes": (
         *_COMMON_ARGUMENTS,
         *("image", "namespace", "pod_name", "user_id", "group_id", "run_as_non_root", "secret"),
         *("persistent_volumes", "service_account_name", "annotations", "extra_requests", "extra_limits"),
     ),
 }
-
-
-def _provider(runner: Runner) -> str | None:
-    provider: str | None = runner.source.get("parsl", "provider") if runner.engine.name == "parsl" else None
-    return provider
+EXECUTOR_ARGUMENTS = (
+    *ExecutorOptions._fields,
+    *("launch_cmd", "interchange_launch_cmd", "loopback_address", "worker_port", "worker_port_range"),
+    *("interchange_port_range", "working_dir", "worker_debug", "prefetch_capacity", "drain_period", "poll_period"),
+    *("address_probe_timeout", "worker_logdir_root", "block_error_handler", "encrypted"),
+)
+LAUNCHER_ARGUMENTS = {
+    "single_node": ("debug", "fail_on_any"),
+    "simple": ("debug",),
+    "srun": ("debug", "overrides"),
+    "mpiexec": ("debug", "overrides", "bind_cmd"),
+    "mpirun": ("debug", "overrides", "bash_location"),
+}
+_OTHER_NAMES = {"partition": "queue", "queue": "partition"}
 
 
 @rule("selector-needs-autoscale", WARNING, on=Runner)
@@ -38,50 +50,159 @@ def selector_needs_autoscale(runner: Runner) -> Iterator[Finding]:
 
     Use the strategy `htex_auto_scale`.
     """
-    strategy = runner.source.get("parsl", "strategy")
-    if _provider(runner) and runner.source.get("selector") == "block_id" and strategy != "htex_auto_scale":
+    if (parsl := ParslSettings.of(runner)) and parsl.selector == "block_id" and parsl.strategy != "htex_auto_scale":
         yield finding(
-            f"block_id saves nothing under the strategy {strategy}, which releases no single block",
+            f"block_id saves nothing under the strategy {parsl.strategy}, which releases no single block",
             at=runner.at("selector"),
             related=[Related(runner.at("parsl", "strategy"), "the strategy")],
             hint="set parsl.strategy: htex_auto_scale",
         )
 
 
+@rule("no-block-starts", WARNING, on=Runner)
+def no_block_starts(runner: Runner) -> Iterator[Finding]:
+    """Under the strategy `none`, Parsl starts only the blocks of `min_runners`. Without any, tasks wait for ever.
+
+    Set `min_runners`, or another strategy. Allow this if your program scales the executor itself.
+    """
+    parsl, caps = ParslSettings.of(runner), runner.caps
+    if parsl and parsl.strategy == "none" and runner.has_known_caps and caps.floor == 0 and caps.cap != 0:
+        message = f"the strategy none starts no block for {runner.name}, whose min_runners is 0"
+        yield finding(message, at=runner.at("parsl", "strategy"), hint="set min_runners, or remove the strategy")
+
+
 @rule("does-not-fit", on=Runner)
-def more_workers_than_cpus(runner: Runner) -> Iterator[Finding]:
-    if (
-        _provider(runner)
-        and runner.size.vcpu
-        and (workers := worker_count(runner)) > (cpus := runner.size.vcpu.milli // 1000)
-    ):
-        key = ("parsl", "workers") if runner.source.child("parsl", "workers") else ("vcpu",)
-        message = f"{counted(workers, 'worker')} need a CPU each, and a block has {cpus}"
-        yield finding(message, at=runner.at(*key), hint="lower parsl.workers, or raise vcpu")
+def more_workers_than_room(runner: Runner) -> Iterator[Finding]:
+    if not (parsl := ParslSettings.of(runner)):
+        return
+    count = workers.worker_count(runner, parsl)
+    for limit in (limit for limit in workers.worker_limits(runner, parsl) if count > limit.most):
+        origin = runner.at("parsl", "workers") if parsl.workers else runner.at(*limit.key.split("."))
+        lower = "lower parsl.workers, or " if limit.most else ""
+        yield finding(f"{counted(count, 'worker')} {limit.reason}", at=origin, hint=f"{lower}raise {limit.key}")
 
 
-def _strange_arguments(runner: Runner) -> Iterator[tuple[str, Origin, str | None]]:
-    """Arguments that the provider is not known to take, each with the one that was probably meant."""
-    known = _PROVIDER_ARGUMENTS.get(_provider(runner) or "", ())
-    for name, node in runner.source.entries("parsl", "provider_args").items() if known else ():
-        if name not in known:
-            yield name, node.key_at(), nearest(name, known, cutoff=0.8)
+@rule("affinity-partial-node", on=Runner)
+def pinned_on_a_shared_node(runner: Runner) -> Iterator[Finding]:
+    """With all of the accelerators and nearly all of the CPUs, each worker is sure to keep some of its own."""
+    parsl, affinity = ParslSettings.of(runner), runner.affinity
+    if not (parsl and workers.is_pinned(runner, parsl) and workers.shares_its_node(runner, parsl)):
+        return
+    if affinity and runner.size.accelerators >= affinity.machine.accelerators:
+        others = affinity.machine.vcpu - parsl.vcpu.whole
+        if all(len(cpus) > others for cpus in affinity.cpus):
+            return
+    yield finding(
+        "the block shares its node, so Slurm picks its CPUs, and a worker that is pinned to others dies",
+        at=runner.at(affinity.key) if affinity else runner.at("parsl", "executor_args", "cpu_affinity"),
+        related=[Related(runner.at("parsl", "provider_args", "exclusive"), "what shares the node")],
+        hint="remove it, or set parsl.provider_args.exclusive: true",
+    )
+
+
+@rule("stranded-accelerators", on=Runner)
+def uneven_shares_on_rocm(runner: Runner) -> Iterator[Finding]:
+    if (parsl := ParslSettings.of(runner)) and workers.hip_devices(runner, parsl):
+        count, gpus = workers.worker_count(runner, parsl), runner.size.accelerators
+        if count < gpus and gpus % count:
+            message = f"on ROCm all workers see equally many GPUs, so {gpus % count} of {gpus} would be idle"
+            yield finding(message, at=runner.at("parsl", "workers"), hint=f"use a number that divides {gpus}")
+
+
+@rule("invalid-value", on=Runner)
+def launcher_cannot_start_the_block(runner: Runner) -> Iterator[Finding]:
+    if not (parsl := ParslSettings.of(runner)):
+        return
+    launcher, usual = parsl.launcher, USUAL_LAUNCHERS.get(parsl.provider, "srun or mpiexec")
+    origin, hint = runner.at("parsl", "launcher" if launcher else "nodes_per_block"), f"set parsl.launcher to {usual}"
+    lacks_hosts = parsl.nodes > 1 and "PBS_NODEFILE" not in parsl.setup
+    if parsl.nodes > 1 and parsl.provider == "kubernetes":
+        yield finding("a block on Kubernetes is one pod", at=origin, hint="set parsl.nodes_per_block: 1")
+    elif parsl.nodes > 1 and not (launcher and launcher.spans_nodes):
+        name = launcher.type if launcher else "single_node"
+        message = f"the launcher {name} starts workers on one node, and a block has {parsl.nodes}"
+        yield finding(message, at=origin, hint=hint)
+    elif launcher and (launcher.type, parsl.provider) == ("srun", "pbspro"):
+        yield finding("srun is Slurm's, and cannot start workers under PBS", at=origin, hint=hint)
+    elif launcher and (launcher.type, parsl.provider) == ("mpiexec", "slurm") and lacks_hosts:
+        message = "Parsl's mpiexec takes its hosts from PBS_NODEFILE, so under Slurm it uses only the first node"
+        yield finding(message, at=origin, hint=hint)
+
+
+@rule("invalid-value", on=Runner)
+def executor_argument_cannot_work(runner: Runner) -> Iterator[Finding]:
+    if not (parsl := ParslSettings.of(runner)):
+        return
+    options, count = parsl.executor, workers.worker_count(runner, parsl)
+
+    def refused(name: str, message: str, hint: str) -> Finding:
+        return finding(message, at=runner.at("parsl", "executor_args", name), hint=hint)
+
+    if runner.size.accelerators and "available_accelerators" in parsl.executor_args:
+        yield refused("available_accelerators", "the def's gpu already gives each worker its accelerators", "remove it")
+    if runner.affinity and "cpu_affinity" in parsl.executor_args:
+        yield refused("cpu_affinity", f"{runner.affinity.key} already gives each worker its CPUs", "keep one of them")
+    elif options.cpu_lists not in (0, count):
+        message = f"it has {counted(options.cpu_lists, 'list')} for {counted(count, 'worker')}, so tasks would hang"
+        yield refused("cpu_affinity", message, "write one list for each worker")
+    if options.heartbeat_period >= options.heartbeat_threshold:
+        message = (
+            f"workers report every {options.heartbeat_period} s, "
+            f"and Parsl gives them up after {options.heartbeat_threshold} s"
+        )
+        name = "heartbeat_threshold" if "heartbeat_threshold" in parsl.executor_args else "heartbeat_period"
+        yield refused(name, message, "make heartbeat_threshold several times heartbeat_period")
 
 
 @rule("unknown-key", on=Runner)
-def misspelt_provider_argument(runner: Runner) -> Iterator[Finding]:
-    for name, origin, meant in _strange_arguments(runner):
-        if meant or keyword.iskeyword(name):
-            hint = f"did you mean {quoted(meant)}?" if meant else "remove it"
-            yield finding(f"the provider has no argument {quoted(name)}", at=origin, hint=hint)
+def unknown_launcher_argument(runner: Runner) -> Iterator[Finding]:
+    if (parsl := ParslSettings.of(runner)) and (launcher := parsl.launcher):
+        known = LAUNCHER_ARGUMENTS[launcher.type]
+        for name in (name for name in launcher.arguments if name not in known):
+            message = f"the launcher {launcher.type} has no argument {quoted(name)}"
+            origin = runner.source.key_at("parsl", "launcher", name)
+            yield finding(message, at=origin, hint=f"remove it; this launcher takes {listed(known)}")
+
+
+class _UnknownArgument(NamedTuple):
+    name: str
+    of: str
+    origin: Origin
+    meant: str | None
+
+    @property
+    def is_mistake(self) -> bool:
+        """If not, another version of Parsl may take it."""
+        return bool(self.meant) or keyword.iskeyword(self.name)
+
+
+def _unknown_arguments(runner: Runner) -> Iterator[_UnknownArgument]:
+    if not (parsl := ParslSettings.of(runner)):
+        return
+    for key, of, given, known in (
+        ("provider_args", f"the {parsl.provider} provider", parsl.provider_args, PROVIDER_ARGUMENTS[parsl.provider]),
+        ("executor_args", "the executor", parsl.executor_args, EXECUTOR_ARGUMENTS),
+    ):
+        for name in (name for name in given if name not in known):
+            yield _UnknownArgument(name, of, runner.source.key_at("parsl", key, name), _meant(name, known))
+
+
+def _meant(name: str, known: Sequence[str]) -> str | None:
+    return _OTHER_NAMES[name] if _OTHER_NAMES.get(name) in known else nearest(name, known, cutoff=0.8)
+
+
+@rule("unknown-key", on=Runner)
+def misspelt_argument(runner: Runner) -> Iterator[Finding]:
+    for one in (one for one in _unknown_arguments(runner) if one.is_mistake):
+        hint = f"did you mean {quoted(one.meant)}?" if one.meant else "remove it"
+        yield finding(f"{one.of} has no argument {quoted(one.name)}", at=one.origin, hint=hint)
 
 
 @rule("not-checked", on=Runner)
-def unfamiliar_provider_argument(runner: Runner) -> Iterator[Finding]:
-    for name, origin, meant in _strange_arguments(runner):
-        if not meant and not keyword.iskeyword(name):
-            message = f"the {_provider(runner)} provider of Parsl 2026.10 takes no literal {quoted(name)}"
-            yield finding(message, at=origin, hint="remove it, or accept this with allow if your Parsl does")
+def unfamiliar_argument(runner: Runner) -> Iterator[Finding]:
+    for one in (one for one in _unknown_arguments(runner) if not one.is_mistake):
+        message = f"{one.of} of Parsl 2026.10 takes no literal {quoted(one.name)}"
+        yield finding(message, at=one.origin, hint="remove it, or accept this with allow if your Parsl does")
 
 
 @rule("invalid-value", on=Cluster)
@@ -91,7 +212,7 @@ def disagrees_with_its_module(cluster: Cluster) -> Iterator[Finding]:
 
 @rule("not-checked", on=Cluster)
 def pods_cannot_reach_pools(cluster: Cluster) -> Iterator[Finding]:
-    for runner in (runner for runner in cluster.runners if _provider(runner) == "kubernetes"):
+    for runner in (runner for runner in cluster.runners if ParslSettings.of(runner) and runner.values.in_pod):
         pools = (pool for pool in cluster.pools if pool.instance_type == runner.instance_type and not pool.excluded)
         if pool := next(pools, None):
             yield finding(

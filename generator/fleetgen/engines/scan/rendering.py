@@ -36,8 +36,8 @@ def _command(runner: Runner, scan: ScanSettings) -> list[str]:
     flags: dict[str, object] = {"backend": "gpu", "gpus": scan.machine.accelerators}
     if runner.slice:
         flags = {"backend": "tpu", "topology": runner.slice.topology}
-    if runner.hosts > 1:  # the pods of an Indexed Job are <job>-<index>, and a CronJob's jobs get their names late
-        flags |= {"hosts": runner.hosts, "leader": f"$(JOB_NAME)-0.{scan.name}"}
+    if scan.hosts > 1:  # the pods of an Indexed Job are <job>-<index>, and a CronJob's jobs get their names late
+        flags |= {"hosts": scan.hosts, "leader": f"$(JOB_NAME)-0.{scan.name}"}
     flags |= {key: f"{scan.block.get(key):g}" for key in _OPTIONS if scan.block.child(key)}
     flags |= {"output": "/tmp/link-scan.json", "termination_log": "/dev/termination-log"}
     return ["python3", f"{_SCANNER}/__main__.py", *(f"--{k.replace('_', '-')}={v}" for k, v in flags.items())]
@@ -89,7 +89,7 @@ def _documents(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> lis
         "schedule": schedule,
     }
     documents = [output.document("config-map.yaml.j2", variables | {"files": runtime_files("linkscan/*.py")}, owners)]
-    if runner.hosts > 1 and scan.workload == "job":
+    if scan.hosts > 1 and scan.workload == "job":
         documents.append(output.document("diagnostics/service.yaml.j2", variables, owners))
     kind = "job-set" if scan.workload == "jobset" else "cron-job" if schedule else "job"
     passed = blocks("pod", runner.written if scan.is_alone else None)
@@ -99,7 +99,7 @@ def _documents(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> lis
         template = output.document(
             "diagnostics/pod.yaml.j2", variables | {"pod": pod.view()}, owners, overlays=[pod.overlay((), (), passed)]
         )
-        own = variables | {"name": name, "job": _job(runner, deadline, template)}
+        own = variables | {"name": name, "job": _job(scan, deadline, template)}
         documents.append(
             output.document(f"diagnostics/{kind}.yaml.j2", own, owners, sources=partial(_sources, template))
         )
@@ -108,11 +108,11 @@ def _documents(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> lis
     return documents
 
 
-def _job(runner: Runner, deadline: int, template: Document) -> View:
+def _job(scan: ScanSettings, deadline: int, template: Document) -> View:
     """A failed pod is the verdict, so none is tried again."""
-    indexed = {"completionMode": "Indexed", "completions": runner.hosts, "parallelism": runner.hosts}
+    indexed = {"completionMode": "Indexed", "completions": scan.hosts, "parallelism": scan.hosts}
     limits = {"backoffLimit": 0, "activeDeadlineSeconds": deadline}
-    return (indexed if runner.hosts > 1 else {}) | limits | {"template": template.data}
+    return (indexed if scan.hosts > 1 else {}) | limits | {"template": template.data}
 
 
 def _sources(template: Document) -> list[YamlNode]:

@@ -31,8 +31,9 @@ class ScanSettings(NamedTuple):
         image = (is_alone and runner.source.get("image")) or block.get("image")
         machine = runner.machine_for("a link scan", "link_scan")
         _check(runner, machine, block, image)
-        workload = block.get("workload") if runner.hosts > 1 else "job"
-        return cls(f"scan-{slug(runner.name)}", image, workload, runner.hosts, is_alone, block, machine)
+        hosts = _hosts(runner)
+        workload = block.get("workload") if hosts > 1 else "job"
+        return cls(f"scan-{slug(runner.name)}", image, workload, hosts, is_alone, block, machine)
 
     @property
     def derived_name(self) -> DerivedName:
@@ -50,8 +51,13 @@ def scan_file(runner: Runner) -> str:
     return f"diagnostics/{runner.name}.yaml"
 
 
+def _hosts(runner: Runner) -> int:
+    """Only a slice has links between its hosts. The nodes of a batch job are scanned one by one."""
+    return runner.slice.hosts if runner.slice else 1
+
+
 def _check(runner: Runner, machine: Machine, scan: YamlNode, image: str | None) -> None:
-    chips, several = runner.slice.chips if runner.slice else machine.accelerators, runner.hosts > 1
+    chips, several = runner.slice.chips if runner.slice else machine.accelerators, _hosts(runner) > 1
     if chips < 2 or not machine.accelerator_resource.endswith(("/gpu", "/tpu")):
         message = f"{machine.name} has no links between GPUs or TPUs to scan"
         raise FindingError("invalid-value", message, scan.at(), "remove link_scan")

@@ -1,0 +1,61 @@
+"""The user's own words to a batch system, as far as they bear on a block's size and lifetime."""
+
+import re
+from typing import NamedTuple
+
+_SHORT_OPTIONS = {"-N": "--nodes", "-n": "--ntasks", "-c": "--cpus-per-task", "-t": "--time", "-G": "--gpus"}
+_NUMBER = "([0-9]{1,9})"
+
+
+class GpuRequest(NamedTuple):
+    option: str
+    """As it was written."""
+    type: str | None
+    number: int
+    is_total: bool
+    """Whether `number` is for the whole block, and not for each node."""
+
+
+def _words(text: str, prefix: str) -> list[str]:
+    lines = (line.removeprefix(prefix).partition("#")[0] for line in text.split("\n") if line.startswith(prefix))
+    return [word.replace('"', "").replace("'", "") for line in lines for word in line.split()]
+
+
+def sbatch_options(text: str) -> dict[str, str]:
+    """By their long names. Of an option that is given twice, the last counts."""
+    options, words = {}, _words(text, "#SBATCH")
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        if word.startswith("-"):
+            name, value = word.partition("=")[::2] if word.startswith("--") else (word[:2], word[2:])
+            options[_SHORT_OPTIONS.get(name, name)] = value or ("" if following.startswith("-") else following)
+    return options
+
+
+def pbs_resources(text: str) -> dict[str, str]:
+    """Those of `#PBS -l`."""
+    lists = re.findall(r"(?<!\S)-l ?(\S+)", " ".join(_words(text, "#PBS")))
+    return dict(resource.partition("=")[::2] for resources in lists for resource in resources.split(","))
+
+
+def gpu_requests(options: dict[str, str]) -> list[GpuRequest]:
+    found = []
+    for name, lead in (("--gres", "(?:gres[:/])?gpu(?::|$)"), ("--gpus-per-node", ""), ("--gpus", "")):
+        for item in filter(None, options.get(name, "").split(",")):
+            if match := re.fullmatch(rf"{lead}(?:(?![0-9]+$)([^:]+):?)?{_NUMBER}?", item):
+                found.append(GpuRequest(f"{name}={item}", match[1], int(match[2] or 1), name == "--gpus"))
+    return found
+
+
+def clock_seconds(text: str) -> int | None:
+    """Of `[[HH:]MM:]SS`; None for anything else."""
+    if not re.fullmatch(rf"{_NUMBER}(:{_NUMBER}){{0,2}}", text):
+        return None
+    return sum(int(part) * unit for part, unit in zip(reversed(text.split(":")), (1, 60, 3600), strict=False))
+
+
+def slurm_seconds(text: str) -> int | None:
+    """Of `--time`, where a lone number is minutes, and one after the days is hours. None is no limit."""
+    if match := re.fullmatch(rf"{_NUMBER}-(.*)", text):
+        clock = match[2] + ":0" * (2 - match[2].count(":"))
+        return int(match[1]) * 86400 + (clock_seconds(clock) or 0) or None
+    return clock_seconds(text if ":" in text else f"{text}:0") or None

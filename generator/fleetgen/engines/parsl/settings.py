@@ -1,0 +1,233 @@
+"""What a def and its cluster say about Parsl, read once."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from ipaddress import ip_address
+from typing import Any, Literal, NamedTuple
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.engines.parsl import directives
+from fleetgen.engines.parsl.directives import GpuRequest
+from fleetgen.model.batch import BatchSettings, Scheduler
+from fleetgen.model.finding import FindingError
+from fleetgen.model.quantity import Quantity
+from fleetgen.model.text import quoted
+from fleetgen.project.runner import Runner
+
+Provider = Literal["local", "slurm", "pbspro", "kubernetes"]
+USUAL_LAUNCHERS = {"slurm": "srun", "pbspro": "mpiexec"}
+"""For a block of several nodes."""
+
+
+class Address(NamedTuple):
+    """Without any of these, Parsl probes for one."""
+
+    ip: str | None = None
+    interface: str | None = None
+    is_of_hostname: bool = False
+
+
+class Launcher(NamedTuple):
+    type: str
+    arguments: Mapping[str, Any] = {}
+
+    @property
+    def spans_nodes(self) -> bool:
+        """Such a launcher writes the workers' command to a script, which it then starts on each node."""
+        return self.type not in ("single_node", "simple")
+
+
+class ExecutorOptions(NamedTuple):
+    """Those of `executor_args` that fleetgen has to understand, with Parsl's defaults."""
+
+    cores_per_worker: float = 1
+    mem_per_worker: float = 0
+    available_accelerators: int | list[str] = 0
+    cpu_affinity: str = "none"
+    heartbeat_period: int = 30
+    heartbeat_threshold: int = 120
+
+    @property
+    def accelerators(self) -> int:
+        given = self.available_accelerators
+        return given if isinstance(given, int) else len(given)
+
+    @property
+    def cpu_lists(self) -> int:
+        return self.cpu_affinity.count(":")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParslSettings:
+    provider: Provider
+    address: Address
+    launcher: Launcher | None
+    """None leaves it to the provider, whose own starts one node."""
+    nodes: int
+    vcpu: Quantity
+    workers: int | None
+    """On each node, if the def says."""
+    selector: str
+    strategy: str
+    max_idletime: float
+    image: str | None
+    gpu_type: str | None
+    """From its own key."""
+    setup: str
+    exclusive: bool | None
+    """None leaves it to fleetgen."""
+    batch: BatchSettings | None
+    header: Mapping[str, str]
+    """The options that the user gives to sbatch, or the resources that they give to qsub."""
+    gpu_requests: list[GpuRequest]
+    """Those among them."""
+    executor: ExecutorOptions
+    executor_args: Mapping[str, Any]
+    provider_args: Mapping[str, Any]
+
+    @staticmethod
+    def of(runner: Runner) -> "ParslSettings | None":
+        """None for another engine's runner."""
+        return runner.values.own if isinstance(runner.values.own, ParslSettings) else None
+
+
+def read_settings(runner: Runner) -> ParslSettings:
+    """Raises FindingError for what Parsl could not be given."""
+    block = runner.source.entries()["parsl"]
+    provider, nodes = block.get("provider"), block.get("nodes_per_block", default=1)
+    if provider != "kubernetes":
+        runner.machine_for(f"Parsl's {provider} provider", "engine")
+    provider_args, executor_args = _literals(block, "provider_args"), _literals(block, "executor_args")
+    setup, header = _setup(runner, provider_args.get("worker_init")), _header(provider, provider_args)
+    gpu_requests = directives.gpu_requests(header)
+    gpu_type = block.get("gpu_type") if runner.size.accelerators else None
+    batch = None
+    if provider in ("slurm", "pbspro"):
+        named = gpu_type or next((one.type for one in gpu_requests if one.type), None)
+        batch = _batch(runner, provider, provider_args, header, setup)._replace(gpu_type=named)
+    is_asked = header.get("--exclusive") == "" or "excl" in header.get("place", "")
+    return ParslSettings(
+        provider=provider,
+        address=_address(runner, block.get("address")),
+        launcher=_launcher(provider, block.get("launcher") or (nodes > 1 and USUAL_LAUNCHERS.get(provider))),
+        nodes=nodes,
+        vcpu=_vcpu(runner, needs_memory=provider == "kubernetes"),
+        workers=block.get("workers"),
+        selector=runner.source.get("selector"),
+        strategy=block.get("strategy"),
+        max_idletime=block.get("max_idletime"),
+        image=runner.source.get("image") or provider_args.get("image"),
+        gpu_type=gpu_type,
+        setup=setup,
+        exclusive=is_asked or (provider_args.get("exclusive") if provider == "slurm" else None),
+        batch=batch,
+        header=header,
+        gpu_requests=gpu_requests,
+        executor=ExecutorOptions(
+            **{key: executor_args[key] for key in ExecutorOptions._fields if key in executor_args}
+        ),
+        executor_args=executor_args,
+        provider_args=provider_args,
+    )
+
+
+def refused_argument(runner: Runner, argument: str, message: str, hint: str) -> FindingError:
+    return FindingError("invalid-value", message, runner.at("parsl", "provider_args", argument), hint)
+
+
+def _literals(block: YamlNode, key: str) -> dict[str, Any]:
+    return {name: node.data() for name, node in block.entries(key).items()}
+
+
+def _vcpu(runner: Runner, *, needs_memory: bool) -> Quantity:
+    size = runner.size
+    if size.vcpu is None or (needs_memory and size.memory is None):
+        key, what = ("memory", "pod") if size.vcpu else ("vcpu", "block")
+        raise FindingError("missing-key", f"a Parsl {what} needs a figure for {key}", runner.at(key), f"set {key}")
+    return size.vcpu
+
+
+def _setup(runner: Runner, worker_init: str | None) -> str:
+    for name in (name for name, value in runner.env.items() if not isinstance(value, str)):
+        message, hint = "engine parsl can give a variable only as text", "set it in parsl.provider_args.worker_init"
+        raise FindingError("unsupported-by-engine", message, runner.at("env", name), hint)
+    exports = [f"export {name}={shlex.quote(value)}" for name, value in runner.env.items()]
+    return "\n".join(filter(None, [*exports, worker_init]))
+
+
+def _address(runner: Runner, given: str | dict[str, str] | None) -> Address:
+    if isinstance(given, dict):
+        return Address(interface=given["interface"])
+    if given is None or given == "hostname":
+        return Address(is_of_hostname=given is not None)
+    try:
+        ip_address(given)
+    except ValueError:
+        message = f"{quoted(given)} is not an IP address, and with anything else parsl.load hangs"
+        hint = "write an IP address, the word hostname, or {interface: NAME}"
+        raise FindingError("invalid-value", message, runner.at("parsl", "address"), hint) from None
+    return Address(ip=given)
+
+
+def _launcher(provider: Provider, given: str | dict[str, Any] | None) -> Launcher | None:
+    if not given or provider == "kubernetes":
+        return None
+    if isinstance(given, str):
+        return Launcher(given)
+    return Launcher(given["type"], {name: value for name, value in given.items() if name != "type"})
+
+
+def _header(provider: Provider, arguments: Mapping[str, Any]) -> dict[str, str]:
+    text = arguments.get("scheduler_options", "")
+    if provider == "slurm":  # Parsl writes gres after the user's lines, so it wins
+        return directives.sbatch_options(text) | ({"--gres": arguments["gres"]} if arguments.get("gres") else {})
+    return directives.pbs_resources(text) if provider == "pbspro" else {}
+
+
+def _batch(
+    runner: Runner, scheduler: Scheduler, arguments: Mapping[str, Any], header: Mapping[str, str], setup: str
+) -> BatchSettings:
+    is_slurm = scheduler == "slurm"
+    walltime = (_slurm_walltime if is_slurm else _pbs_walltime)(runner, arguments.get("walltime"), header)
+    common = BatchSettings(
+        scheduler,
+        queue=arguments.get("partition" if is_slurm else "queue"),
+        account=arguments.get("account"),
+        walltime=walltime,
+        directives=arguments.get("scheduler_options", ""),
+        setup=setup,
+    )
+    if not is_slurm:
+        return common._replace(select_options=arguments.get("select_options", "").strip().removeprefix(":"))
+    return common._replace(
+        qos=arguments.get("qos"),
+        clusters=arguments.get("clusters"),
+        constraint=_constraint(runner, arguments.get("constraint")),
+        gres=arguments.get("gres"),
+    )
+
+
+def _slurm_walltime(runner: Runner, given: str | None, header: Mapping[str, str]) -> int | None:
+    text = "00:10:00" if given is None else given
+    if text.count(":") != 2 or (seconds := directives.clock_seconds(text)) is None:
+        message = "Parsl reads a walltime only as HH:MM:SS, and would fail at each submission"
+        raise refused_argument(runner, "walltime", message, 'write it as "00:30:00" or "48:00:00"')
+    whole_minutes = seconds - int(text.rpartition(":")[2])
+    if seconds and not whole_minutes:
+        message = "Parsl drops the seconds of a walltime, and Slurm reads 0 minutes as no limit"
+        raise refused_argument(runner, "walltime", message, 'write at least "00:01:00"')
+    return directives.slurm_seconds(header["--time"]) if "--time" in header else whole_minutes or None
+
+
+def _pbs_walltime(runner: Runner, given: str | None, header: Mapping[str, str]) -> int:
+    if not (seconds := directives.clock_seconds("00:20:00" if given is None else given)):
+        message = "PBS needs a walltime above zero, in hours, minutes and seconds"
+        raise refused_argument(runner, "walltime", message, 'write it as "00:30:00" or "48:00:00"')
+    return directives.clock_seconds(header.get("walltime", "")) or seconds
+
+
+def _constraint(runner: Runner, own: str | None) -> str | None:
+    names = runner.location.names
+    features = ["|".join(names[level]) for level in ("dc", "zone", "rack") if level in names] + ([own] if own else [])
+    return "&".join(f"({one})" if "|" in one and len(features) > 1 else one for one in features) or None

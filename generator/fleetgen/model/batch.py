@@ -1,0 +1,32 @@
+"""What a batch system is told about a def's jobs, beside their size."""
+
+from typing import Literal, NamedTuple
+
+Scheduler = Literal["slurm", "pbspro"]
+DIRECTIVE_PREFIXES: dict[Scheduler, str] = {"slurm": "#SBATCH", "pbspro": "#PBS"}
+
+
+class BatchSettings(NamedTuple):
+    scheduler: Scheduler
+    queue: str | None
+    """Slurm calls it a partition."""
+    account: str | None
+    walltime: int | None
+    """In seconds. None is no limit."""
+    directives: str
+    """The user's own lines for the script's header."""
+    setup: str
+    """Shell commands that come before the work: the def's variables, then the user's own."""
+    qos: str | None = None
+    clusters: str | None = None
+    constraint: str | None = None
+    """Slurm's features: those of the def's location, and the user's own."""
+    gres: str | None = None
+    gpu_type: str | None = None
+    """Wherever it was named: in its own key, in `gres` or in a directive."""
+    select_options: str = ""
+    """The user's further resources of each of PBS's chunks, such as `system=polaris`."""
+
+    @property
+    def prefix(self) -> str:
+        return DIRECTIVE_PREFIXES[self.scheduler]
