@@ -6,12 +6,13 @@ import json
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from unittest.mock import Mock, patch
 
-from fleetgen.commands.scan.reading import find_result
+from fleetgen.commands.scan.collection import Collection
 from fleetgen.commands.simulate.traces.reading import parse_trace
 from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.reader import Reader
 from fleetgen.documents.scalars import go_data
 from fleetgen.errors import FleetgenError
+from fleetgen.hardware.links import links_key
 from fleetgen.hardware.topo import parse_topo
 from fleetgen.hardware.tpu import TPU_TYPES, tpu_slice
 from fleetgen.model import quantity
@@ -97,7 +98,13 @@ def scan_messages(data):
 
 def scan_results(data):
     with suppress(FleetgenError):
-        find_result(text(data)).as_json()
+        found = Collection()
+        found.add("f", data)
+        assert [result.as_json() for result in found.results()] or found.errors
+
+
+def link_classes(data):
+    links_key(text(data))
 
 
 def traces(data):
@@ -128,5 +135,6 @@ TARGETS = {
         [b"submit;runner;duration;runners\n1,5;a;60;2\n", b"Submit,Runner,Duration\n2026-01-01 10:00,a,1m\n", JOBS],
     ),
     "scan-messages": (scan_messages, [GREETING + b'\n{"step": 1, "seconds": 1}\n{"step": 2, "error": "x"}\n']),
+    "link-classes": (link_classes, [b"\tGPU0\tGPU1\nGPU0\t X \tNV12\t0-7\nGPU1\tNV12\t X \t0-7\n"]),
     "scan-results": (scan_results, [RESULT, b"[pod/a] 2026-01-01T00:00:00Z " + RESULT]),
 }

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from fleetgen import __version__
+from fleetgen.commands.common.terminal import print_error
 from fleetgen.errors import FleetgenError, UnfinishedError
 from fleetgen.model.finding import FindingError
-from fleetgen.model.text import printable
 
 # The module of each name has `command`: a function, or a Typer for a group. Those that edit share one module.
 PANELS = {
@@ -83,7 +83,5 @@ def run(arguments: list[str]) -> None:
 
 
 def _fail(error: FleetgenError) -> None:
-    print(f"error: {printable(error.message)}", file=sys.stderr)
-    if error.hint:
-        print(f"  = hint: {printable(error.hint)}", file=sys.stderr)
+    print_error(error)
     sys.exit(error.status)

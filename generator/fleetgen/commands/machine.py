@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -18,6 +18,7 @@ from fleetgen.errors import BadValueError, UsageError
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.affinity import auto_affinity
 from fleetgen.hardware.allocatable import KARPENTER, VM_MEMORY_OVERHEAD, Kubelet, allocatable, capacity, deductions
+from fleetgen.hardware.links import links_key
 from fleetgen.hardware.platforms import default_taints, platform_of
 from fleetgen.hardware.topo import MachineDef, machine_def, parse_topo
 from fleetgen.model.cpuset import CpuSet
@@ -126,7 +127,9 @@ def def_from_topo(name: str, path: Path) -> MachineDef:
     try:
         if len(data) > MAX_FILE_SIZE:
             raise BadValueError("it is larger than 4 MiB", "give only the output of nvidia-smi topo -m")
-        return machine_def(name, parse_topo(decode(data, source)), catalogue.find(name))
+        text = decode(data, source)
+        found = machine_def(name, parse_topo(text), catalogue.find(name))
+        return replace(found, keys=found.keys | links_key(text))
     except FindingError as error:
         raise UsageError(f"{error.finding.origin}: {error.finding.message}", error.finding.hint) from None
     except BadValueError as error:
@@ -137,10 +140,12 @@ def _def_lines(found: MachineDef) -> Iterator[str]:
     for note in found.notes:
         yield from textwrap.wrap(note, 110, initial_indent="# ", subsequent_indent="#   ")
     yield "machine:"
-    yield from (f"  {key}: {inline(value)}" for key, value in found.keys.items() if key != "numa")
+    lists = {key: value for key, value in found.keys.items() if isinstance(value, list)}
+    yield from (f"  {key}: {inline(value)}" for key, value in found.keys.items() if key not in lists)
     yield from (f"  {key}:  # fill this in" for key in found.missing)
-    yield "  numa:"
-    yield from (f"    - {inline(node)}" for node in found.keys["numa"])
+    for key, items in lists.items():
+        yield f"  {key}:"
+        yield from (f"    - {inline(item)}" for item in items)
 
 
 def print_def(found: MachineDef, form: str) -> None:

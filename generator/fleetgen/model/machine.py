@@ -41,6 +41,8 @@ class Machine:
     resources: Resources = field(default_factory=Resources)
     """What else pods can ask for: huge pages, network adapters, slices of GPUs."""
     numa: tuple[NumaNode, ...] = ()
+    link_classes: str | None = None
+    """Between its GPUs, as the scanner's `--link-classes` takes them."""
     provider: str | None = None
     """`ec2`, `gce` or `azure`: whose catalogue has it."""
     tpu: TpuType | None = None

@@ -38,6 +38,14 @@ machine:
       properties:
         count: {$ref: '#/$defs/count', maximum: 1024, description: How many.}
         resource: {$ref: '#/$defs/labelKey', description: 'Their name in Kubernetes; `nvidia.com/gpu` by default.'}
+    links:
+      x-since: 2
+      description: >-
+        The class of link between its GPUs when it is healthy, for link scans: one for all pairs, such as `NV18`, or
+        each GPU's row of `nvidia-smi topo -m`, such as `X NV12 SYS SYS`.
+      anyOf:
+        - {type: string, minLength: 1}
+        - {type: array, minItems: 1, maxItems: 64, items: {type: string, minLength: 1}}
     numa:
       description: Its NUMA nodes, or a number of equal nodes whose CPU ids are unknown.
       anyOf:

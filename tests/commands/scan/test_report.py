@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fleetgen.commands.scan.collection import Collection
 from fleetgen.commands.scan.drawing import draw_map
-from fleetgen.commands.scan.reading import find_result
-from fleetgen.errors import BadValueError
 
 FAULTS = {"0,0-0,1": "hang", "1,2-1,3": "corrupt", "0,2-1,2": "slow"}
 STAMP = "2026-01-02T03:04:05.678Z "
@@ -36,8 +35,9 @@ def test_bad_links_are_listed_worst_first(report, scanned):
     assert called.status == 1
     lines = [" ".join(line.split()) for line in called.out.splitlines()]
     assert lines[0] == "failed: 2x4 slice, 10 links: 7 ok, 1 hang, 1 corrupt, 1 slow"
-    assert [line.split()[:2] for line in lines[4:]] == [list(fault) for fault in FAULTS.items()]
-    assert lines[-1].endswith("20 GB/s, 25% of the median")
+    assert [line.split()[:2] for line in lines[4:7]] == [list(fault) for fault in FAULTS.items()]
+    assert lines[6].endswith("20 GB/s, 25% of the median")
+    assert lines[-1] == "suspect: chip 1,2, since 2 of its 3 links are bad"
 
 
 def test_the_exit_status_is_that_of_the_scan(report, scanned):
@@ -82,13 +82,9 @@ def test_a_log_cut_in_its_last_line_falls_back_on_the_checkpoint(report, scanned
 
 
 def test_among_the_pods_of_a_job_the_one_that_knows_most_speaks(report, scanned):
-    text = log(scanned(probes=4), prefix="[pod/a/scan] ") + log(scanned(probes=0), prefix="[pod/b/scan] ")
-    assert "6 ok" in report(text).out
-
-
-def test_one_healthy_job_cannot_hide_another_in_the_same_log(report, scanned):
-    text = log(scanned(FAULTS), prefix="[pod/a/scan] ") + log(scanned() | {"run_id": "b"}, prefix="[pod/b/scan] ")
-    assert "logs of 2 scans" in report(text).err
+    job = {"topology": "2x4", "hosts": 2, "run_id": "uid"}
+    text = log(scanned(probes=4, **job), prefix="[pod/a/scan] ") + log(scanned(probes=0, **job), prefix="[pod/b/scan] ")
+    assert report(text).out.startswith("incomplete: 2x4 slice, 10 links: 6 ok")
 
 
 def test_a_result_is_no_better_than_its_links(report, scanned):
@@ -126,6 +122,7 @@ LINK = {"a": [0, 0], "b": [0, 1], "status": "ok"}
         ({"restarts": "3"}, '"restarts" must be a whole number'),
         ({"median_bandwidth": float("nan")}, "out of range"),
         ({"reasons": [{}]}, '"reasons" must be text'),
+        ({"devices": [{"chip": "0"}]}, '"chip" must be a list'),
         ({"links": [7]}, "must be an object"),
         ({"links": [LINK, LINK]}, "listed twice"),
         ({"links": [LINK | {"b": [1, 1]}]}, "not a link of 2x4"),
@@ -164,13 +161,12 @@ def test_paths_that_do_not_work_are_wrong_calls(scan, report, scanned, tmp_path)
 
 VALUES = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists, max_leaves=4)
 KEYS = "version status topology gpus links reasons hosts backend median_bandwidth a b bandwidth detail"
+KEYS += " host started devices class expected scans run_id"
 
 
 @given(st.dictionaries(st.sampled_from(KEYS.split()), VALUES, max_size=2))
 def test_any_value_in_any_field_is_drawn_or_refused(change):
     document = {"status": "failed", "topology": "1x2", "links": [LINK | {"status": "slow"} | change]} | change
-    try:
-        result = find_result(json.dumps(document))
-    except BadValueError:
-        return
-    assert draw_map(result).encode().startswith(b"<svg")
+    found = Collection()
+    found.add("f", json.dumps(document).encode())
+    assert found.errors or draw_map(found.results()).encode().startswith(b"<svg")

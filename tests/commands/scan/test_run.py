@@ -26,6 +26,7 @@ def test_two_hangs_and_a_corruption_are_reported_exactly(scan, tmp_path, hosts):
     result = json.loads(output.read_text())
     assert (called.status, result["status"], result["hosts"]) == (1, "failed", hosts)
     assert troubles(result) == faults
+    assert [(one["kind"], one["host"]) for one in result["devices"]] == [("cpu", result["host"])] * 8
     assert result["restarts"] >= 4
     assert "10 links: 7 ok, 2 hang, 1 corrupt" in called.out
     assert "[10/10]" in called.err

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -63,7 +64,7 @@ class Node:
             (self.mount / source.name).symlink_to(f"..data/{source.name}")
 
     def start(self, arguments, **environment):
-        words = ["--backend", "cpu", "--topology", "2x4", *arguments.split()]
+        words = [*([] if "--gpus" in arguments else ["--backend", "cpu", "--topology", "2x4"]), *shlex.split(arguments)]
         folder = self._root / f"pod-{len(self._pods)}"
         self._pods.append(Pod(self.mount / "__main__.py", folder, words, environment))
         return self._pods[-1]

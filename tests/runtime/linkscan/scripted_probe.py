@@ -1,10 +1,12 @@
 """Stands in for probe.py, to stage the failures that CPU devices cannot have."""
 
+import json
 import os
 import signal
 import threading
 
 SCRIPT = os.environ.get("SCRIPT", "")
+BANDWIDTHS = json.loads(os.environ.get("BANDWIDTHS", "{}"))  # GB/s, by pair of GPUs
 
 
 def reach(stage):
@@ -27,6 +29,8 @@ def connect(settings, port):
 class Probe:
     def __init__(self, chips, settings):
         self.chips, self._faults = chips, settings.faults()
+        self.local_kinds = dict.fromkeys(chips[settings.host_index :: settings.hosts], "Scripted")
+        self._gigabytes = settings.payload_bytes / 1e9
 
     def compile(self, batch):
         reach("compile")
@@ -37,4 +41,5 @@ class Probe:
         if any(self._faults.get(link) == "hang" for link in self._batch):
             print("wedged", flush=True)
             threading.Event().wait()
-        return 0.001, [link[1] for link in self._batch if self._faults.get(link) == "corrupt"]
+        seconds = max(self._gigabytes / BANDWIDTHS[f"{a[0]}-{b[0]}"] for a, b in self._batch) if BANDWIDTHS else 0.001
+        return seconds, [link[1] for link in self._batch if self._faults.get(link) == "corrupt"]

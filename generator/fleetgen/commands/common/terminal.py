@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
+from fleetgen.errors import FleetgenError
+from fleetgen.model.text import printable
+
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
@@ -22,6 +25,12 @@ def wants_colour(stream: TextIO) -> bool:
 
 def print_json(data: dict[str, Any]) -> None:
     print(json.dumps({"version": JSON_VERSION, **data}, indent=2))
+
+
+def print_error(error: FleetgenError) -> None:
+    print(f"error: {printable(error.message)}", file=sys.stderr)
+    if error.hint:
+        print(f"  = hint: {printable(error.hint)}", file=sys.stderr)
 
 
 def console(*, stderr: bool = False) -> "Console":

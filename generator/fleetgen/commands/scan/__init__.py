@@ -1,13 +1,14 @@
 """`scan plan`, `scan run` and `scan report`."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fleetgen.commands.common.options import DataFormat, Directory, Format
-from fleetgen.commands.common.terminal import print_json
+from fleetgen.commands.common.terminal import print_error, print_json
 
 if TYPE_CHECKING:
     from fleetgen.commands.scan.result import Result
@@ -78,7 +79,7 @@ def run(
     run_deadline: Annotated[float | None, _limit("SECONDS", "A probe that runs longer has hung.")] = None,
     max_restarts: Annotated[int | None, _limit("N", "Give up after this many restarts.")] = None,
     payload_mib: Annotated[int | None, _limit("N", "Data sent each way over a link.")] = None,
-    slow_fraction: Annotated[float | None, _limit("F", "Slow is under this fraction of the median.")] = None,
+    slow_fraction: Annotated[float | None, _limit("F", "Slow is under this fraction of what is expected.")] = None,
     min_bandwidth: Annotated[float | None, _limit("GB/S", "Slow is also under this.")] = None,
     output_format: Format = DataFormat.TEXT,
     directory: Directory = None,
@@ -104,30 +105,42 @@ def run(
     )
     with progress() as show:
         result = run_scan(settings, show, verbose)
-    _conclude(result, svg, output_format)
+    _show([result], svg, output_format)
+    raise typer.Exit(result.exit_status)
 
 
 @command.command()
 def report(
-    file: Annotated[Path, typer.Argument(help="A result or a pod's log; - for standard input.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Results, or logs of one job or many; - for standard input.")
+    ],
     svg: Svg = None,
     output_format: Format = DataFormat.TEXT,
     directory: Directory = None,
 ) -> None:
-    """Show what a scan found. Exits as that scan did."""
-    from fleetgen.commands.scan.reading import read_result
+    """Show what scans found, by host. Exits as the worst of them did."""
+    from fleetgen.commands.scan.collection import Collection
 
-    _conclude(read_result(file), svg, output_format)
+    found = Collection.of_files(files)
+    if results := found.results():
+        _show(results, svg, output_format)
+    for error in found.errors:
+        print_error(error)
+    raise typer.Exit(max([*(result.exit_status for result in results), *(error.status for error in found.errors)]))
 
 
-def _conclude(result: "Result", svg: Path | None, output_format: DataFormat) -> NoReturn:
+def _show(results: Sequence["Result"], svg: Path | None, output_format: DataFormat) -> None:
     from fleetgen.commands.scan.drawing import write_map
-    from fleetgen.commands.scan.text import print_report
+    from fleetgen.commands.scan.text import print_report, print_reports
 
+    worst, several = max(results, key=lambda result: result.exit_status), len(results) > 1
     if output_format is DataFormat.JSON:
-        print_json(result.as_json())
+        # The worst scan's keys are at the top, where a program that expects one result looks for them.
+        scans = {"scans": [{"source": one.source, **one.as_json()} for one in results]} if several else {}
+        print_json(worst.as_json() | scans)
+    elif several:
+        print_reports(results)
     else:
-        print_report(result)
+        print_report(worst)
     if svg:
-        write_map(result, svg)
-    raise typer.Exit(result.exit_status)
+        write_map(results, svg)

@@ -13,10 +13,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import IO, Any
 
-from fleetgen.commands.scan.reading import find_result
+from fleetgen.commands.scan.collection import Collection
 from fleetgen.commands.scan.result import Result
 from fleetgen.commands.scan.target import Target
-from fleetgen.errors import BadValueError, UnfinishedError, UsageError
+from fleetgen.errors import UnfinishedError, UsageError
 from fleetgen.runtime.linkscan.geometry import Torus
 from fleetgen.runtime.linkscan.result import LOG_PREFIX
 from fleetgen.runtime.linkscan.settings import Settings, flag
@@ -34,7 +34,7 @@ def local_settings(target: Target, **chosen: Any) -> Settings:
     if isinstance(fabric, Torus):
         settings = Settings(backend="tpu", topology=str(fabric))
     else:
-        settings = Settings(backend="gpu", gpus=fabric.count)
+        settings = Settings(backend="gpu", gpus=fabric.count, link_classes=target.link_classes)
     if chosen.get("backend") == "cpu":  # nobody wants to wait a minute for each injected hang
         settings = replace(settings, startup_deadline=180, run_deadline=5 + len(fabric.chips()) // 32)
     given = {field: value for field, value in chosen.items() if value is not None}
@@ -83,12 +83,13 @@ def run_scan(settings: Settings, on_progress: Callable[[str], None], verbose: bo
             else:
                 on_progress(line.removeprefix(LOG_PREFIX).rstrip())
         status = leader.wait()
-        try:
-            return find_result(latest)
-        except BadValueError:
-            errors.seek(0)
-            last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-            raise UnfinishedError(f"the scanner ended with status {status} and no result", last_words) from None
+        found = Collection()
+        found.add("the scanner's log", latest.encode())
+        if results := found.results():
+            return results[0]
+        errors.seek(0)
+        last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+        raise UnfinishedError(f"the scanner ended with status {status} and no result", last_words)
 
 
 def _claim(output: Path) -> None:

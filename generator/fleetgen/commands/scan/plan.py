@@ -6,25 +6,28 @@ from typing import Any
 
 from fleetgen.commands.scan.target import Target
 from fleetgen.model.text import counted, listed, printable
+from fleetgen.runtime.linkscan.classes import parse_classes
 from fleetgen.runtime.linkscan.geometry import Torus, link_name, links_of
+from fleetgen.runtime.linkscan.result import present
 from fleetgen.runtime.linkscan.search import opening_batches
 
 
 def plan_data(target: Target) -> dict[str, Any]:
-    fabric = target.fabric
+    fabric, classes = target.fabric, parse_classes(target.link_classes, len(target.fabric.chips()))
     shape = {"topology": str(fabric), "wraps": fabric.wraps} if isinstance(fabric, Torus) else {}
     return {
         "instance_type": target.instance_type,
         **shape,
         "chips": len(fabric.chips()),
         "hosts": target.hosts,
-        "links": [{"a": a, "b": b} for a, b in links_of(fabric)],
-        "rounds": [[{"a": a, "b": b} for a, b in batch] for batch in opening_batches(fabric)],
+        "links": [{"a": a, "b": b, **present(**{"class": classes.get((a, b))})} for a, b in links_of(fabric)],
+        "rounds": [[{"a": a, "b": b} for a, b in batch] for batch in opening_batches(fabric, classes)],
     }
 
 
 def plan_text(target: Target) -> str:
-    fabric, batches = target.fabric, opening_batches(target.fabric)
+    fabric, classes = target.fabric, parse_classes(target.link_classes, len(target.fabric.chips()))
+    batches = opening_batches(fabric, classes)
     size = str(fabric)
     if isinstance(fabric, Torus):
         rings = listed(axis for axis, wraps in zip("xyz", fabric.wraps, strict=False) if wraps)
@@ -37,6 +40,7 @@ def plan_text(target: Target) -> str:
     width = max(60, min(110, shutil.get_terminal_size((110, 0)).columns))
     for number, batch in enumerate(batches, start=1):
         heading = f"round {number:<3} {counted(len(batch), 'link'):>11}  "
+        heading += f"{classes[batch[0]]:<4}  " if classes else ""
         names = "  ".join(map(link_name, batch))
         lines += textwrap.wrap(
             names, width, initial_indent=heading, subsequent_indent=" " * len(heading), break_on_hyphens=False

@@ -1,73 +1,111 @@
-"""Finds the result in a file: the result itself, or the log of one pod or of many."""
+"""Finds the results in a file: one that the scanner wrote, or the log of one job or of many."""
 
+import io
 import json
 import re
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from fleetgen.commands.scan.result import Result, parse_result
-from fleetgen.documents.argument import read_argument
-from fleetgen.errors import BadValueError, UsageError
-from fleetgen.runtime.linkscan.result import Document
+from fleetgen.errors import LimitError
+from fleetgen.runtime.linkscan.result import CHECKPOINT, Document
 
 MAX_BYTES = 256 * 2**20
+MAX_LINES = 2_000_000
+MAX_OBJECTS = 100_000
+MAX_RESULT = 16 * 2**20  # characters: room for the largest slice, indented
+SPLIT_IT = "split the log, or give the files that --output wrote"
 
-_POD_PREFIX = re.compile(r"\[[^\]]*\] ")  # kubectl logs --prefix
-_RESULT_START = re.compile(r'\{\s*"(?:version|status|links|restarts)"')
+_POD_PREFIX = re.compile(r"\[([^\]]{0,600})\] ")  # kubectl logs --prefix
+_RESULT_START = re.compile(r'\{\s*"(?:version|status|links|restarts|backend)"')
+_RUN_ID = re.compile(r'"run_id":\s*"([^"\\]*)"')
+_SAME_SCAN = ("run_id", "host", "started", "topology", "gpus")
+_DECODER = json.JSONDecoder()
 
 
-def read_result(path: Path) -> Result:
-    name, data = read_argument(path, MAX_BYTES)
+class Whole(NamedTuple):
+    line: int
+    pod: str
+    document: Document
+
+
+class CutOff(NamedTuple):
+    line: int
+    pod: str
+    run_id: str | None
+    """If that much of it is left."""
+
+
+def objects_in(data: bytes) -> Iterator[Whole | CutOff]:
+    """The JSON objects that begin as a result does, in order, less each checkpoint that the next one replaces."""
+    held = None
+    for count, found in enumerate(_objects(data)):
+        if count == MAX_OBJECTS:
+            raise LimitError(f"it has over {MAX_OBJECTS:,} results and checkpoints", SPLIT_IT)
+        if held and not _continues(found, held):
+            yield held
+        held = found
+    if held:
+        yield held
+
+
+def _continues(later: Whole | CutOff, earlier: Whole | CutOff) -> bool:
+    if isinstance(later, CutOff) or isinstance(earlier, CutOff) or later.pod != earlier.pod:
+        return False
+    new, old = later.document, earlier.document
+    is_checkpoint = isinstance(reasons := old.get("reasons"), list) and CHECKPOINT in reasons
+    return is_checkpoint and "links" in new and all(new.get(key) == old.get(key) for key in _SAME_SCAN)
+
+
+def _objects(data: bytes) -> Iterator[Whole | CutOff]:
+    if len(data) > MAX_BYTES:
+        raise LimitError(f"it is over {MAX_BYTES // 2**20} MiB", SPLIT_IT)
+    stream = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace")
+    if len(data) <= MAX_RESULT:
+        if (document := _only_object(stream.read())) is not None:
+            yield Whole(1, "", document)
+            return
+        stream.seek(0)
+    for number, text in _pieces(stream):
+        pod, end = prefix[1] if (prefix := _POD_PREFIX.match(text)) else "", 0
+        while start := _RESULT_START.search(text, end):
+            try:
+                document, end = _DECODER.raw_decode(text, start.start())
+            except (ValueError, RecursionError):
+                run_id = _RUN_ID.search(text, start.start())
+                yield CutOff(number, pod, run_id[1] if run_id else None)
+                break
+            yield Whole(number, pod, document)
+
+
+def _only_object(text: str) -> Document | None:
+    """However it is laid out."""
     try:
-        if len(data) > MAX_BYTES:
-            raise BadValueError(f"it is over {MAX_BYTES // 2**20} MiB", "the end of the log is enough")
-        return find_result(data.decode(json.detect_encoding(data), errors="replace"))
-    except BadValueError as error:
-        raise UsageError(f"{name}: {error.message}", error.hint) from None
-
-
-def find_result(text: str) -> Result:
-    latest, cut_off = _latest_of_each_pod(text)
-    if not latest:
-        whole = _object_at(text.lstrip(), 0)  # indented, as by jq
-        if whole and ("links" in whole or "version" in whole):
-            return parse_result(whole)
-        raise _nothing_in(whole, cut_off)
-    results = [parse_result(document) for document in latest]
-    if (runs := len({result.run_id for result in results})) > 1:
-        raise BadValueError(f"it holds the logs of {runs} scans", "give the log of one job")
-    # A host that lost its leader knows only the last checkpoint, so the one that knows most speaks.
-    best = max(results, key=lambda result: (result.probes, not result.reasons))
-    if cut_off and best.status == "incomplete":
-        return replace(best, warnings=(*best.warnings, "a later result in the log is cut off"))
-    return best
-
-
-def _latest_of_each_pod(text: str) -> tuple[list[Document], bool]:
-    """The newest first, and whether a newer one than these is cut off."""
-    latest: dict[str, Document] = {}
-    cut_off = False
-    for line in reversed(text.split("\n")):
-        pod = prefix[0] if (prefix := _POD_PREFIX.match(line)) else ""
-        if pod not in latest and (start := _RESULT_START.search(line)):
-            document = _object_at(line, start.start())
-            if document is None:
-                cut_off = True
-            elif "links" in document or document.keys() >= {"version", "status"}:
-                latest[pod] = document
-    return list(latest.values()), cut_off
-
-
-def _object_at(text: str, start: int) -> Document | None:
-    try:
-        found, _ = json.JSONDecoder().raw_decode(text, start)
+        found = json.loads(text)
     except (ValueError, RecursionError):
         return None
     return found if isinstance(found, dict) else None
 
 
-def _nothing_in(whole: Document | None, cut_off: bool) -> BadValueError:
-    hint = "give the file that --output wrote, or all of `kubectl logs POD`"
-    if whole and "counts" in whole:
-        return BadValueError("this is a termination message, which has only a summary", hint)
-    return BadValueError("the result in it is cut off" if cut_off else "it holds no scan result", hint)
+def _pieces(stream: io.TextIOWrapper) -> Iterator[tuple[int, str]]:
+    """Each line that may hold an object, with its number. The lines of an object that jq indented are one piece."""
+    indented, first, closing = io.StringIO(), 0, ""
+    for number, line in enumerate(iter(lambda: stream.readline(MAX_RESULT), ""), 1):
+        if number > MAX_LINES:
+            raise LimitError(f"it has over {MAX_LINES:,} lines", SPLIT_IT)
+        if indented.tell() + len(line) >= MAX_RESULT:
+            raise LimitError(f"what starts at line {first or number} is longer than any result", SPLIT_IT)
+        if first:
+            if line.startswith((closing, " ", "\t")):
+                indented.write(line)
+                if not line.startswith(closing):
+                    continue
+                line = ""
+            yield first, indented.getvalue()
+            indented, first = io.StringIO(), 0
+        if line.strip() == "{":
+            first, closing = number, line[: line.index("{")] + "}"
+            indented.write(line)
+        elif "{" in line:
+            yield number, line
+    if first:
+        yield first, indented.getvalue()

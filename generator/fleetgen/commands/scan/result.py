@@ -1,8 +1,9 @@
 """A scan's result as typed values, checked against the geometry that it claims."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 from fleetgen.errors import BadValueError
 from fleetgen.model.text import counted, listed, quoted
@@ -17,12 +18,21 @@ from fleetgen.runtime.linkscan.geometry import (
     link_name,
     links_of,
 )
-from fleetgen.runtime.linkscan.result import EXIT_STATUS, STATUSES, VERSION, Document, overall_status
+from fleetgen.runtime.linkscan.result import EXIT_STATUS, STATUSES, VERSION, Document, findings, overall_status, present
 from fleetgen.runtime.linkscan.search import Verdict
+from fleetgen.runtime.linkscan.suspects import suspects
 
 T = TypeVar("T")
 
+_ALWAYS = ("reasons", "warnings", "run_id", "backend", "hosts", "probes", "restarts", "median_bandwidth")
 _KINDS = {str: "text", int: "a whole number", float: "a number", list: "a list"}
+
+
+class Device(NamedTuple):
+    host: str
+    kind: str
+    uuid: str
+    pci: str
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,16 @@ class Result:
     probes: int = 0
     restarts: int = 0
     median_bandwidth: float | None = None
+    host: str = ""
+    started: str = ""
+    finished: str = ""
+    devices: dict[Chip, Device] = field(default_factory=dict)
+    source: str = field(default="", compare=False)
+    """The file that it was read from, or the pod in a log of many."""
+
+    @cached_property
+    def suspects(self) -> dict[Chip, int]:
+        return suspects(self.links)
 
     @property
     def exit_status(self) -> int:
@@ -57,11 +77,10 @@ class Result:
             "version": VERSION,
             "status": self.status,
             **({"topology": str(fabric)} if isinstance(fabric, Torus) else {"gpus": fabric.count}),
-            **{key: value for key, value in vars(self).items() if key not in ("fabric", "links")},
-            "links": [
-                {"a": a, "b": b, **{key: value for key, value in verdict._asdict().items() if value}}
-                for (a, b), verdict in self.links.items()
-            ],
+            **{key: getattr(self, key) for key in _ALWAYS},
+            **present(host=self.host, started=self.started, finished=self.finished),
+            **present(devices=[{"chip": chip, **present(**one._asdict())} for chip, one in self.devices.items()]),
+            **findings(self.links),
         }
 
 
@@ -74,7 +93,7 @@ def parse_result(document: Document) -> Result:
             "upgrade fleetgen" if version > VERSION else None,
         )
     stated = _choice(document, tuple(EXIT_STATUS))
-    found = _links(_field(document, "links", list, []))
+    found = _links(_objects(document, "links"))
     fabric = _fabric(document, found)
     links = dict.fromkeys(links_of(fabric), Verdict("untested", detail="not in the result"))
     if unknown_keys := found.keys() - links.keys():
@@ -98,14 +117,27 @@ def parse_result(document: Document) -> Result:
         probes=_field(document, "probes", int, 0),
         restarts=_field(document, "restarts", int, 0),
         median_bandwidth=_field(document, "median_bandwidth", float, 0.0) or None,
+        host=_field(document, "host", str, ""),
+        started=_field(document, "started", str, ""),
+        finished=_field(document, "finished", str, ""),
+        devices={
+            _chip(entry, "chip"): Device(*(_field(entry, key, str, "") for key in Device._fields))
+            for entry in _objects(document, "devices")
+        },
     )
 
 
-def _links(entries: list[Any]) -> dict[Link, Verdict]:
-    links: dict[Link, Verdict] = {}
+def _objects(document: Document, key: str) -> list[Document]:
+    entries = _field(document, key, list, [])
     for entry in entries:
         if not isinstance(entry, dict):
-            raise BadValueError(f"a link must be an object, not {quoted(entry)}")
+            raise BadValueError(f'each of the "{key}" must be an object, not {quoted(entry)}')
+    return entries
+
+
+def _links(entries: list[Document]) -> dict[Link, Verdict]:
+    links: dict[Link, Verdict] = {}
+    for entry in entries:
         link = link_between(_chip(entry, "a"), _chip(entry, "b"))
         if link in links:
             raise BadValueError(f"the link {link_name(link)} is listed twice")
@@ -113,6 +145,8 @@ def _links(entries: list[Any]) -> dict[Link, Verdict]:
             _choice(entry, STATUSES),
             bandwidth=_field(entry, "bandwidth", float, 0.0) or None,
             detail=_field(entry, "detail", str, "") or None,
+            link_class=_field(entry, "class", str, "") or None,
+            expected=_field(entry, "expected", float, 0.0) or None,
         )
     return links
 
@@ -136,7 +170,7 @@ def _fabric(document: Document, links: dict[Link, Verdict]) -> Fabric:
 def _chip(entry: Document, key: str) -> Chip:
     value = _field(entry, key, list, [])
     if not 1 <= len(value) <= 3 or not all(type(at) is int and 0 <= at < 10_000 for at in value):
-        raise BadValueError(f'"{key}" of a link must be coordinates such as [0, 1], not {quoted(value)}')
+        raise BadValueError(f'"{key}" must be coordinates such as [0, 1], not {quoted(value)}')
     return tuple(value)
 
 

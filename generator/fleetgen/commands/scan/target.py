@@ -19,6 +19,7 @@ class Target:
     instance_type: str
     fabric: Fabric
     hosts: int
+    link_classes: str | None = None
 
 
 def find_machine(name: str, directory: Path | None) -> Machine:
@@ -49,4 +50,4 @@ def find_target(instance_type: str, topology: str | None, directory: Path | None
             f"{instance_type} has {machine.accelerators or 'no'} accelerators",
             f"a scan needs a TPU type, or a machine with up to {MAX_GPUS} GPUs",
         )
-    return Target(instance_type, AllPairs(machine.accelerators), hosts=1)
+    return Target(instance_type, AllPairs(machine.accelerators), hosts=1, link_classes=machine.link_classes)

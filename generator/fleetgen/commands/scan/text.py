@@ -1,15 +1,19 @@
-"""A result in words, for the terminal and for the map's caption."""
+"""Results in words, for the terminal and for the map's caption."""
+
+from collections import Counter
+from collections.abc import Sequence
 
 from rich.text import Text
 
 from fleetgen.commands.common.terminal import console, table
 from fleetgen.commands.scan.result import Result
-from fleetgen.model.text import counted, printable
-from fleetgen.runtime.linkscan.geometry import Torus, link_name
-from fleetgen.runtime.linkscan.result import STATUSES
+from fleetgen.model.text import counted, listed, printable
+from fleetgen.runtime.linkscan.geometry import Chip, Torus, chip_name, link_name
+from fleetgen.runtime.linkscan.result import EXIT_STATUS, STATUSES
 from fleetgen.runtime.linkscan.search import Verdict
 
 MAX_UNTESTED_ROWS = 20
+MAX_SUSPECTS = 16
 
 _STYLES = {"ok": "green", "failed": "red", "incomplete": "yellow"}
 _STYLES |= {"hang": "red", "corrupt": "magenta", "slow": "yellow", "untested": "dim"}
@@ -25,10 +29,24 @@ def subject(result: Result) -> str:
     return f"{result.fabric} slice" if isinstance(result.fabric, Torus) else str(result.fabric)
 
 
-def tally(result: Result) -> str:
+def origin(result: Result) -> str:
+    """Where, on what and when, as far as the result says."""
+    kinds = listed(dict.fromkeys(device.kind for device in result.devices.values() if device.kind), limit=3)
+    return printable(", ".join(filter(None, [result.host, "" if result.backend == "cpu" else kinds, result.started])))
+
+
+def label(result: Result) -> str:
+    """What tells it from other scans."""
+    return printable(result.host or result.source + (f" (run {result.run_id})" if result.run_id else ""))
+
+
+def _statuses(result: Result) -> str:
     counts = result.counts()
-    parts = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
-    return f"{counted(len(result.links), 'link')}: {parts}" if parts else "no links to test"
+    return ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
+
+
+def tally(result: Result) -> str:
+    return f"{counted(len(result.links), 'link')}: {_statuses(result)}" if result.links else "no links to test"
 
 
 def effort(result: Result) -> str:
@@ -43,24 +61,76 @@ def effort(result: Result) -> str:
 def explanation(result: Result, verdict: Verdict) -> str:
     if verdict.detail:
         return printable(verdict.detail)
-    if verdict.bandwidth and result.median_bandwidth:
-        share = f"{verdict.bandwidth / result.median_bandwidth:.0%} of the median"
-        return share if result.backend == "cpu" else f"{verdict.bandwidth:.4g} GB/s, {share}"
+    if verdict.bandwidth and (expected := verdict.expected or result.median_bandwidth):
+        is_timed, standard = result.backend != "cpu", "the median"
+        if verdict.expected and verdict.link_class:
+            figure = f"the {expected:.4g} GB/s" if is_timed else "what is"
+            standard = f"{figure} expected of {printable(verdict.link_class)}"
+        share = f"{verdict.bandwidth / expected:.0%} of {standard}"
+        return f"{verdict.bandwidth:.4g} GB/s, {share}" if is_timed else share
     return _MEANINGS.get(verdict.status, "")
 
 
+def _chip(result: Result, chip: Chip) -> str:
+    return f"{'chip' if isinstance(result.fabric, Torus) else 'GPU'} {chip_name(chip)}"
+
+
+def _suspicion(result: Result, chip: Chip) -> str:
+    name, bad = _chip(result, chip), result.suspects[chip]
+    if (device := result.devices.get(chip)) and (ids := [one for one in (device.host, device.pci, device.uuid) if one]):
+        name += f" ({printable(', '.join(ids))})"
+    total = sum(chip in link for link in result.links)
+    return f"suspect: {name}, since {'all' if bad == total else f'{bad} of'} its {total} links are bad"
+
+
 def remarks(result: Result) -> list[str]:
+    hidden = len(result.suspects) - MAX_SUSPECTS
     return [
+        *(_suspicion(result, chip) for chip in list(result.suspects)[:MAX_SUSPECTS]),
+        *([f"and {hidden:,} more suspects"] if hidden > 0 else []),
         *(f"incomplete: {printable(reason)}" for reason in result.reasons),
         *(f"warning: {printable(warning)}" for warning in result.warnings),
     ]
+
+
+def census(results: Sequence[Result]) -> str:
+    counts = Counter(result.status for result in results)
+    return f"{len(results):,} scans: " + ", ".join(f"{counts[one]:,} {one}" for one in EXIT_STATUS if counts[one])
+
+
+def print_reports(results: Sequence[Result]) -> None:
+    """A line for each scan, and then all about those that have more to say."""
+    out = console()
+    rows = [_row(result) for result in results]
+    columns = [column for column in rows[0] if any(row[column] for row in rows)]
+    listing = table(*columns)
+    for row in rows:
+        listing.add_row(*(Text(row[one], _STYLES[row[one]] if one == "status" else "") for one in columns))
+    out.print(census(results), "", listing, sep="\n")
+    for result in results:
+        if result.status != "ok" or result.warnings:
+            out.print("", Text(f"--- {label(result)}", "bold"), sep="\n")
+            print_report(result)
+
+
+def _row(result: Result) -> dict[str, str]:
+    is_timed = result.median_bandwidth and result.backend != "cpu"
+    return {
+        "host": label(result),
+        "status": result.status,
+        "started": printable(result.started),
+        "scanned": subject(result) + (", rehearsed" if result.backend == "cpu" else ""),
+        "links": _statuses(result),
+        "median": f"{result.median_bandwidth:.4g} GB/s" if is_timed else "",
+        "suspect": listed((_chip(result, chip) for chip in result.suspects), limit=3),
+    }
 
 
 def print_report(result: Result) -> None:
     out = console()
     verdict = (result.status, f"bold {_STYLES[result.status]}")
     out.print(Text.assemble(verdict, f": {subject(result)}, {tally(result)}"))
-    out.print(effort(result))
+    out.print(*filter(None, [origin(result), effort(result)]), sep="\n")
     troubles = result.troubles()
     hidden = max(result.counts()["untested"] - MAX_UNTESTED_ROWS, 0)
     if troubles:

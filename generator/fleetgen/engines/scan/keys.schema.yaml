@@ -37,5 +37,5 @@ linkScan:
       type: number
       minimum: 0
       maximum: 1
-      description: A link is slow under this fraction of the median link's bandwidth.
+      description: A link is slow under this fraction of what its class reaches. By default 0.7 for GPUs, and 0.5 for TPUs.
     min_bandwidth: {type: number, minimum: 0, maximum: 1000000, description: A link is also slow under this many GB/s.}

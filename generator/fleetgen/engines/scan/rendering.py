@@ -34,6 +34,8 @@ def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
 
 def _command(runner: Runner, scan: ScanSettings) -> list[str]:
     flags: dict[str, object] = {"backend": "gpu", "gpus": scan.machine.accelerators}
+    if scan.machine.link_classes:
+        flags["link_classes"] = scan.machine.link_classes
     if runner.slice:
         flags = {"backend": "tpu", "topology": runner.slice.topology}
     if scan.hosts > 1:  # the pods of an Indexed Job are <job>-<index>, and a CronJob's jobs get their names late

@@ -11,6 +11,8 @@ from fleetgen.model.quantity import parse_quantity
 from fleetgen.model.resources import Resources
 from fleetgen.model.text import listed
 from fleetgen.project.load.inputs import Inputs
+from fleetgen.runtime.linkscan.classes import parse_classes
+from fleetgen.runtime.linkscan.geometry import MAX_GPUS
 from fleetgen.schemas.scope import Scope
 
 
@@ -60,6 +62,8 @@ def _machine(name: str, node: YamlNode) -> Machine:
     if machine.vcpu % machine.threads_per_core:
         message = f"{machine.vcpu} vCPUs are no whole number of cores with {machine.threads_per_core} threads"
         raise FindingError("invalid-value", message, node.at("threads_per_core"), "correct one of the two")
+    if node.child("links"):
+        machine = replace(machine, link_classes=_link_classes(machine, node))
     unchanged = (machine.vcpu, machine.accelerators) == (base.vcpu, base.accelerators)
     return replace(machine, numa=_numa(machine, node) if node.child("numa") else base.numa if unchanged else ())
 
@@ -79,6 +83,20 @@ def _check_resources(machine: Machine, node: YamlNode) -> None:
     if machine.huge_pages >= machine.memory:
         message, hint = "the huge pages take all of the machine's memory", "they are part of memory: set aside less"
         raise FindingError("invalid-value", message, node.at("resources"), hint)
+
+
+def _link_classes(machine: Machine, node: YamlNode) -> str:
+    rows = [item.value for item in node.items("links")] or [node.get("links")]
+    text = "/".join(" ".join(row.upper().split()) for row in rows)
+    if machine.tpu or not 2 <= machine.accelerators <= MAX_GPUS:
+        message, hint = f"links is for a machine with 2 to {MAX_GPUS} GPUs", "remove it, or correct accelerators.count"
+        raise FindingError("invalid-value", message, node.at("links"), hint)
+    try:
+        parse_classes(text, machine.accelerators)
+    except ValueError as error:
+        hint = f"copy links from: nvidia-smi topo -m | fleetgen machine {machine.name} --from-topo -"
+        raise FindingError("invalid-value", f"links is not a table of GPUs: {error}", node.at("links"), hint) from None
+    return text
 
 
 def _numa(machine: Machine, node: YamlNode) -> tuple[NumaNode, ...]:

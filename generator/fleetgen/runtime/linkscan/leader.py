@@ -5,7 +5,8 @@ Hosts that kept their own time would run ahead of a hung peer, block on a later 
 
 from .crew import Crew, IncompleteError, WorkerError, listener
 from .geometry import Batch, Chip, chip_name, link_name
-from .result import Document, describe, log, log_result, save
+from .nvidia import survey
+from .result import CHECKPOINT, Circumstances, Document, describe, log, log_result, now, save
 from .search import Search
 from .settings import Settings
 from .supervisor import STOP_DEADLINE
@@ -17,19 +18,24 @@ class Leader:
     def __init__(self, settings: Settings, crew: Crew) -> None:
         self._settings = settings
         self._crew = crew
-        self._search = Search(settings.fabric, settings.slow_fraction, settings.min_bandwidth)
+        self._classes = settings.classes
+        self._search = self._new_search()
+        self._known = Circumstances(settings.host, started=now())
+        self._ids: dict[Chip, dict[str, str]] = {}
         self._missing: set[Chip] = set()
         self._running: Batch | None = None
         self._restarts = 0
         self._false_starts = 0
 
-    def result(self, *reasons: str) -> Document:
-        if self._missing:
-            reasons += (f"JAX does not see these chips: {_chips(self._missing)}",)
-        return describe(self._settings, self._search, self._restarts, reasons)
+    def finish(self, *reasons: str) -> Document:
+        self._known.finished = now()
+        return self._result(*reasons)
 
     async def scan(self) -> None:
         self._checkpoint()  # an earlier run's file must not pass for this one's
+        if self._settings.backend == "gpu":
+            self._classes, self._ids, self._known.warnings = await survey(self._settings.gpus or 0, self._classes)
+            self._search = self._new_search()
         await self._crew.assemble()
         while True:
             try:
@@ -46,6 +52,10 @@ class Leader:
                 self._restarts += 1
                 log(f"restart {self._restarts} of at most {self._settings.max_restarts}")
 
+    def _new_search(self) -> Search:
+        given = self._settings
+        return Search(given.fabric, given.slow_fraction, given.min_bandwidth, self._classes, given.least_expected)
+
     async def _start_workers(self) -> None:
         settings = self._settings
         log(f"starting JAX on {settings.backend}")
@@ -60,7 +70,13 @@ class Leader:
             if seen - expected:
                 raise IncompleteError(f"this is not {settings.fabric}: JAX sees {_chips(seen - expected)}")
             self._missing |= expected - seen
+        if self._missing and not self._search.probes and len(set(self._classes.values())) > 1:
+            # The GPUs after a missing one have moved up, so the table no longer tells which pairs are alike.
+            self._search = Search(settings.fabric, 0, settings.min_bandwidth)
         self._search.leave_out(self._missing)
+        devices = sorted((one for answer in answers for one in answer["devices"]), key=lambda one: one["chip"])
+        ids = {} if self._missing else self._ids
+        self._known.devices = [one | ids.get(tuple(one["chip"]), {}) for one in devices]
 
     async def _probe(self, batch: Batch) -> None:
         await self._crew.ask("compile", self._settings.compile_deadline, batch=batch)
@@ -89,8 +105,13 @@ class Leader:
         if self._false_starts == MAX_FALSE_STARTS:
             raise IncompleteError(f"{MAX_FALSE_STARTS} starts in a row came to nothing: {failure}")
 
+    def _result(self, *reasons: str) -> Document:
+        if self._missing:
+            reasons += (f"JAX does not see these chips: {_chips(self._missing)}",)
+        return describe(self._settings, self._search, self._restarts, reasons, self._known)
+
     def _checkpoint(self) -> Document:
-        result = self.result("the scan had not finished")
+        result = self._result(CHECKPOINT)
         save(result, self._settings)
         return result
 

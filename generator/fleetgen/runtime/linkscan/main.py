@@ -16,7 +16,7 @@ from .settings import Settings, flag
 from .supervisor import Supervisor
 
 _FLAGS = {
-    str: "backend topology leader run_id output termination_log",
+    str: "backend topology link_classes host_name leader run_id output termination_log",
     int: "gpus hosts host_index port max_restarts payload_mib",
     float: "startup_deadline compile_deadline run_deadline slow_fraction min_bandwidth",
 }
@@ -31,6 +31,7 @@ def parse(arguments: Sequence[str] | None, environment: Mapping[str, str]) -> Se
     parser.set_defaults(
         host_index=environment.get("JOB_COMPLETION_INDEX") or environment.get("TPU_WORKER_ID") or None,
         run_id=environment.get("FLEETGEN_SCAN_RUN", ""),
+        host_name=environment.get("FLEETGEN_SCAN_HOST", ""),
     )
     given = vars(parser.parse_args(arguments))
     if given["hosts"] > 1 and (given["host_index"] is None or not given["run_id"]):
@@ -70,7 +71,7 @@ async def _lead(settings: Settings) -> Document:
     crew.enlist(0, await Channel.over(ours))
     leader = Leader(settings, crew)
     reasons = await _attempt(leader.scan())
-    result = leader.result(*reasons)
+    result = leader.finish(*reasons)
     await crew.dismiss(result)
     await asyncio.gather(serving, return_exceptions=True)
     return result

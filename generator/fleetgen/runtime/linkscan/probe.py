@@ -14,12 +14,10 @@ import jax.numpy as jnp
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from .geometry import Batch, Chip, devices_by_chip
-from .settings import Settings
+from .settings import REHEARSAL_SECONDS, Settings
 
 AXIS = "chips"
 REPEATS = 4  # the fastest counts: the first also waits for the last host to begin
-# CPU devices have no links, and their timings are the scheduler's noise. Anything quicker counts as this.
-REHEARSAL_SECONDS = 0.1
 
 
 def connect(settings: Settings, port: int) -> dict[Chip, Any]:
@@ -49,6 +47,8 @@ def connect(settings: Settings, port: int) -> dict[Chip, Any]:
 class Probe:
     def __init__(self, devices: dict[Chip, Any], settings: Settings) -> None:
         self.chips = list(devices)
+        local = set(jax.local_devices(backend=settings.backend))
+        self.local_kinds = {chip: str(one.device_kind) for chip, one in devices.items() if one in local}
         self._rank = {chip: rank for rank, chip in enumerate(devices)}
         self._mesh = Mesh(list(devices.values()), (AXIS,))
         self._sharding = NamedSharding(self._mesh, PartitionSpec(AXIS))

@@ -3,22 +3,40 @@
 import contextlib
 import json
 import os
+import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .geometry import link_name
-from .search import Search
+from .geometry import Link, link_name
+from .search import BAD, Search, Verdict
 from .settings import Settings
+from .suspects import suspects
 
 VERSION = 1
-BAD = ("hang", "corrupt", "slow")
 STATUSES = ("ok", *BAD, "untested")
 EXIT_STATUS = {"ok": 0, "failed": 1, "incomplete": 3}
 LOG_PREFIX = "linkscan: "
+CHECKPOINT = "the scan had not finished"  # the reason in a result that a later one replaces
 
 Document = dict[str, Any]
+
+
+@dataclass
+class Circumstances:
+    """Where, when and on what a scan ran."""
+
+    host: str | None = None
+    started: str | None = None
+    finished: str | None = None
+    devices: list[Document] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def overall_status(statuses: Iterable[str], cut_short: bool) -> str:
@@ -28,28 +46,42 @@ def overall_status(statuses: Iterable[str], cut_short: bool) -> str:
     return "failed" if found.intersection(BAD) else "ok"
 
 
-def describe(settings: Settings, search: Search, restarts: int, reasons: Sequence[str]) -> Document:
+def describe(
+    settings: Settings, search: Search, restarts: int, reasons: Sequence[str], known: Circumstances | None = None
+) -> Document:
     """`reasons` say why the scan is not complete."""
-    verdicts = search.verdicts()
+    verdicts, known = search.verdicts(), known or Circumstances()
     return {
         "version": VERSION,
         "status": overall_status((verdict.status for verdict in verdicts.values()), bool(reasons)),
         "reasons": list(reasons),
-        "warnings": search.unexplained(),
+        "warnings": [*known.warnings, *search.unexplained()],
         "run_id": settings.run_id,
+        **present(host=known.host, started=known.started, finished=known.finished),
         "backend": settings.backend,
         **({"gpus": settings.gpus} if settings.gpus else {"topology": str(settings.fabric)}),
         "hosts": settings.hosts,
         "probes": search.probes,
         "restarts": restarts,
         "median_bandwidth": _rounded(search.median_bandwidth()),
+        **present(devices=known.devices),
+        **findings({link: _rounded_verdict(verdict) for link, verdict in verdicts.items()}),
+    }
+
+
+def findings(verdicts: Mapping[Link, Verdict]) -> Document:
+    return {
+        "suspects": [{"chip": chip, "bad_links": count} for chip, count in suspects(verdicts).items()],
         "links": [
-            {"a": a, "b": b, "status": status}
-            | ({"bandwidth": _rounded(bandwidth)} if bandwidth else {})
-            | ({"detail": detail} if detail else {})
-            for (a, b), (status, bandwidth, detail) in verdicts.items()
+            {"a": a, "b": b, "status": one.status}
+            | present(bandwidth=one.bandwidth, detail=one.detail, expected=one.expected, **{"class": one.link_class})
+            for (a, b), one in verdicts.items()
         ],
     }
+
+
+def present(**values: object) -> Document:
+    return {key: value for key, value in values.items() if value}
 
 
 def cut_short(result: Document, reason: str) -> Document:
@@ -84,10 +116,15 @@ def _summary(result: Document) -> Document:
     return {
         "status": result["status"],
         "reasons": [reason.encode("ascii", "replace")[:300].decode() for reason in result["reasons"][:2]],
+        **present(host=result.get("host"), suspects=result["suspects"][:8]),
         "restarts": result["restarts"],
         "counts": Counter(link["status"] for link in result["links"]),
         "bad": {link_name((link["a"], link["b"])): link["status"] for link in bad[:50]},
     }
+
+
+def _rounded_verdict(verdict: Verdict) -> Verdict:
+    return verdict._replace(bandwidth=_rounded(verdict.bandwidth), expected=_rounded(verdict.expected))
 
 
 def _rounded(bandwidth: float | None) -> float | None:

@@ -2,11 +2,15 @@
 
 import statistics
 from collections import Counter, deque
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from .geometry import Batch, Chip, Fabric, Link, link_name, links_of
+from .classes import Classes, nvlinks
+from .geometry import Batch, Chip, Fabric, Link, Torus, link_name, links_of
 
+BAD = ("hang", "corrupt", "slow")
+TPU_SLOW_FRACTION = 0.5
+GPU_SLOW_FRACTION = 0.7  # a GPU loses its NVLinks a few at a time, and keeps the rest of its bandwidth
 ATTEMPTS = 2  # a link is blamed only when it fails alone, and again on a retry
 MAX_YARDSTICKS = 5
 # A probe that passes costs a compile, and one that hangs costs a restart: hundreds of times more.
@@ -18,6 +22,15 @@ class Verdict(NamedTuple):
     status: str  # ok, hang, corrupt, slow or untested
     bandwidth: float | None = None  # GB/s each way; a lower bound, unless the link was timed alone
     detail: str | None = None
+    link_class: str | None = None
+    expected: float | None = None  # GB/s: what a link of its class was held against
+
+
+class Standard(NamedTuple):
+    """The GB/s that the links of one class are held against."""
+
+    alone: float
+    together: float  # the fastest probe, not the median, which slow batches may be dragging down
 
 
 class Timing(NamedTuple):
@@ -34,13 +47,18 @@ _BLAME = {
 }
 
 
-def opening_batches(fabric: Fabric) -> list[Batch]:
-    """All the probes that a healthy fabric needs.
+def opening_batches(fabric: Fabric, classes: Classes | None = None) -> list[Batch]:
+    """All the probes that a healthy fabric needs. A round is as slow as its slowest link, so none mixes classes."""
+    rounds: dict[str | None, dict[int, list[Link]]] = {}
+    for index, batch in enumerate(fabric.rounds()):
+        for link in batch:
+            rounds.setdefault(classes.get(link) if classes else None, {}).setdefault(index, []).append(link)
+    return [batch for alike in rounds.values() for batch in _with_yardsticks(list(map(tuple, alike.values())))]
 
-    A round is as slow as its slowest link, and one bad chip has a link in every round. So a few links,
-    far apart, are taken out and timed alone, as yardsticks.
-    """
-    rounds, yardsticks = fabric.rounds(), []
+
+def _with_yardsticks(rounds: list[Batch]) -> list[Batch]:
+    """One bad chip has a link in every round. So a few links, far apart, are taken out and timed alone."""
+    yardsticks = []
     for index, batch in enumerate(rounds[:MAX_YARDSTICKS]):
         chosen = batch[index * len(batch) // min(len(rounds), MAX_YARDSTICKS)]
         yardsticks.append((chosen,))
@@ -53,12 +71,23 @@ def _cut(batch: Batch, parts: int) -> list[Batch]:
 
 
 class Search:
-    def __init__(self, fabric: Fabric, slow_fraction: float, min_bandwidth: float | None = None) -> None:
+    def __init__(
+        self,
+        fabric: Fabric,
+        slow_fraction: float | None = None,
+        min_bandwidth: float | None = None,
+        classes: Classes | None = None,
+        least_expected: Callable[[str], float] = lambda link_class: 0.0,
+    ) -> None:
+        """`least_expected` is for a class with no healthy link to compare with."""
+        default = TPU_SLOW_FRACTION if isinstance(fabric, Torus) else GPU_SLOW_FRACTION
         self.probes = 0
         self._links = links_of(fabric)
-        self._slow_fraction = slow_fraction
+        self._slow_fraction = default if slow_fraction is None else slow_fraction
         self._floor = min_bandwidth or 0.0
-        self._queue = deque(opening_batches(fabric))
+        self._classes = classes or {}
+        self._least_expected = least_expected
+        self._queue = deque(opening_batches(fabric, classes))
         self._timings: dict[Link, Timing] = {}
         self._failed_alone: Counter[Link] = Counter()
         self._blamed: dict[Link, Verdict] = {}
@@ -100,11 +129,11 @@ class Search:
         self._queue = deque(batch for batch in kept if batch)
 
     def median_bandwidth(self) -> float | None:
-        return statistics.median(self._bandwidths()) if self._timings else None
+        return statistics.median_high(one.bandwidth for one in self._timings.values()) if self._timings else None
 
     def verdicts(self) -> dict[Link, Verdict]:
         """What is proved so far, for every link."""
-        limit, doubtful = self._limit(self.median_bandwidth()), set(self._doubtful())
+        standards, doubtful = self._standards(), set(self._doubtful())
         verdicts = dict.fromkeys(self._links, Verdict("untested"))
         for kind, batch in self._failures:
             verdicts |= dict.fromkeys(batch, Verdict("untested", detail=f"in a probe that failed: {kind}"))
@@ -112,8 +141,11 @@ class Search:
             if link in doubtful:
                 verdicts[link] = Verdict("untested", detail="in a probe that was slow")
             else:
-                verdicts[link] = Verdict("slow" if bandwidth < limit else "ok", bandwidth)
-        return verdicts | self._blamed
+                expected = standards[self._classes.get(link)].alone
+                status = "slow" if bandwidth < self._limit(expected) else "ok"
+                verdicts[link] = Verdict(status, bandwidth, expected=expected if self._classes else None)
+        verdicts |= self._blamed
+        return verdicts | {link: verdicts[link]._replace(link_class=name) for link, name in self._classes.items()}
 
     def unexplained(self) -> list[str]:
         """Failures whose links all passed afterwards: the mark of a fault that comes and goes."""
@@ -142,20 +174,25 @@ class Search:
             self._blamed[batch[0]] = _BLAME[kind]
 
     def _doubtful(self) -> list[Link]:
-        """Links that carried their data, and need a closer look at their speed.
+        """Links that carried their data, and need a closer look at their speed."""
+        standards, doubtful = self._standards(), []
+        for link, (bandwidth, _, alone) in self._timings.items():
+            standard = standards[self._classes.get(link)]
+            if alone < ATTEMPTS and bandwidth < self._limit(standard.alone if alone else standard.together):
+                doubtful.append(link)
+        return doubtful
 
-        Batches are held against the fastest probe, not the median, which they may be dragging down.
-        """
-        batch_limit = self._limit(max(self._bandwidths(), default=None))
-        link_limit = self._limit(self.median_bandwidth())
-        return [
-            link
-            for link, (bandwidth, _, alone) in self._timings.items()
-            if alone < ATTEMPTS and bandwidth < (link_limit if alone else batch_limit)
-        ]
+    def _standards(self) -> dict[str | None, Standard]:
+        bandwidths: dict[str | None, list[float]] = {}
+        for link, timing in self._timings.items():
+            bandwidths.setdefault(self._classes.get(link), []).append(timing.bandwidth)
+        standards = {}
+        for name, found in bandwidths.items():
+            least = self._least_expected(name) if name else 0.0
+            # NVLinks of one width are alike, so one healthy pair sets the standard. Paths over PCIe vary more.
+            usual = max(found) if nvlinks(name) else statistics.median_high(found)
+            standards[name] = Standard(max(usual, least), max(*found, least))
+        return standards
 
-    def _bandwidths(self) -> Iterable[float]:
-        return (timing.bandwidth for timing in self._timings.values())
-
-    def _limit(self, reference: float | None) -> float:
-        return max(self._slow_fraction * (reference or 0.0), self._floor)
+    def _limit(self, expected: float) -> float:
+        return max(self._slow_fraction * expected, self._floor)

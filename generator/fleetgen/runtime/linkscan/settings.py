@@ -1,12 +1,18 @@
 """What one scan is asked to do. Each field is a flag of the same name."""
 
 import re
+import socket
 from dataclasses import dataclass
 
+from .classes import Classes, nvlinks, parse_classes
 from .geometry import MAX_GPUS, AllPairs, Fabric, Link, Torus, link_between, links_of
 
 BACKENDS = ("tpu", "gpu", "cpu")
 FAULTS = ("hang", "corrupt", "slow", "crash")
+# CPU devices have no links, and their timings are the scheduler's noise. Anything quicker counts as this.
+REHEARSAL_SECONDS = 0.1
+LEAST_NVLINK_BANDWIDTH = 10e9  # bytes a second each way: well under the nominal figure of every generation
+LAUNCH_SECONDS = 0.001
 
 _CHIP = "([0-9]{1,5}(?:,[0-9]{1,5})*)"
 _RANGES = {
@@ -31,7 +37,9 @@ class Settings:
     backend: str = "tpu"
     topology: str | None = None
     gpus: int | None = None
+    link_classes: str | None = None
     hosts: int = 1
+    host_name: str = ""
     host_index: int = 0
     leader: str = "127.0.0.1"
     port: int = 7470  # 0: the leader takes a free one and logs it
@@ -43,13 +51,21 @@ class Settings:
     run_deadline: float = 60  # the data takes milliseconds, but NCCL connects a pair on first use
     max_restarts: int = 50
     payload_mib: int = 256  # large enough that the transfer, not the launch, is what is timed
-    slow_fraction: float = 0.5
+    slow_fraction: float | None = None  # by default, the fabric's
     min_bandwidth: float | None = None  # GB/s
     inject: tuple[str, ...] = ()
 
     @property
     def fabric(self) -> Fabric:
         return AllPairs(self.gpus or 0) if self.topology is None else Torus.parse(self.topology)
+
+    @property
+    def classes(self) -> Classes:
+        return parse_classes(self.link_classes, self.gpus or 0)
+
+    @property
+    def host(self) -> str:
+        return self.host_name or socket.gethostname()
 
     @property
     def payload_bytes(self) -> int:
@@ -69,6 +85,14 @@ class Settings:
     def identity(self) -> str:
         """What the supervisors of one scan have in common."""
         return f"{self.run_id} {self.backend} {self.fabric} {self.hosts} {self.payload_bytes}"
+
+    def least_expected(self, link_class: str) -> float:
+        """The GB/s that a healthy link of this class reaches on any machine."""
+        if self.backend == "cpu":
+            return self.payload_bytes / REHEARSAL_SECONDS / 1e9
+        if not (width := nvlinks(link_class)):
+            return 0.0
+        return self.payload_bytes / (LAUNCH_SECONDS + self.payload_bytes / width / LEAST_NVLINK_BANDWIDTH) / 1e9
 
     def faults(self) -> dict[Link, str]:
         links = set(links_of(self.fabric))
@@ -93,6 +117,10 @@ class Settings:
         if self.backend not in BACKENDS:
             raise ValueError(f"--backend must be one of {', '.join(BACKENDS)}")
         self._check_layout()
+        try:
+            _ = self.classes
+        except ValueError as error:
+            raise ValueError(f"--link-classes: {error}") from None
         if self.faults() and self.backend != "cpu":
             raise ValueError("--inject is for rehearsals, with --backend cpu")
 
@@ -101,6 +129,8 @@ class Settings:
             raise ValueError("give either --topology or --gpus")
         if self.gpus is not None and not 1 <= self.gpus <= MAX_GPUS:
             raise ValueError(f"--gpus must be from 1 to {MAX_GPUS}")
+        if self.link_classes and self.gpus is None:
+            raise ValueError("--link-classes is for GPUs")
         if self.backend == ("gpu" if self.gpus is None else "tpu"):
             raise ValueError(f"--backend {self.backend} cannot scan {self.fabric}")
         if len(self.fabric.chips()) % self.hosts:

@@ -32,7 +32,8 @@ def main() -> None:
         from .probe import Probe, connect
 
         probe = Probe(connect(settings, requests.get()["port"]), settings)
-        answer(chips=probe.chips)
+        devices = [{"chip": chip, "host": settings.host, "kind": kind} for chip, kind in probe.local_kinds.items()]
+        answer(chips=probe.chips, devices=devices)
         while True:
             request = requests.get()
             if request["action"] == "compile":
@@ -50,6 +51,7 @@ def main() -> None:
 def _choose_platform(backend: str) -> None:
     if backend == "gpu":  # naming the platform would demand both CUDA and ROCm
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # as nvidia-smi numbers them
     else:
         os.environ["JAX_PLATFORMS"] = backend
 
