@@ -81,7 +81,7 @@ def test_invalid_yaml_is_a_finding_only_if_it_was_named_or_looks_like_ours():
     broken = {"ours.yaml": f"{VALUES}a: [", "named.yaml": "a: [", "other.yaml": "# githubConfigUrl\na: ["}
     files = read(broken | {"t.yaml": f"{VALUES}{{{{- if .a }}}}\nb: 1\n"}, ".", "named.yaml")
     assert [one.origin.file for one in files.findings] == ["named.yaml", "ours.yaml"]
-    assert files.skipped == {"t.yaml": "a template"}
+    assert list(files.skipped) == ["t.yaml"]
 
 
 def test_placeholders_are_told_from_shell_variables_and_filled_in():

@@ -14,6 +14,7 @@ from fleetgen.model.finding import FindingError
 
 # The module of each name has `command`: a function, or a Typer for a group. Those that edit share one module.
 PANELS = {
+    "Adopt": ["lint"],
     "Build": ["init", "validate", "generate"],
     "Inspect": ["show", "explain", "diff", "capacity"],
     "Edit": ["set", "unset", "rename-cluster", "pause", "resume"],

@@ -184,7 +184,7 @@ class Reader:
             entries[key.value] = node
 
     def _repeat(self, key: YamlNode, first: YamlNode) -> None:
-        hint = "keep one of them; several defs in a file need --- between them"
+        hint = "keep one of them; several documents in a file need --- between them"
         earlier = (Related(first.key or first.at(), "first set here"),)
         self._report(Finding("duplicate-key", f"{quoted(key.value)} is set twice", key.at(), hint, related=earlier))
 

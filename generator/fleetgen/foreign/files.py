@@ -1,5 +1,6 @@
 """What was read of other tools' files."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -19,7 +20,13 @@ from fleetgen.project.folder import FileTexts, decode, read_limited
 MOST_IN_ALL = 2 * MAX_SIZE
 MOST_IN_SMALL_FILES = 12 * MIB
 """These are read with all their positions, which takes far more time and memory than a large dump does."""
+TEMPLATES = "Templates, which are no YAML until they are rendered"
 _TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
+_SECRET = re.compile(
+    r"github_token|github_app_private_key|PRIVATE KEY|^\s*stringData:|^\s*[\w+/]{60,}=*\s*$|githubConfigSecret.?: *\{"
+)
+_LONGEST_KEY = 100
+"""In lines."""
 
 
 class ForeignFiles(FileTexts):
@@ -36,7 +43,7 @@ class ForeignFiles(FileTexts):
         """Those that no variable fills in."""
         self.findings: list[Finding] = []
         self.skipped: dict[str, str] = {}
-        """Files that look like ours and cannot be judged, each with what it is, such as "a template"."""
+        """Files that look like ours and cannot be judged, each under a heading that says why."""
         self.named: set[str] = set()
         """Those that stood on the command line."""
         self.kustomized: set[str] = set()
@@ -54,7 +61,7 @@ class ForeignFiles(FileTexts):
             try:
                 self._documents[name] = self._parsed(name)
             except FindingError as error:
-                self._refuse(name, error.finding, is_required=is_required)
+                self.refuse(error.finding, is_required=is_required)
         return self._documents[name]
 
     def keep(self, name: str, documents: Iterable[Document]) -> None:
@@ -91,6 +98,31 @@ class ForeignFiles(FileTexts):
             return None
         return documents[0].root if documents else Document({}, Origin(name)).root
 
+    def line(self, origin: Origin) -> str | None:
+        """None of a line that may hold a credential, which includes any of a block under the name of one."""
+        line = super().line(origin)
+        lines = self._lines.get(origin.file, [])[max(0, origin.line - _LONGEST_KEY) : origin.line]
+        margin = math.inf
+        for above in (one for one in reversed(lines or [line or ""]) if one.strip()):
+            if (indent := len(above) - len(above.lstrip())) < margin or (indent == margin and "BEGIN" in above):
+                margin = indent
+                if _SECRET.search(above):
+                    return None
+        return line
+
+    def refuse(self, finding: Finding, *, is_required: bool = True) -> None:
+        """For a fault that keeps a file, or YAML inside one, from being read."""
+        name = finding.origin.file
+        is_a_template = finding.rule == "yaml-syntax" and _TEMPLATING.search(self._texts.get(name, ""))
+        if not is_required:
+            return
+        if is_a_template and name not in self.named:
+            self.skipped[name] = TEMPLATES
+        elif is_a_template:
+            self.findings.append(replace(finding, hint="this is a template: render it, and name the result"))
+        elif not any(one.rule == "input-limit" and one.message == finding.message for one in self.findings):
+            self.findings.append(finding)
+
     def _first_of(self, folders: Iterable[Path], reference: Fragment, path: str) -> str | None:
         """A file must not be able to have any other on the machine printed in a finding."""
         holder = reference.document.fallback.file
@@ -113,7 +145,7 @@ class ForeignFiles(FileTexts):
             for document in documents:
                 document.data = placeholders.with_braces_shown(document.data)
         if any(document.root["sops"]["mac"] for document in documents):
-            self.skipped[name] = "encrypted"
+            self.skipped[name] = "Encrypted files"
             return []
         for document in documents:
             if not is_object(document) and document.tree.value and len(text) <= MIB:
@@ -133,17 +165,6 @@ class ForeignFiles(FileTexts):
                 message = f"the{which} files that matter have more than {most // MIB} MiB together"
                 raise FindingError("input-limit", message, Origin(name), "name the files of one cluster at a time")
         return data
-
-    def _refuse(self, name: str, finding: Finding, *, is_required: bool) -> None:
-        is_a_template = finding.rule == "yaml-syntax" and _TEMPLATING.search(self._texts.get(name, ""))
-        if not is_required:
-            return
-        if is_a_template and name not in self.named:
-            self.skipped[name] = "a template"
-        elif is_a_template:
-            self.findings.append(replace(finding, hint="this is a template: render it, and name the result"))
-        elif not any(one.rule == "input-limit" and one.message == finding.message for one in self.findings):
-            self.findings.append(finding)
 
 
 def is_object(document: Document) -> bool:

@@ -31,7 +31,7 @@ def apply_kustomizations(files: ForeignFiles) -> None:
         if not is_a_patch:
             whole.append(document)
         elif root.get("kind") != "DaemonSet":
-            files.skipped[name] = "a kustomize patch"
+            files.skipped[name] = "Patches of kustomize"
     files.objects = whole
 
 

@@ -103,6 +103,8 @@ class Finding:
     """The defs whose `allow` may accept it."""
     detail: str = ""
     """Lines to show in place of the source, such as a diff."""
+    hint_without_defs: str = ""
+    """For `lint`, where `hint` names something that only a project has."""
 
     @property
     def is_error(self) -> bool:

@@ -79,6 +79,9 @@ class Workload(Subject):
     """What others inject into `pod`."""
     floor: Sourced[int]
     cap: Sourced[int | None]
+    floor_key: str = "min_runners"
+    cap_key: str = "max_runners"
+    """What the user calls the two."""
     floor_is_spare: bool = False
     """Whether the floor counts idle runners beside the busy ones."""
     workers: Workers | None = None

@@ -47,7 +47,9 @@ def described_nodes(
         own = provided[name or NO_PROVISIONER](runner)
         if own is None or (runner and not runner.values.in_pod):
             return own
-        if runner is None or runner.fleet or (runner.machine and not cluster.source.get("existing")):
+        if runner is None:
+            return nodes(own, (), cluster.source)
+        if runner.fleet or (runner.machine and not cluster.source.get("existing")):
             return nodes(own, (), None)
         others = (other(runner) for other in provided.values())
         return nodes(own, tuple(one for one in others if one and one is not own), runner.settings)

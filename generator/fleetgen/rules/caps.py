@@ -27,10 +27,10 @@ def min_above_max(placement: Placement) -> Iterator[Finding]:
     is_counted = caps and caps.asked == "auto"
     if cap.value is not None and floor.value > cap.value and (not is_counted or _is_worth_counting(placement)):
         yield finding(
-            f"min_runners ({floor.value}) is above max_runners ({cap.value})",
+            f"{workload.floor_key} ({floor.value}) is above {workload.cap_key} ({cap.value})",
             at=floor.origin,
             related=[Related(cap.origin, "the cap")],
-            hint="lower min_runners or raise the cap",
+            hint=f"lower {workload.floor_key} or raise the cap",
         )
 
 
@@ -69,7 +69,9 @@ def over_capacity(placement: Placement) -> Iterator[Finding]:
     Lower it, or write `max_runners: auto`.
     """
     workload = placement.workload
-    key, wanted = ("min_runners", workload.floor) if workload.cap.value is None else ("max_runners", workload.cap)
+    key, wanted = (
+        (workload.floor_key, workload.floor) if workload.cap.value is None else (workload.cap_key, workload.cap)
+    )
     if not (wanted.value and _is_worth_counting(placement)) or (most := placement.most) is None or wanted.value <= most:
         return
     if workload.role is Role.SERVICE:
@@ -160,5 +162,5 @@ def uncapped(placement: Placement) -> Iterator[Finding]:
         yield finding(
             f"there is no cap, and its {nodes} are {'fixed' if is_fixed else 'reserved'}",
             at=intent.keys.at("max_runners"),
-            hint=f"set max_runners{': auto' if is_fixed else ''}",
+            hint=f"set {workload.cap_key}{': auto' if is_fixed else ''}",
         )

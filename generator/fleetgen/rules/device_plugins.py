@@ -49,6 +49,7 @@ def plugin_hides_devices_from_the_cpu_manager(placement: Placement) -> Iterator[
                 at=plugins[0].source.at("image"),
                 hint="set compatWithCPUManager: true in its chart, or make the container privileged and give it the "
                 'variable PASS_DEVICE_SPECS: "true"; accept this with allow if your container runtime keeps them',
+                hint_without_defs="set compatWithCPUManager: true in its chart, unless your runtime keeps them",
             )
             return
 

@@ -29,6 +29,14 @@ def _lower_the_rest(offer: Offer, resource: str) -> str:
     return f"lower the {noun(resource)} of {name}{also}"
 
 
+def _room_for(resource: str, supply: NodeSupply) -> str:
+    if not supply.is_pool:
+        return f"add nodes with more {noun(resource)}"
+    if resource == DISK:
+        return f"give the nodes of {supply.name} a larger volume"
+    return f"let the pool {supply.name} launch a type with more {noun(resource)}"
+
+
 def _daemonsets(supply: NodeSupply, resource: str) -> list[Related]:
     known, stated = largest_daemonsets(supply, resource), supply.daemonsets_source
     related = [Related(one.pod.request_origin(resource), one.pod.role) for one, _ in known[:2]]
@@ -74,6 +82,7 @@ def does_not_fit(placement: Placement) -> Iterator[Finding]:
             at=workload.pod.request_origin(resource),
             related=_daemonsets(supply, resource),
             hint=lower + grow,
+            hint_without_defs=f"{lower}{_room_for(resource, supply)}",
         )
 
 

@@ -111,7 +111,8 @@ def selector_needs_nodes(placement: Placement) -> Iterator[Finding]:
             ):
                 hint = f"did you mean {meant}? Otherwise {hint}"
             message = f"{supply.name} does not declare {wanted.key}, so only nodes that already run can match"
-            yield finding(message, at=pod.at(*wanted.path), hint=hint)
+            plain = f"correct it, or add the label to spec.template.metadata.labels of {supply.name}"
+            yield finding(message, at=pod.at(*wanted.path), hint=hint, hint_without_defs=plain)
 
 
 def _by_name(key: str, supply: NodeSupply) -> str | None:

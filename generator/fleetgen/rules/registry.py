@@ -81,6 +81,7 @@ def finding(
     *,
     at: Origin,
     hint: str,
+    hint_without_defs: str = "",
     related: Iterable[Related] = (),
     about: Iterable[Subject] = (),
     clusters: Sequence[str] = (),
@@ -88,7 +89,16 @@ def finding(
     """For a check to yield; its rule and severity are filled in. `about` is what it concerns, beside the subject."""
     others = tuple(other for other in related if other.origin != at)
     owners = tuple(owner for subject in about for owner in subject.owners)
-    return Finding("", message, at, hint, related=others, owners=owners, clusters=tuple(clusters))
+    return Finding(
+        "",
+        message,
+        at,
+        hint,
+        related=others,
+        owners=owners,
+        clusters=tuple(clusters),
+        hint_without_defs=hint_without_defs,
+    )
 
 
 def judge(*subjects: Subject) -> Iterator[Finding]:

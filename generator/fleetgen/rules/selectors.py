@@ -43,6 +43,7 @@ def no_described_node_admits(placement: Placement) -> Iterator[Finding]:
             at=pod.at(*wanted.path),
             related=[nodes],
             hint="correct it, or describe such nodes with labels in the inventory, or under existing",
+            hint_without_defs="correct it, or also name the file of the NodePool or the Nodes that have it",
         )
     elif taint := found.taint:
         value = f"value: {quoted(taint.value)}" if taint.value else "operator: Exists"

@@ -5,6 +5,7 @@ from functools import reduce
 from itertools import chain
 
 from fleetgen.documents.document import Fragment, KeyOf
+from fleetgen.documents.node import YamlNode
 from fleetgen.engines.arc import workloads
 from fleetgen.engines.arc.delivery import HELMFILE, release_file
 from fleetgen.engines.arc.references import ScaleSetChart
@@ -17,13 +18,14 @@ from fleetgen.model.finding import Finding, Sourced, Subject
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 
-_VALUES = "chartValues"
+VALUES_SCHEMA = "chartValues"
 
 
 def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> Iterator[Subject]:
     waiting: dict[str, list[Runner]] = {}
     for one in (one for one in runners if values_file(one) in store.files):
         waiting.setdefault(release_name(one), []).append(one)
+    controller = cluster.source.child("arc", "controller_version") or cluster.source.child("arc", "chart_version")
     for release in list(helm_releases(store)):
         runner = _take(waiting.get(release.name, []), release)
         if runner or (release.values["githubConfigUrl"] and not release.switched_off):  # a site may add other charts
@@ -31,7 +33,7 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
             if runner and release.unread and not release.values["githubConfigUrl"]:  # the def's may be among those
                 release = release._replace(values=store.files[values_file(runner)][0].root)
             with store.reading(runner.owners if runner else ()):
-                yield from _scale_set(store, cluster, release, runner)
+                yield from scale_set_of(store, release, controller, runner)
     for runner in [] if store.has_errors else chain.from_iterable(waiting.values()):
         for document in store.files.get(HELMFILE) or store.files.get(release_file(cluster, runner), []):
             message, hint = f"it lacks the release {release_name(runner)}", "render each release, under its name"
@@ -44,10 +46,12 @@ def _take(runners: list[Runner], release: HelmRelease) -> Runner | None:
     return runners.pop(0) if runners else None
 
 
-def _scale_set(store: ObjectStore, cluster: Cluster, release: HelmRelease, runner: Runner | None) -> Iterator[Subject]:
+def scale_set_of(
+    store: ObjectStore, release: HelmRelease, controller: YamlNode | None, runner: Runner | None
+) -> Iterator[Subject]:
+    """With its pods. `controller` is that one's version."""
     values = release.values
-    store.require_valid(values, _VALUES)
-    controller = cluster.source.child("arc", "controller_version") or cluster.source.child("arc", "chart_version")
+    store.require_valid(values, VALUES_SCHEMA)
     features = {path: reduce(Fragment.__getitem__, path, values) for path in FIRST_CHART_WITH}
     scale_set = ScaleSet(
         name=Sourced(values.get("runnerScaleSetName") or release.name, values["runnerScaleSetName"]),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from fleetgen.engines.arc.chart import RUN
 from fleetgen.engines.arc.hook import RUNNER_USER
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.engines.arc.subjects import RunnerPod
@@ -31,6 +32,15 @@ def _daemon(pod: RunnerPod) -> Container | None:
 
 
 @rule("first-job-fails", on=RunnerPod)
+def starts_no_runner(pod: RunnerPod) -> Iterator[Finding]:
+    """A list of containers replaces the chart's default, with its command."""
+    runner = _runner(pod)
+    if has_githubs_image(runner) and not (runner.command or runner.arguments):
+        message = "GitHub's image does not start the runner by itself, so without a command the pod ends at once"
+        yield finding(message, at=runner.source.at("image"), hint=f"give the runner container command: [{RUN[0]}]")
+
+
+@rule("first-job-fails", on=RunnerPod)
 def hook_has_no_token(pod: RunnerPod) -> Iterator[Finding]:
     has_own_token = any(mount.path.rstrip("/") == _TOKEN_FOLDER for mount in _runner(pod).mounts)
     if pod.mode in HOOK_MODES and (mounting := pod.template.mounts_token).value is False and not has_own_token:
@@ -45,6 +55,7 @@ def hook_has_no_role(pod: RunnerPod) -> Iterator[Finding]:
             f"the chart gives {account.value} no Role, and without one the hook cannot create the job pod",
             at=account.origin,
             hint="name the account on the job pod instead; or give it a Role of your own, and accept this with allow",
+            hint_without_defs="remove serviceAccountName, or give this account a Role like the chart's own",
         )
 
 
@@ -55,7 +66,12 @@ def job_pod_cannot_mount_the_work(pod: RunnerPod) -> Iterator[Finding]:
         return
     if (modes := pod.template.claimed_modes("work")) is None:
         message = "the job pod mounts the claim of the volume work, which only an ephemeral volume has"
-        yield finding(message, at=volume.at("name"), hint="remove this volume, and set work_volume")
+        yield finding(
+            message,
+            at=volume.at("name"),
+            hint="remove this volume, and set work_volume",
+            hint_without_defs="remove this volume, and set containerMode.kubernetesModeWorkVolumeClaim",
+        )
     elif "ReadWriteOncePod" in modes.value:
         message = "both the runner pod and the job pod mount the work volume, and ReadWriteOncePod admits one"
         yield finding(message, at=modes.source.at(modes.value.index("ReadWriteOncePod")), hint="write ReadWriteOnce")
@@ -148,6 +164,7 @@ def dockerd_locks_the_runner_out(pod: RunnerPod) -> Iterator[Finding]:
                 "without --group=123, dockerd makes a socket that the runner may not open",
                 at=daemon.source.at("args"),
                 hint="these replace dockerd's own arguments: add --group=123, or give them as the def's docker.args",
+                hint_without_defs="add --group=123, or the docker group of your runner image",
             )
 
 
@@ -160,6 +177,7 @@ def docker_gets_no_accelerators(pod: RunnerPod) -> Iterator[Finding]:
             at=asked.origin,
             related=[Related(pod.scale_set.mode.origin, "the mode")] if pod.mode else [],
             hint="use kubernetes-novolume mode; or accept this with allow if jobs use them outside Docker",
+            hint_without_defs="set containerMode.type: kubernetes-novolume, unless jobs use them outside Docker",
         )
 
 
@@ -172,4 +190,5 @@ def runs_linux_on_windows(pod: RunnerPod) -> Iterator[Finding]:
             "the pod goes to Windows nodes, with an image or a command for Linux",
             at=pod.template.spec.at("nodeSelector", OS_LABEL),
             hint="set os: windows and your own image; command: [] drops a command that the cluster sets",
+            hint_without_defs="give the runner container a Windows image, and a command such as [run.cmd]",
         )

@@ -1,9 +1,10 @@
 """The releases of the scale-set chart among the files that a team deploys with other tools."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from fleetgen.documents.document import Document, Fragment, without_nulls
 from fleetgen.engines.arc import releases
@@ -17,6 +18,7 @@ from fleetgen.schemas.library import Library
 
 CHART = "gha-runner-scale-set"
 RUNNER_SET = "actions.github.com/AutoscalingRunnerSet"
+_CONTROLLER = f"{CHART}-controller"
 _TELLING_KEYS = {"githubConfigUrl", "githubConfigSecret", "runnerScaleSetName", "containerMode", "listenerTemplate"}
 _TELLING_KEYS |= {"maxRunners", "minRunners"}
 
@@ -26,7 +28,7 @@ def found_releases(
 ) -> list[HelmRelease]:
     """`namespace` and `chart_version` are for those that state none. Faults are added to `files.findings`."""
     search = _Search(files)
-    found = [*search.releases_of(CHART), *search.runner_sets()]
+    found = [*search.read(search.declared()), *search.runner_sets()]
     copied = {repr(one.values.data) for one in found}  # as fleetgen writes a file beside the Application that holds it
     found += (one for one in search.bare_values() if repr(one.values.data) not in copied)
     return [
@@ -35,6 +37,23 @@ def found_releases(
         )
         for one in found
     ]
+
+
+def templated_releases(files: ForeignFiles) -> list[HelmRelease]:
+    """One for each ApplicationSet, whatever its generators make of it. Those that only name files are left to them."""
+    search = _Search(files)
+    sets = (one for one in files.objects if one.root.get("kind") == "ApplicationSet")
+    templates = (StoredObject(one.fallback.file, one.root["spec"]["template"]) for one in sets)
+    found = search.read(declared for template in templates for declared in search.in_application(template))
+    return [one for one in found if one.values.data]
+
+
+def found_controllers(files: ForeignFiles) -> list[Fragment]:
+    """The version of each release of the controller's chart."""
+    declared = (one.version for one in _Search(files).declared() if is_chart(one.chart, _CONTROLLER))
+    charts = (documents[0].root for name, documents in files.others.items() if os.path.basename(name) == "Chart.yaml")
+    needed = (one["version"] for chart in charts for one in chart["dependencies"] if one.get("name") == _CONTROLLER)
+    return [version for version in (*declared, *needed) if version]
 
 
 def _given(value: str | None, release: HelmRelease) -> Fragment:
@@ -47,10 +66,21 @@ def is_chart(address: str, chart: str) -> bool:
     return name == chart or (name.endswith(".tgz") and name.removeprefix(f"{chart}-")[:1].isdigit())
 
 
+class _Declared(NamedTuple):
+    """A release whose values are not read yet, so that the files of other charts never are."""
+
+    chart: str
+    version: Fragment
+    read: Callable[[], HelmRelease]
+
+
 class _Search:
     def __init__(self, files: ForeignFiles) -> None:
         self._files = files
         self._objects = [StoredObject(one.fallback.file, one.root) for one in files.objects]
+        self._by_name: dict[tuple[str, str], list[StoredObject]] = {}
+        for stored in self._objects:
+            self._by_name.setdefault((stored.kind, str(stored.name)), []).append(stored)
         self._used: set[str] = set()
 
     def values_file(self, path: Fragment) -> Fragment | None:
@@ -67,44 +97,70 @@ class _Search:
 
     def find(self, kind: str, name: str, namespace: str) -> StoredObject | None:
         """Many files leave the namespace to the tool that applies them."""
-        alike = [one for one in self._objects if (one.kind, one.name) == (kind, name)]
+        alike = self._by_name.get((kind, name), [])
         there = (one for one in alike if one.namespace == namespace)
         anywhere = (one for one in alike if "default" in (namespace, one.namespace))
         return next(there, None) or next(anywhere, None)
 
-    def releases_of(self, chart: str) -> Iterator[HelmRelease]:
-        for address, read in list(self._every_release()):
+    def read(self, declared: Iterable[_Declared]) -> Iterator[HelmRelease]:
+        for one in [one for one in declared if is_chart(one.chart, CHART)]:
             try:
-                yield from [read()] if is_chart(address, chart) else ()
+                yield one.read()
             except FindingError as error:
-                self._files.findings.append(error.finding)
+                self._files.refuse(error.finding)
 
-    def _every_release(self) -> Iterator[tuple[str, Callable[[], HelmRelease]]]:
-        """Each with its chart, so that the files of other charts are never read."""
+    def declared(self) -> Iterator[_Declared]:
         for document in (one for documents in self._files.others.values() for one in documents):
             for entry in document.root["releases"]:
-                yield releases.helmfile_chart(entry), partial(releases.from_helmfile, self, entry)
+                yield _Declared(*releases.helmfile_chart(entry), partial(releases.from_helmfile, self, entry))
         for stored in self._objects:
             if stored.kind == APPLICATION:
-                for source in releases.charts_of(stored):
-                    yield releases.argo_chart(source), partial(releases.from_argo, self, stored, source)
+                yield from self.in_application(stored)
             elif stored.kind == FLUX_RELEASE:
-                yield releases.flux_chart(self, stored)[0], partial(releases.from_flux, self, stored)
+                yield _Declared(*releases.flux_chart(self, stored), partial(releases.from_flux, self, stored))
+
+    def in_application(self, stored: StoredObject) -> Iterator[_Declared]:
+        for source in releases.charts_of(stored):
+            yield _Declared(*releases.argo_chart(source), partial(releases.from_argo, self, stored, source))
 
     def runner_sets(self) -> Iterator[HelmRelease]:
-        roles = [one.root for one in self._objects if one.root.get("kind") in ("Role", "RoleBinding")]
+        roles: dict[str, list[Fragment]] = {}
+        for stored in (one for one in self._objects if one.root.get("kind") in ("Role", "RoleBinding")):
+            roles.setdefault(str(stored.name).rpartition("-gha-rs-")[0], []).append(stored.root)
         for stored in (one for one in self._objects if one.kind == RUNNER_SET):
-            yield HelmRelease(*unrendered(stored.root, roles), [], "manifests", stored.root)
+            yield HelmRelease(*unrendered(stored.root, roles.get(str(stored.name), ())), [], "manifests", stored.root)
 
     def bare_values(self) -> Iterator[HelmRelease]:
         """After the other releases, whose files are not bare."""
-        known = Library()["chartValues"]["properties"].keys()
-        for name, (document, *_) in self._files.others.items():
-            keys = document.data.keys() if isinstance(document.data, dict) else set()
-            is_mostly_known = 2 * len(keys & known) >= len(keys) or name in self._files.named
-            if name not in self._used and keys & _TELLING_KEYS and is_mostly_known:
-                values, unstated = Fragment(document, (), without_nulls(document.data)), Fragment(document, (), None)
-                yield HelmRelease(_release_name(name), unstated, unstated, values, [], "values", values)
+        for name, (document, *_) in list(self._files.others.items()):
+            root = Fragment(document, (), without_nulls(document.data))
+            if name not in self._used:
+                for values, release, version in self._values_in(name, root):
+                    unstated = Fragment(document, (), None)
+                    yield HelmRelease(release, unstated, version or unstated, values, [], "values", values)
+
+    def _values_in(self, name: str, root: Fragment) -> Iterator[tuple[Fragment, str, Fragment | None]]:
+        """In the folder of another chart, only what that hands on to this one as a dependency counts."""
+        file = self._files.beside(root, "Chart.yaml")
+        chart = next((one.root for one in self._files.read(file, is_required=False)), None) if file else None
+        dependencies = [one for one in chart["dependencies"] if one.get("name") == CHART] if chart else []
+        versions: dict[str, Fragment | None] = {CHART: None}
+        versions |= {str(one.get("alias", default=CHART)): one["version"] for one in dependencies}
+        for key, version in versions.items():
+            if root[key].entries().keys() & {*_TELLING_KEYS, "template"}:
+                yield root[key], _release_name(name) if key == CHART else key, version
+        is_the_charts_own = chart is not None and chart.get("name") == CHART and bool(root.get("githubConfigUrl"))
+        if (chart is None or is_the_charts_own) and _are_values(root, is_named=name in self._files.named):
+            yield root, _release_name(name), chart["version"] if chart else None
+
+
+def _are_values(root: Fragment, *, is_named: bool) -> bool:
+    """Another tool's settings may have one of these keys among many of its own."""
+    keys = root.entries().keys()
+    is_mostly_known = 2 * len(keys & Library()["chartValues"]["properties"].keys()) >= len(keys)
+    has_a_runner = any(one.get("name") == "runner" for one in root["template"]["spec"]["containers"])
+    is_sure = is_named or {"githubConfigUrl", "githubConfigSecret"} <= keys
+    return bool(keys & _TELLING_KEYS or has_a_runner) and (is_mostly_known or is_sure)
 
 
 def _release_name(file: str) -> str:

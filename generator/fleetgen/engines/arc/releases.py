@@ -77,9 +77,8 @@ def from_helmfile(surroundings: Surroundings, release: Fragment) -> HelmRelease:
             layers.add_file(item)
     for key in ("set", "setString"):
         layers.add_assignments((item for part in _inherited(release, key) for item in part), as_text=key != "set")
-    namespace, version, installed = (
-        [release[key], *_inherited(release, key)][-1] for key in ("namespace", "version", "installed")
-    )
+    namespace, installed = (_nearest(release, key) for key in ("namespace", "installed"))
+    chart, version = helmfile_chart(release)
     return HelmRelease(
         name=str(release.get("name")),
         namespace=release.document.root["namespace"] or namespace,
@@ -88,9 +87,13 @@ def from_helmfile(surroundings: Surroundings, release: Fragment) -> HelmRelease:
         unread=layers.unread,
         tool="helmfile",
         holder=release,
-        chart=helmfile_chart(release),
+        chart=chart,
         switched_off=installed if installed.data is False else None,
     )
+
+
+def _nearest(release: Fragment, key: str) -> Fragment:
+    return [release[key], *_inherited(release, key)][-1]
 
 
 def _inherited(release: Fragment, key: str) -> list[Fragment]:
@@ -107,12 +110,12 @@ def _inherited(release: Fragment, key: str) -> list[Fragment]:
     return [part for part in reversed(found) if part]
 
 
-def helmfile_chart(release: Fragment) -> str:
-    """`NAME/CHART` stands for a chart in one of the helmfile's repositories."""
-    chart = str([release["chart"], *_inherited(release, "chart")][-1].get(default=""))
+def helmfile_chart(release: Fragment) -> tuple[str, Fragment]:
+    """Its address, and its version. `NAME/CHART` stands for a chart in one of the helmfile's repositories."""
+    chart = str(_nearest(release, "chart").get(default=""))
     alias, _, name = chart.partition("/")
     known = (one for one in release.document.root["repositories"] if one.get("name") == alias)
-    return next((_address(one.get("url"), name) for one in known), chart)
+    return next((_address(one.get("url"), name) for one in known), chart), _nearest(release, "version")
 
 
 def _address(repository: object, chart: object) -> str:
@@ -126,11 +129,15 @@ def charts_of(application: StoredObject) -> list[Fragment]:
     return [one for one in [*spec["sources"]] or [spec["source"]] if one and (one["helm"] or not one["ref"])]
 
 
-def argo_chart(source: Fragment) -> str:
+def argo_chart(source: Fragment) -> tuple[str, Fragment]:
+    """Its address, and its version. For a folder in git, that is a revision, which says one only if it is ARC's tag."""
+    repository, version = str(source.get("repoURL")), source["targetRevision"]
     if source["chart"]:
-        return _address(source.get("repoURL"), source.get("chart"))
-    address = str(source.get("repoURL"))
-    return address if address.startswith("oci://") else str(source.get("path", default=""))
+        return _address(repository, source.get("chart")), version
+    if repository.startswith("oci://"):
+        return repository, version
+    tagged = str(version.data).partition("gha-runner-scale-set-")[2] or None
+    return str(source.get("path", default="")), Fragment(version.document, version.path, tagged)
 
 
 def from_argo(surroundings: Surroundings, application: StoredObject, chart: Fragment) -> HelmRelease:
@@ -139,15 +146,16 @@ def from_argo(surroundings: Surroundings, application: StoredObject, chart: Frag
         layers.add_file(path)
     layers.add(helm["valuesObject"] or (helm["values"] and embedded_yaml(helm["values"])))  # the first hides the second
     layers.add_assignments(helm["parameters"])
+    address, version = argo_chart(chart)
     return HelmRelease(
         name=str(helm.get("releaseName", default=application.name)),
         namespace=application.root["spec"]["destination"]["namespace"],
-        version=chart["targetRevision"],
+        version=version,
         values=layers.merged(chart),
         unread=layers.unread,
         tool="argocd",
         holder=application.root,
-        chart=argo_chart(chart),
+        chart=address,
     )
 
 

@@ -83,7 +83,12 @@ def unreserved_job_pod(pod: RunnerPod) -> Iterator[Finding]:
     """
     if pod.mode == "kubernetes" and pod.has_sized_jobs:
         message = "the job pod is bound to the runner's node past the scheduler, and fails if that node is full"
-        yield finding(message, at=pod.scale_set.mode.origin, hint="use container_mode: kubernetes-novolume")
+        yield finding(
+            message,
+            at=pod.scale_set.mode.origin,
+            hint="use container_mode: kubernetes-novolume",
+            hint_without_defs="set type: kubernetes-novolume, or give the runner container requests that keep the room",
+        )
 
 
 @rule("unreserved-job-pod", on=Placement)

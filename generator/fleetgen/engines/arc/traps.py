@@ -33,7 +33,12 @@ def containers_that_miss(pod: WrittenPod) -> Iterator[Finding]:
         elif name == "dind" and pod.mode == "dind":
             message = "in its own dind mode the chart drops this container, and adds one that cannot be changed"
             hint = "remove it; to change the daemon, write the whole pod without containerMode, as the mode dind does"
-            yield finding(message, at=at("name"), hint=hint)
+            yield finding(
+                message,
+                at=at("name"),
+                hint=hint,
+                hint_without_defs="remove it; to change the daemon, remove containerMode and write the whole pod",
+            )
         elif name == "dind" and any(one.name == "dind" for one in template.init_containers):
             message = "dind is a native sidecar of this pod, so this would be a second container of that name"
             yield finding(message, at=at("name"), hint="list it under initContainers")
@@ -88,4 +93,9 @@ def places_a_pod_that_is_bound(pod: WrittenPod) -> Iterator[Finding]:
         moving |= pod.template.fields("nodeSelector")
     for key, field in moving.items():
         message = f"the hook binds the job pod to the runner's node, so its {key} moves nothing"
-        yield finding(message, at=field.at(), hint="use node_selector, location or values.template.spec")
+        yield finding(
+            message,
+            at=field.at(),
+            hint="use node_selector, location or values.template.spec",
+            hint_without_defs="move it to template.spec in the values, which places both pods",
+        )

@@ -44,6 +44,8 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
         floor_is_spare=True,
         owner=runner.owner if runner else None,
     )
+    if runner is None:
+        workload = replace(workload, floor_key="minRunners", cap_key="maxRunners")
     if job and runner and describes_the_job:
         is_beside = runner_fleet(runner) is None
         yield replace(

@@ -1,0 +1,55 @@
+"""`lint`: the rules, on files that fleetgen did not write."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fleetgen.commands.common.findings.printing import Report, default_format, print_findings
+from fleetgen.commands.common.options import (
+    ChartVersion,
+    FindingsAs,
+    Namespace,
+    Region,
+    Strict,
+    Variables,
+    parse_variables,
+)
+from fleetgen.commands.common.summary import say
+from fleetgen.commands.lint.summary import summary_data, summary_lines
+from fleetgen.errors import UsageError
+from fleetgen.foreign.reading import read_files
+from fleetgen.model.text import quoted, suggestion
+from fleetgen.model.version import parse_version
+from fleetgen.pipeline.clusters import known_rules
+from fleetgen.pipeline.linting import lint
+
+SomePaths = Annotated[
+    list[Path] | None, typer.Argument(metavar="[PATH]...", help="Files, or folders to search. Default: this folder.")
+]
+Allow = Annotated[
+    list[str] | None, typer.Option("--allow", metavar="RULE", help="Accept this rule's findings. May be repeated.")
+]
+
+
+def command(
+    paths: SomePaths = None,
+    namespace: Namespace = None,
+    chart_version: ChartVersion = None,
+    region: Region = None,
+    variables: Variables = None,
+    allow: Allow = None,
+    form: FindingsAs = None,
+    strict: Strict = False,
+) -> None:
+    """Check the ARC values, Applications, HelmReleases and NodePools that you already have. Needs no project."""
+    for rule in (one for one in allow or () if one not in known_rules()):
+        raise UsageError(f"no rule is called {quoted(rule)}", suggestion(rule, known_rules(), "see `fleetgen rules`"))
+    if chart_version is not None and not parse_version(chart_version):
+        raise UsageError(f"{quoted(chart_version)} is not a version", "write it as --chart-version 0.14.2")
+    files = read_files(paths or [Path()], parse_variables(variables))
+    linted = lint(files, namespace=namespace, chart_version=chart_version, region=region)
+    report = Report([one for one in linted.findings if one.rule not in (allow or ())], files)
+    print_findings(report, form or default_format(), summary_data(files, linted))
+    say(*summary_lines(files, linted, report))
+    raise typer.Exit(int(any(strict or one.is_error for one in report.findings)))

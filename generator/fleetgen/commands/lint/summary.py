@@ -1,0 +1,89 @@
+"""What `lint` read, and what it could not check."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from fleetgen.commands.common.findings.printing import Report, tally
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.unknowns import unknown_parts
+from fleetgen.model.text import counted, listed
+from fleetgen.model.version import parse_version
+from fleetgen.pipeline.linting import COUNTED_KINDS, Linted
+
+_HOLDERS = {
+    "values": "values file",
+    "helmfile": "helmfile release",
+    "argocd": "Argo CD Application",
+    "flux": "Flux HelmRelease",
+    "manifests": "AutoscalingRunnerSet",
+}
+_MOST_LINES = 12
+_WIDTH = 100
+
+
+def summary_data(files: ForeignFiles, linted: Linted) -> dict[str, Any]:
+    scale_sets = [
+        {"release": one.name, "tool": one.tool, "file": one.holder.document.fallback.file} for one in linted.releases
+    ]
+    read = {"scale_sets": scale_sets, "objects": dict(linted.kinds), "passed_over": files.passed_over}
+    return {"read": read, "not_checked": list(_unchecked(files, linted))}
+
+
+def summary_lines(files: ForeignFiles, linted: Linted, report: Report) -> Iterator[str]:
+    yield from _wrapped(_read(files, linted))
+    if unchecked := list(_unchecked(files, linted)):
+        yield "Not checked:"
+    for line in unchecked[:_MOST_LINES]:
+        yield from _wrapped(line, "  - ")
+    if len(unchecked) > _MOST_LINES:
+        yield f"  - {len(unchecked) - _MOST_LINES} more, which --format json lists."
+    allowed = len(linted.findings) - len(report.findings)
+    if linted.findings or linted.releases or linted.kinds:
+        yield (tally(report) or "No errors or warnings") + (f"; {allowed} allowed." if allowed else ".")
+
+
+def _wrapped(text: str, bullet: str = "") -> list[str]:
+    indents: dict[str, Any] = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
+    return textwrap.wrap(text, _WIDTH, break_on_hyphens=False, break_long_words=False, **indents)
+
+
+def _read(files: ForeignFiles, linted: Linted) -> str:
+    tools = Counter(_HOLDERS[one.tool] for one in linted.releases)
+    parts = [f"{counted(len(linted.releases), 'scale set')} ({listed(counted(n, tool) for tool, n in tools.items())})"]
+    objects = [counted(linted.kinds[kind], kind).replace("sss", "sses") for kind in COUNTED_KINDS if linted.kinds[kind]]
+    others = f" Passed over {counted(files.passed_over, 'other file')}." if files.passed_over else ""
+    if linted.releases:
+        return f"Read {listed([*parts, *objects])}.{others}"
+    if objects:
+        return f"Read {listed(objects)}, and found no scale set.{others}"
+    return f"Found no scale set of the chart gha-runner-scale-set, and no NodePool, that could be read.{others}"
+
+
+def _unchecked(files: ForeignFiles, linted: Linted) -> Iterator[str]:
+    if linted.unplaced:
+        which = listed(dict.fromkeys(linted.unplaced), limit=3)
+        yield (
+            f"Whether there are nodes for {which}. Add their NodePools, "
+            "or the output of `kubectl get nodes,daemonsets -A -o yaml`."
+        )
+    if names := sorted({one.name for one in files.placeholders}):
+        shown = listed((f"${{{name}}}" for name in names), limit=4)
+        yield f"The values that use {shown}. Fill them in with --var NAME=VALUE."
+    named = {one.origin for one in files.placeholders}
+    if others := [p.at() for one in linted.releases for p in unknown_parts(one.values) if p.at() not in named]:
+        yield f"The values that are filled in later, at {listed(dict.fromkeys(map(str, others)), limit=3)}."
+    if vague := [one.name for one in linted.releases if not parse_version(str(one.version.data))]:
+        which = listed(dict.fromkeys(vague), limit=3)
+        yield f"Whether the chart is new enough for the values of {which}. Give --chart-version."
+    if linted.kinds["ResourceQuota"] + linted.kinds["LimitRange"]:
+        homeless = [one.name for one in linted.releases if not (one.namespace or one.values["namespaceOverride"])]
+        yield from [f"The quotas and limits of {listed(homeless, limit=3)}. Give --namespace."] if homeless else ()
+    for what in dict.fromkeys(files.skipped.values()):
+        yield f"{what}: {listed((name for name, one in files.skipped.items() if one == what), limit=3)}."
+    places: dict[str, list[str]] = {}
+    for finding in linted.unchecked:
+        places.setdefault(finding.message, []).append(str(finding.origin))
+    for message, origins in places.items():
+        yield f"{listed(origins, limit=2)}: {message}."

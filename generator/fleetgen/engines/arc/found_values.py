@@ -1,0 +1,174 @@
+"""Values that someone else wrote, made whole as the chart does it, with the faults that only such values can have."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from fleetgen.documents.document import Fragment
+from fleetgen.documents.reader import is_null
+from fleetgen.engines.arc import chart
+from fleetgen.engines.arc.extraction import VALUES_SCHEMA
+from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.unknowns import Unknowns
+from fleetgen.kubernetes.objects import ObjectChecker
+from fleetgen.model.finding import Finding, RefusedError, not_checked
+from fleetgen.model.text import listed, quoted
+from fleetgen.model.version import Version, parse_version
+from fleetgen.schemas import credentials
+from fleetgen.schemas.library import Library
+
+NEWEST_CHART = Version(0, 14, 2)
+"""Whose keys are known."""
+_LAST_WITH_ACCOUNT_SETTINGS = Version(0, 10, 1)
+_APP_KEYS = ("github_app_id", "github_app_installation_id", "github_app_private_key")
+_WRITTEN_WITH_AN_EXPONENT = 1_000_000
+_OF_NO_POD = {"minRunners", "maxRunners", "runnerGroup", "scaleSetLabels", "listenerMetrics", "resourceMeta", "proxy"}
+"""A fault in these leaves the pods known."""
+_PLACES = {
+    "k8s.PodSpec": "template.spec",
+    "k8s.Container": "the runner container, under template.spec.containers",
+    "chartContainerMode": "containerMode",
+}
+
+
+class FoundValues:
+    """One release's."""
+
+    def __init__(self, release: HelmRelease, files: ForeignFiles, unknowns: Unknowns, checker: ObjectChecker) -> None:
+        self._release, self._files, self._unknowns, self._checker = release, files, unknowns, checker
+        self._version = parse_version(str(release.version.data))
+        self.findings: list[Finding] = []
+
+    @property
+    def may_get_more(self) -> bool:
+        """From `helm --set`, a Secret, an overlay, or a file that is out of sight."""
+        release = self._release
+        is_layered = release.holder["spec"]["valuesFrom"] or release.holder["secrets"]
+        is_kustomized = release.holder.document.fallback.file in self._files.kustomized
+        return bool(release.tool == "values" or release.unread or is_layered or is_kustomized)
+
+    def completed(self) -> Fragment:
+        """Valid by the chart's schema. Raises RefusedError if a fault leaves the pods unknown."""
+        values = self._release.values
+        if not isinstance(values.data, dict):
+            raise RefusedError([Finding("invalid-value", "the values are no mapping", values.at(), "write key: value")])
+        self.findings += (*self._lacking(values), *_emptied(values), *self._credentials(values["githubConfigSecret"]))
+        values = self._unknowns.stood_in(_holding(values, self._with_defaults(values)), self._faults)
+        strangers = {values.key_at(key): key for key in values.data.keys() - _known_keys(VALUES_SCHEMA)}
+        faults = self._faults(values)
+        for fault in faults:
+            is_a_stranger = fault.rule == "unknown-key" and fault.origin in strangers
+            self.findings.append(
+                self._ignored(strangers[fault.origin], fault) if is_a_stranger else _uncapped(fault, values)
+            )
+        spoilt = {*strangers.values(), *(key for key in _OF_NO_POD for one in faults if key in one.origin.steps)}
+        values = _holding(values, {key: value for key, value in values.data.items() if key not in spoilt})
+        if faults and self._faults(values):
+            raise RefusedError
+        return values
+
+    def _faults(self, values: Fragment) -> list[Finding]:
+        return self._checker.schema_findings(values, VALUES_SCHEMA)
+
+    def _with_defaults(self, values: Fragment) -> dict[str, Any]:
+        """To the chart, an empty value is none. What it looks up or makes itself gets a name."""
+        known = _known_keys(VALUES_SCHEMA)
+        data = {
+            key: value
+            for key, value in values.data.items()
+            if (value not in ("", {}, []) or key.endswith("Runners"))
+            and (key in known or not self._is_not_meant_for_the_chart(values[key]))
+        }
+        if isinstance(mode := data.get("containerMode"), dict):
+            had_it = self._version is None or self._version <= _LAST_WITH_ACCOUNT_SETTINGS
+            dropped = [
+                key for key in mode if mode[key] in ("", {}) or (key == "kubernetesModeServiceAccount" and had_it)
+            ]
+            data["containerMode"] = {key: value for key, value in mode.items() if key not in dropped}
+        if isinstance(data.get("githubConfigSecret", {}), dict):
+            data["githubConfigSecret"] = "the-charts-own"
+        data.setdefault("githubConfigUrl", self._unknowns.word_for("its URL"))
+        if isinstance(account := data.get("controllerServiceAccount", {}), dict):
+            data["controllerServiceAccount"] = {"name": "controller", "namespace": "controller"} | account
+        template = data.get("template", {})
+        if isinstance(template, dict) and isinstance(spec := template.get("spec", {}), dict):
+            data["template"] = template | {"spec": {"containers": [chart.DEFAULT_RUNNER]} | spec}
+        return data
+
+    def _is_not_meant_for_the_chart(self, entry: Fragment) -> bool:
+        """Helm's own keys of a subchart, and those that only hold an anchor."""
+        key, line = str(entry.path[-1]), self._files.line(entry.key_at()) or ""
+        is_of_a_subchart = key == "enabled" and self._release.tool == "values" and len(entry.path) > 1
+        return is_of_a_subchart or key == "global" or key.startswith(("x-", ".", "_")) or ": &" in line
+
+    def _lacking(self, values: Fragment) -> Iterator[Finding]:
+        release = self._release
+        for key in ("githubConfigUrl", "githubConfigSecret"):
+            if not (values.get(key) or self.may_get_more):
+                yield Finding("missing-key", f"the chart needs {key}", values.at(key), f"set {key}")
+        account = values["controllerServiceAccount"]
+        if release.tool == "argocd" and not (self.may_get_more or (account.get("name") and account.get("namespace"))):
+            yield Finding(
+                "missing-key",
+                "Argo CD does not let the chart look up the controller, so it fails without controllerServiceAccount",
+                account.at(),
+                "set controllerServiceAccount: {name: RELEASE-gha-rs-controller, namespace: NAMESPACE}, "
+                "with the controller's release and namespace",
+            )
+
+    def _credentials(self, secret: Fragment) -> Iterator[Finding]:
+        """No message has a value of these."""
+        for part in secret.entries().values() if isinstance(secret.data, dict) else [secret]:
+            if isinstance(part.data, str) and credentials.is_credential(part.data) and _is_whole(part.data):
+                message = f"{part.path[-1]} has a credential in plain text"
+                yield Finding("invalid-value", message, part.at(), credentials.HINT)
+            elif type(part.data) is int and part.data >= _WRITTEN_WITH_AN_EXPONENT and _is_in_yaml(part):
+                message = f"Helm writes this {part.path[-1]} with an exponent, as in 1.2e+06, and GitHub refuses that"
+                yield Finding("chart-ignores", message, part.at(), "put it in quotes")
+        if secret.entries() and not self.may_get_more:
+            missing = [key for key in _APP_KEYS if not secret.get(key)]
+            if missing and (secret.get(_APP_KEYS[0]) or not secret.get("github_token")):
+                hint = "add that, or give githubConfigSecret the name of a Secret"
+                yield Finding("missing-key", f"githubConfigSecret lacks {listed(missing)}", secret.at(), hint)
+
+    def _ignored(self, key: str, fault: Finding) -> Finding:
+        if self._version and self._version > NEWEST_CHART:
+            return not_checked(f"{key} is no value of chart {NEWEST_CHART}, the newest that is known", fault.origin, "")
+        hint = next((f"move it to {place}" for name, place in _PLACES.items() if key in _known_keys(name)), fault.hint)
+        return replace(fault, message=f"the chart has no value {quoted(key)}, and ignores it", hint=hint)
+
+
+def _uncapped(fault: Finding, values: Fragment) -> Finding:
+    cap = values["maxRunners"]
+    if cap and type(cap.data) not in (int, float) and fault.origin == cap.at():
+        return replace(fault, message=f"{fault.message}: the chart ignores it, and sets no cap")
+    return fault
+
+
+@cache
+def _known_keys(schema: str) -> frozenset[str]:
+    return frozenset(Library()[schema]["properties"])
+
+
+def _holding(values: Fragment, data: Any) -> Fragment:
+    return Fragment(values.document, values.path, data)
+
+
+def _is_whole(text: str) -> bool:
+    """Examples have a key's first line and then some dots, or a token of one letter."""
+    return len(set(text)) > (40 if "PRIVATE KEY" in text else 15)
+
+
+def _is_in_yaml(part: Fragment) -> bool:
+    """`--set` keeps a number whole."""
+    return part.at().steps[-1:] == part.path[-1:]
+
+
+def _emptied(values: Fragment) -> Iterator[Finding]:
+    """As happens when all that is under a key is commented out."""
+    for path in (("template",), ("template", "spec")):
+        if (node := values.tree.child(*path)) and is_null(node):
+            message = f"an empty {path[-1]} removes the chart's default, and Helm then fails"
+            yield Finding("invalid-value", message, values.key_at(*path), "remove the key, or fill it in")

@@ -1,0 +1,175 @@
+"""The scale sets among other tools' files, through the same extraction and rules as those of defs."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from fleetgen.documents.document import Fragment
+from fleetgen.documents.node import YamlNode
+from fleetgen.engines.arc.extraction import scale_set_of
+from fleetgen.engines.arc.found import found_controllers
+from fleetgen.engines.arc.found_values import FoundValues
+from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.engines.arc.settings import LONGEST_NAME
+from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.unknowns import Unknowns, is_unknown, unknown_parts
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import Finding, Related, Severity, Subject, not_checked
+from fleetgen.model.resources import Resources
+from fleetgen.model.version import parse_version
+from fleetgen.model.workload import Caps, Intent, Role, Workload
+from fleetgen.rules.registry import judge
+
+_PLACING = ("nodeSelector", "affinity", "tolerations")
+
+
+class FoundScaleSets(NamedTuple):
+    scale_sets: list[ScaleSet]
+    workloads: list[Workload]
+    """Those that can be placed."""
+
+
+def extract_found(
+    store: ObjectStore, files: ForeignFiles, releases: Sequence[HelmRelease], unknowns: Unknowns
+) -> FoundScaleSets:
+    """What is wrong with them is reported to the store."""
+    found = FoundScaleSets([], [])
+    controllers = found_controllers(files)
+    bindings = (one.root for one in files.objects if one.root.get("kind") in ("RoleBinding", "ClusterRoleBinding"))
+    bound = {str(subject.get("name")) for binding in bindings for subject in binding["subjects"]}
+    for release in releases:
+        start = len(store.findings)
+        values = FoundValues(release, files, unknowns, store.checker)
+        subjects: list[Subject] = []
+        with store.reading(()):
+            whole = _with_known_names(release._replace(values=values.completed()), unknowns)
+            _offer_config_maps(store, whole)
+            for subject in scale_set_of(store, whole, _controller_of(release, controllers), None):
+                subjects.append(_as_found(subject, release, bound))  # those before a fault count too
+        store.findings[start:] = _certain([*store.findings[start:], *judge(*subjects), *values.findings], release)
+        store.report([*_unread(release), *_too_long(release)], ())
+        found.scale_sets.extend(one for one in subjects if isinstance(one, ScaleSet))
+        found.workloads.extend(one for one in subjects if isinstance(one, Workload) and _can_be_placed(release))
+    store.report(_duplicates(releases), ())
+    return found
+
+
+def _with_known_names(release: HelmRelease, unknowns: Unknowns) -> HelmRelease:
+    """A file's name is only a guess at that of its release, so nothing is held against it."""
+    is_sure = release.tool != "values" and not is_unknown(release.name)
+    namespace = release.namespace.derived(None) if is_unknown(release.namespace.data) else release.namespace
+    return release._replace(name=release.name if is_sure else unknowns.word_for(release.name), namespace=namespace)
+
+
+def _offer_config_maps(store: ObjectStore, release: HelmRelease) -> None:
+    """Where either leaves its namespace to the tool that applies it, they are taken to be in the same."""
+    namespace = release.values.get("namespaceOverride") or release.namespace.data
+    for stored in store.of_kind("ConfigMap"):
+        if not (namespace and stored.root.get("metadata", "namespace")):
+            metadata = stored.root.data["metadata"] | {"namespace": namespace}
+            moved = replace(stored.root.document, data=stored.root.data | {"metadata": metadata})
+            if not store.has_one_like(moved.root):
+                store.add_existing(moved, is_valid=True)
+
+
+def _controller_of(release: HelmRelease, controllers: Sequence[Fragment]) -> YamlNode | None:
+    """Its version. A repository may have several clusters, so the nearest in the tree counts, and one that agrees."""
+    file, own = os.path.abspath(release.holder.document.fallback.file), parse_version(str(release.version.data))
+
+    def nearness(version: Fragment) -> tuple[int, bool]:
+        shared = os.path.commonpath([file, os.path.abspath(version.document.fallback.file)])
+        theirs = parse_version(str(version.data))
+        return len(shared), not (own and theirs) or own[:2] == theirs[:2]
+
+    nearest = max(controllers, key=nearness, default=None)
+    return YamlNode(str(nearest.data), nearest.at()) if nearest else None
+
+
+def _as_found(subject: Subject, release: HelmRelease, bound: set[str]) -> Subject:
+    if isinstance(subject, ScaleSet) and release.tool == "manifests":  # the chart has done its work, or had no part
+        return replace(subject, features={}, unquoted=[])
+    if isinstance(subject, RunnerPod) and subject.own_account and subject.own_account.value in bound:
+        return replace(subject, own_account=None)
+    if isinstance(subject, Workload) and subject.role is Role.RUNNERS:
+        floor, cap, written = subject.floor.value, subject.cap.value, release.values["maxRunners"]
+        is_known = written.data == cap and not is_unknown(release.values.get("minRunners"))
+        caps = Caps(floor, cap, "unlimited" if cap is None else cap) if is_known else None
+        subject = subject if is_known else replace(subject, cap=subject.cap._replace(value=None))
+        return replace(subject, intent=Intent(None, None, False, Resources(), 1, caps, subject.pod.source))
+    return subject
+
+
+def _can_be_placed(release: HelmRelease) -> bool:
+    spec = release.values["template"]["spec"]
+    return not (release.unread or any(next(unknown_parts(spec[key]), None) for key in _PLACING))
+
+
+def _certain(findings: list[Finding], release: HelmRelease) -> list[Finding]:
+    """What seems to be missing may be in another layer of values. A list is never merged with another."""
+    values = release.values
+    is_a_part = release.unread or (release.tool == "values" and "githubConfigUrl" not in (values.data or ()))
+    is_unsure = is_a_part or any(is_unknown(one.data) for one in values["template"]["spec"].entries().values())
+    if is_unknown(values.get("containerMode", "type")):
+        return [one for one in findings if one.rule == "unknown-key"]
+
+    def may_be_elsewhere(one: Finding) -> bool:
+        is_in_a_list = "containers" in one.origin.steps
+        return one.rule in ("missing-key", "first-job-may-fail") and not is_in_a_list
+
+    return [one for one in findings if not (is_unsure and may_be_elsewhere(one))]
+
+
+def _unread(release: HelmRelease) -> Iterator[Finding]:
+    for part in release.unread:
+        yield not_checked(f"{part.value} cannot be read", part.origin, "")
+
+
+def _name(release: HelmRelease) -> tuple[str, Fragment] | None:
+    """Of the scale set, if it is known."""
+    written = release.values["runnerScaleSetName"]
+    if written.data:
+        return None if is_unknown(written.data) else (str(written.data), written)
+    holder = release.holder
+    where = holder["spec"]["releaseName"] or holder["metadata"]["name"] or holder["name"]
+    return None if release.tool == "values" or is_unknown(release.name) else (release.name, where)
+
+
+def _too_long(release: HelmRelease) -> Iterator[Finding]:
+    name, where = _name(release) or ("", release.holder)
+    if len(name) > LONGEST_NAME:
+        message = f"the scale set {name} has {len(name)} characters, and the chart refuses more than {LONGEST_NAME}"
+        yield Finding("name-too-long", message, where.at(), "set a shorter runnerScaleSetName")
+
+
+def _duplicates(releases: Sequence[HelmRelease]) -> Iterator[Finding]:
+    """Files in different folders, and bare values, may be alternatives of which only one is installed."""
+    taken: dict[tuple[str, ...], tuple[HelmRelease, Fragment]] = {}
+    for release in releases:
+        url, group = release.values.get("githubConfigUrl"), release.values.get("runnerGroup") or "default"
+        if not (named := _name(release)):
+            continue
+        (name, where), folder = named, os.path.dirname(release.holder.document.fallback.file)
+        namespace = release.values.get("namespaceOverride") or release.namespace.data
+        claims: dict[tuple[str, ...], str] = {}
+        if url and not (is_unknown(url) or is_unknown(group)):
+            claims[name, str(url).rstrip("/").lower(), str(group).lower()] = f"in the group {group} at {url}"
+        if namespace and release.tool != "values":
+            cluster = repr(release.holder.get("spec", "destination") or release.holder.get("kubeContext"))
+            claims[name.replace("_", "-"), str(namespace), folder, cluster] = f"in the namespace {namespace}"
+        for claim, place in claims.items():
+            first, other = taken.setdefault(claim, (release, where))
+            is_its_rendering = (first.tool == "manifests") != (release.tool == "manifests")
+            if first is not release and not is_its_rendering:
+                is_beside = os.path.dirname(first.holder.document.fallback.file) == folder
+                is_sure = is_beside and "values" not in (first.tool, release.tool)
+                yield Finding(
+                    "duplicate-name",
+                    f"two scale sets are called {name} {place}, and only one of them can run",
+                    where.at(),
+                    "give one of them another runnerScaleSetName" + ("" if is_sure else ", if both are installed"),
+                    Severity.ERROR if is_sure else Severity.WARNING,
+                    related=(Related(other.at(), "the other"),) if other.at() != where.at() else (),
+                )
+                break

@@ -1,0 +1,128 @@
+"""Files that fleetgen did not write, as one cluster: extract, place, judge. They may be only a part of it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.tracing import source
+from fleetgen.engines.arc.found import found_releases, templated_releases
+from fleetgen.engines.arc.linting import extract_found
+from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.engines.arc.subjects import ScaleSet
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.unknowns import Unknowns, unknown_parts
+from fleetgen.kubernetes.existing import NODE_POOL_KINDS, add_existing
+from fleetgen.kubernetes.matching import ClusterNodes
+from fleetgen.kubernetes.objects import ObjectChecker
+from fleetgen.kubernetes.placement import Placement, place
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import Finding, Origin, distinct, not_checked
+from fleetgen.model.supply import UnmodelledPool
+from fleetgen.model.text import nearest
+from fleetgen.model.workload import Role, Workload
+from fleetgen.nodes import provisioners
+from fleetgen.nodes.described import described_nodes
+from fleetgen.nodes.karpenter.linting import judge_existing
+from fleetgen.pipeline.clusters import Parts
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.deployment import Deployment
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.resolve.clusters import resolve
+from fleetgen.rules.registry import judge
+from fleetgen.schemas.credentials import masked
+from fleetgen.schemas.library import Library
+
+COUNTED_KINDS = (*NODE_POOL_KINDS, "EC2NodeClass", "Node", "DaemonSet", "LimitRange", "ResourceQuota")
+_ON_EVERY_NODE = ("kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.io/", "beta.kubernetes.io/")
+
+
+@dataclass(frozen=True)
+class Linted:
+    releases: list[HelmRelease]
+    scale_sets: list[ScaleSet]
+    """Those whose values could be read."""
+    kinds: Counter[str]
+    """How many objects there are of those that bear on room."""
+    findings: list[Finding]
+    unchecked: list[Finding]
+    """What `validate` would report as `not-checked`."""
+    unplaced: list[str]
+    """The scale sets for which the files have no nodes."""
+
+
+def lint(files: ForeignFiles, *, namespace: str | None, chart_version: str | None, region: str | None) -> Linted:
+    found = found_releases(files, namespace=namespace, chart_version=chart_version)
+    releases = [one for one in (*found, *templated_releases(files)) if not one.switched_off]
+    cluster, unknowns = _cluster(region), Unknowns(one.origin for one in files.placeholders)
+    store = ObjectStore(ObjectChecker(Library()), {})
+    vague_pools = _add_objects(store, files, unknowns)
+    store.findings += list(judge_existing(store, cluster))
+    scale_sets, workloads = extract_found(store, files, releases, unknowns)
+    placements = _placed(store, cluster, workloads, vague_pools)
+    judged = [*store.findings, *judge(*placements, Deployment(cluster, placements))]
+    findings = distinct(map(_in_plain_words, [*files.findings, *unknowns.certain(judged), *_vague(vague_pools)]))
+    unplaced = (one.workload for one in placements if not one.work.nodes.supplies)
+    return Linted(
+        releases=releases,
+        scale_sets=[
+            replace(one, name=one.name._replace(value=unknowns.spelt_out(one.name.value))) for one in scale_sets
+        ],
+        kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
+        findings=[one for one in findings if one.rule != "not-checked"],
+        unchecked=[one for one in findings if one.rule == "not-checked"],
+        unplaced=[unknowns.spelt_out(one.name) for one in unplaced if one.role is Role.RUNNERS],
+    )
+
+
+def _cluster(region: str | None) -> Cluster:
+    """One with the default settings and no defs, in which all the objects exist."""
+    settings = source({"region": region, "existing": ["*"]}, Origin("."))
+    clusters, _ = resolve(Inputs(clusters={"lint": settings}, existing={"*": []}), Parts())
+    return clusters["lint"]
+
+
+def _add_objects(store: ObjectStore, files: ForeignFiles, unknowns: Unknowns) -> list[Fragment]:
+    """Returns the pools whose nodes depend on an unknown value. They stay out of the store."""
+    documents: list[Document] = []
+    vague = []
+    for root in (one.root for one in files.objects):
+        kind, spec = root.get("kind"), root["spec"]
+        if kind in NODE_POOL_KINDS and any("nodeClassRef" not in one.path for one in unknown_parts(spec["template"])):
+            vague.append(root)
+        elif kind in ("ConfigMap", "Node", "NodeOverlay", "ComputeClass"):
+            documents.append(root.document)
+        elif kind in COUNTED_KINDS and (kind != "DaemonSet" or spec["selector"] or spec["template"]["metadata"]):
+            documents.append(unknowns.stood_in(root, store.checker.object_findings).document)
+    add_existing(store, documents)
+    return vague
+
+
+def _vague(pools: Iterable[Fragment]) -> Iterator[Finding]:
+    for pool in pools:
+        yield not_checked(f"the nodes of {pool.get('metadata', 'name')} depend on a placeholder", pool.at("kind"), "")
+
+
+def _placed(store: ObjectStore, cluster: Cluster, workloads: list[Workload], vague: list[Fragment]) -> list[Placement]:
+    if not workloads:
+        return []
+    provided = {name: provisioner.extract(store, cluster) for name, provisioner in provisioners().items()}
+    nodes = described_nodes(provided, store, cluster, workloads)(None)
+    assert nodes
+    in_the_region = {key: choices for key, choices in nodes.others.items() if choices.pattern}
+    unmodelled = (*nodes.unmodelled, *(UnmodelledPool({}, ()) for _ in vague))
+    nodes, none = replace(nodes, others=in_the_region, unmodelled=unmodelled), ClusterNodes([], in_the_region)
+    declared = {key for supply in nodes.supplies for key in supply.labels if not key.startswith(_ON_EVERY_NODE)}
+    sees_all = any(supply.is_observed for supply in nodes.supplies)
+
+    def is_meant_for_them(workload: Workload) -> bool:
+        """Pools are seldom all of a cluster's nodes, so a pod that they turn away may be meant for others."""
+        needs = workload.pod.needs
+        names_one = any(nearest(one.key, declared, 0.9) for one in needs.every_requirement if one.needs_label)
+        return sees_all or names_one or any(not one.unknown for one in nodes.admitting(needs))
+
+    return place([(one, nodes if is_meant_for_them(one) else none) for one in workloads])
+
+
+def _in_plain_words(finding: Finding) -> Finding:
+    return replace(finding, message=masked(finding.message), hint=masked(finding.hint_without_defs or finding.hint))
