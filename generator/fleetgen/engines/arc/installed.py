@@ -139,7 +139,7 @@ def own_fields(release: HelmRelease) -> Data:
 
 def _argo_spec(application: Fragment) -> Data:
     spec, sources = application["spec"], charts_of(StoredObject("", application))
-    own = next((one for one in sources if is_chart(argo_chart(one), CHART)), None)
+    own = next((one for one in sources if is_chart(argo_chart(one)[0], CHART)), None)
     source = own and _without(own, _STATED_ELSEWHERE["argocd"]) | {
         "helm": _without(own["helm"], _STATED_ELSEWHERE["helm"])
     }
