@@ -15,6 +15,8 @@ def test_explain_says_why_a_runner_is_at_0_or_absent(project):
         return project.run("explain", runner, "--cluster", "west").stdout
 
     assert "west does not deploy cpu (clusters.yaml:18)" in said("arm")
+    project.write("defs/gpu/off.yaml", "runner: {name: off, deployed: {default: true, west: false}}")
+    assert "Its def sets deployed to false (defs/gpu/off.yaml:1)" in said("off")
     project.append(CLUSTERS, "pause_runners: true", 4)
     assert "because the cluster is paused (clusters.yaml:23)" in said("h100")
     project.append(POOLS, "exclude_regions: [us-west-1]", 4)

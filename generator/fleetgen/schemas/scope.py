@@ -22,6 +22,7 @@ class Log:
     findings: list[Finding] = field(default_factory=list)
     references: list[Reference] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
+    unknown_clusters: dict[str, list[Origin]] = field(default_factory=dict)
 
     def is_full(self, file: str) -> bool:
         return self.counts.get(file, 0) >= MOST_FINDINGS_IN_A_FILE

@@ -238,6 +238,7 @@ def _missing_default(node: YamlNode, entries: dict[str, YamlNode], scope: Scope)
 
 
 def _report_unknown_cluster(key: str, child: YamlNode, parent: YamlNode, scope: Scope) -> None:
+    scope.log.unknown_clusters.setdefault(key, []).append(child.key or child.at())
     if scope.log.is_full(child.at().file):
         return
     ids = scope.cluster_ids or ()

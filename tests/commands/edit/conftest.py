@@ -4,6 +4,7 @@ import pytest
 
 from fleetgen.commands.edit.pausing import pause, resume
 from fleetgen.commands.edit.renaming import rename_cluster
+from fleetgen.commands.edit.selection import Selection
 from fleetgen.commands.edit.transaction import carry_out
 from fleetgen.commands.edit.values import set_value, unset_value
 from fleetgen.project.folder import Folder
@@ -18,11 +19,11 @@ class Editor:
     def _run(self, operation, **arguments):
         return carry_out(Folder(self.project.root), partial(operation, **arguments))
 
-    def set(self, runner, key, value, cluster=None, module=None):
-        return self._run(set_value, runner=runner, dotted=key, typed=value, cluster=cluster, module=module)
+    def set(self, name, key, value, *more, **options):
+        return self._run(set_value, selection=Selection(name, *more, **options), dotted=key, typed=value)
 
-    def unset(self, runner, key, cluster=None, module=None):
-        return self._run(unset_value, runner=runner, dotted=key, cluster=cluster, module=module)
+    def unset(self, name, key, *more, **options):
+        return self._run(unset_value, selection=Selection(name, *more, **options), dotted=key)
 
     def pause(self, cluster):
         return self._run(pause, cluster=cluster)

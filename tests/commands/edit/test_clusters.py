@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleetgen.commands.edit.document import RefusedError
+from fleetgen.commands.edit.file import RefusedError
 from fleetgen.errors import UsageError
 from fleetgen.generation import generate
 from fleetgen.project.folder import Folder

@@ -6,30 +6,32 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fleetgen.commands.edit.document import Document, RefusedError, meaning
-from fleetgen.commands.edit.keys import parse_key
+from fleetgen.commands.edit.file import EditedFile, RefusedError, meaning
+from fleetgen.commands.edit.keys import parse_key, split_key
+from fleetgen.commands.edit.per_cluster import Setting
+from fleetgen.commands.edit.section import Section
 from fleetgen.commands.edit.spelling import typed_value
-from fleetgen.commands.edit.values import RunnerFile
 from fleetgen.errors import UsageError
 from fleetgen.schemas.library import Library
 
 LIBRARY = Library()
 
 
-def opened(content):
-    return RunnerFile(Document("def.yaml", content if isinstance(content, bytes) else content.encode()), ["a", "b"])
+def opened(content, key):
+    file = EditedFile("def.yaml", content if isinstance(content, bytes) else content.encode())
+    return file, Setting(Section(file, (0, "runner")), parse_key(split_key(key), LIBRARY, "runner"), ["a", "b"])
 
 
 def after_set(content, key, value, cluster=None):
-    file = opened(content)
-    file.set(parse_key(key, LIBRARY), typed_value(value), cluster)
-    return file.document.content if isinstance(content, bytes) else file.document.content.decode()
+    file, setting = opened(content, key)
+    file.apply(setting.set(typed_value(value), cluster))
+    return file.content if isinstance(content, bytes) else file.content.decode()
 
 
 def after_unset(content, key, cluster=None):
-    file = opened(content)
-    file.unset(parse_key(key, LIBRARY), cluster)
-    return file.document.content if isinstance(content, bytes) else file.document.content.decode()
+    file, setting = opened(content, key)
+    file.apply(setting.unset(cluster))
+    return file.content if isinstance(content, bytes) else file.content.decode()
 
 
 def in_def(lines):
@@ -168,6 +170,6 @@ def test_a_malformed_value_is_a_wrong_call(typed):
 )
 def test_any_text_reads_back_as_typed_and_can_be_unset(text, layout, cluster):
     after = after_set(in_def(layout), "env.B", text, cluster)
-    read = meaning(opened(after).document.node(("runner", "env", "B")))
+    read = meaning(opened(after, "env.B")[1].node)
     assert read == ({"default": None, "a": text} if cluster else text)
     assert after_unset(after, "env.B", cluster) == in_def(layout)

@@ -1,9 +1,10 @@
 import pytest
 
-from fleetgen.commands.edit.document import Document
-from fleetgen.commands.edit.keys import parse_key
+from fleetgen.commands.edit.file import EditedFile
+from fleetgen.commands.edit.keys import parse_key, split_key
+from fleetgen.commands.edit.per_cluster import Setting
+from fleetgen.commands.edit.section import Section
 from fleetgen.commands.edit.spelling import typed_value
-from fleetgen.commands.edit.values import RunnerFile
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.project import read_project
 
@@ -19,18 +20,44 @@ def test_on_every_def_the_opposite_edit_restores_the_bytes(real_fleet):
     assert len(origins) > 50
     for origin in origins:
         original = folder.bytes(origin.file)
-        file = RunnerFile(Document(origin.file, original, origin), inputs.clusters)
-        for dotted in dict.fromkeys([*file.document.node(("runner",)).value, "max_runners", "env.NEW"]):
-            key = parse_key(dotted, inputs.library)
-            for cluster in [None, UE1] if key.may_vary else [None]:
-                old = file.per_cluster(key).get("default") or file.document.node(("runner", *key.path))
-                file.set(key, typed_value("12345"), cluster)
-                assert b"12345" in file.document.content
-                if cluster or old is None:
-                    file.unset(key, cluster)
-                else:
-                    file.set(key, typed_value(old.value), None)
-                assert file.document.content == original, (origin.file, dotted, cluster)
+        file = EditedFile(origin.file, original)
+        section = Section(file, file.path_of(origin))
+        for dotted in dict.fromkeys([*section.node().value, "max_runners", "env.NEW"]):
+            setting = Setting(section, parse_key(split_key(dotted), inputs.library, "runner"), inputs.clusters)
+            for cluster in [None, UE1] if setting.key.may_vary else [None]:
+                old = setting.per_cluster.get("default") or setting.node
+                file.apply(setting.set(typed_value("12345"), cluster))
+                assert b"12345" in file.content
+                file.apply(
+                    setting.unset(cluster) if cluster or old is None else setting.set(typed_value(old.value), None)
+                )
+                assert file.content == original, (origin.file, dotted, cluster)
+
+
+def test_a_glob_changes_one_line_in_each_def_or_no_file_at_all(real_fleet):
+    before = real_fleet.snapshot()
+    assert "error[does-not-fit]" in real_fleet.run("set", "*-h100*", "memory", "3Ti", status=1).stdout
+    real_fleet.run("set", "*-h100*", "max_runners", "many", status=1)
+    assert real_fleet.snapshot() == before
+
+    real_fleet.run("set", "*", "disk_size", "41")
+    after = real_fleet.snapshot()
+    runners = [name for name, content in before.items() if b"\nrunner:" in b"\n" + content and "/defs/" in name]
+    assert len(runners) > 50
+    assert sorted(name for name in before if after[name] != before[name]) == sorted(runners)
+    for name in runners:
+        lines = zip(before[name].splitlines(), after[name].splitlines(), strict=True)
+        assert [new.split()[:2] for old, new in lines if old != new] == [[b"disk_size:", b"41"]]
+
+
+def test_every_pool_takes_a_key_and_gives_it_back(real_fleet):
+    before = real_fleet.snapshot()
+    real_fleet.run("set", "*", "extra_labels.acme.dev/owner", "ci")
+    pools = [text for path, text in real_fleet.files(UE1).items() if "/pool-" in path]
+    assert pools
+    assert all("acme.dev/owner: ci" in text for text in pools)
+    real_fleet.run("unset", "*", "extra_labels.acme.dev/owner")
+    assert real_fleet.snapshot() == before
 
 
 def test_the_commands_restore_the_bytes_too(real_fleet):

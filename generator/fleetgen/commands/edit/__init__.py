@@ -6,14 +6,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fleetgen.commands.common.completion import cluster_ids
-from fleetgen.commands.common.options import Directory, OnlyCluster, RunnerName
+from fleetgen.commands.common.completion import cluster_ids, runner_and_fleet_names
+from fleetgen.commands.common.options import Directory, OnlyCluster, OnlyFleets
 
 if TYPE_CHECKING:
     from fleetgen.commands.edit.proposal import Proposal
     from fleetgen.project.folder import Folder
 
 ClusterId = Annotated[str, typer.Argument(metavar="ID", help="A cluster's id.", autocompletion=cluster_ids)]
+NameOrGlob = Annotated[
+    str,
+    typer.Argument(
+        metavar="NAME",
+        help="A runner's or a fleet's name, or a glob such as 'h100-*'.",
+        autocompletion=runner_and_fleet_names,
+    ),
+]
+OfType = Annotated[
+    str | None, typer.Option("--type", metavar="TYPE", help="Only a fleet's pools of this instance type.")
+]
 DottedKey = Annotated[str, typer.Argument(metavar="KEY", help="Such as max_runners, location.zone or env.NAME.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the edit and print it as a diff; write nothing.")]
 InModule = Annotated[
@@ -32,32 +43,40 @@ def edit(directory: Path | None, propose: "Callable[[Folder], Proposal]", dry_ru
 
 
 def set_command(
-    runner: RunnerName,
+    name: NameOrGlob,
     key: DottedKey,
     value: Annotated[str, typer.Argument(metavar="VALUE", help="Text, or a YAML list or mapping in brackets.")],
     cluster: OnlyCluster = None,
     module: InModule = None,
+    fleet: OnlyFleets = False,
+    instance_type: OfType = None,
     dry_run: DryRun = False,
     directory: Directory = None,
 ) -> None:
-    """Set a value of a runner, keeping the file's comments and layout."""
+    """Set a value of runners or fleets, keeping the files' comments and layout."""
+    from fleetgen.commands.edit.selection import Selection
     from fleetgen.commands.edit.values import set_value
 
-    edit(directory, lambda folder: set_value(folder, runner, key, value, cluster, module), dry_run)
+    selection = Selection(name, cluster, module, fleet, instance_type)
+    edit(directory, lambda folder: set_value(folder, selection, key, value), dry_run)
 
 
 def unset_command(
-    runner: RunnerName,
+    name: NameOrGlob,
     key: DottedKey,
     cluster: OnlyCluster = None,
     module: InModule = None,
+    fleet: OnlyFleets = False,
+    instance_type: OfType = None,
     dry_run: DryRun = False,
     directory: Directory = None,
 ) -> None:
-    """Remove a key of a runner, or one cluster's value for it."""
+    """Remove a key of runners or fleets, or one cluster's value for it."""
+    from fleetgen.commands.edit.selection import Selection
     from fleetgen.commands.edit.values import unset_value
 
-    edit(directory, lambda folder: unset_value(folder, runner, key, cluster, module), dry_run)
+    selection = Selection(name, cluster, module, fleet, instance_type)
+    edit(directory, lambda folder: unset_value(folder, selection, key), dry_run)
 
 
 def rename_cluster_command(

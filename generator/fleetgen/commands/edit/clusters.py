@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from fleetgen.commands.edit.document import Document, RefusedError
+from fleetgen.commands.edit.file import EditedFile, RefusedError, Steps
+from fleetgen.commands.edit.section import Section
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import is_null
 from fleetgen.errors import UsageError
@@ -12,20 +13,27 @@ from fleetgen.project.folder import Folder
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
 
 
-class ClustersFile(Document):
+class ClustersFile(Section):
     def __init__(self, folder: Folder) -> None:
         try:
-            super().__init__(CLUSTERS_FILE, folder.bytes(CLUSTERS_FILE))
+            super().__init__(EditedFile(CLUSTERS_FILE, folder.bytes(CLUSTERS_FILE)), (0,))
         except FindingError as error:
             raise RefusedError(f"{error.finding.origin}: {error.finding.message}", error.finding.hint) from None
         self._site_defaults: YamlNode | None = None
         with suppress(FindingError):
-            self._site_defaults = Document(SETTINGS_FILE, folder.bytes(SETTINGS_FILE)).node(("defaults",))
+            self._site_defaults = EditedFile(SETTINGS_FILE, folder.bytes(SETTINGS_FILE)).documents.child(0, "defaults")
 
     @property
     def clusters(self) -> dict[str, YamlNode]:
         node = self.node(("clusters",))
         return node.entries() if node else {}
+
+    @property
+    def edited(self) -> dict[str, bytes]:
+        return {CLUSTERS_FILE: self.file.content}
+
+    def apply(self, steps: Steps) -> None:
+        self.file.apply(steps)
 
     def require(self, cluster: str) -> None:
         if cluster not in self.clusters:

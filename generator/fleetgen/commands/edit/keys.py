@@ -1,6 +1,7 @@
-"""A dotted KEY from the command line, read with the runner's schema."""
+"""A dotted KEY from the command line, read with the schema of what it is a key of."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fleetgen.errors import UsageError
@@ -23,13 +24,18 @@ class Key(NamedTuple):
         return ".".join(self.path)
 
 
-def parse_key(dotted: str, library: Library) -> Key:
-    """In a mapping of scalars, such as `node_selector`, all the rest is one key. Elsewhere `\\.` is a plain dot."""
+def split_key(dotted: str) -> list[str]:
+    """`\\.` is a plain dot."""
     steps = [step.replace("\\.", ".") for step in re.split(r"(?<!\\)\.", dotted)]
     if not all(steps) or not dotted.isprintable():
         raise UsageError(f"{quoted(dotted)} is not a key", "write it like max_runners, location.zone or env.NAME")
+    return steps
+
+
+def parse_key(written: Sequence[str], library: Library, schema_name: str) -> Key:
+    """In a mapping of scalars, such as `node_selector`, all the rest is one key."""
     path: list[str] = []
-    schema, fixed = library["runner"], False
+    steps, schema, fixed = list(written), library[schema_name], False
     while steps:
         mapping = next((branch for branch in _branches(schema, library) if "object" in types_of(branch)), {})
         inner = mapping.get("properties", {}).get(steps[0])

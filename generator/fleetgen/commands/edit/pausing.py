@@ -3,8 +3,8 @@
 import re
 
 from fleetgen.commands.edit.clusters import ClustersFile
-from fleetgen.commands.edit.document import Keys
 from fleetgen.commands.edit.proposal import Proposal
+from fleetgen.commands.edit.section import Keys
 from fleetgen.commands.edit.spelling import word
 from fleetgen.documents.scalars import parse_boolean
 from fleetgen.errors import BadValueError
@@ -22,13 +22,13 @@ def pause(folder: Folder, cluster: str) -> Proposal:
     if _is_paused(file, cluster):
         return Proposal(f"{cluster} is paused already")
     keys = ("clusters", cluster, _KEY)
-    if entry := file.find(keys[:-1])[1].value.entry(_KEY):
-        was = file.text[entry.value.start : entry.value.end]
+    if entry := file.part(keys[:-1]).entry(_KEY):
+        was = file.spelling(entry.value)
         if _REMEMBERED.fullmatch(reminder := f"{_REMINDER} {was}".rstrip()):
-            file.rewrite(keys, "true", file.rest_of_line(keys) + reminder)
+            file.apply(file.rewrite(keys, "true", file.rest_of_line(keys) + reminder))
     _switch(file, keys, "true")
     summary = f"{cluster} is paused: min_runners and max_runners are 0 for all its runners"
-    return Proposal(summary, {file.name: file.content}, drains=cluster)
+    return Proposal(summary, file.edited, drains=cluster)
 
 
 def resume(folder: Folder, cluster: str) -> Proposal:
@@ -37,24 +37,24 @@ def resume(folder: Folder, cluster: str) -> Proposal:
     if _is_paused(file, cluster) is False:
         return Proposal(f"{cluster} is not paused")
     keys = ("clusters", cluster, _KEY)
-    if file.find(keys[:-1])[1].value.entry(_KEY):
+    if file.part(keys[:-1]).entry(_KEY):
         if remembered := _REMEMBERED.fullmatch(file.rest_of_line(keys)):
-            file.rewrite(keys, remembered[2], remembered[1])
+            file.apply(file.rewrite(keys, remembered[2], remembered[1]))
         else:
-            file.remove(keys)
+            file.apply(file.remove(keys))
     notes = []
     if _is_paused(file, cluster) is not False:
         _switch(file, keys, "false")
         notes.append(f"It would inherit a pause, so it sets {_KEY}: false. Other clusters stay as they are.")
-    return Proposal(f"{cluster} is resumed: its runners have their own caps", {file.name: file.content}, notes=notes)
+    return Proposal(f"{cluster} is resumed: its runners have their own caps", file.edited, notes=notes)
 
 
 def _switch(file: ClustersFile, keys: Keys, value: str) -> None:
-    cluster = file.find(keys[:-1])[1].value
+    cluster = file.part(keys[:-1])
     if cluster.entries and not cluster.entry(_KEY):
-        file.add(keys, word(value))  # like `defaults`, a merge key is a layer to override
+        file.apply(file.add(keys, word(value)))  # like `defaults`, a merge key is a layer to override
     else:
-        file.put(keys, word(value))
+        file.apply(file.put(keys, word(value)))
 
 
 def _is_paused(file: ClustersFile, cluster: str) -> bool | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from fleetgen.commands.edit.clusters import ClustersFile
-from fleetgen.commands.edit.document import Document, RefusedError
+from fleetgen.commands.edit.file import EditedFile, RefusedError
 from fleetgen.commands.edit.proposal import Proposal
 from fleetgen.commands.edit.spelling import word
 from fleetgen.errors import UsageError
@@ -40,10 +40,10 @@ def rename_cluster(folder: Folder, old: str, new: str) -> Proposal:
                 f"{target} is in the way", "move it away; if it is left from a removed cluster, run `fleetgen generate`"
             )
         if file.setting(old, "cluster_name") is None:
-            file.put(("clusters", old, "cluster_name"), word(old))
-        file.rename([file.clusters[old].key or Origin(CLUSTERS_FILE)], new)
+            file.apply(file.put(("clusters", old, "cluster_name"), word(old)))
+        file.file.rename([file.clusters[old].key or Origin(CLUSTERS_FILE)], new)
         # clusters.yaml goes last. Until then the old id is there to rename, and `generate` refuses the mixture.
-        proposal.files = _renamed_defs(folder, inputs, file.content, old, new) | {CLUSTERS_FILE: file.content}
+        proposal.files = _renamed_defs(folder, inputs, file.edited, old, new) | file.edited
     proposal.notes += _notes(inputs, file, old, new)
     if proposal.move:
         proposal.notes.append(
@@ -59,28 +59,25 @@ def _check_id(new: str, inputs: Inputs) -> None:
     check_argument(new, inputs.library["clusterId"], "a cluster's id")
 
 
-def _renamed_defs(folder: Folder, before: Inputs, clusters: bytes, old: str, new: str) -> dict[str, bytes]:
-    """Once the cluster has its new id, the keys to rename are just those that the schema check reports.
+def _renamed_defs(folder: Folder, before: Inputs, clusters: dict[str, bytes], old: str, new: str) -> dict[str, bytes]:
+    """Once the cluster has its new id, the keys to rename are just those that the schema check finds unknown.
 
-    It knows a per-cluster key from a look-alike, but reports only so many in a file, so this takes turns.
+    It knows a per-cluster key from a look-alike, but does not look below an unknown one, so this takes turns.
     """
     files: dict[str, bytes] = {}
     while True:
-        pending = Folder(folder.root, files | {CLUSTERS_FILE: clusters})
+        pending = Folder(folder.root, files | clusters)
         after = read_project(pending)
         stale: dict[str, set[Origin]] = {}
-        for finding in after.findings:
-            origin = finding.origin
-            written = (pending.line(origin) or "")[origin.column - 1 :][: origin.width]
-            if finding.rule == "unknown-cluster" and written.strip("\"'") == old:
-                stale.setdefault(origin.file, set()).add(origin)
+        for origin in after.unknown_clusters.get(old, ()):
+            stale.setdefault(origin.file, set()).add(origin)
         if not stale:
             _check_same_values(before, after, old, new)
             return files
         for name, keys in stale.items():
-            document = Document(name, pending.bytes(name))
-            document.rename(keys, new)
-            files[name] = document.content
+            file = EditedFile(name, pending.bytes(name))
+            file.rename(keys, new)
+            files[name] = file.content
 
 
 def _check_same_values(before: Inputs, after: Inputs, old: str, new: str) -> None:

@@ -57,8 +57,12 @@ def _add_in_flow(text: str, mapping: Part, entry: str) -> list[Splice]:
 
 
 def remove(text: str, mapping: Part, entry: Entry) -> list[Splice]:
-    if not mapping.flow:
+    if not mapping.flow and _starts_line(text, entry.start):
         return [_whole_lines(text, entry.start, entry.end)]
+    if not mapping.flow:  # it follows a list's dash, where the next entry moves up unless a comment is in the way
+        end = line_end(text, entry.end)
+        follows = mapping.entries[1:] and not text[end : mapping.entries[1].start].strip()
+        return [Splice(entry.start, mapping.entries[1].start) if follows else Splice(entry.start - 1, end)]
     index = mapping.entries.index(entry)
     before = _COMMA.match(text, mapping.entries[index - 1].end) if index else None
     after = _COMMA.match(text, entry.end)

@@ -51,8 +51,12 @@ def explain_absent(project: Project, noun: str, name: str, cluster: Cluster) -> 
     """None if it may be absent only for a fault."""
     definitions = [found for found in project.inputs.definitions if found.kind != "machine" and found.name]
     homes = [found for found in definitions if (found.noun, found.name) == (noun, name)]
-    if any(found.module.name in cluster.modules for found in homes) or (not homes and project.inputs.may_define(name)):
+    here = [found for found in homes if found.module.name in cluster.modules]
+    if any(found.is_deployed_in(cluster.id) for found in here) or (not homes and project.inputs.may_define(name)):
         return None
+    if here:
+        switch = (here[0].node.for_cluster(cluster.id) or here[0].node).at("deployed")
+        return Explanation(noun, name, cluster.id, False, [("Its def sets deployed to false", switch)])
     if not homes:
         known = {str(found.name) for found in definitions if found.noun in (noun, "fleet")}
         raise UsageError(f"no {noun} is called {quoted(name)}", suggestion(name, known))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
 from fleetgen.hardware import catalogue
-from fleetgen.model.finding import Finding
+from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.machine import Machine
 from fleetgen.project.layout import Module
 from fleetgen.project.settings import Settings
@@ -61,6 +61,8 @@ class Inputs:
     """The texts of files in which a def could not be made out."""
     damaged_modules: set[str] = field(default_factory=set)
     """The modules of those files."""
+    unknown_clusters: dict[str, list[Origin]] = field(default_factory=dict)
+    """Every per-cluster key that names no cluster, though only so many in a file have a finding."""
     findings: list[Finding] = field(default_factory=list)
 
     def machine(self, name: str) -> Machine | None:

@@ -28,6 +28,7 @@ def read_project(folder: Folder) -> Inputs:
         log.findings.append(error.finding)
         inputs.clusters.clear()
     inputs.findings = reader.findings + log.findings
+    inputs.unknown_clusters = log.unknown_clusters
     return inputs
 
 
