@@ -25,6 +25,17 @@ class Lab(Sandbox):
         self.write("clusters.yaml", yaml.safe_dump({"clusters": {"lab": _CLUSTER}}))
         return self.write("defs/lab/work.yaml", yaml.safe_dump_all(documents).encode())
 
+    def on_batch_nodes(self, nodes=2, resource="nvidia.com/gpu", parsl=None, **keys):
+        """Nodes like those of tests.support.slurm, and a small Parsl runner on them. Slurm is the default provider."""
+        machine = {"name": "box", "vcpu": 16, "threads_per_core": 2, "memory": "64Gi"}
+        machine["accelerators"] = {"count": 4, "resource": resource}
+        machine["numa"] = [{"cpus": "0-15", "accelerators": [0, 1, 2, 3]}]
+        runner = {"name": "work", "engine": "parsl", "instance_type": "box", "vcpu": 2, "memory": "1Gi"}
+        runner |= {"max_runners": 1, "parsl": {"provider": "slurm"} | (parsl or {})} | keys
+        cluster = _CLUSTER | {"inventory": [{"instance_type": "box", "hosts": f"n[1-{nodes}]"}]}
+        self.write("clusters.yaml", yaml.safe_dump({"clusters": {"lab": cluster}}))
+        return self.write("defs/lab/work.yaml", yaml.safe_dump_all([{"machine": machine}, {"runner": runner}]).encode())
+
     def parsl_module(self):
         self.write("out/lab.py", self.files("lab")["parsl/lab.py"].encode())
         return self.root / "out/lab.py"

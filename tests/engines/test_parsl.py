@@ -1,10 +1,12 @@
 """Real Parsl, loading the generated module unedited."""
 
+import inspect
 import os
 import runpy
 
 import pytest
 
+from fleetgen.engines.parsl import rules
 from tests.support.sandbox import environment
 
 pytestmark = pytest.mark.slow
@@ -72,3 +74,59 @@ def test_the_kubernetes_provider_accepts_the_types_of_its_arguments(lab, monkeyp
 
     with pytest.raises(OptionalModuleMissing):  # it comes after the type check, and before any kubeconfig is read
         runpy.run_path(lab.parsl_module())["make_config"]()
+
+
+def test_pbs_is_asked_for_the_blocks_nodes_and_their_size(lab, drive):
+    arguments = {"queue": "prod", "account": "science", "walltime": "01:30:00", "select_options": "system=big"}
+    arguments["scheduler_options"] = "#PBS -l filesystems=home:eagle"
+    launcher = {"type": "mpiexec", "bind_cmd": "--cpu-bind", "overrides": "--depth=16 --ppn 1"}
+    parsl = {"provider": "pbspro", "nodes_per_block": 2, "launcher": launcher, "address": {"interface": "lo"}}
+    parsl |= {"provider_args": arguments, "executor_args": {"cpu_affinity": "alternating"}}
+    lab.on_batch_nodes(vcpu=16, memory="60Gi", gpu=4, min_runners=1, parsl=parsl)
+    lab.stand_in("qstat", """echo '{"Jobs": {"7.pbs": {"job_state": "Q"}}}'""")
+    lab.stand_in("qdel", "")
+    programs = lab.stand_in("qsub", 'echo $1 $2 $3 $4 > flags; cp "$5" copy.sh; mv copy.sh submitted.sh; echo 7.pbs')
+
+    script = drive("parsl_submit.py", lab.root, lab.parsl_module(), PATH=path_with(programs))
+
+    assert lab.read("flags") == "-q prod -A science\n"
+    assert [line.removeprefix("#PBS -l ") for line in script if line.startswith("#PBS -l ")] == [
+        *("walltime=01:30:00", "select=2:ncpus=16:mem=61440mb:ngpus=4:system=big"),
+        *("place=scatter", "filesystems=home:eagle"),
+    ]
+    assert any(line.startswith("mpiexec --cpu-bind none --depth=16 --ppn 1 ") for line in script)
+    [pool] = [line for line in script if "process_worker_pool" in line]
+    for option in ("-a 127.0.0.1", "--cpu-affinity alternating", "--available-accelerators 0 1 2 3"):
+        assert option in pool
+
+
+@pytest.mark.parametrize("launcher", rules.LAUNCHER_ARGUMENTS)
+def test_each_launcher_is_made_with_all_of_its_arguments(lab, launcher):
+    given = {name: False if name in ("debug", "fail_on_any") else "x" for name in rules.LAUNCHER_ARGUMENTS[launcher]}
+    lab.define("parsl", parsl={"launcher": {"type": launcher, **given}})
+
+    made = runpy.run_path(lab.parsl_module())["make_config"]().executors[0].provider.launcher
+
+    assert type(made).__name__.lower() == f"{launcher.replace('_', '')}launcher"
+    assert vars(made) == given
+
+
+def test_the_executor_accepts_the_types_of_its_arguments(lab, monkeypatch):
+    arguments = {"worker_port_range": [50000, 50100], "working_dir": 2026, "cores_per_worker": 2, "encrypted": False}
+    lab.define("parsl", gpu=0, parsl={"address": "hostname", "executor_args": arguments})
+    monkeypatch.setattr("platform.node", lambda: "localhost")
+
+    [executor] = runpy.run_path(lab.parsl_module())["make_config"]().executors
+
+    assert (executor.address, executor.worker_port_range) == ("127.0.0.1", (50000, 50100))
+    assert (executor.working_dir, executor.workers_per_node, executor.max_workers_per_node) == ("2026", 4, 4)
+
+
+def test_every_argument_that_passes_is_one_that_parsl_takes():
+    from parsl import HighThroughputExecutor, providers
+
+    classes = {name.lower().removesuffix("provider"): getattr(providers, name) for name in providers.__all__}
+    known = {classes[name]: arguments for name, arguments in rules.PROVIDER_ARGUMENTS.items()}
+
+    for made, arguments in (known | {HighThroughputExecutor: rules.EXECUTOR_ARGUMENTS}).items():
+        assert set(arguments) <= set(inspect.signature(made).parameters)

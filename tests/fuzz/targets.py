@@ -11,6 +11,7 @@ from fleetgen.commands.simulate.traces.reading import parse_trace
 from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.reader import Reader
 from fleetgen.documents.scalars import go_data
+from fleetgen.engines.parsl import directives
 from fleetgen.errors import FleetgenError
 from fleetgen.hardware.links import links_key
 from fleetgen.hardware.topo import parse_topo
@@ -107,6 +108,13 @@ def link_classes(data):
     links_key(text(data))
 
 
+def batch_directives(data):
+    options = directives.sbatch_options(text(data))
+    assert all(request.number >= 0 for request in directives.gpu_requests(options))
+    assert directives.slurm_seconds(options.get("--time", "")) != 0
+    directives.clock_seconds(directives.pbs_resources(text(data)).get("walltime", ""))
+
+
 def traces(data):
     trace = parse_trace(data, "f")
     assert bool(trace.jobs) != bool(trace.findings)
@@ -134,6 +142,7 @@ TARGETS = {
         traces,
         [b"submit;runner;duration;runners\n1,5;a;60;2\n", b"Submit,Runner,Duration\n2026-01-01 10:00,a,1m\n", JOBS],
     ),
+    "batch-directives": (batch_directives, [b"#SBATCH -t 1-2:3 --gres gpu:a100:2,nic -G4\n#PBS -l walltime=1:00,a=b"]),
     "scan-messages": (scan_messages, [GREETING + b'\n{"step": 1, "seconds": 1}\n{"step": 2, "error": "x"}\n']),
     "link-classes": (link_classes, [b"\tGPU0\tGPU1\nGPU0\t X \tNV12\t0-7\nGPU1\tNV12\t X \t0-7\n"]),
     "scan-results": (scan_results, [RESULT, b"[pod/a] 2026-01-01T00:00:00Z " + RESULT]),

@@ -1,4 +1,4 @@
-"""Usage: MODULE. Has Parsl submit its first block, and notes the script that a stand-in sbatch kept."""
+"""Usage: MODULE. Has Parsl submit its first block, and notes the script that a stand-in sbatch or qsub kept."""
 
 import json
 import runpy

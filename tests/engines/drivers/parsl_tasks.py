@@ -17,21 +17,24 @@ def whereabouts(meeting_place=None, expected=0):
     import time
 
     block, rank = os.environ["PARSL_WORKER_BLOCK_ID"], os.environ["PARSL_WORKER_RANK"]
+    node = os.environ.get("SLURMD_NODENAME")
     if meeting_place:
-        (meeting_place / f"{block}-{rank}").touch()
+        (meeting_place / f"{block}-{node}-{rank}").touch()
         while len(os.listdir(meeting_place)) < expected:
             time.sleep(0.05)
     return {
         "block": block,
+        "node": node,
         "rank": int(rank),
         "cpus": sorted(os.sched_getaffinity(0)),
         "devices": os.environ.get("CUDA_VISIBLE_DEVICES"),
+        "rocm": [os.environ.get(f"{layer}_VISIBLE_DEVICES") for layer in ("ROCR", "HIP")],
         "note": os.environ.get("NOTE"),
     }
 
 
 def main(module, blocks, workers):
-    config = runpy.run_path(module)["make_config"]()
+    config = runpy.run_path(module)["make_config"](strategy_period=0.2)
     with parsl.load(config):
         place, everyone = Path(tempfile.mkdtemp(dir=".")).resolve(), blocks * workers
         together = [task.result() for task in [whereabouts(place, everyone) for _ in range(everyone)]]

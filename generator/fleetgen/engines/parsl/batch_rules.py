@@ -88,7 +88,7 @@ def changes_a_slurm_block(runner: Runner) -> Iterator[Finding]:
 
 @rule("invalid-value", on=Runner)
 def asks_for_other_gpus(runner: Runner) -> Iterator[Finding]:
-    """A def without `gpu` leaves its GPUs to the user's directives."""
+    """A def without `gpu` leaves them to its directives."""
     parsl, batch, count = _under("slurm", runner), runner.values.batch, runner.size.accelerators
     if not (parsl and batch and count):
         return
@@ -112,7 +112,7 @@ def changes_a_pbs_block(runner: Runner) -> Iterator[Finding]:
     keys = {"ncpus": "vcpu", "mem": "memory"} | ({"ngpus": "gpu"} if runner.size.accelerators else {})
     for name in (resource.partition("=")[0] for resource in batch.select_options.split(":")):
         if name in keys and (name != "mem" or runner.size.memory):
-            message = f"the def's {keys[name]} already gives {name}, and PBS refuses a resource that is given twice"
+            message = f"the def's {keys[name]} already gives {name} to each node"
             yield finding(message, at=_at(runner, "select_options"), hint=f"remove {name} here")
     for name in (name for name in ("select", "nodes", *keys) if name in parsl.header):
         message = f"-l {name} cannot go beside the -l select that Parsl writes for the block's size"

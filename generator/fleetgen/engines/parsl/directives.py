@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 _SHORT_OPTIONS = {"-N": "--nodes", "-n": "--ntasks", "-c": "--cpus-per-task", "-t": "--time", "-G": "--gpus"}
+_WORD = re.compile(r"""#.*|(?:"[^"]*"|'[^']*'|[^\s#])+""")
 _NUMBER = "([0-9]{1,9})"
 
 
@@ -17,8 +18,9 @@ class GpuRequest(NamedTuple):
 
 
 def _words(text: str, prefix: str) -> list[str]:
-    lines = (line.removeprefix(prefix).partition("#")[0] for line in text.split("\n") if line.startswith(prefix))
-    return [word.replace('"', "").replace("'", "") for line in lines for word in line.split()]
+    lines = (line.removeprefix(prefix) for line in text.split("\n") if line.startswith(prefix))
+    words = (word for line in lines for word in _WORD.findall(line) if not word.startswith("#"))
+    return [word.replace('"', "").replace("'", "") for word in words]
 
 
 def sbatch_options(text: str) -> dict[str, str]:
@@ -38,8 +40,10 @@ def pbs_resources(text: str) -> dict[str, str]:
 
 
 def gpu_requests(options: dict[str, str]) -> list[GpuRequest]:
+    """A block has one task on each node, so a task's GPUs are a node's."""
     found = []
-    for name, lead in (("--gres", "(?:gres[:/])?gpu(?::|$)"), ("--gpus-per-node", ""), ("--gpus", "")):
+    for name in ("--gres", "--gpus-per-node", "--gpus-per-task", "--gpus"):
+        lead = "(?:gres[:/])?gpu(?::|$)" if name == "--gres" else ""
         for item in filter(None, options.get(name, "").split(",")):
             if match := re.fullmatch(rf"{lead}(?:(?![0-9]+$)([^:]+):?)?{_NUMBER}?", item):
                 found.append(GpuRequest(f"{name}={item}", match[1], int(match[2] or 1), name == "--gpus"))

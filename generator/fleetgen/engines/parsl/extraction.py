@@ -56,14 +56,21 @@ def _given(executor: Fragment, name: str, kind: Any) -> Any:
     return executor.get(name) if isinstance(executor.get(name), kind) else None
 
 
-def _size(runner: Runner, executor: Fragment) -> dict[str, str]:
+def _gpus_by_directive(runner: Runner, parsl: ParslSettings) -> int:
+    """A def without `gpu` may still take some. They are counted where the machine has a figure for them."""
+    if runner.size.accelerators or not (runner.machine and runner.machine.accelerators):
+        return 0
+    return max((one.number // (parsl.nodes if one.is_total else 1) for one in parsl.gpu_requests), default=0)
+
+
+def _size(runner: Runner, parsl: ParslSettings, executor: Fragment) -> dict[str, str]:
     memory = _given(executor, "mem_per_node", int)
     rendered = {
         CPU: _given(executor, "cores_per_node", int)
         or _given(executor, "cpus_per_node", int)
         or _given(executor, "init_cpu", int | float),
         MEMORY: f"{memory}Gi" if memory else _given(executor, "init_mem", str),
-        runner.size.accelerator_resource: _given(executor, "gpus_per_node", int),
+        runner.size.accelerator_resource: _given(executor, "gpus_per_node", int) or _gpus_by_directive(runner, parsl),
         **(_given(executor, "extra_requests", dict) or {}),
     }
     return runner.size.as_requests() | {str(name): str(amount) for name, amount in rendered.items() if amount}
@@ -78,7 +85,7 @@ def _granted_in(runner: Runner, parsl: ParslSettings) -> Resources:
 
 def _block(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: Fragment) -> PodShape:
     """A block is placed as a pod is. Slurm knows places as features, and hosts by their names."""
-    written, keys = _size(runner, executor), {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
+    written, keys = _size(runner, parsl, executor), {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
     try:
         requests = Resources.of(written)
     except BadValueError as error:

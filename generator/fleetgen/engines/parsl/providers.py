@@ -24,8 +24,9 @@ def provider_arguments(runner: Runner, parsl: ParslSettings) -> dict[str, Any]:
 def _worker_init(runner: Runner, parsl: ParslSettings) -> str:
     exports = {"HIP_VISIBLE_DEVICES": workers.hip_devices(runner, parsl)}
     if parsl.provider == "slurm" and parsl.launcher and parsl.launcher.type == "srun":
-        # Since Slurm 22.05, srun gives a task one CPU, whatever sbatch was told.
-        exports["SRUN_CPUS_PER_TASK"] = "$SLURM_CPUS_ON_NODE"
+        # Since Slurm 22.05 srun is not told --cpus-per-task, so a site that binds tasks gives all workers one core.
+        is_pinned = workers.is_pinned(runner, parsl)
+        exports["SRUN_CPUS_PER_TASK"] = "$SLURM_CPUS_ON_NODE" if is_pinned else "$SLURM_CPUS_PER_TASK"
     return "\n".join(
         filter(None, [*(f"export {name}={value}" for name, value in exports.items() if value), parsl.setup])
     )
