@@ -61,6 +61,11 @@ def workload(lab):
         (header("#SBATCH --cpus-per-gpu=2"), "invalid-value", "vcpu"),
         (header("#PBS -l select=4", **PBS), "invalid-value", "nodes_per_block"),
         (header("#PBS -l place=pack", nodes_per_block=2, **PBS), "invalid-value", "one node"),
+        (
+            {"parsl": {"provider_args": {"scheduler_options": "#SBATCH -C a", "constraint": "b"}}},
+            "ignored-directive",
+            "=a",
+        ),
         (header("#SBATCH -c 8"), "ignored-directive", "no effect"),
         (header("#SBATCH --nice\n  #SBATCH --qos=a"), "ignored-directive", "comment"),
         (header("#SBATCH --nice", **PBS), "ignored-directive", "#PBS"),
@@ -166,6 +171,16 @@ def test_a_block_on_kubernetes_cannot_have_several_nodes(lab):
     lab.on_batch_nodes(image="acme/work:1", parsl={"provider": "kubernetes", "nodes_per_block": 2})
 
     assert "a block on Kubernetes is one pod" in [found.message for found in lab.findings()]
+
+
+def test_a_def_can_remove_an_argument_that_it_inherits(lab):
+    lab.on_batch_nodes(**provider(scheduler_options={"$patch": "delete"}))
+    inherited = "      provider_args: {scheduler_options: '#SBATCH --nice', qos: low}\n"
+    lab.replace("clusters.yaml", "    parsl:\n", f"    parsl:\n{inherited}")
+
+    arguments = arguments_of(lab, "SlurmProvider")
+
+    assert (arguments["qos"], arguments.get("scheduler_options")) == ("low", None)
 
 
 def test_a_block_without_memory_asks_for_none(lab):

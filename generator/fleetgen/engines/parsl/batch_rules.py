@@ -39,7 +39,7 @@ def ends_the_header(runner: Runner) -> Iterator[Finding]:
 
 @rule("ignored-directive", WARNING, on=Runner)
 def ignored_directive(runner: Runner) -> Iterator[Finding]:
-    """A line of `scheduler_options` has no effect: it is read as a comment, or the def's size replaces it.
+    """A line of `scheduler_options` has no effect: it is read as a comment, or the def's own replaces it.
 
     Start a directive with `#SBATCH` or `#PBS` in the first column, and leave the size to the def.
     """
@@ -63,6 +63,14 @@ def replaced_by_the_size(runner: Runner) -> Iterator[Finding]:
             message = f"{option}={parsl.header[option]} has no effect: Parsl writes the def's {key} after it"
             hint = "remove it, or write memory: none" if key == "memory" else "remove it, and set vcpu"
             yield finding(message, at=_at(runner), related=[Related(runner.at(key), f"the {key}")], hint=hint)
+
+
+@rule("ignored-directive", on=Runner)
+def replaced_by_the_constraint(runner: Runner) -> Iterator[Finding]:
+    parsl, constraint = _under("slurm", runner), runner.values.batch and runner.values.batch.constraint
+    if parsl and constraint and (own := parsl.header.get("--constraint", constraint)) != constraint:
+        message = f"--constraint={own} has no effect: Parsl writes --constraint={constraint} after it"
+        yield finding(message, at=_at(runner), hint="move it to provider_args.constraint, which joins the location's")
 
 
 @rule("invalid-value", on=Runner)

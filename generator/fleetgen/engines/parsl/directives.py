@@ -3,7 +3,14 @@
 import re
 from typing import NamedTuple
 
-_SHORT_OPTIONS = {"-N": "--nodes", "-n": "--ntasks", "-c": "--cpus-per-task", "-t": "--time", "-G": "--gpus"}
+_SHORT_OPTIONS = {
+    "-N": "--nodes",
+    "-n": "--ntasks",
+    "-c": "--cpus-per-task",
+    "-t": "--time",
+    "-G": "--gpus",
+    "-C": "--constraint",
+}
 _WORD = re.compile(r"""#.*|(?:"[^"]*"|'[^']*'|[^\s#])+""")
 _NUMBER = "([0-9]{1,9})"
 

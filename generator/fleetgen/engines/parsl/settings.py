@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Any, Literal, NamedTuple
 
-from fleetgen.documents.node import YamlNode
+from fleetgen.documents.node import Deletion, YamlNode
 from fleetgen.engines.parsl import directives
 from fleetgen.engines.parsl.directives import GpuRequest
 from fleetgen.model.batch import BatchSettings, Scheduler
@@ -136,8 +136,10 @@ def refused_argument(runner: Runner, argument: str, message: str, hint: str) -> 
     return FindingError("invalid-value", message, runner.at("parsl", "provider_args", argument), hint)
 
 
-def _literals(block: YamlNode, key: str) -> dict[str, Any]:
-    return {name: node.data() for name, node in block.entries(key).items()}
+def _literals(block: YamlNode, *path: str) -> dict[str, Any]:
+    """Without those that `$patch: delete` removes."""
+    kept = {name: node for name, node in block.entries(*path).items() if not isinstance(node.value, Deletion)}
+    return {name: _literals(node) if node.entries() else node.data() for name, node in kept.items()}
 
 
 def _vcpu(runner: Runner, *, needs_memory: bool) -> Quantity:
