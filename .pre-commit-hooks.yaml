@@ -1,4 +1,4 @@
-# Both hooks check the whole project on every commit: a deleted def would never match `files`.
+# The hooks check everything on every commit: a deleted file would never match `files`.
 # The subcommand is in `entry`, because a user's `args`, such as [-C, fleet], replace a hook's own.
 
 - id: fleetgen-validate
@@ -13,6 +13,14 @@
   name: fleetgen generate --check
   description: Refuse a fleet that could not run, or whose committed output is out of date.
   entry: fleetgen generate --check
+  language: python
+  always_run: true
+  pass_filenames: false
+
+- id: fleetgen-lint
+  name: fleetgen lint
+  description: Check ARC values, Applications, HelmReleases and NodePools, with no fleetgen project.
+  entry: fleetgen lint
   language: python
   always_run: true
   pass_filenames: false

@@ -5,6 +5,11 @@ inputs:
   directory:
     description: The folder that holds clusters.yaml.
     default: .
+  lint:
+    description: >-
+      Files or folders to check with `fleetgen lint`, one on each line, in place of a project.
+      A line may also be an option, such as --namespace=ci.
+    default: ""
   check:
     description: Whether to fail also if the committed output is out of date.
     default: "true"
@@ -38,23 +43,31 @@ runs:
       shell: bash
       env:
         DIRECTORY: ${{ inputs.directory }}
+        LINT: ${{ inputs.lint }}
         CHECK: ${{ inputs.check }}
         STRICT: ${{ inputs.strict }}
         CLUSTER: ${{ inputs.cluster }}
         SARIF_FILE: ${{ inputs.sarif-file }}
       run: |
         command=("$RUNNER_TEMP/fleetgen/bin/fleetgen")
-        case "$CHECK" in
-          true) command+=(generate --check) ;;
-          false) command+=(validate) ;;
-          *) echo "::error::the input check must be true or false"; exit 2 ;;
-        esac
+        if [ -n "$LINT" ]; then
+          command+=(lint)
+          while read -r line; do
+            command+=(${line:+"$line"})
+          done <<< "$LINT"
+        else
+          case "$CHECK" in
+            true) command+=(generate --check) ;;
+            false) command+=(validate) ;;
+            *) echo "::error::the input check must be true or false"; exit 2 ;;
+          esac
+          command+=("--directory=$DIRECTORY" ${CLUSTER:+"--cluster=$CLUSTER"})
+        fi
         case "$STRICT" in
           true) command+=(--strict) ;;
           false) ;;
           *) echo "::error::the input strict must be true or false"; exit 2 ;;
         esac
-        command+=("--directory=$DIRECTORY" ${CLUSTER:+"--cluster=$CLUSTER"})
         if [ -n "$SARIF_FILE" ]; then
           mkdir -p -- "$(dirname -- "$SARIF_FILE")"
           # Status 1 means findings. The run below shows them, and fails the step.

@@ -4,6 +4,8 @@ import asyncio
 import io
 import json
 from contextlib import redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import Mock, patch
 
 from fleetgen.commands.scan.collection import Collection
@@ -13,6 +15,7 @@ from fleetgen.documents.reader import Reader
 from fleetgen.documents.scalars import go_data
 from fleetgen.engines.parsl import directives
 from fleetgen.errors import FleetgenError
+from fleetgen.foreign.reading import read_files
 from fleetgen.hardware.links import links_key
 from fleetgen.hardware.topo import parse_topo
 from fleetgen.hardware.tpu import TPU_TYPES, tpu_slice
@@ -20,6 +23,7 @@ from fleetgen.model import quantity
 from fleetgen.model.cpuset import parse_cpulist, parse_masks
 from fleetgen.model.finding import FindingError
 from fleetgen.model.location import parse_hosts
+from fleetgen.pipeline.linting import lint
 from fleetgen.project.folder import decode
 from fleetgen.runtime.linkscan.channel import Channel
 from fleetgen.runtime.linkscan.crew import Crew, IncompleteError, WorkerError
@@ -27,6 +31,7 @@ from fleetgen.runtime.linkscan.result import describe
 from fleetgen.runtime.linkscan.search import Search
 from fleetgen.runtime.linkscan.settings import Settings
 from fleetgen.schemas.cron import parse_schedule
+from tests.support.foreign import VALUES, application, under
 
 SCAN = Settings(backend="cpu", topology="2x2", hosts=2, run_id="a")
 GREETING = json.dumps({"identity": SCAN.identity, "host": 1}).encode()
@@ -73,6 +78,12 @@ def manifests(data):
         with patch("fleetgen.documents.manifests._SMALL", small), suppress(FindingError):
             for document in read_manifests(decode(data, "f"), "f"):
                 assert document.root.at("kind").file == "f"
+
+
+def foreign_files(data):
+    with TemporaryDirectory() as folder:
+        Path(folder, "f.yaml").write_bytes(data)
+        lint(read_files([Path(folder)], {"a": "1"}), namespace=None, chart_version=None, region=None)
 
 
 def topology_tables(data):
@@ -135,6 +146,13 @@ TARGETS = {
             b"apiVersion: v1\nitems:\n- kind: Node\n  a: [1, {b: no}]\n- kind: Node\nkind: List\n---\nb: 1\n",
             b'{"kind": "NodeList", "items": [{"a": null}, {"b": [1.5]}], "c": 1} {"kind": "Node"}',
             b'{"kind": "List", "items": [null]}',
+        ],
+    ),
+    "foreign-files": (
+        foreign_files,
+        [
+            b"githubConfigUrl: ${url}\nmaxRunners: ${a}\ntemplate: {spec: {containers: [{name: ${ b }}]}}\n",
+            application(under("values: |", VALUES)).encode(),
         ],
     ),
     "topology-tables": (topology_tables, [b"\tGPU0\tCPU Affinity\tNUMA Affinity\nGPU0\t X \t0-15\t0\n"]),

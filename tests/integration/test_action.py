@@ -9,6 +9,7 @@ import yaml
 
 from tests.integration.programs import run
 from tests.support import needs
+from tests.support.foreign import VALUES
 from tests.support.sandbox import ARM
 
 pytestmark = pytest.mark.slow
@@ -48,6 +49,19 @@ def test_the_action_checks_what_its_inputs_say_and_never_runs_them(runner_temp, 
     name = "reports/$(touch ran) `touch ran`.sarif"
     assert ("error", "stale-output") in action(1, **{"sarif-file": name})
     assert "stale-output" in {result["ruleId"] for result in json.loads(repository.read(name))["runs"][0]["results"]}
+    assert not (repository.root / "ran").exists()
+
+
+def test_the_action_lints_the_paths_on_its_lines(runner_temp, repository):
+    repository.write("my ci/build.yaml", VALUES + "scaleSetLabels: [a]\n").write("other.yaml", "maxRunners: '1'")
+
+    def action(status, lint):
+        result = run_step(CHECK, {"lint": lint}, cwd=repository.root, status=status, RUNNER_TEMP=runner_temp)
+        return re.findall(r"^::error file=(.+?),.*title=(.+?)::", result.stdout, re.MULTILINE)
+
+    assert action(0, "my ci") == []
+    assert action(1, "my ci\n\n--chart-version=0.13.0\n") == [("my ci/build.yaml", "chart-ignores")]
+    assert action(2, "$(touch ran)") == []
     assert not (repository.root / "ran").exists()
 
 

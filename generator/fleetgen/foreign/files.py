@@ -12,7 +12,7 @@ from fleetgen.documents.manifests import MAX_SIZE, read_manifests
 from fleetgen.documents.scalars import go_data
 from fleetgen.foreign import placeholders
 from fleetgen.foreign.placeholders import Placeholder
-from fleetgen.foreign.walking import SUFFIXES, folders_above, name_of
+from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, name_of
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.quantity import MIB
 from fleetgen.project.folder import FileTexts, decode, read_limited
@@ -48,6 +48,10 @@ class ForeignFiles(FileTexts):
         """Those that stood on the command line."""
         self.kustomized: set[str] = set()
         """Those that a kustomization lists, so that an overlay may add to them."""
+        self.used: set[str] = set()
+        """Those that a release names, or of which it holds a copy."""
+        self.with_a_url: set[str] = set()
+        """Those that set a `githubConfigUrl`, in whatever form."""
         self.passed_over = 0
         self._variables = variables
         self._documents: dict[str, list[Document]] = {}
@@ -92,6 +96,7 @@ class ForeignFiles(FileTexts):
     def values_in(self, name: str) -> Fragment | None:
         """Of a file that a release names. None if it cannot be read."""
         documents = self.read(name)
+        self.used.add(name)
         if name not in self.others:
             self.keep(name, [one for one in documents if not is_object(one)])
         if name in self.skipped or any(one.origin.file == name for one in self.findings):
@@ -101,10 +106,10 @@ class ForeignFiles(FileTexts):
     def line(self, origin: Origin) -> str | None:
         """None of a line that may hold a credential, which includes any of a block under the name of one."""
         line = super().line(origin)
-        lines = self._lines.get(origin.file, [])[max(0, origin.line - _LONGEST_KEY) : origin.line]
+        lines = self._lines.get(origin.file, [])[max(0, origin.line - _LONGEST_KEY) : origin.line - 1]
         margin = math.inf
-        for above in (one for one in reversed(lines or [line or ""]) if one.strip()):
-            if (indent := len(above) - len(above.lstrip())) < margin or (indent == margin and "BEGIN" in above):
+        for above in (line or "", *(one for one in reversed(lines) if one.strip()[:1] not in ("", "#"))):
+            if (indent := len(above) - len(above.lstrip())) < margin:
                 margin = indent
                 if _SECRET.search(above):
                     return None
@@ -113,7 +118,9 @@ class ForeignFiles(FileTexts):
     def refuse(self, finding: Finding, *, is_required: bool = True) -> None:
         """For a fault that keeps a file, or YAML inside one, from being read."""
         name = finding.origin.file
-        is_a_template = finding.rule == "yaml-syntax" and _TEMPLATING.search(self._texts.get(name, ""))
+        is_a_template = finding.rule == "yaml-syntax" and (
+            name.endswith(TEMPLATE_SUFFIXES) or _TEMPLATING.search(self._texts.get(name, ""))
+        )
         if not is_required:
             return
         if is_a_template and name not in self.named:
@@ -168,4 +175,5 @@ class ForeignFiles(FileTexts):
 
 
 def is_object(document: Document) -> bool:
-    return isinstance(document.root.get("apiVersion"), str) and isinstance(document.root.get("kind"), str)
+    version, kind = document.root.get("apiVersion"), document.root.get("kind")
+    return isinstance(version, str) and isinstance(kind, str) and not version.startswith("kustomize.config.k8s.io/")

@@ -26,6 +26,13 @@ _KIND = re.compile(rb"""kind["']?: *["']?(\w+?)(?:List)?\b""")
 _NAME = re.compile(rb"""[nN]ame["']?: *["']?([\w.-]+)""")
 _ROOM_KINDS, _NAMED_KINDS = ({kind.encode() for kind in kinds} for kinds in ((*_ROOM, *_RULES), _NAMED))
 _READERS = {b"HelmRelease", b"Application"}
+_OUR_LINE = re.compile(
+    rb"""(?m)^(?:[ \t]*["']?(?:githubConfigUrl|githubConfigSecret|runnerScaleSetName)["']? *:"""
+    rb"""|[ \t-]*(?:chart|url): *\S*gha-runner-scale-set["']?\s"""
+    rb"""|(?:- | {2}| {4}|)["']?kind["']?: *["']?(?:%b)(?:List)?["',]*\s)"""
+    % "|".join((*_ROOM, *_RULES, "AutoscalingRunnerSet")).encode()
+)
+_URL = re.compile(rb"""(?m)^[ \t]*["']?githubConfigUrl["']?: *["']?[^\s"'#]""")
 
 
 def read_files(paths: Sequence[Path], variables: Mapping[str, str]) -> ForeignFiles:
@@ -44,6 +51,7 @@ def read_files(paths: Sequence[Path], variables: Mapping[str, str]) -> ForeignFi
             if (real := os.path.realpath(name)) not in seen:
                 seen.add(real)
                 _take(files, name, is_required=candidate.is_named or _looks_like_ours(start))
+                files.with_a_url.update([name] if _URL.search(start) else ())
                 names_used.update(_NAME.findall(start) if is_ours else ())
         elif kinds & (_NAMED_KINDS | _READERS):
             in_reserve[name] = set(_NAME.findall(start))
@@ -70,14 +78,6 @@ def _start(name: str) -> bytes:
     except OSError:
         return b""
     return data.decode(encoding_of(data), "replace").encode() if b"\0" in data[:4] else data
-
-
-_OUR_LINE = re.compile(
-    rb"""(?m)^(?:[ \t]*["']?(?:githubConfigUrl|githubConfigSecret|runnerScaleSetName)["']? *:"""
-    rb"""|[ \t-]*(?:chart|url): *\S*gha-runner-scale-set["']?\s"""
-    rb"""|(?:- | {2}| {4}|)["']?kind["']?: *["']?(?:%b)(?:List)?["',]*\s)"""
-    % "|".join((*_ROOM, *_RULES, "AutoscalingRunnerSet")).encode()
-)
 
 
 def _looks_like_ours(start: bytes) -> bool:

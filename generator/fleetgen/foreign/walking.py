@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from fleetgen.errors import UsageError
 
-SUFFIXES = (".yaml", ".yml", ".json", ".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2")
+TEMPLATE_SUFFIXES = (".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template")
+SUFFIXES = (".yaml", ".yml", ".json", *TEMPLATE_SUFFIXES)
 MOST_FILES = 500_000
 _CACHES = {".git", ".terraform", ".terragrunt-cache", ".venv", ".tox", ".cache", "node_modules", "site-packages"}
 

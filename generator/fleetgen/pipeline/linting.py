@@ -49,11 +49,13 @@ class Linted:
     """What `validate` would report as `not-checked`."""
     unplaced: list[str]
     """The scale sets for which the files have no nodes."""
+    strange_files: list[str]
+    """Those that seem to have a scale set, in which none was found."""
 
 
 def lint(files: ForeignFiles, *, namespace: str | None, chart_version: str | None, region: str | None) -> Linted:
-    found = found_releases(files, namespace=namespace, chart_version=chart_version)
-    releases = [one for one in (*found, *templated_releases(files)) if not one.switched_off]
+    found = [*found_releases(files, namespace=namespace, chart_version=chart_version), *templated_releases(files)]
+    releases = [one for one in found if not one.switched_off]
     cluster, unknowns = _cluster(region), Unknowns(one.origin for one in files.placeholders)
     store = ObjectStore(ObjectChecker(Library()), {})
     vague_pools = _add_objects(store, files, unknowns)
@@ -71,8 +73,20 @@ def lint(files: ForeignFiles, *, namespace: str | None, chart_version: str | Non
         kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
         findings=[one for one in findings if one.rule != "not-checked"],
         unchecked=[one for one in findings if one.rule == "not-checked"],
+        strange_files=_strange_files(files, found),
         unplaced=[unknowns.spelt_out(one.name) for one in unplaced if one.role is Role.RUNNERS],
     )
+
+
+def _strange_files(files: ForeignFiles, releases: list[HelmRelease]) -> list[str]:
+    urls = [one.values["githubConfigUrl"] for one in releases]
+    known = {
+        *files.skipped,
+        *files.used,
+        *(one.origin.file for one in files.findings),
+        *(url.at().file for url in urls),
+    }
+    return sorted(files.with_a_url - known)
 
 
 def _cluster(region: str | None) -> Cluster:

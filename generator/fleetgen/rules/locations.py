@@ -31,7 +31,8 @@ def unknown_location(deployment: Deployment) -> Iterator[Finding]:
     for placement in deployment.placements:
         for refusal in (one for one in placement.refusals if one.by_location):
             reason = _reason(refusal, deployment.cluster.region)
-            yield finding(reason.message, at=refusal.reach.pod.at(*reason.path), hint=reason.hint, about=[placement])
+            origin, plain = refusal.reach.pod.at(*reason.path), "correct it, or --region"
+            yield finding(reason.message, at=origin, hint=reason.hint, hint_without_defs=plain, about=[placement])
 
 
 class _Reason(NamedTuple):
@@ -116,4 +117,5 @@ def location_needs_nodes(placement: Placement) -> Iterator[Finding]:
         if level := supply.levels.get(wanted.key):
             message = f"Karpenter launches no node for {wanted.key}, so only nodes that already run can match"
             declare = "" if level == "host" else "declare it in the fleet's extra_labels, or "
-            yield finding(message, at=pod.at(*wanted.path), hint=f"{declare}accept this with allow")
+            hint, plain = f"{declare}accept this with allow", "remove it, unless such nodes are always up"
+            yield finding(message, at=pod.at(*wanted.path), hint=hint, hint_without_defs=plain)

@@ -15,6 +15,8 @@ from fleetgen.model.workload import Role
 from fleetgen.project.deployment import Deployment
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
+_LENIENT = "topologyManagerPolicy: best-effort"
+
 
 def _strict_offers(placement: Placement) -> Iterator[Offer]:
     """The nodes with a strict policy that the scheduler may send the pod to."""
@@ -70,6 +72,7 @@ def numa_never_admitted(placement: Placement) -> Iterator[Finding]:
                 at=pod.request_origin(resource),
                 related=_policy(offer.supply),
                 hint=f"{remedy} a fleet with topology_manager_policy: best-effort",
+                hint_without_defs=f"change the requests, or give the nodes {_LENIENT}",
             )
 
 
@@ -101,6 +104,7 @@ def numa_fragmentation(deployment: Deployment) -> Iterator[Finding]:
                 at=placement.workload.pod.request_origin(machine.accelerator_resource),
                 related=_policy(supply),
                 hint="give it a fleet of its own, or accept occasional failures with allow",
+                hint_without_defs=f"give it a NodePool of its own, or give the nodes {_LENIENT}",
                 about=[placement, supply],
             )
 
@@ -117,6 +121,7 @@ def scheduler_packs_more_than_is_admitted(placement: Placement) -> Iterator[Find
                 at=placement.workload.pod.request_origin(CPU),
                 related=_policy(offer.supply),
                 hint=f"raise vcpu or memory until only {admitted} fit, or use topology_manager_policy: best-effort",
+                hint_without_defs=f"raise the requests until only {admitted} fit, or give the nodes {_LENIENT}",
                 about=[offer.supply],
             )
 

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fleetgen.commands.common.findings.printing import Report, tally
@@ -51,39 +51,53 @@ def _wrapped(text: str, bullet: str = "") -> list[str]:
 
 def _read(files: ForeignFiles, linted: Linted) -> str:
     tools = Counter(_HOLDERS[one.tool] for one in linted.releases)
-    parts = [f"{counted(len(linted.releases), 'scale set')} ({listed(counted(n, tool) for tool, n in tools.items())})"]
+    parts = [
+        f"{counted(len(linted.releases), 'scale set')} from {listed(counted(n, tool) for tool, n in tools.items())}"
+    ]
     objects = [counted(linted.kinds[kind], kind).replace("sss", "sses") for kind in COUNTED_KINDS if linted.kinds[kind]]
     others = f" Passed over {counted(files.passed_over, 'other file')}." if files.passed_over else ""
     if linted.releases:
-        return f"Read {listed([*parts, *objects])}.{others}"
+        return f"Read {', and '.join(filter(None, [*parts, listed(objects)]))}.{others}"
     if objects:
         return f"Read {listed(objects)}, and found no scale set.{others}"
-    return f"Found no scale set of the chart gha-runner-scale-set, and no NodePool, that could be read.{others}"
+    return f"Found no scale set (chart gha-runner-scale-set) and no NodePool to check.{others}"
+
+
+def _which(names: Iterable[str], linted: Linted) -> str:
+    some = list(names)
+    return "the runners" if len(some) == len(linted.releases) else listed(dict.fromkeys(some), limit=3)
 
 
 def _unchecked(files: ForeignFiles, linted: Linted) -> Iterator[str]:
     if linted.unplaced:
-        which = listed(dict.fromkeys(linted.unplaced), limit=3)
         yield (
-            f"Whether there are nodes for {which}. Add their NodePools, "
-            "or the output of `kubectl get nodes,daemonsets -A -o yaml`."
+            f"Whether any node has room for {_which(linted.unplaced, linted)}. Name their NodePools too, "
+            "or a file from `kubectl get nodes,daemonsets -A -o yaml`."
         )
-    if names := sorted({one.name for one in files.placeholders}):
-        shown = listed((f"${{{name}}}" for name in names), limit=4)
-        yield f"The values that use {shown}. Fill them in with --var NAME=VALUE."
-    named = {one.origin for one in files.placeholders}
-    if others := [p.at() for one in linted.releases for p in unknown_parts(one.values) if p.at() not in named]:
-        yield f"The values that are filled in later, at {listed(dict.fromkeys(map(str, others)), limit=3)}."
-    if vague := [one.name for one in linted.releases if not parse_version(str(one.version.data))]:
-        which = listed(dict.fromkeys(vague), limit=3)
-        yield f"Whether the chart is new enough for the values of {which}. Give --chart-version."
-    if linted.kinds["ResourceQuota"] + linted.kinds["LimitRange"]:
-        homeless = [one.name for one in linted.releases if not (one.namespace or one.values["namespaceOverride"])]
-        yield from [f"The quotas and limits of {listed(homeless, limit=3)}. Give --namespace."] if homeless else ()
+    yield from _unknown_values(files, linted)
+    newer = (one for one in linted.scale_sets if one.features or one.mode.value == "kubernetes-novolume")
+    if unsure := [one.name.value for one in newer if not parse_version(one.chart_version.value)]:
+        yield f"Whether the chart is new enough for {_which(unsure, linted)}. Give --chart-version."
+    homeless = [one.name for one in linted.releases if not (one.namespace or one.values["namespaceOverride"])]
+    if homeless and linted.kinds["ResourceQuota"] + linted.kinds["LimitRange"]:
+        yield f"Which ResourceQuotas and LimitRanges apply to {_which(homeless, linted)}. Give --namespace."
     for what in dict.fromkeys(files.skipped.values()):
         yield f"{what}: {listed((name for name, one in files.skipped.items() if one == what), limit=3)}."
+    if linted.strange_files:
+        where = listed(linted.strange_files, limit=3)
+        yield f"The githubConfigUrl in {where} is in no form that lint reads. Render the values, and name the result."
     places: dict[str, list[str]] = {}
     for finding in linted.unchecked:
         places.setdefault(finding.message, []).append(str(finding.origin))
     for message, origins in places.items():
-        yield f"{listed(origins, limit=2)}: {message}."
+        yield f"{message[:1].upper()}{message[1:]} ({listed(origins, limit=2)})."
+
+
+def _unknown_values(files: ForeignFiles, linted: Linted) -> Iterator[str]:
+    if names := sorted({one.name for one in files.placeholders}):
+        shown = listed((f"${{{name}}}" for name in names), limit=4)
+        yield f"The values that use {shown}. Fill them in with --var NAME=VALUE."
+    named = {one.origin for one in files.placeholders}
+    origins = (part.at() for one in linted.releases for part in unknown_parts(one.values))
+    if others := dict.fromkeys(str(origin) for origin in origins if origin not in named):
+        yield f"The values that another tool fills in ({listed(others, limit=3)})."

@@ -30,7 +30,11 @@ def found_releases(
     search = _Search(files)
     found = [*search.read(search.declared()), *search.runner_sets()]
     copied = {repr(one.values.data) for one in found}  # as fleetgen writes a file beside the Application that holds it
-    found += (one for one in search.bare_values() if repr(one.values.data) not in copied)
+    for one in search.bare_values():
+        if repr(one.values.data) in copied:
+            files.used.add(one.holder.document.fallback.file)
+        else:
+            found.append(one)
     return [
         one._replace(
             namespace=one.namespace or _given(namespace, one), version=one.version or _given(chart_version, one)
@@ -81,18 +85,16 @@ class _Search:
         self._by_name: dict[tuple[str, str], list[StoredObject]] = {}
         for stored in self._objects:
             self._by_name.setdefault((stored.kind, str(stored.name)), []).append(stored)
-        self._used: set[str] = set()
 
     def values_file(self, path: Fragment) -> Fragment | None:
         written = str(path.data)
-        if path.path[0] != "spec":  # in a helmfile
+        if path.path[0] != "spec":  # in a helmfile or a kustomization
             name = self._files.beside(path, written)
         elif written.startswith("$"):
             name = self._files.from_the_top(path, written.partition("/")[2])
         else:
             source = path.document.root.follow(path.path[:-3])
             name = self._files.from_the_top(path, os.path.join(str(source.get("path", default="")), written))
-        self._used |= {name} if name else set()
         return self._files.values_in(name) if name else None
 
     def find(self, kind: str, name: str, namespace: str) -> StoredObject | None:
@@ -113,6 +115,9 @@ class _Search:
         for document in (one for documents in self._files.others.values() for one in documents):
             for entry in document.root["releases"]:
                 yield _Declared(*releases.helmfile_chart(entry), partial(releases.from_helmfile, self, entry))
+            for entry in document.root["helmCharts"]:
+                read = partial(releases.from_kustomization, self, entry)
+                yield _Declared(str(entry.get("name")), entry["version"], read)
         for stored in self._objects:
             if stored.kind == APPLICATION:
                 yield from self.in_application(stored)
@@ -134,13 +139,13 @@ class _Search:
         """After the other releases, whose files are not bare."""
         for name, (document, *_) in list(self._files.others.items()):
             root = Fragment(document, (), without_nulls(document.data))
-            if name not in self._used:
+            if name not in self._files.used:
                 for values, release, version in self._values_in(name, root):
                     unstated = Fragment(document, (), None)
                     yield HelmRelease(release, unstated, version or unstated, values, [], "values", values)
 
     def _values_in(self, name: str, root: Fragment) -> Iterator[tuple[Fragment, str, Fragment | None]]:
-        """In the folder of another chart, only what that hands on to this one as a dependency counts."""
+        """In the folder of another chart, what that hands on to this one as a dependency counts."""
         file = self._files.beside(root, "Chart.yaml")
         chart = next((one.root for one in self._files.read(file, is_required=False)), None) if file else None
         dependencies = [one for one in chart["dependencies"] if one.get("name") == CHART] if chart else []
@@ -149,9 +154,10 @@ class _Search:
         for key, version in versions.items():
             if root[key].entries().keys() & {*_TELLING_KEYS, "template"}:
                 yield root[key], _release_name(name) if key == CHART else key, version
-        is_the_charts_own = chart is not None and chart.get("name") == CHART and bool(root.get("githubConfigUrl"))
-        if (chart is None or is_the_charts_own) and _are_values(root, is_named=name in self._files.named):
-            yield root, _release_name(name), chart["version"] if chart else None
+        if chart is None and _are_values(root, is_named=name in self._files.named):
+            yield root, _release_name(name), None
+        elif chart and root.get("githubConfigUrl") and (dependencies or chart.get("name") == CHART):  # a copy of it
+            yield root, _release_name(name), [chart, *dependencies][-1]["version"]
 
 
 def _are_values(root: Fragment, *, is_named: bool) -> bool:

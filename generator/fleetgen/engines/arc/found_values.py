@@ -13,8 +13,9 @@ from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns
 from fleetgen.kubernetes.objects import ObjectChecker
-from fleetgen.model.finding import Finding, RefusedError, not_checked
-from fleetgen.model.text import listed, quoted
+from fleetgen.kubernetes.pod_template import PodTemplate
+from fleetgen.model.finding import Finding, FindingError, RefusedError, not_checked
+from fleetgen.model.text import listed, nearest, quoted, suggestion
 from fleetgen.model.version import Version, parse_version
 from fleetgen.schemas import credentials
 from fleetgen.schemas.library import Library
@@ -22,6 +23,8 @@ from fleetgen.schemas.library import Library
 NEWEST_CHART = Version(0, 14, 2)
 """Whose keys are known."""
 _LAST_WITH_ACCOUNT_SETTINGS = Version(0, 10, 1)
+_NO_MODE = ("", "none", "default", "custom")
+"""To the chart, any word that it does not know is no mode. These are meant so."""
 _APP_KEYS = ("github_app_id", "github_app_installation_id", "github_app_private_key")
 _WRITTEN_WITH_AN_EXPONENT = 1_000_000
 _OF_NO_POD = {"minRunners", "maxRunners", "runnerGroup", "scaleSetLabels", "listenerMetrics", "resourceMeta", "proxy"}
@@ -50,7 +53,7 @@ class FoundValues:
         return bool(release.tool == "values" or release.unread or is_layered or is_kustomized)
 
     def completed(self) -> Fragment:
-        """Valid by the chart's schema. Raises RefusedError if a fault leaves the pods unknown."""
+        """Valid by the chart's schema. Raises RefusedError or FindingError if a fault leaves the pods unknown."""
         values = self._release.values
         if not isinstance(values.data, dict):
             raise RefusedError([Finding("invalid-value", "the values are no mapping", values.at(), "write key: value")])
@@ -67,6 +70,7 @@ class FoundValues:
         values = _holding(values, {key: value for key, value in values.data.items() if key not in spoilt})
         if faults and self._faults(values):
             raise RefusedError
+        _require_a_work_volume(values)
         return values
 
     def _faults(self, values: Fragment) -> list[Finding]:
@@ -82,12 +86,14 @@ class FoundValues:
             and (key in known or not self._is_not_meant_for_the_chart(values[key]))
         }
         if isinstance(mode := data.get("containerMode"), dict):
-            had_it = self._version is None or self._version <= _LAST_WITH_ACCOUNT_SETTINGS
-            dropped = [
-                key for key in mode if mode[key] in ("", {}) or (key == "kubernetesModeServiceAccount" and had_it)
-            ]
-            data["containerMode"] = {key: value for key, value in mode.items() if key not in dropped}
-        if isinstance(data.get("githubConfigSecret", {}), dict):
+            is_old = self._version is None or self._version <= _LAST_WITH_ACCOUNT_SETTINGS
+            idle = ["kubernetesModeServiceAccount"] if is_old else []
+            if mode.get("type", "") in _NO_MODE:
+                idle.append("type")
+            if mode.get("type") != "kubernetes":
+                idle.append("kubernetesModeWorkVolumeClaim")
+            data["containerMode"] = {key: value for key, value in mode.items() if key not in idle}
+        if isinstance(secret := data.get("githubConfigSecret", {}), dict) or credentials.is_credential(str(secret)):
             data["githubConfigSecret"] = "the-charts-own"
         data.setdefault("githubConfigUrl", self._unknowns.word_for("its URL"))
         if isinstance(account := data.get("controllerServiceAccount", {}), dict):
@@ -98,10 +104,11 @@ class FoundValues:
         return data
 
     def _is_not_meant_for_the_chart(self, entry: Fragment) -> bool:
-        """Helm's own keys of a subchart, and those that only hold an anchor."""
+        """Helm's own keys, those that a parent chart may read, and those that only hold an anchor."""
         key, line = str(entry.path[-1]), self._files.line(entry.key_at()) or ""
-        is_of_a_subchart = key == "enabled" and self._release.tool == "values" and len(entry.path) > 1
-        return is_of_a_subchart or key == "global" or key.startswith(("x-", ".", "_")) or ": &" in line
+        is_of_a_subchart = self._release.tool == "values" and len(entry.path) == 2
+        is_the_parents = is_of_a_subchart and not (_place_of(key) or nearest(key, _known_keys(VALUES_SCHEMA)))
+        return is_the_parents or key == "global" or key.startswith(("x-", ".", "_")) or ": &" in line
 
     def _lacking(self, values: Fragment) -> Iterator[Finding]:
         release = self._release
@@ -136,8 +143,21 @@ class FoundValues:
     def _ignored(self, key: str, fault: Finding) -> Finding:
         if self._version and self._version > NEWEST_CHART:
             return not_checked(f"{key} is no value of chart {NEWEST_CHART}, the newest that is known", fault.origin, "")
-        hint = next((f"move it to {place}" for name, place in _PLACES.items() if key in _known_keys(name)), fault.hint)
+        place = _place_of(key)
+        hint = f"move it to {place}" if place else suggestion(key, _known_keys(VALUES_SCHEMA), "remove it")
         return replace(fault, message=f"the chart has no value {quoted(key)}, and ignores it", hint=hint)
+
+
+def _require_a_work_volume(values: Fragment) -> None:
+    mode = values["containerMode"]
+    has_its_own = "work" in PodTemplate(values["template"]).volumes
+    if mode.get("type") == "kubernetes" and not (mode.get("kubernetesModeWorkVolumeClaim") or has_its_own):
+        raise FindingError(
+            "missing-key",
+            "kubernetes mode needs a claim for its work volume, or no runner pod can be created",
+            mode.at("type"),
+            "add kubernetesModeWorkVolumeClaim beside it, with accessModes and resources.requests.storage",
+        )
 
 
 def _uncapped(fault: Finding, values: Fragment) -> Finding:
@@ -145,6 +165,10 @@ def _uncapped(fault: Finding, values: Fragment) -> Finding:
     if cap and type(cap.data) not in (int, float) and fault.origin == cap.at():
         return replace(fault, message=f"{fault.message}: the chart ignores it, and sets no cap")
     return fault
+
+
+def _place_of(key: str) -> str | None:
+    return next((place for schema, place in _PLACES.items() if key in _known_keys(schema)), None)
 
 
 @cache

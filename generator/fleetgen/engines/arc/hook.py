@@ -46,6 +46,13 @@ def template_path(runner_pod: PodTemplate) -> Variable | None:
     return runner.variable(TEMPLATE_VARIABLE) if runner else None
 
 
+def binds_the_job(runner_pod: PodTemplate, *, has_affinity: bool) -> bool:
+    """In `kubernetes` mode. With the scheduler, the hook does it by an affinity, which a template's own replaces."""
+    runner = runner_pod.container("runner")
+    variable = runner.variable("ACTIONS_RUNNER_USE_KUBE_SCHEDULER") if runner else None
+    return not (variable and variable.value == "true" and has_affinity)
+
+
 def job_template(store: ObjectStore, runner_pod: PodTemplate, namespace: str) -> Fragment:
     """Follows the links: the runner's variable, the mount that it leads into, its volume, and the ConfigMap."""
     runner, variable = runner_pod.container("runner"), template_path(runner_pod)

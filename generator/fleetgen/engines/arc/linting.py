@@ -10,8 +10,9 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.engines.arc.extraction import scale_set_of
 from fleetgen.engines.arc.found import found_controllers
 from fleetgen.engines.arc.found_values import FoundValues
+from fleetgen.engines.arc.hook import template_path
 from fleetgen.engines.arc.releases import HelmRelease
-from fleetgen.engines.arc.settings import LONGEST_NAME
+from fleetgen.engines.arc.settings import HOOK_MODES, LONGEST_NAME
 from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns, is_unknown, unknown_parts
@@ -49,7 +50,7 @@ def extract_found(
             for subject in scale_set_of(store, whole, _controller_of(release, controllers), None):
                 subjects.append(_as_found(subject, release, bound))  # those before a fault count too
         store.findings[start:] = _certain([*store.findings[start:], *judge(*subjects), *values.findings], release)
-        store.report([*_unread(release), *_too_long(release)], ())
+        store.report([*_unread(release), *_too_long(release), *_own_hook(subjects)], ())
         found.scale_sets.extend(one for one in subjects if isinstance(one, ScaleSet))
         found.workloads.extend(one for one in subjects if isinstance(one, Workload) and _can_be_placed(release))
     store.report(_duplicates(releases), ())
@@ -124,6 +125,15 @@ def _certain(findings: list[Finding], release: HelmRelease) -> list[Finding]:
 def _unread(release: HelmRelease) -> Iterator[Finding]:
     for part in release.unread:
         yield not_checked(f"{part.value} cannot be read", part.origin, "")
+
+
+def _own_hook(subjects: list[Subject]) -> Iterator[Finding]:
+    """Without a mode, the hook may be any program."""
+    for pod in (one for one in subjects if isinstance(one, RunnerPod) and one.mode not in HOOK_MODES):
+        if variable := template_path(pod.template):
+            yield not_checked(
+                "the job pod of a hook that is set up without containerMode", variable.source.at("name"), ""
+            )
 
 
 def _name(release: HelmRelease) -> tuple[str, Fragment] | None:

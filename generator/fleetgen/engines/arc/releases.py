@@ -192,3 +192,23 @@ def from_flux(surroundings: Surroundings, stored: StoredObject) -> HelmRelease:
         holder=stored.root,
         chart=chart,
     )
+
+
+def from_kustomization(surroundings: Surroundings, entry: Fragment) -> HelmRelease:
+    """One of its `helmCharts`. It is taken for bare values, since no tool keeps it as a release."""
+    layers = Layers(surroundings)
+    for path in filter(None, [entry["valuesFile"]]):
+        layers.add_file(path)
+    layers.add(entry["valuesInline"])
+    for path in entry["additionalValuesFiles"]:
+        layers.add_file(path)
+    values = layers.merged(entry)
+    return HelmRelease(
+        name=str(entry.get("releaseName") or entry.get("name")),
+        namespace=entry["namespace"] or entry.document.root["namespace"],
+        version=entry["version"],
+        values=values,
+        unread=layers.unread,
+        tool="values",
+        holder=values,
+    )

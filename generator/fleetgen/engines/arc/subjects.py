@@ -63,7 +63,7 @@ class RunnerPod(Subject):
     own_account: Sourced[str] | None
     """A ServiceAccount in place of the chart's, unless a binding that is rendered names it."""
     has_sized_jobs: bool
-    """Whether the hook's template gives job pods any requests."""
+    """Whether the hook's template gives any requests to job pods that are bound to the runner's node."""
 
     @property
     def owners(self) -> tuple[Origin, ...]:

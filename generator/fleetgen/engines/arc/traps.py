@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetgen.engines.arc.hook import HOOK_OWN, JOB
+from fleetgen.engines.arc.hook import HOOK_OWN, JOB, binds_the_job
 from fleetgen.engines.arc.subjects import ScaleSet, WrittenPod
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import quoted
@@ -87,6 +87,8 @@ def replaces_the_hooks_own(pod: WrittenPod) -> Iterator[Finding]:
 @rule("chart-ignores", on=WrittenPod)
 def places_a_pod_that_is_bound(pod: WrittenPod) -> Iterator[Finding]:
     if not pod.runner_pod or pod.mode != "kubernetes":
+        return
+    if not binds_the_job(pod.runner_pod, has_affinity=bool(pod.template.spec["affinity"])):
         return
     moving = dict(pod.template.fields("affinity", "topologySpreadConstraints", "schedulerName"))
     if not pod.template.node_selector.items() <= pod.runner_pod.node_selector.items():

@@ -29,11 +29,13 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
     pod = store.create_pod(created, scale_set.namespace, role="the runner pod", main="runner")
     describes_the_job = mode in HOOK_MODES and runner is not None and ScaleSetSettings.of(runner).has_job_pod
     job = _job_pod(store, written, scale_set, is_required=describes_the_job) if mode in HOOK_MODES else None
+    has_affinity = bool(job and any(job.needs.alternatives))
+    is_bound = mode == "kubernetes" and hook.binds_the_job(written, has_affinity=has_affinity)
     yield RunnerPod(
         template=PodTemplate(created),
         scale_set=scale_set,
         own_account=_unbound_account(store, written, scale_set.namespace),
-        has_sized_jobs=bool(job and job.requests),
+        has_sized_jobs=bool(job and job.requests and is_bound),
     )
     workload = Workload(
         name=runner.name if runner else scale_set.name.value,
@@ -51,7 +53,7 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
         yield replace(
             workload, pod=job, companion=pod, follows_companion=mode == "kubernetes", is_meant_beside=is_beside
         )
-    elif job and mode == "kubernetes":  # it is bound to the runner's node, so that needs room for both
+    elif job and is_bound:  # the runner's node needs room for both
         yield replace(workload, overhead=workload.overhead + job.requests)
     elif job:
         yield workload
@@ -90,6 +92,8 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
         else:
             check_default_limits(store, PodTemplate(hook.job_pod(runner_pod.source.derived({}), mode)), scale_set)
         return None
+    if isinstance(spec := template.get("spec"), dict):  # to the hook, a template needs no containers
+        template = Fragment(template.document, template.path, template.data | {"spec": {"containers": []} | spec})
     store.require_valid(template, POD_TEMPLATE)
     _judged(WrittenPod(PodTemplate(template), mode, runner_pod))
     created = hook.job_pod(template, mode)

@@ -90,6 +90,7 @@ def pool_is_elsewhere(pool: NodePool) -> Iterator[Finding]:
                 f"the {label.rpartition('/')[2]} {named.value} is outside the cluster's region, {pool.cluster.region}",
                 at=named.origin,
                 hint="name the zones of every cluster that deploys it, or set it in each cluster",
+                hint_without_defs="correct it, or --region",
             )
 
 

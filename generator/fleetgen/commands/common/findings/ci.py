@@ -1,6 +1,7 @@
 """Findings for CI services: GitHub's annotations, and SARIF 2.1.0. Their paths start at the repository."""
 
 import os
+import posixpath
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,11 @@ def repository_prefix(root: Path) -> str:
     return "" if top == root else f"{root.relative_to(top).as_posix()}/"
 
 
+def _path(origin: Origin, prefix: str) -> str:
+    """A file of `lint` may be above the current folder."""
+    return posixpath.normpath(posixpath.join(prefix, origin.file))
+
+
 def _full_text(finding: Finding) -> str:
     clusters = [f"in: {listed(finding.clusters)}"] if finding.clusters else []
     lines = [finding.message, *clusters, f"hint: {finding.hint}", *finding.detail.splitlines()]
@@ -34,7 +40,7 @@ def _escaped(text: str, also: str = "") -> str:
 def annotations(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
     for finding in findings:
         origin = finding.origin
-        properties = {"file": prefix + origin.file, "line": origin.line, "col": origin.column, "title": finding.rule}
+        properties = {"file": _path(origin, prefix), "line": origin.line, "col": origin.column, "title": finding.rule}
         written = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items())
         # The job's log shows the text alone, and only ten annotations of each level are shown anywhere else.
         text = f"{_full_text(finding)}\nat {printable(f'{prefix}{origin}')}"
@@ -45,7 +51,7 @@ def _location(origin: Origin, prefix: str) -> dict[str, Any]:
     region = {"startLine": origin.line, "startColumn": origin.column}
     if origin.width:
         region["endColumn"] = origin.column + origin.width
-    uri = quote(prefix + origin.file, errors="surrogateescape")
+    uri = quote(_path(origin, prefix), errors="surrogateescape")
     return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
 
 

@@ -1,0 +1,330 @@
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from fleetgen.foreign.reading import read_files
+from fleetgen.pipeline.linting import lint
+from tests.support import needs
+from tests.support.foreign import VALUES, application, flux_release, under, write
+from tests.support.sandbox import Sandbox
+
+IMAGE = "ghcr.io/actions/actions-runner:latest"
+URL_AND_SECRET = "githubConfigUrl: https://github.com/example-org\ngithubConfigSecret: github-app\n"
+CLAIM = "kubernetesModeWorkVolumeClaim: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
+KUBERNETES = f"containerMode:\n  type: kubernetes\n  {CLAIM}\n"
+GROUP = "securityContext: {fsGroup: 1001}"
+TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+POOL = """\
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: ci}
+spec:
+  template:
+    metadata: {labels: {pool: ci}}
+    spec:
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: ci}
+      taints: [{key: ci, effect: NoSchedule}]
+      requirements:
+        - {key: node.kubernetes.io/instance-type, operator: In, values: [c7i.2xlarge]}
+        - {key: karpenter.sh/capacity-type, operator: In, values: [spot]}
+---
+apiVersion: karpenter.k8s.aws/v1
+kind: EC2NodeClass
+metadata: {name: ci}
+spec:
+  role: nodes
+  amiSelectorTerms: [{alias: al2023@latest}]
+  subnetSelectorTerms: [{tags: {cluster: main}}]
+  securityGroupSelectorTerms: [{tags: {cluster: main}}]
+"""
+NODE = """\
+apiVersion: v1
+kind: Node
+metadata: {name: one, labels: {pool: ci}}
+status: {allocatable: {cpu: 4, memory: 16Gi, pods: 110}}
+"""
+ON_THE_POOL = ("nodeSelector: {pool: ci}", "tolerations: [{key: ci, operator: Exists}]")
+DEFS_WORDS = re.compile(r"\b(defs?|fleets?|vcpu|inventory|existing|with allow|(?!github_)[a-z]+_[a-z_]+)\b")
+
+
+def pod(*spec, runner=(), image=IMAGE, command="command: [/home/runner/run.sh]"):
+    container = "".join(f"        {line}\n" for line in (f"image: {image}", command, *runner) if line)
+    fields = "".join(f"    {line}\n" for line in spec)
+    return f"template:\n  spec:\n{fields}    containers:\n      - name: runner\n{container}"
+
+
+def sized(requests, *spec):
+    return VALUES + pod(*spec, runner=[f"resources: {{requests: {{{requests}}}}}"])
+
+
+def with_a_job_pod(spec, *variables):
+    env = ["env:", "  - {name: ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE, value: /hook/pod.yaml}", *variables]
+    runner = [*env, "volumeMounts: [{name: hook, mountPath: /hook}]"]
+    values = VALUES + KUBERNETES + pod(GROUP, "volumes: [{name: hook, configMap: {name: hook}}]", runner=runner)
+    data = under("data:", under("pod.yaml: |", under("spec:", spec)))
+    return {
+        "v.yaml": values,
+        "c.yaml": f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: hook, namespace: ci}}\n{data}",
+    }
+
+
+@pytest.fixture(autouse=True)
+def repository(tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+    monkeypatch.chdir(tmp_path)
+    return Sandbox(tmp_path)
+
+
+def linted(files, **options):
+    write({"v.yaml": files} if isinstance(files, str) else files)
+    return lint(read_files([Path()], {}), **{"namespace": None, "chart_version": None, "region": None} | options)
+
+
+AFFINITY = """\
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}]
+"""
+DIND = "containerMode: {type: dind}\n"
+APP = "githubConfigUrl: https://github.com/a\ngithubConfigSecret:\n  github_app_installation_id: '1'\n"
+CONTROLLER = "gha-runner-scale-set-controller"
+INLINE = "valuesInline: {minRunners: 9, maxRunners: 1}"
+FAULTS = {
+    "a quoted cap": (URL_AND_SECRET + 'maxRunners: "8"', "invalid-value", '"8"', "no cap"),
+    "a misspelt key": (VALUES + "minRunner: 1", "unknown-key", "minRunner", "minRunners"),
+    "a pod's key at the top": (VALUES + "nodeSelector: {a: b}", "unknown-key", "nodeSelector", "template.spec"),
+    "a floor above the cap": (VALUES + "minRunners: 9", "min-above-max", "9", "minRunners"),
+    "a mode in another case": (VALUES + "containerMode: {type: DinD}", "invalid-value", "DinD", "dind"),
+    "an empty template": (VALUES + "template:\n  # spec: {}", "invalid-value", "template", "Helm"),
+    "no command": (VALUES + pod(command=""), "first-job-fails", IMAGE, "run.sh"),
+    "no claim": (VALUES + pod(GROUP) + "containerMode: {type: kubernetes}", "missing-key", "kubernetes", "Claim"),
+    "no fsGroup": (VALUES + KUBERNETES, "first-job-may-fail", "kubernetes", "fsGroup"),
+    "a boolean": (VALUES + pod("securityContext: {runAsNonRoot: true}"), "first-job-fails", "true", "runAsUser"),
+    "an account without a role": (
+        VALUES + KUBERNETES + pod(GROUP, "serviceAccountName: own"),
+        *("first-job-may-fail", "own", "Role"),
+    ),
+    "a dind of one's own": (
+        VALUES + DIND + pod() + "      - {name: dind, image: docker}",
+        *("chart-ignores", "dind", "containerMode"),
+    ),
+    "a long name": (VALUES + f"runnerScaleSetName: {'a' * 46}", "name-too-long", "a" * 46, "45"),
+    "a name in capitals": (VALUES + "runnerScaleSetName: Build", "invalid-value", "Build", "Build"),
+    "a large id": (APP + "  github_app_id: 1234567", "chart-ignores", "1234567", "quotes"),
+    "a fault beside a placeholder": (
+        VALUES + "minRunners: ${floor}\n" + pod(runner=["resources: {requests: {cpu: ${n}, memory: 8GB}}"]),
+        *("invalid-value", "8GB", "unit"),
+    ),
+    "values text": (application(under("values: |", VALUES + "minRunners: 9")), "min-above-max", "9", "maxRunners"),
+    "a parameter": (
+        application(under("values: |", VALUES) + "parameters: [{name: minRunners, value: '9'}]"),
+        *("min-above-max", "'9'", "maxRunners"),
+    ),
+    "a $values file": (
+        {"a/app.yaml": application("valueFiles: [$values/b/v.yaml]"), "b/v.yaml": VALUES + "minRunners: 9"},
+        *("min-above-max", "9", "maxRunners"),
+    ),
+    "Argo CD without the controller": (
+        application(under("valuesObject:", URL_AND_SECRET)),
+        *("missing-key", "valuesObject", "controllerServiceAccount"),
+    ),
+    "an old chart": (
+        flux_release(under("values:", VALUES + "scaleSetLabels: [a]"), version="0.13.0"),
+        *("chart-ignores", "scaleSetLabels", "0.14.0"),
+    ),
+    "another controller": (
+        {"r.yaml": flux_release(under("values:", VALUES)), "c.yaml": flux_release("", "arc", CONTROLLER, "0.13.1")},
+        *("chart-version-skew", "0.13.1", "0.14.2"),
+    ),
+    "a subchart": (
+        {
+            "Chart.yaml": "name: ci\ndependencies: [{name: gha-runner-scale-set, alias: big, version: 0.14.2}]",
+            "values.yaml": under("big:", VALUES + "enabled: true\nminRunners: 9"),
+        },
+        *("min-above-max", "9", "maxRunners"),
+    ),
+    "kustomize's helmCharts": (
+        {"kustomization.yaml": f"helmCharts:\n{under('- name: gha-runner-scale-set', INLINE)}"},
+        *("min-above-max", "9", "maxRunners"),
+    ),
+    "one name twice": (
+        {f"{name}.yaml": VALUES + "runnerScaleSetName: same" for name in "ab"},
+        *("duplicate-name", "same", "runnerScaleSetName"),
+    ),
+    "a job pod that is bound": (with_a_job_pod(AFFINITY), "chart-ignores", "affinity", "template.spec"),
+    "too large for a pool": (
+        {"v.yaml": sized("memory: 15Gi", *ON_THE_POOL), "p.yaml": POOL},
+        *("does-not-fit", "15Gi", "14162Mi"),
+    ),
+    "too large for a node": ({"v.yaml": sized("cpu: 5"), "n.yaml": NODE}, "does-not-fit", "5", "add nodes"),
+    "a taint": ({"v.yaml": sized("cpu: 1", ON_THE_POOL[0]), "p.yaml": POOL}, "selector-needs-nodes", "spec", "toler"),
+    "a misspelt label": (
+        {"v.yaml": sized("cpu: 1", "nodeSelector: {pool: cl}", ON_THE_POOL[1]), "p.yaml": POOL},
+        *("selector-needs-nodes", "cl", "NodePool"),
+    ),
+    "a cap above a limit": (
+        {"v.yaml": sized("cpu: 6", *ON_THE_POOL), "p.yaml": POOL.replace("spec:\n", "spec:\n  limits: {cpu: 16}\n", 1)},
+        *("oversubscribed", "16", "wants 8"),
+    ),
+    "a pool without reservations": ({"p.yaml": POOL.replace("spot", "reserved")}, "reservation-mismatch", "{", "Terms"),
+}
+
+
+@pytest.mark.parametrize(("files", "rule", "marked", "said"), FAULTS.values(), ids=FAULTS)
+def test_a_fault_is_found_at_its_line_in_the_charts_words(repository, files, rule, marked, said):
+    (finding,) = linted(files).findings
+    assert finding.rule == rule
+    assert repository.marked(finding).startswith(marked)
+    assert said in finding.message + finding.hint
+    assert not DEFS_WORDS.search(f"{finding.message} {finding.hint}")
+
+
+BINDING = """\
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: b}
+subjects: [{kind: ServiceAccount, name: own, namespace: ci}]
+"""
+VALID = {
+    "only what --set does not give": "maxRunners: 3",
+    "the chart's own defaults": 'githubConfigUrl: ""\ngithubConfigSecret: {github_token: ""}\nnamespaceOverride: ""',
+    "what helm get values prints": f"USER-SUPPLIED VALUES:\n{VALUES}",
+    "a template without containers": VALUES + "template: {spec: {nodeSelector: {a: b}}}",
+    "no mode": VALUES + 'containerMode: {type: "", kubernetesModeWorkVolumeClaim: {}}',
+    "an anchor": VALUES + "shared: &labels {a: b}\nlabels: *labels",
+    "an old chart's key": VALUES + KUBERNETES + "  kubernetesModeServiceAccount: {annotations: {}}\n" + pod(GROUP),
+    "an overlay": "containerMode: {type: kubernetes}",
+    "a file name that is no name": {f"Values.{'Prod' * 20}.yaml": VALUES},
+    "placeholders of every type": dedent("""\
+        githubConfigUrl: ${url}
+        runnerScaleSetName: ${ Name }-linux
+        minRunners: 2000
+        maxRunners: ${cap}
+        """)
+    + pod(
+        "securityContext: {runAsNonRoot: true, runAsUser: ${uid}}",
+        "tolerations: ${jsonencode(tolerations)}",
+        "dnsPolicy: $POLICY",
+        image="'{{ image }}'",
+        runner=["resources: {requests: {cpu: 4, memory: ${m}}, limits: {cpu: ${c}, memory: 1Gi}}"],
+    ),
+    "an unknown mode": VALUES
+    + "containerMode: {type: ${mode}}\n"
+    + pod(runner=["volumeMounts: [{name: work, mountPath: /w}]"]),
+    "an account with a binding": {
+        "v.yaml": VALUES + KUBERNETES + pod(GROUP, "serviceAccountName: own"),
+        "b.yaml": BINDING,
+    },
+    "a job pod that the scheduler places": with_a_job_pod(
+        AFFINITY, "  - {name: ACTIONS_RUNNER_USE_KUBE_SCHEDULER, value: 'true'}"
+    ),
+    "a secret from elsewhere": flux_release("valuesFrom: [{kind: Secret, name: s}]\nvalues: {maxRunners: 1}"),
+    "a pool for others": {"v.yaml": sized("cpu: 64", "nodeSelector: {group: managed}"), "p.yaml": POOL},
+    "a pool that is out of sight": {
+        "v.yaml": VALUES + "listenerTemplate: {spec: {containers: [], nodeSelector: {karpenter.sh/nodepool: a}}}"
+    },
+    "a pool with a placeholder": {
+        "v.yaml": sized("cpu: 64", *ON_THE_POOL),
+        "p.yaml": POOL.replace("c7i.2xlarge", "${t}"),
+    },
+    "a controller for each cluster": {
+        f"{version}/{name}.yaml": flux_release(spec, name, chart, version)
+        for version in ("0.13.1", "0.14.2")
+        for name, chart, spec in (
+            ("arc", CONTROLLER, ""),
+            ("build", "gha-runner-scale-set", under("values:", f"{VALUES}runnerGroup: g{version}")),
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("files", VALID.values(), ids=VALID)
+def test_what_may_well_work_is_read_and_has_no_finding(files):
+    result = linted(files)
+    assert result.releases
+    assert result.findings == []
+
+
+@pytest.mark.parametrize("cluster", sorted(path.name for path in (needs.ROOT / "out").iterdir() if path.is_dir()))
+def test_the_examples_output_has_no_error(cluster):
+    files = read_files([needs.ROOT / "out" / cluster], {})
+    result = lint(files, namespace=None, chart_version=None, region=None)
+    assert [one for one in result.findings if one.is_error] == []
+    assert len(result.scale_sets) == len(list((needs.ROOT / "out" / cluster).glob("values/*")))
+
+
+@pytest.mark.parametrize(
+    ("fleet", "scale_sets", "rules"),
+    [
+        ("cncf", 16, ["chart-ignores"] * 3),
+        ("llvm", 3, []),
+        ("spack", 0, []),
+        ("cloud-native-ref", 2, ["chart-version-skew"]),
+    ],
+)
+def test_public_fleets_have_only_their_true_faults(fleet, scale_sets, rules):
+    files = read_files([needs.shared(f"data/fleets/{fleet}")], {})
+    result = lint(files, namespace=None, chart_version=None, region=None)
+    assert (len(result.scale_sets), [one.rule for one in result.findings]) == (scale_sets, rules)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["an empty template", "a long name", "Argo CD without the controller"])
+def test_the_real_chart_refuses_what_lint_says_it_does(fault):
+    needs.programs("helm")
+    values = URL_AND_SECRET if "Argo" in fault else FAULTS[fault][0]
+    command = ["helm", "template", "build", needs.checkout("ARC_CHART"), "-f", "-"]
+    assert [
+        subprocess.run(command, input=text, text=True, capture_output=True).returncode for text in (VALUES, values)
+    ] == [0, 1]
+
+
+@pytest.mark.slow
+def test_it_says_what_it_read_and_what_it_could_not_check(repository):
+    write({"a.yaml": VALUES + "runnerGroup: ${group}", "k3s.yaml": under("valuesContent: |", VALUES), "x.yaml": "a: b"})
+    result = repository.run("lint", "--strict")
+    assert result.stdout == ""
+    said = " ".join(result.stderr.split())
+    for words in ("Read 1 scale set from 1 values file", "any node has room", "${group}", "in k3s.yaml", "No errors"):
+        assert words in said
+
+
+@pytest.mark.slow
+def test_formats_and_exit_statuses_are_validates(repository):
+    write({"my ci/v.yaml": VALUES + KUBERNETES, "other/x.yaml": ""})
+    assert repository.json("lint", "my ci")["findings"][0]["path"] == "containerMode.type"
+    sarif = repository.run("lint", "../my ci", "--strict", "--format=sarif", cwd="other", status=1).stdout
+    (location,) = json.loads(sarif)["runs"][0]["results"][0]["locations"]
+    assert location["physicalLocation"]["artifactLocation"]["uri"] == "my%20ci/v.yaml"
+    assert "1 allowed" in repository.run("lint", "--strict", "--allow", "first-job-may-fail").stderr
+    repository.run("lint", "nowhere", status=2)
+
+
+@pytest.mark.slow
+def test_a_credential_is_a_finding_and_is_never_printed(repository):
+    key = "-----BEGIN RSA PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEA0123456789abcdefghijklmnopqrstuvwxyz\nsecretTail\n"
+    files = {
+        "token.yaml": f"githubConfigSecret: {{github_token: {TOKEN}}}",
+        "name.yaml": f"githubConfigSecret: {TOKEN}",
+        "flow.yaml": "{githubConfigSecret: {github_token: hunter2}, maxRunners: '8'}",
+        "key.yaml": under("githubConfigSecret:", under("github_app_private_key: |", key)),
+        "broken.yaml": under("githubConfigSecret:", under("github_app_private_key:", key + "secretTail: [")),
+    }
+    write(files)
+    result = repository.run("lint", status=1)
+    assert set(re.findall(r"--> (\S+?):", result.stdout)) == set(files)
+    assert not re.search(f"{TOKEN[4:]}|hunter2|MIIE|secretTail", result.stdout + result.stderr)
+
+
+@pytest.mark.slow
+def test_init_points_to_lint_and_import_only_where_there_are_scale_sets(repository):
+    assert "fleetgen lint" not in repository.run("init", "-C", "new").stdout
+    shutil.rmtree("new")
+    write({"ci/build.yaml": VALUES})
+    assert re.search("ci/build.yaml.*fleetgen lint .*fleetgen import ", repository.run("init").stdout, re.DOTALL)
