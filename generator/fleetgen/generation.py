@@ -2,15 +2,20 @@
 
 from dataclasses import dataclass, replace
 
+from fleetgen.documents.node import YamlNode
+from fleetgen.errors import UsageError
 from fleetgen.model.finding import Severity, distinct
 from fleetgen.model.output import Deployed
 from fleetgen.output.plan import Plan, plan_output
 from fleetgen.output.stale import stale_findings
 from fleetgen.output.writer import forget_notices, write
-from fleetgen.pipeline import Progress, Project, build
+from fleetgen.pipeline import Progress, Project, build, build_from
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.ignored import IGNORED_FILE
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.load.project import read_project
 from fleetgen.project.lock import locked
+from fleetgen.project.settings import COMMAND_LINE
 
 
 @dataclass(slots=True)
@@ -44,10 +49,11 @@ def generate(
     *,
     check: bool = False,
     strict: bool = False,
+    overrides: YamlNode | None = None,
     progress: Progress | None = None,
 ) -> Generation:
     with locked(folder.root, shared=check):  # from before reading, so that of two runs the later input wins
-        project = build(folder, only, progress=progress)
+        project = build_from(folder, _read(folder, overrides), only, progress=progress)
         if project.has_errors:
             return Generation(project)
         plan = _plan(project)
@@ -59,6 +65,13 @@ def generate(
             return Generation(project)
         write(plan)
     return Generation(project, plan)
+
+
+def _read(folder: Folder, overrides: YamlNode | None) -> Inputs:
+    inputs = read_project(folder, overrides)
+    for finding in (one for one in inputs.findings if one.origin.file == COMMAND_LINE and one.is_error):
+        raise UsageError(f"--set: {finding.message}", finding.hint)
+    return inputs
 
 
 def _plan(project: Project) -> Plan:

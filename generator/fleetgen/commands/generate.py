@@ -68,13 +68,28 @@ def command(
     directory: Directory = None,
     cluster: OnlyCluster = None,
     check: Annotated[bool, typer.Option("--check", help="Only compare with the output folder.")] = False,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="A cluster's key for this run, over every cluster's own. May be repeated.",
+        ),
+    ] = None,
     form: FindingsAs = None,
     strict: Strict = False,
 ) -> None:
     """Write out/. On any error, nothing is written."""
 
+    overrides = None
+    if assignments:
+        from fleetgen.commands.common.overrides import parse_overrides  # it loads a second YAML library
+
+        overrides = parse_overrides(assignments)
     with progress("Rendering") as update:
-        generation = generate(Folder.find(directory), cluster, check=check, strict=strict, progress=update)
+        generation = generate(
+            Folder.find(directory), cluster, check=check, strict=strict, overrides=overrides, progress=update
+        )
     print_findings(generation.project, form or default_format(), generation_data(generation))
     print_generated(generation, check=check)
     if was_delivered(sys.stderr) or (form == "json" and was_delivered(sys.stdout)):

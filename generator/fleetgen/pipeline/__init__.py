@@ -17,6 +17,7 @@ from fleetgen.project.load.project import read_project
 from fleetgen.project.resolve.clusters import resolve
 from fleetgen.project.runner import Runner
 from fleetgen.render.environment import built_in_templates
+from fleetgen.render.templates import uses_clusters
 from fleetgen.rules.policy import Policy
 from fleetgen.rules.registry import judge_across
 from fleetgen.rules.templates import unused_templates
@@ -95,23 +96,25 @@ def build_from(
     clusters, unresolved = resolve(inputs, Parts())
     policy = Policy(inputs)
     project = Project(folder, inputs, only, {name: c for name, c in clusters.items() if only in (None, name)}, [])
-    # A verdict needs the other clusters too, for what they register. A look at one cluster does not.
-    others = [] if inspect else [cluster for name, cluster in clusters.items() if name not in project.clusters]
-    judged = _judge(project, [*project.clusters.values(), *others], inspect, progress) if project.clusters else ()
+    judged = _judge(project, list(clusters.values()), inspect, progress) if project.clusters else ()
     findings = [*inputs.findings, *policy.findings, *unresolved, *_blaming_templates(judged, inputs)]
     is_whole = only is None and not any(finding.is_error for finding in findings)
     project.findings = distinct(policy.apply(findings, _fully_checked(clusters.values()) if is_whole else ()))
-    if only is not None:
+    is_all_known = len(clusters) == len(inputs.clusters) and all(one.is_resolved for one in clusters.values())
+    if only is not None and (is_all_known or not uses_clusters(inputs)):
         _narrow(project, only)
     return project
 
 
-def _judge(project: Project, clusters: list[Cluster], inspect: bool, progress: Progress | None) -> Iterator[Finding]:
+def _judge(project: Project, known: list[Cluster], inspect: bool, progress: Progress | None) -> Iterator[Finding]:
+    # A verdict needs the other clusters too, for what they register. A look at one cluster does not.
+    others = [] if inspect else [cluster for cluster in known if cluster.id not in project.clusters]
+    clusters = [*project.clusters.values(), *others]
     yield from unused_templates(project.inputs, built_in_templates())
     notes = {}
     try:
         for cluster, verdict in zip(
-            clusters, verdicts(project.inputs, clusters, keep_deployments=inspect), strict=True
+            clusters, verdicts(project.inputs, clusters, known, keep_deployments=inspect), strict=True
         ):
             notes[cluster.id] = verdict.notes
             yield from verdict.findings

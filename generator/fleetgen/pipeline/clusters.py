@@ -15,7 +15,7 @@ from fleetgen.project.runner import Runner
 from fleetgen.project.settings import CLUSTERS_FILE
 from fleetgen.render.processes import Watch, in_children
 from fleetgen.render.sizes import check_total_size
-from fleetgen.render.templates import site_templates
+from fleetgen.render.templates import site_templates, uses_clusters
 from fleetgen.rules.registry import RULES, Rule
 
 _DEFS_WORTH_A_PROCESS = 200
@@ -46,11 +46,19 @@ def known_rules() -> dict[str, Rule]:
     return RULES
 
 
-def verdicts(inputs: Inputs, clusters: Sequence[Cluster], *, keep_deployments: bool) -> Iterator[Verdict]:
-    """One for each cluster, in order. Raises FindingError if a site's code passes its limits."""
+def verdicts(
+    inputs: Inputs, clusters: Sequence[Cluster], known: Sequence[Cluster], *, keep_deployments: bool
+) -> Iterator[Verdict]:
+    """One for each of `clusters`, in order. `known` are all that a site's code may look at.
+
+    Raises FindingError if that code passes its limits.
+    """
 
     def start(watch: Watch) -> Deployer:
-        return Deployer(inputs, watch, keep_deployments=keep_deployments)
+        deployer = Deployer(inputs, watch, keep_deployments=keep_deployments)
+        if uses_clusters(inputs):
+            deployer.show_to_site_code(known)
+        return deployer
 
     settings = inputs.settings
     has_site_code = bool(settings.checks or settings.outputs or site_templates(inputs))

@@ -1,10 +1,9 @@
 """One cluster, from its resolved defs to a verdict: render, extract, place, judge."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from fleetgen.documents.node import YamlNode
 from fleetgen.engines import engines, pinning
 from fleetgen.kubernetes.existing import add_existing
 from fleetgen.kubernetes.matching import ClusterNodes
@@ -24,10 +23,11 @@ from fleetgen.project.deployment import Deployment
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.runner import Runner
 from fleetgen.render import site
+from fleetgen.render.checks import run_checks
 from fleetgen.render.output import ClusterOutput, RenderCache
 from fleetgen.render.processes import Watch
 from fleetgen.render.templates import Templates
-from fleetgen.render.views import View, Views
+from fleetgen.render.views import SharedViews, Views
 from fleetgen.rules.registry import Notes, judge, take_notes
 
 
@@ -57,19 +57,33 @@ class Deployer:
         self._existing = inputs.existing
         self._cache = RenderCache(inputs.settings, Templates(inputs, watch))
         self._checker = ObjectChecker(inputs.library)
-        self._pool_views: dict[YamlNode, View] = {}
+        self._views = SharedViews({}, {})
         self._shapes: dict[object, PodShape] = {}
+        self._counted: dict[Cluster, Cluster] = {}
+
+    def show_to_site_code(self, clusters: Sequence[Cluster]) -> None:
+        """Gives it `clusters`. An `auto` cap in there is final only once the trials have been rendered."""
+        self._show(_with_caps(cluster, None) for cluster in clusters)
+        self._counted = {cluster: self._count(cluster) for cluster in clusters}
+        self._show(self._counted.values())
+
+    def _show(self, clusters: Iterable[Cluster]) -> None:
+        views = (Views(cluster, self._library, self._views) for cluster in clusters)
+        self._cache.templates.everywhere["clusters"] = [one.among_clusters() for one in views]
+
+    def _count(self, cluster: Cluster) -> Cluster:
+        """Pods and pools first, and then the caps that follow from them."""
+        if not any(map(_is_to_be_counted, cluster.runners)):
+            return cluster
+        trial = self._read(_with_caps(cluster, None), _failed(_judge_defs(cluster)))
+        return _with_caps(cluster, trial.deployment)
 
     def __call__(self, cluster: Cluster) -> Verdict:
-        findings = list(judge(cluster, *(pool for pool in cluster.pools if not pool.excluded), *cluster.runners))
-        failed = {owner for finding in findings if finding.is_error for owner in finding.owners}
-        if any(
-            map(_is_to_be_counted, cluster.runners)
-        ):  # pods and pools first, and then the caps that follow from them
-            trial = self._read(_with_caps(cluster, None), failed)
-            cluster = _with_caps(cluster, trial.deployment)
+        findings = _judge_defs(cluster)
+        failed = _failed(findings)
+        cluster = self._counted.get(cluster) or self._count(cluster)
         reading = self._read(cluster, failed)
-        site.run_checks(reading.output)
+        run_checks(reading.output)
         # What a def with an error renders is still judged, but its being refused would only repeat that error.
         findings += (
             one for one in (*reading.output.findings, *reading.store.findings) if failed.isdisjoint(one.owners)
@@ -80,7 +94,7 @@ class Deployer:
         return Verdict(reading.output.files, findings, notes, reading.deployment if self._keep else None)
 
     def _read(self, cluster: Cluster, failed: Collection[Origin]) -> _Reading:
-        output = ClusterOutput(self._cache, cluster, Views(cluster, self._library, self._pool_views))
+        output = ClusterOutput(self._cache, cluster, Views(cluster, self._library, self._views))
         _render(output, failed)
         store = ObjectStore(self._checker, self._shapes)
         for path, document, is_object in output.documents:
@@ -104,6 +118,14 @@ class Deployer:
         supplies = offered.supplies if self._keep and (offered := nodes_for(None)) else ()
         deployment = Deployment(cluster, place(placeable), is_complete, _contents(output, store, subjects), supplies)
         return _Reading(output, store, deployment, [*subjects, *deployment.placements, deployment])
+
+
+def _judge_defs(cluster: Cluster) -> list[Finding]:
+    return list(judge(cluster, *(pool for pool in cluster.pools if not pool.excluded), *cluster.runners))
+
+
+def _failed(findings: Iterable[Finding]) -> set[Origin]:
+    return {owner for finding in findings if finding.is_error for owner in finding.owners}
 
 
 def _render(output: ClusterOutput, failed: Collection[Origin]) -> None:

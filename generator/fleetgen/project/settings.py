@@ -8,11 +8,14 @@ from fleetgen.model.finding import Origin, Severity
 
 SETTINGS_FILE = "fleetgen.yaml"
 CLUSTERS_FILE = "clusters.yaml"
+COMMAND_LINE = "--set"
+"""Stands for the file of a value that was given with that option."""
 DEFAULT_MODULE = "default"
 
 
 class SiteCheck(NamedTuple):
     id: str
+    each: str
     expression: str
     message: str
     hint: str

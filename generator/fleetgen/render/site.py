@@ -1,11 +1,10 @@
-"""A site's own outputs and checks."""
+"""A site's own outputs."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from fleetgen.documents.document import Document, without_nulls
-from fleetgen.model.finding import Finding, FindingError, Origin, Related
+from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.output import RECORD
 from fleetgen.model.text import quoted
 from fleetgen.project.settings import SiteOutput
@@ -13,17 +12,6 @@ from fleetgen.render import readback
 from fleetgen.render.escape.languages import JSON, PYTHON, YAML, language_of
 from fleetgen.render.output import ClusterOutput
 from fleetgen.render.views import View
-
-
-def run_checks(rendered: ClusterOutput) -> None:
-    for runner in rendered.cluster.runners if rendered.settings.checks else ():
-        variables = rendered.views.of_runner(runner)
-        for check in rendered.settings.checks:
-            with rendered.attempt():
-                if not rendered.templates.holds(check.expression, variables, check.origin):
-                    related = (Related(check.origin, "the check"),)
-                    found = Finding(check.id, check.message, runner.owner, check.hint, check.severity)
-                    rendered.findings.append(replace(found, related=related, owners=runner.owners))
 
 
 def render(rendered: ClusterOutput) -> None:
@@ -39,14 +27,13 @@ def render(rendered: ClusterOutput) -> None:
 
 
 def _subjects(rendered: ClusterOutput, each: str) -> Iterator[View]:
-    views, runners = rendered.views, rendered.cluster.runners
-    fleets = [fleet for name in views.fleet_names if (fleet := views.fleet(name))]
+    views = rendered.views
     if each == "runner":
-        yield from map(views.of_runner, runners)
+        yield from map(views.of_runner, rendered.cluster.runners)
     elif each == "fleet":
-        yield from ({"fleet": fleet, "cluster": views.cluster(fleet["module"])} for fleet in fleets)
+        yield from map(views.of_fleet, views.fleet_names)
     else:
-        yield {"cluster": views.cluster(), "runners": [views.runner(runner) for runner in runners], "fleets": fleets}
+        yield views.of_cluster()
 
 
 def _render_file(rendered: ClusterOutput, output: SiteOutput, variables: View) -> None:

@@ -1,5 +1,6 @@
 """Rendering one template or expression, with every failure turned into a finding at its line."""
 
+import re
 import traceback
 from collections.abc import Callable, Iterable
 from functools import cache, partial
@@ -19,12 +20,20 @@ from fleetgen.render.sizes import check_size
 MOST_REMEMBERED = 2000
 """Texts to keep for the clusters that follow."""
 T = TypeVar("T")
+_CLUSTERS = re.compile(r"\bclusters\b(?!\.yaml)")
 
 
 def site_templates(inputs: Inputs) -> dict[str, str]:
     """Those that matter: an unchanged copy of a built-in template is that template."""
     built_in = built_in_templates()
     return {name: text for name, text in inputs.templates.items() if built_in.get(name) != text}
+
+
+def uses_clusters(inputs: Inputs) -> bool:
+    """Whether a site's code may read `clusters`, which makes each cluster's output depend on all of them."""
+    settings = inputs.settings
+    texts = [*site_templates(inputs).values(), *(one.expression for one in settings.checks)]
+    return any(map(_CLUSTERS.search, [*texts, *(one.path for one in settings.outputs)]))
 
 
 @cache
@@ -38,6 +47,8 @@ class Templates:
         self._site = site_templates(inputs)
         self._folder = inputs.settings.templates
         self._watch = watch
+        self.everywhere: dict[str, Any] = {}
+        """The variables that all of a site's code has."""
         self._rendered: dict[tuple[str, str], str] = {}
         self._sandbox = cache(partial(Sandbox, site=self._site, site_folder=self._folder)) if self._site else _plain
         self._template: Callable[[str, Language], Template] = cache(
@@ -66,7 +77,7 @@ class Templates:
         language, origin = language or language_of(name), self.origin(name)
         if self.is_override(name):
             return self._attempt(
-                lambda: _bounded(self._template(name, language).generate(variables), origin), origin, variables
+                lambda seen: _bounded(self._template(name, language).generate(seen), origin), origin, variables
             )
         try:
             return self._render_built_in(name, variables, language)
@@ -86,16 +97,17 @@ class Templates:
         return self._rendered[key]
 
     def render_inline(self, text: str, variables: dict[str, Any], origin: Origin) -> str:
-        return self._attempt(lambda: _bounded(self._inline(text).generate(variables), origin), origin, variables)
+        return self._attempt(lambda seen: _bounded(self._inline(text).generate(seen), origin), origin, variables)
 
     def holds(self, expression: str, variables: dict[str, Any], origin: Origin) -> bool:
-        return self._attempt(lambda: bool(self._expression(expression)(variables)), origin, variables)
+        return self._attempt(lambda seen: bool(self._expression(expression)(seen)), origin, variables)
 
-    def _attempt(self, work: Callable[[], T], origin: Origin, variables: dict[str, Any]) -> T:
+    def _attempt(self, work: Callable[[dict[str, Any]], T], origin: Origin, variables: dict[str, Any]) -> T:
         """Runs a site's code."""
+        variables = self.everywhere | variables
         try:
             with self._watch.site_code(origin):
-                return work()
+                return work(variables)
         except FindingError:
             raise
         except RecursionError:

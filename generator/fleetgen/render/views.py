@@ -1,10 +1,12 @@
 """What templates and checks see: plain resolved values, under the keys' own names."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from fleetgen.documents.node import YamlNode
+from fleetgen.model.machine import Machine
 from fleetgen.model.quantity import GIB, Quantity
+from fleetgen.model.resources import amount_text
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
@@ -38,16 +40,47 @@ def _split(node: YamlNode) -> tuple[View, View]:
     return built_in, extra
 
 
+def _machine(machine: Machine) -> View:
+    """Under the keys of a `machine` def."""
+    return {
+        "name": machine.name,
+        "arch": machine.arch,
+        "vcpu": machine.vcpu,
+        "threads_per_core": machine.threads_per_core,
+        "memory": amount_text("memory", machine.memory),
+        "memory_bytes": machine.memory,
+        "disk": _number(machine.disk, GIB) if machine.disk else None,
+        "nvme": _number(machine.nvme, GIB),
+        "max_pods": machine.max_pods,
+        "accelerators": {
+            "count": None if machine.uncounted else machine.accelerators,
+            "resource": machine.accelerator_resource if machine.has_accelerators else None,
+        },
+        "resources": dict(machine.resources),
+        "numa": [
+            {"vcpu": node.vcpu, "cpus": str(node.cpus) if node.cpus else None, "accelerators": list(node.accelerators)}
+            for node in machine.numa
+        ],
+    }
+
+
+class SharedViews(NamedTuple):
+    """What the clusters of one project have in common."""
+
+    pools: dict[YamlNode, View]
+    """By their source."""
+    machines: dict[str, View]
+
+
 class Views:
     """The views of one cluster, each built when it is first asked for."""
 
-    def __init__(self, cluster: Cluster, library: Library, pools: dict[YamlNode, View] | None = None) -> None:
-        """`pools` holds the views of pools by their source, which clusters with the same pool share."""
+    def __init__(self, cluster: Cluster, library: Library, shared: SharedViews | None = None) -> None:
         self._cluster = cluster
         self._library = library
         self.cluster = cache(self._build_cluster)
         self.fleet = cache(self._build_fleet)
-        self._pools = {} if pools is None else pools
+        self._pools, self._machines = shared or SharedViews({}, {})
         self._runners: dict[Runner, View] = {}
 
     def _plain(self, node: YamlNode, schema: str) -> View:
@@ -88,11 +121,17 @@ class Views:
             "extra": _split(first.fleet_source)[1],
         }
 
+    def machine(self, machine: Machine | None) -> View | None:
+        if machine and machine.name not in self._machines:
+            self._machines[machine.name] = _machine(machine)
+        return self._machines[machine.name] if machine else None
+
     def pool(self, pool: Pool) -> View:
         if pool.source not in self._pools:
             self._pools[pool.source] = self._plain(pool.source, "poolKeys") | {
                 "name": pool.name,
                 "type": pool.instance_type,
+                "machine": self.machine(pool.machine),
                 "arch": pool.machine.arch,
                 "gpu": pool.machine.has_accelerators,
                 "release": pool.release,
@@ -111,6 +150,7 @@ class Views:
         size = runner.size
         return self._plain(runner.source, "runner") | {
             "module": runner.module,
+            "machine": self.machine(runner.machine),
             "arch": runner.machine.arch if runner.machine else None,
             "vcpu": _number(size.vcpu.milli, 1000) if size.vcpu else None,
             "memory": str(size.memory) if size.memory else None,
@@ -134,4 +174,25 @@ class Views:
             "runner": self.runner(runner),
             "fleet": self.fleet(runner.fleet),
             "cluster": self.cluster(runner.module),
+            "machine": self.machine(runner.machine),
+        }
+
+    def of_fleet(self, name: str) -> View:
+        fleet = self.fleet(name)
+        assert fleet
+        machines = {pool["type"]: pool["machine"] for pool in (*fleet["instances"], *fleet["release"])}
+        only = next(iter(machines.values())) if len(machines) == 1 else None
+        return {"fleet": fleet, "cluster": self.cluster(fleet["module"]), "machine": only}
+
+    def of_cluster(self) -> View:
+        return {"cluster": self.cluster(), **self._members()}
+
+    def among_clusters(self) -> View:
+        """The cluster as an item of `clusters`."""
+        return self.cluster() | self._members()
+
+    def _members(self) -> View:
+        return {
+            "runners": list(map(self.runner, self._cluster.runners)),
+            "fleets": list(map(self.fleet, self.fleet_names)),
         }

@@ -41,7 +41,11 @@ settings:
         required: [id, assert, message]
         properties:
           id: {$ref: '#/$defs/name', description: The rule's id in findings.}
-          assert: {$ref: '#/$defs/text', description: A Jinja expression over `runner` and `cluster`.}
+          each:
+            enum: [runner, fleet, cluster, object]
+            default: runner
+            description: What it is a check of. An `object` is a rendered Kubernetes object.
+          assert: {$ref: '#/$defs/text', description: A Jinja expression over that and `cluster`.}
           message: {$ref: '#/$defs/text', description: What is wrong when it is false.}
           hint: {$ref: '#/$defs/text', description: What to do about it.}
           severity: {enum: [error, warning], default: error, description: Only a warning can be accepted with `allow`.}

@@ -51,6 +51,7 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
     views, templates, owners, own = output.views, output.templates, pool.owners, PoolSettings.of(pool)
     variables = {
         "pool": views.pool(pool),
+        "machine": views.machine(pool.machine),
         "fleet": views.fleet(pool.fleet),
         "cluster": views.cluster(pool.module),
         "labels": output.labels(pool.module),

@@ -8,7 +8,8 @@ from fleetgen.model.finding import FindingError
 from fleetgen.model.text import nearest, quoted, suggestion
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
-from fleetgen.project.settings import CLUSTERS_FILE
+from fleetgen.project.resolve.layers import layered
+from fleetgen.project.settings import CLUSTERS_FILE, COMMAND_LINE
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.library import Schema
 from fleetgen.schemas.scope import Scope
@@ -20,6 +21,12 @@ _MAPPING: Schema = {"type": "object"}
 def site_defaults(inputs: Inputs, conformer: Conformer, scope: Scope) -> list[YamlNode]:
     layer = inputs.settings.source.child("defaults")
     return [] if layer is None else [_layer(layer, "defaults", inputs, conformer, scope)]
+
+
+def override_clusters(inputs: Inputs, overrides: YamlNode, conformer: Conformer, scope: Scope) -> None:
+    layer = _layer(overrides, COMMAND_LINE, inputs, conformer, scope)
+    for name, own in inputs.clusters.items():
+        inputs.clusters[name] = own.holding(layered(own, layer).value)
 
 
 def read_clusters(

@@ -1,10 +1,11 @@
 """Reads a whole project."""
 
+from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader
 from fleetgen.model.finding import FindingError
 from fleetgen.project.folder import Folder
 from fleetgen.project.layout import find_modules, holds_defs
-from fleetgen.project.load.clusters import read_clusters, site_defaults
+from fleetgen.project.load.clusters import override_clusters, read_clusters, site_defaults
 from fleetgen.project.load.defs import read_definitions, read_scripts
 from fleetgen.project.load.existing import read_existing
 from fleetgen.project.load.ignored import ignored_defs, ignored_settings
@@ -20,10 +21,11 @@ from fleetgen.schemas.library import Library
 from fleetgen.schemas.scope import Log, Scope
 
 
-def read_project(folder: Folder) -> Inputs:
+def read_project(folder: Folder, overrides: YamlNode | None = None) -> Inputs:
+    """`overrides` is a layer over each cluster's own keys."""
     inputs, reader, log = Inputs(), Reader(strict=True), Log()
     try:
-        _read(inputs, folder, reader, Scope(log))
+        _read(inputs, folder, reader, Scope(log), overrides)
     except FindingError as error:
         log.findings.append(error.finding)
         inputs.clusters.clear()
@@ -32,7 +34,7 @@ def read_project(folder: Folder) -> Inputs:
     return inputs
 
 
-def _read(inputs: Inputs, folder: Folder, reader: Reader, scope: Scope) -> None:
+def _read(inputs: Inputs, folder: Folder, reader: Reader, scope: Scope, overrides: YamlNode | None) -> None:
     scope.log.findings += ignored_settings(folder)
     settings = read_settings(folder, reader, scope)
     if settings is None:  # without them, every site's key and module would be reported too
@@ -46,6 +48,8 @@ def _read(inputs: Inputs, folder: Folder, reader: Reader, scope: Scope) -> None:
     in_clusters = scope.but(extras=ExtraKeys(settings.extra_keys.get("cluster", {})))
     inputs.defaults = site_defaults(inputs, conformer, in_clusters)
     ids = read_clusters(inputs, folder, reader, conformer, in_clusters)
+    if overrides:
+        override_clusters(inputs, overrides, conformer, in_clusters)
     read_definitions(inputs, folder, reader, conformer, scope.but(cluster_ids=ids))
     build_machines(inputs, scope)
     check_references(inputs, scope)

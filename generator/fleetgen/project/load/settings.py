@@ -50,7 +50,8 @@ def read_settings(folder: Folder, reader: Reader, scope: Scope) -> Settings | No
 def _check(node: YamlNode) -> SiteCheck:
     hint = node.get("hint", default=f"the check in {SETTINGS_FILE} asserts: {node.get('assert')}")
     severity = Severity(node.get("severity", default="error"))
-    return SiteCheck(node.get("id"), node.get("assert"), node.get("message"), hint, severity, node.at("assert"))
+    each = node.get("each", default="runner")
+    return SiteCheck(node.get("id"), each, node.get("assert"), node.get("message"), hint, severity, node.at("assert"))
 
 
 def _output(node: YamlNode) -> SiteOutput:

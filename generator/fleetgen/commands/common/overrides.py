@@ -1,0 +1,44 @@
+"""`--set KEY=VALUE`: keys of clusters that are given for one run."""
+
+from collections.abc import Sequence
+
+from fleetgen.commands.edit.keys import parse_key, split_key
+from fleetgen.commands.edit.spelling import typed_value
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.reader import MAX_DEPTH, is_null
+from fleetgen.errors import UsageError
+from fleetgen.model.finding import Origin
+from fleetgen.model.text import quoted
+from fleetgen.project.resolve.layers import layered
+from fleetgen.project.settings import COMMAND_LINE
+from fleetgen.schemas.library import Library
+
+_FORM = "write KEY=VALUE, such as arc-runners.runner_image=example.com/runner:7"
+
+
+def parse_overrides(assignments: Sequence[str]) -> YamlNode:
+    """One layer, still unchecked. Of two values for a key the later wins."""
+    library = Library()
+    return layered(*(_layer(text, Origin(COMMAND_LINE, number), library) for number, text in enumerate(assignments, 1)))
+
+
+def _layer(text: str, origin: Origin, library: Library) -> YamlNode:
+    dotted, sign, typed = text.partition("=")
+    if not sign:
+        raise UsageError(f"--set {quoted(text)} has no value", _FORM)
+    if len(steps := split_key(dotted)) > MAX_DEPTH:
+        raise UsageError(f"--set {quoted(dotted)} is more than {MAX_DEPTH} keys deep", _FORM)
+    if not typed or is_null(node := typed_value(typed)):  # as from a variable that the shell did not have
+        raise UsageError(
+            f"--set {quoted(text)} has no value", "--set cannot remove a key; for empty text, write KEY='\"\"'"
+        )
+    for key in reversed(parse_key(steps, library, "cluster").path):
+        node = YamlNode({key: node})
+    _place(node, origin)
+    return node
+
+
+def _place(node: YamlNode, origin: Origin) -> None:
+    node.origin = node.key = origin
+    for inner in node.inner():
+        _place(inner, origin)
