@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.engines import Engine
-from fleetgen.engines.scan import extraction, rendering
+from fleetgen.engines.scan import batch, extraction, jobs
 from fleetgen.engines.scan.settings import ScanSettings
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
@@ -20,12 +20,18 @@ class Scan(Engine):
 
     def resolve(self, runner: Runner) -> EngineValues:
         scan, values = ScanSettings.of(runner), runner.values
-        if scan:
+        if scan and not values.batch:
             values = values._replace(names=(*values.names, scan.derived_name))
         return values._replace(unsupported=tuple(_unsupported(scan))) if super().serves(runner) else values
 
     def render(self, output: ClusterOutput, runners: Sequence[Runner]) -> None:
-        rendering.render(output, runners)
+        for runner in runners:
+            if scan := ScanSettings.of(runner):
+                with output.attempt(runner.owner):
+                    if runner.values.batch:
+                        batch.render(output, runner, scan, runner.values.batch)
+                    else:
+                        jobs.render(output, runner, scan)
 
     def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
         return extraction.extract(store, cluster)

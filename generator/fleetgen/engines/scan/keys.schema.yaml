@@ -16,14 +16,18 @@ linkScan:
   type: object
   additionalProperties: false
   properties:
-    image: {$ref: '#/$defs/image', description: Any image with Python and JAX. Required for a scan.}
+    image: {$ref: '#/$defs/image', description: Any image with Python and JAX. Required on Kubernetes.}
+    setup:
+      x-since: 2
+      type: string
+      description: On Slurm or PBS, shell commands after `worker_init` that give `python3` JAX, such as `module load jax`.
     namespace: {$ref: '#/$defs/namespace', default: default, description: Where the jobs go.}
     workload: {enum: [job, jobset], default: job, description: What runs a scan of several hosts.}
     gke_node_pool:
       $ref: '#/$defs/placeName'
       description: The node pool of the slice. A Job of several hosts needs it, or its pods may straddle slices.
     schedule: {type: string, format: cron, description: 'A cron schedule, which makes each Job a CronJob.'}
-    deadline: {$ref: '#/$defs/duration', minimum: 1, default: 2h, description: When Kubernetes ends the job.}
+    deadline: {$ref: '#/$defs/duration', minimum: 1, default: 2h, description: When Kubernetes or the batch system ends the job.}
     startup_deadline: {$ref: '#/$defs/duration', minimum: 1, maximum: 86400, description: For the workers to start.}
     compile_deadline: {$ref: '#/$defs/duration', minimum: 1, maximum: 86400, description: For a probe to compile.}
     run_deadline:

@@ -5,15 +5,21 @@ from typing import NamedTuple
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import FindingError
 from fleetgen.model.machine import Machine
+from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import DerivedName, Runner, slug
+from fleetgen.runtime.linkscan.settings import flag
 
 LONGEST_CRON_JOB_NAME = 52
 _LONGEST_LABEL = 63
+_OPTIONS = (
+    *("startup_deadline", "compile_deadline", "run_deadline"),
+    *("max_restarts", "payload_mib", "slow_fraction", "min_bandwidth"),
+)
 
 
 class ScanSettings(NamedTuple):
     name: str
-    image: str
+    image: str | None
     workload: str
     hosts: int
     is_alone: bool
@@ -21,6 +27,8 @@ class ScanSettings(NamedTuple):
     block: YamlNode
     """`link_scan`, over the cluster's."""
     machine: Machine
+    flags: list[str]
+    """What the scanner is told, wherever it runs."""
 
     @classmethod
     def of(cls, runner: Runner) -> "ScanSettings | None":
@@ -30,10 +38,12 @@ class ScanSettings(NamedTuple):
         is_alone = "jobs" not in runner.engine.offers
         image = (is_alone and runner.source.get("image")) or block.get("image")
         machine = runner.machine_for("a link scan", "link_scan")
-        _check(runner, machine, block, image)
-        hosts = _hosts(runner)
+        _check_links(runner, machine, block)
+        if not runner.values.batch:
+            _check_job(runner, block, image)
+        hosts, flags = _hosts(runner), _flags(runner, machine, block)
         workload = block.get("workload") if hosts > 1 else "job"
-        return cls(f"scan-{slug(runner.name)}", image, workload, hosts, is_alone, block, machine)
+        return cls(f"scan-{slug(runner.name)}", image, workload, hosts, is_alone, block, machine, flags)
 
     @property
     def derived_name(self) -> DerivedName:
@@ -51,16 +61,37 @@ def scan_file(runner: Runner) -> str:
     return f"diagnostics/{runner.name}.yaml"
 
 
+def named_hosts(cluster: Cluster, runner: Runner, scan: ScanSettings) -> list[str]:
+    """The runner's hosts, if the inventory names all of them."""
+    groups = cluster.groups_of(scan.machine.name) or ()
+    admitted = [
+        (place.host, group.named) for group in groups for place in group.places if runner.location.admits(place)
+    ]
+    return [host for host, _ in admitted] if all(named for _, named in admitted) else []
+
+
+def _flags(runner: Runner, machine: Machine, block: YamlNode) -> list[str]:
+    flags = {"backend": "gpu", "gpus": machine.accelerators, "link_classes": machine.link_classes}
+    if runner.slice:
+        flags = {"backend": "tpu", "topology": runner.slice.topology}
+    flags |= {key: f"{block.get(key):g}" for key in _OPTIONS if block.child(key)}
+    return [f"{flag(key)}={value}" for key, value in flags.items() if value]
+
+
 def _hosts(runner: Runner) -> int:
     """Only a slice has links between its hosts. The nodes of a batch job are scanned one by one."""
     return runner.slice.hosts if runner.slice else 1
 
 
-def _check(runner: Runner, machine: Machine, scan: YamlNode, image: str | None) -> None:
-    chips, several = runner.slice.chips if runner.slice else machine.accelerators, _hosts(runner) > 1
+def _check_links(runner: Runner, machine: Machine, scan: YamlNode) -> None:
+    chips = runner.slice.chips if runner.slice else machine.accelerators
     if chips < 2 or not machine.accelerator_resource.endswith(("/gpu", "/tpu")):
         message = f"{machine.name} has no links between GPUs or TPUs to scan"
         raise FindingError("invalid-value", message, scan.at(), "remove link_scan")
+
+
+def _check_job(runner: Runner, scan: YamlNode, image: str | None) -> None:
+    several = _hosts(runner) > 1
     if not image:
         hint = "set link_scan.image, here or in the cluster, to any image with Python and JAX"
         raise FindingError("missing-key", "the scan has no image", scan.at(), hint)

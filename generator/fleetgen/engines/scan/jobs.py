@@ -1,8 +1,7 @@
-"""The jobs of a link scan, in one file with the scanner itself."""
+"""The Kubernetes jobs of a link scan, in one file with the scanner itself."""
 
 import hashlib
 import math
-from collections.abc import Sequence
 from functools import partial
 
 from fleetgen.documents.document import Document
@@ -10,7 +9,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines.pinning import MOUNT_PATH, runtime_files
 from fleetgen.engines.pods import PodValues
-from fleetgen.engines.scan.settings import LONGEST_CRON_JOB_NAME, ScanSettings, scan_file
+from fleetgen.engines.scan.settings import LONGEST_CRON_JOB_NAME, ScanSettings, named_hosts, scan_file
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner, slug
@@ -19,41 +18,23 @@ from fleetgen.render.sizes import check_size
 from fleetgen.render.views import View
 
 _SCANNER = f"{MOUNT_PATH}/linkscan"
-_OPTIONS = (
-    *("startup_deadline", "compile_deadline", "run_deadline"),
-    *("max_restarts", "payload_mib", "slow_fraction", "min_bandwidth"),
-)
 
 
-def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
-    for runner in runners:
-        if scan := ScanSettings.of(runner):
-            with output.attempt(runner.owner):
-                output.add_objects(scan_file(runner), *_documents(output, runner, scan))
+def render(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> None:
+    output.add_objects(scan_file(runner), *_documents(output, runner, scan))
 
 
-def _command(runner: Runner, scan: ScanSettings) -> list[str]:
-    flags: dict[str, object] = {"backend": "gpu", "gpus": scan.machine.accelerators}
-    if scan.machine.link_classes:
-        flags["link_classes"] = scan.machine.link_classes
-    if runner.slice:
-        flags = {"backend": "tpu", "topology": runner.slice.topology}
+def _command(scan: ScanSettings) -> list[str]:
+    command = ["python3", f"{_SCANNER}/__main__.py", *scan.flags]
     if scan.hosts > 1:  # the pods of an Indexed Job are <job>-<index>, and a CronJob's jobs get their names late
-        flags |= {"hosts": scan.hosts, "leader": f"$(JOB_NAME)-0.{scan.name}"}
-    flags |= {key: f"{scan.block.get(key):g}" for key in _OPTIONS if scan.block.child(key)}
-    flags |= {"output": "/tmp/link-scan.json", "termination_log": "/dev/termination-log"}
-    return ["python3", f"{_SCANNER}/__main__.py", *(f"--{k.replace('_', '-')}={v}" for k, v in flags.items())]
+        command += [f"--hosts={scan.hosts}", f"--leader=$(JOB_NAME)-0.{scan.name}"]
+    return [*command, "--output=/tmp/link-scan.json", "--termination-log=/dev/termination-log"]
 
 
 def _jobs(cluster: Cluster, runner: Runner, scan: ScanSettings) -> dict[str, str | None]:
-    """The name of each job, and its host: one for each, where the inventory names all of the runner's."""
-    groups = cluster.groups_of(scan.machine.name) or ()
-    admitted = [
-        (place.host, group.named) for group in groups for place in group.places if runner.location.admits(place)
-    ]
-    if runner.slice or not admitted or not all(named for _, named in admitted):
-        return {scan.name: None}
-    return {_job_name(scan.name, host): host for host, _ in admitted}
+    """The name of each job, and its host."""
+    hosts = [] if runner.slice else named_hosts(cluster, runner, scan)
+    return {_job_name(scan.name, host): host for host in hosts} or {scan.name: None}
 
 
 def _job_name(scan: str, host: str) -> str:
@@ -85,7 +66,7 @@ def _documents(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> lis
     variables["scan"] = {
         "name": scan.name,
         "image": scan.image,
-        "command": _command(runner, scan),
+        "command": _command(scan),
         "mount_path": _SCANNER,
         "deadline": deadline,
         "schedule": schedule,
