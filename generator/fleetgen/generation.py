@@ -1,6 +1,8 @@
 """`generate`: a project built, and `out/` brought in line with it or compared with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.errors import UsageError
@@ -34,9 +36,11 @@ class Generation:
             forget_notices(self.written)
 
 
-def validate(folder: Folder, only: str | None = None, *, progress: Progress | None = None) -> Project:
+def validate(
+    folder: Folder, only: str | None = None, *, workflows: Sequence[Path] = (), progress: Progress | None = None
+) -> Project:
     """It looks at `out/` only where that decides whether `generate` would refuse an ignored file."""
-    project = build(folder, only, progress=progress)
+    project = build(folder, only, workflows=workflows, progress=progress)
     if not project.has_errors and any(finding.rule == IGNORED_FILE for finding in project.inputs.findings):
         with locked(folder.root, shared=True):
             _refuse_ignored_files(project, _plan(project))
@@ -50,10 +54,11 @@ def generate(
     check: bool = False,
     strict: bool = False,
     overrides: YamlNode | None = None,
+    workflows: Sequence[Path] = (),
     progress: Progress | None = None,
 ) -> Generation:
     with locked(folder.root, shared=check):  # from before reading, so that of two runs the later input wins
-        project = build_from(folder, _read(folder, overrides), only, progress=progress)
+        project = build_from(folder, _read(folder, overrides), only, workflows=workflows, progress=progress)
         if project.has_errors:
             return Generation(project)
         plan = _plan(project)

@@ -9,7 +9,7 @@ import typer
 
 from fleetgen.commands.common.findings.data import removals_data
 from fleetgen.commands.common.findings.printing import default_format, print_findings, tally
-from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict
+from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict, Workflows
 from fleetgen.commands.common.streams import was_delivered
 from fleetgen.commands.common.summary import extent, say, with_tally
 from fleetgen.commands.common.terminal import progress
@@ -76,6 +76,7 @@ def command(
             help="A cluster's key for this run, over every cluster's own. May be repeated.",
         ),
     ] = None,
+    workflows: Workflows = None,
     form: FindingsAs = None,
     strict: Strict = False,
 ) -> None:
@@ -88,7 +89,13 @@ def command(
         overrides = parse_overrides(assignments)
     with progress("Rendering") as update:
         generation = generate(
-            Folder.find(directory), cluster, check=check, strict=strict, overrides=overrides, progress=update
+            Folder.find(directory),
+            cluster,
+            check=check,
+            strict=strict,
+            overrides=overrides,
+            workflows=workflows or (),
+            progress=update,
         )
     print_findings(generation.project, form or default_format(), generation_data(generation))
     print_generated(generation, check=check)

@@ -52,6 +52,11 @@ class Reader:
         self._strict = strict
         self._aliased = 0
 
+    @property
+    def nodes(self) -> int:
+        """How many the latest file has, with its aliases expanded."""
+        return self._count
+
     def documents(self, text: str, file: str) -> list[YamlNode]:
         self._file, self._text = file, text
         self._count = self._reported = 0

@@ -1,6 +1,7 @@
 """What fleetgen has to say about a place in a project's files."""
 
 import json
+import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -27,6 +28,10 @@ class Origin(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
+
+    def file_from(self, prefix: str) -> str:
+        """`prefix` leads to the project. A workflow may lie outside that, so that the way there doubles back."""
+        return posixpath.normpath(prefix + self.file) if self.file.startswith("../") else prefix + self.file
 
     @property
     def steps(self) -> Path:

@@ -1,14 +1,18 @@
 """The stages in order: read, check schemas, resolve, render, extract, judge."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
 
 from fleetgen.errors import UsageError
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, FindingError, Origin, distinct
+from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.pipeline.clusters import Parts, verdicts
+from fleetgen.pipeline.workflows import read_jobs
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 from fleetgen.project.folder import Folder
@@ -19,8 +23,10 @@ from fleetgen.project.runner import Runner
 from fleetgen.render.environment import built_in_templates
 from fleetgen.render.templates import uses_clusters
 from fleetgen.rules.policy import Policy
-from fleetgen.rules.registry import judge_across
+from fleetgen.rules.registry import judge, judge_across
 from fleetgen.rules.templates import unused_templates
+from fleetgen.workflows.job import Job
+from fleetgen.workflows.routing import Runners
 
 _OF_DOCUMENTS = ("invalid-value", "missing-key", "unknown-key")
 _UNREAD = ("yaml-syntax", "input-limit", "unreadable-file")
@@ -44,6 +50,17 @@ class Project:
     deployments: dict[str, Deployment] = field(default_factory=dict)
     """Only if they were asked for. `auto` then has its number in `clusters` too."""
     errors_elsewhere: int = 0
+    jobs: list[Job] = field(default_factory=list)
+    """Those of the workflows."""
+    registered: dict[str, list[RegisteredSet]] = field(default_factory=dict)
+    """The scale sets of each cluster that was judged, unless a fault hides one."""
+
+    @property
+    def runners_of_jobs(self) -> Runners | None:
+        """None unless every scale set is known: a job may be for any."""
+        if any(one.is_error for one in self.inputs.findings) or self.registered.keys() != self.inputs.clusters.keys():
+            return None
+        return Runners(chain.from_iterable(self.registered.values()), self.inputs.settings.external_runners)
 
     @property
     def has_errors(self) -> bool:
@@ -82,14 +99,25 @@ class Project:
 
 
 def build(
-    folder: Folder, only: str | None = None, *, inspect: bool = False, progress: Progress | None = None
+    folder: Folder,
+    only: str | None = None,
+    *,
+    inspect: bool = False,
+    workflows: Sequence[Path] = (),
+    progress: Progress | None = None,
 ) -> Project:
     """`only` narrows the result to one cluster. With `inspect`, it has the `deployments` too."""
-    return build_from(folder, read_project(folder), only, inspect=inspect, progress=progress)
+    return build_from(folder, read_project(folder), only, inspect=inspect, workflows=workflows, progress=progress)
 
 
 def build_from(
-    folder: Folder, inputs: Inputs, only: str | None = None, *, inspect: bool = False, progress: Progress | None = None
+    folder: Folder,
+    inputs: Inputs,
+    only: str | None = None,
+    *,
+    inspect: bool = False,
+    workflows: Sequence[Path] = (),
+    progress: Progress | None = None,
 ) -> Project:
     if only is not None and inputs.clusters and only not in inputs.clusters:
         raise UsageError(f"no cluster is called {quoted(only)}", suggestion(only, inputs.clusters))
@@ -98,6 +126,10 @@ def build_from(
     project = Project(folder, inputs, only, {name: c for name, c in clusters.items() if only in (None, name)}, [])
     judged = _judge(project, list(clusters.values()), inspect, progress) if project.clusters else ()
     findings = [*inputs.findings, *policy.findings, *unresolved, *_blaming_templates(judged, inputs)]
+    project.jobs, unread = read_jobs(folder, inputs.settings, workflows)
+    findings += unread
+    if project.jobs and (runners := project.runners_of_jobs):
+        findings += judge(*map(runners.route, project.jobs))
     is_whole = only is None and not any(finding.is_error for finding in findings)
     project.findings = distinct(policy.apply(findings, _fully_checked(clusters.values()) if is_whole else ()))
     is_all_known = len(clusters) == len(inputs.clusters) and all(one.is_resolved for one in clusters.values())
@@ -118,6 +150,8 @@ def _judge(project: Project, known: list[Cluster], inspect: bool, progress: Prog
         ):
             notes[cluster.id] = verdict.notes
             yield from verdict.findings
+            if verdict.registered is not None:
+                project.registered[cluster.id] = verdict.registered
             if cluster.id in project.clusters:
                 project.files[cluster.id] = verdict.files
             if verdict.deployment:

@@ -14,6 +14,7 @@ from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Origin, Subject
 from fleetgen.model.output import APPLIED
 from fleetgen.model.pod import PodShape
+from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.resources import Resources
 from fleetgen.model.workload import Intent, Role, Workload
 from fleetgen.nodes import provisioners
@@ -35,6 +36,8 @@ class Verdict(NamedTuple):
     files: dict[str, str]
     findings: list[Finding]
     notes: Notes
+    registered: list[RegisteredSet] | None
+    """None if a fault hides one."""
     deployment: Deployment | None
     """None if it was not asked for: it is large to send between processes."""
 
@@ -91,7 +94,8 @@ class Deployer:
         findings += judge(*reading.subjects)
         findings = [replace(finding, clusters=(cluster.id,)) for finding in findings]
         notes = take_notes([*reading.store.judged, *reading.subjects])
-        return Verdict(reading.output.files, findings, notes, reading.deployment if self._keep else None)
+        registered = _registered(cluster, reading.subjects)
+        return Verdict(reading.output.files, findings, notes, registered, reading.deployment if self._keep else None)
 
     def _read(self, cluster: Cluster, failed: Collection[Origin]) -> _Reading:
         output = ClusterOutput(self._cache, cluster, Views(cluster, self._library, self._views))
@@ -126,6 +130,12 @@ def _judge_defs(cluster: Cluster) -> list[Finding]:
 
 def _failed(findings: Iterable[Finding]) -> set[Origin]:
     return {owner for finding in findings if finding.is_error for owner in finding.owners}
+
+
+def _registered(cluster: Cluster, subjects: list[Subject]) -> list[RegisteredSet] | None:
+    found = [replace(one, cluster=cluster.id) for one in subjects if isinstance(one, RegisteredSet)]
+    wanted = {runner.owner for runner in cluster.runners if runner.values.label}
+    return found if cluster.is_resolved and wanted <= {one.origin for one in found} else None
 
 
 def _render(output: ClusterOutput, failed: Collection[Origin]) -> None:

@@ -51,6 +51,13 @@ def _is_there(path: Path) -> bool:
     return path.is_symlink() or path.exists()
 
 
+def repository_of(folder: Path) -> Path:
+    """The top of the git repository that holds `folder`; outside one, `folder` itself."""
+    workspace = os.environ.get("GITHUB_WORKSPACE")  # in a container without git, the checkout has no .git
+    tops = (one for one in (folder, *folder.parents) if os.path.exists(one / ".git") or str(one) == workspace)
+    return next(tops, folder)
+
+
 class FileTexts:
     """The files that were read, so that a finding can show its line. Their names start at `root`."""
 
@@ -58,6 +65,10 @@ class FileTexts:
         self.root = root.resolve()
         self._texts: dict[str, str] = {}
         self._lines: dict[str, list[str]] = {}
+
+    def remember(self, name: str, text: str) -> None:
+        """Of a file that was read by other means."""
+        self._texts[name] = text
 
     def line(self, origin: Origin) -> str | None:
         """The line at `origin`, if it is in a file that was read."""
@@ -101,6 +112,10 @@ class Folder(FileTexts):
             if directory:
                 raise
             return None
+
+    @property
+    def repository(self) -> Path:
+        return repository_of(self.root)
 
     def holds(self, name: str) -> bool:
         """Whether `name` stays inside the project, symbolic links followed."""

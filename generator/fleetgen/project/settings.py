@@ -38,6 +38,7 @@ class Settings:
     templates: str = "templates"
     label_domain: str = "fleetgen"
     external_modules: tuple[str, ...] = ()
+    external_runners: tuple[str, ...] = ()
     extra_keys: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For `runner`, `fleet` and `cluster`: each dotted pattern's JSON Schema."""
     checks: tuple[SiteCheck, ...] = ()

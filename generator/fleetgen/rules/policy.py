@@ -76,7 +76,7 @@ class Policy:
             if not accepted:
                 yield from self._graded(finding)
         for (owner, name), origin in self._allowed.items():
-            is_raised_here = name not in RULES or not RULES[name].needs_cluster
+            is_raised_here = name not in RULES or not (RULES[name].needs_cluster or RULES[name].needs_workflows)
             if (owner, name) not in used and owner in fully_checked and is_raised_here:
                 message = f"this def raises no {name}"
                 yield from self._graded(Finding("unused-allow", message, origin, "remove the entry", WARNING))

@@ -17,6 +17,8 @@ class Rule(NamedTuple):
     remedy: str
     needs_cluster: bool = False
     """Whether only `validate --context` raises it."""
+    needs_workflows: bool = False
+    """Whether what it raises depends on `--workflows`."""
 
 
 S = TypeVar("S", bound=Subject)
@@ -31,14 +33,17 @@ _CHECKS: dict[type[Subject], list[tuple[Rule, Check[Any]]]] = {}
 _ACROSS_CLUSTERS: list[tuple[Rule, type[Subject], Callable[[Any], Iterable[Any]], CheckOfClusters[Any]]] = []
 
 
-def declare(name: str, severity: Severity, text: str, *, needs_cluster: bool = False) -> None:
+def declare(
+    name: str, severity: Severity, text: str, *, needs_cluster: bool = False, needs_workflows: bool = False
+) -> None:
     """`text` is a paragraph on what is wrong, then one on what to do."""
     summary, _, remedy = inspect.cleandoc(text).partition("\n\n")
     if name in RULES:
         raise TypeError(f"the rule {name} is declared twice; a further check of it takes no severity")
     if not (summary and remedy):
         raise TypeError(f"the rule {name} needs two paragraphs: what is wrong, and what to do")
-    RULES[name] = Rule(name, severity, " ".join(summary.split()), " ".join(remedy.split()), needs_cluster)
+    summary, remedy = " ".join(summary.split()), " ".join(remedy.split())
+    RULES[name] = Rule(name, severity, summary, remedy, needs_cluster, needs_workflows)
 
 
 def rule(name: str, severity: Severity | None = None, *, on: type[S]) -> Callable[[Check[S]], Check[S]]:

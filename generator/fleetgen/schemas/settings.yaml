@@ -15,6 +15,14 @@ settings:
       type: array
       items: {$ref: '#/$defs/text'}
       description: Modules that clusters list but other tools deploy.
+    workflows:
+      type: array
+      items: {$ref: '#/$defs/text'}
+      description: Folders of GitHub workflows to hold against the fleet, such as `.github/workflows`.
+    external_runners:
+      type: array
+      items: {$ref: '#/$defs/text'}
+      description: Globs of the labels and runner groups that others provide. GitHub's hosted labels are known.
     extra_keys:
       description: >-
         A site's own keys: a dotted path, in which `*` is a wildcard, to a JSON Schema or to `true` for

@@ -54,6 +54,14 @@ RunnerOrFleet = Annotated[
     str, typer.Argument(metavar="NAME", help="A runner's or a fleet's name.", autocompletion=runner_and_fleet_names)
 ]
 OnlyFleets = Annotated[bool, typer.Option("--fleet", help="NAME is a fleet's, though a runner has it too.")]
+Workflows = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--workflows",
+        metavar="PATH",
+        help="Further GitHub workflows: a repository, a folder or a file. May be given several times.",
+    ),
+]
 Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders to search.")]

@@ -47,6 +47,10 @@ class Snapshot(Folder):
             self._copy([name])
         return super().bytes(name, most)
 
+    @property
+    def repository(self) -> Path:
+        return self._top
+
     def expect(self, name: str) -> None:
         self._copy([name])
 

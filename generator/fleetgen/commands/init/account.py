@@ -38,6 +38,8 @@ def _review(draft: Draft) -> Iterator[str]:
     declared = [(f"defs: {draft.defs}", "")]
     if draft.external_modules:
         declared.append(("external_modules", ", ".join(draft.external_modules)))
+    if draft.workflows:
+        declared.append((f"workflows: {draft.workflows}", ""))
     declared += ((f"extra_keys.{kind}", ", ".join(keys)) for kind, keys in draft.extra_keys.items())
     yield _section("Declared:", declared)
     yield _section("Not declared:", draft.withheld)

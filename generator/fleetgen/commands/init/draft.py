@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fleetgen.commands.init.editors import modeline
+from fleetgen.commands.init.workflows import workflows_setting
 from fleetgen.engines.assumptions import Assumption
 from fleetgen.model.text import printable
 from fleetgen.pipeline import Project, build
@@ -26,6 +27,7 @@ class Draft:
     root: Path
     defs: str
     external_modules: list[str] = field(default_factory=list)
+    workflows: str | None = None
     extra_keys: dict[str, dict[str, Any]] = field(default_factory=dict)
     assumed: list[Assumption] = field(default_factory=list)
     withheld: list[Withheld] = field(default_factory=list)
@@ -38,6 +40,8 @@ class Draft:
         ]
         if self.external_modules:
             parts.append("# Clusters list these, and they have no defs.\n" + self._modules())
+        if self.workflows:
+            parts.append(workflows_setting(self.workflows))
         if self.assumed:
             parts.append("\n".join(_assumed_lines(self.assumed)))
         if self.extra_keys:

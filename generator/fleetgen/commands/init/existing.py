@@ -4,6 +4,7 @@ from fleetgen.commands.init import survey
 from fleetgen.commands.init.assumptions import assume
 from fleetgen.commands.init.draft import Draft, Withheld
 from fleetgen.commands.init.keys import KeySurvey
+from fleetgen.commands.init.workflows import workflows_of
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader, only_document
 from fleetgen.engines.assumptions import Assumption
@@ -40,6 +41,7 @@ def adopt(folder: Folder) -> Draft:
     draft.extra_keys, slips = keys.verdicts()
     draft.withheld += slips
     assume(draft)
+    draft.workflows = workflows_of(folder.root)  # last, since each trial of an assumption would read them
     return draft
 
 

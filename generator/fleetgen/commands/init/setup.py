@@ -7,6 +7,7 @@ from pathlib import Path
 from fleetgen.commands.init.draft import Draft
 from fleetgen.commands.init.editors import write_schemas
 from fleetgen.commands.init.existing import adopt
+from fleetgen.commands.init.workflows import workflows_of, workflows_setting
 from fleetgen.errors import UsageError
 from fleetgen.model.text import listed
 from fleetgen.pipeline import Project, build
@@ -65,7 +66,10 @@ def _starter(folder: Folder) -> dict[str, bytes]:
     if taken := [name for name in (SETTINGS_FILE, "defs") if _is_taken(folder.root / name)]:
         hint = f"add a {CLUSTERS_FILE} to adopt what is there, or start a project in a new folder with -C DIR"
         raise UsageError(f"{folder.root} has {listed(taken)}, but no {CLUSTERS_FILE}", hint)
-    return {path.relative_to(_STARTER).as_posix(): path.read_bytes() for path in sorted(_STARTER.rglob("*.yaml"))}
+    files = {path.relative_to(_STARTER).as_posix(): path.read_bytes() for path in sorted(_STARTER.rglob("*.yaml"))}
+    if workflows := workflows_of(folder.root):
+        files[SETTINGS_FILE] += f"\n{workflows_setting(workflows)}\n".encode()
+    return files
 
 
 def _is_taken(path: Path) -> bool:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fleetgen.commands.common.findings.printing import default_format, print_findings, tally
-from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict
+from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict, Workflows
 from fleetgen.commands.common.summary import extent, say, with_tally
 from fleetgen.commands.common.terminal import progress
 from fleetgen.errors import UsageError
@@ -33,6 +33,7 @@ def command(
     directory: Directory = None,
     cluster: OnlyCluster = None,
     context: Context = None,
+    workflows: Workflows = None,
     form: FindingsAs = None,
     strict: Strict = False,
 ) -> None:
@@ -43,7 +44,7 @@ def command(
     if context == "":  # kubectl would take its current context, which may be any cluster
         raise UsageError("--context is empty", "`kubectl config get-contexts` lists the names")
     with progress("Rendering") as update:
-        project = validate(Folder.find(directory), cluster, progress=update)
+        project = validate(Folder.find(directory), cluster, workflows=workflows or (), progress=update)
     asked = _ask_cluster(project, cluster, context) if cluster and context else None
     print_findings(project, form or default_format())
     if asked:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc import chart, hook
 from fleetgen.engines.arc.default_limits import check_default_limits
+from fleetgen.engines.arc.registering import registered_set
 from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
 from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet, WrittenPod
 from fleetgen.kubernetes.objects import POD_TEMPLATE
@@ -31,12 +32,14 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
     job = _job_pod(store, written, scale_set, is_required=describes_the_job) if mode in HOOK_MODES else None
     has_affinity = bool(job and any(job.needs.alternatives))
     is_bound = mode == "kubernetes" and hook.binds_the_job(written, has_affinity=has_affinity)
-    yield RunnerPod(
+    runner_pod = RunnerPod(
         template=PodTemplate(created),
         scale_set=scale_set,
         own_account=_unbound_account(store, written, scale_set.namespace),
         has_sized_jobs=bool(job and job.requests and is_bound),
     )
+    yield runner_pod
+    yield registered_set(runner_pod, values)
     workload = Workload(
         name=runner.name if runner else scale_set.name.value,
         pod=pod,

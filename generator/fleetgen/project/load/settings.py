@@ -38,6 +38,7 @@ def read_settings(folder: Folder, reader: Reader, scope: Scope) -> Settings | No
         **folders,
         label_domain=node.get("label_domain", default=Settings().label_domain),
         external_modules=tuple(node.get("external_modules", default=())),
+        external_runners=tuple(one.value for one in node.items("external_runners") if not one.has_fault()),
         extra_keys=node.get("extra_keys", default={}),
         checks=tuple(_check(item) for item in node.items("checks") if not item.has_fault()),
         outputs=tuple(_output(item) for item in node.items("outputs") if not item.has_fault()),

@@ -1,7 +1,5 @@
 """Findings for CI services: GitHub's annotations, and SARIF 2.1.0. Their paths start at the repository."""
 
-import os
-import posixpath
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,20 +9,14 @@ from fleetgen import __version__
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.text import listed, markdown, printable
 from fleetgen.pipeline.clusters import known_rules
+from fleetgen.project.folder import repository_of
 from fleetgen.rules.registry import Rule
 
 
 def repository_prefix(root: Path) -> str:
     """The project's folder within its git repository, with a final slash; empty at the top or outside one."""
-    workspace = os.environ.get("GITHUB_WORKSPACE")  # in a container without git, the checkout has no .git
-    tops = (folder for folder in (root, *root.parents) if (folder / ".git").exists() or str(folder) == workspace)
-    top = next(tops, root)
+    top = repository_of(root)
     return "" if top == root else f"{root.relative_to(top).as_posix()}/"
-
-
-def _path(origin: Origin, prefix: str) -> str:
-    """A file of `lint` may be above the current folder."""
-    return posixpath.normpath(posixpath.join(prefix, origin.file))
 
 
 def _full_text(finding: Finding) -> str:
@@ -39,11 +31,11 @@ def _escaped(text: str, also: str = "") -> str:
 
 def annotations(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
     for finding in findings:
-        origin = finding.origin
-        properties = {"file": _path(origin, prefix), "line": origin.line, "col": origin.column, "title": finding.rule}
+        origin, file = finding.origin, finding.origin.file_from(prefix)
+        properties = {"file": file, "line": origin.line, "col": origin.column, "title": finding.rule}
         written = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items())
         # The job's log shows the text alone, and only ten annotations of each level are shown anywhere else.
-        text = f"{_full_text(finding)}\nat {printable(f'{prefix}{origin}')}"
+        text = f"{_full_text(finding)}\nat {printable(file)}:{origin.line}"
         yield f"::{finding.severity} {printable(written)}::{_escaped(text)}"
 
 
@@ -51,7 +43,7 @@ def _location(origin: Origin, prefix: str) -> dict[str, Any]:
     region = {"startLine": origin.line, "startColumn": origin.column}
     if origin.width:
         region["endColumn"] = origin.column + origin.width
-    uri = quote(_path(origin, prefix), errors="surrogateescape")
+    uri = quote(origin.file_from(prefix), errors="surrogateescape")
     return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
 
 

@@ -38,7 +38,7 @@ def _lines(finding: Finding, folder: FileTexts, prefix: str, paint: Paint) -> It
     )
     for origin, label, mark in places:
         arrow = paint("-->" if mark == "^" else ":::", "frame")
-        yield f"{margin}{arrow} {printable(prefix + origin.file)}:{origin.line}:{origin.column}"
+        yield f"{margin}{arrow} {printable(origin.file_from(prefix))}:{origin.line}:{origin.column}"
         if (line := folder.line(origin)) and line.strip():
             text, start, width = _excerpt(line, origin)
             yield bar

@@ -1,0 +1,27 @@
+"""A scale set as GitHub sees it when it looks for a runner."""
+
+from dataclasses import dataclass
+
+from fleetgen.model.finding import Origin, Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegisteredSet(Subject):
+    name: str
+    labels: tuple[str, ...]
+    """Its name is the first."""
+    group: str
+    cluster: str = ""
+    is_stopped: bool = False
+    """Whether its cap is 0."""
+    needs_container: bool = False
+    """Whether its runners refuse a job without `container`."""
+    lacks_docker: bool = False
+    """Whether its runners are known to have nothing that could start a container."""
+    is_windows: bool = False
+    origin: Origin
+    """Its def, or else where it is named."""
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return (self.origin,)

@@ -1,0 +1,192 @@
+"""Workflows to the jobs that they can start, through matrices, conditions and calls."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from fleetgen.documents.reader import MAX_NODES, Reader
+from fleetgen.model.finding import Finding, FindingError, Origin, not_checked
+from fleetgen.workflows.expressions.evaluation import Evaluator
+from fleetgen.workflows.expressions.runs import MOST_STEPS, Budget, OutOfStepsError, Run, TooManyError
+from fleetgen.workflows.expressions.values import OTHER_KEYS, Unknown, Value, as_text, is_known, origins
+from fleetgen.workflows.files import unread
+from fleetgen.workflows.job import Job, Name
+from fleetgen.workflows.matrix import rows
+from fleetgen.workflows.workflow import Input, Workflow, WrittenJob, read_workflow
+
+_MOST_LEVELS = 10
+"""GitHub's limit for workflows that call each other."""
+_LONGEST_LABEL = 1024
+_CALL, _DISPATCH = "workflow_call", "workflow_dispatch"
+_LEFT_OUT: dict[str, Value] = {"boolean": False, "number": 0.0}
+
+
+@dataclass(slots=True)
+class Expansion:
+    jobs: list[Job] = field(default_factory=list)
+    at_run_time: set[Origin] = field(default_factory=set)
+    """Each `runs-on` that has a value which only a run can tell."""
+    findings: list[Finding] = field(default_factory=list)
+    """About what could not be read."""
+
+
+def expand(files: Mapping[str, str]) -> Expansion:
+    """`files` are the texts by their paths. One can call those in its own folder."""
+    found, budget = Expansion(), Budget()
+    try:
+        workflows = dict(_workflows(files, found.findings))
+        called = {job.calls for workflow in workflows.values() for job in workflow.jobs}
+        for workflow in workflows.values():
+            if workflow.file not in called or workflow.inputs.keys() != {_CALL}:
+                for frame in _frames(workflow, None, workflows):
+                    _add_jobs(frame, budget, found)
+    except FindingError as error:
+        found.findings.append(error.finding)
+    found.jobs = list(dict.fromkeys(found.jobs))
+    return found
+
+
+def _workflows(files: Mapping[str, str], findings: list[Finding]) -> Iterator[tuple[str, Workflow]]:
+    reader, nodes = Reader(), 0
+    for file, text in files.items():
+        try:
+            yield file, read_workflow(reader, text, file)
+        except FindingError as error:
+            findings.append(unread(error.finding))
+        if (nodes := nodes + reader.nodes) > MAX_NODES:
+            message = f"the workflows have more than {MAX_NODES:,} nodes together"
+            raise FindingError("input-limit", message, Origin(file), "check fewer folders in one run")
+
+
+@dataclass(frozen=True, eq=False)
+class _Frame:
+    """A job as one chain of callers reaches it."""
+
+    workflow: Workflow
+    job: WrittenJob
+    caller: "_Frame | None"
+
+    @property
+    def chain(self) -> list["_Frame"]:
+        return [*self.caller.chain, self] if self.caller else [self]
+
+    def evaluator(self, run: Run) -> Evaluator:
+        return Evaluator(run, self._look_up)
+
+    def _look_up(self, run: Run, name: str) -> Value:
+        """Only what is asked for is worked out, so a matrix that has no say in the runner is never expanded."""
+        context, _, key = name.rpartition(".")
+        if name == "matrix":
+            return run.choose((self, name), lambda: self._rows(run))
+        if context == "inputs":
+            return self._argument(run, key, self.caller) if self.caller else self._own_input(run, key)
+        if context == "github.event.inputs":
+            given = self.chain[0]._own_input(run, key)
+            return as_text(given) if isinstance(given, bool) else given
+        return Unknown(f"{name} of {self.workflow.file}" if name == "needs" else name)
+
+    def _rows(self, run: Run) -> list[Value]:
+        def without_matrix(run: Run, name: str) -> Value:
+            return Unknown("matrix of itself") if name == "matrix" else self._look_up(run, name)
+
+        strategy = Evaluator(run, without_matrix).value(self.job.strategy)
+        return rows(strategy.get("matrix") if isinstance(strategy, dict) else strategy, run)
+
+    def _argument(self, run: Run, name: str, caller: "_Frame") -> Value:
+        if name in caller.job.arguments:
+            return caller.evaluator(run).value(caller.job.arguments[name])
+        if (declared := self.workflow.inputs.get(_CALL, {}).get(name)) is None:
+            return None
+        return _preset(run).value(declared.default) if declared.default else _LEFT_OUT.get(declared.type, "")
+
+    def _own_input(self, run: Run, name: str) -> Value:
+        """Of a workflow that a person starts, or that another repository calls."""
+        inputs, other = self.workflow.inputs, Unknown(f"input {name}")
+
+        def options() -> list[Value]:
+            found = [value for event in inputs for value in _offered(inputs[event].get(name), event, other, run)]
+            return [value for value in found if value is not other] + [other] * (other in found or not found)
+
+        return run.choose(("input", name), options)
+
+
+def _offered(declared: Input | None, event: str, other: Unknown, run: Run) -> list[Value]:
+    if declared and declared.type == "choice" and event == _DISPATCH:
+        return [_preset(run).value(replace(option, plain=False)) for option in declared.options]
+    if declared and declared.default and declared.type != "boolean" and not (event == _CALL and declared.is_required):
+        return [*filter(None, [_preset(run).value(declared.default)]), other]
+    return [other]
+
+
+def _preset(run: Run) -> Evaluator:
+    """For a default, which could otherwise refer to itself."""
+    return Evaluator(run, lambda _, name: Unknown(name))
+
+
+def _frames(workflow: Workflow, caller: _Frame | None, workflows: Mapping[str, Workflow]) -> Iterator[_Frame]:
+    for job in workflow.jobs:
+        frame = _Frame(workflow, job, caller)
+        yield frame
+        callee = workflows.get(job.calls or "")
+        if callee and len(chain := frame.chain) < _MOST_LEVELS and all(one.workflow is not callee for one in chain):
+            yield from _frames(callee, frame, workflows)
+
+
+def _add_jobs(frame: _Frame, budget: Budget, found: Expansion) -> None:
+    try:
+        budget.spend(10)
+        for job in Run(budget).each_way(partial(_job, frame)) if frame.job.runs_on else ():
+            if isinstance(job, Job):
+                found.jobs.append(job)
+            elif job:
+                found.at_run_time.add(job)
+    except TooManyError as error:
+        message = f"the job {frame.job.name} is not checked in full: {error}"
+        found.findings.append(not_checked(message, frame.job.origin, "split it into several jobs"))
+    except (OutOfStepsError, RecursionError) as error:
+        message = (
+            "an expression of this job is nested too deeply"
+            if isinstance(error, RecursionError)
+            else f"the workflows take more than {MOST_STEPS:,} steps to expand"
+        )
+        hint = "simplify the job's matrix and expressions, or check fewer folders in one run"
+        raise FindingError("input-limit", message, frame.job.origin, hint) from None
+
+
+def _job(frame: _Frame, run: Run) -> Job | Origin | None:
+    """The job in this run; its `runs-on` if only the run itself can tell; None if it is skipped or names nothing."""
+    written, chain, evaluator = frame.job, frame.chain, frame.evaluator(run)
+    assert written.runs_on
+    run.budget.spend(10)
+    origin, target = written.runs_on.at(), evaluator.value(written.runs_on)
+    labels, group = (target.get("labels"), target.get("group")) if isinstance(target, dict) else (target, None)
+    run.budget.spend_on(target)
+    if not is_known(labels) or not (labels or is_known(group)):
+        return origin
+    names = [name for label in (labels if isinstance(labels, list) else [labels]) if (name := _name(label, origin))]
+    has_container = _names_an_image(evaluator.value(written.image))
+    job = Job(
+        name=" / ".join(one.job.name for one in chain),
+        labels=tuple({name.key: name for name in names}.values()),
+        group=_name(group, origin),
+        has_container=has_container,
+        needs_docker=bool(has_container)
+        or written.has_docker_step
+        or any(_names_an_image(evaluator.value(image)) for image in written.service_images),
+        runs_on=origin,
+        caller=chain[0].job.origin if frame.caller else None,
+    )
+    may_start = run.each_way(lambda way: all(one.evaluator(way).holds(one.job.condition) for one in chain))
+    return job if job.names and any(may_start) else None
+
+
+def _name(value: Value, runs_on: Origin) -> Name | None:
+    if not isinstance(value, str | float) or not (text := as_text(value).strip()):
+        return None
+    return Name(text[:_LONGEST_LABEL], next(origins(value), runs_on))
+
+
+def _names_an_image(container: Value) -> bool | None:
+    """An empty image is GitHub's way to say that there is no container."""
+    image = container.get("image", container.get(OTHER_KEYS)) if isinstance(container, dict) else container
+    return None if isinstance(image, Unknown) else bool(image)

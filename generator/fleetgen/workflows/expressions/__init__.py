@@ -1,0 +1,1 @@
+"""GitHub's `${{ }}` expressions, evaluated as far as they can be before a run."""

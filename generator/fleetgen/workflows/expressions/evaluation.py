@@ -1,0 +1,109 @@
+"""A part of a workflow, with its expressions replaced by their values in one run."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.model.finding import Origin
+from fleetgen.workflows.expressions.functions import call, joined
+from fleetgen.workflows.expressions.runs import Run
+from fleetgen.workflows.expressions.syntax import Call, Context, Expression
+from fleetgen.workflows.expressions.values import (
+    OTHER_KEYS,
+    Number,
+    Text,
+    Unknown,
+    Value,
+    as_number,
+    as_text,
+    is_known,
+    result_of,
+    scalar,
+)
+
+
+class Evaluator(NamedTuple):
+    run: Run
+    look_up: Callable[[Run, str], Value]
+    """Gives what is known under a dotted name such as `inputs.size`, or else an Unknown."""
+
+    def value(self, node: YamlNode | None) -> Value:
+        self.run.budget.spend()
+        if node is None:
+            return None
+        if isinstance(node.value, list):
+            return list(map(self.value, node.value))
+        if isinstance(node.value, dict):
+            if any("${{" in key for key in node.value):
+                return result_of("mapping", str(node.at()))
+            return {key.lower(): self.value(inner) for key, inner in node.value.items()}
+        self.run.budget.spend_on(node.value)
+        return self._text(node.value, node.at()) if "${{" in node.value else scalar(node, node.at())
+
+    def holds(self, condition: YamlNode | None) -> bool:
+        """An `if` needs no `${{ }}` around it."""
+        if condition is None or not isinstance(text := condition.value, str):
+            return True
+        self.run.budget.spend_on(text)
+        return self.run.is_true(self._text(text if "${{" in text else "${{" + text + "}}", condition.at()))
+
+    def _text(self, text: str, origin: Origin) -> Value:
+        pieces = self.run.budget.parsed(text.strip())
+        if pieces is None:
+            return result_of("text", text)
+        values = [self._expression(piece, origin) for piece in pieces]
+        if len(values) == 1:
+            return values[0]
+        self.run.budget.spend_on(values)
+        # `a && 'x' || b && 'y'` is false only if neither holds, which its author knows cannot be.
+        if not is_known(values) or (any(one is False for one in values) and self.run.has_guessed):
+            return result_of("text", *values)
+        return joined(values, origin, self.run.budget)
+
+    def _expression(self, expression: Expression, origin: Origin) -> Value:
+        self.run.budget.spend()
+        match expression:
+            case Context(name):
+                return self.look_up(self.run, name)
+            case Call("&&" | "||" as operator, (left, right)):
+                first = self._expression(left, origin)
+                return first if self.run.is_true(first) == (operator == "||") else self._expression(right, origin)
+            case Call("case", (*pairs, otherwise)) if len(pairs) % 2 == 0:
+                arms = zip(pairs[::2], pairs[1::2], strict=True)
+                taken = (arm for test, arm in arms if self.run.is_true(self._expression(test, origin)))
+                return self._expression(next(taken, otherwise), origin)
+            case Call(name, arguments):
+                return self._call(name, [self._expression(one, origin) for one in arguments], origin)
+            case str():
+                return Text(expression).at(origin)
+            case float():
+                return Number(expression).at(origin)
+        return expression
+
+    def _call(self, name: str, arguments: list[Value], origin: Origin) -> Value:
+        if name == "[]" and len(arguments) == 2:
+            return self._member(*arguments)
+        self.run.budget.spend_on(arguments)
+        if name == "!":
+            return not self.run.is_true(arguments[0])
+        if name in ("==", "!="):
+            return self.run.is_equal(*arguments) == (name == "==")
+        try:
+            return (
+                call(name, arguments, origin, self.run.budget) if is_known(arguments) else result_of(name, *arguments)
+            )
+        except ValueError:
+            return result_of(name, *arguments)
+
+    def _member(self, holder: Value, key: Value) -> Value:
+        self.run.budget.spend_on(key)
+        if isinstance(key, Unknown):
+            self.run.budget.spend_on(holder)
+            return result_of("[]", holder, key)
+        if isinstance(holder, Unknown):
+            return self.look_up(self.run, f"{holder.name}.{as_text(key).lower()}")
+        if isinstance(holder, dict) and not isinstance(key, list | dict):
+            return holder.get(as_text(key).lower(), holder.get(OTHER_KEYS))
+        if isinstance(holder, list) and 0 <= (index := as_number(key)) < len(holder):
+            return holder[int(index)]
+        return None

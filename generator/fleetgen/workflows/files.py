@@ -1,0 +1,102 @@
+"""Finds and reads workflow files."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.errors import UsageError
+from fleetgen.model.finding import Finding, FindingError, Origin, not_checked
+from fleetgen.model.quantity import MIB
+from fleetgen.model.text import quoted
+from fleetgen.project.folder import FileTexts, Folder, repository_of
+
+HOME = ".github/workflows"
+MOST_IN_A_FILE = MIB
+MOST_IN_ALL = 16 * MIB
+
+
+class WorkflowFiles:
+    def __init__(self, shown_by: FileTexts) -> None:
+        self.texts: dict[str, str] = {}
+        """By their paths from the root of `shown_by`, which can then quote their lines."""
+        self.findings: list[Finding] = []
+        self._shown_by, self._size = shown_by, 0
+
+    def add_listed(self, project: Folder, entries: Iterable[YamlNode]) -> None:
+        """A pull request may change fleetgen.yaml, and findings quote lines, so these stay inside the repository."""
+        repository = Folder(project.repository)
+        for entry in entries:
+            name = os.path.relpath(project.root / entry.value, repository.root) if "\0" not in entry.value else "\0"
+            if repository.holds(name):
+                project.expect(os.path.join(entry.value, HOME))
+                if not os.path.isdir(repository.root / name / HOME):
+                    project.expect(entry.value)
+                if not repository.lacks(name):
+                    self._add(repository, name)
+                    continue
+                problem, hint = "does not exist", f"name it from the folder of clusters.yaml, such as {HOME}"
+            else:
+                problem, hint = "leads outside the repository", "pass another repository's with --workflows PATH"
+            self.findings.append(Finding("invalid-value", f"{quoted(entry.value)} {problem}", entry.at(), hint))
+
+    def add_paths(self, paths: Iterable[Path]) -> None:
+        """Those that the user named."""
+        for path in paths:
+            if not os.path.exists(path):
+                raise UsageError(f"{path} does not exist", f"name a repository, its {HOME}, or a workflow file")
+            path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+            repository = Folder(repository_of(path if path.is_dir() else path.parent))
+            if not self._add(repository, os.path.relpath(path, repository.root)):
+                raise UsageError(f"{path} has no workflows", f"name a repository, its {HOME}, or a workflow file")
+
+    def _add(self, repository: Folder, name: str) -> bool:
+        """Whether there is anything at `name`."""
+        try:
+            names = workflow_names(repository, name)
+        except FindingError as error:
+            self._refuse(repository, error.finding)
+            return True
+        for one in names:
+            try:
+                self._read(repository, one)
+            except FindingError as error:
+                self._refuse(repository, error.finding)
+        return bool(names)
+
+    def _read(self, repository: Folder, name: str) -> None:
+        if (shown := self._shown(repository, name)) in self.texts or self._size > MOST_IN_ALL:
+            return
+        text = repository.text(name, MOST_IN_A_FILE)
+        self._size += len(text)
+        if self._size > MOST_IN_ALL:
+            self.texts.clear()
+            message = f"the workflows have more than {MOST_IN_ALL // MIB} MiB together"
+            raise FindingError("input-limit", message, Origin(name), "check fewer folders in one run")
+        self.texts[shown] = text
+        self._shown_by.remember(shown, text)
+
+    def _refuse(self, repository: Folder, finding: Finding) -> None:
+        origin = finding.origin._replace(file=self._shown(repository, finding.origin.file))
+        self.findings.append(unread(replace(finding, origin=origin)))
+
+    def _shown(self, repository: Folder, name: str) -> str:
+        return os.path.relpath(repository.root / name, self._shown_by.root)
+
+
+def workflow_names(folder: Folder, name: str) -> list[str]:
+    """`name` is a repository, a folder of workflows, or one file. GitHub looks in no folder below that of workflows."""
+    if os.path.isdir(folder.root / name / HOME):
+        name = os.path.join(name, HOME)
+    if not os.path.isdir(folder.root / name):
+        return [name]
+    files = (one for one in folder.names(name) if one.endswith((".yml", ".yaml")) and not one.startswith("."))
+    return [os.path.normpath(os.path.join(name, one)) for one in files]
+
+
+def unread(problem: Finding) -> Finding:
+    """A broken workflow is no reason to hold up the fleet, so it gets a warning."""
+    if problem.rule == "input-limit":
+        return problem
+    return not_checked(f"this workflow is not checked: {problem.message}", problem.origin, problem.hint)

@@ -1,0 +1,78 @@
+"""Which runners GitHub may give a job to."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from fleetgen.model.finding import Subject
+from fleetgen.model.registered_set import RegisteredSet
+from fleetgen.workflows.hosted import is_hosted
+from fleetgen.workflows.job import Job, Name
+
+DEFAULT_LABELS = frozenset({"self-hosted", "linux", "windows", "macos", "x64", "arm", "arm64"})
+"""A runner that is registered by hand gets those that suit it. A scale set gets none."""
+
+
+class Runners:
+    """All that can take jobs."""
+
+    def __init__(
+        self, sets: Iterable[RegisteredSet], external: Sequence[str] = (), *, is_partial: bool = False
+    ) -> None:
+        """`external` are globs. If `is_partial`, there may be scale sets that are not among these."""
+        self.sets, self.is_partial = list(sets), is_partial
+        self._external = [glob.lower() for glob in external]
+        self._by_label: dict[str, list[RegisteredSet]] = {}
+        for one in self.sets:
+            for label in dict.fromkeys(map(str.lower, one.labels)):
+                self._by_label.setdefault(label, []).append(one)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._by_label)
+
+    def having(self, labels: Sequence[Name]) -> list[RegisteredSet]:
+        """In any group."""
+        candidates = self._by_label.get(labels[0].key, []) if labels else self.sets
+        return [one for one in candidates if all(label.key in map(str.lower, one.labels) for label in labels[1:])]
+
+    def is_external(self, name: Name) -> bool:
+        return any(fnmatchcase(name.key, glob) for glob in self._external)
+
+    def route(self, job: Job) -> "Route":
+        sets = [one for one in self.having(job.labels) if not job.group or one.group.lower() == group_key(job.group)]
+        return Route(job, sets, self._has_others(job), self)
+
+    def _has_others(self, job: Job) -> bool:
+        if (job.group and self.is_external(job.group)) or (len(job.labels) == 1 and is_hosted(job.labels[0].key)):
+            return True
+        rest = [label.key for label in job.labels if not self.is_external(label)]
+        return len(rest) < len(job.labels) and DEFAULT_LABELS.issuperset(rest)
+
+
+def group_key(group: Name) -> str:
+    """A prefix tells an organisation's group from an enterprise's of the same name."""
+    return re.sub("^(org|organization|ent|enterprise)/", "", group.key)
+
+
+@dataclass(frozen=True, eq=False)
+class Route(Subject):
+    job: Job
+    sets: list[RegisteredSet]
+    """Those that match it."""
+    has_others: bool
+    """Whether a hosted or an external runner does."""
+    runners: Runners
+
+    @property
+    def running(self) -> list[RegisteredSet]:
+        return [one for one in self.sets if not one.is_stopped]
+
+    @property
+    def is_matched(self) -> bool:
+        return self.has_others or bool(self.sets)
+
+    @property
+    def is_served(self) -> bool:
+        return self.has_others or bool(self.running)

@@ -1,0 +1,83 @@
+"""The parts of a workflow file that decide where its jobs run. Their expressions are not evaluated yet."""
+
+import posixpath
+from typing import NamedTuple
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.reader import Reader, only_document
+from fleetgen.model.finding import FindingError, Origin
+
+
+class Input(NamedTuple):
+    type: str
+    default: YamlNode | None
+    is_required: bool
+    options: list[YamlNode]
+
+
+class WrittenJob(NamedTuple):
+    name: str
+    origin: Origin
+    condition: YamlNode | None
+    strategy: YamlNode | None
+    runs_on: YamlNode | None
+    image: YamlNode | None
+    """Of its `container`, or all of that if it is no mapping."""
+    service_images: list[YamlNode]
+    has_docker_step: bool
+    calls: str | None
+    """The file of a reusable workflow of the same repository."""
+    arguments: dict[str, YamlNode]
+
+
+class Workflow(NamedTuple):
+    file: str
+    inputs: dict[str, dict[str, Input]]
+    """By each event that starts it."""
+    jobs: list[WrittenJob]
+
+
+def read_workflow(reader: Reader, text: str, file: str) -> Workflow:
+    """Raises FindingError if it is not YAML. What else GitHub would refuse is passed over: that is actionlint's job."""
+    reader.findings.clear()
+    top = only_document(reader, text, file)
+    for problem in reader.findings:
+        raise FindingError(problem.rule, problem.message, problem.origin, problem.hint)
+    events = top.entries("on") or [one.value for one in top.items("on")] or [top.get("on")]
+    inputs = {event: _inputs(top.entries("on", event, "inputs")) for event in events if isinstance(event, str)}
+    return Workflow(file, inputs, [_job(name, node, file) for name, node in top.entries("jobs").items()])
+
+
+def _inputs(declared: dict[str, YamlNode]) -> dict[str, Input]:
+    return {
+        name.lower(): Input(
+            type=str(node.get("type", default="string")),
+            default=node.child("default"),
+            is_required=str(node.get("required")).lower() == "true",
+            options=node.items("options"),
+        )
+        for name, node in declared.items()
+    }
+
+
+def _job(name: str, node: YamlNode, file: str) -> WrittenJob:
+    uses = str(node.get("uses"))
+    is_local = uses.startswith(("./", "$/"))
+    return WrittenJob(
+        name=name,
+        origin=node.key_at(),
+        condition=node.child("if"),
+        strategy=node.child("strategy"),
+        runs_on=node.child("runs-on"),
+        image=_image(node.child("container")),
+        service_images=list(filter(None, map(_image, node.entries("services").values()))),
+        has_docker_step=any(
+            str(step.get("uses")).startswith("docker://") and not step.child("if") for step in node.items("steps")
+        ),
+        calls=posixpath.join(posixpath.dirname(file), posixpath.basename(uses)) if is_local else None,
+        arguments={key.lower(): value for key, value in node.entries("with").items()},
+    )
+
+
+def _image(container: YamlNode | None) -> YamlNode | None:
+    return container.child("image") if container and isinstance(container.value, dict) else container
