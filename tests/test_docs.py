@@ -29,6 +29,7 @@ def sessions(page):
         ("docs/tutorial.md", Sandbox),
         ("docs/checking.md", Sandbox.example),
         ("docs/first-deploy.md", Sandbox.example),
+        ("docs/workflows.md", Sandbox.example),
     ],
 )
 def test_the_commands_print_what_the_page_shows(tmp_path, page, start):

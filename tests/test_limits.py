@@ -25,6 +25,13 @@ def check(expression):
     return {SETTINGS: f"checks: [{{id: a, message: b, assert: '{expression}'}}]"}
 
 
+def workflows(*jobs):
+    """A file for each job, which may call the next as NEXT."""
+    texts = (job.replace("NEXT", f"./{n + 1}.yml") for n, job in enumerate(jobs))
+    on = ["push", *["workflow_call"] * len(jobs)]
+    return {SETTINGS: "workflows: [w]", **{f"w/{n}.yml": f"on: {on[n]}\njobs: {text}" for n, text in enumerate(texts)}}
+
+
 CASES = {
     "file size": lambda: {ARM: "#" * (4 * 2**20 + 1)},
     "flow nesting": lambda: {ARM: "[" * 2**21},
@@ -69,6 +76,15 @@ CASES = {
     ),
     "template recurses": lambda: template("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}"),
     "template nests": lambda: template("{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}"),
+    "workflow size": lambda: workflows("#" * 2**20),
+    "workflows in all": lambda: workflows(*["#" * 10**6] * 17),
+    "workflow calls": lambda: workflows(*[f"{{{', '.join(f'j{n}: {{uses: NEXT}}' for n in range(50))}}}"] * 10),
+    "workflow text grows": lambda: workflows(
+        "{a: {uses: NEXT, with: {x: x}}}",
+        *["{a: {uses: NEXT, with: {x: \"${{ format('" + "{0}" * 999 + "', inputs.x) }}\"}}}"] * 8,
+        "{a: {runs-on: '${{ inputs.x }}'}}",
+    ),
+    "workflow expression nests": lambda: workflows("{a: {runs-on: '${{ " + "!" * 9000 + "a }}'}}"),
     "check computes": lambda: check("9 ** (9 ** 9) > 0"),
     "check grows": lambda: check('"x" * 10 ** 10'),
 }

@@ -32,6 +32,7 @@ from fleetgen.runtime.linkscan.search import Search
 from fleetgen.runtime.linkscan.settings import Settings
 from fleetgen.schemas.cron import parse_schedule
 from tests.support.foreign import VALUES, application, under
+from fleetgen.workflows.expansion import expand
 
 SCAN = Settings(backend="cpu", topology="2x2", hosts=2, run_id="a")
 GREETING = json.dumps({"identity": SCAN.identity, "host": 1}).encode()
@@ -131,6 +132,11 @@ def traces(data):
     assert bool(trace.jobs) != bool(trace.findings)
 
 
+def workflows(data):
+    """The text is also the workflow that it calls."""
+    assert all(job.names for job in expand({"a.yml": text(data), "b.yml": text(data)}).jobs)
+
+
 # Each with inputs to start from, and any that have ever broken it.
 TARGETS = {
     "quantities": (quantities, [b"225 GiB", b"1.5Ti", b"750m", b"1e3", b"1h30m", b".5", b"2e20m"]),
@@ -161,6 +167,15 @@ TARGETS = {
         [b"submit;runner;duration;runners\n1,5;a;60;2\n", b"Submit,Runner,Duration\n2026-01-01 10:00,a,1m\n", JOBS],
     ),
     "batch-directives": (batch_directives, [b"#SBATCH -t 1-2:3 --gres gpu:a100:2,nic -G4\n#PBS -l walltime=1:00,a=b"]),
+    "workflows": (
+        workflows,
+        [
+            b"on: {workflow_dispatch: {inputs: {a: {type: choice, options: [x]}}}}\njobs:\n  a:\n    if: a.b[0] < 1\n"
+            b"    runs-on: ${{ !inputs.a && format('{0}', toJSON(matrix.*.c)) || join(fromJSON('[1]'), 'a') }}\n",
+            b"jobs:\n  a:\n    strategy: {matrix: {o: [a, {b: [c]}], exclude: [{o: a}], include: [{p: '${{ a }}'}]}}\n"
+            b"    uses: ./b.yml\n    with: {r: '${{ matrix.o }}'}\n  b: {runs-on: '${{ inputs.r.b }}', container: a}\n",
+        ],
+    ),
     "scan-messages": (scan_messages, [GREETING + b'\n{"step": 1, "seconds": 1}\n{"step": 2, "error": "x"}\n']),
     "link-classes": (link_classes, [b"\tGPU0\tGPU1\nGPU0\t X \tNV12\t0-7\nGPU1\tNV12\t X \t0-7\n"]),
     "scan-results": (scan_results, [RESULT, b"[pod/a] 2026-01-01T00:00:00Z " + RESULT]),

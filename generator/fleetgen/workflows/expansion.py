@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from fleetgen.documents.reader import MAX_NODES, Reader
 from fleetgen.model.finding import Finding, FindingError, Origin, not_checked
@@ -42,7 +41,6 @@ def expand(files: Mapping[str, str]) -> Expansion:
                     _add_jobs(frame, budget, found)
     except FindingError as error:
         found.findings.append(error.finding)
-    found.jobs = list(dict.fromkeys(found.jobs))
     return found
 
 
@@ -133,13 +131,14 @@ def _frames(workflow: Workflow, caller: _Frame | None, workflows: Mapping[str, W
 
 
 def _add_jobs(frame: _Frame, budget: Budget, found: Expansion) -> None:
+    jobs: dict[Job, None] = {}
     try:
         budget.spend(10)
-        for job in Run(budget).each_way(partial(_job, frame)) if frame.job.runs_on else ():
-            if isinstance(job, Job):
-                found.jobs.append(job)
-            elif job:
+        for run, job in Run(budget).each_way(lambda run: (run, _job(frame, run))) if frame.job.runs_on else ():
+            if isinstance(job, Origin):
                 found.at_run_time.add(job)
+            elif job.names and job not in jobs and _may_start(frame, run):
+                jobs[job] = None
     except TooManyError as error:
         message = f"the job {frame.job.name} is not checked in full: {error}"
         found.findings.append(not_checked(message, frame.job.origin, "split it into several jobs"))
@@ -151,10 +150,15 @@ def _add_jobs(frame: _Frame, budget: Budget, found: Expansion) -> None:
         )
         hint = "simplify the job's matrix and expressions, or check fewer folders in one run"
         raise FindingError("input-limit", message, frame.job.origin, hint) from None
+    found.jobs += jobs
 
 
-def _job(frame: _Frame, run: Run) -> Job | Origin | None:
-    """The job in this run; its `runs-on` if only the run itself can tell; None if it is skipped or names nothing."""
+def _may_start(frame: _Frame, run: Run) -> bool:
+    return any(run.each_way(lambda way: all(one.evaluator(way).holds(one.job.condition) for one in frame.chain)))
+
+
+def _job(frame: _Frame, run: Run) -> Job | Origin:
+    """The job in this run, or its `runs-on` if only the real run can tell."""
     written, chain, evaluator = frame.job, frame.chain, frame.evaluator(run)
     assert written.runs_on
     run.budget.spend(10)
@@ -165,7 +169,7 @@ def _job(frame: _Frame, run: Run) -> Job | Origin | None:
         return origin
     names = [name for label in (labels if isinstance(labels, list) else [labels]) if (name := _name(label, origin))]
     has_container = _names_an_image(evaluator.value(written.image))
-    job = Job(
+    return Job(
         name=" / ".join(one.job.name for one in chain),
         labels=tuple({name.key: name for name in names}.values()),
         group=_name(group, origin),
@@ -176,8 +180,6 @@ def _job(frame: _Frame, run: Run) -> Job | Origin | None:
         runs_on=origin,
         caller=chain[0].job.origin if frame.caller else None,
     )
-    may_start = run.each_way(lambda way: all(one.evaluator(way).holds(one.job.condition) for one in chain))
-    return job if job.names and any(may_start) else None
 
 
 def _name(value: Value, runs_on: Origin) -> Name | None:

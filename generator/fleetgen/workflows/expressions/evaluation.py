@@ -1,6 +1,7 @@
 """A part of a workflow, with its expressions replaced by their values in one run."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
@@ -55,10 +56,11 @@ class Evaluator(NamedTuple):
         if len(values) == 1:
             return values[0]
         self.run.budget.spend_on(values)
-        # `a && 'x' || b && 'y'` is false only if neither holds, which its author knows cannot be.
-        if not is_known(values) or (any(one is False for one in values) and self.run.has_guessed):
-            return result_of("text", *values)
-        return joined(values, origin, self.run.budget)
+        return joined(values, origin, self.run.budget) if self._make_a_text(values) else result_of("text", *values)
+
+    def _make_a_text(self, pieces: list[Value]) -> bool:
+        """`a && 'x' || b && 'y'` is false only if neither holds, which its author may know to be impossible."""
+        return is_known(pieces) and not (any(one is False for one in pieces) and self.run.has_guessed)
 
     def _expression(self, expression: Expression, origin: Origin) -> Value:
         self.run.budget.spend()
@@ -88,12 +90,10 @@ class Evaluator(NamedTuple):
             return not self.run.is_true(arguments[0])
         if name in ("==", "!="):
             return self.run.is_equal(*arguments) == (name == "==")
-        try:
-            return (
-                call(name, arguments, origin, self.run.budget) if is_known(arguments) else result_of(name, *arguments)
-            )
-        except ValueError:
-            return result_of(name, *arguments)
+        if self._make_a_text(arguments) if name == "format" else is_known(arguments):
+            with suppress(ValueError):
+                return call(name, arguments, origin, self.run.budget)
+        return result_of(name, *arguments)
 
     def _member(self, holder: Value, key: Value) -> Value:
         self.run.budget.spend_on(key)

@@ -46,11 +46,11 @@ def _parser() -> "Parser":
 
 
 def _pieces(root: "Node", data: bytes) -> Iterator[Expression]:
-    """The grammar drops white space between expressions, so text is cut from the source."""
+    """The grammar takes white space for a part of the next token, so text is cut from the source."""
     start = 0
     for node in root.children:
         if node.type == "${{":
-            yield data[start : node.start_byte].decode()
+            yield data[start : node.end_byte - len("${{")].decode()
         elif node.type == "}}":
             start = node.end_byte
         elif node.type != "text":
