@@ -31,8 +31,8 @@ from fleetgen.runtime.linkscan.result import describe
 from fleetgen.runtime.linkscan.search import Search
 from fleetgen.runtime.linkscan.settings import Settings
 from fleetgen.schemas.cron import parse_schedule
-from tests.support.foreign import VALUES, application, under
 from fleetgen.workflows.expansion import expand
+from tests.support.foreign import VALUES, application, under
 
 SCAN = Settings(backend="cpu", topology="2x2", hosts=2, run_id="a")
 GREETING = json.dumps({"identity": SCAN.identity, "host": 1}).encode()

@@ -23,10 +23,11 @@ from fleetgen.project.runner import Runner
 from fleetgen.render.environment import built_in_templates
 from fleetgen.render.templates import uses_clusters
 from fleetgen.rules.policy import Policy
-from fleetgen.rules.registry import judge, judge_across
+from fleetgen.rules.registry import judge_across
 from fleetgen.rules.templates import unused_templates
 from fleetgen.workflows.job import Job
 from fleetgen.workflows.routing import Runners
+from fleetgen.workflows.rules import judge_jobs
 
 _OF_DOCUMENTS = ("invalid-value", "missing-key", "unknown-key")
 _UNREAD = ("yaml-syntax", "input-limit", "unreadable-file")
@@ -129,7 +130,7 @@ def build_from(
     project.jobs, unread = read_jobs(folder, inputs.settings, workflows)
     findings += unread
     if project.jobs and (runners := project.runners_of_jobs):
-        findings += judge(*map(runners.route, project.jobs))
+        findings += judge_jobs(project.jobs, runners)
     is_whole = only is None and not any(finding.is_error for finding in findings)
     project.findings = distinct(policy.apply(findings, _fully_checked(clusters.values()) if is_whole else ()))
     is_all_known = len(clusters) == len(inputs.clusters) and all(one.is_resolved for one in clusters.values())

@@ -1,5 +1,1 @@
 """GitHub workflows held against the fleet: files, to the jobs that they can start, to the runners that take those."""
-
-from fleetgen.workflows import rules
-
-__all__ = ["rules"]

@@ -138,6 +138,7 @@ def _add_jobs(frame: _Frame, budget: Budget, found: Expansion) -> None:
             if isinstance(job, Origin):
                 found.at_run_time.add(job)
             elif job.names and job not in jobs and _may_start(frame, run):
+                budget.spend(50)  # for judging it
                 jobs[job] = None
     except TooManyError as error:
         message = f"the job {frame.job.name} is not checked in full: {error}"

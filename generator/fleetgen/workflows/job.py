@@ -32,6 +32,11 @@ class Job(NamedTuple):
     """The outermost."""
 
     @property
+    def workflow(self) -> str:
+        """The file whose run it belongs to."""
+        return (self.caller or self.runs_on).file
+
+    @property
     def names(self) -> tuple[Name, ...]:
         """There is at least one."""
         return (*self.labels, self.group) if self.group else self.labels

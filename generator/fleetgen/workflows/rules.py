@@ -1,17 +1,27 @@
 """A job against the runners that may get it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.text import listed, nearest, quoted
-from fleetgen.rules.registry import WARNING, declare, finding, rule
+from fleetgen.rules.registry import WARNING, declare, finding, judge, rule
 from fleetgen.workflows import hosted, slips
 from fleetgen.workflows.job import Job, Name
 from fleetgen.workflows.routing import DEFAULT_LABELS, Route, Runners, group_key
 
+_MOST_FINDINGS = 1000
 _EXTERNAL = "if others provide it, add it to external_runners in fleetgen.yaml"
+
+
+def judge_jobs(jobs: Iterable[Job], runners: Runners) -> Iterator[Finding]:
+    """Callers that leave a job the same share its findings, so the first stands for all."""
+    first: dict[Job, Job] = {}
+    for job in jobs:
+        first.setdefault(job._replace(name=_id(job), caller=None), job)
+    return islice((found for job in first.values() for found in judge(runners.route(job))), _MOST_FINDINGS)
 
 
 class _Miss(NamedTuple):
@@ -34,8 +44,9 @@ def unknown_runs_on(route: Route) -> Iterator[Finding]:
 
 
 def _misses(job: Job, runners: Runners) -> Iterator[_Miss]:
-    if (job.group and (sets := runners.having(job.labels))) or (job.group and not job.labels):
-        yield _in_other_group(job, job.group, sets)
+    in_any_group = runners.having(job.labels)
+    if job.group and (in_any_group or not job.labels):
+        yield _in_other_group(job, job.group, in_any_group)
         return
     own = [label for label in job.labels if runners.having([label])]
     if named := next((one for label in own for one in runners.having([label]) if one.name.lower() == label.key), None):
@@ -128,7 +139,6 @@ def is_capped_at_zero(route: Route) -> Iterator[Finding]:
 
 
 def _id(job: Job) -> str:
-    """Without its callers, so that what they share is one finding."""
     return job.name.rpartition(" / ")[2]
 
 

@@ -1,7 +1,15 @@
 """`explain`: where each value of a runner or a fleet came from, and why it is capped at 0 or absent."""
 
 from fleetgen.commands.common.loading import give_up
-from fleetgen.commands.common.options import DataFormat, Directory, Format, InCluster, OnlyFleets, RunnerOrFleet
+from fleetgen.commands.common.options import (
+    DataFormat,
+    Directory,
+    Format,
+    InCluster,
+    OnlyFleets,
+    RunnerOrFleet,
+    Workflows,
+)
 from fleetgen.commands.common.terminal import print_json
 from fleetgen.commands.explain.explanation import Explanation
 from fleetgen.commands.explain.fleets import explain_fleet, pools_called
@@ -25,11 +33,12 @@ def command(
     cluster: InCluster,
     fleet: OnlyFleets = False,
     directory: Directory = None,
+    workflows: Workflows = None,
     form: Format = DataFormat.TEXT,
 ) -> None:
     """Show where each value of a runner or a fleet was set, and why it is capped at 0 or absent."""
 
-    project = build(Folder.find(directory), cluster, inspect=True)
+    project = build(Folder.find(directory), cluster, inspect=True, workflows=workflows or ())
     is_read = cluster in project.deployments
     found = explain(project, name, project.clusters[cluster], only_fleets=fleet) if is_read else None
     if found is None:

@@ -12,6 +12,7 @@ from fleetgen.model.text import listed, quoted, suggestion
 from fleetgen.pipeline import Project
 from fleetgen.project.cluster import Cluster
 from fleetgen.schemas.library import Library
+from fleetgen.workflows.job import Job
 
 Reason = tuple[str, Origin | None]
 
@@ -45,6 +46,8 @@ class Explanation:
     values: list[Value] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     daemonset_tolerations: list[dict[str, str]] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)
+    """Those of the workflows that match a runner."""
 
 
 def explain_absent(project: Project, noun: str, name: str, cluster: Cluster) -> Explanation | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from fleetgen.commands.common.findings.data import finding_data, origin_data
 from fleetgen.commands.common.findings.text import findings_text
+from fleetgen.commands.common.jobs import job_data, job_text
 from fleetgen.commands.common.tables import Table
 from fleetgen.commands.explain.explanation import Explanation, Value
 from fleetgen.documents.node import YamlNode
@@ -14,6 +15,7 @@ from fleetgen.render.escape.languages import as_text
 
 _WIDEST_CELL = 80
 _MOST_ROWS_OF_A_BLOCK = 6
+_MOST_JOBS = 20
 
 
 def _overridden(node: YamlNode) -> Iterator[YamlNode]:
@@ -43,6 +45,7 @@ def explanation_data(found: Explanation) -> dict[str, Any]:
         ],
         "findings": [finding_data(finding) for finding in found.findings],
         "daemonset_tolerations": found.daemonset_tolerations,
+        "jobs": list(map(job_data, found.jobs)),
     }
 
 
@@ -59,6 +62,11 @@ def print_explanation(found: Explanation, project: Project) -> None:
         print(f"\nA DaemonSet needs these tolerations to reach {nodes}:")
         for toleration in found.daemonset_tolerations:
             print(printable(f"  - {as_text(toleration)}"))
+    if found.jobs:
+        print(f"\nIt is asked for by {counted(len(found.jobs), 'job')}:")
+        print(*(printable(f"  {job_text(job)}") for job in found.jobs[:_MOST_JOBS]), sep="\n")
+        if len(found.jobs) > _MOST_JOBS:
+            print(f"  ... and {len(found.jobs) - _MOST_JOBS:,} more, which --format json has")
     if found.findings:
         print(f"\n{findings_text(found.findings, project.folder)}", end="")
 

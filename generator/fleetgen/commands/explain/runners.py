@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fleetgen.commands.common.jobs import distinct_jobs
 from fleetgen.commands.explain.explanation import Explanation, Value, explain_absent, tolerations_for
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Origin
@@ -11,6 +12,7 @@ from fleetgen.pipeline import Project
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 from fleetgen.schemas.library import Library
+from fleetgen.workflows.routing import Runners
 
 _NODE_KEYS = ("provisioner", "vm_memory_overhead", "daemonsets", "accelerator_daemonsets")
 
@@ -25,6 +27,14 @@ def explain_runner(project: Project, name: str, cluster: Cluster) -> Explanation
         reaches = placement.reaches if placement else []
         tolerations = tolerations_for(offer.supply for reach in reaches for offer in reach.usable or reach.offers)
         found = Explanation("runner", runner.name, cluster.id, True, reasons, values, findings, tolerations)
+        if project.jobs and runner.values.label and cluster.id in project.registered:
+            own = Runners(one for one in project.registered[cluster.id] if one.origin == runner.owner)
+            found.jobs = distinct_jobs(job for job in project.jobs if own.route(job).sets)
+            found.reasons += (
+                []
+                if found.jobs
+                else [("No job of the workflows asks for it, unless by a label that only a run can tell", None)]
+            )
         return found if runner.is_valid else None
     return explain_absent(project, "runner", name, cluster)
 
