@@ -30,8 +30,8 @@ class Origin(NamedTuple):
         return f"{self.file}:{self.line}"
 
     def file_from(self, prefix: str) -> str:
-        """`prefix` leads to the project. A workflow may lie outside that, so that the way there doubles back."""
-        return posixpath.normpath(prefix + self.file) if self.file.startswith("../") else prefix + self.file
+        """`prefix` leads to the project. A workflow, or a file of `lint`, may lie outside that."""
+        return posixpath.normpath(posixpath.join(prefix, self.file))
 
     @property
     def steps(self) -> Path:

@@ -19,6 +19,8 @@ class RegisteredSet(Subject):
     lacks_docker: bool = False
     """Whether its runners are known to have nothing that could start a container."""
     is_windows: bool = False
+    is_whole: bool = True
+    """False if some of its values are unknown, so that it may have more labels, or another pod."""
     origin: Origin
     """Its def, or else where it is named."""
 

@@ -25,6 +25,7 @@ from fleetgen.nodes import provisioners
 from fleetgen.nodes.described import described_nodes
 from fleetgen.nodes.karpenter.linting import judge_existing
 from fleetgen.pipeline.clusters import Parts
+from fleetgen.pipeline.workflows import LintedWorkflows, lint_workflows
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 from fleetgen.project.load.inputs import Inputs
@@ -49,6 +50,7 @@ class Linted:
     """What `validate` would report as `not-checked`."""
     unplaced: list[str]
     """The scale sets for which the files have no nodes."""
+    workflows: LintedWorkflows
     strange_files: list[str]
     """Those that seem to have a scale set, in which none was found."""
 
@@ -60,10 +62,12 @@ def lint(files: ForeignFiles, *, namespace: str | None, chart_version: str | Non
     store = ObjectStore(ObjectChecker(Library()), {})
     vague_pools = _add_objects(store, files, unknowns)
     store.findings += list(judge_existing(store, cluster))
-    scale_sets, workloads = extract_found(store, files, releases, unknowns)
+    scale_sets, workloads, registered = extract_found(store, files, releases, unknowns)
     placements = _placed(store, cluster, workloads, vague_pools)
     judged = [*store.findings, *judge(*placements, Deployment(cluster, placements))]
-    findings = distinct(map(_in_plain_words, [*files.findings, *unknowns.certain(judged), *_vague(vague_pools)]))
+    workflows = lint_workflows(files, registered)
+    every = [*files.findings, *unknowns.certain(judged), *_vague(vague_pools), *workflows.findings]
+    findings = distinct(map(_in_plain_words, every))
     unplaced = (one.workload for one in placements if not one.work.nodes.supplies)
     return Linted(
         releases=releases,
@@ -75,6 +79,7 @@ def lint(files: ForeignFiles, *, namespace: str | None, chart_version: str | Non
         unchecked=[one for one in findings if one.rule == "not-checked"],
         strange_files=_strange_files(files, found),
         unplaced=[unknowns.spelt_out(one.name) for one in unplaced if one.role is Role.RUNNERS],
+        workflows=workflows,
     )
 
 

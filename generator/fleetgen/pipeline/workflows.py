@@ -1,12 +1,19 @@
-"""The jobs of a project's workflows. What reads them is loaded only if there are any."""
+"""The jobs of workflows, for a project and for `lint`. What reads them is loaded only if there are any."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from fleetgen.model.finding import Finding
+from fleetgen.model.finding import Finding, Origin
+from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.project.folder import Folder
 from fleetgen.project.settings import Settings
 from fleetgen.workflows.job import Job
+from fleetgen.workflows.routing import Runners
+from fleetgen.workflows.rules import judge_jobs
+
+if TYPE_CHECKING:
+    from fleetgen.foreign.files import ForeignFiles
 
 
 def read_jobs(folder: Folder, settings: Settings, others: Sequence[Path]) -> tuple[list[Job], list[Finding]]:
@@ -22,3 +29,25 @@ def read_jobs(folder: Folder, settings: Settings, others: Sequence[Path]) -> tup
     files.add_paths(others)
     found = expand(files.texts)
     return found.jobs, files.findings + found.findings
+
+
+class LintedWorkflows(NamedTuple):
+    findings: list[Finding]
+    unmatched: list[str]
+    """Each `runs-on` that is no near miss, and may be for runners that the files do not have."""
+    at_run_time: list[Origin]
+
+
+def lint_workflows(found_files: "ForeignFiles", registered: Sequence[RegisteredSet]) -> LintedWorkflows:
+    if not found_files.workflows:
+        return LintedWorkflows([], [], [])
+    from fleetgen.workflows.expansion import expand
+    from fleetgen.workflows.files import WorkflowFiles
+
+    files, runners = WorkflowFiles(found_files), Runners(registered, is_partial=True)
+    files.add_found(found_files.workflows)
+    found = expand(files.texts)
+    judged = list(judge_jobs(found.jobs, runners))
+    unmatched = {job.target: job for job in found.jobs if not runners.route(job).is_matched}
+    others = [target for target, job in unmatched.items() if not any(judge_jobs([job], runners))]
+    return LintedWorkflows([*files.findings, *found.findings, *judged], others, sorted(found.at_run_time))

@@ -41,6 +41,12 @@ class WorkflowFiles:
                 problem, hint = "leads outside the repository", "pass another repository's with --workflows PATH"
             self.findings.append(Finding("invalid-value", f"{quoted(entry.value)} {problem}", entry.at(), hint))
 
+    def add_found(self, paths: Iterable[Path]) -> None:
+        """Files that a search came across. They keep their names."""
+        for path in paths:
+            repository = Folder(repository_of(folder := path.parent.resolve()))
+            self._read(repository, os.path.relpath(folder / path.name, repository.root), str(path))
+
     def add_paths(self, paths: Iterable[Path]) -> None:
         """Those that the user named."""
         for path in paths:
@@ -54,38 +60,37 @@ class WorkflowFiles:
     def _add(self, repository: Folder, name: str) -> bool:
         """Whether there is anything at `name`."""
         try:
-            names = workflow_names(repository, name)
+            names = _workflow_names(repository, name)
         except FindingError as error:
-            self._refuse(repository, error.finding)
+            self._refuse(error.finding, self._shown(repository, name))
             return True
         for one in names:
-            try:
-                self._read(repository, one)
-            except FindingError as error:
-                self._refuse(repository, error.finding)
+            self._read(repository, one, self._shown(repository, one))
         return bool(names)
 
-    def _read(self, repository: Folder, name: str) -> None:
-        if (shown := self._shown(repository, name)) in self.texts or self._size > MOST_IN_ALL:
+    def _read(self, repository: Folder, name: str, shown: str) -> None:
+        if shown in self.texts or self._size > MOST_IN_ALL:
             return
-        text = repository.text(name, MOST_IN_A_FILE)
+        try:
+            self.texts[shown] = text = repository.text(name, MOST_IN_A_FILE)
+        except FindingError as error:
+            self._refuse(error.finding, shown)
+            return
+        self._shown_by.remember(shown, text)
         self._size += len(text)
         if self._size > MOST_IN_ALL:
             self.texts.clear()
             message = f"the workflows have more than {MOST_IN_ALL // MIB} MiB together"
-            raise FindingError("input-limit", message, Origin(name), "check fewer folders in one run")
-        self.texts[shown] = text
-        self._shown_by.remember(shown, text)
+            self.findings.append(Finding("input-limit", message, Origin(shown), "check fewer folders in one run"))
 
-    def _refuse(self, repository: Folder, finding: Finding) -> None:
-        origin = finding.origin._replace(file=self._shown(repository, finding.origin.file))
-        self.findings.append(unread(replace(finding, origin=origin)))
+    def _refuse(self, finding: Finding, shown: str) -> None:
+        self.findings.append(unread(replace(finding, origin=finding.origin._replace(file=shown))))
 
     def _shown(self, repository: Folder, name: str) -> str:
         return os.path.relpath(repository.root / name, self._shown_by.root)
 
 
-def workflow_names(folder: Folder, name: str) -> list[str]:
+def _workflow_names(folder: Folder, name: str) -> list[str]:
     """`name` is a repository, a folder of workflows, or one file. GitHub looks in no folder below that of workflows."""
     if os.path.isdir(folder.root / name / HOME):
         name = os.path.join(name, HOME)

@@ -75,7 +75,7 @@ def _more_than_it_has(job: Job, named: RegisteredSet) -> _Miss:
     extra = [label for label in job.labels if label.key not in map(str.lower, named.labels)]
     names = listed((quoted(label.text) for label in extra), "or")
     message = f"a job needs one runner with all of its labels, and {named.name} does not have {names}"
-    return _Miss(extra[0], message, f"write runs-on: {named.name}", True)
+    return _Miss(extra[0], message, f"write runs-on: {named.name}", named.is_whole)
 
 
 def _unknown_label(label: Name, runners: Runners, *, is_alone: bool) -> _Miss:
@@ -116,14 +116,14 @@ declare(
 
 @rule("runs-on-mismatch", on=Route)
 def lacks_a_container(route: Route) -> Iterator[Finding]:
-    if route.job.has_container is False and (sets := [one for one in route.running if one.needs_container]):
+    if route.job.has_container is False and (sets := [one for one in _judged(route) if one.needs_container]):
         message = f"the job {_id(route.job)} has no container, and {_names(sets)} runs only jobs that have one"
         yield _mismatch(route.job, sets, message, "give the job a container: with an image, or use another runner")
 
 
 @rule("runs-on-mismatch", on=Route)
 def needs_docker(route: Route) -> Iterator[Finding]:
-    if route.job.needs_docker and (sets := [one for one in route.running if one.lacks_docker or one.is_windows]):
+    if route.job.needs_docker and (sets := [one for one in _judged(route) if one.lacks_docker or one.is_windows]):
         message = f"the job {_id(route.job)} starts a container, and {_names(sets)} has nothing to run it with"
         hint = "give the runner a container mode, such as dind, or use another runner"
         on_windows = "GitHub runs containers only on Linux, so use another runner"
@@ -136,6 +136,10 @@ def is_capped_at_zero(route: Route) -> Iterator[Finding]:
         message = f"the job {_id(route.job)} waits for {_names(route.sets)}, whose cap is 0 in every cluster"
         hint = "raise the cap, or use another runner; `fleetgen explain` says why it is 0"
         yield _mismatch(route.job, route.sets, message, hint)
+
+
+def _judged(route: Route) -> list[RegisteredSet]:
+    return [one for one in route.running if one.is_whole]
 
 
 def _id(job: Job) -> str:

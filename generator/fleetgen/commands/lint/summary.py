@@ -28,6 +28,7 @@ def summary_data(files: ForeignFiles, linted: Linted) -> dict[str, Any]:
         {"release": one.name, "tool": one.tool, "file": one.holder.document.fallback.file} for one in linted.releases
     ]
     read = {"scale_sets": scale_sets, "objects": dict(linted.kinds), "passed_over": files.passed_over}
+    read["workflows"] = len(files.workflows)
     return {"read": read, "not_checked": list(_unchecked(files, linted))}
 
 
@@ -40,7 +41,7 @@ def summary_lines(files: ForeignFiles, linted: Linted, report: Report) -> Iterat
     if len(unchecked) > _MOST_LINES:
         yield f"  - {len(unchecked) - _MOST_LINES} more, which --format json lists."
     allowed = len(linted.findings) - len(report.findings)
-    if linted.findings or linted.releases or linted.kinds:
+    if linted.findings or linted.releases or linted.kinds or files.workflows:
         yield (tally(report) or "No errors or warnings") + (f"; {allowed} allowed." if allowed else ".")
 
 
@@ -55,6 +56,7 @@ def _read(files: ForeignFiles, linted: Linted) -> str:
         f"{counted(len(linted.releases), 'scale set')} from {listed(counted(n, tool) for tool, n in tools.items())}"
     ]
     objects = [counted(linted.kinds[kind], kind).replace("sss", "sses") for kind in COUNTED_KINDS if linted.kinds[kind]]
+    objects += [counted(len(files.workflows), "workflow")] if files.workflows else []
     others = f" Passed over {counted(files.passed_over, 'other file')}." if files.passed_over else ""
     if linted.releases:
         return f"Read {', and '.join(filter(None, [*parts, listed(objects)]))}.{others}"
@@ -94,6 +96,10 @@ def _unchecked(files: ForeignFiles, linted: Linted) -> Iterator[str]:
 
 
 def _unknown_values(files: ForeignFiles, linted: Linted) -> Iterator[str]:
+    if targets := linted.workflows.unmatched:
+        yield f"Whether other runners take the jobs for {listed(targets)}. No scale set in these files does."
+    if later := [str(origin) for origin in linted.workflows.at_run_time]:
+        yield f"The runs-on that only a run can tell, at {listed(later, limit=3)}."
     if names := sorted({one.name for one in files.placeholders}):
         shown = listed((f"${{{name}}}" for name in names), limit=4)
         yield f"The values that use {shown}. Fill them in with --var NAME=VALUE."

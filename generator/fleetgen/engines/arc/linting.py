@@ -18,6 +18,7 @@ from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns, is_unknown, unknown_parts
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Related, Severity, Subject, not_checked
+from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.resources import Resources
 from fleetgen.model.version import parse_version
 from fleetgen.model.workload import Caps, Intent, Role, Workload
@@ -30,13 +31,14 @@ class FoundScaleSets(NamedTuple):
     scale_sets: list[ScaleSet]
     workloads: list[Workload]
     """Those that can be placed."""
+    registered: list[RegisteredSet]
 
 
 def extract_found(
     store: ObjectStore, files: ForeignFiles, releases: Sequence[HelmRelease], unknowns: Unknowns
 ) -> FoundScaleSets:
     """What is wrong with them is reported to the store."""
-    found = FoundScaleSets([], [])
+    found = FoundScaleSets([], [], [])
     controllers = found_controllers(files)
     bindings = (one.root for one in files.objects if one.root.get("kind") in ("RoleBinding", "ClusterRoleBinding"))
     bound = {str(subject.get("name")) for binding in bindings for subject in binding["subjects"]}
@@ -52,6 +54,9 @@ def extract_found(
         store.findings[start:] = _certain([*store.findings[start:], *judge(*subjects), *values.findings], release)
         store.report([*_unread(release), *_too_long(release), *_own_hook(subjects)], ())
         found.scale_sets.extend(one for one in subjects if isinstance(one, ScaleSet))
+        found.registered.extend(
+            _as_registered(one, release, files, unknowns) for one in subjects if isinstance(one, RegisteredSet)
+        )
         found.workloads.extend(one for one in subjects if isinstance(one, Workload) and _can_be_placed(release))
     store.report(_duplicates(releases), ())
     return found
@@ -102,6 +107,21 @@ def _as_found(subject: Subject, release: HelmRelease, bound: set[str]) -> Subjec
     return subject
 
 
+def _as_registered(one: RegisteredSet, release: HelmRelease, files: ForeignFiles, unknowns: Unknowns) -> RegisteredSet:
+    """Without the labels that have a placeholder."""
+    values, file = release.values, release.holder.document.fallback.file
+    is_vague = any(next(unknown_parts(values[key]), None) for key in ("containerMode", "scaleSetLabels"))
+    labels = [label for label in map(unknowns.spelt_out, one.labels) if not is_unknown(label)]
+    is_whole = not (is_vague or _is_unsure(release) or file in files.kustomized)
+    return replace(one, name=unknowns.spelt_out(one.name), labels=tuple(labels), is_whole=is_whole)
+
+
+def _is_unsure(release: HelmRelease) -> bool:
+    values = release.values
+    is_a_part = release.unread or (release.tool == "values" and "githubConfigUrl" not in (values.data or ()))
+    return bool(is_a_part) or any(is_unknown(one.data) for one in values["template"]["spec"].entries().values())
+
+
 def _can_be_placed(release: HelmRelease) -> bool:
     spec = release.values["template"]["spec"]
     return not (release.unread or any(next(unknown_parts(spec[key]), None) for key in _PLACING))
@@ -109,10 +129,8 @@ def _can_be_placed(release: HelmRelease) -> bool:
 
 def _certain(findings: list[Finding], release: HelmRelease) -> list[Finding]:
     """What seems to be missing may be in another layer of values. A list is never merged with another."""
-    values = release.values
-    is_a_part = release.unread or (release.tool == "values" and "githubConfigUrl" not in (values.data or ()))
-    is_unsure = is_a_part or any(is_unknown(one.data) for one in values["template"]["spec"].entries().values())
-    if is_unknown(values.get("containerMode", "type")):
+    is_unsure = _is_unsure(release)
+    if is_unknown(release.values.get("containerMode", "type")):
         return [one for one in findings if one.rule == "unknown-key"]
 
     def may_be_elsewhere(one: Finding) -> bool:
