@@ -19,7 +19,7 @@ def test_actionlint_takes_the_fleets_labels_and_no_others(project):
     project.run("generate")
     matrix = "strategy: {matrix: {os: [ci-arm, graviton, ci-h100, ci-amr]}}"
     project.write(CI, workflow(f"{matrix}\nruns-on: ${{{{ matrix.os }}}}\nsteps: [{{run: make}}]"))
-    command = ["actionlint", "-oneline", "-config-file", "out/east/actionlint.yaml", CI]
+    command = ["actionlint", "-oneline", "-config-file", "out/west/actionlint.yaml", CI]
     said = subprocess.run(command, cwd=project.root, capture_output=True, text=True).stdout
     assert re.findall(r'label "(.*?)" is unknown', said) == ["ci-amr"]
     assert len(said.splitlines()) == 1

@@ -9,7 +9,7 @@ from fleetgen.model.finding import Origin, Subject
 class RegisteredSet(Subject):
     name: str
     labels: tuple[str, ...]
-    """Its name is the first."""
+    """With its name."""
     group: str
     cluster: str = ""
     is_stopped: bool = False
@@ -20,7 +20,7 @@ class RegisteredSet(Subject):
     """Whether its runners are known to have nothing that could start a container."""
     is_windows: bool = False
     is_whole: bool = True
-    """False if some of its values are unknown, so that it may have more labels, or another pod."""
+    """False if some of its values are unknown, so that it may have more labels. Its pod is then not judged."""
     origin: Origin
     """Its def, or else where it is named."""
 

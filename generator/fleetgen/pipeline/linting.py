@@ -1,7 +1,7 @@
 """Files that fleetgen did not write, as one cluster: extract, place, judge. They may be only a part of it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fleetgen.documents.document import Document, Fragment
@@ -33,6 +33,7 @@ from fleetgen.project.resolve.clusters import resolve
 from fleetgen.rules.registry import judge
 from fleetgen.schemas.credentials import masked
 from fleetgen.schemas.library import Library
+from fleetgen.workflows.routing import Runners
 
 COUNTED_KINDS = (*NODE_POOL_KINDS, "EC2NodeClass", "Node", "DaemonSet", "LimitRange", "ResourceQuota")
 _ON_EVERY_NODE = ("kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.io/", "beta.kubernetes.io/")
@@ -55,7 +56,15 @@ class Linted:
     """Those that seem to have a scale set, in which none was found."""
 
 
-def lint(files: ForeignFiles, *, namespace: str | None, chart_version: str | None, region: str | None) -> Linted:
+def lint(
+    files: ForeignFiles,
+    *,
+    namespace: str | None,
+    chart_version: str | None,
+    region: str | None,
+    external_runners: Sequence[str] = (),
+    is_whole_fleet: bool = False,
+) -> Linted:
     found = [*found_releases(files, namespace=namespace, chart_version=chart_version), *templated_releases(files)]
     releases = [one for one in found if not one.switched_off]
     cluster, unknowns = _cluster(region), Unknowns(one.origin for one in files.placeholders)
@@ -65,7 +74,10 @@ def lint(files: ForeignFiles, *, namespace: str | None, chart_version: str | Non
     scale_sets, workloads, registered = extract_found(store, files, releases, unknowns)
     placements = _placed(store, cluster, workloads, vague_pools)
     judged = [*store.findings, *judge(*placements, Deployment(cluster, placements))]
-    workflows = lint_workflows(files, registered)
+    runners = Runners(
+        registered, external_runners, external_setting="--external-runners", is_partial=not is_whole_fleet
+    )
+    workflows = lint_workflows(files, runners)
     every = [*files.findings, *unknowns.certain(judged), *_vague(vague_pools), *workflows.findings]
     findings = distinct(map(_in_plain_words, every))
     unplaced = (one.workload for one in placements if not one.work.nodes.supplies)

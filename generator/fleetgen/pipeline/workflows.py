@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from fleetgen.model.finding import Finding, Origin
-from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.project.folder import Folder
 from fleetgen.project.settings import Settings
 from fleetgen.workflows.job import Job
@@ -38,13 +37,13 @@ class LintedWorkflows(NamedTuple):
     at_run_time: list[Origin]
 
 
-def lint_workflows(found_files: "ForeignFiles", registered: Sequence[RegisteredSet]) -> LintedWorkflows:
+def lint_workflows(found_files: "ForeignFiles", runners: Runners) -> LintedWorkflows:
     if not found_files.workflows:
         return LintedWorkflows([], [], [])
     from fleetgen.workflows.expansion import expand
     from fleetgen.workflows.files import WorkflowFiles
 
-    files, runners = WorkflowFiles(found_files), Runners(registered, is_partial=True)
+    files = WorkflowFiles(found_files)
     files.add_found(found_files.workflows)
     found = expand(files.texts)
     judged = list(judge_jobs(found.jobs, runners))

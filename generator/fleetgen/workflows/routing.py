@@ -18,10 +18,15 @@ class Runners:
     """All that can take jobs."""
 
     def __init__(
-        self, sets: Iterable[RegisteredSet], external: Sequence[str] = (), *, is_partial: bool = False
+        self,
+        sets: Iterable[RegisteredSet],
+        external: Sequence[str] = (),
+        *,
+        external_setting: str = "external_runners in fleetgen.yaml",
+        is_partial: bool = False,
     ) -> None:
         """`external` are globs. If `is_partial`, there may be scale sets that are not among these."""
-        self.sets, self.is_partial = list(sets), is_partial
+        self.sets, self.external_setting, self.is_partial = list(sets), external_setting, is_partial
         self._external = [glob.lower() for glob in external]
         self._by_label: dict[str, list[RegisteredSet]] = {}
         for one in self.sets:

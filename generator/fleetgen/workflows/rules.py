@@ -13,7 +13,6 @@ from fleetgen.workflows.job import Job, Name
 from fleetgen.workflows.routing import DEFAULT_LABELS, Route, Runners, group_key
 
 _MOST_FINDINGS = 1000
-_EXTERNAL = "if others provide it, add it to external_runners in fleetgen.yaml"
 
 
 def judge_jobs(jobs: Iterable[Job], runners: Runners) -> Iterator[Finding]:
@@ -46,7 +45,7 @@ def unknown_runs_on(route: Route) -> Iterator[Finding]:
 def _misses(job: Job, runners: Runners) -> Iterator[_Miss]:
     in_any_group = runners.having(job.labels)
     if job.group and (in_any_group or not job.labels):
-        yield _in_other_group(job, job.group, in_any_group)
+        yield _in_other_group(job, job.group, in_any_group, runners)
         return
     own = [label for label in job.labels if runners.having([label])]
     if named := next((one for label in own for one in runners.having([label]) if one.name.lower() == label.key), None):
@@ -59,12 +58,16 @@ def _misses(job: Job, runners: Runners) -> Iterator[_Miss]:
         yield _not_together(job, own, runners)
 
 
-def _in_other_group(job: Job, group: Name, sets: list[RegisteredSet]) -> _Miss:
+def _external(runners: Runners) -> str:
+    return f"if others provide it, add it to {runners.external_setting}"
+
+
+def _in_other_group(job: Job, group: Name, sets: list[RegisteredSet], runners: Runners) -> _Miss:
     groups = list(dict.fromkeys(one.group for one in sets))
     is_near = bool(slips.meant(group_key(group), map(str.lower, groups)))
     if not job.labels:
         close = nearest(group.text, groups)
-        hint = f"did you mean {quoted(close)}?" if close else _EXTERNAL
+        hint = f"did you mean {quoted(close)}?" if close else _external(runners)
         return _Miss(group, f"no scale set is in the group {quoted(group.text)}", hint, is_near)
     labels = listed(quoted(label.text) for label in job.labels)
     hint = f"name the group {listed(groups, 'or', limit=4)}, or none"
@@ -87,19 +90,20 @@ def _unknown_label(label: Name, runners: Runners, *, is_alone: bool) -> _Miss:
     if slip := slips.meant(label.key, known):
         return _Miss(label, message, f"did you mean {quoted(slip)}?", True)
     close = None if runners.is_partial else nearest(label.key, known)
-    return _Miss(label, message, f"the nearest is {quoted(close)}; or, {_EXTERNAL}" if close else _EXTERNAL, False)
+    hint = f"the nearest is {quoted(close)}; or, {_external(runners)}" if close else _external(runners)
+    return _Miss(label, message, hint, False)
 
 
 def _not_together(job: Job, own: list[Name], runners: Runners) -> _Miss:
     if len(job.labels) == 1:
-        hint = f"a scale set has only its name and its labels, so name one; or, {_EXTERNAL}"
+        hint = f"a scale set has only its name and its labels, so name one; or, {_external(runners)}"
         return _Miss(job.labels[0], f"no runner has the label {quoted(job.labels[0].text)}", hint, False)
     message = f"no runner has all of the labels {listed(quoted(label.text) for label in job.labels)}"
     if own and runners.having(own):
         extra = [label for label in job.labels if label not in own]
         hint = f"remove {listed(label.text for label in extra)}: a scale set has only its name and its labels"
         return _Miss(extra[0], message, hint, False)
-    hint = "name one scale set or hosted runner; or, if others provide these, add them to external_runners"
+    hint = f"name one scale set or hosted runner; or, if others provide these, add them to {runners.external_setting}"
     return _Miss(job.labels[0], message, hint, False)
 
 
@@ -116,14 +120,14 @@ declare(
 
 @rule("runs-on-mismatch", on=Route)
 def lacks_a_container(route: Route) -> Iterator[Finding]:
-    if route.job.has_container is False and (sets := [one for one in _judged(route) if one.needs_container]):
+    if route.job.has_container is False and (sets := [one for one in route.running if one.needs_container]):
         message = f"the job {_id(route.job)} has no container, and {_names(sets)} runs only jobs that have one"
         yield _mismatch(route.job, sets, message, "give the job a container: with an image, or use another runner")
 
 
 @rule("runs-on-mismatch", on=Route)
 def needs_docker(route: Route) -> Iterator[Finding]:
-    if route.job.needs_docker and (sets := [one for one in _judged(route) if one.lacks_docker or one.is_windows]):
+    if route.job.needs_docker and (sets := [one for one in route.running if one.lacks_docker or one.is_windows]):
         message = f"the job {_id(route.job)} starts a container, and {_names(sets)} has nothing to run it with"
         hint = "give the runner a container mode, such as dind, or use another runner"
         on_windows = "GitHub runs containers only on Linux, so use another runner"
@@ -136,10 +140,6 @@ def is_capped_at_zero(route: Route) -> Iterator[Finding]:
         message = f"the job {_id(route.job)} waits for {_names(route.sets)}, whose cap is 0 in every cluster"
         hint = "raise the cap, or use another runner; `fleetgen explain` says why it is 0"
         yield _mismatch(route.job, route.sets, message, hint)
-
-
-def _judged(route: Route) -> list[RegisteredSet]:
-    return [one for one in route.running if one.is_whole]
 
 
 def _id(job: Job) -> str:

@@ -30,6 +30,13 @@ SomePaths = Annotated[
 Allow = Annotated[
     list[str] | None, typer.Option("--allow", metavar="RULE", help="Accept this rule's findings. May be repeated.")
 ]
+WholeFleet = Annotated[
+    bool, typer.Option("--whole-fleet", help="These are all the scale sets, so report every job that none takes.")
+]
+ExternalRunners = Annotated[
+    list[str] | None,
+    typer.Option("--external-runners", metavar="GLOB", help="Labels that others provide. May be repeated."),
+]
 
 
 def command(
@@ -38,6 +45,8 @@ def command(
     chart_version: ChartVersion = None,
     region: Region = None,
     variables: Variables = None,
+    whole_fleet: WholeFleet = False,
+    external_runners: ExternalRunners = None,
     allow: Allow = None,
     form: FindingsAs = None,
     strict: Strict = False,
@@ -48,7 +57,14 @@ def command(
     if chart_version is not None and not parse_version(chart_version):
         raise UsageError(f"{quoted(chart_version)} is not a version", "write it as --chart-version 0.14.2")
     files = read_files(paths or [Path()], parse_variables(variables))
-    linted = lint(files, namespace=namespace, chart_version=chart_version, region=region)
+    linted = lint(
+        files,
+        namespace=namespace,
+        chart_version=chart_version,
+        region=region,
+        external_runners=external_runners or (),
+        is_whole_fleet=whole_fleet,
+    )
     report = Report([one for one in linted.findings if one.rule not in (allow or ())], files)
     print_findings(report, form or default_format(), summary_data(files, linted))
     say(*summary_lines(files, linted, report))

@@ -97,7 +97,10 @@ def _unchecked(files: ForeignFiles, linted: Linted) -> Iterator[str]:
 
 def _unknown_values(files: ForeignFiles, linted: Linted) -> Iterator[str]:
     if targets := linted.workflows.unmatched:
-        yield f"Whether other runners take the jobs for {listed(targets)}. No scale set in these files does."
+        yield (
+            f"Whether other runners take the jobs for {listed(targets)}. No scale set in these files does. "
+            "If there are no others, give --whole-fleet."
+        )
     if later := [str(origin) for origin in linted.workflows.at_run_time]:
         yield f"The runs-on that only a run can tell, at {listed(later, limit=3)}."
     if names := sorted({one.name for one in files.placeholders}):

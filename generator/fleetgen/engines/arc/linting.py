@@ -54,9 +54,7 @@ def extract_found(
         store.findings[start:] = _certain([*store.findings[start:], *judge(*subjects), *values.findings], release)
         store.report([*_unread(release), *_too_long(release), *_own_hook(subjects)], ())
         found.scale_sets.extend(one for one in subjects if isinstance(one, ScaleSet))
-        found.registered.extend(
-            _as_registered(one, release, files, unknowns) for one in subjects if isinstance(one, RegisteredSet)
-        )
+        found.registered.append(_registered(release, files, subjects))
         found.workloads.extend(one for one in subjects if isinstance(one, Workload) and _can_be_placed(release))
     store.report(_duplicates(releases), ())
     return found
@@ -107,13 +105,16 @@ def _as_found(subject: Subject, release: HelmRelease, bound: set[str]) -> Subjec
     return subject
 
 
-def _as_registered(one: RegisteredSet, release: HelmRelease, files: ForeignFiles, unknowns: Unknowns) -> RegisteredSet:
-    """Without the labels that have a placeholder."""
-    values, file = release.values, release.holder.document.fallback.file
+def _registered(release: HelmRelease, files: ForeignFiles, subjects: list[Subject]) -> RegisteredSet:
+    """One with a fault still has its labels. Those with a placeholder are left out."""
+    values, holder = release.values, release.holder
+    name, group = str(values.get("runnerScaleSetName") or release.name), str(values.get("runnerGroup") or "default")
+    labels = tuple(one for one in (name, *(str(one.data) for one in values["scaleSetLabels"])) if not is_unknown(one))
     is_vague = any(next(unknown_parts(values[key]), None) for key in ("containerMode", "scaleSetLabels"))
-    labels = [label for label in map(unknowns.spelt_out, one.labels) if not is_unknown(label)]
-    is_whole = not (is_vague or _is_unsure(release) or file in files.kustomized)
-    return replace(one, name=unknowns.spelt_out(one.name), labels=tuple(labels), is_whole=is_whole)
+    read = next((one for one in subjects if isinstance(one, RegisteredSet)), None)
+    if read and not (is_vague or _is_unsure(release) or holder.document.fallback.file in files.kustomized):
+        return replace(read, name=name, labels=labels, group=group)
+    return RegisteredSet(name=name, labels=labels, group=group, is_whole=False, origin=holder.at())
 
 
 def _is_unsure(release: HelmRelease) -> bool:
