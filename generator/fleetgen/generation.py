@@ -7,11 +7,12 @@ from pathlib import Path
 from fleetgen.documents.node import YamlNode
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Severity, distinct
-from fleetgen.model.output import Deployed
+from fleetgen.model.output import Removal
 from fleetgen.output.plan import Plan, plan_output
 from fleetgen.output.stale import stale_findings
 from fleetgen.output.writer import forget_notices, write
 from fleetgen.pipeline import Progress, Project, build, build_from
+from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.ignored import IGNORED_FILE
 from fleetgen.project.load.inputs import Inputs
@@ -27,7 +28,7 @@ class Generation:
     """None if nothing was to be written, or findings forbade it."""
 
     @property
-    def leaving(self) -> dict[str, list[Deployed]]:
+    def leaving(self) -> dict[str, list[Removal]]:
         """By cluster: what has left `out/`, and is still deployed. Later runs have it too, until `mark_printed`."""
         return self.written.leaving if self.written else {}
 
@@ -82,7 +83,7 @@ def _read(folder: Folder, overrides: YamlNode | None) -> Inputs:
 def _plan(project: Project) -> Plan:
     identities = {name: cluster.identity for name, cluster in project.clusters.items()}
     out = project.inputs.settings.out
-    return plan_output(project.folder.root, out, project.files, identities, whole=project.only is None)
+    return plan_output(project.folder.root, out, project.files, identities, impact_finder(), whole=project.only is None)
 
 
 def _refuse_ignored_files(project: Project, plan: Plan) -> None:

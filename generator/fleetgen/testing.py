@@ -11,6 +11,7 @@ import warnings
 from pathlib import Path
 
 from fleetgen.commands.common.findings.text import findings_text
+from fleetgen.commands.common.removals import removal_lines
 from fleetgen.generation import generate
 from fleetgen.project.folder import Folder
 
@@ -36,7 +37,7 @@ def assert_output_matches(
     folder = Folder.find(Path(project))
     generation = generate(folder, cluster, check=not update, strict=strict)
     for name, gone in generation.leaving.items():  # a test runner shows warnings, but hides what is printed
-        warnings.warn("\n  ".join([f"Run in {name}:", *(one.removal for one in gone)]), stacklevel=2)
+        warnings.warn("\n".join(removal_lines(name, gone)), stacklevel=2)
     generation.mark_printed()
     built = generation.project
     if failures := [finding for finding in built.findings if finding.is_error or strict]:

@@ -16,6 +16,7 @@ from fleetgen.errors import UnfinishedError
 from fleetgen.output.plan import plan_output
 from fleetgen.output.stale import stale_findings
 from fleetgen.output.writer import forget_notices, write
+from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.project.folder import Folder
 from fleetgen.project.lock import locked
 from tests.support.sandbox import ARM, CLUSTERS, H100, SETTINGS, Sandbox, environment
@@ -68,7 +69,7 @@ class Change:
         self.new = project.snapshot("out")
 
     def plan(self, files):
-        return plan_output(self.folder.root, "out", files, {}, whole=True)
+        return plan_output(self.folder.root, "out", files, {}, impact_finder(), whole=True)
 
     def reset(self):
         shutil.rmtree(self.project.root / "out")
@@ -130,7 +131,7 @@ def test_a_read_only_file_is_replaced_and_a_read_only_folder_changes_nothing(pro
                 os.chdir(project.root)
                 if os.geteuid() == 0:  # root may write anywhere
                     os.setuid(65534)
-                finish(plan_output(Path(), "out", change.new_files, {}, whole=True))
+                finish(plan_output(Path(), "out", change.new_files, {}, impact_finder(), whole=True))
                 os._exit(0)
             except BaseException as error:
                 os._exit(getattr(error, "status", 99))

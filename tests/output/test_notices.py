@@ -23,7 +23,7 @@ def unprinted(project, *cluster, **options):
 def printed(project, *cluster):
     generation = unprinted(project, *cluster)
     generation.mark_printed()
-    return {name: [one.removal for one in gone] for name, gone in generation.leaving.items()}
+    return {name: [one.command for one in gone] for name, gone in generation.leaving.items()}
 
 
 def rename_a_runner(project):

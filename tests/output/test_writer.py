@@ -54,7 +54,7 @@ def test_check_reports_changed_missing_and_left_over_files_and_writes_nothing(ge
 
 def test_what_leaves_comes_with_the_command_that_removes_it(generated):
     generated.write(ARM, SPARE).replace(POOLS, "m7i.2xlarge", "m7i.4xlarge")
-    assert [one.removal for one in run(generated).leaving["east"]] == [
+    assert [one.command for one in run(generated).leaving["east"]] == [
         "helm uninstall arc-arm --namespace arc-runners",
         "kubectl delete configmap arc-job-pod-arm --namespace arc-runners",
         "kubectl delete nodepool.karpenter.sh control-2xlarge",
@@ -180,5 +180,5 @@ def test_a_cluster_that_only_changes_its_id_has_nothing_to_uninstall(generated):
     assert run(generated.replace(CLUSTERS, "  east:", "  north:\n    cluster_name: east")).leaving == {}
     renamed_in_the_cloud = run(generated.replace(CLUSTERS, "  north:\n    cluster_name: east", "  south:"))
     assert "helm uninstall arc-arm --namespace arc-runners" in [
-        one.removal for one in renamed_in_the_cloud.leaving["north"]
+        one.command for one in renamed_in_the_cloud.leaving["north"]
     ]

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from fleetgen.commands.common.findings.data import removals_data
 from fleetgen.commands.common.findings.printing import default_format, print_findings, tally
 from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict, Workflows
+from fleetgen.commands.common.removals import removal_lines, removals_data
 from fleetgen.commands.common.streams import was_delivered
 from fleetgen.commands.common.summary import extent, say, with_tally
 from fleetgen.commands.common.terminal import progress
@@ -47,10 +47,7 @@ def generation_data(generation: Generation) -> dict[str, Any]:
 def _notices(generation: Generation) -> Iterator[str]:
     assert generation.written
     for cluster, gone in generation.leaving.items():
-        for is_central, where in ((True, "Argo CD's cluster"), (False, "that cluster")):
-            if commands := [f"  {one.removal}" for one in gone if one.is_central == is_central]:
-                yield f"No longer in {generation.written.name}/{cluster}. Applying removes nothing, so run in {where}:"
-                yield from commands
+        yield from removal_lines(f"{generation.written.name}/{cluster}", gone)
     for planned in generation.written.clusters:
         if moved := planned.moved_applications:
             yield (

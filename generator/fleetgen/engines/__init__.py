@@ -10,12 +10,13 @@ from fleetgen.engines.assumptions import Assumption
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import FindingError, Subject
 from fleetgen.model.text import listed
+from fleetgen.output.impacts import ImpactSource
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 
 
-class Engine(ABC):
+class Engine(ImpactSource, ABC):
     name: str
     """As in its `keys.schema.yaml`."""
 

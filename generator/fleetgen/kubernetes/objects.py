@@ -98,6 +98,13 @@ class ObjectChecker:
             yield Finding("invalid-value", f"{kind} has no version {version}", document.at("apiVersion"), hint)
 
 
+def is_readable(document: Fragment, schema: str) -> bool:
+    """Whether its fields have the types of a built-in schema, whatever else is wrong with it."""
+    validator = _built_in_validator(schema)
+    errors = () if validator.accepts(document.data) else validator.errors(document.data)
+    return not any(error.validator == "type" for error in errors if "spec" in list(error.absolute_path)[:1])
+
+
 @cache
 def _built_in_validator(schema: str) -> Validator:
     return Validator(Library().bundle(schema))

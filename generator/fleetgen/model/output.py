@@ -37,9 +37,32 @@ class Deployed(NamedTuple):
     is_central: bool = False
     """Whether it is in the cluster of a central Argo CD, and not in the one whose folder has it."""
 
-    @property
-    def removal(self) -> str:
-        """The command that removes it. Neither `helmfile apply` nor `kubectl apply` does."""
+    def command(self, verb: str, *options: str) -> str:
         resource = ".".join(filter(None, (self.kind.lower(), self.group)))
-        words = ["helm", "uninstall"] if self.kind == RELEASE else ["kubectl", "delete", resource]
-        return shlex.join([*words, self.name, *(["--namespace", self.namespace] if self.namespace else [])])
+        words = ["helm", verb] if self.kind == RELEASE else ["kubectl", verb, resource]
+        return shlex.join([*words, self.name, *(["--namespace", self.namespace] if self.namespace else []), *options])
+
+
+class Removal(NamedTuple):
+    """Something to remove by hand. Neither `helmfile apply` nor `kubectl apply` removes anything."""
+
+    target: Deployed
+    why_first: str = ""
+    """Why this has to be done before the change is applied. Empty if it comes after."""
+    patch: str = ""
+    """A merge patch that keeps the target from taking with it what it has deployed."""
+    returns: bool = False
+    """Whether applying the change creates the target again."""
+    stage: int = 1
+    """What uses another thing has an earlier stage than that thing."""
+
+    @property
+    def order(self) -> tuple[bool, int]:
+        return not self.why_first, self.stage
+
+    @property
+    def command(self) -> str:
+        if self.target.kind == RELEASE:  # unlike kubectl, Helm does not wait for finalizers by itself
+            return self.target.command("uninstall", *["--wait"] * bool(self.why_first))
+        patching = [self.target.command("patch", "--type", "merge", "--patch", self.patch)] if self.patch else []
+        return " && ".join([*patching, self.target.command("delete")])

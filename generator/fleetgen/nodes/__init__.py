@@ -10,6 +10,7 @@ from typing import Any
 from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.nodes import offerings
+from fleetgen.output.impacts import ImpactSource
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
@@ -25,7 +26,7 @@ NodesFor = Callable[[Runner | None], ClusterNodes | None]
 """Gives the nodes that a def's pods, or those of no def, might land on. None if a fault leaves them unknown."""
 
 
-class Provisioner(ABC):
+class Provisioner(ImpactSource, ABC):
     name: str
     """As in its `keys.schema.yaml`."""
 

@@ -1,74 +1,89 @@
-"""The releases and objects that files put in a cluster, to tell which of them go away."""
+"""The releases and objects that files put in a cluster."""
 
-import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
-from fleetgen.documents.reader import Reader
-from fleetgen.model.finding import FindingError
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.manifests import read_manifests
+from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.output import APPLIED, ARGO_CD, IN_CLUSTER, RELEASE, Deployed
 
-_IDENTIFYING = re.compile(r"^.*\b(?:kind|name|namespace)\b.*$", re.MULTILINE)
-_WORKER = re.compile(rb"""^[ -]*(?:groupName: |label=)["']?([\w.-]+)""", re.MULTILINE)
+Files = Mapping[str, str]
+"""One cluster's texts, by their paths in its folder."""
 
 
-def workers(content: bytes) -> set[str]:
-    """Ray's worker groups and Parsl's executors: the runners that have no file or object of their own."""
-    return {name.decode() for name in _WORKER.findall(content)}
+class Release(NamedTuple):
+    """Of Helm."""
+
+    name: str
+    namespace: str
+    version: str
+    values: Fragment
+    installer: Deployed | None = None
+    """The object that has a controller install it, and uninstall it when the object is deleted."""
+
+    @property
+    def id(self) -> Deployed:
+        return Deployed(RELEASE, self.name, self.namespace)
 
 
-def _deploys(path: str) -> bool:
-    return (path == "helmfile.yaml" or path.startswith((*APPLIED, ARGO_CD))) and path.endswith(
-        (".yaml", ".yml", ".json")
-    )
+class ClusterState(NamedTuple):
+    objects: Mapping[Deployed, Fragment] = {}
+    releases: Sequence[Release] = ()
+    members: Mapping[str, str] = {}
+    """The runners that have no file or object of their own, each with the path of the file that has it."""
+
+    @property
+    def ids(self) -> set[Deployed]:
+        return {*self.objects, *(release.id for release in self.releases)}
+
+    def of_kind(self, group: str, kind: str) -> dict[str, Fragment]:
+        """By name, so only for a kind that has no namespace."""
+        return {one.name: root for one, root in self.objects.items() if (one.group, one.kind) == (group, kind)}
 
 
-def deployed(path: str, text: str) -> Iterator[Deployed]:
+@lru_cache(maxsize=4096)  # about half of all files repeat across clusters, and most are the same before and after
+def documents(path: str, text: str) -> tuple[Document, ...]:
+    """There are none in other than YAML and JSON, nor in a file that was edited by hand until it cannot be read."""
     try:
-        documents = [node.data() for node in Reader().documents(text, path)] if _deploys(path) else []
-    except FindingError:  # edited by hand into something that could not have been applied
-        return
-    for document in documents:
-        releases = document.get("releases") if path == "helmfile.yaml" and isinstance(document, dict) else None
-        for release in releases if isinstance(releases, list) else ():
-            if name := _text(release, "name"):
-                yield Deployed(RELEASE, name, _text(release, "namespace"))
-        if (kind := _text(document, "kind")) and (name := _text(document, "metadata", "name")):
-            group = _text(document, "apiVersion").rpartition("/")[0]
-            yield Deployed(kind, name, _text(document, "metadata", "namespace"), group, _is_central(path, document))
+        found = read_manifests(text, path) if path.endswith((".yaml", ".yml", ".json")) else []
+    except FindingError:
+        return ()
+    return tuple(Document(one.data, Origin(path)) for one in found)  # without their positions, which are large
 
 
-def _is_central(path: str, document: Any) -> bool:
+def is_applied(path: str) -> bool:
+    return path.startswith((*APPLIED, ARGO_CD))
+
+
+def objects_in(files: Files, paths: Iterable[str]) -> dict[Deployed, Fragment]:
+    applied = (path for path in paths if path in files and is_applied(path))
+    return dict(identified(document.root for path in applied for document in documents(path, files[path])))
+
+
+def identified(roots: Iterable[Fragment]) -> Iterator[tuple[Deployed, Fragment]]:
+    """Those that are Kubernetes objects."""
+    for root in roots:
+        if (kind := _text(root, "kind")) and (name := _text(root, "metadata", "name")):
+            group = _text(root, "apiVersion").rpartition("/")[0]
+            yield Deployed(kind, name, _text(root, "metadata", "namespace"), group, _is_central(root)), root
+
+
+def _is_central(root: Fragment) -> bool:
     """Release 1 had a central Argo CD's Applications in manifests/, so the folder alone does not tell."""
-    is_remote = _text(document, "spec", "destination", "server") not in ("", IN_CLUSTER)
-    return path.startswith(ARGO_CD) or (_text(document, "kind") == "Application" and is_remote)
+    is_remote = _text(root, "spec", "destination", "server") not in ("", IN_CLUSTER)
+    return root.document.fallback.file.startswith(ARGO_CD) or (root.get("kind") == "Application" and is_remote)
 
 
-def moved_to_argo_cd(removed: Mapping[str, str], files: Mapping[str, str]) -> list[Deployed]:
+def moved_to_argo_cd(removed: Files, files: Files) -> list[Deployed]:
     """What leaves manifests/ for argocd/. Whatever syncs only the first would take that for a removal."""
     central = [path for path in files if path.startswith(ARGO_CD)]
-    left = [one for path in removed if central and path.startswith(APPLIED) for one in deployed(path, removed[path])]
-    arrived = {one for path in central if left for one in deployed(path, files[path])}
+    left = objects_in(removed, (path for path in removed if central and path.startswith(APPLIED)))
+    arrived = objects_in(files, central if left else ())
     return [one for one in left if one in arrived]
 
 
-def _text(data: Any, *path: str) -> str:
-    for key in path:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, str) else ""
-
-
-def leaving(before: Mapping[str, str], after: Mapping[str, str]) -> list[Deployed]:
-    """What one cluster's files deploy `before` and no longer `after`; releases first, as they use the rest."""
-
-    def identifying(text: str | None) -> list[str] | None:
-        return None if text is None else _IDENTIFYING.findall(text)
-
-    differing = [
-        path
-        for path in {**before, **after}
-        if before.get(path) != after.get(path) and identifying(before.get(path)) != identifying(after.get(path))
-    ]
-    gone = dict.fromkeys(one for path in differing if path in before for one in deployed(path, before[path]))
-    kept = {one for path in differing if gone and path in after for one in deployed(path, after[path])}
-    return sorted((one for one in gone if one not in kept), key=lambda one: one.kind != RELEASE)
+def _text(root: Fragment, *path: str) -> str:
+    value = root.get(*path)
+    return value if isinstance(value, str) else ""

@@ -1,13 +1,18 @@
 """The changed fields of many objects, with each difference said once and no credential in it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from fleetgen.kubernetes.comparing import FieldChange
+from fleetgen.documents.document import Fragment
+from fleetgen.kubernetes.comparing import FieldChange, field_changes
+from fleetgen.model.output import Deployed
 from fleetgen.schemas.credentials import is_secret_variable, masked
 
+FILE = "file"
+"""The kind of what is no Kubernetes object."""
+_WHOLE = "(all of it)"
 _HIDDEN = "********"
 
 
@@ -35,12 +40,31 @@ class SharedChange:
     """For a text of several lines, in place of `old` and `new`."""
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the objects are there on one side only."""
+        return not self.field and _WHOLE in (self.old, self.new)
+
+    @property
     def where(self) -> dict[str, list[str]]:
         """The names of the objects, by cluster."""
         names: dict[str, list[str]] = {}
         for one in self.objects:
             names.setdefault(one.cluster, []).append(one.name)
         return names
+
+
+def whole(*, is_new: bool) -> FieldChange:
+    """The change of an object or a file that only one side has."""
+    return FieldChange((), None, _WHOLE) if is_new else FieldChange((), _WHOLE, None)
+
+
+def object_fields(
+    cluster: str, before: Mapping[Deployed, Fragment], after: Mapping[Deployed, Fragment]
+) -> Iterator[ChangedField]:
+    """An object that goes is an impact, and is not among these."""
+    for one, new in after.items():
+        changes = field_changes(before[one].data, new.data) if one in before else [whole(is_new=True)]
+        yield from (ChangedField(cluster, one.kind, one.name, change, new.document.fallback.file) for change in changes)
 
 
 def shared_changes(fields: Iterable[ChangedField]) -> list[SharedChange]:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen.model.finding import Finding, FindingError, Origin
-from fleetgen.model.output import RECORD, RELEASE, Deployed
+from fleetgen.model.output import RECORD, Deployed, Removal
 from fleetgen.model.quantity import MIB
-from fleetgen.output.deployed import leaving, moved_to_argo_cd, workers
+from fleetgen.output.deployed import moved_to_argo_cd
+from fleetgen.output.impacts import ImpactFinder, in_order
 from fleetgen.output.notices import NOTICE_PREFIX, Notice
 from fleetgen.output.ownership import is_original
 from fleetgen.output.record import Record, is_marked
@@ -52,6 +53,7 @@ class Plan:
     root: Path
     name: str
     """The output folder, as the project calls it."""
+    finder: ImpactFinder
     clusters: list[ClusterPlan] = field(default_factory=list)
     obstacles: list[Finding] = field(default_factory=list)
     has_strays: bool = False
@@ -68,12 +70,12 @@ class Plan:
         return self.root / self.name
 
     @property
-    def leaving(self) -> dict[str, list[Deployed]]:
-        """What has to be removed by hand, by cluster; releases first, as they use the rest."""
-        found: dict[str, dict[Deployed, None]] = {}
+    def leaving(self) -> dict[str, list[Removal]]:
+        """What has to be removed by hand, by cluster and in order."""
+        found: dict[str, list[Removal]] = {}
         for notice in (*self.unprinted.values(), *self.notices):
-            found.setdefault(notice.cluster, {}).update(dict.fromkeys(notice.leaving))
-        return {name: sorted(gone, key=lambda one: one.kind != RELEASE) for name, gone in found.items() if gone}
+            found.setdefault(notice.cluster, []).extend(notice.leaving)
+        return {name: in_order(gone) for name, gone in found.items() if gone}
 
     def losses(self) -> Iterator[str]:
         """The files, runners and objects that it takes away, in words."""
@@ -83,9 +85,11 @@ class Plan:
                 if new is None:
                     yield where
                 elif old is not None:
-                    yield from (f"{name} from {where}" for name in sorted(workers(old) - workers(new)))
+                    was, now = (self.finder.members({path: text.decode(errors="replace")}) for text in (old, new))
+                    yield from (f"{name} from {where}" for name in was if name not in now)
         for notice in self.notices:
-            yield from (f"the {one.kind} {one.name} from {self.name}/{notice.cluster}" for one in notice.leaving)
+            gone = (one.target for one in notice.leaving if not one.returns)
+            yield from (f"the {one.kind} {one.name} from {self.name}/{notice.cluster}" for one in gone)
 
     def files_of(self, cluster: str, identity: str) -> Mapping[str, str] | None:
         """What is wanted in a cluster, which may live on under another id. None if it is not among the wanted."""
@@ -95,10 +99,16 @@ class Plan:
 
 
 def plan_output(
-    root: Path, name: str, wanted: Mapping[str, Mapping[str, str]], identities: Mapping[str, str], *, whole: bool
+    root: Path,
+    name: str,
+    wanted: Mapping[str, Mapping[str, str]],
+    identities: Mapping[str, str],
+    finder: ImpactFinder,
+    *,
+    whole: bool,
 ) -> Plan:
     """`wanted` and `identities` go by id. `whole` says that they have every cluster, so that any other is gone."""
-    plan = Plan(root, name)
+    plan = Plan(root, name, finder)
     disk = _Disk(root, name)
     present = sorted(os.listdir(plan.folder)) if plan.folder.is_dir() else []
     plan.has_strays = STAGING in present
@@ -118,7 +128,7 @@ def plan_output(
         with _noting(plan.obstacles):
             notice = Notice.decode(disk.read(file) or b"", disk.origin(file))
             if (files := plan.files_of(notice.cluster, notice.identity)) is not None or whole:
-                plan.unprinted[file] = notice.without(files or {})
+                plan.unprinted[file] = notice.without(finder.state(files or {}).ids)
     return plan
 
 
@@ -131,10 +141,11 @@ def _noting(obstacles: list[Finding]) -> Iterator[None]:
 
 
 def _notice(plan: Plan, cluster: ClusterPlan) -> Notice:
-    before = {path: old.decode(errors="replace") for path, old, _ in cluster.changes if old is not None}
-    files = plan.files_of(cluster.id, cluster.identity) or {}
-    gone = leaving(before, {path: files[path] for path in before if path in files})
-    return Notice(cluster.id, cluster.identity, tuple(gone)).without(files)
+    written = {path: old.decode(errors="replace") for path, old, _ in cluster.changes if old is not None}
+    new = {path for path, old, _ in cluster.changes if old is None}
+    before = {path: text for path, text in cluster.files.items() if path not in new} | written
+    after = plan.files_of(cluster.id, cluster.identity) or {}
+    return Notice(cluster.id, cluster.identity, tuple(plan.finder.removals(before, after) if written else ()))
 
 
 def _plan_cluster(

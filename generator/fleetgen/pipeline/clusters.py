@@ -7,6 +7,7 @@ from dataclasses import replace
 from fleetgen.engines import engines
 from fleetgen.model.finding import Origin
 from fleetgen.nodes import provisioners
+from fleetgen.output.impacts import ImpactFinder
 from fleetgen.pipeline.deploying import Deployer, Verdict
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.load.inputs import Inputs
@@ -44,6 +45,10 @@ def known_rules() -> dict[str, Rule]:
     """With those that engines and provisioners register when they are loaded."""
     Parts()
     return RULES
+
+
+def impact_finder() -> ImpactFinder:
+    return ImpactFinder([*engines(), *provisioners().values()])
 
 
 def verdicts(

@@ -36,7 +36,7 @@ def test_a_cap_shows_with_the_capacity_that_it_claims(project, diff):
     [
         (H100, "vcpu: 22", "vcpu: 21", "east and west: h100 vcpu 22 -> 21"),
         (ARM, "vcpu: 6", "vcpu: 6\n  env: {A: b c}", 'east: arm env.A (not set) -> "b c"'),
-        (POOLS, "size: 100", "size: 200", "east and west: pool t4g-2xlarge node_disk_size 100Gi -> 200Gi"),
+        (CLUSTERS, "runner_group: west", "runner_group: gpus", "west: arc-runners.runner_group west -> gpus"),
         (CLUSTERS, "0.14.2", "0.14.3", "east and west: arc.chart_version 0.14.2 -> 0.14.3"),
         (
             CLUSTERS,
@@ -66,9 +66,43 @@ def test_what_follows_from_the_hardware_is_shown(project, diff):
     assert "east" not in text.partition("Findings")[0]
 
 
-def test_a_change_inside_a_script_is_a_change_of_its_pool(project, diff):
+def test_a_change_inside_a_script_shows_as_its_lines(project, diff):
     project.append(POOLS, "user_data_script: ../../boot.sh", indent=8).write("boot.sh", "#!/bin/sh\n").commit()
-    assert "pool p5-48xlarge user_data_script (sha256)" in diff(project.append("boot.sh", "true"))
+    text = diff(project.append("boot.sh", "true", indent=0))
+    assert text.endswith("east and west: EC2NodeClass p5-48xlarge: spec.userData\n    +true\n")
+
+
+def test_an_added_runner_shows_its_size_and_cap(project, diff):
+    project.write("defs/cpu/new.yaml", project.read(ARM).replace("name: arm", "name: new"))
+    assert diff(project).splitlines() == [
+        "Added",
+        "  east: runner new: instance_type t4g.2xlarge, vcpu 6, memory 24Gi, max_runners 20",
+    ]
+
+
+def test_what_a_value_does_through_a_sites_template_is_shown(project, diff):
+    taints = '[{"key": "gpu", "effect": "NoSchedule"}] if "gpu" in cluster.modules else []'
+    project.extend(
+        "karpenter/node-pool.yaml.j2", node_spec="{{ super() }}\n      startupTaints: {{ " + taints + " }}"
+    ).commit()
+    text = diff(project.replace(CLUSTERS, "[pools, gpu]", "[pools]"))
+    assert text.startswith("The nodes of 3 pools are replaced\n")
+    assert "spec.template.spec.startupTaints[gpu] {key: gpu, effect: NoSchedule} -> (not set)" in text
+
+
+def test_a_field_is_not_explained_by_a_value_that_changes_alike_by_chance(project, diff):
+    project.extend("arc/values.yaml.j2", values="annotations: {shards: '20'}").commit()
+    project.extend("arc/values.yaml.j2", values="annotations: {shards: '10'}")
+    assert "annotations.shards 20 -> 10" in diff(project.replace(ARM, "max_runners: 20", "max_runners: 10"))
+
+
+def test_a_field_that_changes_in_many_ways_is_one_line_unless_all_is_asked_for(project, diff):
+    defs = (project.read(ARM).replace("name: arm", f"name: arm{n}").replace("20", f"3{n}") for n in range(5))
+    project.write("defs/cpu/many.yaml", "---\n".join(defs)).commit()
+    project.extend("arc/values.yaml.j2", values="annotations: {cap: {{ runner.max_runners | string }}}")
+    [_, line] = diff(project).splitlines()
+    assert "annotations.cap in 8 ways, such as (not set) -> " in line
+    assert len(diff(project, full=True).splitlines()) == 9
 
 
 def test_removals_come_first_with_their_commands(project, diff):
@@ -91,18 +125,14 @@ def test_a_fleet_that_excludes_a_region_loses_its_pools_and_stops_its_runners(pr
     assert "east: arm stopped by exclude_regions false -> true" in text
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "line"),
-    [
-        ("runner_group: west", "runner_group: gpus", "west: h100 runner_group west -> gpus"),
-        ("group: east", "group: east, runner_name_prefix: x-", "east: arm and h100 runner_name_prefix ci- -> x-"),
-        ("group: west", "group: west, github_config_url: 'https://github.com/b'", "west: h100 github_config_url"),
-    ],
-)
-def test_a_new_identity_is_said_first_and_once(project, diff, old, new, line):
-    title, only = diff(project.replace(CLUSTERS, old, new)).splitlines()
-    assert title.startswith("Old scale sets go away")
-    assert only.startswith(f"  {line}")
+def test_a_new_name_says_first_that_the_old_scale_sets_go(project, diff):
+    assert diff(project.replace(CLUSTERS, "group: east", "group: east, runner_name_prefix: x-")).splitlines() == [
+        "Removed",
+        "  east: scale sets ci-arm and ci-h100: another name is registered, so jobs that ask for the old one wait",
+        "",
+        "Changed",
+        "  east: arm and h100 runner_name_prefix ci- -> x-",
+    ]
 
 
 def test_a_renamed_cluster_reads_as_a_rename_and_keeps_its_findings(project, diff):
@@ -127,6 +157,22 @@ def test_findings_appear_and_go_but_do_not_move(project, diff):
     assert "Findings that go\n  warning[uncapped]" in diff(project.replace(H100, "unlimited", "48"))
 
 
+def test_a_finding_that_gains_a_cluster_appears_there_and_does_not_go(project, diff):
+    project.replace(CLUSTERS, "group: west", "group: east").commit()
+    project.append(CLUSTERS, "north: {region: us-east-1, modules: [pools, gpu], arc-runners: {runner_group: east}}")
+    findings = json.loads(diff(project, form="json"))["findings"]
+    assert ([one["rule"] for one in findings["appear"]], findings["go"]) == (["scale-set-collision"], [])
+
+
+def test_a_finding_that_moves_to_another_cluster_does_not_go(project, diff):
+    project.replace(H100, "west: 48", "west: 48\n    east: 8").replace(
+        H100, "vcpu: 22", "vcpu: 22\n  min_runners: 9"
+    ).commit()
+    project.replace(H100, "west: 48", "west: 8").replace(H100, "east: 8", "east: 48")
+    findings = json.loads(diff(project, form="json"))["findings"]
+    assert ([one["clusters"] for one in findings["appear"]], findings["go"]) == ([["west"]], [])
+
+
 def test_a_templates_change_is_told_apart_from_that_of_values(project, diff):
     project.write("templates/arc/values.yaml.j2", ANNOTATING).replace(ARM, "max_runners: 20", "max_runners: 10")
     data = json.loads(diff(project, form="json"))
@@ -134,12 +180,11 @@ def test_a_templates_change_is_told_apart_from_that_of_values(project, diff):
         {"action": "change", "kind": "runner", "key": "max_runners", "before": 20, "after": 10}
         | {"where": {"east": ["arm"]}}
     ]
-    assert data["rendered"] == [
-        {
-            "lines": ["+annotations:", "+  team: ci", "+  of: <name>"],
-            "where": {"east": ["values/arm.yaml", "values/h100.yaml"], "west": ["values/h100.yaml"]},
-        }
-    ]
+    assert [one["lines"] for one in data["rendered"]] == [["+annotations.team: ci"], ["+annotations.of: <name>"]]
+    assert data["rendered"][0]["where"] == {
+        "east": ["values/arm.yaml", "values/h100.yaml"],
+        "west": ["values/h100.yaml"],
+    }
 
 
 def test_a_setting_shows_with_what_it_renders(project, diff):

@@ -14,10 +14,8 @@ def test_one_cap_is_one_cluster_runner_and_value(real_fleet):
 
 def test_a_new_prefix_says_first_that_the_old_scale_sets_go_away(real_fleet, diff):
     real_fleet.commit().write(CLUSTERS, real_fleet.read(CLUSTERS).replace('prefix: "c-mt-"', 'prefix: "d-"', 1))
-    assert diff(real_fleet).splitlines() == [
-        "Old scale sets go away, and new ones register",
-        "  meta-staging-aws-uw1: 44 scale sets, runner_name_prefix c-mt- -> d-",
-    ]
+    title, line = diff(real_fleet).splitlines()[:2]
+    assert (title, line.partition(": another")[0]) == ("Removed", "  meta-staging-aws-uw1: 44 scale sets")
 
 
 @pytest.mark.parametrize("setting", ["runner_image: ghcr.io/acme/runner:2", "namespace: elsewhere"])
@@ -30,5 +28,21 @@ def test_a_setting_of_all_328_scale_sets_takes_under_30_lines(real_fleet, diff, 
 def test_a_template_of_all_328_scale_sets_is_one_change(real_fleet, diff):
     template = '{% extends "fleetgen/arc/values.yaml.j2" %}\n{% block values %}\nannotations: {a: b}\n{% endblock %}\n'
     lines = diff(real_fleet.commit().write("templates/arc/values.yaml.j2", template)).splitlines()
+    assert len(lines) == 2
     assert lines[1].startswith("  all 8 clusters: 328 files")
-    assert lines[2:] == ["    +annotations: {a: b}"]
+    assert lines[1].endswith("annotations.a (not set) -> b")
+
+
+def test_a_kubelet_edit_says_in_under_15_lines_that_every_pool_is_replaced(real_fleet):
+    real_fleet.commit().extend("karpenter/node-config.yaml.j2", kubelet="      containerLogMaxFiles: 9")
+    lines = real_fleet.run("diff", "--fail-on", "replaces-nodes", status=1).stdout.splitlines()
+    assert lines[0] == "The nodes of 624 pools are replaced"
+    assert "  on reserved capacity in meta-prod-aws-uw1: pools p5-large-48xlarge and p5-48xlarge" in lines
+    assert lines[-1] == "    +      containerLogMaxFiles: 9"
+    assert len(lines) < 15
+
+
+def test_a_change_of_consolidate_after_replaces_no_nodes(real_fleet):
+    real_fleet.commit().replace(CLUSTERS, 'cpu_consolidate_after: "5m"', 'cpu_consolidate_after: "6m"')
+    title, line = real_fleet.run("diff", "--fail-on", "replaces-nodes").stdout.splitlines()
+    assert (title, line.partition(": ")[2]) == ("Changed", "nodepools.cpu_consolidate_after 5m -> 6m")

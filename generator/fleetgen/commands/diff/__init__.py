@@ -1,5 +1,7 @@
 """`diff`: what differs in meaning between two states of a project."""
 
+import sys
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -7,10 +9,21 @@ import typer
 from fleetgen.commands.common.options import Directory, OnlyCluster, ReportAs, ReportFormat
 
 
+class Gate(StrEnum):
+    REPLACES_NODES = "replaces-nodes"
+    REINSTALL = "reinstall"
+    REMOVAL = "removal"
+    ANY = "any"
+
+
 def command(
     ref: Annotated[str, typer.Argument(metavar="[REF]", help="A branch, a tag or a commit.")] = "HEAD",
     directory: Directory = None,
     cluster: OnlyCluster = None,
+    fail_on: Annotated[
+        list[Gate] | None,
+        typer.Option("--fail-on", help="Exit with status 1 on this impact, or on any change. May be repeated."),
+    ] = None,
     form: ReportAs = ReportFormat.TEXT,
     full: Annotated[bool, typer.Option("--all", help="Cut no list short.")] = False,
 ) -> None:
@@ -21,4 +34,7 @@ def command(
 
     comparison = compare(Folder.find(directory), ref, cluster)
     print_comparison(comparison, form, full=full)
-    raise typer.Exit(0 if comparison.readable else 1)
+    if objection := comparison.objection(fail_on or ()):
+        sys.stdout.flush()
+        print(objection, file=sys.stderr)
+    raise typer.Exit(1 if objection or not comparison.readable else 0)

@@ -10,7 +10,7 @@ class Action(StrEnum):
     """In the order in which a reviewer needs them."""
 
     REPLACE = "replace"
-    """GitHub knows a scale set by its name, group and URL. With another of these it is another scale set."""
+    """Of a key by which its engine knows a runner, so that with another value it is another runner."""
     REMOVE = "remove"
     RENAME = "rename"
     ADD = "add"

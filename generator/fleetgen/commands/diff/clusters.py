@@ -1,6 +1,5 @@
 """What differs between two states of one cluster: its settings, machines, runners and pools."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -45,6 +44,14 @@ def differences(before: State, after: State) -> Iterator[Difference]:
         key = one.key.rpartition(".")[2]
         if (key, str(one.before), str(one.after)) not in said:
             yield one
+
+
+def caps(old: Cluster, new: Cluster) -> Iterator[Difference]:
+    """The numbers as they are rendered. `auto` and a pause stand for these in what `differences` gives."""
+    was = {runner.name: runner.caps for runner in old.runners}
+    for runner in (runner for runner in new.runners if runner.name in was):
+        yield Difference(Action.CHANGE, "runner", runner.name, "max_runners", was[runner.name].cap, runner.caps.cap)
+        yield Difference(Action.CHANGE, "runner", runner.name, "min_runners", was[runner.name].floor, runner.caps.floor)
 
 
 def _replaced(old: Cluster, new: Cluster) -> Iterator[Difference]:
@@ -99,9 +106,26 @@ def _members(
     """Where a def could not be resolved, what seems to be missing may only be broken."""
     was, now = members(old), members(new)
     yield from (Difference(Action.REMOVE, kind, name) for name in was if name not in now and new.complete)
-    yield from (Difference(Action.ADD, kind, name) for name in now if name not in was and old.complete)
+    added = (name for name in now if name not in was and old.complete)
+    yield from (Difference(Action.ADD, kind, name, after=_outline(now[name])) for name in added)
     for name in filter(was.__contains__, now):
         yield from (Difference(Action.CHANGE, kind, name, *one) for one in differing(*values(was[name], now[name])))
+
+
+def _outline(member: object) -> dict[str, object] | None:
+    """What a reviewer first asks of a new runner."""
+    if not (isinstance(member, Runner) and member.is_valid):
+        return None
+    size, cap = member.size, member.caps.cap
+    values = {
+        "instance_type": member.instance_type,
+        "vcpu": size.vcpu and str(size.vcpu),
+        "memory": size.memory and str(size.memory),
+        size.accelerator_resource: size.accelerators or None,
+        "min_runners": member.caps.floor or None,
+        "max_runners": "unlimited" if cap is None else cap,
+    }
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def _runner(was: State, now: State, old: Runner, new: Runner) -> tuple[Values, Values]:
@@ -135,8 +159,7 @@ def _worked_out(runner: Runner) -> Values:
 
 def _pool(old: Pool, new: Pool) -> tuple[Values, Values]:
     def values(pool: Pool) -> Values:
-        script = pool.script and hashlib.sha256(pool.script.encode()).hexdigest()[:8]
-        more = {"module": pool.module, "type": pool.instance_type, "user_data_script (sha256)": script}
+        more = {"module": pool.module, "type": pool.instance_type}
         return flattened(pool.source, "name", "instance_type") | {key: YamlNode(value) for key, value in more.items()}
 
     return values(old), values(new)

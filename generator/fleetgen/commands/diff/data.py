@@ -3,27 +3,60 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from fleetgen.commands.common.findings.data import finding_data, removals_data
+from fleetgen.commands.common.findings.data import finding_data
+from fleetgen.commands.common.removals import removals_data
 from fleetgen.commands.diff.capacity import Claim
-from fleetgen.commands.diff.projects import Comparison
+from fleetgen.commands.diff.comparison import Comparison
+from fleetgen.commands.diff.wording import spelt
 from fleetgen.model.finding import Finding
+from fleetgen.model.impact import Impact
+from fleetgen.output.differences import SharedChange
 from fleetgen.schemas.credentials import masked
 
 
 def comparison_data(comparison: Comparison) -> dict[str, Any]:
     return {
-        "ref": comparison.commit.ref,
-        "commit": comparison.commit.id,
+        "ref": comparison.ref,
+        "commit": comparison.commit,
         "complete": comparison.complete,
         "notes": comparison.notes,
+        "impacts": [one for cluster, some in comparison.impacts.items() for one in _impacts(cluster, some)],
         "removals": removals_data(comparison.removals),
         "changes": [asdict(change) for change in comparison.changes],
         "capacity": [
             {"cluster": cluster, "instance_type": instance_type, "before": _claim(before), "after": _claim(after)}
             for cluster, instance_type, before, after in comparison.capacity
         ],
-        "rendered": [asdict(change) for change in comparison.rendered],
+        "rendered": list(map(_rendered, comparison.rendered)),
         "findings": {"appear": _findings(comparison.appearing), "go": _findings(comparison.going)},
+    }
+
+
+def _impacts(cluster: str, impacts: list[Impact]) -> list[dict[str, Any]]:
+    groups: dict[tuple[str, str, str], list[Impact]] = {}
+    for impact in impacts:
+        groups.setdefault((impact.kind, impact.noun, impact.why), []).append(impact)
+    return [
+        {"kind": kind, "cluster": cluster, "of": noun, "names": [one.name for one in some], "why": why}
+        | {"reserved": [one.name for one in some if one.is_reserved]}
+        for (kind, noun, why), some in groups.items()
+    ]
+
+
+def _rendered(change: SharedChange) -> dict[str, Any]:
+    label = f"{change.field}: " if change.field else ""
+    sides = (("-", change.old), ("+", change.new))
+    paths: dict[str, list[str]] = {}
+    for one in change.objects:
+        paths.setdefault(one.cluster, []).append(one.path)
+    return {
+        "kind": change.kind,
+        "field": change.field,
+        "before": change.old,
+        "after": change.new,
+        "lines": change.lines or [f"{sign}{label}{spelt(value)}" for sign, value in sides if value is not None],
+        "names": change.where,
+        "where": paths,
     }
 
 

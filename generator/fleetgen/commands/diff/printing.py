@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from fleetgen.commands.common.terminal import console, print_json
+from fleetgen.commands.diff.comparison import Comparison
 from fleetgen.commands.diff.data import comparison_data
-from fleetgen.commands.diff.projects import Comparison
-from fleetgen.commands.diff.sections import Outline, Section
+from fleetgen.commands.diff.sections import Outline
+from fleetgen.commands.diff.wording import Section
 from fleetgen.model.text import markdown, printable
 
 _MOST_IN_A_COMMENT = 60_000  # GitHub refuses one of over 65,536 characters
@@ -26,7 +27,7 @@ def print_comparison(comparison: Comparison, form: str, *, full: bool) -> None:
 
 
 def _nothing(comparison: Comparison) -> str:
-    return f"{'No changes' if comparison.complete else 'No changes could be found'} against {comparison.commit.ref}."
+    return f"{'No changes' if comparison.complete else 'No changes could be found'} against {comparison.ref}."
 
 
 def _text(comparison: Comparison, sections: list[Section]) -> Iterator[tuple[str, str | None]]:
@@ -44,8 +45,8 @@ def _text(comparison: Comparison, sections: list[Section]) -> Iterator[tuple[str
 
 
 def _markdown(comparison: Comparison, sections: list[Section], *, full: bool) -> Iterator[str]:
-    commit = comparison.commit
-    blocks = [f"### Fleet changes against {markdown(commit.ref)} ({commit.id[:7]})"]
+    commit = f" ({comparison.commit[:7]})" if comparison.commit else ""
+    blocks = [f"### Fleet changes against {markdown(comparison.ref)}{commit}"]
     blocks += (f"\n> {markdown(note)}" for note in comparison.notes)
     for title, items, language in sections:
         blocks.append(f"\n#### {title}\n")

@@ -2,47 +2,31 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from itertools import filterfalse
 
-from fleetgen.commands.common.findings.comparing import only_in
-from fleetgen.commands.diff.capacity import ClaimChange, claim_changes
-from fleetgen.commands.diff.changes import Action, Change, Difference, shared
-from fleetgen.commands.diff.clusters import State, differences
+from fleetgen.commands.common.findings.comparing import appearing_and_going
+from fleetgen.commands.diff.capacity import claim_changes
+from fleetgen.commands.diff.changes import Action, Difference, shared
+from fleetgen.commands.diff.clusters import State, caps, differences
+from fleetgen.commands.diff.comparison import Comparison
+from fleetgen.commands.diff.explained import Explanations
 from fleetgen.commands.diff.git import Commit
-from fleetgen.commands.diff.rendered import Files, RenderedChange, rendered_changes, with_new_templates
+from fleetgen.commands.diff.rendered import changed_fields
 from fleetgen.commands.diff.snapshot import snapshot
 from fleetgen.commands.diff.values import differing, flattened
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding
-from fleetgen.model.output import Deployed
+from fleetgen.model.impact import Impact, ImpactKind
 from fleetgen.model.text import counted, listed, quoted, suggestion
-from fleetgen.output.deployed import leaving
+from fleetgen.output.differences import ChangedField, shared_changes
 from fleetgen.pipeline import Project, build
+from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.lock import locked
 from fleetgen.project.settings import CLUSTERS_FILE
-
-
-@dataclass(slots=True)
-class Comparison:
-    commit: Commit
-    clusters: list[str]
-    """All that were looked at, on either side. One that was renamed has its new id."""
-    complete: bool
-    """False if a fault on either side left values unknown."""
-    readable: bool
-    """False if that is so in the working tree."""
-    notes: list[str] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
-    removals: dict[str, list[Deployed]] = field(default_factory=dict)
-    """By cluster: what leaves the output, and stays deployed until it is removed by hand."""
-    capacity: list[ClaimChange] = field(default_factory=list)
-    rendered: list[RenderedChange] = field(default_factory=list)
-    appearing: list[Finding] = field(default_factory=list)
-    going: list[Finding] = field(default_factory=list)
 
 
 def compare(folder: Folder, ref: str, only: str | None = None) -> Comparison:
@@ -54,18 +38,20 @@ def compare(folder: Folder, ref: str, only: str | None = None) -> Comparison:
         before = build(past, inspect=True) if existed else Project(past, Inputs(), None, {}, [])
     sides = _Sides(before, after, existed, only)
     readable = after.is_resolved
-    comparison = Comparison(commit, list(sides.old_ids), readable and (before.is_resolved or not existed), readable)
+    complete = readable and (before.is_resolved or not existed)
+    comparison = Comparison(ref, commit.id, list(sides.old_ids), complete, readable, sides.is_rendered)
     comparison.notes += sides.notes(ref)
     if submodules := sorted(set(past.submodules)):
         comparison.notes.append(f"Files in submodules were not read at {ref}, so they seem new: {listed(submodules)}.")
     found = list(sides.differences())
     comparison.changes = shared(found)
-    comparison.removals = dict(sides.removals())
+    comparison.impacts = dict(sides.impacts())
     comparison.capacity = [one for old, new in sides.deployments() for one in claim_changes(old, new)]
-    comparison.rendered = rendered_changes(dict(sides.unexplained_files({cluster for cluster, _ in found})))
-    comparison.appearing = sides.touching(only_in(after.findings, before.findings, sides.renamed))
+    comparison.rendered = shared_changes(sides.unexplained(found))
+    appearing, going = appearing_and_going(before.findings, after.findings, sides.renamed)
+    comparison.appearing = sides.touching(appearing)
     # A def that cannot be resolved raises no further findings, which does not mean that it has none.
-    comparison.going = sides.touching(only_in(before.findings, after.findings, sides.renamed)) if readable else []
+    comparison.going = sides.touching(going) if readable else []
     return comparison
 
 
@@ -125,21 +111,31 @@ class _Sides:
             )
             yield from ((new.id, one) for one in differences(*states))
 
-    def removals(self) -> Iterator[tuple[str, list[Deployed]]]:
+    def impacts(self) -> Iterator[tuple[str, list[Impact]]]:
+        finder = impact_finder()
         for new, old in self.old_ids.items():
-            is_known = new in self._gone() or _renders(self.after, new)
-            if is_known and (gone := leaving(self.before.files.get(old, {}), self.after.files.get(new, {}))):
-                yield new, gone
+            before, after = self.before.files.get(old, {}), self.after.files.get(new, {})
+            if before and before != after:
+                found = finder.impacts(finder.state(before), finder.state(after))
+                # After an error, what seems to be gone may only have failed to render.
+                yield new, [one for one in found if self._is_rendered(new) or one.kind is not ImpactKind.REMOVAL]
 
-    def unexplained_files(self, changed: set[str | None]) -> Iterator[tuple[str, tuple[Files, Files]]]:
-        """Pairs of a cluster's files between which no value differs, as far as such a pair can be had."""
-        pairs = [(a.id, b.id) for a, b in self.pairs() if _renders(self.before, a.id) and _renders(self.after, b.id)]
-        mixed = with_new_templates(self.before, self.after) if changed and pairs else None
-        for old, new in pairs:
-            if mixed and _renders(mixed, old):
-                yield new, (self.before.files[old], mixed.files[old])
-            elif mixed or new not in changed:
-                yield new, (self.before.files[old], self.after.files[new])
+    def unexplained(self, found: list[tuple[str | None, Difference]]) -> Iterator[ChangedField]:
+        for old, new in self.pairs():
+            before, after = self.before.files.get(old.id, {}), self.after.files.get(new.id, {})
+            fields = changed_fields(new.id, before, after)
+            if not (_renders(self.before, old.id) and _renders(self.after, new.id)):
+                fields = (one for one in fields if one.path in before and one.path in after)
+            values = [*(one for cluster, one in found if cluster in (None, new.id)), *caps(old, new)]
+            defs = [*(r.name for c in (old, new) for r in c.runners), *(p.name for c in (old, new) for p in c.pools)]
+            yield from filterfalse(Explanations(values, defs, impact_finder().members(after)).explain, fields)
+
+    @property
+    def is_rendered(self) -> bool:
+        return all(map(self._is_rendered, self.old_ids))
+
+    def _is_rendered(self, cluster: str) -> bool:
+        return cluster in self._gone() or _renders(self.after, cluster)
 
     def touching(self, findings: list[Finding]) -> list[Finding]:
         ids = {*self.old_ids, *self.old_ids.values()}
@@ -150,7 +146,7 @@ class _Sides:
             yield f"There is no project in this folder at {ref}, so everything is new."
         for project, where in ((self.before, f"At {ref} the project"), (self.after, "The working tree")):
             if errors := [finding for finding in project.findings if finding.is_error]:
-                lost = "commands and rendered changes" if project.is_resolved else "changes"
+                lost = "impacts and rendered changes" if project.is_resolved else "changes"
                 yield (
                     f"{where} has {counted(len(errors), 'error')}, so {lost} may be missing here. "
                     f"The first is {errors[0].rule}, at {errors[0].origin}."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.schemas.credentials import masked
+from fleetgen.output.differences import without_credentials
 
 Values = dict[str, YamlNode]
 """By dotted key."""
@@ -34,13 +34,4 @@ def differing(before: Values, after: Values) -> Iterator[tuple[str, Any, Any]]:
     for key in {**before, **after}:
         old, new = before.get(key, YamlNode(None)), after.get(key, YamlNode(None))
         if old.unwrapped() != new.unwrapped() and old.data() != new.data() and not (old.has_fault() or new.has_fault()):
-            yield key, _safe(key, old.data()), _safe(key, new.data())
-
-
-def _safe(key: str, data: Any) -> Any:
-    """A site's own key may hold a secret that only its name gives away."""
-    if isinstance(data, list):
-        return [_safe(key, item) for item in data]
-    if not isinstance(data, str):
-        return data
-    return masked(f"{key}: {data}")[len(key) + 2 :]
+            yield key, without_credentials(key, old.data()), without_credentials(key, new.data())

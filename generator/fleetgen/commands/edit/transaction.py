@@ -11,9 +11,9 @@ from fleetgen.errors import UnfinishedError
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.output import RECORD
 from fleetgen.model.text import listed
-from fleetgen.output.deployed import leaving
 from fleetgen.output.record import Record
 from fleetgen.pipeline import Project, build
+from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.project.folder import MAX_FILE_SIZE, Folder
 from fleetgen.project.lock import locked
 
@@ -94,9 +94,10 @@ def _check(edit: Edit, folder: Folder) -> None:
 def _replaced_by_renaming(before: Project, after: Project, renamed: dict[str, str]) -> Iterator[str]:
     """A central Argo CD tells clusters' Applications apart by the id, and a site's own outputs may too."""
     for old, new in renamed.items():
-        if gone := leaving(before.files.get(old, {}), after.files.get(new, {})):
+        removals = impact_finder().removals(before.files.get(old, {}), after.files.get(new, {}))
+        if gone := [one.target for one in removals]:
             yield (
                 "But these are named after the id, and will be replaced: "
                 f"{listed((f'{one.kind} {one.name}' for one in gone), limit=4)}. "
-                "Make sure that removing the old ones does not take with them what they deploy."
+                "`fleetgen diff` gives the commands that remove the old ones, and keep what they deploy."
             )

@@ -7,6 +7,7 @@ from fleetgen.engines.arc import (
     assumptions,
     extraction,
     first_job,
+    impacts,
     namespaces,
     rendering,
     rules,
@@ -17,6 +18,8 @@ from fleetgen.engines.arc import (
 from fleetgen.engines.assumptions import Assumption
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
+from fleetgen.model.impact import Impact
+from fleetgen.output.deployed import ClusterState, Files, Release
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
@@ -26,6 +29,7 @@ __all__ = ["ENGINE", "first_job", "namespaces", "rules", "traps", "versions"]
 
 class Arc(Engine):
     name = "arc"
+    watched_keys = impacts.WATCHED_KEYS
 
     def resolve(self, runner: Runner) -> EngineValues:
         return settings.resolve(runner)
@@ -38,6 +42,12 @@ class Arc(Engine):
 
     def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
         return extraction.extract(store, cluster, [runner for runner in cluster.runners if self.serves(runner)])
+
+    def releases(self, files: Files) -> Iterable[Release]:
+        return impacts.rendered_releases(files)
+
+    def impacts(self, before: ClusterState, after: ClusterState) -> Iterable[Impact]:
+        return impacts.impacts(before, after)
 
 
 ENGINE = Arc()

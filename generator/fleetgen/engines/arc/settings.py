@@ -125,7 +125,7 @@ def resolve(runner: Runner) -> EngineValues:
         label=own.name,
         summary=f"Jobs reach it as {own.name}, in the group {own.group} of {own.url}",
         variables={"scale_set_name": own.name, "release_name": release_name(runner), "runner_group": own.group},
-        identity={**naming, "runner_group": own.group, "github_config_url": own.url.rstrip("/")},
+        identity={**naming, "github_config_url": own.url.rstrip("/")},
         names=(DerivedName("the scale set", own.name, LONGEST_NAME),),
         unsupported=tuple(_unsupported(runner, own)),
     )

@@ -1,5 +1,6 @@
 """Parsl: a Python module with `make_config()` for each module, with an executor for each def. A runner is a block."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.engines import Engine, require_settings
@@ -13,6 +14,7 @@ from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 
 __all__ = ["ENGINE", "batch_rules", "rules"]
+_EXECUTOR = re.compile(r"""^ *label=["']([\w.-]+)""", re.MULTILINE)
 
 
 class Parsl(Engine):
@@ -36,6 +38,9 @@ class Parsl(Engine):
 
     def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
         return extraction.extract(store, cluster, [runner for runner in cluster.runners if self.serves(runner)])
+
+    def members(self, path: str, text: str) -> Iterable[str]:
+        return _EXECUTOR.findall(text) if path.endswith(".py") else ()
 
 
 ENGINE = Parsl()

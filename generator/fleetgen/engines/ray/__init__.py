@@ -1,5 +1,6 @@
 """KubeRay: a RayCluster for each module, with a worker group for each def."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.engines import Engine, require_settings
@@ -13,6 +14,7 @@ from fleetgen.render.output import ClusterOutput
 from fleetgen.rules.registry import finding, rule
 
 _LONGEST_NAME = 53
+_GROUP = re.compile(r"""^[ -]*groupName: ["']?([\w.-]+)""", re.MULTILINE)
 
 
 class Ray(Engine):
@@ -28,6 +30,9 @@ class Ray(Engine):
 
     def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
         return extraction.extract(store, [runner for runner in cluster.runners if self.serves(runner)])
+
+    def members(self, path: str, text: str) -> Iterable[str]:
+        return _GROUP.findall(text) if "RayCluster" in text else ()
 
 
 ENGINE = Ray()

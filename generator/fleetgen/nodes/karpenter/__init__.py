@@ -1,11 +1,13 @@
 """Karpenter on EC2: a NodePool and an EC2NodeClass for each pool."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.impact import Impact
 from fleetgen.nodes import NodesFor, Provisioner
-from fleetgen.nodes.karpenter import extraction, rendering, reservations, rules
+from fleetgen.nodes.karpenter import extraction, impacts, rendering, reservations, rules
+from fleetgen.output.deployed import ClusterState
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.render.output import ClusterOutput
@@ -24,6 +26,9 @@ class Karpenter(Provisioner):
 
     def extract(self, store: ObjectStore, cluster: Cluster) -> NodesFor:
         return extraction.extract(store, cluster)
+
+    def impacts(self, before: ClusterState, after: ClusterState) -> Iterable[Impact]:
+        return impacts.impacts(before, after)
 
 
 PROVISIONER = Karpenter()

@@ -1,0 +1,55 @@
+"""What `diff` found, whatever the project was compared with."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from fleetgen.commands.diff.capacity import ClaimChange
+from fleetgen.commands.diff.changes import Change
+from fleetgen.model.finding import Finding
+from fleetgen.model.impact import Impact
+from fleetgen.model.output import Removal
+from fleetgen.model.text import listed
+from fleetgen.output.differences import SharedChange
+from fleetgen.output.impacts import in_order, removals_of
+
+
+@dataclass(slots=True)
+class Comparison:
+    ref: str
+    """What the project was compared with, as the user named it."""
+    commit: str | None
+    """None if that was files."""
+    clusters: list[str]
+    """All that were looked at, on either side. One that was renamed has its new id."""
+    complete: bool
+    """False if a fault on either side left values unknown."""
+    readable: bool
+    """False if that is so in the working tree."""
+    is_rendered: bool = True
+    """False if an error in the working tree may have kept an object, and so its impact, out of sight."""
+    notes: list[str] = field(default_factory=list)
+    impacts: dict[str, list[Impact]] = field(default_factory=dict)
+    """By cluster."""
+    changes: list[Change] = field(default_factory=list)
+    capacity: list[ClaimChange] = field(default_factory=list)
+    rendered: list[SharedChange] = field(default_factory=list)
+    """The changed fields that `changes` do not explain."""
+    appearing: list[Finding] = field(default_factory=list)
+    going: list[Finding] = field(default_factory=list)
+
+    @property
+    def removals(self) -> dict[str, list[Removal]]:
+        """By cluster: what has to be removed by hand, in order."""
+        found = {cluster: in_order(removals_of(impacts)) for cluster, impacts in self.impacts.items()}
+        return {cluster: removals for cluster, removals in found.items() if removals}
+
+    def objection(self, gates: Collection[str]) -> str | None:
+        """Why it does not pass these gates: kinds of impact, or `any` for any change at all."""
+        found: set[str] = {impact.kind for impacts in self.impacts.values() for impact in impacts}
+        if found or self.changes or self.rendered:
+            found.add("any")
+        if failing := [gate for gate in dict.fromkeys(gates) if gate in found]:
+            return f"The change does not pass --fail-on {listed(failing)}."
+        if gates and not self.is_rendered:
+            return "The change does not pass --fail-on, as errors may hide its impact. Fix them first."
+        return None

@@ -1,0 +1,139 @@
+"""Which changes make Karpenter replace a pool's nodes.
+
+It hashes a NodePool's template and an EC2NodeClass's spec. Requirements and selectors it holds against each node.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import reduce
+from typing import Any
+
+from fleetgen.documents.document import Fragment
+from fleetgen.errors import BadValueError
+from fleetgen.hardware import catalogue
+from fleetgen.kubernetes.custom_resources.values import with_defaults
+from fleetgen.kubernetes.pod_shape import requirement
+from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, REGION_LABEL, TYPE_LABEL, UNKNOWN, Choices, Requirement, only
+from fleetgen.model.quantity import parse_duration, parse_quantity
+from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, type_labels
+from fleetgen.schemas.library import Library
+
+POOL_SCHEMA, CLASS_SCHEMA = "karpenter.sh/v1 NodePool", "karpenter.k8s.aws/v1 EC2NodeClass"
+_SUBNETS, _RESERVATIONS = "subnetSelectorTerms", "capacityReservationSelectorTerms"
+_MAY_CHANGE = {"requirements", "ipPrefixCount", _SUBNETS, _RESERVATIONS}
+"""A node must have just the image and the security groups that are selected, so those count as if they were hashed."""
+_LEFT_OUT_IF_ZERO = {"role", "rootVolume"}
+"""Other fields are pointers, lists or maps, so that false, `[]` and `{}` hash differently from no value."""
+_FREE_TEXT = {"labels", "annotations", "tags"}
+_SET_BY_OTHERS = ("kubernetes.io/", "karpenter.sh/", "k8s.aws/", "aws.com/")
+
+
+def pool_drift(old: Fragment, new: Fragment, old_class: Fragment | None) -> list[str]:
+    """The fields of the NodePool that replace nodes."""
+    was, now = (_spec(pool, POOL_SCHEMA).get("template", {}) for pool in (old, new))
+    fields = [key for part in ("metadata", "spec") for key in _differing(was.get(part, {}), now.get(part, {}))]
+    return fields + ["requirements"] * _is_narrower(old, new, old_class)
+
+
+def class_drift(old: Fragment, new: Fragment, *, is_reserved: bool) -> list[str]:
+    """The fields of the EC2NodeClass that replace nodes, if other selectors do select other things."""
+    was, now = (_spec(one, CLASS_SCHEMA) for one in (old, new))
+    was["amiFamily"], now["amiFamily"] = _family(old), _family(new)
+    one_of_which = (_SUBNETS, _RESERVATIONS) if is_reserved else (_SUBNETS,)  # a node is in one, so more do no harm
+    lost = [key for key in one_of_which if not all(_is_selected(term, now.get(key, [])) for term in was.get(key, []))]
+    return [*_differing(was, now), *lost]
+
+
+def may_be_reserved(pool: Fragment, node_class: Fragment | None) -> bool:
+    """`node_class` is None if it is deployed elsewhere."""
+    own = [one for one in _requirements(pool) if one.key == CAPACITY_TYPE_LABEL]
+    has_reservations = bool(own) if node_class is None else bool(node_class.get("spec", _RESERVATIONS))
+    return has_reservations and reduce(Choices.meeting, own, ANY).allows("reserved")
+
+
+def _spec(root: Fragment, schema: str) -> dict[str, Any]:
+    spec: dict[str, Any] = with_defaults(root.get("spec", default={}), Library()[schema]["properties"]["spec"])
+    return spec
+
+
+def _family(node_class: Fragment) -> str:
+    aliases = (str(term.get("alias")) for term in node_class["spec"]["amiSelectorTerms"] if term["alias"])
+    return str(node_class.get("spec", "amiFamily") or next(aliases, "custom").partition("@")[0]).lower()
+
+
+def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    changed = (key for key in old | new if key not in _MAY_CHANGE and old.get(key) != new.get(key))
+    return [key for key in changed if _hashed(key, old.get(key)) != _hashed(key, new.get(key))]
+
+
+def _hashed(key: str, value: Any) -> Any:
+    """Equal for two values exactly if their hashes are."""
+    if key in _FREE_TEXT:
+        return sorted(value.items()) if isinstance(value, dict) else value
+    if key == "kubelet":  # it is hashed as JSON
+        return value or None
+    if isinstance(value, list):
+        return sorted({repr(_hashed(key, item)) for item in value})
+    if isinstance(value, dict):
+        entries = ((name, _hashed(name, inner)) for name, inner in sorted(value.items()))
+        return [(name, inner) for name, inner in entries if inner is not None]
+    with suppress(BadValueError):  # as for `Never`
+        if key in ("expireAfter", "terminationGracePeriod"):
+            return parse_duration(str(value))
+        if key == "volumeSize":
+            return parse_quantity(str(value)).milli
+    return None if key in _LEFT_OUT_IF_ZERO and not value else value
+
+
+def _is_selected(term: dict[str, Any], terms: list[dict[str, Any]]) -> bool:
+    """Whether one of the terms selects all that this one does."""
+
+    def covers(other: dict[str, Any]) -> bool:
+        tags = term.get("tags", {})
+        has_tags = all(key in tags and value in ("*", tags[key]) for key, value in other.get("tags", {}).items())
+        return has_tags and all(term.get(key) == value for key, value in other.items() if key != "tags")
+
+    return any(map(covers, terms))
+
+
+def _requirements(pool: Fragment) -> list[Requirement]:
+    return [requirement(one, pool)._replace(path=()) for one in pool["spec"]["template"]["spec"]["requirements"]]
+
+
+def _is_narrower(old: Fragment, new: Fragment, old_class: Fragment | None) -> bool:
+    """Whether the old pool can have launched a node that the new requirements refuse."""
+    was = _requirements(old)
+    added = [one for one in _requirements(new) if one not in was]
+    for labels in _possible_labels(old, was, old_class) if added else ():
+        for wanted in added:
+            had = labels.get(wanted.key, ANY if any(sign in wanted.key for sign in _SET_BY_OTHERS) else ABSENT)
+            is_the_clusters_own = wanted.key == REGION_LABEL and had == ANY
+            if not is_the_clusters_own and _loses_some(had, had.meeting(wanted)):
+                return True
+    return False
+
+
+def _possible_labels(
+    pool: Fragment, requirements: list[Requirement], node_class: Fragment | None
+) -> Iterator[dict[str, Choices]]:
+    """For each instance type that the pool can launch."""
+    own = {key: only(value) for key, value in pool.get("spec", "template", "metadata", "labels", default={}).items()}
+    if node_class and (family := _family(node_class)) != "custom":
+        own[OS_LABEL] = only("windows" if family.startswith("windows") else "linux")
+    if not may_be_reserved(pool, node_class):
+        own[CAPACITY_TYPE_LABEL] = Choices(frozenset({"on-demand", "spot"}))
+    named = reduce(Choices.meeting, (one for one in requirements if one.key == TYPE_LABEL), ANY).values
+    for name in catalogue.names("ec2") if named is None else named:
+        machine = catalogue.find(name)
+        labels = (type_labels(machine) if machine else {}) | {TYPE_LABEL: only(name)} | own
+        for one in requirements:
+            labels[one.key] = labels.get(one.key, UNKNOWN).meeting(one)
+        if all(labels.values()):
+            yield labels
+
+
+def _loses_some(had: Choices, left: Choices) -> bool:
+    if had.values is not None or left.values is not None:
+        return (had.values, had.may_lack) != (left.values, left.may_lack)
+    is_tighter = (had.least, had.most, had.may_lack) != (left.least, left.most, left.may_lack)
+    return is_tighter or any(map(had.allows, left.excluded))
