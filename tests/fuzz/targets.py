@@ -176,6 +176,15 @@ TARGETS = {
             b"    uses: ./b.yml\n    with: {r: '${{ matrix.o }}'}\n  b: {runs-on: '${{ inputs.r.b }}', container: a}\n",
         ],
     ),
+    "sacct": (
+        traces,
+        [
+            b"JobID|JobName|State|Submit|Elapsed|AllocTRES|\n"
+            b"1_2|a|FAILED|2026-01-01T10:00:00|1-00:00:01|cpu=2,mem=1.5G|\n",
+            b"JobID     Submit ElapsedRaw ReqTRES\n----- ---------- ---------- ----------------\n"
+            b"1     1793527200          9 cpu=1,gres/gpu=1\n",
+        ],
+    ),
     "scan-messages": (scan_messages, [GREETING + b'\n{"step": 1, "seconds": 1}\n{"step": 2, "error": "x"}\n']),
     "link-classes": (link_classes, [b"\tGPU0\tGPU1\nGPU0\t X \tNV12\t0-7\nGPU1\tNV12\t X \t0-7\n"]),
     "scan-results": (scan_results, [RESULT, b"[pod/a] 2026-01-01T00:00:00Z " + RESULT]),

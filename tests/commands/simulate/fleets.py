@@ -17,7 +17,7 @@ SETTINGS = {
     "arc": {"chart_version": "0.14.2"},
     "arc-runners": {"github_config_url": "https://github.com/acme", "github_secret_name": "app"},
     "ray": {"image": "rayproject/ray:2.61.0"},
-    "parsl": {"provider": "slurm"},
+    "parsl": {"provider": "slurm", "provider_args": {"walltime": "48:00:00"}},
     "nodepools": {"provisioner": "none"},
     "location_labels": {"dc": "acme.dev/dc", "rack": "acme.dev/rack"},
 }

@@ -55,6 +55,30 @@ def test_a_block_that_is_no_longer_needed_is_cancelled_while_it_starts():
     assert node_seconds(result) == pytest.approx(20 + 10)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "longest", "walltime"),
+    [({"walltime": "01:30:00"}, 5400, "01:30:00"), ({"scheduler_options": "#SBATCH --time=1-0"}, 86400, "24:00:00")],
+)
+def test_a_task_longer_than_the_walltime_never_runs(arguments, longest, walltime):
+    result = replayed(executor(provider_args=arguments), job(0, "a", longest + 1), job(0, "a", longest))
+    assert [run.job.duration for run in result.runs] == [longest]
+    assert f"walltime of a block ({walltime})" in result.refusals[0].reason
+
+
+def test_a_block_of_several_nodes_comes_whole_and_has_workers_on_each():
+    cluster = executor(nodes=5, workers=2, nodes_per_block=2, max_idletime=0)
+    result = replayed(cluster, *[job(0, "a", 100)] * 9)
+    assert starts(result) == [0] * 8 + [100]
+    assert sorted(hosts(result)[:8]) == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert node_seconds(result) == pytest.approx(4 * 100 + 2 * 100)
+
+
+def test_a_task_keeps_one_node_of_its_block_busy_and_all_of_them_held():
+    result = replayed(executor(workers=2, nodes_per_block=3, max_idletime=0), job(0, "a", 100), sampled=True)
+    assert result.timeline[0] == (0, 0, 1, 2, 4)
+    assert (result.usage["a"].held, result.usage["a"].worked) == pytest.approx((300, 50))
+
+
 def test_parallelism_asks_for_fewer_blocks():
     assert starts(replayed(executor(provider_args={"parallelism": 0.25}), *[job(0, "a", 10)] * 4)) == [0, 10, 20, 30]
 

@@ -21,6 +21,7 @@ def clusters(draw):
         keys = {"engine": engine, "max_runners": cap, "min_runners": draw(st.sampled_from([0, 0, 1]))}
         if engine == "parsl":
             keys["parsl"] = {"workers": 2, "strategy": draw(st.sampled_from(["htex_auto_scale", "simple"]))}
+            keys["parsl"]["nodes_per_block"] = draw(st.integers(1, 2))
         else:
             keys["location"] = draw(st.sampled_from(LOCATIONS))
         runners.append(shape(name, draw(st.sampled_from([1, 2, 3, 8])), **keys))
@@ -59,7 +60,7 @@ def test_no_accelerator_is_held_twice_and_no_cap_is_passed(cluster, jobs, startu
         assert all(count <= (2 if runners[one.runner].engine.name == "parsl" else 1) for one, count in tasks.items())
         for name, runner in runners.items():
             own = [one.seats[0].host.place for one in tasks if one.runner == name]
-            assert len(own) <= runner.caps.cap
+            assert len(own) <= runner.caps.cap * cluster.runners[name].workload.hosts
             if level := runner.location.within:
                 assert len({place.path(level) for place in own}) <= 1
 
@@ -75,6 +76,7 @@ def test_every_job_is_accounted_for(cluster, jobs, startup):
     figures = statistics.overall(result)
     assert figures.jobs == len(jobs)
     assert 0 <= (figures.utilisation or 0) <= 1 + 1e-6
+    assert 0 <= (figures.accelerator_utilisation or 0) <= 1 + 1e-6
     assert result.timeline[-1].busy == 0
 
 

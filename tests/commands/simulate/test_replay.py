@@ -1,6 +1,8 @@
 import pytest
 
 from fleetgen.commands.simulate import statistics
+from fleetgen.commands.simulate.allocator import Allocator
+from fleetgen.commands.simulate.hosts import Host
 from tests.commands.simulate.fleets import (
     SETTINGS,
     boxes,
@@ -140,4 +142,45 @@ def test_a_job_whose_node_another_runners_floor_holds_is_not_lost():
 
 def test_the_timeline_follows_the_queue_and_the_nodes():
     result = replayed(on_karpenter(shape("a")), job(0, "a", 100), node_startup=60, sampled=True)
-    assert result.timeline == [(0, 1, 0, 1), (60, 0, 1, 0), (160, 0, 0, 1), (760, 0, 0, 0)]
+    assert [sample[:4] for sample in result.timeline] == [(0, 1, 0, 1), (60, 0, 1, 0), (160, 0, 0, 1), (760, 0, 0, 0)]
+
+
+def test_the_share_of_accelerators_counts_idle_nodes_and_types_that_no_runner_uses():
+    inventory = [boxes(2), {"instance_type": "p5.48xlarge", "nodes": 1}]
+    cluster = cluster_of(shape("a", 4), shape("b", 2), inventory=inventory)
+    result = replayed(cluster, job(0, "a", 100), job(0, "b", 50))
+    assert statistics.overall(result).utilisation == pytest.approx(500 / 800)
+    assert statistics.overall(result).accelerator_utilisation == pytest.approx(500 / 2400)
+    shares = [one.accelerator_utilisation for one in statistics.by_runner(result).values()]
+    assert shares == pytest.approx([400 / 2400, 100 / 2400])
+
+
+def test_launched_nodes_have_no_part_in_the_share_of_accelerators():
+    launched = shape("b", instance_type="g6.2xlarge")
+    jobs = job(0, "a", 100), job(0, "b", 100)
+    beside = replayed(cluster_of(shape("a"), launched, inventory=[boxes(1)]), *jobs)
+    assert (len(beside.runs), statistics.overall(beside).accelerator_utilisation) == (2, 1 / 8)
+    assert statistics.overall(replayed(cluster_of(launched), *jobs)).accelerator_utilisation is None
+
+
+def calls(monkeypatch, owner, name):
+    made, method = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *arguments: made.append(name) or method(*arguments))
+    return made
+
+
+def test_shapes_whose_jobs_are_done_cost_nothing_more(monkeypatch):
+    others = [f"r{index}" for index in range(20)]
+    cluster = cluster_of(*map(shape, ["a", *others]), inventory=[boxes(1)])
+    looks = calls(monkeypatch, Host, "holds")
+    replayed(cluster, *(job(0, name, 1) for name in others), *(job(10 + index, "a", 0.5) for index in range(500)))
+    assert 500 < len(looks) < 5 * 500
+
+
+def test_waiting_shapes_try_again_only_when_there_is_room_for_them(monkeypatch):
+    large = [f"r{index}" for index in range(20)]
+    cluster = cluster_of(shape("a"), *(shape(name, 8) for name in large), inventory=[boxes(1)])
+    tries = calls(monkeypatch, Allocator, "take")
+    small = [job(0, "a", 1000), *(job(2 + index, "a", 0.5) for index in range(200))]
+    assert len(replayed(cluster, *small, *(job(1, name, 1) for name in large)).runs) == 221
+    assert len(tries) == 201 + 2 * 20

@@ -44,6 +44,33 @@ def test_a_runners_name_may_hold_dots(project):
     assert (runner(changed, "h100.large").room, runner(changed, "h100").room) == (16, 48)
 
 
+@pytest.mark.parametrize(
+    ("setting", "zones"),
+    [
+        ("p5.48xlarge.nodes=+3", "aaaaccccc"),
+        ("p5.48xlarge.nodes=-3", "aaa"),
+        ("p5.48xlarge.nodes=5", "aaaac"),
+        ("p5.48xlarge.nodes=0", ""),
+        ("0.nodes=-3", "acc"),
+        ("0.nodes=+1", "aaaaacc"),
+    ],
+)
+def test_nodes_are_added_and_removed_at_the_end_and_auto_follows(project, setting, zones):
+    changed = runner(made(project.replace(H100, "west: 48", "west: auto"), "west", f"inventory.{setting}")[1], "h100")
+    assert "".join(sorted(place.zone[-1] for place in changed.places)) == zones
+    assert changed.caps.cap == 8 * len(zones)
+
+
+def test_named_hosts_keep_their_names_and_each_count_is_an_alternative(example):
+    _, fewer, more = made(example, "lab", "inventory.epyc-64.nodes=2", "inventory.epyc-64.nodes=+1")
+    assert [place.host for place in runner(fewer, "sweep").places] == ["cpu01", "cpu02"]
+    assert [place.host for place in runner(more, "sweep").places][-2:] == ["cpu16", "epyc-64#1"]
+
+
+def test_a_type_that_the_inventory_lacks_is_added(project):
+    assert runner(made(project, "east", "inventory.p5.48xlarge.nodes=2")[1], "h100").room == 16
+
+
 def test_null_removes_a_key(example):
     assert runner(made(example, "lab", "train.location.within=null")[1], "train").caps.cap == 3
 
@@ -67,6 +94,12 @@ def test_a_change_that_breaks_a_rule_is_kept_with_its_finding(project):
         ("h100.vcpu=null", "would have no vcpu"),
         ("h100.location=null", "does not set location"),
         ("h100.name=other", "cannot rename"),
+        ("inventory.p5.48xlarge.nodes=-7", "has 6 such nodes"),
+        ("inventory.p5.48xlarge.nodes=1.5", "inventory.TYPE.nodes=N"),
+        ("inventory.nodes=3", "inventory.TYPE.nodes=N"),
+        ("inventory.p5.48xlarg.nodes=3", 'did you mean "p5.48xlarge"'),
+        ("inventory.2.nodes=3", "no such entry"),
+        ("inventory.0.nodes=100001", "more than 100,000 hosts"),
     ],
 )
 def test_a_wrong_setting_is_a_wrong_call(project, setting, words):

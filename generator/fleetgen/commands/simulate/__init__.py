@@ -18,13 +18,14 @@ def _seconds(text: str) -> float:
         raise typer.BadParameter(f"{error.message}; {error.hint}") from None
 
 
-TraceFile = Annotated[Path, typer.Argument(metavar="TRACE", help="Jobs, as CSV or as the JSON of GitHub's API.")]
+TraceFile = Annotated[Path, typer.Argument(metavar="TRACE", help="Jobs: CSV, GitHub's JSON, or sacct's output.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
         "--set",
         metavar="RUNNER.KEY=VALUE",
-        help="Compare a change with the baseline. Different keys go together; the same key again is an alternative.",
+        help="Compare a change with the baseline. inventory.TYPE.nodes=N, +N or -N changes the nodes. "
+        "Different keys go together; the same key again is an alternative.",
     ),
 ]
 Selectors = Annotated[
@@ -39,7 +40,7 @@ BlockStartup = Annotated[
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="For latencies and the random selector.")]
 Plot = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Draw the queue and the nodes over time: .png, .svg or .pdf.")
+    Path | None, typer.Option(metavar="FILE", help="Draw the queue, nodes and accelerators: .png, .svg or .pdf.")
 ]
 
 

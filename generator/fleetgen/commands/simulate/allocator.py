@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from fleetgen.commands.simulate.hosts import Allocation, Host, Kind, Seat
@@ -17,27 +17,31 @@ class Allocator:
     """First fit, in the order of the hosts' paths: runners are packed, and neighbours come first."""
 
     def __init__(self, cluster: Cluster, runners: Iterable[Placement]) -> None:
-        self._seekers = {runner.name: _Seeker(runner, supply_of(runner, cluster.region)) for runner in runners}
-        self._users: dict[Kind, list[_Seeker]] = defaultdict(list)
-        for seeker in self._seekers.values():
-            for kind in seeker.supply.footprints:
-                self._users[kind].append(seeker)
+        self._offers = _Offers()
+        self._seekers = {one.name: _Seeker(one, supply_of(one, cluster.region), self._offers) for one in runners}
         self._numbers = itertools.count(1)
-        machines = {kind.instance_type: users[0].supply.footprints[kind].machine for kind, users in self._users.items()}
+        footprints = (one for seeker in self._seekers.values() for one in seeker.supply.footprints.items())
+        machines = {kind: footprint.machine for kind, footprint in footprints}
         for group in sorted(cluster.inventory, key=lambda group: [_site(place) for place in group.places[:1]]):
-            if machine := machines.get(group.instance_type):
+            if machine := machines.get(kind := Kind(group.instance_type)):
                 for place in group.places:
-                    self._offer(Host(next(self._numbers), Kind(machine.name), machine, place))
+                    self._offers.add(Host(next(self._numbers), kind, machine, place))
 
-    def room(self, runner: Placement) -> float:
-        """The most that could be up at once, with the cluster to themselves."""
-        return self._seekers[runner.name].supply.room
+    @property
+    def version(self) -> int:
+        """It changes when room may have come free."""
+        return self._offers.count
+
+    def has_new_room(self, runner: Placement) -> bool:
+        """Whether any has come free for it since it last looked."""
+        return self._seekers[runner.name].catch_up()
 
     def take(self, runner: Placement, count: int = 1) -> list[Allocation] | None:
         """All of them or none."""
         seeker, each = self._seekers[runner.name], runner.workload.hosts
         if seeker.pods + (pods := count * each) > seeker.supply.room * each:
             return None
+        seeker.catch_up()
         seeker.choose_scope(pods)
         seats: list[Seat] = []
         hosts = seeker.hosts()
@@ -46,6 +50,7 @@ class Allocator:
                 host, hosts = self._launch(seeker), seeker.hosts()
             if host is None:
                 self._vacate(seeker, seats)
+                seeker.catch_up()
                 return None
             seats.append(seeker.seat_on(host))
         return [Allocation(runner.name, tuple(seats[at : at + each])) for at in range(0, pods, each)]
@@ -56,11 +61,7 @@ class Allocator:
     def _vacate(self, seeker: "_Seeker", seats: Iterable[Seat]) -> None:
         for seat in seats:
             seeker.leave(seat)
-            self._offer(seat.host)
-
-    def _offer(self, host: Host) -> None:
-        for seeker in self._users[host.kind]:
-            seeker.consider(host)
+            self._offers.add(seat.host)
 
     def _launch(self, seeker: "_Seeker") -> Host | None:
         launch = seeker.supply.launch
@@ -69,7 +70,8 @@ class Allocator:
         number = next(self._numbers)
         place = Place._make((*site, f"{launch.kind.pool or launch.kind.instance_type}#{number}"))
         host = Host(number, launch.kind, launch.machine, place, launch.keep_empty)
-        self._offer(host)
+        self._offers.add(host)
+        seeker.catch_up()
         return host
 
 
@@ -81,14 +83,36 @@ def _path(place: Place, level: str | None) -> Path:
     return place.path(level) if level else ()
 
 
+class _Offers:
+    """The hosts on which room has come free. A runner reads of them only when it wants room."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._last: dict[Host, int] = {}  # in the order of their last offers
+
+    def add(self, host: Host) -> None:
+        self.count += 1
+        self._last.pop(host, None)
+        self._last[host] = self.count
+
+    def after(self, count: int) -> list[Host]:
+        hosts = []
+        for host, number in reversed(self._last.items()):
+            if number <= count:
+                break
+            hosts.append(host)
+        return hosts[::-1]
+
+
 class _Seeker:
     """One runner's view of the hosts.
 
     A scope is a place of its `within` level and a domain one of its `spread` level; without the key there is one, ().
     """
 
-    def __init__(self, runner: Placement, supply: Supply) -> None:
+    def __init__(self, runner: Placement, supply: Supply, offers: _Offers) -> None:
         self.supply = supply
+        self._offers, self._seen = offers, 0
         self._within, self._spread = supply.location.within, supply.location.spread
         self._scope: Path | None = None
         self.pods = 0
@@ -106,16 +130,22 @@ class _Seeker:
         )
         self._names = {_path(host.place, self._spread)[-1:] for host in counted}
 
-    def consider(self, host: Host) -> None:
-        admits = (
-            self.supply.location.admits(host.place)
-            if self.supply.launch
-            else self.supply.footprints[host.kind].most_at(host.place)
-        )
+    def catch_up(self) -> bool:
+        """Lists the hosts that were offered since it last looked. Returns whether any still has room for it."""
+        offered, self._seen = self._offers.after(self._seen), self._offers.count
+        found = False
+        for host in offered:
+            if (pod := self.supply.footprints.get(host.kind)) and host.holds(pod):
+                found |= self._consider(host)
+        return found
+
+    def _consider(self, host: Host) -> bool:
+        admits = not self.supply.launch or self.supply.location.admits(host.place)
         if admits and host not in self._listed:
             self._listed.add(host)
             domains = self._open.setdefault(_path(host.place, self._within), {})
             heapq.heappush(domains.setdefault(_path(host.place, self._spread), []), host)
+        return admits
 
     def choose_scope(self, pods: int) -> None:
         """The first pod decides where all go: to the place with most room. None leaves it to a launch."""
@@ -123,7 +153,8 @@ class _Seeker:
             self._scope = ()
         elif not self.pods:
             rooms = {scope: self._room_in(scope) for scope in list(self._open)}
-            best = max(rooms, key=rooms.__getitem__, default=None)
+            in_order = sorted(self._open, key=lambda scope: min(heap[0] for heap in self._open[scope].values()))
+            best = max(in_order, key=rooms.__getitem__, default=None)
             self._scope = best if best is not None and rooms[best] >= pods else None
 
     def _room_in(self, scope: Path) -> int:
@@ -158,7 +189,7 @@ class _Seeker:
 
     def _first_open(self, domains: dict[Path, list[Host]], domain: Path) -> Host | None:
         heap = domains[domain]
-        while heap and not heap[0].room_for(self.supply.footprints[heap[0].kind]):
+        while heap and not heap[0].holds(self.supply.footprints[heap[0].kind]):
             self._listed.remove(heapq.heappop(heap))
         if not heap:
             del domains[domain]

@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 
 from simpy.events import ProcessGenerator
 
 from fleetgen.commands.simulate.hosts import Allocation
 from fleetgen.commands.simulate.scheduler import Scheduler
+from fleetgen.commands.simulate.supply import most_runners
 from fleetgen.commands.simulate.traces.job import Job
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.workload import Workers
@@ -20,20 +21,31 @@ class _Block:
     id: str
     """Text, because Parsl sorts it as text: block 9 is filled before block 11."""
     allocation: Allocation
-    free: int = 0
-    """Its idle workers; none while it starts."""
+    managers: list["_Manager"] = field(default_factory=list)
+    """Empty while it starts."""
     idle_since: float | None = -math.inf
     """None while it has tasks. Parsl takes a block that has not connected yet for the longest idle."""
+
+    @property
+    def free(self) -> int:
+        return sum(manager.free for manager in self.managers)
+
+
+@dataclass(slots=True, eq=False)
+class _Manager:
+    """The workers on one node of a block. It is among these that the selector chooses."""
+
+    block: _Block
+    node: Allocation
+    free: int
 
 
 class BlockQueue:
     def __init__(self, runner: Placement, workers: Workers, scheduler: Scheduler) -> None:
-        self._runner, self._settings, self._scheduler, self._env = runner, workers, scheduler, scheduler.env
-        self._workers = workers.each
-        cap = math.inf if runner.workload.cap.value is None else runner.workload.cap.value
-        self._floor = int(min(runner.workload.floor.value, cap))
-        self._cap = self._floor if workers.strategy == "none" else cap
-        self.limit = self._cap * self._workers
+        self.runner, self._settings, self._scheduler, self._env = runner, workers, scheduler, scheduler.env
+        self._workers, self._per_node = workers.each, workers.each // runner.workload.hosts
+        self._cap = most_runners(runner.workload)
+        self._floor = int(min(runner.workload.floor.value, self._cap))
         self._random = Random(f"{scheduler.conditions.seed} {runner.name}")
         self._ids = map(str, itertools.count())
         self._waiting: deque[Job] = deque()
@@ -68,7 +80,7 @@ class BlockQueue:
         return block is not None
 
     def _grant(self) -> _Block | None:
-        allocations = self._scheduler.nodes.take(self._runner, 1, startup=0)  # a block's start-up includes its node's
+        allocations = self._scheduler.nodes.take(self.runner, 1, startup=0)  # a block's start-up includes its node's
         if allocations is None:
             return None
         self._blocks.append(_Block(self._requests.popleft()[1], allocations[0]))
@@ -81,40 +93,41 @@ class BlockQueue:
             self._scheduler.wake(self)
 
     def _connect(self, block: _Block) -> None:
-        block.free, block.idle_since = self._workers, self._env.now
+        nodes = (Allocation(self.runner.name, (seat,)) for seat in block.allocation.seats)
+        block.managers, block.idle_since = [_Manager(block, node, self._per_node) for node in nodes], self._env.now
         self._free += self._workers
 
     def _send_tasks(self) -> None:
-        """As the interchange does: the selector orders the blocks, and the last one is filled first."""
-        order: list[_Block] = []
+        """As the interchange does: the selector orders the managers, and the last one is filled first."""
+        order: list[_Manager] = []
         while self._waiting and self._waiting[0].runners <= self._free:
             order = order or self._selected()
-            job, blocks = self._waiting.popleft(), []
+            job, managers = self._waiting.popleft(), []
             self._free -= job.runners
             for _ in range(job.runners):
-                blocks.append(block := order[-1])
-                block.free -= 1
-                block.idle_since = None
-                if not block.free:
+                managers.append(manager := order[-1])
+                manager.free -= 1
+                manager.block.idle_since = None
+                if not manager.free:
                     order.pop()
-            self._env.process(self._run(job, blocks))
+            self._env.process(self._run(job, managers))
 
-    def _selected(self) -> list[_Block]:
-        blocks = [block for block in self._blocks if block.free]
+    def _selected(self) -> list[_Manager]:
+        managers = [manager for block in self._blocks for manager in block.managers if manager.free]
         if self._settings.selector == "block_id":
-            return sorted(blocks, key=lambda block: block.id)
-        self._random.shuffle(blocks)
-        return blocks
+            return sorted(managers, key=lambda manager: manager.block.id)
+        self._random.shuffle(managers)
+        return managers
 
-    def _run(self, job: Job, blocks: list[_Block]) -> ProcessGenerator:
-        yield from self._scheduler.work(job, [block.allocation for block in blocks], self._workers)
+    def _run(self, job: Job, managers: list[_Manager]) -> ProcessGenerator:
+        yield from self._scheduler.work(job, [manager.node for manager in managers], self._per_node)
         self._tasks -= job.runners
         self._free += job.runners
         self._last_finish = self._env.now
-        for block in blocks:
-            block.free += 1
-            if block.free == self._workers:
-                block.idle_since = self._env.now
+        for manager in managers:
+            manager.free += 1
+            if manager.free == self._per_node and manager.block.free == self._workers:
+                manager.block.idle_since = self._env.now
         self._scheduler.wake(self)
 
     def _scale(self) -> None:

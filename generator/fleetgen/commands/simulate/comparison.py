@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fleetgen.commands.simulate import statistics
-from fleetgen.commands.simulate.replay import Refusal, Sample, replay
+from fleetgen.commands.simulate.assignment import Refusal
+from fleetgen.commands.simulate.replay import Sample, replay
 from fleetgen.commands.simulate.scenarios import Scenario
 from fleetgen.commands.simulate.scheduler import Conditions
 from fleetgen.commands.simulate.statistics import Figures
@@ -19,6 +20,13 @@ class Outcome:
     runners: dict[str, Figures]
     refusals: list[Refusal]
     timeline: list[Sample]
+    accelerators: int
+    """Those of the inventory."""
+
+
+def use_accelerators(outcomes: Sequence[Outcome]) -> bool:
+    """Whether their share is worth showing."""
+    return any(outcome.overall.accelerator_utilisation for outcome in outcomes)
 
 
 def compare(
@@ -38,5 +46,5 @@ def compare(
     for scenario in scenarios:
         result = replay(jobs, scenario.deployment, conditions, sampled=sampled, progress=report)
         overall, runners = statistics.overall(result), statistics.by_runner(result)
-        outcomes.append(Outcome(scenario, overall, runners, result.refusals, result.timeline))
+        outcomes.append(Outcome(scenario, overall, runners, result.refusals, result.timeline, result.accelerators))
     return outcomes

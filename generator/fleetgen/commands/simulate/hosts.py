@@ -53,6 +53,13 @@ class Host:
     def __lt__(self, other: "Host") -> bool:
         return self.number < other.number
 
+    def holds(self, pod: Footprint) -> bool:
+        """Whether `room_for` is above 0. Most hosts that are asked are full, which this sees sooner."""
+        for name, asked, offered in pod.needs:
+            if offered - self._used.get(name, 0) < asked:
+                return False
+        return not self.is_gone and self.pods[pod.runner] < pod.most_at(self.place)
+
     def room_for(self, pod: Footprint) -> int:
         if self.is_gone:
             return 0
@@ -93,7 +100,7 @@ class Seat(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Allocation:
-    """One runner. It has several seats if it is a TPU slice that spans hosts."""
+    """One runner. It has several seats if it is a TPU slice or a block that spans hosts."""
 
     runner: str
     seats: tuple[Seat, ...]

@@ -17,7 +17,7 @@ _INSTANT = 1e-9  # so that a node that only ran jobs of no duration is still cha
 
 @dataclass(slots=True)
 class Usage:
-    """YamlNode-seconds."""
+    """Node-seconds."""
 
     held: float = 0.0
     worked: float = 0.0

@@ -7,15 +7,16 @@ from simpy.events import ProcessGenerator
 
 from fleetgen.commands.simulate.hosts import Allocation
 from fleetgen.commands.simulate.scheduler import Scheduler
+from fleetgen.commands.simulate.supply import most_runners
 from fleetgen.commands.simulate.traces.job import Job
 from fleetgen.kubernetes.placement import Placement
 
 
 class PodQueue:
     def __init__(self, runner: Placement, scheduler: Scheduler) -> None:
-        self._runner, self._scheduler = runner, scheduler
+        self.runner, self._scheduler = runner, scheduler
         workload = runner.workload
-        self.limit = math.inf if workload.cap.value is None else workload.cap.value
+        self._cap = most_runners(workload)
         self._floor = 0 if workload.companion else workload.floor.value  # an idle runner is then only the small pod
         self._waiting: deque[tuple[int, Job]] = deque()
         self._spare: deque[Allocation] = deque()
@@ -45,7 +46,7 @@ class PodQueue:
             return self._add_spare(startup)
         job = self._waiting[0][1]
         warm = min(job.runners, len(self._spare))
-        fresh = self._scheduler.nodes.take(self._runner, job.runners - warm, startup)
+        fresh = self._scheduler.nodes.take(self.runner, job.runners - warm, startup)
         if fresh is None:
             return False
         self._waiting.popleft()
@@ -63,17 +64,17 @@ class PodQueue:
         scheduler.wake(self)
 
     def _may_start(self) -> bool:
-        return bool(self._waiting) and self._busy + self._waiting[0][1].runners <= self.limit
+        return bool(self._waiting) and self._busy + self._waiting[0][1].runners <= self._cap
 
     def _spares_wanted(self) -> float:
         """ARC keeps `minRunners` idle beside the busy ones; Ray's `minReplicas` counts the busy ones too."""
-        wanted = self._floor + self._busy if self._runner.workload.floor_is_spare else self._floor
-        return max(0, min(wanted, self.limit) - self._busy)
+        wanted = self._floor + self._busy if self.runner.workload.floor_is_spare else self._floor
+        return max(0, min(wanted, self._cap) - self._busy)
 
     def _lacks_spare(self) -> bool:
         return len(self._spare) < self._spares_wanted()
 
     def _add_spare(self, startup: float) -> bool:
-        fresh = self._scheduler.nodes.take(self._runner, 1, startup)
+        fresh = self._scheduler.nodes.take(self.runner, 1, startup)
         self._spare.extend(fresh or ())
         return fresh is not None

@@ -14,8 +14,8 @@ from rich.text import Text
 from fleetgen.commands.common.findings.data import finding_data
 from fleetgen.commands.common.findings.printing import print_findings
 from fleetgen.commands.common.terminal import console, print_json, table
-from fleetgen.commands.simulate.comparison import Outcome
-from fleetgen.commands.simulate.replay import Refusal
+from fleetgen.commands.simulate.assignment import Refusal
+from fleetgen.commands.simulate.comparison import Outcome, use_accelerators
 from fleetgen.commands.simulate.scenarios import Scenario
 from fleetgen.commands.simulate.scheduler import Conditions
 from fleetgen.commands.simulate.statistics import Figures
@@ -25,8 +25,9 @@ from fleetgen.model.text import counted, listed, printable, quoted
 from fleetgen.pipeline import Project
 from fleetgen.project.folder import Folder
 
-_HEADINGS = ("jobs", "mean\nwait", "median\nwait", "p95\nwait", "makespan", "node-\nhours", "util.")
-_FIGURES_WIDTH = 62
+_HEADINGS = ("jobs", "mean\nwait", "median\nwait", "p95\nwait", "makespan", "node-\nhours", "of them\nused")
+_ACCELERATORS = "all accel.\nin use"
+_COLUMN_WIDTH = 9
 _MOST_REASONS = 10
 
 
@@ -58,16 +59,23 @@ def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Condit
     startups = f"nodes start in {_span(conditions.node_startup)}, blocks in {_span(conditions.block_startup)}"
     out.print(printable(f"{counted(len(trace.jobs), 'job')} on {cluster}; {startups}; seed {conditions.seed}"))
     if trace.left_out:
-        out.print(f"left out of the trace: {listed(f'{count:,} {why}' for why, count in trace.left_out.items())}")
+        parts = (f"{count:,} {why.removesuffix('s') if count == 1 else why}" for why, count in trace.left_out.items())
+        out.print(f"left out of the trace: {listed(parts)}")
     out.print()
+    headings = [*_HEADINGS, *[_ACCELERATORS] * use_accelerators(outcomes)]
     labels = [printable(outcome.scenario.name) for outcome in outcomes]
-    if len(labels) > 1 and max(map(len, labels)) > out.width - _FIGURES_WIDTH:
+    if len(labels) > 1 and max(map(len, labels)) > out.width - _COLUMN_WIDTH * len(headings):
         letters = list(ascii_uppercase[: len(labels)])
         for letter, name in zip(letters, labels, strict=True):
             out.print(Text.assemble((letter, "bold"), f"  {name}"))
         out.print()
         labels = letters
-    out.print(_table(dict(zip(labels, outcomes, strict=True))))
+    out.print(_table(dict(zip(labels, outcomes, strict=True)), headings))
+    if _ACCELERATORS in headings:
+        counts = listed(dict.fromkeys(f"{outcome.accelerators:,}" for outcome in outcomes), "or")
+        out.print(
+            f"\nThe last column is of all {counts} accelerators in the inventory, idle nodes included.", style="dim"
+        )
     for outcome in outcomes:
         _print_broken_rules(out, outcome.scenario)
     if all(outcome.refusals == outcomes[0].refusals for outcome in outcomes):
@@ -82,6 +90,7 @@ def _data(outcome: Outcome) -> dict[str, Any]:
         return {"name": name} | {key: value and round(value, 6) for key, value in asdict(found).items()}
 
     return figures(outcome.scenario.name, outcome.overall) | {
+        "accelerators": outcome.accelerators,
         "runners": [figures(name, found) for name, found in outcome.runners.items()],
         "never_run_jobs": [
             {"line": job.line, "name": job.name, "labels": list(job.labels), "runner": runner, "reason": reason}
@@ -91,9 +100,9 @@ def _data(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _table(outcomes: dict[str, Outcome]) -> Table:
+def _table(outcomes: dict[str, Outcome], headings: list[str]) -> Table:
     """Grouped by runner, so that the rows to compare are next to each other."""
-    made = table("", *_HEADINGS, numbers_from=1)
+    made = table("", *headings, numbers_from=1)
     for column in made.columns[1:]:
         column.no_wrap = True
     groups: dict[str, dict[str, Figures]] = {}
@@ -106,11 +115,11 @@ def _table(outcomes: dict[str, Outcome]) -> Table:
     for name, rows in groups.items():
         title = Text(printable(name), "bold")
         if len(outcomes) == 1:
-            made.add_row(title, *_cells(*rows.values()))
+            made.add_row(title, *_cells(*rows.values())[: len(headings)])
             continue
         made.add_row(title)
         for label, figures in rows.items():
-            made.add_row(f"  {label}", *_cells(figures))
+            made.add_row(f"  {label}", *_cells(figures)[: len(headings)])
     return made
 
 
@@ -120,7 +129,7 @@ def _cells(figures: Figures) -> list[str]:
         f"{figures.jobs:,}",
         *("-" if seconds is None else _span(seconds) for seconds in spans),
         f"{figures.node_hours:,.{1 if figures.node_hours >= 10 else 2}f}",
-        "-" if figures.utilisation is None else f"{figures.utilisation:.0%}",
+        *("-" if part is None else f"{part:.0%}" for part in (figures.utilisation, figures.accelerator_utilisation)),
     ]
 
 

@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from fleetgen.commands.simulate import inventory
+from fleetgen.commands.simulate.inventory import Resizing
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import MAX_DEPTH, Reader
 from fleetgen.errors import UsageError
@@ -13,6 +15,7 @@ from fleetgen.model.text import listed, quoted, suggestion
 from fleetgen.pipeline import Project, build_from
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
+from fleetgen.project.load.inputs import Definition
 from fleetgen.project.load.references import check_references
 from fleetgen.project.resolve.layers import layered
 from fleetgen.project.runner import Runner
@@ -22,7 +25,7 @@ from fleetgen.schemas.scope import Log, Scope
 BASELINE = "baseline"
 MAX_SCENARIOS = 16
 _ORIGIN = Origin("the command line")
-_FORM = "write RUNNER.KEY=VALUE, such as h100-1.max_runners=24"
+_FORM = f"write RUNNER.KEY=VALUE, such as h100-1.max_runners=24, or {inventory.FORM}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +48,11 @@ class _Change:
 def scenarios(project: Project, cluster_id: str, settings: Sequence[str], selectors: Sequence[str]) -> list[Scenario]:
     """The baseline, then all settings together. A key that is set again adds an alternative, and so does a selector."""
     cluster = project.clusters[cluster_id]
-    by_key: dict[tuple[str, ...], list[_Change]] = {}
+    by_key: dict[object, list[_Change | Resizing]] = {}
     for text in dict.fromkeys(settings):
         change = _parse(project, cluster, text)
-        by_key.setdefault((change.runner.name, *change.path), []).append(change)
+        key = change.target if isinstance(change, Resizing) else (change.runner.name, *change.path)
+        by_key.setdefault(key, []).append(change)
     selections = dict(_selection(project, cluster, text) for text in selectors) or {"": []}
     count = (1 + math.prod(map(len, by_key.values())) * bool(by_key)) * len(selections)
     if count > MAX_SCENARIOS:
@@ -61,12 +65,14 @@ def scenarios(project: Project, cluster_id: str, settings: Sequence[str], select
     return made
 
 
-def _parse(project: Project, cluster: Cluster, text: str) -> _Change:
+def _parse(project: Project, cluster: Cluster, text: str) -> _Change | Resizing:
     target, equals, value = (part.strip() for part in text.partition("="))
     if not (equals and value and "." in target):
         raise UsageError(f"--set {quoted(text)} lacks a runner, a key or a value", _FORM)
     # A runner's name may hold dots too, so the longest that matches is meant.
     matching = [runner for runner in cluster.runners if target.startswith(f"{runner.name}.")]
+    if not matching and target.startswith(("inventory.", "inventory[")):
+        return inventory.parse_resizing(project.inputs, cluster, target, value)
     if not matching:
         name = target.rpartition(".")[0]
         known = [runner.name for runner in cluster.runners]
@@ -117,9 +123,32 @@ def _refused(option: str, finding: Finding) -> UsageError:
     return UsageError(f"{option}: {finding.message}", finding.hint)
 
 
-def _scenario(project: Project, cluster: Cluster, name: str, changes: list[_Change]) -> Scenario:
+def _scenario(project: Project, cluster: Cluster, name: str, changes: list[_Change | Resizing]) -> Scenario:
     if not changes:
         return Scenario(name, project.deployments[cluster.id], [])
+    inputs = replace(
+        project.inputs,
+        definitions=_definitions(project, name, [one for one in changes if isinstance(one, _Change)]),
+        clusters=_clusters(project, cluster, [one for one in changes if isinstance(one, Resizing)]),
+    )
+    built = build_from(project.folder, inputs, cluster.id, inspect=True)
+    before = {(finding.rule, finding.message) for finding in project.findings}
+    findings = [finding for finding in built.findings if (finding.rule, finding.message) not in before]
+    if not built.is_placed:
+        raise _refused(name, next(finding for finding in [*findings, *built.findings] if finding.is_error))
+    return Scenario(name, built.deployments[cluster.id], findings)
+
+
+def _clusters(project: Project, cluster: Cluster, changes: list[Resizing]) -> dict[str, YamlNode]:
+    entries = list(cluster.source.items("inventory"))
+    for change in changes:
+        entries = inventory.resized(entries, change, _ORIGIN)
+    layer = project.inputs.clusters[cluster.id]
+    changed = layer.holding(layer.entries() | {"inventory": YamlNode(entries, _ORIGIN)}) if changes else layer
+    return project.inputs.clusters | {cluster.id: changed}
+
+
+def _definitions(project: Project, name: str, changes: list[_Change]) -> list[Definition]:
     definitions = list(project.inputs.definitions)
     altered = set()
     for change in changes:
@@ -133,12 +162,7 @@ def _scenario(project: Project, cluster: Cluster, name: str, changes: list[_Chan
         required = ["vcpu", "memory"] * project.inputs.library.needs_size(node)
         if missing := [key for key in required if not node.child(key)]:
             raise UsageError(f"{name}: the runner would have no {listed(missing, 'or')}", "set that as well")
-    built = build_from(project.folder, replace(project.inputs, definitions=definitions), cluster.id, inspect=True)
-    before = {(finding.rule, finding.message) for finding in project.findings}
-    findings = [finding for finding in built.findings if (finding.rule, finding.message) not in before]
-    if not built.is_placed:
-        raise _refused(name, next(finding for finding in [*findings, *built.findings] if finding.is_error))
-    return Scenario(name, built.deployments[cluster.id], findings)
+    return definitions
 
 
 def _without(node: YamlNode, path: tuple[str, ...]) -> YamlNode:

@@ -1,5 +1,6 @@
 """What the queues of all runners share: the clock, the nodes, and the order in which they get room."""
 
+import heapq
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from fleetgen.commands.simulate.distance import Latency, widest_distance
 from fleetgen.commands.simulate.hosts import Allocation
 from fleetgen.commands.simulate.nodes import Nodes
 from fleetgen.commands.simulate.traces.job import Job
+from fleetgen.kubernetes.placement import Placement
 from fleetgen.project.cluster import Cluster
 
 
@@ -31,7 +33,9 @@ class Run(NamedTuple):
     start: float
     finish: float
     allocations: Sequence[Allocation]
-    """One for each of the job's runners. A Parsl block is there once for each worker that it gave."""
+    """One for each of the job's runners. A node of a Parsl block is there once for each worker that it gave."""
+    accelerators: float
+    """Those of the inventory that it uses. A worker has its share of its node's."""
 
     @property
     def runner(self) -> str:
@@ -41,9 +45,7 @@ class Run(NamedTuple):
 class Queue(Protocol):
     """The jobs of one runner, first in, first out."""
 
-    @property
-    def limit(self) -> float:
-        """The most `runners` that its settings let one job have."""
+    runner: Placement
 
     def submit(self, job: Job) -> None: ...
 
@@ -59,6 +61,13 @@ class Queue(Protocol):
         """Takes the room that its ticket is for, if there is any."""
 
 
+class _Turn(NamedTuple):
+    ticket: float
+    number: int
+    """Settles ties."""
+    queue: Queue
+
+
 class Scheduler:
     def __init__(self, cluster: Cluster, allocator: Allocator, conditions: Conditions) -> None:
         self.env = Environment()
@@ -66,10 +75,15 @@ class Scheduler:
         self.conditions = conditions
         self.tickets = itertools.count()
         self.started = 0
+        self.accelerators = 0.0
+        """Those of the inventory that jobs are using."""
         self.runs: list[Run] = []
         self._cluster = cluster
         self._random = Random(f"{conditions.seed} latency")
         self._awake: dict[Queue, None] = {}
+        self._blocked: dict[Queue, _Turn] = {}  # those that found no room
+        self._allocator, self._version = allocator, allocator.version
+        self._turns = itertools.count()
         self._is_due = False
 
     def wake(self, queue: Queue) -> None:
@@ -82,17 +96,28 @@ class Scheduler:
     def _round(self, _: Event) -> None:
         """The oldest claim goes first, but nothing is kept free for it: a smaller one behind it may take the room."""
         self._is_due = False
-        for queue in self._awake:
+        awake, self._awake = self._awake, {}
+        for queue in awake:
+            self._blocked.pop(queue, None)
             queue.adjust()
-        tickets = {queue: ticket for queue in self._awake if (ticket := queue.ticket()) is not None}
-        self._awake = {}
-        while tickets:
-            queue = min(tickets, key=tickets.__getitem__)
-            del tickets[queue]
+        turns = [turn for queue in awake if (turn := self._turn(queue))]
+        if self._version != self._allocator.version:
+            self._version = self._allocator.version
+            turns += self._blocked.values()
+        heapq.heapify(turns)
+        while turns:
+            queue = (turn := heapq.heappop(turns)).queue
+            if queue in self._blocked and not self._allocator.has_new_room(queue.runner):
+                continue
             if not queue.claim():
-                self._awake[queue] = None
-            elif (ticket := queue.ticket()) is not None:
-                tickets[queue] = ticket
+                self._blocked[queue] = turn
+                continue
+            self._blocked.pop(queue, None)
+            if following := self._turn(queue):
+                heapq.heappush(turns, following)
+
+    def _turn(self, queue: Queue) -> _Turn | None:
+        return None if (ticket := queue.ticket()) is None else _Turn(ticket, next(self._turns), queue)
 
     def work(self, job: Job, allocations: Sequence[Allocation], workers: int = 1) -> ProcessGenerator:
         """Runs a job on runners that are ready. It fills one of the `workers` of each."""
@@ -100,14 +125,24 @@ class Scheduler:
         self.started += 1
         for allocation in allocations:
             self.nodes.start_work(allocation)
+        accelerators = _on_the_inventory(job, allocations, workers)
+        self.accelerators += accelerators
         seconds = job.duration + self._messaging(job, allocations)
         yield self.env.timeout(seconds)
         for allocation in allocations:
             self.nodes.stop_work(allocation, seconds / workers)
-        self.runs.append(Run(job, start, self.env.now, allocations))
+        self.accelerators -= accelerators
+        self.runs.append(Run(job, start, self.env.now, allocations, accelerators))
 
     def _messaging(self, job: Job, allocations: Sequence[Allocation]) -> float:
         if not job.messages:
             return 0.0
         distance = widest_distance({seat.host.place for allocation in allocations for seat in allocation.seats})
         return Latency.across(distance, self._cluster).total(job.messages, self._random)
+
+
+def _on_the_inventory(job: Job, allocations: Sequence[Allocation], workers: int) -> float:
+    """A job that states its size leaves the rest of a larger shape unused."""
+    fixed = (seat for allocation in allocations for seat in allocation.seats if seat.host.keep_empty is None)
+    held = sum(seat.pod.accelerators for seat in fixed) / workers
+    return min(held, job.size.gpus) if job.size else held

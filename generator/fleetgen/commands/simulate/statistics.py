@@ -23,10 +23,13 @@ class Figures:
     makespan_s: float | None
     node_hours: float
     utilisation: float | None
+    """Of the nodes that were held."""
+    accelerator_utilisation: float | None
+    """Of all that the inventory has, held or not, over the makespan of all jobs."""
 
 
 def overall(replay: Replay) -> Figures:
-    return _figures(replay.runs, len(replay.refusals), replay.usage.values())
+    return _figures(replay.runs, len(replay.refusals), replay.usage.values(), _accelerator_seconds(replay))
 
 
 def by_runner(replay: Replay) -> dict[str, Figures]:
@@ -34,15 +37,25 @@ def by_runner(replay: Replay) -> dict[str, Figures]:
     for run in replay.runs:
         runs[run.runner].append(run)
     refused = Counter(refusal.runner for refusal in replay.refusals if refusal.runner)
+    available = _accelerator_seconds(replay)
     return {
-        name: _figures(runs[name], refused[name], [replay.usage.get(name, Usage())])
+        name: _figures(runs[name], refused[name], [replay.usage.get(name, Usage())], available)
         for name in sorted({*runs, *refused, *replay.usage})
     }
 
 
-def _figures(runs: list[Run], refused: int, usages: Collection[Usage]) -> Figures:
+def _makespan(runs: list[Run]) -> float | None:
+    return max(run.finish for run in runs) - min(run.job.submit for run in runs) if runs else None
+
+
+def _accelerator_seconds(replay: Replay) -> float:
+    return replay.accelerators * (_makespan(replay.runs) or 0)
+
+
+def _figures(runs: list[Run], refused: int, usages: Collection[Usage], accelerator_seconds: float) -> Figures:
     waits = sorted(max(0.0, run.start - run.job.submit) for run in runs)  # the clock can round a hair short
     held = math.fsum(usage.held for usage in usages)
+    used = math.fsum(run.accelerators * (run.finish - run.start) for run in runs)
     return Figures(
         jobs=len(runs) + refused,
         completed=len(runs),
@@ -50,9 +63,10 @@ def _figures(runs: list[Run], refused: int, usages: Collection[Usage]) -> Figure
         wait_mean_s=math.fsum(waits) / len(waits) if waits else None,
         wait_p50_s=_percentile(waits, 0.5),
         wait_p95_s=_percentile(waits, 0.95),
-        makespan_s=max(run.finish for run in runs) - min(run.job.submit for run in runs) if runs else None,
+        makespan_s=_makespan(runs),
         node_hours=held / 3600,
         utilisation=math.fsum(usage.worked for usage in usages) / held if held else None,
+        accelerator_utilisation=used / accelerator_seconds if accelerator_seconds else None,
     )
 
 

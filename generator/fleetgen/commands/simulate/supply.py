@@ -10,6 +10,7 @@ from fleetgen.kubernetes.topology import own_spreads, together_by
 from fleetgen.model.labels import HOST_LABEL
 from fleetgen.model.location import LEVELS, Location
 from fleetgen.model.machine import Machine
+from fleetgen.model.workload import Workload
 
 Path = tuple[str | None, ...]
 _UNNAMED_PLACES = ("#1", "#2", "#3")  # what `spread` has to choose from where nothing lists the places
@@ -36,6 +37,12 @@ class Supply:
     location: Location
     lead: int | None = 1
     """How far a place of its `spread` level may get ahead of the emptiest. None: each place holds one pod."""
+
+
+def most_runners(workload: Workload) -> float:
+    """Its cap. An executor that does not scale never has more than its floor."""
+    cap = math.inf if workload.cap.value is None else workload.cap.value
+    return min(workload.floor.value, cap) if workload.workers and workload.workers.strategy == "none" else cap
 
 
 def supply_of(placement: Placement, region: str | None) -> Supply:

@@ -14,8 +14,8 @@ def resolve_inventory(source: YamlNode, hosts_left: int) -> tuple[NodeGroup, ...
     numbered: Counter[str] = Counter()
     seen: set[str] = set()
     for entry in source.items("inventory"):
-        kind, ranges = entry.get("instance_type"), _ranges(entry)
-        count = _count(entry, ranges)
+        kind, ranges = entry.get("instance_type"), host_ranges(entry)
+        count = node_count(entry)
         hosts_left -= count
         if hosts_left < 0:
             message = f"the inventories list more than {MAX_HOSTS:,} hosts"
@@ -42,14 +42,14 @@ def _taints(entry: YamlNode) -> tuple[Taint, ...]:
     return tuple(taint for taint in taints if taint.effect != "PreferNoSchedule")
 
 
-def _ranges(entry: YamlNode) -> list[HostRange]:
+def host_ranges(entry: YamlNode) -> list[HostRange]:
     hosts = entry.get("hosts", default=[])
     return hosts if isinstance(hosts, list) else [hosts]
 
 
-def _count(entry: YamlNode, ranges: list[HostRange]) -> int:
+def node_count(entry: YamlNode) -> int:
     nodes: int | None = entry.get("nodes")
-    named = sum(hosts.count for hosts in ranges)
+    named = sum(hosts.count for hosts in host_ranges(entry))
     if nodes is None and not entry.child("hosts"):
         hint = 'add nodes: N, or hosts: "gpu[01-06]"'
         raise FindingError("missing-key", "the entry does not say how many nodes there are", entry.at(), hint)

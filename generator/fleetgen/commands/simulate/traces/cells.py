@@ -1,5 +1,6 @@
 """Numbers and times as people and spreadsheets write them. What could mean two things is refused."""
 
+import csv
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -27,6 +28,11 @@ class Moment(NamedTuple):
     seconds: float
     kind: str
     """Moments of different kinds cannot be compared."""
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip() for cell in row]
 
 
 def _readings(text: str) -> dict[str, float]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Generator, Iterator
 from typing import Any
 
+from fleetgen.commands.simulate.traces import sacct
 from fleetgen.commands.simulate.traces.cells import read_time
 from fleetgen.commands.simulate.traces.job import Job, Trace
 from fleetgen.errors import BadValueError
@@ -26,6 +27,9 @@ def read_github(text: str, trace: Trace) -> None:
         try:
             if not isinstance(entry, dict):
                 raise BadValueError(f"{quoted(entry)} is not a job", _HINT)
+            if "tres" in entry:
+                message = "this is the JSON of sacct, of which only the text is read"
+                raise FindingError("invalid-value", message, Origin(trace.file, line), sacct.HINT)
             job = _job(entry, line, seen)
         except BadValueError as error:
             origin = Origin(trace.file, line, start - text.rfind("\n", 0, start), 1)

@@ -8,6 +8,16 @@ from fleetgen.model.finding import Finding, FindingError, Origin
 
 MAX_JOBS = 1_000_000
 MAX_FINDINGS = 20
+MAX_TITLE_LINES = 50
+
+
+class JobSize(NamedTuple):
+    """What a batch job had, on all of its nodes together."""
+
+    nodes: int
+    cpus: int
+    memory: int
+    gpus: int
 
 
 class Job(NamedTuple):
@@ -20,6 +30,8 @@ class Job(NamedTuple):
     messages: int = 0
     line: int = 1
     name: str | None = None
+    size: JobSize | None = None
+    """In place of labels: its runner is then chosen by this."""
 
 
 @dataclass(slots=True)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from fleetgen.commands.simulate.replay import by_label
+from fleetgen.commands.simulate.assignment import by_label
 from fleetgen.commands.simulate.traces.github import read_github
 from fleetgen.commands.simulate.traces.job import Trace
+from fleetgen.commands.simulate.traces.sacct import is_sacct, read_sacct
 from fleetgen.commands.simulate.traces.table import read_table
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.quantity import MIB
@@ -34,6 +35,8 @@ def parse_trace(data: bytes, file: str, runners: Collection[str] | None = None) 
         text = _text(data, file)
         if re.match(r'\s*(\{|\[\s*[\[\]{"])', text):
             read_github(text, trace)
+        elif is_sacct(text):
+            read_sacct(text, trace)
         else:
             read_table(text, trace, runners)
         if not (trace.jobs or trace.findings):

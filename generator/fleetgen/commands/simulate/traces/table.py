@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fleetgen.commands.simulate.traces import cells, serials
-from fleetgen.commands.simulate.traces.job import Job, Trace
+from fleetgen.commands.simulate.traces.job import MAX_TITLE_LINES, Job, Trace
 from fleetgen.errors import BadValueError
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.location import MAX_HOSTS
@@ -19,7 +19,6 @@ T = TypeVar("T")
 _REQUIRED = ("submit", "runner", "duration")
 _COLUMNS = (*_REQUIRED, "runners", "messages")
 _DELIMITERS = ",;\t|"
-_MOST_TITLE_LINES = 50
 _MOST_MESSAGES = 10**12
 _IN_SECONDS = re.compile(r"[ _(\[]+(s|secs?|seconds)[)\]]?$", re.IGNORECASE)
 _HEADER_HINT = "name the columns submit, runner and duration, and if you like runners and messages"
@@ -71,10 +70,9 @@ def _name(title: str) -> str:
 
 def _find_header(text: str, file: str) -> _Header:
     best = _Header(1, ",", [], {})
-    for number, line in enumerate(text.split("\n", _MOST_TITLE_LINES)[:_MOST_TITLE_LINES], 1):
+    for number, line in enumerate(text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], 1):
         for delimiter in _DELIMITERS:
-            row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
-            titles = [title.strip() for title in row]
+            titles = cells.split_line(line, delimiter)
             while titles and not titles[-1]:
                 titles.pop()
             columns = {name: index for index, title in enumerate(titles) if (name := _name(title)) in _COLUMNS}
