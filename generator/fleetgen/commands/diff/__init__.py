@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from fleetgen.commands.common.options import Directory, OnlyCluster, ReportAs, ReportFormat
+from fleetgen.commands.common.options import Directory, OnlyCluster, ReportAs, ReportFormat, Workflows
 
 
 class Gate(StrEnum):
     REPLACES_NODES = "replaces-nodes"
     REINSTALL = "reinstall"
     REMOVAL = "removal"
+    STRANDS_JOBS = "strands-jobs"
     ANY = "any"
 
 
@@ -24,6 +25,7 @@ def command(
         list[Gate] | None,
         typer.Option("--fail-on", help="Exit with status 1 on this impact, or on any change. May be repeated."),
     ] = None,
+    workflows: Workflows = None,
     form: ReportAs = ReportFormat.TEXT,
     full: Annotated[bool, typer.Option("--all", help="Cut no list short.")] = False,
 ) -> None:
@@ -32,7 +34,7 @@ def command(
     from fleetgen.commands.diff.projects import compare
     from fleetgen.project.folder import Folder
 
-    comparison = compare(Folder.find(directory), ref, cluster)
+    comparison = compare(Folder.find(directory), ref, cluster, workflows or ())
     print_comparison(comparison, form, full=full)
     if objection := comparison.objection(fail_on or ()):
         sys.stdout.flush()

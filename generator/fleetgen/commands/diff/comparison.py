@@ -11,6 +11,7 @@ from fleetgen.model.output import Removal
 from fleetgen.model.text import listed
 from fleetgen.output.differences import SharedChange
 from fleetgen.output.impacts import in_order, removals_of
+from fleetgen.workflows.job import Job
 
 
 @dataclass(slots=True)
@@ -30,6 +31,7 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
     impacts: dict[str, list[Impact]] = field(default_factory=dict)
     """By cluster."""
+    stranded: list[Job] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     capacity: list[ClaimChange] = field(default_factory=list)
     rendered: list[SharedChange] = field(default_factory=list)
@@ -46,6 +48,8 @@ class Comparison:
     def objection(self, gates: Collection[str]) -> str | None:
         """Why it does not pass these gates: kinds of impact, or `any` for any change at all."""
         found: set[str] = {impact.kind for impacts in self.impacts.values() for impact in impacts}
+        if self.stranded:
+            found.add("strands-jobs")
         if found or self.changes or self.rendered:
             found.add("any")
         if failing := [gate for gate in dict.fromkeys(gates) if gate in found]:

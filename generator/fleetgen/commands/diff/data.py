@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from fleetgen.commands.common.findings.data import finding_data
+from fleetgen.commands.common.jobs import job_data
 from fleetgen.commands.common.removals import removals_data
 from fleetgen.commands.diff.capacity import Claim
 from fleetgen.commands.diff.comparison import Comparison
@@ -21,6 +22,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         "complete": comparison.complete,
         "notes": comparison.notes,
         "impacts": [one for cluster, some in comparison.impacts.items() for one in _impacts(cluster, some)],
+        "stranded_jobs": list(map(job_data, comparison.stranded)),
         "removals": removals_data(comparison.removals),
         "changes": [asdict(change) for change in comparison.changes],
         "capacity": [

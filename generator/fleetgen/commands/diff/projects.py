@@ -1,8 +1,9 @@
 """`diff`: a project in the working tree, against the same project at a git ref."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import filterfalse
+from pathlib import Path
 
 from fleetgen.commands.common.findings.comparing import appearing_and_going
 from fleetgen.commands.diff.capacity import claim_changes
@@ -13,6 +14,7 @@ from fleetgen.commands.diff.explained import Explanations
 from fleetgen.commands.diff.git import Commit
 from fleetgen.commands.diff.rendered import changed_fields
 from fleetgen.commands.diff.snapshot import snapshot
+from fleetgen.commands.diff.stranded import stranded_jobs
 from fleetgen.commands.diff.values import differing, flattened
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding
@@ -29,13 +31,13 @@ from fleetgen.project.lock import locked
 from fleetgen.project.settings import CLUSTERS_FILE
 
 
-def compare(folder: Folder, ref: str, only: str | None = None) -> Comparison:
+def compare(folder: Folder, ref: str, only: str | None = None, workflows: Sequence[Path] = ()) -> Comparison:
     commit = Commit.find(folder.root, ref)
     with locked(folder.root, shared=True):
-        after = build(folder, inspect=True)
+        after = build(folder, inspect=True, workflows=workflows)
     with snapshot(commit, folder.root) as past:
         existed = past.has(CLUSTERS_FILE)
-        before = build(past, inspect=True) if existed else Project(past, Inputs(), None, {}, [])
+        before = build(past, inspect=True, workflows=workflows) if existed else Project(past, Inputs(), None, {}, [])
     sides = _Sides(before, after, existed, only)
     readable = after.is_resolved
     complete = readable and (before.is_resolved or not existed)
@@ -46,6 +48,7 @@ def compare(folder: Folder, ref: str, only: str | None = None) -> Comparison:
     found = list(sides.differences())
     comparison.changes = shared(found)
     comparison.impacts = dict(sides.impacts())
+    comparison.stranded = stranded_jobs(before, after, sides.old_ids.values())
     comparison.capacity = [one for old, new in sides.deployments() for one in claim_changes(old, new)]
     comparison.rendered = shared_changes(sides.unexplained(found))
     appearing, going = appearing_and_going(before.findings, after.findings, sides.renamed)

@@ -8,6 +8,7 @@ from fleetgen.commands.diff.clusters import PER_NODE
 from fleetgen.commands.diff.comparison import Comparison
 from fleetgen.commands.diff.field_section import field_items
 from fleetgen.commands.diff.impact_sections import impact_sections
+from fleetgen.commands.diff.stranded import stranded_section
 from fleetgen.commands.diff.wording import Item, Lists, Section, alike, transition
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import counted, listed
@@ -27,7 +28,10 @@ class Outline:
         changes = {action: [one for one in comparison.changes if one.action is action] for action in Action}
         changed = [one for one in (*changes[Action.REPLACE], *changes[Action.CHANGE]) if one.key != PER_NODE]
         fields = "Other fields that change" if comparison.changes else "Fields that change"
+        said = {name.origin for job in comparison.stranded for name in job.names}
+        appearing = [finding for finding in comparison.appearing if finding.origin not in said]
         sections = [
+            stranded_section(comparison.stranded, self._lists),
             *impact_sections(comparison, self._lists, self._lines(changes[Action.REMOVE])),
             Section("Renamed", [Item(f"{one.before} -> {one.after}") for one in changes[Action.RENAME]]),
             Section("Added", few(self._lines(changes[Action.ADD]), 20)),
@@ -35,7 +39,7 @@ class Outline:
             Section(fields, field_items(comparison.rendered, self._lists), "diff"),
             Section("Packing", few(self._lines(one for one in comparison.changes if one.key == PER_NODE), 5)),
             Section("Claimed capacity", list(self._claims())),
-            Section("Findings that appear", few(map(self._finding, _errors_first(comparison.appearing)), 6)),
+            Section("Findings that appear", few(map(self._finding, _errors_first(appearing)), 6)),
             Section("Findings that go", few(map(self._finding, _errors_first(comparison.going)), 4)),
         ]
         return [section for section in sections if section.items]

@@ -1,0 +1,85 @@
+"""Why no runner matches a job, and what would."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fleetgen.model.registered_set import RegisteredSet
+from fleetgen.model.text import listed, nearest, quoted
+from fleetgen.workflows import hosted, slips
+from fleetgen.workflows.job import Job, Name
+from fleetgen.workflows.routing import DEFAULT_LABELS, Runners, group_key
+
+
+class Miss(NamedTuple):
+    name: Name
+    """The label or the group to change."""
+    message: str
+    hint: str
+    is_near: bool
+    """Whether it is a mistake, whatever other runners there may be."""
+
+
+def misses(job: Job, runners: Runners) -> Iterator[Miss]:
+    """For a job that nothing matches."""
+    in_any_group = runners.having(job.labels)
+    if job.group and (in_any_group or not job.labels):
+        yield _in_other_group(job, job.group, in_any_group, runners)
+        return
+    own = [label for label in job.labels if runners.having([label])]
+    if named := next((one for label in own for one in runners.having([label]) if one.name.lower() == label.key), None):
+        yield _more_than_it_has(job, named)
+        return
+    lacking = [label for label in job.labels if label not in own and not runners.is_external(label)]
+    if unknown := [one for one in lacking if one.key not in DEFAULT_LABELS and not hosted.is_hosted(one.key)]:
+        yield from (_unknown_label(label, runners, is_alone=len(job.labels) == 1) for label in unknown)
+    else:
+        yield _not_together(job, own, runners)
+
+
+def _external(runners: Runners) -> str:
+    return f"if others provide it, add it to {runners.external_setting}"
+
+
+def _in_other_group(job: Job, group: Name, sets: list[RegisteredSet], runners: Runners) -> Miss:
+    groups = list(dict.fromkeys(one.group for one in sets))
+    is_near = bool(slips.meant(group_key(group), map(str.lower, groups)))
+    if not job.labels:
+        close = nearest(group.text, groups)
+        hint = f"did you mean {quoted(close)}?" if close else _external(runners)
+        return Miss(group, f"no scale set is in the group {quoted(group.text)}", hint, is_near)
+    labels = listed(quoted(label.text) for label in job.labels)
+    hint = f"name the group {listed(groups, 'or', limit=4)}, or none"
+    return Miss(group, f"no scale set in the group {quoted(group.text)} has {labels}", hint, is_near)
+
+
+def _more_than_it_has(job: Job, named: RegisteredSet) -> Miss:
+    extra = [label for label in job.labels if label.key not in map(str.lower, named.labels)]
+    names = listed((quoted(label.text) for label in extra), "or")
+    message = f"a job needs one runner with all of its labels, and {named.name} does not have {names}"
+    return Miss(extra[0], message, f"write runs-on: {named.name}", named.is_whole)
+
+
+def _unknown_label(label: Name, runners: Runners, *, is_alone: bool) -> Miss:
+    message = f"no runner has the label {quoted(label.text)}"
+    if hosted.is_retired(label.key) and is_alone:
+        hint = f"GitHub has retired this image; use a newer one, such as {label.key.partition('-')[0]}-latest"
+        return Miss(label, message, hint, False)
+    known = [*runners.labels, *(hosted.COMMON if is_alone else ["self-hosted"])]
+    if slip := slips.meant(label.key, known):
+        return Miss(label, message, f"did you mean {quoted(slip)}?", True)
+    close = None if runners.is_partial else nearest(label.key, known)
+    hint = f"the nearest is {quoted(close)}; or, {_external(runners)}" if close else _external(runners)
+    return Miss(label, message, hint, False)
+
+
+def _not_together(job: Job, own: list[Name], runners: Runners) -> Miss:
+    if len(job.labels) == 1:
+        hint = f"a scale set has only its name and its labels, so name one; or, {_external(runners)}"
+        return Miss(job.labels[0], f"no runner has the label {quoted(job.labels[0].text)}", hint, False)
+    message = f"no runner has all of the labels {listed(quoted(label.text) for label in job.labels)}"
+    if own and runners.having(own):
+        extra = [label for label in job.labels if label not in own]
+        hint = f"remove {listed(label.text for label in extra)}: a scale set has only its name and its labels"
+        return Miss(extra[0], message, hint, False)
+    hint = f"name one scale set or hosted runner; or, if others provide these, add them to {runners.external_setting}"
+    return Miss(job.labels[0], message, hint, False)
