@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from fleetgen.commands.common.jobs import distinct_jobs, job_text
 from fleetgen.commands.diff.wording import Item, Lists, Section
-from fleetgen.model.text import counted, listed
+from fleetgen.model.text import counted
 from fleetgen.pipeline import Project
 from fleetgen.workflows.job import Job
 from fleetgen.workflows.routing import Runners
@@ -22,5 +22,5 @@ def stranded_section(jobs: Sequence[Job], lists: Lists) -> Section:
     by_target: dict[str, list[str]] = {}
     for job in jobs:
         by_target.setdefault(job.target, []).append(job_text(job))
-    items = (Item(f"{target}: {listed(some, limit=lists.limit(4))}") for target, some in by_target.items())
+    items = (Item(f"asking for {target}:", lists.cut(some, 4)) for target, some in by_target.items())
     return Section(f"No runner is left for {counted(len(jobs), 'job')}", lists.few(items, 6))
