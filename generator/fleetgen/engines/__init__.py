@@ -1,19 +1,38 @@
 """What runs a def's work. Each folder here is one engine: its keys, what it renders, its extraction and its rules."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import NamedTuple
 
 from fleetgen.engines.assumptions import Assumption
+from fleetgen.foreign.files import ForeignFiles
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import FindingError, Subject
+from fleetgen.model.output import Deployed
 from fleetgen.model.text import listed
+from fleetgen.output.deployed import Files, Release
+from fleetgen.output.differences import ChangedField
 from fleetgen.output.impacts import ImpactSource
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
+
+
+class Counterparts(NamedTuple):
+    """An engine's releases in other tools' files and in the output, and how they differ."""
+
+    before: Sequence[Release] = ()
+    after: Sequence[Release] = ()
+    fields: Sequence[ChangedField] = ()
+    settled: Collection[Deployed] = ()
+    """The objects that `fields` cover."""
+    unrelated: Collection[Deployed] = ()
+    """Those in the files that are nothing to the output, unless it has them too."""
+    unread: Sequence[str] = ()
+    """What the files refer to, and do not have."""
 
 
 class Engine(ImpactSource, ABC):
@@ -41,6 +60,12 @@ class Engine(ImpactSource, ABC):
 
         A Workload whose `owner` is a def's is held to that def.
         """
+
+    def counterparts(
+        self, cluster: str, rendered: Files, files: ForeignFiles, namespace: str | None, chart_version: str | None
+    ) -> Counterparts:
+        """Plain objects need nothing here: they are compared by kind and name."""
+        return Counterparts()
 
 
 @cache

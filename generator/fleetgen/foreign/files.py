@@ -56,6 +56,7 @@ class ForeignFiles(FileTexts):
         self._variables = variables
         self._documents: dict[str, list[Document]] = {}
         self._unfilled: dict[str, set[str]] = {}
+        self._filled: set[str] = set()
         self._size = self._small_size = 0
 
     def read(self, name: str, *, is_required: bool = True) -> list[Document]:
@@ -78,6 +79,17 @@ class ForeignFiles(FileTexts):
             if unfilled := self._unfilled[name]:
                 found = placeholders.placeholders(document.root)
                 self.placeholders += (one for one in found if one.name in unfilled)
+
+    def leave_out(self, folder: Path) -> None:
+        """Forgets what was read in a folder."""
+        self.objects = [one for one in self.objects if not Path(one.fallback.file).resolve().is_relative_to(folder)]
+        self.others = {
+            name: one for name, one in self.others.items() if not Path(name).resolve().is_relative_to(folder)
+        }
+
+    def is_as_written(self, name: str) -> bool:
+        """Whether a file says the same without a variable or a kustomization."""
+        return name not in self._filled and name not in self.kustomized
 
     def beside(self, reference: Fragment, path: str) -> str | None:
         """The file at `path` from the folder of the one that holds `reference`."""
@@ -142,6 +154,7 @@ class ForeignFiles(FileTexts):
     def _parsed(self, name: str) -> list[Document]:
         text = decode(self._bytes(name), name)
         self._unfilled[name] = placeholders.names_in(text) - self._variables.keys()
+        self._filled |= {name} if placeholders.names_in(text) & self._variables.keys() else set()
         text = self._texts[name] = placeholders.filled(text, self._variables)
         try:
             documents = read_manifests(text, name)

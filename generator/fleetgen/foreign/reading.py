@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
 from fleetgen.documents.document import Document
@@ -35,29 +35,35 @@ _OUR_LINE = re.compile(
 _URL = re.compile(rb"""(?m)^[ \t]*["']?githubConfigUrl["']?: *["']?[^\s"'#]""")
 
 
-def read_files(paths: Sequence[Path], variables: Mapping[str, str]) -> ForeignFiles:
-    """`variables` fill in placeholders. Raises UsageError for a path that does not exist."""
+def read_files(
+    paths: Sequence[Path], variables: Mapping[str, str], *, kinds: Set[str] = frozenset(), names: Set[str] = frozenset()
+) -> ForeignFiles:
+    """`variables` fill in placeholders. Raises UsageError for a path that does not exist.
+
+    `kinds` and `names` are those of further objects that matter.
+    """
+    always = _ROOM_KINDS | {kind.encode() for kind in kinds} - _NAMED_KINDS - _READERS
     files, found = ForeignFiles(variables), candidates(paths)
     files.named = {one.name for one in found if one.is_named}
     files.workflows = [Path(one.name) for one in found if one.is_workflow]
-    names_used: set[bytes] = set()
+    names_used = {name.encode() for name in names}
     in_reserve: dict[str, set[bytes]] = {}
     seen: set[str] = set()
     for candidate in sorted((one for one in found if not one.is_workflow), key=_links_last):
         name, start = candidate.name, _start(candidate.name)
-        kinds = set(_KIND.findall(start))
+        its_kinds = set(_KIND.findall(start))
         is_ours = any(sign in start for sign in (*_SIGNS, *_FAINT_SIGNS))
-        if candidate.is_named or is_ours or kinds & _ROOM_KINDS:
+        if candidate.is_named or is_ours or its_kinds & always:
             if (real := os.path.realpath(name)) not in seen:
                 seen.add(real)
-                _take(files, name, is_required=candidate.is_named or _looks_like_ours(start))
+                _take(files, name, kinds, is_required=candidate.is_named or _looks_like_ours(start))
                 files.with_a_url.update([name] if _URL.search(start) else ())
                 names_used.update(_NAME.findall(start) if is_ours else ())
-        elif kinds & (_NAMED_KINDS | _READERS):
+        elif its_kinds & (_NAMED_KINDS | _READERS):
             in_reserve[name] = set(_NAME.findall(start))
-    for name, names in in_reserve.items():
-        if names & names_used:
-            _take(files, name, is_required=False)
+    for name, its_names in in_reserve.items():
+        if its_names & names_used:
+            _take(files, name, kinds, is_required=False)
     apply_kustomizations(files)
     kept = {*files.others, *files.skipped, *(one.fallback.file for one in files.objects), *map(str, files.workflows)}
     files.passed_over = sum(one.name not in kept for one in found)
@@ -85,9 +91,9 @@ def _looks_like_ours(start: bytes) -> bool:
     return _OUR_LINE.search(start) is not None
 
 
-def _take(files: ForeignFiles, name: str, *, is_required: bool) -> None:
-    files.keep(name, filter(_matters, files.read(name, is_required=is_required)))
+def _take(files: ForeignFiles, name: str, kinds: Set[str], *, is_required: bool) -> None:
+    files.keep(name, (one for one in files.read(name, is_required=is_required) if _matters(one, _KINDS | kinds)))
 
 
-def _matters(document: Document) -> bool:
-    return document.root.get("kind") in _KINDS if is_object(document) else isinstance(document.data, dict)
+def _matters(document: Document, kinds: Set[str]) -> bool:
+    return document.root.get("kind") in kinds if is_object(document) else isinstance(document.data, dict)

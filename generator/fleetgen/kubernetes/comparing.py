@@ -41,8 +41,7 @@ class FieldChange(NamedTuple):
 
     @property
     def field(self) -> str:
-        """`spec.containers[runner].image`"""
-        return "".join(step if step.startswith("[") else f".{step}" for step in self.path).removeprefix(".")
+        return dotted(self.path)
 
     @property
     def lines(self) -> tuple[str, ...]:
@@ -51,6 +50,11 @@ class FieldChange(NamedTuple):
         if all(isinstance(text, str) for text in texts) and any("\n" in text for text in texts):
             return changed_lines(self.old, self.new)
         return ()
+
+
+def dotted(path: tuple[str, ...]) -> str:
+    """`spec.containers[runner].image`"""
+    return "".join(step if step.startswith("[") else f".{step}" for step in path).removeprefix(".")
 
 
 def field_changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[FieldChange]:

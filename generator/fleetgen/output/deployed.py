@@ -22,6 +22,8 @@ class Release(NamedTuple):
     values: Fragment
     installer: Deployed | None = None
     """The object that has a controller install it, and uninstall it when the object is deleted."""
+    is_guessed: bool = False
+    """Whether nothing says how it was installed, so that no command for it can be trusted."""
 
     @property
     def id(self) -> Deployed:

@@ -87,7 +87,7 @@ def test_what_a_value_does_through_a_sites_template_is_shown(project, diff):
     ).commit()
     text = diff(project.replace(CLUSTERS, "[pools, gpu]", "[pools]"))
     assert text.startswith("The nodes of 3 pools are replaced\n")
-    assert "spec.template.spec.startupTaints[gpu] {key: gpu, effect: NoSchedule} -> (not set)" in text
+    assert "spec.template.spec.startupTaints[gpu] {effect: NoSchedule} -> (not set)" in text
 
 
 def test_a_field_is_not_explained_by_a_value_that_changes_alike_by_chance(project, diff):

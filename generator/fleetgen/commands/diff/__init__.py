@@ -2,11 +2,23 @@
 
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fleetgen.commands.common.options import Directory, OnlyCluster, ReportAs, ReportFormat, Workflows
+from fleetgen.commands.common.options import (
+    ChartVersion,
+    Directory,
+    Namespace,
+    OnlyCluster,
+    ReportAs,
+    ReportFormat,
+    Variables,
+    Workflows,
+    parse_variables,
+)
+from fleetgen.errors import UsageError
 
 
 class Gate(StrEnum):
@@ -18,9 +30,18 @@ class Gate(StrEnum):
 
 
 def command(
-    ref: Annotated[str, typer.Argument(metavar="[REF]", help="A branch, a tag or a commit.")] = "HEAD",
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[REF]", help="A branch, a tag or a commit. Default: HEAD.")
+    ] = None,
     directory: Directory = None,
     cluster: OnlyCluster = None,
+    against: Annotated[
+        list[Path] | None,
+        typer.Option("--against", metavar="PATH...", help="Compare with these files or folders, in place of a ref."),
+    ] = None,
+    namespace: Namespace = None,
+    chart_version: ChartVersion = None,
+    variables: Variables = None,
     fail_on: Annotated[
         list[Gate] | None,
         typer.Option("--fail-on", help="Exit with status 1 on this impact, or on any change. May be repeated."),
@@ -29,12 +50,23 @@ def command(
     form: ReportAs = ReportFormat.TEXT,
     full: Annotated[bool, typer.Option("--all", help="Cut no list short.")] = False,
 ) -> None:
-    """Say what changes in each cluster, against a git ref."""
+    """Say what changes in each cluster, against a git ref or the files that you deploy today."""
+    from fleetgen.commands.diff.against import Unstated, compare_with_paths
     from fleetgen.commands.diff.printing import print_comparison
     from fleetgen.commands.diff.projects import compare
     from fleetgen.project.folder import Folder
 
-    comparison = compare(Folder.find(directory), ref, cluster, workflows or ())
+    if against and workflows:
+        raise UsageError("--against does not look at workflows", "use `fleetgen validate --workflows` for them")
+    if against:  # an option takes one value, so the further paths arrive as arguments
+        paths, unstated = [*against, *map(Path, arguments or ())], Unstated(namespace, chart_version)
+        comparison = compare_with_paths(Folder.find(directory), cluster, paths, parse_variables(variables), unstated)
+    elif namespace or chart_version or variables:
+        raise UsageError("--namespace, --chart-version and --var describe other files", "name those with --against")
+    elif len(refs := arguments or ["HEAD"]) > 1:
+        raise UsageError("diff compares the working tree with one ref", "name one ref, or files with --against")
+    else:
+        comparison = compare(Folder.find(directory), refs[0], cluster, workflows or ())
     print_comparison(comparison, form, full=full)
     if objection := comparison.objection(fail_on or ()):
         sys.stdout.flush()

@@ -27,7 +27,7 @@ class Comparison:
     readable: bool
     """False if that is so in the working tree."""
     is_rendered: bool = True
-    """False if an error in the working tree may have kept an object, and so its impact, out of sight."""
+    """False if an error may have kept an object, and so its impact, out of sight."""
     notes: list[str] = field(default_factory=list)
     impacts: dict[str, list[Impact]] = field(default_factory=dict)
     """By cluster."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from fleetgen.engines import Engine
+from fleetgen.engines import Counterparts, Engine
 from fleetgen.engines.arc import (
     assumptions,
     extraction,
@@ -16,6 +16,7 @@ from fleetgen.engines.arc import (
     versions,
 )
 from fleetgen.engines.assumptions import Assumption
+from fleetgen.foreign.files import ForeignFiles
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
 from fleetgen.model.impact import Impact
@@ -44,10 +45,17 @@ class Arc(Engine):
         return extraction.extract(store, cluster, [runner for runner in cluster.runners if self.serves(runner)])
 
     def releases(self, files: Files) -> Iterable[Release]:
-        return impacts.rendered_releases(files)
+        return map(impacts.as_deployed, impacts.rendered_releases(files))
 
     def impacts(self, before: ClusterState, after: ClusterState) -> Iterable[Impact]:
         return impacts.impacts(before, after)
+
+    def counterparts(
+        self, cluster: str, rendered: Files, files: ForeignFiles, namespace: str | None, chart_version: str | None
+    ) -> Counterparts:
+        from fleetgen.engines.arc.against import counterparts  # few commands need it
+
+        return counterparts(cluster, rendered, files, namespace, chart_version)
 
 
 ENGINE = Arc()

@@ -25,14 +25,14 @@ _KEEPING_THE_RELEASE = {"HelmRelease": '{"spec":{"suspend":true}}', "Application
 """Flux uninstalls nothing for a HelmRelease that is suspended, nor Argo CD for an Application without its finalizer."""
 
 
-def rendered_releases(files: Files) -> Iterator[Release]:
+def rendered_releases(files: Files) -> Iterator[HelmRelease]:
     store = ObjectStore(ObjectChecker(Library()), {})
     for path, text in files.items():
         for document in documents(path, text) if not is_applied(path) or _INSTALLING.search(text) else ():
             store.add(path, document, is_object=False)
             if is_applied(path) and any(identified([document.root])):
                 store.add_existing(document, is_valid=True)
-    return (as_deployed(release) for release in helm_releases(store) if not release.switched_off)
+    return (release for release in helm_releases(store) if not release.switched_off)
 
 
 def as_deployed(release: HelmRelease) -> Release:
@@ -59,6 +59,7 @@ class _ScaleSet(NamedTuple):
         return self.namespace, self.name
 
     def impact(self, kind: ImpactKind, why: str, removal: Removal | None) -> Impact:
+        removal = None if self.release.is_guessed else removal
         if self.url:
             return Impact(kind, "scale set", self.name, why, removal)
         return Impact(kind, "release", self.release.name, why, removal)  # a site may add other charts

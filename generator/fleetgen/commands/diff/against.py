@@ -1,0 +1,143 @@
+"""`diff --against`: one cluster's output, against files that fleetgen did not write."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fleetgen.commands.diff.comparison import Comparison
+from fleetgen.documents.document import Fragment
+from fleetgen.engines import Counterparts, engines
+from fleetgen.errors import UsageError
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.placeholders import names_in
+from fleetgen.foreign.reading import read_files
+from fleetgen.kubernetes.applied import as_applied, may_be_filled_in
+from fleetgen.model.finding import Finding
+from fleetgen.model.impact import ImpactKind
+from fleetgen.model.output import Deployed
+from fleetgen.model.text import counted, listed
+from fleetgen.output.deployed import ClusterState, identified, objects_in
+from fleetgen.output.differences import ChangedField, object_fields, shared_changes
+from fleetgen.pipeline import Project, build
+from fleetgen.pipeline.clusters import impact_finder
+from fleetgen.project.folder import Folder
+from fleetgen.project.lock import locked
+
+Objects = dict[Deployed, Fragment]
+
+
+class Unstated(NamedTuple):
+    """What the command line says of releases whose files do not."""
+
+    namespace: str | None = None
+    chart_version: str | None = None
+
+
+def compare_with_paths(
+    folder: Folder, cluster: str | None, paths: Sequence[Path], variables: Mapping[str, str], unstated: Unstated
+) -> Comparison:
+    with locked(folder.root, shared=True):
+        project = build(folder, cluster, inspect=True)
+    if cluster is None and len(project.inputs.clusters) > 1:
+        raise UsageError(
+            "--against compares one cluster", f"add --cluster with {listed(project.inputs.clusters, 'or')}"
+        )
+    cluster = cluster or next(iter(project.inputs.clusters), "")
+    rendered = project.files.get(cluster, {})
+    wanted = objects_in(rendered, rendered)
+    files = read_files(paths, variables, kinds={one.kind for one in wanted}, names={one.name for one in wanted})
+    out = (folder.root / project.inputs.settings.out).resolve()
+    if not any(path.resolve().is_relative_to(out) for path in paths):
+        files.leave_out(out)
+    return compare_with_files(project, cluster, files, listed(paths, limit=3), unstated)
+
+
+def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref: str, unstated: Unstated) -> Comparison:
+    """From those files, which `ref` names, to the output of a project that was built with `inspect`."""
+    rendered = project.files.get(cluster, {})
+    parts = [engine.counterparts(cluster, rendered, files, *unstated) for engine in engines()]
+    releases = [one for part in parts for one in part.before]
+    faults = [one for one in files.findings if one.is_error]
+    is_whole = not (faults or project.has_errors)
+    comparison = Comparison(ref, None, [cluster], is_whole, is_whole, is_whole)
+    comparison.notes += (*_errors("The project has", project.findings), *_errors("The files have", faults))
+    if cluster not in project.files:
+        return comparison
+    ours = objects_in(rendered, rendered)
+    theirs = _their_objects(project, cluster, files, ours, parts)
+    if is_whole and not (releases or theirs or files.objects):
+        hint = "name chart values, Applications, HelmReleases, a helmfile or manifests, as YAML or JSON"
+        raise UsageError(f"there is nothing to compare with in {ref}", hint)
+    before, after = (
+        {one: as_applied(root, project.inputs.library) for one, root in side.items()} for side in (theirs, ours)
+    )
+    impacts = impact_finder().impacts(
+        ClusterState(before, releases), ClusterState(after, [one for part in parts for one in part.after])
+    )
+    # After an error, what seems to be gone may only have failed to render.
+    comparison.impacts[cluster] = [
+        one for one in impacts if not project.has_errors or one.kind is not ImpactKind.REMOVAL
+    ]
+    settled = {one for part in parts for one in part.settled}
+    fields = [one for part in parts for one in part.fields]
+    for one in (one for one in after if one not in settled):
+        changed = object_fields(cluster, before, {one: after[one]})
+        fields += (field for field in changed if not (one in theirs and _is_filled_in(theirs[one], field)))
+    comparison.rendered = shared_changes(one for one in fields if not one.change.is_cosmetic)
+    comparison.notes += _left_unknown(files, parts, fields)
+    return comparison
+
+
+def _their_objects(
+    project: Project, cluster: str, files: ForeignFiles, ours: Objects, parts: Sequence[Counterparts]
+) -> Objects:
+    """Those that the output has too, and those that it would leave behind."""
+    places = {(one.group, one.kind, one.name): one.namespace for one in ours}
+    kinds = {(one.group, one.kind) for one in ours}
+    namespaces = {"", *places.values(), *(one.namespace for part in parts for one in (*part.before, *part.after))}
+    staying = set(_relied_on(project, cluster))
+    unrelated = {one for part in parts for one in part.unrelated}
+    found: Objects = {}
+    for written, root in identified(document.root for document in files.objects):
+        # Many files leave the namespace to the tool that applies them.
+        one = written._replace(
+            namespace=written.namespace or places.get((written.group, written.kind, written.name), "")
+        )
+        is_related = (one.group, one.kind) in kinds and one.namespace in namespaces and written not in unrelated
+        if one in ours or (
+            is_related and (one.kind, one.name) not in staying and not root["metadata"]["ownerReferences"]
+        ):
+            found.setdefault(one, root)
+    return found
+
+
+def _relied_on(project: Project, cluster: str) -> Iterator[tuple[str, str]]:
+    """The kinds and names of what the cluster has as `existing`, and of what its output refers to."""
+    globs = project.clusters[cluster].source.get("existing", default=())
+    existing = (document.root for glob in globs for document in project.inputs.existing.get(glob, ()))
+    yield from ((one.kind, one.name) for one, _ in identified(existing))
+    if deployment := project.deployments.get(cluster):
+        yield from ((one.target.kind, one.target.name) for one in deployment.contents.references())
+
+
+def _is_filled_in(theirs: Fragment, field: ChangedField) -> bool:
+    path = field.change.path
+    return (field.change.new is None or path[0] == "metadata") and may_be_filled_in(theirs, path)
+
+
+def _errors(subject: str, findings: Sequence[Finding]) -> Iterator[str]:
+    if errors := [finding for finding in findings if finding.is_error]:
+        yield (
+            f"{subject} {counted(len(errors), 'error')}, so the comparison may be wrong. "
+            f"The first is {errors[0].rule}, at {errors[0].origin}."
+        )
+
+
+def _left_unknown(files: ForeignFiles, parts: Sequence[Counterparts], fields: Sequence[ChangedField]) -> Iterator[str]:
+    unfilled = {one.name for one in files.placeholders}
+    if names := sorted(unfilled and unfilled & names_in(repr([one.change.old for one in fields]))):
+        yield f"The files have placeholders for {listed(names)}. Give each its value with --var NAME=VALUE."
+    if unread := dict.fromkeys(one for part in parts for one in part.unread):
+        yield f"Not compared, as they cannot be read: {listed(unread, limit=3)}."
+    if files.skipped:
+        yield f"Passed over, as templates or encrypted files: {listed(files.skipped, limit=3)}."

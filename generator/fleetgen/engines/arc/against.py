@@ -1,0 +1,76 @@
+"""A cluster's scale sets, held against those in files that fleetgen did not write."""
+
+from collections.abc import Iterator, Sequence
+
+from fleetgen.engines import Counterparts
+from fleetgen.engines.arc.found import found_releases
+from fleetgen.engines.arc.impacts import as_deployed, rendered_releases
+from fleetgen.engines.arc.installed import comparable, name_of, paired
+from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.kubernetes.applied import as_applied
+from fleetgen.kubernetes.comparing import field_changes
+from fleetgen.model.output import Deployed
+from fleetgen.output.deployed import Files, Release, identified
+from fleetgen.output.differences import ChangedField, whole
+from fleetgen.schemas.library import Library
+
+_OF_ANY_CHART = ("Application", "HelmRelease", "OCIRepository")
+"""That the output lacks one of these says nothing, unless it installs a scale set: it may be the controller's."""
+
+
+def counterparts(
+    cluster: str, rendered: Files, files: ForeignFiles, namespace: str | None, chart_version: str | None
+) -> Counterparts:
+    found = found_releases(files, namespace=namespace, chart_version=chart_version)
+    theirs = [_tidied(one) for one in found if not one.switched_off]
+    ours = [_tidied(one) for one in rendered_releases(rendered) if one.values["githubConfigUrl"]]
+    pairs = list(paired(theirs, ours))
+    before, after = [_as_far_as_known(old, new) for old, new in pairs if old], list(map(as_deployed, ours))
+    return Counterparts(
+        before=before,
+        after=after,
+        fields=[one for old, new in pairs if new for one in _fields(cluster, old, new)],
+        settled={one.installer for one in (*before, *after) if one.installer},
+        unrelated=set(_unrelated(files, theirs)),
+        unread=[part.value for one in theirs for part in one.unread],
+    )
+
+
+def _tidied(release: HelmRelease) -> HelmRelease:
+    is_an_object = release.tool in ("argocd", "flux")
+    return release._replace(holder=as_applied(release.holder, Library())) if is_an_object else release
+
+
+def _as_far_as_known(old: HelmRelease, new: HelmRelease | None) -> Release:
+    """What their files do not state is taken to be as it is in the output."""
+    theirs, ours = as_deployed(old), as_deployed(new or old)
+    is_guessed = old.tool in ("values", "manifests")  # neither says which release it belongs to
+    installer = theirs.installer
+    if installer and ours.installer and not installer.namespace:
+        installer = installer._replace(namespace=ours.installer.namespace)
+    return theirs._replace(
+        name=ours.name if is_guessed and _has_own_name(old, ours) else theirs.name,
+        namespace=theirs.namespace or ours.namespace,
+        installer=installer,
+        is_guessed=is_guessed,
+    )
+
+
+def _has_own_name(old: HelmRelease, ours: Release) -> bool:
+    """A scale set without one is called after its release."""
+    return bool(old.values["runnerScaleSetName"]) or old.name == ours.name
+
+
+def _fields(cluster: str, old: HelmRelease | None, new: HelmRelease) -> Iterator[ChangedField]:
+    for change in field_changes(*comparable(old, new)) if old else [whole(is_new=True)]:
+        yield ChangedField(cluster, "scale set", name_of(new), change, new.holder.document.fallback.file)
+
+
+def _unrelated(files: ForeignFiles, releases: Sequence[HelmRelease]) -> Iterator[Deployed]:
+    """A ConfigMap belongs to the runners only if their pods mount it."""
+    volumes = (volume for one in releases for volume in one.values["template"]["spec"]["volumes"])
+    mounted = [volume.get("configMap", "name") for volume in volumes]
+    for one, _ in identified(document.root for document in files.objects):
+        if one.kind in _OF_ANY_CHART or (one.kind == "ConfigMap" and one.name not in mounted):
+            yield one

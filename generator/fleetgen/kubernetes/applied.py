@@ -1,0 +1,42 @@
+"""An object as it was applied: without what the API server, controllers and deploy tools add by themselves."""
+
+import re
+from typing import Any
+
+from fleetgen.documents.document import Fragment
+from fleetgen.kubernetes.custom_resources.values import with_defaults
+from fleetgen.kubernetes.objects import is_readable
+from fleetgen.schemas.library import Library
+
+_ADDED = re.compile(
+    r"(?:kubectl\.kubernetes\.io/last-applied-configuration|deployment\.kubernetes\.io/revision"
+    r"|argocd\.argoproj\.io/(?:tracking-id|instance)|(?:helm|kustomize)\.toolkit\.fluxcd\.io/name(?:space)?"
+    r"|(?:meta\.)?helm\.sh/(?:release-name|release-namespace|chart)|app\.kubernetes\.io/managed-by"
+    r"|(?:karpenter\.[a-z0-9.]+|actions\.github\.com)/[a-z0-9-]+-hash(?:-version)?)"
+)
+"""Labels and annotations."""
+
+
+def as_applied(root: Fragment, library: Library) -> Fragment:
+    """With its CRD's defaults filled in, so that one that leaves them out is the same as one that has them."""
+    metadata: dict[str, Any] = {key: root.get("metadata", key) for key in ("name", "namespace")}
+    for key in ("labels", "annotations"):
+        entries = root["metadata"][key].entries().items()
+        metadata[key] = {name: one.data for name, one in entries if not _ADDED.fullmatch(name)}
+    metadata["finalizers"] = root.get("metadata", "finalizers")
+    data = {key: value for key, value in root.data.items() if key != "status"}
+    data["metadata"] = {key: value for key, value in metadata.items() if value}
+    schema = f"{root.get('apiVersion')} {root.get('kind')}"
+    if schema in library and (schema not in Library() or is_readable(root, schema)):
+        data = with_defaults(data, library[schema])
+    return Fragment(root.document, root.path, data)
+
+
+def is_from_the_server(root: Fragment) -> bool:
+    return bool(root["metadata"]["uid"])
+
+
+def may_be_filled_in(root: Fragment, path: tuple[str, ...]) -> bool:
+    """Whether the server or a controller may have set this field. No schema has the defaults of built-in kinds."""
+    is_built_in = "." not in str(root.get("apiVersion")).rpartition("/")[0] and root.get("kind") != "LimitRange"
+    return is_from_the_server(root) and (path == ("metadata", "finalizers") or (is_built_in and path[:1] == ("spec",)))
