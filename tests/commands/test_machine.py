@@ -1,7 +1,12 @@
+import os
+import shutil
+import subprocess
+
 import pytest
 
 from fleetgen.commands.scan.target import find_machine
 from fleetgen.errors import FleetgenError, UsageError
+from fleetgen.model.cpuset import parse_cpulist
 from tests.support import needs
 from tests.support.sandbox import Sandbox
 
@@ -33,6 +38,32 @@ def test_the_def_of_a_catalogue_type_validates_as_it_stands_and_makes_auto_work(
     machine = project.json("machine", "p5.48xlarge")["machine"]
     assert machine["auto_affinity"][4] == "48-59,144-155"
     assert machine["defined_at"].startswith(BOX)
+
+
+def test_a_cut_off_table_is_refused_and_with_lscpu_gives_every_cpu(project):
+    nodes = "".join(f"NUMA node{n} CPU(s): {','.join(map(str, range(n, 208, 2)))}\n" for n in (0, 1))
+    lscpu = f"Architecture: x86_64\nCPU(s): 208\nOn-line CPU(s) list: 0-207\nThread(s) per core: 2\n{nodes}"
+    call = ["machine", "box", "--from-topo"]
+    assert "--lscpu FILE" in project.run(*call, topo("cut-off"), status=2).stderr
+
+    printed = project.write("lscpu.txt", lscpu).run(*call, topo("cut-off"), "--lscpu", "lscpu.txt").stdout
+    assert project.run(*call, "-", input=topo("cut-off").read_text() + lscpu).stdout == printed
+    assert project.write(BOX, printed.replace("# fill this in", "1Ti")).findings() == []
+    shares = [set(map(int, cpus.split(","))) for cpus in project.json("machine", "box")["machine"]["auto_affinity"]]
+    assert [len(cpus) for cpus in shares] == [26] * 8
+    assert shares[4] == {*range(1, 27, 2), *range(105, 131, 2)}
+
+
+def test_this_machines_own_lscpu_is_read(project):
+    if not shutil.which("lscpu"):
+        needs.lacking("needs lscpu")
+    lscpu = subprocess.check_output(["lscpu"], text=True, env=os.environ | {"LC_ALL": "C"})
+    table = f"\tGPU0\tCPU Affinity\tNUMA Affinity\nGPU0\t X \t{min(os.sched_getaffinity(0))}\tN/A\n"
+
+    found = project.write("both.txt", table + lscpu).json("machine", "box", "--from-topo", "both.txt")["machine"]
+
+    assert found["vcpu"] >= os.cpu_count()
+    assert os.sched_getaffinity(0) <= {cpu for node in found["numa"] for cpu in parse_cpulist(node["cpus"])}
 
 
 def test_a_def_can_be_had_as_json_from_a_file_that_windows_saved(project):
@@ -69,6 +100,8 @@ def test_a_platform_can_be_chosen_and_its_deductions_add_up(tmp_path):
         (["p5.48xlarg"], 'did you mean "p5.48xlarge"'),
         (["box", "--from-topo", "absent.txt"], "cannot read absent.txt"),
         (["box", "--from-topo", "clusters.yaml"], "clusters.yaml: there is no header"),
+        (["box", "--lscpu", "clusters.yaml"], "add --from-topo"),
+        (["box", "--from-topo", "-", "--lscpu", "clusters.yaml"], "clusters.yaml: the output of lscpu has no line"),
         (["my box", "--from-topo", "clusters.yaml"], "the machine's name"),
     ],
 )

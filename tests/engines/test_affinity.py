@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -57,3 +58,9 @@ def test_auto_gives_whole_local_cores_and_shares_none_where_there_are_enough(mac
         if node.vcpu // threads >= len(sets):
             assert sum(map(len, sets)) == node.vcpu
             assert max(map(len, sets)) - min(map(len, sets)) <= threads
+
+
+@pytest.mark.parametrize(("beside", "rules"), [("0-2046", ["affinity-leaves-cpus-out"]), ("0-2047", [])])
+def test_auto_is_warned_of_only_where_it_leaves_more_than_half_of_the_cpus_out(lab, beside, rules):
+    lab.define("parsl", accelerator_cpus="auto").replace("defs/lab/work.yaml", "0-4095", beside)
+    assert [rule for rule in lab.rules() if rule.startswith("affinity")] == rules

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.engines.lab import Lab
-
 pytestmark = pytest.mark.slow
 
 LOOPBACK = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -28,17 +26,15 @@ def pod_environment(lab):
     return {one["name"]: one["value"].replace(mount["mountPath"], str(lab.root / "mount")) for one in container["env"]}
 
 
-@pytest.fixture(scope="module")
-def seen(tmp_path_factory, cpus, drive):
-    low, high = cpus
-    lab = Lab(tmp_path_factory.mktemp("ray")).define("ray", accelerator_cpu_mask=f"{1 << high:#x},{1 << low}")
+def on_ray(drive, driver, lab):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:  # short, as Ray's sockets go there
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks the cloud's metadata address
-        return drive("ray_tasks.py", lab.root, HOME=home, **LOOPBACK, **pod_environment(lab))
+        return drive(driver, lab.root, HOME=home, **LOOPBACK, **pod_environment(lab))
 
 
-def test_tasks_and_actors_are_pinned_on_every_thread_and_afresh_on_a_reused_worker(seen, cpus):
+def test_tasks_and_actors_are_pinned_on_every_thread_and_afresh_on_a_reused_worker(lab, cpus, drive):
     low, high = cpus
+    seen = on_ray(drive, "ray_tasks.py", lab.define("ray", accelerator_cpu_mask=f"{1 << high:#x},{1 << low}"))
     wanted = {(0,): [high], (1,): [low], (0, 1): [low, high], (): sorted(os.sched_getaffinity(0))}
 
     assert {tuple(task["gpus"]) for task in seen["tasks"]} == set(wanted)
@@ -49,3 +45,15 @@ def test_tasks_and_actors_are_pinned_on_every_thread_and_afresh_on_a_reused_work
 
     reused = [(a["gpus"], b["gpus"]) for a, b in pairwise(seen["tasks"]) if a["pid"] == b["pid"]]
     assert any(len(before) == 1 and after != before for before, after in reused), seen["tasks"]
+
+
+def test_ray_trains_workers_stay_on_the_cpus_of_their_own_gpus(lab, cpus, drive):
+    low, high = cpus
+    shares = [high, high, low, low]  # with two GPUs each, a worker's rank does not say which are its own
+    workers = on_ray(drive, "ray_train.py", lab.define("ray", gpus=4, accelerator_cpus=list(map(str, shares))))
+
+    assert [worker["visible"] for worker in workers] == ["0,1,2,3"] * 2
+    assert sorted(worker["with_rank"]["gpus"] for worker in workers) == [[0, 1], [2, 3]]
+    for one in (worker[moment] for worker in workers for moment in ("without_rank", "with_rank")):
+        assert len(one["threads"]) > 5
+        assert one["threads"] == [[shares[one["gpus"][0]]]] * len(one["threads"]), one["gpus"]

@@ -17,7 +17,8 @@ from fleetgen.engines.parsl import directives
 from fleetgen.errors import FleetgenError
 from fleetgen.foreign.reading import read_files
 from fleetgen.hardware.links import links_key
-from fleetgen.hardware.topo import parse_topo
+from fleetgen.hardware.lscpu import has_lscpu, parse_lscpu
+from fleetgen.hardware.topo import machine_def, parse_topo
 from fleetgen.hardware.tpu import TPU_TYPES, tpu_slice
 from fleetgen.model import quantity
 from fleetgen.model.cpuset import parse_cpulist, parse_masks
@@ -34,6 +35,10 @@ from fleetgen.schemas.cron import parse_schedule
 from fleetgen.workflows.expansion import expand
 from tests.support.foreign import VALUES, application, under
 
+TOPO = b"\tGPU0\tCPU Affinity\tNUMA Affinity\nGPU0\t X \t0-15\t0\n"
+LSCPU = (
+    b"CPU(s): 32\nOn-line CPU(s) list: 0-31\nThread(s) per core: 2\nNUMA node0 CPU(s): 0-15\nNUMA node1 CPU(s): 16-31\n"
+)
 SCAN = Settings(backend="cpu", topology="2x2", hosts=2, run_id="a")
 GREETING = json.dumps({"identity": SCAN.identity, "host": 1}).encode()
 RESULT = json.dumps(describe(SCAN, Search(SCAN.fabric, 0), 0, ["stopped"])).encode()
@@ -89,7 +94,8 @@ def foreign_files(data):
 
 def topology_tables(data):
     with suppress(FleetgenError):
-        parse_topo(text(data))
+        processors = parse_lscpu(text(data)) if has_lscpu(text(data)) else None
+        machine_def("box", parse_topo(text(data), processors), None, processors)
 
 
 def scan_messages(data):
@@ -161,7 +167,7 @@ TARGETS = {
             application(under("values: |", VALUES)).encode(),
         ],
     ),
-    "topology-tables": (topology_tables, [b"\tGPU0\tCPU Affinity\tNUMA Affinity\nGPU0\t X \t0-15\t0\n"]),
+    "topology-tables": (topology_tables, [TOPO, TOPO + LSCPU]),
     "traces": (
         traces,
         [b"submit;runner;duration;runners\n1,5;a;60;2\n", b"Submit,Runner,Duration\n2026-01-01 10:00,a,1m\n", JOBS],

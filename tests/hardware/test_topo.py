@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 
 from fleetgen.errors import BadValueError
 from fleetgen.hardware import catalogue
+from fleetgen.hardware.lscpu import Processors
 from fleetgen.hardware.topo import machine_def, parse_topo
+from fleetgen.model.cpuset import parse_cpulist
 from tests.support import needs
 
 TABLE = (
@@ -35,8 +37,9 @@ PASTINGS = {
 }
 
 
-def layout(text):
-    return [(str(node.cpus), node.accelerators) for node in parse_topo(text)]
+def layout(text, *nodes):
+    processors = Processors(32, 2, "amd64", dict(enumerate(map(parse_cpulist, nodes)))) if nodes else None
+    return [(str(node.cpus), node.accelerators) for node in parse_topo(text, processors)]
 
 
 @pytest.mark.parametrize("pasted", PASTINGS)
@@ -63,6 +66,8 @@ def test_tabs_tell_which_cell_is_empty_and_spaces_do_not():
         ("0-7,16-23", "N/A", "line 3, GPU1: it has no CPU affinity"),
         ("0-7,16-23", "", "line 3, GPU1: it has no CPU affinity"),
         ("0-7,16-23", "0-8", "overlap"),
+        ("0-7,16-23", "0,2,4,6,16,18", "look cut off"),
+        ("0-7,16-23", "0-1,4-5,16-17", "look cut off"),
         ("0-7,16-23", "0,2,4,", "not a cpulist"),
         ("0-7,16-23", "0-99999999999", "below 8,192"),
         ("0-7,16-23", "0-7\n,16-23", "cut off"),
@@ -72,6 +77,34 @@ def test_tabs_tell_which_cell_is_empty_and_spaces_do_not():
 def test_a_table_that_could_be_misread_is_refused(old, new, complaint):
     with pytest.raises(BadValueError, match=complaint):
         parse_topo(TABLE.replace(old, new))
+
+
+@pytest.mark.parametrize("cpus", ["0,16", "0-3,16-19,32-35,48-51", "32,34,36,38,40,42,44,46"])
+def test_a_short_or_scattered_list_that_is_whole_is_taken(cpus):
+    assert layout(TABLE.replace("0-7,16-23", cpus))[1] == (cpus, (1,))
+
+
+@pytest.mark.parametrize("cells", ["0-7,16-23\t0", "0,2,4,\t0", "2-3\tN/A", "\t0", "N/A\t0"])
+def test_lscpu_completes_whatever_part_of_a_node_the_table_has(cells):
+    assert layout(TABLE.replace("0-7,16-23\t0", cells), "0-7,16-23", "8-15,24-31", "32-47") == [
+        ("0-7,16-23", (1,)),
+        ("8-15,24-31", (0,)),
+        ("32-47", ()),
+    ]
+
+
+def test_gpus_that_a_virtual_machine_puts_beside_every_cpu_share_one_node():
+    table = TABLE.replace("0-7,16-23\t0", "0-31\t0-1").replace("8-15,24-31\t1", "0-31\t0-1")
+    assert layout(table, "0-15", "16-31") == [("0-31", (0, 1))]
+
+
+@pytest.mark.parametrize(
+    ("cells", "complaint"),
+    [("0-8\t0", '"8" in NUMA node 0'), ("64-71\tN/A", "does not have the CPUs"), ("N/A\tN/A", "neither CPUs nor")],
+)
+def test_a_table_that_lscpu_does_not_bear_out_is_refused(cells, complaint):
+    with pytest.raises(BadValueError, match=complaint):
+        layout(TABLE.replace("0-7,16-23\t0", cells), "0-7,16-23", "8-15,24-31")
 
 
 @given(st.integers(0, len(TABLE)), st.booleans())

@@ -18,6 +18,8 @@ LOW, HIGH, *_ = [*USABLE, 0, 1]
 MODULE = Path(fleetgen_pin.__file__)
 PYTHON = [sys.executable, "-S", "-B"]
 SHOW = [*PYTHON, "-c", "import os; print(sorted(os.sched_getaffinity(0)))"]
+BOTH = {"CUDA_VISIBLE_DEVICES": "0,1"}
+FIRST_TASK = {"SLURM_JOB_ID": "7", "SLURM_LOCALID": "0", **BOTH}
 
 
 def run(*command, shares=f"{HIGH}:{LOW}", **variables):
@@ -40,6 +42,18 @@ def launch(*command, **options):
         ({"LOCAL_RANK": "1"}, [LOW]),
         ({"LOCAL_RANK": "1", "CUDA_VISIBLE_DEVICES": "1,0"}, [HIGH]),
         ({"LOCAL_RANK": "-1", "CUDA_VISIBLE_DEVICES": "0,1"}, [LOW, HIGH]),
+        ({"SLURM_LOCALID": "1"}, [LOW]),
+        ({"OMPI_COMM_WORLD_LOCAL_RANK": "1", "SLURM_LOCALID": "0", **BOTH}, [LOW]),
+        ({"LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_RANK": "1", "SLURM_LOCALID": "1", **BOTH}, [HIGH]),
+        ({"OMPI_COMM_WORLD_LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_SIZE": "2", **BOTH}, [HIGH]),
+        ({"OMPI_COMM_WORLD_LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_SIZE": "1", **BOTH}, [LOW, HIGH]),
+        (FIRST_TASK, [LOW, HIGH]),
+        ({"SLURM_STEP_TASKS_PER_NODE": "2(x2),1", "SLURM_NODEID": "1", **FIRST_TASK}, [HIGH]),
+        ({"SLURM_STEP_TASKS_PER_NODE": "2(x2),1", "SLURM_NODEID": "2", **FIRST_TASK}, [LOW, HIGH]),
+        ({"ROCR_VISIBLE_DEVICES": "1"}, [LOW]),
+        ({"ROCR_VISIBLE_DEVICES": "3,2", "HIP_VISIBLE_DEVICES": "1"}, [HIGH]),
+        ({"ROCR_VISIBLE_DEVICES": "1", "HIP_VISIBLE_DEVICES": "0", "CUDA_VISIBLE_DEVICES": "0"}, [LOW]),
+        ({"ROCR_VISIBLE_DEVICES": "1,2,4", "HIP_VISIBLE_DEVICES": "2,0", "LOCAL_RANK": "1"}, [LOW]),
     ],
 )
 def test_the_launcher_pins_a_command_to_the_cpus_of_its_accelerators(variables, cpus):
@@ -57,6 +71,8 @@ def test_the_launcher_pins_a_command_to_the_cpus_of_its_accelerators(variables, 
         ({"shares": "7-0", "LOCAL_RANK": "0"}, USABLE, "'7-0' is not a cpulist"),
         ({"shares": "0xff", "LOCAL_RANK": "0"}, USABLE, "'0xff' is not a cpulist"),
         ({"CUDA_VISIBLE_DEVICES": "GPU-8a1f"}, USABLE, "GPU-8a1f are not indices"),
+        ({"ROCR_VISIBLE_DEVICES": "1", "HIP_VISIBLE_DEVICES": "1"}, USABLE, "past the end of ROCR_VISIBLE_DEVICES"),
+        ({"SLURM_JOB_ID": "7", "SLURM_LOCALID": "0"}, USABLE, "neither CUDA_VISIBLE_DEVICES nor LOCAL_RANK"),
         ({"LOCAL_RANK": "first"}, USABLE, "LOCAL_RANK is 'first'"),
         ({"CUDA_VISIBLE_DEVICES": "-1"}, USABLE, "neither CUDA_VISIBLE_DEVICES nor LOCAL_RANK"),
         ({}, USABLE, "neither CUDA_VISIBLE_DEVICES nor LOCAL_RANK"),
@@ -87,6 +103,14 @@ def test_the_launcher_ends_as_its_command_does(command, status):
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.parametrize(("driver", "cpus"), [(os.devnull, [LOW]), ("/no/such/driver", [HIGH])])
+def test_cudas_variable_counts_within_rocrs_only_on_amd(driver, cpus):
+    program = f"import fleetgen_pin as module; module._AMD_DRIVER = {driver!r}; print(sorted(module.pin()))"
+    result = run(*PYTHON, "-c", program, CUDA_VISIBLE_DEVICES="0", ROCR_VISIBLE_DEVICES="1")
+
+    assert json.loads(result.stdout) == cpus
+
+
 def test_a_launched_command_can_launch_another_on_other_cpus():
     result = launch("env", "CUDA_VISIBLE_DEVICES=1", *PYTHON, MODULE, *SHOW, CUDA_VISIBLE_DEVICES="0")
 
@@ -103,10 +127,27 @@ import fleetgen_pin; show()
 os.environ["CUDA_VISIBLE_DEVICES"] = "1"; show()
 del os.environ["CUDA_VISIBLE_DEVICES"]; show()
 fleetgen_pin.pin(["2"]); show()
+os.environ["LOCAL_RANK"] = "1"; show()
 """
     result = run(*PYTHON, "-c", program, CUDA_VISIBLE_DEVICES="0")
 
     assert result.stderr == ""
     assert [json.loads(line) for line in result.stdout.splitlines()] == [
-        [c, c] for c in ([HIGH], [LOW], USABLE, [HIGH])
+        [c, c] for c in ([HIGH], [LOW], USABLE, [HIGH], [LOW])
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "cpus"),
+    [
+        (["--ntasks=2", "--gpus-per-node=2"], [[HIGH], [LOW]]),
+        (["--ntasks=2", "--gpus-per-task=1"], [[HIGH], [LOW]]),
+        (["--ntasks=1", "--gpus-per-node=2"], [[LOW, HIGH]]),
+    ],
+)
+def test_each_task_of_a_real_slurm_gets_the_cpus_of_its_gpus(slurm, options, cpus):
+    env = os.environ | slurm.env | {"FLEETGEN_ACCELERATOR_CPUS": f"{HIGH}:{LOW}"}
+    printed = slurm.run("srun", "--nodelist=n1", "--nodes=1", "--label", *options, *PYTHON, MODULE, *SHOW, env=env)
+
+    assert [json.loads(line.partition(":")[2]) for line in sorted(printed.splitlines())] == cpus

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
@@ -19,6 +20,7 @@ from fleetgen.hardware import catalogue
 from fleetgen.hardware.affinity import auto_affinity
 from fleetgen.hardware.allocatable import KARPENTER, VM_MEMORY_OVERHEAD, Kubelet, allocatable, capacity, deductions
 from fleetgen.hardware.links import links_key
+from fleetgen.hardware.lscpu import has_lscpu, parse_lscpu
 from fleetgen.hardware.platforms import default_taints, platform_of
 from fleetgen.hardware.topo import MachineDef, machine_def, parse_topo
 from fleetgen.model.cpuset import CpuSet
@@ -117,19 +119,32 @@ def print_machine(machine: Machine, platform: str | None, form: str) -> None:
             layout.add_row(str(index), str(node.vcpu), str(node.cpus or "unknown"), beside)
         out.print("", layout)
     if machine.has_accelerators and not machine.knows_cpu_ids and not machine.tpu:
-        out.print(f"\nFor the CPUs beside each GPU: nvidia-smi topo -m | fleetgen machine {machine.name} --from-topo -")
+        out.print("\nFor the CPUs beside each GPU, run on one:")
+        out.print(f"  (nvidia-smi topo -m; lscpu) | fleetgen machine {machine.name} --from-topo -")
 
 
-def def_from_topo(name: str, path: Path) -> MachineDef:
-    """`-` is standard input."""
+def def_from_topo(name: str, topo: Path, lscpu: Path | None) -> MachineDef:
+    """`-` is standard input. The output of lscpu may also be in the table's own file."""
     check_argument(name, Library()["placeName"], "the machine's name")
+    processors = None
+    if lscpu and lscpu != topo:
+        with _reading(lscpu) as text:
+            processors = parse_lscpu(text)
+    with _reading(topo) as text:
+        if processors is None and (lscpu or has_lscpu(text)):
+            processors = parse_lscpu(text)
+        found = machine_def(name, parse_topo(text, processors), catalogue.find(name), processors)
+        return replace(found, keys=found.keys | links_key(text))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[str]:
+    """Gives a file's text, and puts its name before what is wrong with it."""
     source, data = read_argument(path, MAX_FILE_SIZE)
     try:
         if len(data) > MAX_FILE_SIZE:
-            raise BadValueError("it is larger than 4 MiB", "give only the output of nvidia-smi topo -m")
-        text = decode(data, source)
-        found = machine_def(name, parse_topo(text), catalogue.find(name))
-        return replace(found, keys=found.keys | links_key(text))
+            raise BadValueError("it is larger than 4 MiB", "give only the output of nvidia-smi topo -m and of lscpu")
+        yield decode(data, source)
     except FindingError as error:
         raise UsageError(f"{error.finding.origin}: {error.finding.message}", error.finding.hint) from None
     except BadValueError as error:
@@ -164,6 +179,10 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Print a def from the output of `nvidia-smi topo -m`; - for standard input."),
     ] = None,
+    lscpu: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --from-topo: the same machine's output of `lscpu`, for all its CPUs."),
+    ] = None,
     platform: Annotated[
         Platform | None, typer.Option(help="Whose reservations apply. By default Karpenter's, or its own cloud's.")
     ] = None,
@@ -173,6 +192,8 @@ def command(
     """Show a machine's allocatable figures and NUMA layout, or print a def for one."""
 
     if from_topo:
-        print_def(def_from_topo(name, from_topo), form)
+        print_def(def_from_topo(name, from_topo, lscpu), form)
+    elif lscpu:
+        raise UsageError("--lscpu does not say where the GPUs are", "add --from-topo FILE, from nvidia-smi topo -m")
     else:
         print_machine(find_machine(name, directory), platform, form)

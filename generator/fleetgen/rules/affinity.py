@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import or_
 
-from fleetgen.hardware.affinity import local_cpus
+from fleetgen.hardware.affinity import auto_affinity, local_cpus
 from fleetgen.model.cpuset import CpuSet
-from fleetgen.model.finding import Finding
+from fleetgen.model.finding import Finding, Related
+from fleetgen.model.text import counted
 from fleetgen.project.runner import Affinity, Runner
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
@@ -98,6 +99,24 @@ def affinity_wrong_numa(runner: Runner) -> Iterator[Finding]:
         yield finding(
             message, at=runner.at(affinity.key), hint="use the CPUs of each one's node, or accelerator_cpus: auto"
         )
+
+
+@rule("affinity-leaves-cpus-out", WARNING, on=Runner)
+def affinity_leaves_cpus_out(runner: Runner) -> Iterator[Finding]:
+    """`auto` gives the accelerators fewer than half of the machine's CPUs, so pinned work cannot use the rest.
+
+    Often the machine's `numa` came from a table that nvidia-smi cut off, or printed inside a job: make the def again
+    with `--lscpu`. If the other CPUs really are beside no accelerator, accept the warning or list the CPUs yourself.
+    """
+    if not ((affinity := _usable(runner)) and affinity.auto and affinity.cpus):
+        return
+    machine = affinity.machine
+    if 2 * (used := len(reduce(or_, auto_affinity(machine).values()))) < machine.vcpu:
+        pinned = counted(machine.accelerators, "accelerator")
+        message = f"auto pins {pinned} to {used} of the {machine.vcpu} CPUs of {machine.name}"
+        hint = f"if its numa lacks CPUs, print it again: fleetgen machine {machine.name} --from-topo FILE --lscpu FILE"
+        related = [Related(machine.origin, "the machine")] if machine.origin else []
+        yield finding(message, at=runner.at(affinity.key), hint=hint, related=related)
 
 
 @rule("not-checked", on=Runner)

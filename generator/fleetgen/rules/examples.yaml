@@ -324,6 +324,22 @@ affinity-wrong-numa:
       gpu: 8
       accelerator_cpus: ["0-23"]
 
+affinity-leaves-cpus-out:
+  defs/runner.yaml: |
+    runner:
+      name: h100
+      instance_type: p5.48xlarge
+      vcpu: 176
+      memory: 1800Gi
+      gpu: 8
+      accelerator_cpus: auto
+    ---
+    machine:
+      name: p5.48xlarge
+      numa:
+        - {cpus: "0,2,4,6,8,10", accelerators: [0, 1, 2, 3]}
+        - {cpus: "1,3,5,7,9,11", accelerators: [4, 5, 6, 7]}
+
 affinity-partial-node:
   defs/runner.yaml: |
     runner:

@@ -3,7 +3,8 @@
 FLEETGEN_ACCELERATOR_CPUS holds one cpulist for each accelerator, with colons between: "0-7:8-15".
 
 Importing the module is enough: whenever CUDA_VISIBLE_DEVICES (or its AMD or TPU twin) changes, as Ray
-changes it before each task, every thread is pinned afresh. Otherwise call `pin()`, or launch a command:
+changes it before each task, or the local rank does, every thread is pinned afresh. Otherwise call `pin()`, or
+launch a command:
 
     python3 fleetgen_pin.py COMMAND [ARGUMENT ...]
 """
@@ -15,14 +16,19 @@ import re
 import signal
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 
 CPUS_VARIABLE = "FLEETGEN_ACCELERATOR_CPUS"
 _DEVICE_VARIABLES = (
-    "CUDA_VISIBLE_DEVICES",
     "HIP_VISIBLE_DEVICES",
+    "CUDA_VISIBLE_DEVICES",
     "ROCR_VISIBLE_DEVICES",
     "TPU_VISIBLE_CHIPS",
 )
+# The innermost launcher comes first: torchrun runs under mpirun, and either under Slurm.
+_RANK_VARIABLES = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
+_WATCHED = (*_DEVICE_VARIABLES, *_RANK_VARIABLES)
+_AMD_DRIVER = "/dev/kfd"
 # A child inherits its parent's pinning, and with it loses sight of the CPUs that it may go back to.
 _UNPINNED_VARIABLE = "FLEETGEN_UNPINNED_CPUS"
 
@@ -68,17 +74,68 @@ def _set_all_threads(cpus: set[int]) -> None:
         done |= threads
 
 
-def _accelerators(environment: dict[str, str]) -> list[int]:
-    visible = next((environment[name] for name in _DEVICE_VARIABLES if environment.get(name)), "")
-    devices = [device.strip() for device in visible.split(",") if device.strip() not in ("", "-1")]
-    rank = environment.get("LOCAL_RANK", "").strip()
-    if rank not in ("", "-1"):  # torchrun shows each process every device, and gives it one
-        if not rank.isdecimal():
-            raise ValueError(f"LOCAL_RANK is {rank!r}, not a number")
-        devices = [devices[int(rank) % len(devices)]] if devices else [rank]
+def _named(environment: dict[str, str], variable: str) -> list[str]:
+    devices = (device.strip() for device in environment.get(variable, "").split(","))
+    return [device for device in devices if device not in ("", "-1")]
+
+
+def _indices(devices: list[str]) -> list[int]:
     if not all(device.isdecimal() for device in devices):
         raise ValueError(f"the devices {','.join(devices)} are not indices")
     return [int(device) for device in devices]
+
+
+def _held_by_ray_actor() -> list[str]:
+    """Ray Train shows each of its actors the GPUs of them all, and only Ray knows which are whose."""
+    with suppress(Exception):  # Ray may be absent or half imported, and an error in an audit hook ends the program
+        ray = sys.modules["ray"]
+        if ray.is_initialized():
+            context = ray.get_runtime_context()
+            if context.worker.mode == ray.WORKER_MODE and context.get_actor_id():
+                return [str(device) for devices in context.get_accelerator_ids().values() for device in devices]
+    return []
+
+
+def _local_rank(environment: dict[str, str]) -> int | None:
+    """None where the process has all the devices that it sees."""
+    variable = next((name for name in _RANK_VARIABLES if environment.get(name, "").strip() not in ("", "-1")), None)
+    if variable is None:
+        return None
+    if not (rank := environment[variable].strip()).isdecimal():
+        raise ValueError(f"{variable} is {rank!r}, not a number")
+    return None if int(rank) == 0 and _is_alone(environment, variable) else int(rank)
+
+
+def _is_alone(environment: dict[str, str], variable: str) -> bool:
+    """Slurm and Open MPI also give a rank to a node's only task, and Slurm to the batch script itself."""
+    if variable == "OMPI_COMM_WORLD_LOCAL_RANK":
+        return environment.get("OMPI_COMM_WORLD_LOCAL_SIZE") == "1"
+    if variable != "SLURM_LOCALID" or "SLURM_JOB_ID" not in environment:
+        return False
+    groups = re.findall(r"([0-9]+)(?:\(x([0-9]+)\))?", environment.get("SLURM_STEP_TASKS_PER_NODE", ""))  # 2(x3),1
+    tasks = [int(count) for count, nodes in groups for _ in range(int(nodes or 1))]
+    node = int(environment.get("SLURM_NODEID", "0"))
+    return tasks[node : node + 1] in ([], [1])
+
+
+def _accelerators(environment: dict[str, str]) -> list[int]:
+    variable = next((name for name in _DEVICE_VARIABLES if environment.get(name)), "")
+    devices, held = _named(environment, variable), _held_by_ray_actor()
+    if held and (not devices or set(held) <= set(devices)):
+        devices = held
+    elif (rank := _local_rank(environment)) is not None:  # a launcher shows each process every device
+        devices = [devices[rank % len(devices)]] if devices else [str(rank)]
+    return _indices(_on_the_host(devices, variable, environment))
+
+
+def _on_the_host(devices: list[str], variable: str, environment: dict[str, str]) -> list[str]:
+    """HIP counts within ROCR's list, and on AMD's GPUs so does CUDA's variable. Slurm sets ROCR's on any GPU."""
+    is_hips = variable == "HIP_VISIBLE_DEVICES" or (variable == "CUDA_VISIBLE_DEVICES" and os.path.exists(_AMD_DRIVER))
+    if not (is_hips and (outer := _named(environment, "ROCR_VISIBLE_DEVICES"))):
+        return devices
+    if any(index >= len(outer) for index in _indices(devices)):
+        raise ValueError(f"{variable} counts past the end of ROCR_VISIBLE_DEVICES")
+    return [outer[index] for index in _indices(devices)]
 
 
 def pin(accelerators: Iterable[int | str] | None = None) -> set[int]:
@@ -116,12 +173,15 @@ def _pin(environment: dict[str, str], accelerators: Iterable[int | str] | None =
 
 def _on_audit_event(event: str, arguments: tuple[bytes, ...]) -> None:
     """The event comes before os.environ changes, so the new value is taken from its arguments."""
-    if event in ("os.putenv", "os.unsetenv") and (name := os.fsdecode(arguments[0])) in _DEVICE_VARIABLES:
+    if event in ("os.putenv", "os.unsetenv") and (name := os.fsdecode(arguments[0])) in _WATCHED:
         _pin({**os.environ, name: os.fsdecode(arguments[1]) if event == "os.putenv" else ""})
 
 
 def _is_assigned() -> bool:
-    return any(os.environ.get(name, "").strip() not in ("", "-1") for name in (*_DEVICE_VARIABLES, "LOCAL_RANK"))
+    try:
+        return bool(_accelerators(dict(os.environ)))
+    except ValueError:  # for `pin` to report
+        return True
 
 
 def _launch(command: list[str]) -> None:

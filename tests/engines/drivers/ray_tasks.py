@@ -26,16 +26,20 @@ class Holder:
         return whereabouts()
 
 
-def main():
+def start(gpus):
     ray.init(
         address="local",
         include_dashboard=False,
         _node_ip_address="127.0.0.1",
         _temp_dir=os.environ["HOME"],
         num_cpus=1,
-        num_gpus=2,
+        num_gpus=gpus,
         object_store_memory=100 * 2**20,
     )
+
+
+def main():
+    start(gpus=2)
     task = ray.remote(max_calls=0)(whereabouts)  # by default, Ray ends a worker after each task that has a GPU
 
     def run(gpus):

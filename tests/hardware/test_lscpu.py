@@ -1,0 +1,63 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fleetgen.errors import BadValueError
+from fleetgen.hardware.lscpu import parse_lscpu
+
+LSCPU = """\
+Architecture:             x86_64
+  CPU op-mode(s):         32-bit, 64-bit
+CPU(s):                   32
+  On-line CPU(s) list:    0-31
+    Thread(s) per core:   2
+    CPU(s) scaling MHz:   57%
+NUMA:
+  NUMA node(s):           3
+  NUMA node0 CPU(s):      0-7,16-23
+  NUMA node1 CPU(s):      8-15,24-31
+  NUMA node2 CPU(s):
+"""
+FIGURES = (32, 2, "amd64", {0: "0-7,16-23", 1: "8-15,24-31"})
+
+
+def figures(text):
+    *counts, nodes = parse_lscpu(text)
+    return (*counts, {number: str(cpus) for number, cpus in nodes.items()})
+
+
+@pytest.mark.parametrize(
+    "pasted", [str, lambda text: " ".join(text.split(" ")), lambda text: text.replace(" ", "\xa0")]
+)
+def test_it_gives_the_counts_and_the_nodes_that_have_cpus(pasted):
+    assert figures(pasted(LSCPU)) == FIGURES
+
+
+def test_a_kernel_without_numa_has_one_node():
+    assert figures(LSCPU.partition("NUMA:")[0].replace("x86_64", "aarch64")) == (32, 2, "arm64", {0: "0-31"})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("CPU(s):                   32", "Processeur(s) : 32", 'no line "CPU'),
+        ("core:   2", "core:   0", "from 1 to 8"),
+        ("   32\n", "   9999\n", "from 1 to 8,192"),
+        ("8-15,24-31", "8-15", 'no NUMA node for the CPUs "24-31"'),
+        ("8-15,24-31", "7-15,24-31", "two NUMA nodes"),
+        ("8-15,24-31", "0xff00ff00", "node1 CPU.*not a cpulist"),
+        ("NUMA:\n", "".join(f"NUMA node{n} CPU(s): {n}\n" for n in range(65)), "more than 64"),
+    ],
+)
+def test_output_that_could_be_misread_is_refused(old, new, complaint):
+    with pytest.raises(BadValueError, match=complaint):
+        parse_lscpu(LSCPU.replace(old, new))
+
+
+@given(st.integers(LSCPU.index("NUMA node0"), len(LSCPU)))
+def test_nodes_that_are_cut_short_never_give_another_layout(length):
+    try:
+        found = figures(LSCPU[:length])
+    except BadValueError:
+        return
+    assert found == FIGURES
