@@ -17,7 +17,7 @@ class Allocator:
     """First fit, in the order of the hosts' paths: runners are packed, and neighbours come first."""
 
     def __init__(self, cluster: Cluster, runners: Iterable[Placement]) -> None:
-        self._offers = _Offers()
+        self._offers, self._takes = _Offers(), 0
         self._seekers = {one.name: _Seeker(one, supply_of(one, cluster.region), self._offers) for one in runners}
         self._numbers = itertools.count(1)
         footprints = (one for seeker in self._seekers.values() for one in seeker.supply.footprints.items())
@@ -29,12 +29,13 @@ class Allocator:
 
     @property
     def version(self) -> int:
-        """It changes when room may have come free."""
-        return self._offers.count
+        """It changes when room is taken or given back."""
+        return self._offers.count + self._takes
 
-    def has_new_room(self, runner: Placement) -> bool:
-        """Whether any has come free for it since it last looked."""
-        return self._seekers[runner.name].catch_up()
+    def is_worth_retrying(self, runner: Placement) -> bool:
+        """Whether room has come free for it since it found none, or it may now choose a place where it can spread."""
+        seeker = self._seekers[runner.name]
+        return seeker.catch_up() or bool(seeker.supply.location.within and seeker.supply.location.spread)
 
     def take(self, runner: Placement, count: int = 1) -> list[Allocation] | None:
         """All of them or none."""
@@ -53,6 +54,7 @@ class Allocator:
                 seeker.catch_up()
                 return None
             seats.append(seeker.seat_on(host))
+        self._takes += 1
         return [Allocation(runner.name, tuple(seats[at : at + each])) for at in range(0, pods, each)]
 
     def give_back(self, allocation: Allocation) -> None:

@@ -107,7 +107,7 @@ class Scheduler:
         heapq.heapify(turns)
         while turns:
             queue = (turn := heapq.heappop(turns)).queue
-            if queue in self._blocked and not self._allocator.has_new_room(queue.runner):
+            if queue in self._blocked and not self._allocator.is_worth_retrying(queue.runner):
                 continue
             if not queue.claim():
                 self._blocked[queue] = turn
