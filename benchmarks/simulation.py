@@ -1,4 +1,4 @@
-"""How the time of `fleetgen simulate` grows with the trace: python -m benchmarks.simulation"""
+"""How the time of `fleetgen simulate` grows with the trace and with the shapes: python -m benchmarks.simulation"""
 
 import resource
 import subprocess
@@ -25,6 +25,17 @@ WORKLOADS = {
     "Karpenter's nodes": ("prod-ue2", 4, {"x86-8": 80, "arm-15": 20}),
     "Parsl's blocks": ("lab", 6, {"sweep": 1}),
 }
+SHAPES, JOBS_FOR_SHAPES = (20, 200), 5000
+CLUSTERS = """\
+clusters:
+  big:
+    region: us-east-1
+    arc: {chart_version: 0.14.2}
+    arc-runners: {github_config_url: "https://github.com/acme", github_secret_name: app}
+    nodepools: {provisioner: none}
+    inventory: [{instance_type: p5.48xlarge, nodes: 50}]
+    oversubscribe: 1000
+"""
 
 
 def trace(jobs: int, gap: float, weights: dict[str, int]) -> bytes:
@@ -43,13 +54,26 @@ def in_process(data: bytes, cluster: str) -> float:
     return time.process_time() - started
 
 
-def whole_command(data: bytes, cluster: str) -> float:
+def whole_command(data: bytes, cluster: str, project: Path = ROOT) -> float:
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:
         Path(file.name).write_bytes(data)
         command = [sys.executable, "-m", "fleetgen", "simulate", file.name, "--cluster", cluster]
         started = _children_time()
-        subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, cwd=project, check=True, stdout=subprocess.DEVNULL)
         return _children_time() - started
+
+
+def with_shapes(shapes: int, busy: int) -> float:
+    """An overloaded inventory, on which the first `busy` shapes have jobs."""
+    with tempfile.TemporaryDirectory() as folder:
+        (project := Path(folder)).joinpath("clusters.yaml").write_text(CLUSTERS)
+        (project / "defs").mkdir()
+        for index in range(shapes):
+            size = f"vcpu: {8 + index % 13}, memory: {40 + index}Gi, gpu: {(1, 1, 2, 4)[index % 4]}"
+            keys = f"name: r{index}, instance_type: p5.48xlarge, {size}, max_runners: 100"
+            (project / f"defs/r{index}.yaml").write_text(f"runner: {{{keys}}}")
+        data = trace(JOBS_FOR_SHAPES, 1.5, {f"r{index}": 1 for index in range(busy)})
+        return min(whole_command(data, "big", project) for _ in range(ROUNDS))
 
 
 def _children_time() -> float:
@@ -69,6 +93,9 @@ def main() -> int:
             worst = max(worst, large / small)
             print(f"{name:<31}{how:<15}{small:>9.2f}{large:>9.2f}{large / small:>7.1f}", flush=True)
     print(f"ten times the jobs cost at most {worst:.1f} times the time; the target is {MOST_GROWTH}")
+    few, many = SHAPES
+    for shapes, busy in ((few, few), (many, few), (many, many)):
+        print(f"{JOBS_FOR_SHAPES:,} jobs for {busy} of {shapes} shapes: {with_shapes(shapes, busy):.2f}", flush=True)
     return int(worst > MOST_GROWTH)
 
 
