@@ -27,6 +27,7 @@ def sessions(page):
     [
         ("README.md", Sandbox.example),
         ("docs/tutorial.md", Sandbox),
+        ("docs/adopting.md", Sandbox),
         ("docs/checking.md", Sandbox.example),
         ("docs/first-deploy.md", Sandbox.example),
         ("docs/workflows.md", Sandbox.example),

@@ -1,14 +1,22 @@
-"""Whatever is done to a valid project, the answer is success or findings."""
+"""Whatever is done to a valid project, or to the files that a team imports, the answer is success or findings."""
 
 import copy
 import functools
+import json
 import random
+import shutil
+from pathlib import Path
 
 import pytest
 import yaml
 
 from fleetgen.commands.capacity import capacity_data
 from fleetgen.commands.common.findings.text import findings_text
+from fleetgen.commands.importing.printing import print_import
+from fleetgen.commands.importing.run import Options, run_import
+from fleetgen.errors import UsageError
+from fleetgen.foreign.reading import read_files
+from fleetgen.pipeline.linting import lint
 from fleetgen.schemas.library import Library
 from tests.support.sandbox import Sandbox
 
@@ -70,7 +78,7 @@ def containers(data):
             yield from containers(inner)
 
 
-def mutate_data(text, chance):
+def mutate_data(text, chance, keys=None):
     documents = list(yaml.safe_load_all(text))
     everything = list(containers(documents))
     parent = chance.choice(everything)
@@ -80,7 +88,7 @@ def mutate_data(text, chance):
     if action < 0.15:
         del parent[key]
     elif action < 0.5 and isinstance(parent, dict):
-        parent[chance.choice(known_keys())] = value
+        parent[chance.choice(keys or known_keys())] = value
     else:
         parent[key] = value
     return yaml.safe_dump_all(documents).encode()
@@ -118,3 +126,44 @@ def test_a_mutated_example_gives_success_or_findings(tmp_path, first):
     project = Sandbox.example(tmp_path)
     originals = {name: data for name, data in sorted(project.snapshot().items()) if name.endswith(".yaml")}
     assert {try_a_mutation(project, originals, seed) for seed in range(first, first + 30)} == {False, True}
+
+
+@functools.cache
+def team_files():
+    written = yaml.safe_load(Path(__file__).with_name("support").joinpath("team_files.yaml").read_bytes())
+    return {name: yaml.safe_dump_all(json.loads(json.dumps(documents))).encode() for name, documents in written.items()}
+
+
+def try_a_teams_mutation(repository, seed):
+    """One form at a time, since a cluster has one delivery tool. Returns whether the import can take over."""
+    chance, originals = random.Random(seed), team_files()
+    names = [chance.choice([name for name in originals if not name.startswith("cluster/")]), "cluster/room.yaml"]
+    for name in names:
+        repository.write(name, originals[name])
+    name = chance.choice([names[0]] * 5 + names)
+    keys = sorted(
+        {key for one in containers(list(yaml.safe_load_all(originals[name]))) for key in one if type(key) is str}
+    )
+    is_bytes = chance.random() < 0.1
+    repository.write(
+        name, mutate_bytes(originals[name], chance) if is_bytes else mutate_data(originals[name], chance, keys)
+    )
+    shutil.rmtree("fleet", ignore_errors=True)
+    files = read_files(list(map(Path, names)), {})
+    findings = lint(files, namespace=None, chart_version=None, region=None).findings
+    assert all(finding.hint and finding.origin.line >= 1 for finding in findings)
+    findings_text(findings, files)
+    try:
+        done = run_import(read_files(list(map(Path, names)), {}), Path("fleet"), Options("main", None, None, None))
+    except UsageError:  # the mutation has left no scale set
+        return False
+    print_import(done)
+    assert done.project or (done.findings and not Path("fleet").exists())
+    return done.is_clean
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", range(0, 120, 30))
+def test_a_teams_mutated_files_give_success_or_findings(tmp_path, monkeypatch, first):
+    monkeypatch.chdir(tmp_path)
+    assert {try_a_teams_mutation(Sandbox(tmp_path), seed) for seed in range(first, first + 30)} == {False, True}

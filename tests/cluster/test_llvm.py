@@ -98,10 +98,10 @@ def llvm(tmp_path):
     return Sandbox(tmp_path / "llvm", FLEET)
 
 
-def objects(tmp_path, release, values, *flags):
+def objects(tmp_path, release, values):
     file = Sandbox(tmp_path, {"values.yaml": values.encode()}).root / "values.yaml"
     chart = needs.checkout("ARC_CHART")
-    found = load_all(run(tmp_path, "helm", "template", release, chart, "-n", release, "-f", file, *flags))
+    found = load_all(run(tmp_path, "helm", "template", release, chart, "-n", release, "-f", file, "--set", CONTROLLER))
     [scale_set] = [one for one in found if one["kind"] == "AutoscalingRunnerSet"]
     del scale_set["metadata"]["annotations"]["actions.github.com/values-hash"]
     for side in scale_set["spec"]["template"]["spec"]["containers"][0]["resources"].values():
@@ -119,7 +119,7 @@ def test_the_real_chart_makes_the_same_objects_as_from_their_own_values(llvm, tm
     assert release["namespace"] == name
     assert not [path for path in files if path.startswith("manifests/")]
     ours = files[release["values"][0]]
-    assert objects(tmp_path, name, ours) == objects(tmp_path, name, theirs, "--set", CONTROLLER)
+    assert objects(tmp_path, name, ours) == objects(tmp_path, name, theirs)
 
 
 def test_one_linux_runner_fits_an_n2_standard_64(llvm):

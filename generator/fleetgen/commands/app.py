@@ -14,7 +14,7 @@ from fleetgen.model.finding import FindingError
 
 # The module of each name has `command`: a function, or a Typer for a group. Those that edit share one module.
 PANELS = {
-    "Adopt": ["lint"],
+    "Adopt": ["lint", "import"],
     "Build": ["init", "validate", "generate"],
     "Inspect": ["show", "explain", "diff", "capacity"],
     "Edit": ["set", "unset", "rename-cluster", "pause", "resume"],
@@ -41,7 +41,7 @@ def _root(
 def _command(name: str) -> Any:
     if name in PANELS["Edit"]:
         return getattr(import_module("fleetgen.commands.edit"), f"{name.replace('-', '_')}_command")
-    return import_module(f"fleetgen.commands.{name}").command
+    return import_module(f"fleetgen.commands.{'importing' if name == 'import' else name}").command
 
 
 def assemble(names: Iterable[str] = COMMANDS) -> typer.Typer:

@@ -17,15 +17,18 @@ _ADDED = re.compile(
 """Labels and annotations."""
 
 
-def as_applied(root: Fragment, library: Library) -> Fragment:
-    """With its CRD's defaults filled in, so that one that leaves them out is the same as one that has them."""
+def applied_metadata(root: Fragment) -> dict[str, Any]:
     metadata: dict[str, Any] = {key: root.get("metadata", key) for key in ("name", "namespace")}
     for key in ("labels", "annotations"):
         entries = root["metadata"][key].entries().items()
         metadata[key] = {name: one.data for name, one in entries if not _ADDED.fullmatch(name)}
-    metadata["finalizers"] = root.get("metadata", "finalizers")
-    data = {key: value for key, value in root.data.items() if key != "status"}
-    data["metadata"] = {key: value for key, value in metadata.items() if value}
+    metadata["finalizers"] = [one.data for one in root["metadata"]["finalizers"] if one.data != "finalizers.fluxcd.io"]
+    return {key: value for key, value in metadata.items() if value}
+
+
+def as_applied(root: Fragment, library: Library) -> Fragment:
+    """With its CRD's defaults filled in, so that one that leaves them out is the same as one that has them."""
+    data = {key: value for key, value in root.data.items() if key != "status"} | {"metadata": applied_metadata(root)}
     schema = f"{root.get('apiVersion')} {root.get('kind')}"
     if schema in library and (schema not in Library() or is_readable(root, schema)):
         data = with_defaults(data, library[schema])

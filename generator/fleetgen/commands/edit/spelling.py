@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from ruamel.yaml import YAML, events
 from ruamel.yaml.tag import Tag
 
-from fleetgen.documents.node import YamlNode
+from fleetgen.documents.node import PATCH, YamlNode
 from fleetgen.documents.reader import Reader, is_null
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import FindingError
 from fleetgen.model.text import quoted
 
 _NEVER_FOLD = 1 << 30
+_LONGEST_LIST = 100
+"""That stands on one line."""
 
 
 def word(text: str) -> YamlNode:
@@ -49,7 +51,7 @@ def inline(value: YamlNode, *, in_flow: bool = False, quote: str = "") -> str:
 
 def block(mapping: YamlNode, indent: int, step: int) -> str:
     """A line for each key, each with a break before it, so that a file's last line keeps its end or its lack of one."""
-    lines = _emitted(list(_events(mapping, as_block=True)), step).split("\n")
+    lines = _emitted(list(_events(mapping, as_block=True)), step, is_block=True).split("\n")
     return "".join(f"\n{' ' * indent}{line}" for line in lines)
 
 
@@ -58,15 +60,18 @@ def _events(
 ) -> Iterator[events.Event]:
     """Events keep a scalar's text as typed, where dumping an object would respell `1.30` or `True`."""
     if isinstance(node.value, dict):
+        as_block = as_block and PATCH not in node.value
         yield events.MappingStartEvent(None, None, True, flow_style=not as_block)
         for key, inner in node.value.items():
             yield from _events(word(key), in_flow=not as_block)
             yield from _events(inner, quote, in_flow=not as_block, as_block=as_block)
         yield events.MappingEndEvent()
     elif isinstance(node.value, list):
-        yield events.SequenceStartEvent(None, None, True, flow_style=True)
+        is_long = as_block and len(inline(node)) > _LONGEST_LIST
+        yield events.SequenceStartEvent(None, None, True, flow_style=not is_long)
         for inner in node.value:
-            yield from _events(inner, quote, in_flow=True)
+            as_block = is_long and len(inline(inner)) > _LONGEST_LIST
+            yield from _events(inner, quote, in_flow=not is_long, as_block=as_block)
         yield events.SequenceEndEvent()
     elif is_null(node):
         yield _scalar(node.value or "null", "")
@@ -84,10 +89,10 @@ def _scalar(text: str, quote: str) -> events.Event:
     )
 
 
-def _emitted(content: list[events.Event], step: int) -> str:
+def _emitted(content: list[events.Event], step: int, *, is_block: bool = False) -> str:
     yaml, stream = YAML(typ="rt", pure=True), io.StringIO()
     yaml.width = _NEVER_FOLD
-    yaml.indent(mapping=step)
+    yaml.indent(mapping=step, sequence=step + 2 if is_block else 2, offset=step if is_block else 0)
     start = [events.StreamStartEvent(), events.DocumentStartEvent(explicit=False)]
     yaml.emit([*start, *content, events.DocumentEndEvent(explicit=False), events.StreamEndEvent()], stream)
     return stream.getvalue().rstrip("\n")

@@ -18,7 +18,7 @@ DEFAULT_RUNNER: Data = {"name": "runner", "image": "ghcr.io/actions/actions-runn
 _WORK_MOUNT = {"name": "work", "mountPath": "/home/runner/_work"}
 _SOCKET_MOUNT = {"name": "dind-sock", "mountPath": "/var/run"}
 _SOCKET = "unix:///var/run/docker.sock"
-_TLS_VOLUME = "github-server-tls-cert"
+TLS_VOLUME = "github-server-tls-cert"
 _DAEMON = {
     "name": "dind",
     "image": "docker:dind",
@@ -56,10 +56,10 @@ def additions(values: Data, image: str | None) -> Additions:
         path = posixpath.normpath(f"{folder}/{key}")
         added = Additions(
             env=_variables(NODE_EXTRA_CA_CERTS=path, RUNNER_UPDATE_CA_CERTS="1"),
-            mounts=[{"name": _TLS_VOLUME, "mountPath": path, "subPath": key}],
+            mounts=[{"name": TLS_VOLUME, "mountPath": path, "subPath": key}],
             init_containers=[],
             volumes=[
-                {"name": _TLS_VOLUME, "configMap": {"name": certificate["name"], "items": [{"key": key, "path": key}]}}
+                {"name": TLS_VOLUME, "configMap": {"name": certificate["name"], "items": [{"key": key, "path": key}]}}
             ],
         )
     match mode.get("type"):

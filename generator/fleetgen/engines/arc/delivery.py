@@ -46,9 +46,7 @@ def render(output: ClusterOutput, releases: list[Release]) -> None:
             documents = [output.traced(name, data, [at], sources) for data in read or [{}]]
             output.add(HELMFILE, at, text, documents=documents)
         elif tool == "flux" and DeliverySettings.of(cluster).renders_flux_source:
-            labelled = variables | {"labels": output.labels(DEFAULT_MODULE)}
-            chart = output.document("arc/flux-source.yaml.j2", labelled, [at], sources=partial(_chart_sources, cluster))
-            output.add_objects(f"manifests/{DEFAULT_MODULE}/arc-chart.yaml", chart)
+            _render_flux_source(output, variables, is_bare=all(one.settings.is_bare for one in releases))
     for release in releases if tool != "helmfile" else ():
         runner = release.runner
         with output.attempt(runner.owner):
@@ -58,6 +56,18 @@ def render(output: ClusterOutput, releases: list[Release]) -> None:
             template = f"arc/{tool}-release.yaml.j2"
             document = output.document(template, own, runner.owners, overlays=overlays, sources=sources)
             output.add_objects(release_file(cluster, runner), document)
+
+
+def _render_flux_source(output: ClusterOutput, variables: View, *, is_bare: bool) -> None:
+    cluster = output.cluster
+    document = output.document(
+        "arc/flux-source.yaml.j2",
+        variables | {"labels": {} if is_bare else output.labels(DEFAULT_MODULE)},
+        [cluster.at("arc", "delivery")],
+        overlays=[Overlay(blocks("source_fields", cluster.source.child("arc", "flux")))],
+        sources=partial(_chart_sources, cluster),
+    )
+    output.add_objects(f"manifests/{DEFAULT_MODULE}/arc-chart.yaml", document)
 
 
 def _with_fields(helmfile: Any, releases: list[Release]) -> Any:

@@ -14,7 +14,7 @@ from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values
 from fleetgen.engines.arc.subjects import ScaleSet
 from fleetgen.engines.arc.versions import FIRST_CHART_WITH
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Finding, Sourced, Subject
+from fleetgen.model.finding import Finding, FindingError, Sourced, Subject
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 
@@ -33,11 +33,19 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
             if runner and release.unread and not release.values["githubConfigUrl"]:  # the def's may be among those
                 release = release._replace(values=store.files[values_file(runner)][0].root)
             with store.reading(runner.owners if runner else ()):
+                _require_the_controller(release, runner)
                 yield from scale_set_of(store, release, controller, runner)
     for runner in [] if store.has_errors else chain.from_iterable(waiting.values()):
         for document in store.files.get(HELMFILE) or store.files.get(release_file(cluster, runner), []):
             message, hint = f"it lacks the release {release_name(runner)}", "render each release, under its name"
             store.report([Finding("invalid-value", message, document.fallback, hint)], runner.owners)
+
+
+def _require_the_controller(release: HelmRelease, runner: Runner | None) -> None:
+    """Only a live Helm can look it up, and only a bare def counts on that."""
+    may_look_it_up = runner and ScaleSetSettings.of(runner).is_bare and release.tool != "argocd"
+    if not (may_look_it_up or release.values["controllerServiceAccount"]):
+        raise FindingError("missing-key", '"controllerServiceAccount" is missing', release.values.at(), "add it")
 
 
 def _take(runners: list[Runner], release: HelmRelease) -> Runner | None:

@@ -1,6 +1,7 @@
 """The releases of the scale-set chart among the files that a team deploys with other tools."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -174,4 +175,5 @@ def _release_name(file: str) -> str:
     stem = path.name
     while stem.lower().endswith(SUFFIXES):
         stem = stem.rpartition(".")[0]
-    return path.parent.name if stem == "values" else stem
+    name = path.parent.name if stem == "values" else stem
+    return re.sub("[^a-z0-9.]+", "-", name.lower()).strip("-.") or "values"  # Helm takes no other

@@ -25,6 +25,7 @@ NEWEST_CHART = Version(0, 14, 2)
 _LAST_WITH_ACCOUNT_SETTINGS = Version(0, 10, 1)
 _NO_MODE = ("", "none", "default", "custom")
 """To the chart, any word that it does not know is no mode. These are meant so."""
+_ACCOUNT_SETTINGS = "kubernetesModeServiceAccount"
 _APP_KEYS = ("github_app_id", "github_app_installation_id", "github_app_private_key")
 _WRITTEN_WITH_AN_EXPONENT = 1_000_000
 _OF_NO_POD = {"minRunners", "maxRunners", "runnerGroup", "scaleSetLabels", "listenerMetrics", "resourceMeta", "proxy"}
@@ -34,6 +35,32 @@ _PLACES = {
     "k8s.Container": "the runner container, under template.spec.containers",
     "chartContainerMode": "containerMode",
 }
+
+
+def meant_for_the_chart(release: HelmRelease, files: ForeignFiles) -> dict[str, Any]:
+    """Its values, less those that have no effect and are meant to have none. To the chart, an empty value is none."""
+    data = {
+        key: entry.data
+        for key, entry in release.values.entries().items()
+        if (entry.data not in ("", {}, []) or key.endswith("Runners"))
+        and (key in _known_keys(VALUES_SCHEMA) or not _is_for_others(entry, release, files))
+    }
+    if isinstance(mode := data.get("containerMode"), dict):
+        is_idle = {
+            "type": mode.get("type", "") in _NO_MODE,
+            "kubernetesModeWorkVolumeClaim": mode.get("type") != "kubernetes",
+            _ACCOUNT_SETTINGS: not (mode.get(_ACCOUNT_SETTINGS) and parse_version(str(release.version.data))),
+        }
+        data["containerMode"] = {key: value for key, value in mode.items() if not is_idle.get(key)}
+    return data
+
+
+def _is_for_others(entry: Fragment, release: HelmRelease, files: ForeignFiles) -> bool:
+    """Helm's own keys, those that a parent chart may read, and those that only hold an anchor."""
+    key, line = str(entry.path[-1]), files.line(entry.key_at()) or ""
+    is_of_a_subchart = release.tool == "values" and len(entry.path) == 2
+    is_the_parents = is_of_a_subchart and not (_place_of(key) or nearest(key, _known_keys(VALUES_SCHEMA)))
+    return is_the_parents or key == "global" or key.startswith(("x-", ".", "_")) or ": &" in line
 
 
 class FoundValues:
@@ -77,22 +104,11 @@ class FoundValues:
         return self._checker.schema_findings(values, VALUES_SCHEMA)
 
     def _with_defaults(self, values: Fragment) -> dict[str, Any]:
-        """To the chart, an empty value is none. What it looks up or makes itself gets a name."""
-        known = _known_keys(VALUES_SCHEMA)
-        data = {
-            key: value
-            for key, value in values.data.items()
-            if (value not in ("", {}, []) or key.endswith("Runners"))
-            and (key in known or not self._is_not_meant_for_the_chart(values[key]))
-        }
-        if isinstance(mode := data.get("containerMode"), dict):
-            is_old = self._version is None or self._version <= _LAST_WITH_ACCOUNT_SETTINGS
-            idle = ["kubernetesModeServiceAccount"] if is_old else []
-            if mode.get("type", "") in _NO_MODE:
-                idle.append("type")
-            if mode.get("type") != "kubernetes":
-                idle.append("kubernetesModeWorkVolumeClaim")
-            data["containerMode"] = {key: value for key, value in mode.items() if key not in idle}
+        """What the chart looks up or makes itself gets a name."""
+        data = meant_for_the_chart(self._release, self._files)
+        had_it = self._version is not None and self._version <= _LAST_WITH_ACCOUNT_SETTINGS
+        if had_it and isinstance(mode := data.get("containerMode"), dict):
+            mode.pop(_ACCOUNT_SETTINGS, None)
         if isinstance(secret := data.get("githubConfigSecret", {}), dict) or credentials.is_credential(str(secret)):
             data["githubConfigSecret"] = "the-charts-own"
         data.setdefault("githubConfigUrl", self._unknowns.word_for("its URL"))
@@ -102,13 +118,6 @@ class FoundValues:
         if isinstance(template, dict) and isinstance(spec := template.get("spec", {}), dict):
             data["template"] = template | {"spec": {"containers": [chart.DEFAULT_RUNNER]} | spec}
         return data
-
-    def _is_not_meant_for_the_chart(self, entry: Fragment) -> bool:
-        """Helm's own keys, those that a parent chart may read, and those that only hold an anchor."""
-        key, line = str(entry.path[-1]), self._files.line(entry.key_at()) or ""
-        is_of_a_subchart = self._release.tool == "values" and len(entry.path) == 2
-        is_the_parents = is_of_a_subchart and not (_place_of(key) or nearest(key, _known_keys(VALUES_SCHEMA)))
-        return is_the_parents or key == "global" or key.startswith(("x-", ".", "_")) or ": &" in line
 
     def _lacking(self, values: Fragment) -> Iterator[Finding]:
         release = self._release

@@ -9,6 +9,7 @@ from fleetgen.engines.arc.chart import Data
 from fleetgen.engines.arc.found import CHART, is_chart
 from fleetgen.engines.arc.releases import HelmRelease, argo_chart, charts_of
 from fleetgen.engines.arc.settings import HOOK_MODES
+from fleetgen.kubernetes.applied import applied_metadata
 from fleetgen.kubernetes.store import StoredObject
 
 INLINE_SECRET = "(credentials among the values)"
@@ -20,7 +21,6 @@ _MAY_BE_UNSTATED: Data = {
     **{key: {} for key in ("namespace", "chart", "chartVersion", "controllerServiceAccount")},
     "release": {"namespace": {}, "metadata": {"namespace": {}}},
 }
-_SERVERS_METADATA = ("kubectl.kubernetes.io/", "argocd.argoproj.io/tracking-id", "kustomize.toolkit.fluxcd.io/name")
 _STATED_ELSEWHERE = {
     "helmfile": ("name", "namespace", "chart", "version", "values", "set", "setString", "inherit", "needs"),
     "argocd": ("repoURL", "chart", "path", "targetRevision", "helm"),
@@ -126,27 +126,25 @@ def own_fields(release: HelmRelease) -> Data:
     holder = release.holder
     if release.tool == "helmfile":
         return _without(holder, _STATED_ELSEWHERE["helmfile"])
-    metadata = {key: holder.get("metadata", key) for key in ("name", "namespace")}
-    for key in ("labels", "annotations"):
-        entries = holder["metadata"][key].entries().items()
-        metadata[key] = {name: one.data for name, one in entries if not name.startswith(_SERVERS_METADATA)}
-    metadata["finalizers"] = [
-        one.data for one in holder["metadata"]["finalizers"] if one.data != "finalizers.fluxcd.io"
-    ]
     spec = _argo_spec(holder) if release.tool == "argocd" else _flux_spec(holder)
-    return {"metadata": _filled(metadata), "spec": _filled(spec)}
+    return {"metadata": applied_metadata(holder), "spec": _filled(spec)}
+
+
+def chart_source(application: Fragment) -> Fragment | None:
+    """The one of its sources that is the scale-set chart."""
+    return next((one for one in charts_of(StoredObject("", application)) if is_chart(argo_chart(one)[0], CHART)), None)
 
 
 def _argo_spec(application: Fragment) -> Data:
     spec, sources = application["spec"], charts_of(StoredObject("", application))
-    own = next((one for one in sources if is_chart(argo_chart(one)[0], CHART)), None)
+    own = chart_source(application)
     source = own and _without(own, _STATED_ELSEWHERE["argocd"]) | {
         "helm": _without(own["helm"], _STATED_ELSEWHERE["helm"])
     }
     return _without(spec, ()) | {
         "destination": _without(spec["destination"], ("namespace",)),
         "source": source and _filled(source),
-        "sources": [one.data for one in sources if own and one is not own],
+        "sources": [one.data for one in sources if own and one.path != own.path],
     }
 
 

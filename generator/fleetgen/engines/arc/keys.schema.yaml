@@ -40,6 +40,7 @@ engine arc:
       release_fields: {$ref: '#/$defs/releaseFields', x-since: 2}
       controller_service_account:
         $ref: '#/$defs/controllerAccount'
+        x-pass-through: true
         x-since: 2
         description: As in `arc`, for a namespace that has a controller of its own.
       scale_set_name:
@@ -127,6 +128,7 @@ arc:
               description: An OCIRepository is rendered. A HelmRepository is one that you deploy.
             name: {$ref: '#/$defs/objectName', default: gha-runner-scale-set, description: Its name.}
             namespace: {$ref: '#/$defs/namespace', description: By default that of the HelmReleases.}
+        source_fields: {$ref: '#/$defs/releaseFields', x-since: 2, description: Merged over the OCIRepository.}
 
 controllerAccount:
   type: object

@@ -9,6 +9,7 @@ from fleetgen.model.finding import Finding, Related
 from fleetgen.model.resources import noun
 from fleetgen.model.text import listed
 from fleetgen.project.cluster import Cluster
+from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner, slug
 from fleetgen.rules.registry import finding, rule
 
@@ -24,9 +25,13 @@ def shares_a_name(cluster: Cluster) -> Iterator[Finding]:
     # Applications and HelmReleases share a namespace.
     has_one_list = DeliverySettings.of(cluster).tool != "helmfile"
     for runner, own in _scale_sets(cluster):
-        release = release_name(runner)
+        release, is_renamed = release_name(runner), bool(blocks("release_fields", own.block, runner.written))
         for key, claim, what in (
-            ("release_name", ("" if has_one_list else own.namespace, release), f"the release {release}"),
+            (
+                "release_name",
+                ("" if has_one_list and not is_renamed else own.release_namespace, release),
+                f"the release {release}",
+            ),
             ("scale_set_name", (own.namespace, slug(own.name)), f"the scale set {own.name} in {own.namespace}"),
             ("scale_set_name", (own.url.rstrip("/").lower(), own.group.lower(), own.name), f"{own.name} at {own.url}"),
         ):

@@ -1,6 +1,7 @@
 """From an AutoscalingRunnerSet back to values with which the chart renders it."""
 
-from collections.abc import Iterable, Iterator
+import posixpath
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from fleetgen.documents.tracing import source
 from fleetgen.engines.arc import chart
 from fleetgen.engines.arc.chart import Data
 from fleetgen.engines.arc.settings import HOOK_MODES
+from fleetgen.kubernetes.applied import applied_metadata
 
 _VALUES = {"runnerScaleSetLabels": "scaleSetLabels", "vaultConfig": "keyVault"}
 """The fields of its spec that have another name among the values."""
@@ -28,12 +30,8 @@ _CHARTS_LABELS = {
     "helm.sh/chart",
     *(f"app.kubernetes.io/{key}" for key in ("name", "instance", "version", "managed-by", "part-of", "component")),
 }
-_OTHERS_KEYS = (
-    *("actions.github.com/", "runner-scale-set-id", "kubectl.kubernetes.io/", "meta.helm.sh/"),
-    *("argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id"),
-    *("helm.toolkit.fluxcd.io/", "kustomize.toolkit.fluxcd.io/name"),
-)
-"""How the labels and annotations start that the chart, the controller and the delivery tools set."""
+_ARCS_KEYS = ("actions.github.com/", "runner-scale-set-id")
+"""How the labels and annotations start that the chart and the controller set."""
 _OWN = ("env", "volumeMounts")
 _HOOK_ROLE = "actions.github.com/cleanup-kubernetes-mode-role-name"
 _CHARTS_RESOURCES = (["pods"], ["pods/exec"], ["pods/log"], ["jobs"], ["secrets"])
@@ -63,7 +61,7 @@ def unrendered(runner_set: Fragment, others: Iterable[Fragment]) -> Unrendered:
         values.setdefault("runnerScaleSetName", name)
     pod = spec["template"]["spec"]
     if chart.is_well_formed(spec) and any(one.get("name") == "runner" for one in pod["containers"]):
-        values = _with_a_mode(values, pod, name, has_hook_role=bool(metadata["annotations"][_HOOK_ROLE]))
+        values = _without_the_charts_work(values, pod, name, has_hook_role=bool(metadata["annotations"][_HOOK_ROLE]))
     role = siblings.get(("Role", f"{name}-gha-rs-kube-mode"))
     if role and "containerMode" in values and (rules := _added_rules(role)):
         values["containerMode"]["kubernetesModeAdditionalRoleRules"] = rules
@@ -81,8 +79,8 @@ def _parts(runner_set: Fragment, siblings: dict[tuple[str, str], Fragment]) -> D
     parts: Data = {_VALUES.get(key, key): part for key, part in fields.items() if key not in _METADATA}
     parts["resourceMeta"] = {value: fields[key] for key, value in _METADATA.items() if key in fields}
     for key in ("labels", "annotations"):
-        entries = metadata[key].entries().items()
-        parts[key] = {k: part for k, part in entries if k not in _CHARTS_LABELS and not k.startswith(_OTHERS_KEYS)}
+        names = applied_metadata(runner_set).get(key, ())
+        parts[key] = {k: metadata[key][k] for k in names if k not in _CHARTS_LABELS and not k.startswith(_ARCS_KEYS)}
     if binding := siblings.get(("RoleBinding", f"{metadata.get('name')}-gha-rs-manager")):
         for subject in binding["subjects"]:
             parts["controllerServiceAccount"] = {"name": subject["name"], "namespace": subject["namespace"]}
@@ -102,19 +100,25 @@ def _sources(parts: Data, spec: Fragment) -> list[YamlNode]:
     return [source(traced(parts)), *(source({"containerMode": {"kubernetesModeWorkVolumeClaim": c}}) for c in claims)]
 
 
-def _with_a_mode(values: Data, pod: Fragment, name: str, *, has_hook_role: bool) -> Data:
-    """The values in the mode whose additions the pod has, without those. With none, the pod stays written out."""
-    account = pod.get("serviceAccountName")
-    for mode in _modes(pod):
-        has_hooks = mode.get("type") in HOOK_MODES
-        is_the_charts = account == f"{name}-gha-rs-{'kube-mode' if has_hooks else 'no-permission'}"
+def _without_the_charts_work(values: Data, pod: Fragment, name: str, *, has_hook_role: bool) -> Data:
+    """The values with the settings whose additions the pod has, and without those. Otherwise it stays written out."""
+
+    def trying(settings: Data) -> tuple[Data, bool]:
+        has_hooks = settings.get("containerMode", {}).get("type") in HOOK_MODES
+        is_the_charts = (
+            pod.get("serviceAccountName") == f"{name}-gha-rs-{'kube-mode' if has_hooks else 'no-permission'}"
+        )
         rendered = {key: value for key, value in pod.data.items() if key != "serviceAccountName" or not is_the_charts}
-        tried: Data = {"containerMode": mode} if mode else {}
-        tried["template"] = values["template"] | {"spec": _without_additions(rendered, mode)}
-        is_forced = has_hooks and has_hook_role  # without the mode, the hook would lose its Role
-        if is_forced or not mode or _is_same(chart.runner_spec(tried), rendered):
-            break
-    return values | tried
+        tried = settings | {"template": values["template"] | {"spec": _without_additions(rendered, settings)}}
+        return values | tried, _is_same(chart.runner_spec(tried), rendered)
+
+    mode, certificate = _mode(pod), _certificate(values, pod)
+    is_needed = has_hook_role and mode.get("containerMode", {}).get("type") in HOOK_MODES  # or the hook loses its Role
+    for settings in (mode | certificate, mode, *([] if is_needed else [certificate])):
+        tried, is_exact = trying(settings)
+        if is_exact:
+            return tried
+    return trying(mode if is_needed else {})[0]
 
 
 def _is_same(rendered: Data, pod: Data) -> bool:
@@ -125,20 +129,25 @@ def _is_same(rendered: Data, pod: Data) -> bool:
     return tidy(rendered) == tidy(pod)
 
 
-def _modes(pod: Fragment) -> Iterator[Data]:
-    """Those that the pod suggests, and last none."""
+def _mode(pod: Fragment) -> Data:
+    """The one that the pod suggests."""
     variables = {one["name"] for one in _runner(pod.data).get("env", ())}
-    if "ACTIONS_RUNNER_CONTAINER_HOOKS" in variables:
-        work = next((one for one in pod["volumes"] if one.get("name") == "work"), None)
-        if "ACTIONS_RUNNER_IMAGE" in variables or work is None:
-            yield {"type": "kubernetes-novolume"}
-        elif claim := work.get("ephemeral", "volumeClaimTemplate", "spec"):
-            yield {"type": "kubernetes", "kubernetesModeWorkVolumeClaim": claim}
-        else:
-            yield {"type": "kubernetes"}
-    elif "DOCKER_HOST" in variables:
-        yield {"type": "dind"}
-    yield {}
+    work = next((one for one in pod["volumes"] if one.get("name") == "work"), None)
+    if "ACTIONS_RUNNER_CONTAINER_HOOKS" not in variables:
+        return {"containerMode": {"type": "dind"}} if "DOCKER_HOST" in variables else {}
+    if "ACTIONS_RUNNER_IMAGE" in variables or work is None:
+        return {"containerMode": {"type": "kubernetes-novolume"}}
+    claim = work.get("ephemeral", "volumeClaimTemplate", "spec")
+    return {"containerMode": {"type": "kubernetes", **({"kubernetesModeWorkVolumeClaim": claim} if claim else {})}}
+
+
+def _certificate(values: Data, pod: Fragment) -> Data:
+    """The object does not say where the certificate is mounted, but its pod does."""
+    mounts = (one for one in _runner(pod.data).get("volumeMounts", ()) if one["name"] == chart.TLS_VOLUME)
+    folder = next((posixpath.dirname(str(one.get("mountPath"))) for one in mounts), None)
+    tls = values.get("githubServerTLS")
+    settings = {"githubServerTLS": tls | {"runnerMountPath": folder}} if folder and isinstance(tls, dict) else {}
+    return settings if chart.is_well_formed(pod.derived(settings)) else {}
 
 
 def _runner(pod: Data) -> Data:
@@ -146,9 +155,9 @@ def _runner(pod: Data) -> Data:
     return runner
 
 
-def _without_additions(pod: Data, mode: Data) -> Data:
+def _without_additions(pod: Data, settings: Data) -> Data:
     runner = _runner(pod)
-    added = chart.additions({"containerMode": mode}, runner.get("image"))
+    added = chart.additions(settings, runner.get("image"))
     own = _less(runner, {key: _at_the_end(runner.get(key, []), more) for key, more in zip(_OWN, added, strict=False)})
     spec = _less(pod, {"initContainers": added.init_containers, "volumes": added.volumes})
     if spec.get("restartPolicy") == "Never":

@@ -1,0 +1,37 @@
+"""`import`: defs whose output is what a team's own files deploy."""
+
+from typing import Annotated
+
+import typer
+
+from fleetgen.commands.common.options import (
+    ChartVersion,
+    Directory,
+    Namespace,
+    Paths,
+    Region,
+    Variables,
+    parse_variables,
+)
+
+NewCluster = Annotated[str, typer.Option("--cluster", metavar="ID", help="What the project is to call their cluster.")]
+
+
+def command(
+    paths: Paths,
+    cluster: NewCluster,
+    namespace: Namespace = None,
+    chart_version: ChartVersion = None,
+    region: Region = None,
+    variables: Variables = None,
+    directory: Directory = None,
+) -> None:
+    """Write defs for the scale sets that you already run. Starts a project, or adds to one."""
+    from fleetgen.commands.importing.printing import print_import
+    from fleetgen.commands.importing.run import Options, run_import
+    from fleetgen.foreign.reading import read_files
+
+    files = read_files(paths, parse_variables(variables))
+    done = run_import(files, directory, Options(cluster, namespace, chart_version, region))
+    print_import(done)
+    raise typer.Exit(int(not done.is_clean))

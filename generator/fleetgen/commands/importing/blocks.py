@@ -1,0 +1,105 @@
+"""Splitting pass-through blocks into layers that merge back to the same thing."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+from fleetgen.documents.node import PATCH
+from fleetgen.kubernetes.merge import identity
+
+DELETE = {PATCH: "delete"}
+_CONTAINERS = ("containers", "initContainers")
+_RENDERED_INTO = ("pod", "values", "metadata", "spec", "containerMode", "syncPolicy", "destination", "source")
+"""Mappings in which a def's own keys put something, so that deleting one whole would take too much."""
+
+
+def common(values: Sequence[Any], key: str = "") -> Any:
+    """What all the values have, in such a way that the rest of each can be merged over it. None if nothing."""
+    first = values[0]
+    if all(repr(one) == repr(first) for one in values):
+        return first
+    if all(_is_mapping(one) for one in values):
+        shared = {name: common([one[name] for one in values], name) for name in first if _all_have(values, name)}
+        return {name: value for name, value in shared.items() if value is not None} or None
+    if not all(_is_appended_to(key, one) for one in values):
+        return None
+    if key in _CONTAINERS:
+        alike = takewhile(lambda items: len({item["name"] for item in items}) == 1, zip(*values, strict=False))
+        return [common(items) for items in alike] or None
+    equal = takewhile(lambda items: all(item == items[0] for item in items), zip(*values, strict=False))
+    return [items[0] for items in equal] or None
+
+
+def _is_mapping(value: Any) -> bool:
+    return isinstance(value, dict) and PATCH not in value
+
+
+def _all_have(mappings: Sequence[dict[str, Any]], key: str) -> bool:
+    return all(key in one for one in mappings)
+
+
+def _is_appended_to(key: str, items: Any) -> bool:
+    """A list's order is kept, so only its start can be shared. The runner is rendered first, and shares from there."""
+    field = identity(key, items) if isinstance(items, list) and items else None
+    names = [item[field] for item in items if PATCH not in item] if field else []
+    return bool(names) and len(set(names)) == len(items) and "runner" not in (names[1:] if key in _CONTAINERS else ())
+
+
+def rest(whole: Any, shared: Any, key: str = "") -> Any:
+    """What has to be merged over `shared` to give `whole`, of which it is a part. None if nothing."""
+    if shared is None or whole == shared:
+        return whole if shared is None else None
+    if isinstance(whole, dict):
+        left = {name: rest(value, shared.get(name), name) for name, value in whole.items()}
+        return {name: value for name, value in left.items() if value is not None} or None
+    pairs = zip(whole, shared, strict=False) if key in _CONTAINERS else ()
+    begun = [{"name": one["name"], **more} for one, part in pairs if (more := rest(one, part))]
+    return [*begun, *whole[len(shared) :]] or None
+
+
+def apart_from(shared: Any, own: Any, key: str = "") -> Any:
+    """`shared`, less all that `own` speaks of. None if nothing is left."""
+    if own is None or shared is None:
+        return shared
+    if _is_mapping(shared) and _is_mapping(own):
+        left = {name: apart_from(value, own.get(name), name) for name, value in shared.items()}
+        return {name: value for name, value in left.items() if value is not None} or None
+    if not (_is_appended_to(key, shared) and _is_appended_to(key, own)):
+        return None
+    field = identity(key, shared)
+    owns = {item.get(field): item for item in own}
+    if key in _CONTAINERS:
+        return [{"name": one["name"], **(apart_from(one, owns.get(one["name"])) or {})} for one in shared]
+    return list(takewhile(lambda item: item[field] not in owns, shared)) or None
+
+
+def overriding(lower: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
+    """The layer that makes `wanted` of `lower`, where mappings merge by key and all else is replaced."""
+    layer: dict[str, Any] = {}
+    for key in wanted | lower:
+        old, new = lower.get(key), wanted.get(key)
+        if old == new or (new is None and old == DELETE):
+            continue
+        if _is_mapping(old) and (_is_mapping(new) or (new is None and key in _RENDERED_INTO)):
+            layer |= {key: inner} if (inner := overriding(old or {}, new or {})) else {}
+        else:
+            layer[key] = ([] if key == "containers" else DELETE) if new is None else new
+    return layer
+
+
+def layered(lower: Any, layer: Any) -> Any:
+    """As the layers of clusters.yaml are."""
+    if _is_mapping(lower) and _is_mapping(layer):
+        return lower | {key: layered(lower.get(key), value) for key, value in layer.items()}
+    return layer
+
+
+def without_empty_runner(pod: Any) -> Any:
+    """A first container that is only named says nothing. None if that was all."""
+    containers = pod["spec"].get("containers") if _is_mapping(pod) and _is_mapping(pod.get("spec")) else None
+    if not isinstance(containers, list) or containers[:1] != [{"name": "runner"}]:
+        return pod
+    spec = {key: containers[1:] if key == "containers" else value for key, value in pod["spec"].items()}
+    if not containers[1:]:
+        del spec["containers"]
+    return {key: value for key, value in (pod | {"spec": spec}).items() if key != "spec" or spec} or None

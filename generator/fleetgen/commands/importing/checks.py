@@ -1,0 +1,80 @@
+"""What stops an import before anything is written, and what the user should know of one that goes ahead."""
+
+from collections.abc import Iterator, Sequence
+
+from fleetgen.documents.document import Fragment
+from fleetgen.engines.arc.found import templated_releases
+from fleetgen.engines.arc.installed import name_of, namespace_of
+from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.placeholders import placeholders
+from fleetgen.model.finding import Finding, Related
+from fleetgen.model.text import listed, quoted
+
+_CHARTS_OBJECTS = ("manager", "no-permission", "kube-mode", "github-secret")
+_BESIDE = ("ServiceAccount", "Role", "RoleBinding", "ClusterRoleBinding", "ConfigMap", "Secret")
+
+
+def obstacles(files: ForeignFiles, releases: Sequence[HelmRelease], counted: Sequence[Fragment]) -> Iterator[Finding]:
+    """With any of these, the project would lack something that the files deploy."""
+    yield from (one for one in files.findings if one.is_error)
+    unknown = {one.origin for one in files.placeholders}
+    parts = [*counted, *(part for one in releases for part in _parts(one))]
+    for found in (one for part in parts for one in placeholders(part)):
+        if found.origin in unknown and "githubConfigSecret" not in found.origin.steps[:-1]:  # those are not copied
+            message = f"${{{found.name}}} is a placeholder, and its value is not known"
+            yield Finding("invalid-value", message, found.origin, f"give it with --var {found.name}=VALUE")
+    first: dict[tuple[str, str | None], HelmRelease] = {}
+    for release in releases:
+        for part in release.unread:
+            yield Finding("invalid-value", f"{part.value} were not found", part.origin, "name their file too")
+        if (other := first.setdefault((name_of(release), namespace_of(release)), release)) is not release:
+            yield Finding(
+                "duplicate-name",
+                f"two scale sets are called {quoted(name_of(release))}, and one cluster can have only one of them",
+                release.holder.at(),
+                "name the files of one cluster at a time",
+                related=(Related(other.holder.at(), "the other"),),
+            )
+
+
+def _parts(release: HelmRelease) -> list[Fragment]:
+    return [release.values, release.holder, release.namespace, release.version]
+
+
+def notes(files: ForeignFiles, releases: Sequence[HelmRelease], tool: str) -> Iterator[str]:
+    if homeless := [name_of(one) for one in releases if namespace_of(one) is None]:
+        yield f"The files give no namespace for {_some(homeless)}, so it is arc-runners. Check that it is."
+    if by_file := [one.name for one in releases if one.tool == "values"]:
+        yield (
+            f"A values file does not name its release, so these are named after their files: {_some(by_file)}. "
+            "Compare them with `helm list -A`: under another release_name, a second scale set would be installed."
+        )
+    rendered = [one for one in releases if one.tool == "manifests"]
+    if rendered and tool != "argocd":
+        yield "Where Helm did not install a scale set's objects, its first run needs --take-ownership."
+    if left := list(_left_behind(files, rendered)):
+        yield f"The chart does not render these objects beside the scale sets. Keep those in use: {_some(left)}."
+    if needing := [one.name for one in releases if one.tool == "helmfile" and one.holder["needs"]]:
+        yield f"The new helmfile has only the scale sets, so first install what {_some(needing)} listed under needs."
+    if templated := [one.holder.document.fallback.file for one in templated_releases(files)]:
+        yield f"ApplicationSets are not imported: {_some(templated)}. Import the Applications that they make."
+    for what in dict.fromkeys(files.skipped.values()):
+        yield f"Not imported. {what}: {_some([name for name, one in files.skipped.items() if one == what])}."
+
+
+def _left_behind(files: ForeignFiles, rendered: Sequence[HelmRelease]) -> Iterator[str]:
+    """With a ServiceAccount of the pod's own, the chart makes none."""
+    held = {one.holder.document.fallback.file for one in rendered}
+    made = {
+        f"{name_of(one).replace('_', '-')}-gha-rs-{suffix}"
+        for one in rendered
+        for suffix in _CHARTS_OBJECTS[: 1 if one.values["template"]["spec"]["serviceAccountName"] else None]
+    }
+    for root in (one.root for one in files.objects if one.fallback.file in held):
+        if root.get("kind") in _BESIDE and str(root.get("metadata", "name")).replace("_", "-") not in made:
+            yield f"{root.get('kind')} {root.get('metadata', 'name')}"
+
+
+def _some(names: Sequence[str]) -> str:
+    return listed(dict.fromkeys(names), limit=4)

@@ -1,0 +1,82 @@
+"""What an import wrote, what to check, and how its output compares with the originals."""
+
+import os
+import shlex
+import sys
+import textwrap
+from collections.abc import Iterator
+
+from fleetgen.commands.common.findings.printing import Report, print_text, tally
+from fleetgen.commands.common.summary import say
+from fleetgen.commands.diff.printing import print_comparison
+from fleetgen.commands.importing.delivery import TOOLS
+from fleetgen.commands.importing.run import Import
+from fleetgen.model.text import counted, listed
+from fleetgen.pipeline import Project
+from fleetgen.schemas.credentials import masked
+
+_WIDTH = 100
+
+
+def print_import(done: Import) -> None:
+    """Findings and differences go to standard output, and all else to standard error."""
+    report = Report(done.findings, done.originals)
+    print_text(report, sys.stdout)
+    if done.project is None:
+        say(f"{tally(report)}. Nothing was written.")
+        return
+    is_explained = any(one.is_error for one in done.findings)
+    if done.project.has_errors and not is_explained:
+        print_text(Report([one for one in done.project.findings if one.is_error], done.project.folder), sys.stdout)
+    if done.comparison and done.differs:
+        print_comparison(done.comparison, "text", full=False)
+        print()
+    say(*map(masked, (*_written(done, done.project), *_to_check(done), *_verdict(done, done.project))))
+
+
+def _written(done: Import, project: Project) -> Iterator[str]:
+    if done.drafts:
+        merged, sets = sum(one.known is not None for one in done.drafts), counted(len(done.drafts), "scale set")
+        joined = f" {counted(merged, 'def')} of the project now serve{'s' * (merged == 1)} it too." if merged else ""
+        yield f"Imported {sets} into {done.cluster}, for {TOOLS[done.plan.tool]}.{joined}"
+    else:
+        yield f"{done.cluster} has no scale set to gain from these files."
+    for verb, names in (("created", list(done.files.new)), ("added to", [one.name for one in done.files.changed])):
+        folders: dict[str, list[str]] = {}
+        for name in sorted(os.path.relpath(project.folder.root / name) for name in names):
+            folders.setdefault(os.path.dirname(name), []).append(name)
+        for folder, files in folders.items():
+            yield f"  {verb} {files[0] if len(files) == 1 else f'{len(files)} files in {folder}/'}"
+
+
+def _to_check(done: Import) -> Iterator[str]:
+    remarks: dict[str, list[str]] = {}
+    for draft in done.drafts:
+        for remark in draft.remarks:
+            remarks.setdefault(remark, []).append(draft.name)
+    notes = [*(f"{listed(names, limit=3)}: {remark}" for remark, names in remarks.items()), *done.plan.notes]
+    yield from ["Before you deploy:"] if notes else ()
+    for note in notes:
+        yield from textwrap.wrap(
+            note,
+            _WIDTH,
+            initial_indent="  - ",
+            subsequent_indent="    ",
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+
+
+def _verdict(done: Import, project: Project) -> Iterator[str]:
+    if done.findings:
+        yield f"The originals have {tally(Report(done.findings, done.originals))}, above. Nothing was fixed on the way."
+    elsewhere = os.path.relpath(project.folder.root)
+    there = "" if elsewhere == "." else f" -C {shlex.quote(elsewhere)}"
+    if project.has_errors:
+        yield f"Errors keep the output from being compared. Fix what `fleetgen validate{there}` shows,"
+        yield "and then compare it with `fleetgen diff --against`."
+        return
+    if done.comparison:
+        verb = "differs, as above, from" if done.differs else "is the same as"
+        yield f"The output {verb} the originals."
+    yield f"Next, run `fleetgen generate{there}`."

@@ -1,0 +1,119 @@
+"""One import from start to end: read, plan, write, and compare the result with the originals."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from fleetgen.commands.diff.against import Unstated, compare_with_files
+from fleetgen.commands.diff.comparison import Comparison
+from fleetgen.commands.importing import checks
+from fleetgen.commands.importing.delivery import with_applications
+from fleetgen.commands.importing.drafts import Draft, drafts_of
+from fleetgen.commands.importing.existing import COPIES, as_existing, counted_objects
+from fleetgen.commands.importing.planning import Plan, plan
+from fleetgen.commands.importing.target import Target, project_folder
+from fleetgen.commands.importing.writing import Files, files_of, write
+from fleetgen.engines.arc.found import found_releases
+from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.errors import UsageError
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.model.finding import Finding, RefusedError, distinct
+from fleetgen.model.text import quoted
+from fleetgen.pipeline import Project, build
+from fleetgen.pipeline.linting import lint
+from fleetgen.project.folder import Folder
+from fleetgen.project.lock import locked
+from fleetgen.schemas.library import Library
+from fleetgen.schemas.validator import Validator
+
+
+class Options(NamedTuple):
+    cluster: str
+    namespace: str | None
+    chart_version: str | None
+    region: str | None
+
+
+@dataclass
+class Import:
+    cluster: str
+    originals: ForeignFiles
+    findings: list[Finding] = field(default_factory=list)
+    """Those in the originals."""
+    project: Project | None = None
+    """None if the findings stopped the import."""
+    plan: Plan = field(default_factory=Plan)
+    drafts: Sequence[Draft] = ()
+    """Those that the cluster did not have."""
+    files: Files = field(default_factory=Files)
+    comparison: Comparison | None = None
+
+    @property
+    def differs(self) -> bool:
+        return self.comparison is not None and bool(self.comparison.rendered or any(self.comparison.impacts.values()))
+
+    @property
+    def is_clean(self) -> bool:
+        """Whether the project can take the originals' place."""
+        return self.project is not None and not (self.project.has_errors or self.differs)
+
+
+def run_import(files: ForeignFiles, directory: Path | None, options: Options) -> Import:
+    _check(options)
+    cluster, namespace, version, region = options
+    folder, done = project_folder(directory), Import(cluster, files)
+    with locked(folder.root) if folder.root.is_dir() else nullcontext():
+        target = Target.read(folder, cluster)
+        for own in () if target.is_new_project else (target.inputs.settings.out, COPIES):
+            files.leave_out(folder.root / own)
+        found = found_releases(files, namespace=namespace, chart_version=version)
+        releases = [one for one in found if not one.switched_off]
+        try:
+            _prepare(done, target, releases, region)
+        except RefusedError as error:
+            done.findings = distinct(error.findings)
+            return done
+        write(folder, done.files)
+    done.findings = lint(files, namespace=namespace, chart_version=version, region=region).findings
+    done.project = build(Folder(folder.root), cluster, inspect=True)
+    if releases and not done.project.has_errors:
+        done.comparison = compare_with_files(
+            done.project, cluster, files, "the originals", Unstated(namespace, version)
+        )
+        # What the cluster had before the import is not new because of it.
+        done.comparison.rendered = [one for one in done.comparison.rendered if not (one.is_whole and one.old is None)]
+    return done
+
+
+def _check(options: Options) -> None:
+    library = Library()
+    schemas = {"cluster": "clusterId", "namespace": "namespace", "chart_version": "version", "region": "placeName"}
+    for name, value in options._asdict().items():
+        is_reserved = (name, value) == ("cluster", "default")
+        if value is not None and (is_reserved or not Validator(library.bundle(schemas[name])).accepts(value)):
+            hint = "choose another" if is_reserved else library[schemas[name]]["x-hint"]
+            raise UsageError(f"--{name.replace('_', '-')} cannot be {quoted(value)}", hint)
+
+
+def _prepare(done: Import, target: Target, releases: list[HelmRelease], region: str | None) -> None:
+    files = done.originals
+    counted = counted_objects(files, releases)
+    if obstacles := list(checks.obstacles(files, releases, counted)):
+        raise RefusedError(obstacles)
+    if not releases and (target.is_new_cluster or not counted):
+        hint = "name chart values, Applications, HelmReleases or a helmfile; `fleetgen lint` says what it reads"
+        raise UsageError("the files have no scale set that can be imported", hint)
+    if new := [one for one in releases if not target.has(one)]:
+        objects = [one.root for one in files.objects]
+        done.drafts = drafts_of(with_applications(new, objects), files, (one.name for one in target.runners))
+        done.plan = plan(target, done.drafts, objects)
+        done.plan.notes += checks.notes(files, new, done.plan.tool)
+    if region and (target.is_new_cluster or not target.settings.get("region")):
+        done.plan.cluster = {"region": region} | done.plan.cluster
+    existing = as_existing(counted, files, releases, target)
+    if existing.globs:
+        done.plan.cluster["existing"] = existing.globs
+    done.files = files_of(done.plan, target)
+    done.files.new |= existing.copies

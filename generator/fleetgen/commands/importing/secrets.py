@@ -1,0 +1,68 @@
+"""Keeps the credentials of the originals out of the project."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fleetgen.documents.document import Fragment
+from fleetgen.engines.arc.chart import Data
+from fleetgen.model.finding import Finding, RefusedError
+from fleetgen.model.text import listed
+from fleetgen.output.differences import without_credentials
+from fleetgen.schemas.credentials import is_credential, is_secret_variable
+
+
+def move_to_secrets(values: Data, written: Fragment, name: str) -> Iterator[str]:
+    """Makes the values name Secrets, and says which to create. Raises RefusedError where no Secret can stand in."""
+    if not (isinstance(secret := values.get("githubConfigSecret"), str) and secret) or is_credential(secret):
+        values["githubConfigSecret"] = f"{name}-github"
+        state = "has GitHub's credentials among its values, and they were not copied" if secret else "names no Secret"
+        yield f"The original {state}. Create the Secret {name}-github with them before you deploy."
+    if moved := list(dict.fromkeys(_moved(values, written, f"{name}-env"))):
+        yield f"Credentials were not copied. Create the Secret {name}-env with {listed(moved)} before you deploy."
+
+
+def _moved(data: Any, written: Fragment, secret: str) -> Iterator[str]:
+    if isinstance(data, str) and is_credential(data):
+        raise _refusal(written)
+    if isinstance(data, list):
+        for item, place in zip(data, written, strict=True):
+            yield from _moved(item, place, secret)
+    elif isinstance(data, dict) and written.path[-2:-1] == ("env",) and _holds_a_credential(data):
+        del data["value"]
+        data["valueFrom"] = {"secretKeyRef": {"name": secret, "key": data["name"]}}
+        yield data["name"]
+    elif isinstance(data, dict):
+        for key, value in data.items():
+            yield from _moved(value, written[key], secret)
+
+
+def _holds_a_credential(variable: Data) -> bool:
+    name, value = variable.get("name"), variable.get("value")
+    return (
+        isinstance(name, str) and isinstance(value, str) and (is_secret_variable(name, value) or is_credential(value))
+    )
+
+
+def refuse_credentials(fields: Data, written: Fragment) -> None:
+    """For what is copied as it is."""
+    if is_credential(repr(fields)):
+        raise _refusal(written)
+
+
+def _refusal(written: Fragment) -> RefusedError:
+    message, hint = "this seems to hold a credential, which is not copied", "move it to a Secret, and import again"
+    return RefusedError([Finding("invalid-value", message, written.at(), hint)])
+
+
+def hidden(data: Any) -> Any:
+    """For an object that is only counted. Stars would be an alias in the YAML of a ConfigMap."""
+    return _spelt_out(without_credentials("", data))
+
+
+def _spelt_out(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _spelt_out(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return list(map(_spelt_out, data))
+    return re.sub(r"\*{8,}", "hidden", data) if isinstance(data, str) else data

@@ -1,0 +1,121 @@
+"""A plan as files, and writing them: all or none, and never over one that exists."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fleetgen.commands.edit.file import EditedFile, Steps
+from fleetgen.commands.edit.keys import Key
+from fleetgen.commands.edit.per_cluster import Setting
+from fleetgen.commands.edit.saving import FileChange, save
+from fleetgen.commands.edit.section import Section
+from fleetgen.commands.importing.layout import as_node, file_text
+from fleetgen.commands.importing.planning import Keys, Plan, has_a_default
+from fleetgen.commands.importing.target import Target
+from fleetgen.engines.arc.chart import Data
+from fleetgen.errors import UnfinishedError, UsageError
+from fleetgen.project.folder import Folder
+from fleetgen.project.load.inputs import Definition, Inputs
+from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE
+
+
+@dataclass
+class Files:
+    new: dict[str, str] = field(default_factory=dict)
+    changed: list[FileChange] = field(default_factory=list)
+
+
+def files_of(plan: Plan, target: Target) -> Files:
+    folder, inputs, cluster = target.folder, target.inputs, target.cluster
+    files, entry = Files(), _filled(plan.cluster)
+    for draft, keys in plan.defs.items():
+        name = f"{_defs_folder(inputs, draft.module)}/{draft.name}.yaml"
+        files.new[os.path.normpath(name)] = file_text({"runner": keys}, draft.remarks)
+    edited: dict[str, EditedFile] = {}
+
+    def opened(name: str) -> EditedFile:
+        return edited.get(name) or edited.setdefault(name, EditedFile(name, folder.bytes(name)))
+
+    for definition, path, value in plan.values:
+        origin = definition.node.at()
+        file = opened(origin.file)
+        file.apply(_own_value(Section(file, _path_of(file, definition)), inputs, definition, path, value, cluster))
+    if not target.is_new_project:
+        file = opened(CLUSTERS_FILE)
+        file.apply(_added(Section(file, (0,)), ("clusters", cluster), entry))
+    else:
+        files.new[CLUSTERS_FILE] = file_text(
+            _filled({"defaults": _filled(plan.defaults)}) | {"clusters": {cluster: entry}}
+        )
+    changes = (FileChange(name, folder.bytes(name), file.content) for name, file in edited.items())
+    files.changed = [one for one in changes if one.old != one.new]
+    return files
+
+
+def _filled(mapping: Data) -> Data:
+    return {key: value for key, value in mapping.items() if value != {}}
+
+
+def _defs_folder(inputs: Inputs, module: str) -> str:
+    pattern = inputs.settings.defs
+    return pattern.partition("*")[0] if module == DEFAULT_MODULE else pattern.replace("*", module, 1)
+
+
+def _path_of(file: EditedFile, definition: Definition) -> tuple[int, str]:
+    """By its name, since earlier edits have moved the lines."""
+    documents = enumerate(file.documents.items())
+    return next(number for number, one in documents if one.get("runner", "name") == definition.name), "runner"
+
+
+def _own_value(section: Section, inputs: Inputs, definition: Definition, keys: Keys, value: Any, cluster: str) -> Steps:
+    setting = Setting(section, Key(keys, fixed=False, is_mapping=False), [*inputs.clusters, cluster])
+    if keys == ("deployed",) and setting.node is None:
+        yield from setting.set(as_node({"default": True, cluster: value}), None)
+    elif value is not None:
+        yield from setting.set(as_node(value, keys[0]), cluster)
+    elif has_a_default(definition, keys):  # only the default can be "not set", so the others get theirs by name
+        default = setting.per_cluster.get("default") or setting.node
+        assert default
+        for other in [one for one in inputs.clusters if one not in setting.per_cluster]:
+            yield from setting.set(default, other)
+        yield from setting.set(as_node(None), None)
+
+
+def _added(section: Section, keys: Keys, value: Any) -> Steps:
+    there = section.node(keys)
+    if there and there.entries() and isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _added(section, (*keys, key), inner)
+    else:
+        yield from section.put(keys, as_node(value))
+
+
+def write(folder: Folder, files: Files) -> None:
+    """clusters.yaml comes last: until then, no cluster deploys the new modules."""
+    for name in (one for one in files.new if folder.has(one) or not folder.holds(one)):
+        problem = "is there already" if folder.holds(name) else "would be outside the project"
+        raise UsageError(
+            f"{name} {problem}, and nothing was written", "move it away, or import into a new folder with -C DIR"
+        )
+    with ExitStack() as undo:
+        try:
+            for name in sorted(files.new, key=lambda name: name == CLUSTERS_FILE):
+                path = folder.root / name
+                for missing in _missing_folders(path):
+                    missing.mkdir()
+                    undo.callback(missing.rmdir)
+                with path.open("x", encoding="utf-8", newline="") as file:
+                    undo.callback(path.unlink)
+                    file.write(files.new[name])
+        except OSError as error:
+            raise UnfinishedError(f"cannot write the import: {error}", "nothing was changed") from None
+        if files.changed:
+            save(folder.root, files.changed)
+        undo.pop_all()
+
+
+def _missing_folders(path: Path) -> Iterator[Path]:
+    return (parent for parent in reversed(path.parents) if not parent.exists())
