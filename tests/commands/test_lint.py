@@ -172,6 +172,10 @@ FAULTS = {
         {"v.yaml": sized("cpu: 6", *ON_THE_POOL), "p.yaml": POOL.replace("spec:\n", "spec:\n  limits: {cpu: 16}\n", 1)},
         *("oversubscribed", "16", "wants 8"),
     ),
+    "GPUs without shared memory": (
+        VALUES + pod(runner=["resources: {limits: {nvidia.com/gpu: 4}}"]),
+        *("first-job-may-fail", "4", "medium: Memory"),
+    ),
     "a pool without reservations": ({"p.yaml": POOL.replace("spot", "reserved")}, "reservation-mismatch", "{", "Terms"),
 }
 

@@ -27,7 +27,11 @@ def gpus_lack_shared_memory(workload: Workload) -> Iterator[Finding]:
             if shared.path:
                 yield finding(message, at=pod.at(*shared.path, "sizeLimit"), hint="raise it, to 8Gi for example")
                 continue
-            hint = f"mount an emptyDir with medium: Memory at /dev/shm in the container {container.name}"
-            if workload.intent and container is pod.main:
-                hint = "set shm_size in the def, to 8Gi for example"
-            yield finding(message, at=pod.at(*container.path, "resources", "requests", resource), hint=hint)
+            mounting = f"mount an emptyDir with medium: Memory at /dev/shm in the container {container.name}"
+            is_the_defs = workload.intent and container is pod.main
+            yield finding(
+                message,
+                at=pod.at(*container.path, "resources", "requests", resource),
+                hint="set shm_size in the def, to 8Gi for example" if is_the_defs else mounting,
+                hint_without_defs=mounting,
+            )
