@@ -87,6 +87,16 @@ def test_the_dind_container_that_the_chart_drops_is_imported_and_reported(tmp_pa
     assert project.marked(next(one for one in project.findings() if one.is_error)) == "dind"
 
 
+def test_cncfs_workflows_are_held_against_its_imported_sets_though_some_have_a_fault(tmp_path):
+    project, fleet = imported(tmp_path, "cncf/ci/cluster/oci")[0], needs.shared("data/fleets/cncf")
+    project.run("import", fleet / "ci/cluster/equinix", "--cluster", "equinix", status=1)
+    findings = project.json("validate", "--workflows", fleet / ".github/workflows", status=1)["findings"]
+    messages = [one["message"] for one in findings if "runs-on" in one["rule"]]
+    missing = ["oracle-24cpu-384gb-x86-64", "oracle-4cpu-16gb-x86-64", "kubevirt-2cpu-8gb-x86"]
+    assert sorted(label for label in missing for message in messages if label in message) == sorted(missing)
+    assert len(messages) == len(missing)
+
+
 def test_the_chart_renders_cncfs_own_runner_sets(tmp_path):
     needs.checkout("ARC_CHART")
     project, _ = imported(tmp_path, "cncf/ci/cluster/oci")

@@ -9,12 +9,13 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.engines.arc import workloads
 from fleetgen.engines.arc.delivery import HELMFILE, release_file
 from fleetgen.engines.arc.references import ScaleSetChart
+from fleetgen.engines.arc.registering import registered_set
 from fleetgen.engines.arc.releases import HelmRelease, helm_releases, release_findings
 from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values_file
 from fleetgen.engines.arc.subjects import ScaleSet
 from fleetgen.engines.arc.versions import FIRST_CHART_WITH
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Finding, FindingError, Sourced, Subject
+from fleetgen.model.finding import Finding, FindingError, RefusedError, Sourced, Subject
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 
@@ -75,7 +76,11 @@ def scale_set_of(
     )
     yield scale_set
     yield ScaleSetChart(release, scale_set.name.value, scale_set.namespace)
-    yield from workloads.runners(store, values, scale_set)
+    try:
+        yield from workloads.runners(store, values, scale_set)
+    except (FindingError, RefusedError):
+        yield registered_set(scale_set, values)  # a fault in its pod does not change which jobs it gets
+        raise
     yield from workloads.listener(store, values, scale_set)
 
 

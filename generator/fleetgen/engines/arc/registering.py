@@ -1,9 +1,10 @@
 """Which jobs a scale set gets, and which of them its runner pod can run."""
 
 import re
+from dataclasses import replace
 
 from fleetgen.documents.document import Fragment
-from fleetgen.engines.arc.subjects import RunnerPod
+from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.model.registered_set import RegisteredSet
 
@@ -11,20 +12,27 @@ _DOCKER_VARIABLES = ("DOCKER_HOST", "CONTAINER_HOST", "ACTIONS_RUNNER_CONTAINER_
 _MAY_HOLD_A_SOCKET = re.compile(r"(/var)?/run/?|.*(docker|podman).*")
 
 
-def registered_set(pod: RunnerPod, values: Fragment) -> RegisteredSet:
-    scale_set, runner = pod.scale_set, pod.template.container("runner")
-    assert runner
-    required = runner.variable("ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER")
-    systems = (pod.template.node_selector.get("kubernetes.io/os"), pod.template.spec.get("os", "name"))
+def registered_set(scale_set: ScaleSet, values: Fragment) -> RegisteredSet:
+    """As far as that is known without its pod."""
     return RegisteredSet(
         name=scale_set.name.value,
         labels=(scale_set.name.value, *values.get("scaleSetLabels", default=())),
         group=scale_set.group.value or "default",
         is_stopped=values.get("maxRunners") == 0,
+        origin=scale_set.runner.owner if scale_set.runner else scale_set.name.origin,
+    )
+
+
+def registered_with_its_pod(pod: RunnerPod, values: Fragment) -> RegisteredSet:
+    runner = pod.template.container("runner")
+    assert runner
+    required = runner.variable("ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER")
+    systems = (pod.template.node_selector.get("kubernetes.io/os"), pod.template.spec.get("os", "name"))
+    return replace(
+        registered_set(pod.scale_set, values),
         needs_container=required is not None and str(required.value).lower() in ("true", "1"),
         lacks_docker=not (pod.mode or _may_have_docker(pod, runner)),
         is_windows="windows" in systems,
-        origin=scale_set.runner.owner if scale_set.runner else scale_set.name.origin,
     )
 
 

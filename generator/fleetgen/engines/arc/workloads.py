@@ -6,7 +6,7 @@ from dataclasses import replace
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc import chart, hook
 from fleetgen.engines.arc.default_limits import check_default_limits
-from fleetgen.engines.arc.registering import registered_set
+from fleetgen.engines.arc.registering import registered_with_its_pod
 from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
 from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet, WrittenPod
 from fleetgen.kubernetes.objects import POD_TEMPLATE
@@ -39,7 +39,7 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
         has_sized_jobs=bool(job and job.requests and is_bound),
     )
     yield runner_pod
-    yield registered_set(runner_pod, values)
+    yield registered_with_its_pod(runner_pod, values)
     workload = Workload(
         name=runner.name if runner else scale_set.name.value,
         pod=pod,
