@@ -13,6 +13,11 @@ from tests.support.sandbox import Sandbox, environment
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
+def clone(root):
+    """As far as the README uses it."""
+    return Sandbox.copy_of(ROOT, Sandbox.example(root).root, ["docs/examples"])
+
+
 def sessions(page):
     """Each command of the page's console blocks, and its output. A line of ... stands for any lines."""
     for block in re.findall(r"```console\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
@@ -25,7 +30,7 @@ def sessions(page):
 @pytest.mark.parametrize(
     ("page", "start"),
     [
-        ("README.md", Sandbox.example),
+        ("README.md", clone),
         ("docs/tutorial.md", Sandbox),
         ("docs/adopting.md", Sandbox),
         ("docs/checking.md", Sandbox.example),

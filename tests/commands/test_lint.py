@@ -176,6 +176,7 @@ FAULTS = {
         VALUES + pod(runner=["resources: {limits: {nvidia.com/gpu: 4}}"]),
         *("first-job-may-fail", "4", "medium: Memory"),
     ),
+    "a pool's misspelt key": ({"p.yaml": POOL.replace("taints", "taint")}, "unknown-key", "taint", "taints"),
     "a pool without reservations": ({"p.yaml": POOL.replace("spot", "reserved")}, "reservation-mismatch", "{", "Terms"),
 }
 
@@ -332,3 +333,14 @@ def test_init_points_to_lint_and_import_only_where_there_are_scale_sets(reposito
     shutil.rmtree("new")
     write({"ci/build.yaml": VALUES})
     assert re.search("ci/build.yaml.*fleetgen lint .*fleetgen import ", repository.run("init").stdout, re.DOTALL)
+
+
+def test_a_smaller_memory_overhead_leaves_more_room():
+    files = {"v.yaml": sized("memory: 14300Mi", *ON_THE_POOL), "p.yaml": POOL}
+    assert [one.rule for one in linted(files).findings] == ["does-not-fit"]
+    assert linted(files, memory_overhead=0.05).findings == []
+
+
+def test_a_pod_that_could_not_be_worked_out_is_said_to_be_unchecked():
+    (unchecked,) = linted(VALID["an overlay"]).unchecked
+    assert "incomplete" in unchecked.message

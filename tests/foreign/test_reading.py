@@ -105,3 +105,22 @@ def test_placeholders_are_told_from_shell_variables_and_filled_in():
 def test_a_path_that_does_not_exist_is_a_wrong_call():
     with pytest.raises(UsageError, match="nowhere does not exist"):
         read({}, "nowhere")
+
+
+def test_past_a_limit_no_further_file_is_read(monkeypatch):
+    monkeypatch.setattr(foreign_files, "MOST_VALUES_IN_SMALL_FILES", 10)
+    files = read({f"{name}.yaml": VALUES for name in "abc"})
+    assert [(one.rule, one.origin.file) for one in files.findings] == [("input-limit", "b.yaml")]
+    assert list(files.others) == ["a.yaml"]
+
+
+def test_a_helm_release_takes_the_nearest_source_of_its_name():
+    source = "apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {name: arc}\nspec:\n"
+    source += "  url: oci://ghcr.io/actions/charts/gha-runner-scale-set\n  ref:\n    tag: "
+    release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: build}\nspec:\n"
+    release += "  chartRef: {kind: OCIRepository, name: arc}"
+    versions = ["0.13.1", "0.14.2"]
+    files = {
+        f"{one}/{name}": text for one in versions for name, text in (("s.yaml", source + one), ("r.yaml", release))
+    }
+    assert [one.version.data for one in found_releases(read(files))] == versions

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.documents.manifests import MAX_SIZE, read_manifests
+from fleetgen.documents.manifests import MAX_OBJECT_SIZE, MAX_SIZE, MAX_VALUES, read_manifests
 from fleetgen.documents.scalars import go_data
 from fleetgen.foreign import placeholders
 from fleetgen.foreign.placeholders import Placeholder
@@ -18,7 +19,7 @@ from fleetgen.model.quantity import MIB
 from fleetgen.project.folder import FileTexts, decode, read_limited
 
 MOST_IN_ALL = 2 * MAX_SIZE
-MOST_IN_SMALL_FILES = 12 * MIB
+MOST_VALUES_IN_SMALL_FILES = 400_000
 """These are read with all their positions, which takes far more time and memory than a large dump does."""
 TEMPLATES = "Templates, which are no YAML until they are rendered"
 _TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
@@ -57,16 +58,19 @@ class ForeignFiles(FileTexts):
         self._documents: dict[str, list[Document]] = {}
         self._unfilled: dict[str, set[str]] = {}
         self._filled: set[str] = set()
-        self._size = self._small_size = 0
+        self._size = self._values = self._values_in_small_files = 0
+        self._is_full = False
+        self._faulty: set[str] = set()
 
     def read(self, name: str, *, is_required: bool = True) -> list[Document]:
         """A file's documents; none if it has a fault. That is a finding only if it `is_required`."""
         if name not in self._documents:
             self._documents[name] = []
             try:
-                self._documents[name] = self._parsed(name)
+                self._documents[name] = [] if self._is_full else self._parsed(name)
             except FindingError as error:
-                self.refuse(error.finding, is_required=is_required)
+                self._faulty.add(name)
+                self.refuse(error.finding, is_required=is_required or self._is_full)
         return self._documents[name]
 
     def keep(self, name: str, documents: Iterable[Document]) -> None:
@@ -111,7 +115,7 @@ class ForeignFiles(FileTexts):
         self.used.add(name)
         if name not in self.others:
             self.keep(name, [one for one in documents if not is_object(one)])
-        if name in self.skipped or any(one.origin.file == name for one in self.findings):
+        if name in self.skipped or name in self._faulty or self._is_full:
             return None
         return documents[0].root if documents else Document({}, Origin(name)).root
 
@@ -139,7 +143,7 @@ class ForeignFiles(FileTexts):
             self.skipped[name] = TEMPLATES
         elif is_a_template:
             self.findings.append(replace(finding, hint="this is a template: render it, and name the result"))
-        elif not any(one.rule == "input-limit" and one.message == finding.message for one in self.findings):
+        else:
             self.findings.append(finding)
 
     def _first_of(self, folders: Iterable[Path], reference: Fragment, path: str) -> str | None:
@@ -164,6 +168,13 @@ class ForeignFiles(FileTexts):
             documents = read_manifests(placeholders.with_braces_hidden(text), name)
             for document in documents:
                 document.data = placeholders.with_braces_shown(document.data)
+        values = sum(_count(document.data) for document in documents)
+        self._values += values
+        self._values_in_small_files += values if len(text) <= MAX_OBJECT_SIZE else 0
+        self._hold_to(self._values, MAX_VALUES, f"{MAX_VALUES:,} values", name)
+        self._hold_to(
+            self._values_in_small_files, MOST_VALUES_IN_SMALL_FILES, f"{MOST_VALUES_IN_SMALL_FILES:,} values", name
+        )
         if any(document.root["sops"]["mac"] for document in documents):
             self.skipped[name] = "Encrypted files"
             return []
@@ -179,12 +190,20 @@ class ForeignFiles(FileTexts):
             message = f"{name} cannot be read: {error.strerror}"
             raise FindingError("unreadable-file", message, Origin(name), "check its permissions") from None
         self._size += len(data)
-        self._small_size += len(data) if len(data) <= MIB else 0
-        for size, most, which in ((self._size, MOST_IN_ALL, ""), (self._small_size, MOST_IN_SMALL_FILES, " small")):
-            if size > most:
-                message = f"the{which} files that matter have more than {most // MIB} MiB together"
-                raise FindingError("input-limit", message, Origin(name), "name the files of one cluster at a time")
+        self._hold_to(self._size, MOST_IN_ALL, f"{MOST_IN_ALL // MIB} MiB", name)
         return data
+
+    def _hold_to(self, amount: int, most: int, words: str, name: str) -> None:
+        """Past a limit, no further file is read."""
+        if amount > most:
+            self._is_full = True
+            message = f"with this file, those that matter have more than {words} together"
+            raise FindingError("input-limit", message, Origin(name), "name the files of one cluster at a time")
+
+
+def _count(data: Any) -> int:
+    inner = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    return 1 + sum(map(_count, inner))
 
 
 def is_object(document: Document) -> bool:

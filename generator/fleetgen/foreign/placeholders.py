@@ -9,7 +9,7 @@ from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.model.finding import FindingError, Origin
 
 # Neither `$${escaped}` nor GitHub's `${{ expression }}`.
-_PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?!\{)~?\s*([^{}\n]{1,200}?)\s*~?\}")
+_PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?!\{)~? {0,9}+([^{}\n]{1,200}?) {0,9}+~?\}")
 _DEFAULT = re.compile(r"(?<=\w):?[-=?].*")
 _SCRIPTS = ("command", "args", "userData")
 _HIDDEN, _SHOWN = str.maketrans("{},", "\ue000\ue001\ue002"), str.maketrans("\ue000\ue001\ue002", "{},")

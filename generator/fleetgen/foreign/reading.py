@@ -16,16 +16,20 @@ from fleetgen.project.folder import encoding_of
 _ROOM = ("Node", "NodePool", "Provisioner", "EC2NodeClass", "NodeOverlay", "ComputeClass", "DaemonSet")
 _RULES = ("LimitRange", "ResourceQuota")
 _RELEASES = ("Application", "ApplicationSet", "HelmRelease", "AutoscalingRunnerSet")
-_NAMED = ("ConfigMap", "RoleBinding", "ClusterRoleBinding", "OCIRepository", "HelmRepository", "HelmChart")
-"""These matter only if a release names them, or what they bind."""
-_KINDS = {*_ROOM, *_RULES, *_RELEASES, *_NAMED, "Secret", "ServiceAccount", "Role"}
+_SOURCES = ("ConfigMap", "OCIRepository", "HelmRepository", "HelmChart")
+_BINDINGS = ("RoleBinding", "ClusterRoleBinding")
+_KINDS = {*_ROOM, *_RULES, *_RELEASES, *_SOURCES, *_BINDINGS, "Secret", "ServiceAccount", "Role"}
 
 _SIGNS = (b"githubConfig", b"gha-runner-scale-set", b"AutoscalingRunnerSet", b"runnerScaleSetName", b"containerMode")
 _FAINT_SIGNS = (b"axRunners", b"inRunners", b"/home/runner/run.sh", b"$job")
 _KIND = re.compile(rb"""kind["']?: *["']?(\w+?)(?:List)?\b""")
 _NAME = re.compile(rb"""[nN]ame["']?: *["']?([\w.-]+)""")
-_ROOM_KINDS, _NAMED_KINDS = ({kind.encode() for kind in kinds} for kinds in ((*_ROOM, *_RULES), _NAMED))
-_READERS = {b"HelmRelease", b"Application"}
+_ROOM_KINDS = {kind.encode() for kind in (*_ROOM, *_RULES)}
+_TIES = {
+    **{kind.encode(): _NAME for kind in (*_SOURCES, *_BINDINGS)},
+    b"HelmRelease": re.compile(rb"(?s)chartRef.{0,200}?\b" + _NAME.pattern),
+}
+"""A file with such a kind matters only if this finds a name in it that a file with a sign has too."""
 _OUR_LINE = re.compile(
     rb"""(?m)^(?:[ \t]*["']?(?:githubConfigUrl|githubConfigSecret|runnerScaleSetName)["']? *:"""
     rb"""|[ \t-]*(?:chart|url): *\S*gha-runner-scale-set["']?\s"""
@@ -42,7 +46,7 @@ def read_files(
 
     `kinds` and `names` are those of further objects that matter.
     """
-    always = _ROOM_KINDS | {kind.encode() for kind in kinds} - _NAMED_KINDS - _READERS
+    always = _ROOM_KINDS | {kind.encode() for kind in kinds} - _TIES.keys() - {b"Application"}
     files, found = ForeignFiles(variables), candidates(paths)
     files.named = {one.name for one in found if one.is_named}
     files.workflows = [Path(one.name) for one in found if one.is_workflow]
@@ -59,8 +63,8 @@ def read_files(
                 _take(files, name, kinds, is_required=candidate.is_named or _looks_like_ours(start))
                 files.with_a_url.update([name] if _URL.search(start) else ())
                 names_used.update(_NAME.findall(start) if is_ours else ())
-        elif its_kinds & (_NAMED_KINDS | _READERS):
-            in_reserve[name] = set(_NAME.findall(start))
+        elif tied := its_kinds & _TIES.keys():
+            in_reserve[name] = {one for kind in tied for one in _TIES[kind].findall(start)}
     for name, its_names in in_reserve.items():
         if its_names & names_used:
             _take(files, name, kinds, is_required=False)

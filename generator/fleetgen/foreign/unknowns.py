@@ -10,10 +10,10 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Finding, Origin, Path
 
 _UNKNOWN = re.compile(
-    r"(?<!\$)\$\{(?!\{)[^{}\n]+\}"  # Terraform, Flux and envsubst
+    r"(?<!\$)\$\{(?!\{)[^{}\n]{1,200}\}"  # Terraform, Flux and envsubst
     r"|\$[A-Z_][A-Z0-9_]+\b"
-    r"|(?<!\$)\{\{.*?\}\}"  # Go templates and Jinja
-    r"|<[\w][^<>\n]*>"  # the Argo CD Vault Plugin, and <YOUR ORG>
+    r"|(?<!\$)\{\{[^{}]{1,200}\}\}"  # Go templates and Jinja
+    r"|<\w[^<>\n]{0,200}>"  # the Argo CD Vault Plugin, and <YOUR ORG>
     r"|^ref\+\w+://.*"  # helmfile's vals
     r"|#\{[\w.]+\}#?|\b__[A-Z][A-Z0-9_]*__\b"  # token replacement in a pipeline
 )

@@ -61,3 +61,8 @@ def folders_above(name: str) -> list[Path]:
     folders = list(Path(os.path.abspath(name)).parents)
     tops = (index for index, folder in enumerate(folders) if os.path.exists(folder / ".git"))
     return folders[: next(tops, len(folders)) + 1]
+
+
+def nearness(one: str, other: str) -> int:
+    """The more folders two files share, the larger."""
+    return len(os.path.commonpath([os.path.abspath(one), os.path.abspath(other)]))

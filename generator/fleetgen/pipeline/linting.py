@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby, islice
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.tracing import source
@@ -17,7 +18,7 @@ from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.placement import Placement, place
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Finding, Origin, distinct, not_checked
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin, distinct, not_checked
 from fleetgen.model.supply import UnmodelledPool
 from fleetgen.model.text import nearest
 from fleetgen.model.workload import Role, Workload
@@ -35,6 +36,7 @@ from fleetgen.schemas.credentials import masked
 from fleetgen.schemas.library import Library
 from fleetgen.workflows.routing import Runners
 
+MOST_SCALE_SETS = 1000
 COUNTED_KINDS = (*NODE_POOL_KINDS, "EC2NodeClass", "Node", "DaemonSet", "LimitRange", "ResourceQuota")
 _ON_EVERY_NODE = ("kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.io/", "beta.kubernetes.io/")
 
@@ -62,12 +64,18 @@ def lint(
     namespace: str | None,
     chart_version: str | None,
     region: str | None,
+    memory_overhead: float | None = None,
     external_runners: Sequence[str] = (),
     is_whole_fleet: bool = False,
 ) -> Linted:
     found = [*found_releases(files, namespace=namespace, chart_version=chart_version), *templated_releases(files)]
     releases = [one for one in found if not one.switched_off]
-    cluster, unknowns = _cluster(region), Unknowns(one.origin for one in files.placeholders)
+    if len(releases) > MOST_SCALE_SETS:
+        message, hint = f"there are more than {MOST_SCALE_SETS:,} scale sets", "name the files of one cluster at a time"
+        files.findings.append(Finding("input-limit", message, releases[MOST_SCALE_SETS].holder.at(), hint))
+    if any(one.rule == "input-limit" for one in files.findings):  # what is left would be an arbitrary part
+        return Linted([], [], Counter(), distinct(files.findings), [], [], LintedWorkflows([], [], []), [])
+    cluster, unknowns = _cluster(region, memory_overhead), Unknowns(one.origin for one in files.placeholders)
     store = ObjectStore(ObjectChecker(Library()), {})
     vague_pools = _add_objects(store, files, unknowns)
     store.findings += list(judge_existing(store, cluster))
@@ -80,6 +88,7 @@ def lint(
     workflows = lint_workflows(files, runners)
     every = [*files.findings, *unknowns.certain(judged), *_vague(vague_pools), *workflows.findings]
     findings = distinct(map(_in_plain_words, every))
+    reported = {(one.origin, one.message) for one in findings if one.rule != "not-checked"}
     unplaced = (one.workload for one in placements if not one.work.nodes.supplies)
     return Linted(
         releases=releases,
@@ -87,8 +96,8 @@ def lint(
             replace(one, name=one.name._replace(value=unknowns.spelt_out(one.name.value))) for one in scale_sets
         ],
         kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
-        findings=[one for one in findings if one.rule != "not-checked"],
-        unchecked=[one for one in findings if one.rule == "not-checked"],
+        findings=_first_of_each_file(one for one in findings if one.rule != "not-checked"),
+        unchecked=[one for one in findings if one.rule == "not-checked" and (one.origin, one.message) not in reported],
         strange_files=_strange_files(files, found),
         unplaced=[unknowns.spelt_out(one.name) for one in unplaced if one.role is Role.RUNNERS],
         workflows=workflows,
@@ -106,9 +115,11 @@ def _strange_files(files: ForeignFiles, releases: list[HelmRelease]) -> list[str
     return sorted(files.with_a_url - known)
 
 
-def _cluster(region: str | None) -> Cluster:
+def _cluster(region: str | None, memory_overhead: float | None) -> Cluster:
     """One with the default settings and no defs, in which all the objects exist."""
-    settings = source({"region": region, "existing": ["*"]}, Origin("."))
+    settings = source(
+        {"region": region, "existing": ["*"], "nodepools": {"vm_memory_overhead": memory_overhead}}, Origin(".")
+    )
     clusters, _ = resolve(Inputs(clusters={"lint": settings}, existing={"*": []}), Parts())
     return clusters["lint"]
 
@@ -153,6 +164,11 @@ def _placed(store: ObjectStore, cluster: Cluster, workloads: list[Workload], vag
         return sees_all or names_one or any(not one.unknown for one in nodes.admitting(needs))
 
     return place([(one, nodes if is_meant_for_them(one) else none) for one in workloads])
+
+
+def _first_of_each_file(findings: Iterable[Finding]) -> list[Finding]:
+    by_file = groupby(findings, lambda one: one.origin.file)
+    return [one for _, some in by_file for one in islice(some, MOST_FINDINGS_IN_A_FILE)]
 
 
 def _in_plain_words(finding: Finding) -> Finding:

@@ -30,6 +30,12 @@ SomePaths = Annotated[
 Allow = Annotated[
     list[str] | None, typer.Option("--allow", metavar="RULE", help="Accept this rule's findings. May be repeated.")
 ]
+MemoryOverhead = Annotated[
+    float | None,
+    typer.Option(
+        "--vm-memory-overhead", metavar="SHARE", help="Karpenter's vmMemoryOverheadPercent, if it is not 0.075."
+    ),
+]
 WholeFleet = Annotated[
     bool, typer.Option("--whole-fleet", help="These are all the scale sets, so report every job that none takes.")
 ]
@@ -44,6 +50,7 @@ def command(
     namespace: Namespace = None,
     chart_version: ChartVersion = None,
     region: Region = None,
+    memory_overhead: MemoryOverhead = None,
     variables: Variables = None,
     whole_fleet: WholeFleet = False,
     external_runners: ExternalRunners = None,
@@ -56,12 +63,15 @@ def command(
         raise UsageError(f"no rule is called {quoted(rule)}", suggestion(rule, known_rules(), "see `fleetgen rules`"))
     if chart_version is not None and not parse_version(chart_version):
         raise UsageError(f"{quoted(chart_version)} is not a version", "write it as --chart-version 0.14.2")
+    if memory_overhead is not None and not 0 <= memory_overhead <= 0.5:
+        raise UsageError("--vm-memory-overhead must be from 0 to 0.5", "write 6% as 0.06")
     files = read_files(paths or [Path()], parse_variables(variables))
     linted = lint(
         files,
         namespace=namespace,
         chart_version=chart_version,
         region=region,
+        memory_overhead=memory_overhead,
         external_runners=external_runners or (),
         is_whole_fleet=whole_fleet,
     )

@@ -33,7 +33,8 @@ def summary_data(files: ForeignFiles, linted: Linted) -> dict[str, Any]:
 
 
 def summary_lines(files: ForeignFiles, linted: Linted, report: Report) -> Iterator[str]:
-    yield from _wrapped(_read(files, linted))
+    if linted.releases or linted.kinds or not linted.findings:
+        yield from _wrapped(_read(files, linted))
     if unchecked := list(_unchecked(files, linted)):
         yield "Not checked:"
     for line in unchecked[:_MOST_LINES]:
@@ -59,7 +60,7 @@ def _read(files: ForeignFiles, linted: Linted) -> str:
     objects += [counted(len(files.workflows), "workflow")] if files.workflows else []
     others = f" Passed over {counted(files.passed_over, 'other file')}." if files.passed_over else ""
     if linted.releases:
-        return f"Read {', and '.join(filter(None, [*parts, listed(objects)]))}.{others}"
+        return f"Read {', with '.join(filter(None, [*parts, listed(objects)]))}.{others}"
     if objects:
         return f"Read {listed(objects)}, and found no scale set.{others}"
     return f"Found no scale set (chart gha-runner-scale-set) and no NodePool to check.{others}"

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from fleetgen.engines.arc import releases
 from fleetgen.engines.arc.releases import APPLICATION, FLUX_RELEASE, HelmRelease
 from fleetgen.engines.arc.runner_set import unrendered
 from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.walking import SUFFIXES
+from fleetgen.foreign.walking import SUFFIXES, nearness
 from fleetgen.kubernetes.store import StoredObject
 from fleetgen.model.finding import FindingError
 from fleetgen.schemas.library import Library
@@ -82,6 +83,7 @@ class _Declared(NamedTuple):
 class _Search:
     def __init__(self, files: ForeignFiles) -> None:
         self._files = files
+        self._asking = os.curdir
         self._objects = [StoredObject(one.fallback.file, one.root) for one in files.objects]
         self._by_name: dict[tuple[str, str], list[StoredObject]] = {}
         for stored in self._objects:
@@ -99,11 +101,18 @@ class _Search:
         return self._files.values_in(name) if name else None
 
     def find(self, kind: str, name: str, namespace: str) -> StoredObject | None:
-        """Many files leave the namespace to the tool that applies them."""
-        alike = self._by_name.get((kind, name), [])
-        there = (one for one in alike if one.namespace == namespace)
-        anywhere = (one for one in alike if "default" in (namespace, one.namespace))
-        return next(there, None) or next(anywhere, None)
+        """Many files leave the namespace to the tool that applies them. Of several clusters', the nearest counts."""
+        alike = (
+            one
+            for one in self._by_name.get((kind, name), ())
+            if one.namespace == namespace or "default" in (namespace, one.namespace)
+        )
+        return max(alike, key=lambda one: (nearness(self._asking, one.path), one.namespace == namespace), default=None)
+
+    def _from(self, stored: StoredObject) -> "_Search":
+        search = copy(self)
+        search._asking = stored.path
+        return search
 
     def read(self, declared: Iterable[_Declared]) -> Iterator[HelmRelease]:
         for one in [one for one in declared if is_chart(one.chart, CHART)]:
@@ -123,7 +132,8 @@ class _Search:
             if stored.kind == APPLICATION:
                 yield from self.in_application(stored)
             elif stored.kind == FLUX_RELEASE:
-                yield _Declared(*releases.flux_chart(self, stored), partial(releases.from_flux, self, stored))
+                near = self._from(stored)
+                yield _Declared(*releases.flux_chart(near, stored), partial(releases.from_flux, near, stored))
 
     def in_application(self, stored: StoredObject) -> Iterator[_Declared]:
         for source in releases.charts_of(stored):

@@ -14,7 +14,7 @@ from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_template import PodTemplate
-from fleetgen.model.finding import Finding, FindingError, RefusedError, not_checked
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, RefusedError, not_checked
 from fleetgen.model.text import listed, nearest, quoted, suggestion
 from fleetgen.model.version import Version, parse_version
 from fleetgen.schemas import credentials
@@ -84,6 +84,9 @@ class FoundValues:
         values = self._release.values
         if not isinstance(values.data, dict):
             raise RefusedError([Finding("invalid-value", "the values are no mapping", values.at(), "write key: value")])
+        if len(values.data) > MOST_FINDINGS_IN_A_FILE:
+            message = f"the values have more than {MOST_FINDINGS_IN_A_FILE} keys, and the chart reads about twenty"
+            raise FindingError("input-limit", message, values.at(), "remove the others")
         self.findings += (*self._lacking(values), *_emptied(values), *self._credentials(values["githubConfigSecret"]))
         values = self._unknowns.stood_in(_holding(values, self._with_defaults(values)), self._faults)
         strangers = {values.key_at(key): key for key in values.data.keys() - _known_keys(VALUES_SCHEMA)}

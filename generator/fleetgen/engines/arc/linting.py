@@ -16,6 +16,7 @@ from fleetgen.engines.arc.settings import HOOK_MODES, LONGEST_NAME
 from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns, is_unknown, unknown_parts
+from fleetgen.foreign.walking import nearness
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Related, Severity, Subject, not_checked
 from fleetgen.model.registered_set import RegisteredSet
@@ -52,7 +53,7 @@ def extract_found(
             for subject in scale_set_of(store, whole, _controller_of(release, controllers), None):
                 subjects.append(_as_found(subject, release, bound))  # those before a fault count too
         store.findings[start:] = _certain([*store.findings[start:], *judge(*subjects), *values.findings], release)
-        store.report([*_unread(release), *_too_long(release), *_own_hook(subjects)], ())
+        store.report([*_unread(release), *_too_long(release), *_unseen_pods(release, subjects)], ())
         found.scale_sets.extend(one for one in subjects if isinstance(one, ScaleSet))
         found.registered.append(_registered(release, files, subjects))
         found.workloads.extend(one for one in subjects if isinstance(one, Workload) and _can_be_placed(release))
@@ -80,14 +81,13 @@ def _offer_config_maps(store: ObjectStore, release: HelmRelease) -> None:
 
 def _controller_of(release: HelmRelease, controllers: Sequence[Fragment]) -> YamlNode | None:
     """Its version. A repository may have several clusters, so the nearest in the tree counts, and one that agrees."""
-    file, own = os.path.abspath(release.holder.document.fallback.file), parse_version(str(release.version.data))
+    file, own = release.holder.document.fallback.file, parse_version(str(release.version.data))
 
-    def nearness(version: Fragment) -> tuple[int, bool]:
-        shared = os.path.commonpath([file, os.path.abspath(version.document.fallback.file)])
+    def rank(version: Fragment) -> tuple[int, bool]:
         theirs = parse_version(str(version.data))
-        return len(shared), not (own and theirs) or own[:2] == theirs[:2]
+        return nearness(file, version.document.fallback.file), not (own and theirs) or own[:2] == theirs[:2]
 
-    nearest = max(controllers, key=nearness, default=None)
+    nearest = max(controllers, key=rank, default=None)
     return YamlNode(str(nearest.data), nearest.at()) if nearest else None
 
 
@@ -146,9 +146,10 @@ def _unread(release: HelmRelease) -> Iterator[Finding]:
         yield not_checked(f"{part.value} cannot be read", part.origin, "")
 
 
-def _own_hook(subjects: list[Subject]) -> Iterator[Finding]:
-    """Without a mode, the hook may be any program."""
-    for pod in (one for one in subjects if isinstance(one, RunnerPod) and one.mode not in HOOK_MODES):
+def _unseen_pods(release: HelmRelease, subjects: list[Subject]) -> Iterator[Finding]:
+    if not (pods := [one for one in subjects if isinstance(one, RunnerPod)]):
+        yield not_checked("the pods of values that have an error or are incomplete", release.values.at("template"), "")
+    for pod in (one for one in pods if one.mode not in HOOK_MODES):  # then the hook may be any program
         if variable := template_path(pod.template):
             yield not_checked(
                 "the job pod of a hook that is set up without containerMode", variable.source.at("name"), ""

@@ -1,10 +1,11 @@
 """NodePools and EC2NodeClasses that a team wrote by hand, judged as rendered ones are."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Finding
+from fleetgen.model.finding import Finding, Severity
 from fleetgen.nodes.karpenter.node_class import NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_findings
@@ -37,5 +38,6 @@ def _is_by_hand(root: Fragment) -> bool:
 
 
 def _refusals(store: ObjectStore, root: Fragment) -> list[Finding]:
-    """Karpenter may be newer than the schema, so an unknown key has been noted already, and is no error."""
-    return [one for one in store.checker.object_findings(root) if one.rule != "unknown-key"]
+    """Karpenter may be newer than the schema, so an unknown key is only a warning."""
+    found = store.checker.object_findings(root)
+    return [replace(one, severity=Severity.WARNING) if one.rule == "unknown-key" else one for one in found]

@@ -92,10 +92,15 @@ class NodePool(Subject):
         own = [self.pool.instance_type] if self.pool else []
         for name in dict.fromkeys([*own, *names]):
             machine = catalogue.find_among(self.cluster.machines, name)
-            if machine and (name in own or known.may_be_ec2_type(name)):
+            if machine and (name in own or (known.may_be_ec2_type(name) and (named or self._may_allow(machine)))):
                 labels, obstacle = self._labels(machine)
                 if not obstacle or name in own or named:
                     yield self._supply(machine, labels, obstacle)
+
+    def _may_allow(self, machine: Machine) -> bool:
+        """Most of the catalogue fails a requirement outright, which spares working out all of its labels."""
+        labels = known.type_labels(machine)
+        return all(labels[one.key].meeting(one) for one in self.requirements if one.key in labels)
 
     def _labels(self, machine: Machine) -> tuple[dict[str, Choices], Obstacle | None]:
         is_inventoried = self.cluster.groups_of(machine.name) is not None
