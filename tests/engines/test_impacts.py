@@ -114,6 +114,7 @@ def test_generate_says_what_comes_first_and_why_even_after_a_run_that_printed_no
     [
         ("helmfile.yaml", "releases: [1, {name: {a: b}, values: 3, set: [2], inherit: [x]}]"),
         ("values/arm.yaml", "[githubConfigUrl]"),
+        ("manifests/cpu/job-pod-arm.yaml", "{apiVersion: 1, kind: HelmRelease, metadata: {name: a}}"),
         ("values/arm.yaml", "{githubConfigUrl: 1, scaleSetLabels: {a: b}, containerMode: {type: [x]}}"),
         (
             "manifests/pools/pool-t4g-2xlarge.yaml",

@@ -67,8 +67,9 @@ def objects_in(files: Files, paths: Iterable[str]) -> dict[Deployed, Fragment]:
 def identified(roots: Iterable[Fragment]) -> Iterator[tuple[Deployed, Fragment]]:
     """Those that are Kubernetes objects."""
     for root in roots:
-        if (kind := _text(root, "kind")) and (name := _text(root, "metadata", "name")):
-            group = _text(root, "apiVersion").rpartition("/")[0]
+        version, kind, name = _text(root, "apiVersion"), _text(root, "kind"), _text(root, "metadata", "name")
+        if version and kind and name:
+            group = version.rpartition("/")[0]
             yield Deployed(kind, name, _text(root, "metadata", "namespace"), group, _is_central(root)), root
 
 

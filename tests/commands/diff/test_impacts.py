@@ -61,6 +61,16 @@ def test_each_gate_stops_only_its_own_kind(project, file, old, new, failing):
     assert [gate for gate in Gate if comparison.objection([gate])] == failing
 
 
+@pytest.mark.parametrize(
+    "engine", ["engine: ray\nimage: rayproject/ray:2.61.0", "engine: parsl\nparsl: {provider: local}"]
+)
+def test_a_runner_that_shares_a_file_with_others_is_a_removal_too(project, diff, engine):
+    project.write("defs/cpu/other.yaml", project.append(ARM, engine).read(ARM).replace("name: arm", "name: other"))
+    (project.commit().root / ARM).unlink()
+    [impact] = json.loads(diff(project, form="json"))["impacts"]
+    assert (impact["kind"], impact["names"]) == ("removal", ["arm"])
+
+
 def test_every_kind_of_impact_has_a_gate():
     assert set(Gate) == {*ImpactKind, "any"}
 
