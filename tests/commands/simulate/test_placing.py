@@ -1,3 +1,7 @@
+import json
+import os
+import sys
+import tracemalloc
 from collections import Counter
 from random import Random
 from statistics import fmean
@@ -6,19 +10,19 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from fleetgen.commands.place.data import print_data
 from fleetgen.commands.place.placing import place
+from fleetgen.commands.place.tree import print_tree
 from fleetgen.commands.simulate.distance import Latency, widest_distance
+from fleetgen.commands.simulate.hosts import Seat
 from fleetgen.errors import FleetgenError
 from fleetgen.model.location import LEVELS, Place
 from tests.commands.simulate.fleets import boxes, cluster_of, shape
 
 
 def seats(cluster, count=None):
-    return [
-        seat
-        for one in place(next(iter(cluster.runners.values())), cluster.cluster, count).allocations
-        for seat in one.seats
-    ]
+    placed = place(next(iter(cluster.runners.values())), cluster.cluster, count)
+    return [Seat(host, None, held) for host, held in zip(placed.hosts, placed.accelerators, strict=True)]
 
 
 @given(
@@ -77,12 +81,42 @@ def test_a_strict_topology_policy_bounds_the_runners_on_a_node():
     assert [seat.accelerators for seat in seats(cluster)] == [(0,), (4,)]
 
 
-def test_a_tpu_slice_takes_several_hosts():
+def test_a_tpu_slice_takes_several_hosts(capsys):
     tpu = shape("a", 0, engine="ray", instance_type="ct5p-hightpu-4t", tpu_topology="2x2x4", max_runners="auto")
     cluster = cluster_of(tpu, inventory=[{"instance_type": "ct5p-hightpu-4t", "nodes": 9}])
-    allocations = place(cluster.runners["a"], cluster.cluster).allocations
-    assert [len(one.seats) for one in allocations] == [4, 4]
-    assert len({seat.host for one in allocations for seat in one.seats}) == 8
+    placed = place(cluster.runners["a"], cluster.cluster)
+    assert (placed.count, len(set(placed.hosts))) == (2, 8)
+
+    print_data(placed)
+
+    printed = capsys.readouterr().out
+    assert printed == json.dumps(json.loads(printed), indent=2) + "\n"
+    for one in json.loads(printed)["runners"]:
+        assert [host["gpu"] for host in one["hosts"]] == [[0, 1, 2, 3]] * 4
+        assert one["location"] == one["hosts"][0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("show", [print_data, print_tree])
+def test_a_placed_runner_takes_a_few_bytes_of_memory(show, monkeypatch):
+    cluster = cluster_of(shape("a", 0, vcpu="10m", memory="1Mi", max_runners="unlimited"), inventory=[boxes(150)])
+    peaks = []
+    with open(os.devnull, "w") as nowhere:
+        monkeypatch.setattr(sys, "stdout", nowhere)
+        for count in (7000, 14_000):
+            tracemalloc.start()
+            show(place(cluster.runners["a"], cluster.cluster, count))
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 7000 * 50
+
+
+def test_more_pods_than_can_be_listed_are_refused_with_a_count_that_works(monkeypatch):
+    monkeypatch.setattr("fleetgen.commands.place.placing.MAX_PODS", 10)
+    cluster = cluster_of(shape("a", max_runners="unlimited"), inventory=[boxes(2)])
+    with pytest.raises(FleetgenError) as caught:
+        seats(cluster)
+    assert (caught.value.hint, len(seats(cluster, 10))) == ("give --count 10 or less", 10)
 
 
 @pytest.mark.parametrize(("cap", "placed"), [(5, 5), ("unlimited", 16)])

@@ -20,8 +20,10 @@ def command(
 ) -> None:
     """Show where each runner would land, and how far apart they are."""
     from fleetgen.commands.common.loading import resolved
+    from fleetgen.commands.place.data import print_data
     from fleetgen.commands.place.placing import place
-    from fleetgen.commands.place.printing import print_placed
+    from fleetgen.commands.place.tree import print_tree
 
     project = resolved(directory, cluster, form)
-    print_placed(place(project.placement(runner, cluster), project.clusters[cluster], count), form)
+    show = print_data if form is DataFormat.JSON else print_tree
+    show(place(project.placement(runner, cluster), project.clusters[cluster], count))

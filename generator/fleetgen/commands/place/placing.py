@@ -4,18 +4,24 @@ from dataclasses import dataclass
 
 from fleetgen.commands.simulate.allocator import Allocator
 from fleetgen.commands.simulate.distance import Latency, widest_distance
-from fleetgen.commands.simulate.hosts import Allocation
+from fleetgen.commands.simulate.hosts import Host
 from fleetgen.errors import FleetgenError
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.text import counted
 from fleetgen.project.cluster import Cluster
+
+MAX_PODS = 30_000_000
 
 
 @dataclass(frozen=True, slots=True)
 class Placed:
     runner: Placement
     cluster: Cluster
-    allocations: list[Allocation]
+    count: int
+    hosts: list[Host]
+    """Of each pod, runner by runner. An object for each would take ten times the memory."""
+    accelerators: list[tuple[int, ...]]
+    """Of each pod."""
     widest_distance: str
     latency: Latency
 
@@ -36,14 +42,22 @@ def place(runner: Placement, cluster: Cluster, count: int | None = None) -> Plac
         message = f"{key} makes the cap of {runner.name} 0 in {cluster.id}"
         raise FleetgenError(message, f"give --count, up to {room}")
     count = count or cap or room
-    allocations = Allocator(cluster, [runner]).take(runner, count)
-    if allocations is None:
+    pods = count * runner.workload.hosts
+    if count <= room and pods > MAX_PODS:
+        hint = f"give --count {MAX_PODS // runner.workload.hosts} or less"
+        raise FleetgenError(f"{runner.name} has {pods:,} pods, and place lists up to {MAX_PODS:,}", hint)
+    hosts, accelerators = [], []
+    alike: dict[tuple[int, ...], tuple[int, ...]] = {}
+    for seat in Allocator(cluster, [runner]).seats(runner, count):
+        hosts.append(seat.host)
+        accelerators.append(alike.setdefault(seat.accelerators, seat.accelerators))
+    if len(hosts) < pods:
         raise FleetgenError(
             f"no room for {counted(count, 'runner')} of {runner.name}: {_holding(runner)}",
             f"give --count {room} or less",
         )
-    distance = widest_distance({seat.host.place for allocation in allocations for seat in allocation.seats})
-    return Placed(runner, cluster, allocations, distance, Latency.across(distance, cluster))
+    distance = widest_distance([host.place for host in set(hosts)])
+    return Placed(runner, cluster, count, hosts, accelerators, distance, Latency.across(distance, cluster))
 
 
 def _holding(runner: Placement) -> str:

@@ -40,22 +40,29 @@ class Allocator:
     def take(self, runner: Placement, count: int = 1) -> list[Allocation] | None:
         """All of them or none."""
         seeker, each = self._seekers[runner.name], runner.workload.hosts
+        seats = list(self.seats(runner, count))
+        if len(seats) == count * each:
+            self._takes += 1
+            return [Allocation(runner.name, tuple(seats[at : at + each])) for at in range(0, len(seats), each)]
+        if seats:
+            self._vacate(seeker, seats)
+            seeker.catch_up()
+        return None
+
+    def seats(self, runner: Placement, count: int) -> Iterator[Seat]:
+        """Seats their pods one by one, for as long as there is room."""
+        seeker, each = self._seekers[runner.name], runner.workload.hosts
         if seeker.pods + (pods := count * each) > seeker.supply.room * each:
-            return None
+            return
         seeker.catch_up()
         seeker.choose_scope(pods)
-        seats: list[Seat] = []
         hosts = seeker.hosts()
-        while len(seats) < pods:
+        for _ in range(pods):
             if (host := next(hosts, None)) is None:
                 host, hosts = self._launch(seeker), seeker.hosts()
             if host is None:
-                self._vacate(seeker, seats)
-                seeker.catch_up()
-                return None
-            seats.append(seeker.seat_on(host))
-        self._takes += 1
-        return [Allocation(runner.name, tuple(seats[at : at + each])) for at in range(0, pods, each)]
+                return
+            yield seeker.seat_on(host)
 
     def give_back(self, allocation: Allocation) -> None:
         self._vacate(self._seekers[allocation.runner], allocation.seats)
