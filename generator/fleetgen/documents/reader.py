@@ -20,7 +20,7 @@ MAX_NODES = 1_000_000
 ANCHORS_PREFIX = "x-"
 """Top-level keys that start like this are free, to hold anchors."""
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq", "merge")}
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
 _INDENTED = re.compile(r"\n( *+)[^\n]")
@@ -63,7 +63,7 @@ class Reader:
         self._anchors: dict[str, tuple[YamlNode, int, int] | None] = {}
         self._stack = [_Open(YamlNode([]), None, 0)]
         try:
-            parser, previous = _Loader(text), None
+            parser, previous = Loader(text), None
             while (event := parser.get_event()) is not None:
                 self._take(event, previous)
                 previous = event

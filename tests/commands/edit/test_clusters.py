@@ -131,6 +131,12 @@ def test_rename_changes_per_cluster_keys_and_no_look_alikes(project, edit):
     assert project.files("pacific") == rendered
 
 
+def test_rename_finds_its_keys_below_a_unicode_line_separator(project, edit):
+    project.write(H100, f"# pasted\u2028\n{project.read(H100)}".encode())
+    edit.rename("west", "pacific")
+    assert "pacific: 48" in project.read(H100)
+
+
 def test_rename_follows_an_anchored_value_to_all_its_users(project, edit):
     project.append(H100, "env: {A: &both {default: a, west: b}, B: *both}")
     edit.rename("west", "pacific")

@@ -143,6 +143,14 @@ def test_what_matches_nothing_is_a_wrong_call(edit, name, options, words):
         edit.set(name, "weight", "1", **options)
 
 
+@pytest.mark.parametrize(("name", "words"), [("m7g", "name spare"), ("p5-48xlarge", "fleet p5, name the fleet")])
+def test_a_name_that_only_the_cluster_has_leads_to_the_def(project, edit, name, words):
+    project.write(FLEET, "nodepool: {name: spare, instance_type: m7g.large}")
+    with pytest.raises(UsageError) as raised:
+        edit.set(name, "weight", "1")
+    assert words in raised.value.hint
+
+
 @pytest.mark.parametrize(
     ("text", "command"),
     [

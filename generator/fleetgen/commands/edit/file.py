@@ -7,8 +7,6 @@ from functools import cached_property, reduce
 from operator import getitem
 from typing import Any, NamedTuple
 
-from ruamel.yaml.error import YAMLError
-
 from fleetgen.commands.edit.outline import Part, outline
 from fleetgen.commands.edit.spelling import inline, word
 from fleetgen.commands.edit.splices import Splice
@@ -20,6 +18,7 @@ from fleetgen.project.folder import decode, encoding_of
 
 BY_HAND = "make this change by hand"
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+_YAML_BREAK = re.compile("[\n\x85\u2028\u2029]")
 
 
 class RefusedError(FleetgenError):
@@ -64,11 +63,7 @@ class EditedFile:
     @cached_property
     def parts(self) -> list[Part]:
         """One for each of `documents`."""
-        try:
-            return outline(self.text)
-        except YAMLError as error:
-            problem = getattr(error, "problem", error)
-            raise RefusedError(f"{self.name} is laid out too unusually to be edited: {problem}", BY_HAND) from None
+        return outline(self.text)
 
     def path_of(self, origin: Origin) -> Path:
         return bisect_right(self.documents.value, origin.line, key=lambda node: node.at().line) - 1, *origin.steps
@@ -89,7 +84,7 @@ class EditedFile:
 
     def rename(self, keys: Collection[Origin], name: str) -> None:
         """Renames the keys at these places. Aliases of their mappings follow."""
-        line_starts = [0, *(found.end() for found in re.finditer("\n", self.text))]
+        line_starts = [0, *(found.end() for found in _YAML_BREAK.finditer(self.text))]
         starts = {line_starts[origin.line - 1] + origin.column - 1 for origin in keys}
         written = (key for document in self.parts for part in document.walk() for key, _, _ in part.entries)
         spelt = {quote: inline(word(name), quote=quote) for quote in ("", "'", '"')}

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from ruamel.yaml import YAML, events
+from yaml import events, parse
+
+from fleetgen.documents.reader import Loader
 
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s*)*")
 _COLON = re.compile(r"[ \t]*:")
-_INNER_TABS = re.compile(r"(?<=\S)[ \t]+")
 
 
 @dataclass(slots=True)
@@ -58,20 +59,20 @@ class Entry(NamedTuple):
 
 
 def outline(text: str) -> list[Part]:
-    """The documents that are mappings. Raises ruamel's YAMLError for text that it cannot parse."""
+    """The documents that are mappings. The text must be one that the reader has taken."""
     top = Part("list", 0, len(text))
     stack = [top]
     anchors: dict[str, Part] = {}
-    # libyaml, which reads projects, takes a tab between words. ruamel does not; a space keeps every position.
-    spaced = _INNER_TABS.sub(lambda gap: " " * len(gap[0]), text) if "\t" in text else text
-    for event in YAML(typ="safe", pure=True).parse(spaced):
+    parsed: Iterator[Any] = parse(text, Loader)
+    for event in parsed:
+        start, end = event.start_mark.index, event.end_mark.index
         if isinstance(event, events.CollectionEndEvent):
-            _close(stack.pop(), event.end_mark.index, text)
+            _close(stack.pop(), end, text)
         elif isinstance(event, events.AliasEvent):
-            anchors[event.anchor].shared = True
-            stack[-1].items.append(Part("alias", event.start_mark.index, event.end_mark.index, anchor=event.anchor))
+            anchors[str(event.anchor)].shared = True
+            stack[-1].items.append(Part("alias", start, end, anchor=event.anchor))
         elif isinstance(event, events.NodeEvent):
-            stack[-1].items.append(part := _open(event, text))
+            stack[-1].items.append(part := _open(event, start, end, text))
             if event.anchor:
                 anchors[event.anchor] = part
             if part.kind != "scalar":
@@ -79,8 +80,7 @@ def outline(text: str) -> list[Part]:
     return [document for document in top.items if document.kind == "mapping"]
 
 
-def _open(event: Any, text: str) -> Part:
-    start, end = event.start_mark.index, event.end_mark.index
+def _open(event: Any, start: int, end: int, text: str) -> Part:
     if not isinstance(event, events.ScalarEvent):
         kind: Literal["list", "mapping"] = "mapping" if isinstance(event, events.MappingStartEvent) else "list"
         return Part(kind, start, end, flow=bool(event.flow_style), anchor=event.anchor)

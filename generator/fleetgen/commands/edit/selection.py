@@ -9,7 +9,7 @@ from fleetgen.commands.edit.keys import Key, parse_key, split_key
 from fleetgen.commands.edit.section import Section
 from fleetgen.documents.node import YamlNode
 from fleetgen.errors import UsageError
-from fleetgen.model.text import listed, quoted, suggestion
+from fleetgen.model.text import listed, nearest, quoted, suggestion
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.resolve.layers import layered
 from fleetgen.project.settings import DEFAULT_MODULE
@@ -67,11 +67,23 @@ def _named(inputs: Inputs, selection: Selection, key: str) -> list[Definition]:
         return fleets
     if runners:
         return runners
-    hint = suggestion(selection.name, {found.name or "" for found in known}, "list them with `fleetgen show`")
+    names = {found.name or "" for found in known}
+    hint = suggestion(selection.name, names, "list them with `fleetgen show`")
+    if not nearest(selection.name, names, 0.9):
+        hint = _other_name(selection.name, known) or hint
     if inputs.may_define(selection.name) or (inputs.findings and not known):
         hint = "it may be in a file that cannot be read; see `fleetgen validate`"
     verb = "matches" if selection.is_glob else "is called"
     raise UsageError(f"no {listed(nouns, 'or')} {verb} {quoted(selection.name)}", hint)
+
+
+def _other_name(name: str, known: list[Definition]) -> str | None:
+    """`explain` and Kubernetes also have names that no def has: a fleet's pools, and a family of nodepools."""
+    types = ((found.name, str(found.node.get("instance_type"))) for found in known if found.kind == "nodepool")
+    if members := [member for member, instance_type in types if instance_type.partition(".")[0] == name]:
+        return f"that fleet is made of nodepool defs: name {listed(members, 'or')}"
+    fleets = [found.name or "" for found in known if found.kind == "fleet" and name.startswith(f"{found.name}-")]
+    return f"for one pool of the fleet {max(fleets, key=len)}, name the fleet and add --type TYPE" if fleets else None
 
 
 def _is_of_runners(inputs: Inputs, key: str) -> bool:

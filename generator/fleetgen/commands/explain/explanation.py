@@ -61,8 +61,9 @@ def explain_absent(project: Project, noun: str, name: str, cluster: Cluster) -> 
         switch = (here[0].node.for_cluster(cluster.id) or here[0].node).at("deployed")
         return Explanation(noun, name, cluster.id, False, [("Its def sets deployed to false", switch)])
     if not homes:
-        known = {str(found.name) for found in definitions if found.noun in (noun, "fleet")}
-        raise UsageError(f"no {noun} is called {quoted(name)}", suggestion(name, known))
+        nouns = dict.fromkeys((noun, "fleet"))
+        known = {str(found.name) for found in definitions if found.noun in nouns}
+        raise UsageError(f"no {listed(nouns, 'or')} is called {quoted(name)}", suggestion(name, known))
     reasons: list[Reason] = [(f"It is defined in the module {one.module.name}", one.node.at("name")) for one in homes]
     reasons.append(
         (f"{cluster.id} does not deploy {listed((one.module.name for one in homes), 'or')}", cluster.at("modules"))
