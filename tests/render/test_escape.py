@@ -55,6 +55,7 @@ EVERY_PLACE = template(
 @given(DATA, TEXT.filter(lambda key: key != "inner"))
 @example("y", "1e3")
 @example(1e22, "<<")
+@example("_1", "__0.5")
 @example("a\n\n  b\n", "=")
 def test_any_value_reads_back_unchanged_from_any_place_in_yaml(x, key):
     text = EVERY_PLACE.render(x=x, key=key)

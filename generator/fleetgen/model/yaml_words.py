@@ -1,6 +1,7 @@
 """Which unquoted words some YAML reader takes for something other than text."""
 
 import re
+from functools import lru_cache
 
 # Go's readers, behind Helm and kubectl, drop underscores before they try a number.
 _NOT_TEXT_IN_GO = re.compile(
@@ -11,6 +12,7 @@ _NOT_TEXT_IN_GO = re.compile(
 )
 _NOT_TEXT_ELSEWHERE = re.compile(
     r"=|<<|[-+]?[0-9][0-9_]*(?::[0-9_]+)+(?:\.[0-9_]*)?|[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}(?:[Tt ].*)?|[-+]?[._]+"
+    r"|_[-+._]*[0-9][-+._0-9a-fA-Fox]*"  # yaml-rs drops a leading underscore too
 )
 _SYNTAX = re.compile(r"""^[\s,\[\]{}#&*!|>'"%@`]|^[-?:](?:\s|$)|:(?:\s|$)|\s#|\s$""")
 
@@ -19,5 +21,6 @@ def is_ambiguous(text: str) -> bool:
     return bool(_NOT_TEXT_IN_GO.fullmatch(text) or _NOT_TEXT_ELSEWHERE.fullmatch(text))
 
 
+@lru_cache(maxsize=1024)
 def survives_unquoted_in_go(text: str) -> bool:
     return text.isprintable() and not (_NOT_TEXT_IN_GO.fullmatch(text) or _SYNTAX.search(text))
