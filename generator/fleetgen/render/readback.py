@@ -28,6 +28,10 @@ def trusted_documents(text: str, origin: Origin) -> list[Any]:
 
 def documents(text: str, origin: Origin) -> list[Any]:
     """For any text: under the input limits, and with `no` and `0644` read as Helm and kubectl read them."""
+    from fleetgen.documents.simple_yaml import simple_documents  # only a site's templates need its patterns
+
+    if (simple := simple_documents(text)) is not None:
+        return simple
     reader = Reader()
     try:
         nodes = reader.documents(text, origin.file)
