@@ -3,7 +3,9 @@ import json
 import pytest
 import yaml
 
-from fleetgen.kubernetes.custom_resources import cel
+from fleetgen.documents.document import Document
+from fleetgen.kubernetes.custom_resources import CrdRules, cel
+from fleetgen.model.finding import Origin
 from fleetgen.schemas.library import KUBERNETES_TABLE
 from tests.support.needs import ROOT
 from tests.support.pods import load_all
@@ -23,11 +25,31 @@ def test_the_library_can_run_every_built_in_rule():
     assert [rule for rule in rules if cel.compiled(rule["rule"]) is None] == []
 
 
-def test_a_rule_runs_once_for_equal_values(monkeypatch):
-    runs, compiled = [], cel.compiled
-    monkeypatch.setattr(cel, "compiled", lambda rule: runs.append(rule) or compiled(rule))
-    verdicts = [cel.verdict("self.once == [1]", {"once": [number]}) for number in (1, 2, 1, 2)]
-    assert (verdicts, len(runs)) == ([True, False, True, False], 2)
+def broken(rule, values):
+    """Whether each breaks the rule, in one run."""
+    rules, schema = CrdRules(), {"x-rules": [{"rule": rule}]}
+    return [any(rules.findings(Document(value, Origin("a.yaml")).root, schema)) for value in values]
+
+
+def test_a_rule_runs_once_for_objects_that_differ_only_where_it_does_not_look(monkeypatch):
+    runs, verdict = [], cel.verdict
+    monkeypatch.setattr(cel, "verdict", lambda rule, value: runs.append(value) or verdict(rule, value))
+    assert broken("self.size < 2", [{"name": name, "size": 1} for name in "abc"]) == [False] * 3
+    assert runs == [{"size": 1}]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "self.a == 1 && !has(self.b)",
+        "self.a == 1 && self.size() == 1",
+        "self.a == 1 && !('b' in self)",
+        "self.a == 1 && self.all (key, key == 'a')",
+        "self.a == 1 && !self.?b.hasValue()",
+    ],
+)
+def test_an_object_that_has_passed_does_not_vouch_for_another(rule):
+    assert broken(rule, [{"a": 1}, {"a": 1, "b": 1}, {"a": 2}, {"a": 2}]) == [False, True, True, True]
 
 
 @pytest.mark.parametrize(

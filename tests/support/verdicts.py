@@ -6,6 +6,7 @@ import yaml
 
 from fleetgen.documents.document import Document
 from fleetgen.kubernetes.objects import POD_TEMPLATE, ObjectChecker
+from fleetgen.kubernetes.pod_validation import pod_findings
 from fleetgen.model.finding import Origin
 from fleetgen.schemas.library import Library
 from fleetgen.schemas.openapi import crd_schemas
@@ -45,4 +46,4 @@ def findings_of(data):
     if found or data["kind"] != "Pod":
         return found
     template = fragment({key: data[key] for key in ("metadata", "spec")})
-    return _CHECKER.schema_findings(template, POD_TEMPLATE) or _CHECKER.pod_findings(template)
+    return _CHECKER.schema_findings(template, POD_TEMPLATE) or list(pod_findings(template))

@@ -18,8 +18,8 @@ from fleetgen.model.finding import Origin, Path, Sourced
 def without_nulls(data: Any) -> Any:
     """Kubernetes takes a null field for one that is not there."""
     if isinstance(data, dict):
-        return {key: without_nulls(value) for key, value in data.items() if value is not None}
-    return [without_nulls(item) for item in data] if isinstance(data, list) else data
+        return {key: one if type(one) is str else without_nulls(one) for key, one in data.items() if one is not None}
+    return [one if type(one) is str else without_nulls(one) for one in data] if isinstance(data, list) else data
 
 
 @dataclass(eq=False)
@@ -61,7 +61,8 @@ class Fragment:
         return self.data is not None
 
     def __getitem__(self, key: str) -> "Fragment":
-        return Fragment(self.document, (*self.path, key), self.data.get(key) if type(self.data) is dict else None)
+        data = self.data.get(key) if type(self.data) is dict else None
+        return Fragment(self.document, self.path + (key,), data)  # noqa: RUF005 - unpacking is slower, and this is hot
 
     def __iter__(self) -> Iterator["Fragment"]:
         """The items of a list; none of anything else."""

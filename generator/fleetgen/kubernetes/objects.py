@@ -4,9 +4,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
 
 from fleetgen.documents.document import Fragment
+from fleetgen.kubernetes.custom_resources import CrdRules
 from fleetgen.kubernetes.metadata import metadata_findings
-from fleetgen.kubernetes.pod_validation import pod_findings
 from fleetgen.model.finding import Finding
+from fleetgen.model.memo import Memo
+from fleetgen.model.pod import PodShape
 from fleetgen.model.text import listed, suggestion
 from fleetgen.schemas import wording
 from fleetgen.schemas.library import Library
@@ -14,7 +16,6 @@ from fleetgen.schemas.validator import Validator
 
 POD_TEMPLATE = "k8s.PodTemplateSpec"
 _METADATA = "k8s.ObjectMeta"
-_MOST_REMEMBERED = 4000
 
 
 class ObjectChecker:
@@ -23,10 +24,15 @@ class ObjectChecker:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._validators: dict[str, Validator] = {}
-        self._passed: set[Hashable] = set()
+        self._crd_rules = CrdRules()
+        self._passed: Memo[Hashable, None] = Memo()
+        self.valid_pods: Memo[Hashable, PodShape] = Memo()
 
     def object_findings(self, document: Fragment) -> list[Finding]:
         """Of a kind that has no schema here, only the metadata is checked."""
+        return self.unless_passed(self._object_findings, document)
+
+    def _object_findings(self, document: Fragment) -> list[Finding]:
         if not isinstance(document.data, dict):
             return [Finding("invalid-value", "the document is not a mapping", document.at(), "write a mapping")]
         if found := list(self._header(document)):
@@ -40,7 +46,7 @@ class ObjectChecker:
             return found
         # A test holds built-in output to the built-in rules, so that most projects never load CEL.
         is_spared = document.document.is_built_in and schema not in self._library.own_names
-        return [] if is_spared else self.further_findings(self._crd_findings, document)
+        return [] if is_spared else list(self._crd_rules.findings(document, self._library[schema]))
 
     def _unreadable(self, document: Fragment, schema: str) -> list[Finding]:
         """A site's CRD may say nothing about the fields that fleetgen reads, so their built-in types still count."""
@@ -65,26 +71,15 @@ class ObjectChecker:
             self._validators[schema] = Validator(self._library.bundle(schema))
         return self._validators[schema]
 
-    def pod_findings(self, pod: Fragment) -> list[Finding]:
-        """For a pod as it is created, which its schema has accepted."""
-        return list(pod_findings(pod))
-
-    def further_findings(self, check: Callable[[Fragment], Iterable[Finding]], document: Fragment) -> list[Finding]:
+    def unless_passed(self, check: Callable[[Fragment], Iterable[Finding]], document: Fragment) -> list[Finding]:
         """Runs a check of a whole document, unless one with the same text has passed it."""
         key = (check, document.document.text)
         if key in self._passed:
             return []
         found = list(check(document))
         if not found and document.document.text:
-            if len(self._passed) > _MOST_REMEMBERED:
-                self._passed.clear()
-            self._passed.add(key)
+            self._passed.keep(key, None)
         return found
-
-    def _crd_findings(self, document: Fragment) -> Iterator[Finding]:
-        from fleetgen.kubernetes.custom_resources import custom_resource_findings  # most runs never need it
-
-        return custom_resource_findings(document, self._library[_schema_name(document)])
 
     def _header(self, document: Fragment) -> Iterator[Finding]:
         version, kind, name = document.get("apiVersion"), document.get("kind"), document.get("metadata", "name")

@@ -9,12 +9,11 @@ from fleetgen.documents.document import Document, Fragment
 from fleetgen.kubernetes.limit_ranges import limit_findings, with_defaults
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_shape import pod_shape
-from fleetgen.kubernetes.pod_validation import has_valid_constraints
+from fleetgen.kubernetes.pod_validation import has_valid_constraints, pod_findings
 from fleetgen.kubernetes.quotas import charges, quota_findings
 from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError, Subject
 from fleetgen.model.pod import PodShape
 
-_MOST_REMEMBERED = 2000
 STAND_IN_IMAGE = "stand-in"
 """For a container whose image a workflow or a controller chooses."""
 
@@ -54,15 +53,13 @@ class CreatedPod(NamedTuple):
 
 
 class ObjectStore:
-    def __init__(self, checker: ObjectChecker, shapes: dict[object, PodShape]) -> None:
-        """`shapes` remembers valid pods, from one cluster to the next."""
+    def __init__(self, checker: ObjectChecker) -> None:
         self.checker = checker
         self.findings: list[Finding] = []
         self.files: dict[str, list[Document]] = {}
         self.pods: list[CreatedPod] = []
         self.judged: list[Subject] = []
         """What was judged while it was read. Only the rules across clusters are yet to see it."""
-        self._shapes = shapes
         self._objects: dict[str, dict[tuple[str, str], StoredObject]] = {}
         self._refused: set[tuple[str, str]] = set()
         self._limits: dict[str, list[Fragment]] = {}
@@ -158,9 +155,9 @@ class ObjectStore:
     def _shape(self, pod: Fragment, namespace: str, role: str, main: str) -> PodShape:
         limits = self._limits.get(namespace, [])
         key = (role, main, namespace, repr(pod.data), repr([item.data for item in limits]))
-        if known := self._shapes.get(key):
+        if known := self.checker.valid_pods.get(key):
             return known._replace(source=pod)
-        findings = self.checker.pod_findings(pod)
+        findings = list(pod_findings(pod))
         is_refused = any(finding.is_error for finding in findings)
         if is_refused and not has_valid_constraints(pod):
             raise RefusedError(findings)
@@ -172,7 +169,5 @@ class ObjectStore:
         if findings:
             self.report(findings, pod.document.owners)
         else:
-            if len(self._shapes) > _MOST_REMEMBERED:
-                self._shapes.clear()
-            self._shapes[key] = shape
+            self.checker.valid_pods.keep(key, shape)
         return shape

@@ -13,7 +13,6 @@ from fleetgen.kubernetes.references import Chart, Contents
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Origin, Subject
 from fleetgen.model.output import APPLIED
-from fleetgen.model.pod import PodShape
 from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.resources import Resources
 from fleetgen.model.workload import Intent, Role, Workload
@@ -61,7 +60,6 @@ class Deployer:
         self._cache = RenderCache(inputs.settings, Templates(inputs, watch))
         self._checker = ObjectChecker(inputs.library)
         self._views = SharedViews({}, {})
-        self._shapes: dict[object, PodShape] = {}
         self._counted: dict[Cluster, Cluster] = {}
 
     def show_to_site_code(self, clusters: Sequence[Cluster]) -> None:
@@ -100,7 +98,7 @@ class Deployer:
     def _read(self, cluster: Cluster, failed: Collection[Origin]) -> _Reading:
         output = ClusterOutput(self._cache, cluster, Views(cluster, self._library, self._views))
         _render(output, failed)
-        store = ObjectStore(self._checker, self._shapes)
+        store = ObjectStore(self._checker)
         for path, document, is_object in output.documents:
             store.add(path, document, is_object=is_object)
         globs = cluster.source.get("existing", default=())

@@ -76,7 +76,7 @@ def lint(
     if any(one.rule == "input-limit" for one in files.findings):  # what is left would be an arbitrary part
         return Linted([], [], Counter(), distinct(files.findings), [], [], LintedWorkflows([], [], []), [])
     cluster, unknowns = _cluster(region, memory_overhead), Unknowns(one.origin for one in files.placeholders)
-    store = ObjectStore(ObjectChecker(Library()), {})
+    store = ObjectStore(ObjectChecker(Library()))
     vague_pools = _add_objects(store, files, unknowns)
     store.findings += list(judge_existing(store, cluster))
     scale_sets, workloads, registered = extract_found(store, files, releases, unknowns)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from fleetgen.documents.node import YamlNode
@@ -37,7 +38,7 @@ class Pool(Subject):
     variables: Mapping[str, Any] = field(default_factory=dict)
     """Further values of `pool` for templates, from its provisioner."""
 
-    @property
+    @cached_property
     def owner(self) -> Origin:
         return self.fleet_source.at("name")
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from fleetgen.documents.node import YamlNode
@@ -18,6 +19,7 @@ from fleetgen.project.pool import Pool
 from fleetgen.schemas.parts import EngineKeys
 
 
+@lru_cache(maxsize=4096)
 def slug(name: str) -> str:
     """A name as every kind of Kubernetes object accepts it."""
     return re.sub(r"[._]", "-", name.lower())
@@ -117,7 +119,7 @@ class Runner(Subject):
     """Those that were left out for their faults. None of them bears on its size or its nodes."""
     values: EngineValues = field(default_factory=EngineValues)
 
-    @property
+    @cached_property
     def owner(self) -> Origin:
         return self.written.at("name")
 

@@ -39,8 +39,6 @@ class UnknownBlockError(TemplateSyntaxError):
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    names_used: dict[str, frozenset[str]]
-
     def __init__(self, language: Language, site: Mapping[str, str], site_folder: str) -> None:
         self.language = language
         self._site, self._site_folder = site, site_folder

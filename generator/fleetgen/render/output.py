@@ -10,13 +10,14 @@ from fleetgen.documents.document import Document, without_nulls
 from fleetgen.documents.node import YamlNode
 from fleetgen.kubernetes.merge import merged
 from fleetgen.model.finding import Finding, FindingError, Origin, Path, RefusedError, Related
+from fleetgen.model.memo import Memo
 from fleetgen.model.output import ARGO_CD, MARKER
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.settings import Settings
 from fleetgen.render import readback
 from fleetgen.render.escape import yaml_text
 from fleetgen.render.sizes import check_size, check_total_size
-from fleetgen.render.templates import MOST_REMEMBERED, Templates
+from fleetgen.render.templates import Templates
 from fleetgen.render.views import View, Views
 
 Sources = Callable[[], Iterable[YamlNode]]
@@ -48,7 +49,7 @@ class RenderCache:
 
     settings: Settings
     templates: Templates
-    parsed: dict[str, list[Any]] = field(default_factory=dict)
+    parsed: Memo[str, list[Any]] = field(default_factory=Memo)
 
 
 class ClusterOutput:
@@ -81,15 +82,12 @@ class ClusterOutput:
         """The YAML documents in what a template has rendered. Their data is shared, so it must not be changed."""
         if keep_nulls and self.templates.is_override(template):
             return readback.documents(text, self.templates.origin(template))
-        if text not in self._parsed:
-            if len(self._parsed) > MOST_REMEMBERED:
-                self._parsed.clear()
-            origin = self.templates.origin(template)
-            if self.templates.is_override(template):
-                self._parsed[text] = without_nulls(readback.documents(text, origin))
-            else:
-                self._parsed[text] = readback.trusted_documents(text, origin)
-        return self._parsed[text]
+        if text in self._parsed:
+            return self._parsed[text]
+        origin = self.templates.origin(template)
+        if self.templates.is_override(template):
+            return self._parsed.keep(text, without_nulls(readback.documents(text, origin)))
+        return self._parsed.keep(text, readback.trusted_documents(text, origin))
 
     def traced(self, template: str, data: Any, owners: Sequence[Origin], sources: Sources = tuple) -> Document:
         """A value that no source accounts for is a site's template's doing, or else the def's."""

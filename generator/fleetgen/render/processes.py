@@ -4,14 +4,17 @@ Jinja's sandbox bounds neither time nor memory, and no signal handler interrupts
 arms a timer whose default action ends it, and leaves a note in shared memory of what it was running.
 """
 
+import fcntl
 import mmap
 import os
 import pickle
 import resource
 import signal
+import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
+from functools import cache
 from typing import BinaryIO, Generic, NoReturn, TypeVar
 
 from fleetgen.errors import UnfinishedError
@@ -22,6 +25,8 @@ from fleetgen.model.quantity import MIB
 _FIRST_ALLOWANCE = 2.0
 _ALLOWANCE_PER_CALL = 0.025
 _MEMORY_ALLOWANCE = 512 * MIB
+_USAGE = "/proc/self/statm"  # macOS has none
+_pickled = cache(pickle.dumps)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,27 +38,37 @@ class Watch:
     def __init__(self, note: mmap.mmap | None = None) -> None:
         self._note = note
         self._left = _FIRST_ALLOWANCE
+        self._usage = os.open(_USAGE, os.O_RDONLY) if note and os.path.exists(_USAGE) else None
 
-    @contextmanager
-    def site_code(self, origin: Origin) -> Iterator[None]:
+    def run(self, site_code: Callable[[], Result], origin: Origin) -> Result:
         if self._note is None:
-            yield
-            return
+            return site_code()
         self._note.seek(0)
-        pickle.dump(origin, self._note)
+        self._note.write(_pickled(origin))
+        limits = resource.getrlimit(resource.RLIMIT_AS)
         signal.setitimer(signal.ITIMER_PROF, min(self._left + _ALLOWANCE_PER_CALL, 2 * _FIRST_ALLOWANCE))
         try:
-            with _memory_cap():
-                yield
+            self._cap_memory(*limits)
+            return site_code()
         finally:
+            resource.setrlimit(resource.RLIMIT_AS, limits)
             self._left = signal.setitimer(signal.ITIMER_PROF, 0)[0]
             self._note[0] = 0
+
+    def _cap_memory(self, soft: int, hard: int) -> None:
+        if self._usage is not None:
+            cap = int(os.pread(self._usage, 64, 0).split()[0]) * mmap.PAGESIZE + _MEMORY_ALLOWANCE
+            if soft == resource.RLIM_INFINITY or soft > cap:
+                resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
 
 
 class _Child(Generic[Item, Result]):
     def __init__(self, start: Callable[[Watch], Callable[[Item], Result]], items: Sequence[Item]) -> None:
         self._note = mmap.mmap(-1, 8192)
         reading, writing = os.pipe()
+        if sys.platform == "linux":  # with room for a few results, a child need not wait while another is read
+            with suppress(OSError):
+                fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, MIB)
         self._pid = os.fork()
         if self._pid == 0:
             os.close(reading)
@@ -97,19 +112,6 @@ class _Child(Generic[Item, Result]):
         os.waitpid(self._pid, 0)
         self._pipe.close()
         self._note.close()
-
-
-@contextmanager
-def _memory_cap() -> Iterator[None]:
-    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
-    with suppress(OSError, ValueError), open("/proc/self/statm", "rb", buffering=0) as usage:  # not on macOS
-        cap = int(usage.read(64).split()[0]) * mmap.PAGESIZE + _MEMORY_ALLOWANCE
-        if soft == resource.RLIM_INFINITY or soft > cap:
-            resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
 
 
 def in_children(

@@ -15,10 +15,8 @@ from fleetgen.project.load.inputs import Inputs
 from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, UnknownBlockError, built_in_templates, parts_of
 from fleetgen.render.escape.languages import TEXT, Language, language_of
 from fleetgen.render.processes import Watch
-from fleetgen.render.sizes import check_size
+from fleetgen.render.sizes import LARGEST_FILE, check_size
 
-MOST_REMEMBERED = 2000
-"""Texts to keep for the clusters that follow."""
 T = TypeVar("T")
 _CLUSTERS = re.compile(r"\bclusters\b(?!\.yaml)")
 
@@ -49,7 +47,8 @@ class Templates:
         self._watch = watch
         self.everywhere: dict[str, Any] = {}
         """The variables that all of a site's code has."""
-        self._rendered: dict[tuple[str, str], str] = {}
+        self._overriding = cache(self._find_overriding)
+        self.origin = cache(self._origin)
         self._sandbox = cache(partial(Sandbox, site=self._site, site_folder=self._folder)) if self._site else _plain
         self._template: Callable[[str, Language], Template] = cache(
             lambda name, language: self._sandbox(language).template(name)
@@ -57,7 +56,7 @@ class Templates:
         self._inline = cache(lambda text: self._sandbox(TEXT).from_string(text))
         self._expression = cache(lambda text: self._sandbox(TEXT).compile_expression(text, False))
 
-    def _overriding(self, name: str) -> str | None:
+    def _find_overriding(self, name: str) -> str | None:
         """The site's template that stands in for this one, or else for one of its parts."""
         return next((one for one in (name, *parts_of(name)) if one in self._site), None) if self._site else None
 
@@ -70,7 +69,7 @@ class Templates:
     def exists(self, name: str) -> bool:
         return name in self._site or name.removeprefix(BUILT_IN_PREFIX) in built_in_templates()
 
-    def origin(self, name: str) -> Origin:
+    def _origin(self, name: str) -> Origin:
         return Origin(f"{self._folder}/{own}" if (own := self._overriding(name)) else BUILT_IN_PREFIX + name)
 
     def render(self, name: str, variables: dict[str, Any], language: Language | None = None) -> str:
@@ -80,21 +79,9 @@ class Templates:
                 lambda seen: _bounded(self._template(name, language).generate(seen), origin), origin, variables
             )
         try:
-            return self._render_built_in(name, variables, language)
+            return self._template(name, language).render(variables)
         except (TemplateError, TypeError, ValueError) as error:
             raise self._failure(error, origin, variables) from None
-
-    def _render_built_in(self, name: str, variables: dict[str, Any], language: Language) -> str:
-        """The variables that a built-in template names decide its text, unless it is in parts."""
-        template, used = self._template(name, language), self._sandbox(language).names_used[name]
-        if "cluster" in used or parts_of(name):  # what names the cluster will not come again
-            return template.render(variables)
-        given = {key: value for key, value in variables.items() if key in used}
-        if (key := (name, repr(given))) not in self._rendered:
-            if len(self._rendered) > MOST_REMEMBERED:
-                self._rendered.clear()
-            self._rendered[key] = template.render(given)
-        return self._rendered[key]
 
     def render_inline(self, text: str, variables: dict[str, Any], origin: Origin) -> str:
         return self._attempt(lambda seen: _bounded(self._inline(text).generate(seen), origin), origin, variables)
@@ -106,8 +93,7 @@ class Templates:
         """Runs a site's code."""
         variables = self.everywhere | variables
         try:
-            with self._watch.site_code(origin):
-                return work(variables)
+            return self._watch.run(partial(work, variables), origin)
         except FindingError:
             raise
         except RecursionError:
@@ -161,7 +147,9 @@ class Templates:
 def _bounded(parts: Iterable[str], origin: Origin) -> str:
     size, kept = 0, []
     for part in parts:
-        size += len(part) if part.isascii() else len(part.encode())
-        check_size(size, origin)
         kept.append(part)
-    return "".join(kept)
+        if (size := size + len(part)) > LARGEST_FILE:
+            break
+    text = "".join(kept)
+    check_size(len(text.encode()), origin)
+    return text

@@ -90,7 +90,9 @@ class Views:
     def _filled(self, data: View, schema: dict[str, Any]) -> View:
         """A built-in key that is not set is none, where a misspelt one is an error."""
         for key, inner in schema["properties"].items():
-            if isinstance(data.setdefault(key, data.get(inner.get("x-same-as", ""))), dict):
+            if key not in data:
+                data[key] = data.get(inner["x-same-as"]) if "x-same-as" in inner else None
+            if type(data[key]) is dict:
                 inner = self._library.expand(inner)
                 if "properties" in inner and "x-pass-through" not in inner:
                     self._filled(data[key], inner)

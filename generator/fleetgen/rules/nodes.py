@@ -1,6 +1,7 @@
 """Whether a cluster has nodes whose labels and taints admit a pod."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.refusal import Refusal
@@ -136,12 +137,14 @@ def unknown_scheduler(workload: Workload) -> Iterator[Finding]:
     """
     for pod in filter(None, (workload.pod, workload.companion)):
         name = pod.scheduler or _DEFAULT_SCHEDULER
-        is_a_slip = name in ("default", "scheduler", "kube-scheduler") or (
-            name != _DEFAULT_SCHEDULER and nearest(name, [_DEFAULT_SCHEDULER], 0.9)
-        )
-        if is_a_slip:
+        if name != _DEFAULT_SCHEDULER and _means_the_default_scheduler(name):
             message = f"Kubernetes' own scheduler is called {_DEFAULT_SCHEDULER}, and takes no pod that names {name}"
             yield finding(message, at=pod.at("spec", "schedulerName"), hint=f"remove it, or write {_DEFAULT_SCHEDULER}")
+
+
+@cache
+def _means_the_default_scheduler(name: str) -> bool:
+    return name in ("default", "scheduler", "kube-scheduler") or bool(nearest(name, [_DEFAULT_SCHEDULER], 0.9))
 
 
 @rule("not-checked", on=Deployment)

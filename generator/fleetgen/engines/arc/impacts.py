@@ -26,7 +26,7 @@ _KEEPING_THE_RELEASE = {"HelmRelease": '{"spec":{"suspend":true}}', "Application
 
 
 def rendered_releases(files: Files) -> Iterator[HelmRelease]:
-    store = ObjectStore(ObjectChecker(Library()), {})
+    store = ObjectStore(ObjectChecker(Library()))
     for path, text in files.items():
         for document in documents(path, text) if not is_applied(path) or _INSTALLING.search(text) else ():
             store.add(path, document, is_object=False)

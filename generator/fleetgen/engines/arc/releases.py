@@ -98,6 +98,8 @@ def _nearest(release: Fragment, key: str) -> Fragment:
 
 def _inherited(release: Fragment, key: str) -> list[Fragment]:
     """What the helmfile's templates give a release under a key, and last what it has itself."""
+    if not release.get("inherit"):
+        return [own] if (own := release[key]) else []
     templates, found = release.document.root["templates"], []
     waiting, seen = [release], set()
     while waiting:

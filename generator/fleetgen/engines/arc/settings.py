@@ -1,6 +1,7 @@
 """What a def and its cluster say about a scale set."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
@@ -49,6 +50,7 @@ class ScaleSetSettings(NamedTuple):
     """`arc-runners`, for the def's module."""
 
     @classmethod
+    @lru_cache(maxsize=1024)
     def of(cls, runner: Runner) -> "ScaleSetSettings":
         keys, block = runner.source, runner.settings.entries()["arc-runners"]
         url, mode = keys.get("github_config_url"), keys.get("container_mode")

@@ -1,59 +1,92 @@
 """What a CRD demands beyond JSON Schema: its CEL rules, its lists without repeats, and its formats."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
 
 from fleetgen.documents.document import Fragment
-from fleetgen.kubernetes.custom_resources.values import as_cel_sees, inner_values, with_defaults
+from fleetgen.kubernetes.custom_resources.values import (
+    as_cel_sees,
+    inner_values,
+    read_by,
+    with_defaults,
+    with_own_defaults,
+)
 from fleetgen.kubernetes.field_rules import Problem, findings, repeats
 from fleetgen.kubernetes.formats import OPENAPI_FORMATS
 from fleetgen.model.finding import Finding
+from fleetgen.model.memo import Memo
 from fleetgen.model.text import listed
 from fleetgen.schemas.library import Schema
 
+T = TypeVar("T")
 _MOST_SUSPECTS = 100
+_ASKS_FOR_MORE = frozenset({"properties", "additionalProperties", "items", "x-rules", "x-format", "x-unique-by"})
 
 
-def custom_resource_findings(document: Fragment, schema: Schema) -> Iterator[Finding]:
-    """For an object without nulls that has passed this schema."""
-    return findings(lambda data: _problems(with_defaults(data, schema), schema), document)
+class CrdRules:
+    """Remembers what has passed, part by part, since objects of one kind differ in little but their names."""
 
+    def __init__(self) -> None:
+        self._passed: Memo[tuple[int, str], Schema] = Memo()
+        """Holding the schema keeps its id from being reused."""
 
-def _problems(value: Any, schema: Schema) -> list[Problem]:
-    found = [
-        problem.under(step)
-        for step, inner, inner_schema in inner_values(value, schema)
-        for problem in _problems(inner, inner_schema)
-    ]
-    found += _own_problems(value, schema)
-    # A rule about a whole would mostly repeat what is wrong with a part.
-    return found or (list(_broken_rules(value, schema)) if "x-rules" in schema else [])
+    def findings(self, document: Fragment, schema: Schema) -> Iterator[Finding]:
+        """For an object without nulls that has passed this schema."""
+        return findings(lambda data: self._problems(data, schema), document)
+
+    def _problems(self, value: Any, schema: Schema) -> list[Problem]:
+        value = with_own_defaults(value, schema)
+        found: list[Problem] = []
+        for step, inner, inner_schema in inner_values(value, schema):
+            if not _ASKS_FOR_MORE.isdisjoint(inner_schema):
+                found += (problem.under(step) for problem in self._unless_passed(self._problems, inner, inner_schema))
+        found += _own_problems(value, schema)
+        if found:  # a rule about a whole would mostly repeat what is wrong with a part
+            return found
+        for rule in schema.get("x-rules", ()):
+            if self._unless_passed(partial(_is_broken, schema), read_by(rule["rule"], value), rule):
+                found.append(_broken(rule, value, schema))
+        return found
+
+    def _unless_passed(self, check: Callable[[Any, Schema], T], value: Any, schema: Schema) -> T | tuple[()]:
+        if (key := (id(schema), repr(value))) in self._passed:
+            return ()
+        if not (fault := check(value, schema)):
+            self._passed.keep(key, schema)
+        return fault
 
 
 def _own_problems(value: Any, schema: Schema) -> Iterator[Problem]:
     if form := OPENAPI_FORMATS.get(schema.get("x-format", "")):
         yield from form(value)
     if (keys := schema.get("x-unique-by")) is not None:
-        names = (", ".join(str(item.get(key)) for key in keys) if keys else str(item) for item in value)
+        items = with_defaults(value, schema)
+        names = (", ".join(str(item.get(key)) for key in keys) if keys else str(item) for item in items)
         yield from repeats(listed(keys) or "item", (((index,), name or "''") for index, name in enumerate(names)))
 
 
-def _broken_rules(value: Any, schema: Schema) -> Iterator[Problem]:
+def _verdict(expression: str, value: Any) -> bool | None:
     from fleetgen.kubernetes.custom_resources.cel import verdict  # importing it takes longer than a small run
 
-    seen = as_cel_sees(value, schema)
-    for rule in schema["x-rules"]:
-        expression = rule["rule"]
-        if verdict(expression, seen) is False:
-            message = rule.get("message") or "this breaks a rule of its CRD"
-            hint = rule.get("hint") or f"change it so that this is true: {' '.join(expression.split())}"
-            passes = (step for step, rest in _without_each(value, schema) if verdict(expression, rest))
-            fails = (step for step, one in _each_alone(value, schema) if verdict(expression, one) is False)
-            # The part to blame is one without which the rule holds, or else one that breaks it all by itself.
-            culprit = next(passes, None)
-            if culprit is None and isinstance(value, list | dict) and verdict(expression, type(value)()):
-                culprit = next(fails, None)
-            yield Problem(message, hint, () if culprit is None else (culprit,))
+    return verdict(expression, value)
+
+
+def _is_broken(schema: Schema, value: Any, rule: Schema) -> bool:
+    return _verdict(rule["rule"], as_cel_sees(value, schema)) is False
+
+
+def _broken(rule: Schema, value: Any, schema: Schema) -> Problem:
+    expression = rule["rule"]
+    message = rule.get("message") or "this breaks a rule of its CRD"
+    hint = rule.get("hint") or f"change it so that this is true: {' '.join(expression.split())}"
+    passes = (step for step, rest in _without_each(value, schema) if _verdict(expression, rest))
+    fails = (step for step, one in _each_alone(value, schema) if _verdict(expression, one) is False)
+    # The part to blame is one without which the rule holds, or else one that breaks it all by itself.
+    culprit = next(passes, None)
+    if culprit is None and isinstance(value, list | dict) and _verdict(expression, type(value)()):
+        culprit = next(fails, None)
+    return Problem(message, hint, () if culprit is None else (culprit,))
 
 
 def _without_each(value: Any, schema: Schema) -> Iterator[tuple[str | int, Any]]:
@@ -61,7 +94,7 @@ def _without_each(value: Any, schema: Schema) -> Iterator[tuple[str | int, Any]]
     if isinstance(value, dict):
         for key in list(reversed(value))[:_MOST_SUSPECTS]:
             rest = {name: inner for name, inner in value.items() if name != key}
-            yield key, as_cel_sees(with_defaults(rest, schema), schema)
+            yield key, as_cel_sees(rest, schema)
     elif isinstance(value, list):
         for index in list(reversed(range(len(value))))[:_MOST_SUSPECTS]:
             yield index, as_cel_sees(value[:index] + value[index + 1 :], schema)

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from cel_expr_python import cel
@@ -45,25 +44,12 @@ def compiled(rule: str) -> cel.Expression | None:
         return None
 
 
-@dataclass(frozen=True)
-class _Subject:
-    """Lets a cache tell lists and mappings apart by what they hold."""
-
-    text: str
-    value: Any = field(compare=False)
-
-
 def verdict(rule: str, value: Any) -> bool | None:
     """Whether the rule holds, or None where only the server can tell."""
-    return _verdict(rule, _Subject(repr(value), value))
-
-
-@lru_cache(maxsize=8192)
-def _verdict(rule: str, subject: _Subject) -> bool | None:
     if (expression := compiled(rule)) is None:
         return None
     try:
-        result = expression.eval(data={"self": subject.value})
+        result = expression.eval(data={"self": value})
     except RuntimeError:  # the library's budget of 10,000 iterations
         return None
     if result.type() == cel.Type.ERROR:

@@ -1,19 +1,20 @@
 """A custom resource's values as its rules see them: with defaults, and with field names that CEL can spell."""
 
 import re
-from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from fleetgen.schemas.library import Schema
 
 
-def inner_values(value: Any, schema: Schema) -> Iterator[tuple[Any, Any, Schema]]:
+def inner_values(value: Any, schema: Schema) -> list[tuple[Any, Any, Schema]]:
     """Each key or index, its value and its schema. Core types, which a schema only refers to, have none here."""
     if isinstance(value, list):
-        yield from ((index, item, schema.get("items", {})) for index, item in enumerate(value))
-    elif isinstance(value, dict):
+        return [(index, item, schema.get("items", {})) for index, item in enumerate(value)]
+    if isinstance(value, dict):
         declared, others = schema.get("properties", {}), schema.get("additionalProperties") or {}
-        yield from ((key, inner, declared.get(key, others)) for key, inner in value.items())
+        return [(key, inner, declared.get(key, others)) for key, inner in value.items()]
+    return []
 
 
 def with_defaults(value: Any, schema: Schema) -> Any:
@@ -21,8 +22,30 @@ def with_defaults(value: Any, schema: Schema) -> Any:
         return [with_defaults(item, inner) for _, item, inner in inner_values(value, schema)]
     if not isinstance(value, dict):
         return value
-    defaults = {key: field["x-default"] for key, field in schema.get("properties", {}).items() if "x-default" in field}
-    return {key: with_defaults(given, inner) for key, given, inner in inner_values(defaults | value, schema)}
+    whole = with_own_defaults(value, schema)
+    return {key: with_defaults(given, inner) for key, given, inner in inner_values(whole, schema)}
+
+
+def with_own_defaults(value: Any, schema: Schema) -> Any:
+    """Not those of its parts."""
+    if not isinstance(value, dict):
+        return value
+    declared = schema.get("properties", {})
+    return {key: field["x-default"] for key, field in declared.items() if "x-default" in field} | value
+
+
+def read_by(rule: str, value: Any) -> Any:
+    """A mapping without the fields that a rule cannot see."""
+    if isinstance(value, dict) and (names := _fields_of_self(rule)) is not None:
+        return {name: value[name] for name in names if name in value}
+    return value
+
+
+@cache
+def _fields_of_self(rule: str) -> list[str] | None:
+    """None if it uses `self` in any other way, or names a field by an escape."""
+    names = re.findall(r"\bself\b(?:\.(\w++)(?!\s*\())?", rule)
+    return list(dict.fromkeys(names)) if all(names) and "__" not in rule else None
 
 
 _RESERVED = (
@@ -32,15 +55,19 @@ _RESERVED = (
 _ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
 
 
+@cache
 def _escaped(name: str) -> str:
     """How a rule names a field whose name is not an identifier."""
     return f"__{name}__" if re.fullmatch(_RESERVED, name) else re.sub("__|[./-]", lambda sign: _ESCAPES[sign[0]], name)
 
 
 def as_cel_sees(value: Any, schema: Schema) -> Any:
+    if type(value) is str:
+        return value
     if isinstance(value, list):
         return [as_cel_sees(item, inner) for _, item, inner in inner_values(value, schema)]
     if isinstance(value, dict):
-        seen = {key: as_cel_sees(given, inner) for key, given, inner in inner_values(value, schema)}
+        whole = with_own_defaults(value, schema)
+        seen = {key: as_cel_sees(given, inner) for key, given, inner in inner_values(whole, schema)}
         return seen | {_escaped(key): seen[key] for key in schema.get("properties", ()) if key in seen}
     return float(value) if schema.get("type") == "number" else value

@@ -57,7 +57,7 @@ def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
 
 
 def _is_valid_class(store: ObjectStore, stored: StoredObject) -> bool:
-    findings = store.checker.further_findings(node_class_findings, stored.root)
+    findings = store.checker.unless_passed(node_class_findings, stored.root)
     store.report(findings, stored.owners)
     return not any(finding.is_error for finding in findings)
 
@@ -65,7 +65,7 @@ def _is_valid_class(store: ObjectStore, stored: StoredObject) -> bool:
 def _supplies(
     store: ObjectStore, stored: StoredObject, cluster: Cluster, pool: Pool | None, refused: set[str]
 ) -> list[NodeSupply]:
-    _require_no_errors(store, store.checker.further_findings(node_pool_findings, stored.root), stored.owners)
+    _require_no_errors(store, store.checker.unless_passed(node_pool_findings, stored.root), stored.owners)
     reference = stored.root["spec"]["template"]["spec"]["nodeClassRef"]
     if reference.get("name") in refused:
         raise RefusedError

@@ -39,6 +39,7 @@ def may_be_ec2_type(name: str) -> bool:
     return known.provider == "ec2" if known else _TYPE_NAME.fullmatch(name) is not None
 
 
+@cache
 def place_labels(region: str | None) -> dict[str, Choices]:
     return region_labels(region, _ZONE_SUFFIX) if _REGION_NAME.fullmatch(region or "") else region_labels(region)
 

@@ -1,5 +1,6 @@
 """What a fleet's entry and its cluster say about a pool, in the keys that are Karpenter's own."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
@@ -17,6 +18,7 @@ class PoolSettings(NamedTuple):
     """The pass-through blocks, lowest layer first."""
 
     @classmethod
+    @lru_cache(maxsize=1024)
     def of(cls, pool: Pool) -> "PoolSettings":
         keys, layers = pool.source, (pool.settings.child("nodepools"), pool.written)
         bought = keys.get("capacity_type")

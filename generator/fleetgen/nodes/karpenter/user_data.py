@@ -1,7 +1,6 @@
 """The kubelet's settings in an EC2NodeClass: in its `kubelet`, and in each form that its user data can take."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from email import message_from_string
 from email.message import Message
@@ -91,6 +90,8 @@ def _flags(where: Fragment, text: str) -> Iterator[tuple[tuple[str, ...], Fragme
 
 
 def _toml_settings(user_data: Fragment) -> Iterator[tuple[tuple[str, ...], Fragment]]:
+    import tomllib  # built-in user data never needs it
+
     try:
         document = tomllib.loads(user_data.get(default=""))
     except (tomllib.TOMLDecodeError, RecursionError):  # it is a script

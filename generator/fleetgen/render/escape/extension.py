@@ -5,7 +5,6 @@ Places are worked out once, when a template is compiled. Jinja's own `finalize` 
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from itertools import pairwise
 from typing import Any
 
 from jinja2 import TemplateSyntaxError
@@ -19,13 +18,12 @@ _FILTER = "_write"
 
 
 class Escaping(Extension):
-    """The environment must have a `language`. It gains `names_used`: by template, every name in its code."""
+    """The environment must have a `language`."""
 
     def __init__(self, environment: Any) -> None:
         super().__init__(environment)
         self._language: Language = environment.language
         self._writers: list[tuple[Writer, str]] = []
-        environment.extend(names_used={})
         environment.filters[_FILTER] = self._write
 
     def _number(self, spot: Spot) -> int:
@@ -38,8 +36,6 @@ class Escaping(Extension):
 
     def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
         tokens = list(stream)
-        names = (token.value for before, token in pairwise(tokens) if token.type == "name" and before.type != "dot")
-        self.environment.names_used[stream.name] = frozenset(names)  # type: ignore[attr-defined]
         walk = _Walk(self._language.cursor, self._number)
         try:
             for index in range(len(tokens)):

@@ -1,0 +1,17 @@
+"""Results that are kept for the clusters that follow, since about half of all work repeats across them."""
+
+from typing import TypeVar
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+_MOST_KEPT = 2000
+
+
+class Memo(dict[Key, Value]):
+    """A dict that starts again when it is full, so that memory does not grow with the fleet."""
+
+    def keep(self, key: Key, value: Value) -> Value:
+        if len(self) >= _MOST_KEPT:
+            self.clear()
+        self[key] = value
+        return value
