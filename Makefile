@@ -27,6 +27,7 @@ docs: $(VENV)/.installed  ## Rewrite the generated references in docs/
 
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.growth
 
 tools: $(TOOLS)/.installed-slurm  ## Kubernetes, Helm and actionlint from conda-forge, and Debian's Slurm; needs micromamba
 

@@ -6,8 +6,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from random import Random
 
+from benchmarks.synthetic import trace, write_shapes
 from fleetgen.commands.simulate.comparison import compare
 from fleetgen.commands.simulate.scenarios import scenarios
 from fleetgen.commands.simulate.scheduler import Conditions
@@ -26,24 +26,6 @@ WORKLOADS = {
     "Parsl's blocks": ("lab", 6, {"sweep": 1}),
 }
 SHAPES, JOBS_FOR_SHAPES = (20, 200), 5000
-CLUSTERS = """\
-clusters:
-  big:
-    region: us-east-1
-    arc: {chart_version: 0.14.2}
-    arc-runners: {github_config_url: "https://github.com/acme", github_secret_name: app}
-    nodepools: {provisioner: none}
-    inventory: [{instance_type: p5.48xlarge, nodes: 50}]
-    oversubscribe: 1000
-"""
-
-
-def trace(jobs: int, gap: float, weights: dict[str, int]) -> bytes:
-    random, submit, rows = Random(0), 0.0, ["submit,runner,duration"]
-    for runner in random.choices(list(weights), list(weights.values()), k=jobs):
-        submit += random.expovariate(1 / gap)
-        rows.append(f"{submit:.2f},{runner},{random.expovariate(1 / 600):.2f}")
-    return "\n".join(rows).encode()
 
 
 def in_process(data: bytes, cluster: str) -> float:
@@ -66,12 +48,7 @@ def whole_command(data: bytes, cluster: str, project: Path = ROOT) -> float:
 def with_shapes(shapes: int, busy: int) -> float:
     """An overloaded inventory, on which the first `busy` shapes have jobs."""
     with tempfile.TemporaryDirectory() as folder:
-        (project := Path(folder)).joinpath("clusters.yaml").write_text(CLUSTERS)
-        (project / "defs").mkdir()
-        for index in range(shapes):
-            size = f"vcpu: {8 + index % 13}, memory: {40 + index}Gi, gpu: {(1, 1, 2, 4)[index % 4]}"
-            keys = f"name: r{index}, instance_type: p5.48xlarge, {size}, max_runners: 100"
-            (project / f"defs/r{index}.yaml").write_text(f"runner: {{{keys}}}")
+        write_shapes(project := Path(folder), shapes)
         data = trace(JOBS_FOR_SHAPES, 1.5, {f"r{index}": 1 for index in range(busy)})
         return min(whole_command(data, "big", project) for _ in range(ROUNDS))
 

@@ -1,4 +1,4 @@
-"""A synthetic fleet. At scale 1 it has the real fleet's size: 8 clusters, 328 scale sets and 624 pools."""
+"""Inputs of any size, the same in every run."""
 
 import random
 from pathlib import Path
@@ -12,10 +12,47 @@ from fleetgen.model.quantity import GIB
 
 _CLUSTERS, _FLEETS, _TYPES_IN_A_FLEET, _RUNNERS = 8, 26, 3, 41
 _REGIONS = ("us-east-1", "us-east-2", "us-west-2", "eu-west-1")
+_ONE_INVENTORY = """\
+clusters:
+  big:
+    region: us-east-1
+    arc: {chart_version: 0.14.2}
+    arc-runners: {github_config_url: "https://github.com/acme", github_secret_name: app}
+    nodepools: {provisioner: none}
+    inventory: [{instance_type: p5.48xlarge, nodes: 50}]
+    oversubscribe: 1000
+"""
+
+
+def write_files(root: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+
+
+def write_shapes(root: Path, shapes: int) -> None:
+    """The runners r0, r1 and so on, which share the inventory of the cluster `big`."""
+    files = {"clusters.yaml": _ONE_INVENTORY}
+    for index in range(shapes):
+        size = f"vcpu: {8 + index % 13}, memory: {40 + index}Gi, gpu: {(1, 1, 2, 4)[index % 4]}"
+        keys = f"name: r{index}, instance_type: p5.48xlarge, {size}, max_runners: 100"
+        files[f"defs/r{index}.yaml"] = f"runner: {{{keys}}}"
+    write_files(root, files)
+
+
+def trace(jobs: int, gap: float, weights: dict[str, int]) -> bytes:
+    chance, submit, rows = random.Random(0), 0.0, ["submit,runner,duration"]
+    for runner in chance.choices(list(weights), list(weights.values()), k=jobs):
+        submit += chance.expovariate(1 / gap)
+        rows.append(f"{submit:.2f},{runner},{chance.expovariate(1 / 600):.2f}")
+    return "\n".join(rows).encode()
 
 
 def write_fleet(root: Path, scale: int) -> None:
-    """Each step of scale adds a module of new shapes, and eight clusters that deploy it with their own settings."""
+    """At scale 1 it has the real fleet's size: 8 clusters, 328 scale sets and 624 pools.
+
+    Each step of scale adds a module of new shapes, and eight clusters that deploy it with their own settings.
+    """
     chance = random.Random(scale)
     machines = [m for name in catalogue.names("ec2") if (m := catalogue.find(name)) and _is_ordinary(m)]
     control = {"fleet": {"name": "control", "instances": [{"type": "m7i.2xlarge"}]}}
@@ -40,9 +77,7 @@ def write_fleet(root: Path, scale: int) -> None:
     defaults = {"arc": {"chart_version": "0.14.2"}, "arc-runners": arc_runners}
     files["clusters.yaml"] = {"defaults": defaults, "clusters": clusters}
     files["fleetgen.yaml"] = {"checks": [{"id": "capped", "assert": "runner.max_runners", "message": "No cap."}]}
-    for name, data in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(yaml.safe_dump(data), encoding="utf-8")
+    write_files(root, {name: yaml.safe_dump(data) for name, data in files.items()})
 
 
 def _is_ordinary(machine: Machine) -> bool:
