@@ -58,7 +58,7 @@ def _key_rows(library: Library, kind: str, schema: Schema, prefix: str = "") -> 
 
 def keys_page() -> Iterator[str]:
     library = Library()
-    yield "# Keys\n\n[Projects](projects.md) explains layers, values per cluster and how scalars are read."
+    yield "# Keys\n\n[Projects](projects.md) explains the terms, values per cluster, and which value wins."
     for kind, title in _KINDS.items():
         rows = _key_rows(library, kind, library[kind])
         yield f"## {title}\n\n{library[kind]['description']}"
@@ -80,7 +80,7 @@ def _files(files: dict[str, str]) -> str:
 
 def rules_page() -> Iterator[str]:
     rules = [rule for _, rule in sorted(known_rules().items())]
-    yield "# Rules\n\n[Checking](checking.md) explains the hardware model, and how to accept or grade a warning."
+    yield "# Rules\n\n[Checking](checking.md) says what the rules cover, and how to accept a warning."
     rows = (_row(f"[{rule.id}](#{rule.id})", rule.severity, rule.summary) for rule in rules)
     yield "\n".join([_heading_row("rule", "severity", "when"), *rows])
     for rule in rules:

@@ -14,8 +14,8 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
 def clone(root):
-    """As far as the README uses it."""
-    return Sandbox.copy_of(ROOT, Sandbox.example(root).root, ["docs/examples"])
+    """As far as the pages use it."""
+    return Sandbox.copy_of(ROOT, Sandbox.example(root).root, ["docs/examples", "out"])
 
 
 def sessions(page):
@@ -33,7 +33,8 @@ def sessions(page):
         ("README.md", clone),
         ("docs/tutorial.md", Sandbox),
         ("docs/adopting.md", Sandbox),
-        ("docs/checking.md", Sandbox.example),
+        ("docs/capacity.md", Sandbox.example),
+        ("docs/editing.md", clone),
         ("docs/first-deploy.md", Sandbox.example),
         ("docs/workflows.md", Sandbox.example),
     ],
