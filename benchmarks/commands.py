@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from benchmarks.repository import write_repository
 from benchmarks.synthetic import write_fleet
 from benchmarks.timing import FLEETGEN, ROOT, Case, fleetgen, remove, run_in_turn
 
@@ -57,19 +58,27 @@ def _cases(scratch: Path, scales: list[int]) -> Iterator[Case]:
         write_fleet(scratch / str(scale), scale)
         target = "10 times x1, and 300 MB" if scale == 10 else ""
         yield _generating(f"synthetic x{scale}", scratch / str(scale), target, max(1, 30 // scale))
+    for name, others, target in (
+        ("16 Applications and 4 NodePools", 0, ""),
+        ("among 2,000 other files", 2000, "5"),
+    ):
+        write_repository(folder := scratch / f"lint-{others}", 1, others)
+        yield Case(fleetgen("lint --strict"), folder, name=f"`lint`, {name}", target=target)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--scales", type=int, nargs="*", default=[1, 10], help="of the synthetic fleet")
+    parser.add_argument("--only", default="", metavar="WORD", help="the rows that have this word")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        cases = list(_cases(Path(scratch), options.scales))
+        floor, *others = _cases(Path(scratch), options.scales)
+        cases = [floor, *(case for case in others if options.only in case.name)]
         run_in_turn(cases, options.rounds)
     print("| command | seconds | floors | target | CPU seconds | peak MB |\n|---|--:|--:|--:|--:|--:|")
     for case in cases:
-        times = f"{case.seconds:.2f} | {case.seconds / cases[0].seconds:.1f}"
+        times = f"{case.seconds:.2f} | {case.seconds / floor.seconds:.1f}"
         print(f"| {case.name} | {times} | {case.target} | {case.cpu_seconds:.2f} | {case.peak_mb:.0f} |")
 
 

@@ -6,6 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from benchmarks.repository import write_repository
 from benchmarks.synthetic import trace, write_files, write_shapes
 from benchmarks.timing import Case, fleetgen, remove, run_in_turn
 
@@ -63,8 +64,8 @@ def _write_values(folder: Path, count: int) -> None:
 
 
 def _lint(folder: Path, count: int) -> Case:
-    _write_values(folder, count)
-    return Case(fleetgen(f"lint deployed {_RELEASES}"), folder)
+    write_repository(folder, count // 16, 0)
+    return Case(fleetgen("lint --strict"), folder)
 
 
 def _import(folder: Path, count: int) -> Case:
@@ -85,7 +86,7 @@ COMMANDS = {
     "rename-cluster": (_rename_cluster, 100, "defs in one file"),
     "simulate": (_simulate, 20, "shapes, for 5,000 jobs"),
     "place --format json": (_place, 10_000, "hosts of 8 runners"),
-    "lint": (_lint, 100, "values files"),
+    "lint": (_lint, 96, "Applications"),
     "import": (_import, 100, "values files"),
     "diff --against": (_diff, 100, "values files"),
 }
