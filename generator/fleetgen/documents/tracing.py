@@ -72,12 +72,14 @@ def _in_template(file: Origin, text: str, route: Route, value: Any) -> Origin:
     """The line that spells out the value, under its key or as an item; or else just the key; or else the first line."""
     steps = file._replace(route=route).steps
     key = next((step for step in reversed(steps) if isinstance(step, str)), "")
-    spelt = "" if isinstance(value, dict | list) else re.escape(str(value)[:80])
+    word = "" if isinstance(value, dict | list) else str(value)[:80]
+    spelt = re.escape(word) if word.casefold() in text.casefold() else ""  # compiling a pattern takes far longer
     named = _key(key) if key and key in text else ""
     patterns = [named and spelt and rf"{named}.*(?i:{spelt})", named]
     if steps and isinstance(steps[-1], int):  # an item, whose key may be in the template that this one extends
         field = next((one for one in _IDENTIFYING if isinstance(value, dict) and one in value), "")
-        identity = field and rf"{_key(field)} *[\"']?{re.escape(str(value[field])[:80])}(?![\w./-])"
+        name = str(value[field])[:80] if field else ""
+        identity = rf"{_key(field)} *[\"']?{re.escape(name)}(?![\w./-])" if field and name in text else ""
         patterns.insert(1, identity or (spelt and rf"- [\"']?({spelt})"))
     for pattern in patterns:
         if pattern and (found := re.search(pattern, text)):

@@ -5,6 +5,7 @@ arms a timer whose default action ends it, and leaves a note in shared memory of
 """
 
 import fcntl
+import gc
 import mmap
 import os
 import pickle
@@ -83,6 +84,7 @@ class _Child(Generic[Item, Result]):
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.signal(signal.SIGPROF, signal.SIG_DFL)
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            gc.freeze()  # a collection would touch, and so copy, all that the parent has built
             work = start(Watch(self._note))
             for item in items:
                 pickle.dump(work(item), pipe, pickle.HIGHEST_PROTOCOL)
