@@ -95,6 +95,12 @@ DIND = "containerMode: {type: dind}\n"
 APP = "githubConfigUrl: https://github.com/a\ngithubConfigSecret:\n  github_app_installation_id: '1'\n"
 CONTROLLER = "gha-runner-scale-set-controller"
 INLINE = "valuesInline: {minRunners: 9, maxRunners: 1}"
+APPLICATION, RELEASE = application(under("values: |", VALUES)), flux_release(under("values:", VALUES))
+RUNNER_SET = "apiVersion: actions.github.com/v1alpha1\nkind: AutoscalingRunnerSet\nmetadata: {name: a}\n"
+RUNNER_SET += under("spec:", URL_AND_SECRET + pod())
+LIMIT_RANGE = "apiVersion: v1\nkind: LimitRange\nmetadata: {name: a, namespace: ci}\n"
+LIMIT_RANGE += "spec: {limits: [{type: Container, default: {cpu: 100m}}]}"
+UNMOUNTED = with_a_job_pod("hostPID: true")["v.yaml"].replace("mountPath: /hook", "mountPath: /hooks")
 FAULTS = {
     "a quoted cap": (URL_AND_SECRET + 'maxRunners: "8"', "invalid-value", '"8"', "no cap"),
     "a misspelt key": (VALUES + "minRunner: 1", "unknown-key", "minRunner", "minRunners"),
@@ -176,6 +182,66 @@ FAULTS = {
         VALUES + pod(runner=["resources: {limits: {nvidia.com/gpu: 4}}"]),
         *("first-job-may-fail", "4", "medium: Memory"),
     ),
+    "a URL without a scheme": (VALUES.replace("https://", ""), "invalid-value", "github.com", "https://github.com/ORG"),
+    "a page's URL": (VALUES.replace("-org", "-org/a/settings"), "invalid-value", "https", "ORG/REPO"),
+    "a Secret in capitals": (VALUES.replace("github-app", "GitHub"), "invalid-value", "GitHub", "lower-case"),
+    "a namespace with a dot": (VALUES + "namespaceOverride: a.b", "invalid-value", "a.b", "63"),
+    "a quoted floor": (VALUES + "minRunners: '1'", "invalid-value", "'1'", "no floor"),
+    "a number for a name": (VALUES + "runnerScaleSetName: 123", "invalid-value", "123", "no number"),
+    "a mode without type": (VALUES + "containerMode: dind", "invalid-value", "dind", "{type: dind}"),
+    "a pod's key above its spec": (VALUES + "template: {tolerations: []}", "unknown-key", "toler", "template.spec"),
+    "a container's key in the pod": (VALUES + pod("env: []"), "unknown-key", "env", "runner container"),
+    "a listener without containers": (
+        VALUES + "listenerTemplate: {spec: {nodeSelector: {a: b}}}",
+        *("missing-key", "spec", "[{name: listener}]"),
+    ),
+    "a label that an old chart does not quote": (
+        flux_release(under("values:", VALUES + "labels: {a: 1}"), version="0.12.1"),
+        *("invalid-value", "1", "quotes"),
+    ),
+    "a name that is false, in a second file": (
+        {
+            "app.yaml": application("valueFiles: [$values/a.yaml, $values/b.yaml]"),
+            "a.yaml": VALUES,
+            "b.yaml": pod(runner=["env: [{name: N, value: a}]"]),
+        },
+        *("invalid-value", "N", "quotes"),
+    ),
+    "a request above a default limit": (
+        {"v.yaml": sized("cpu: 4") + "namespaceOverride: ci", "l.yaml": LIMIT_RANGE},
+        *("invalid-value", "4", "LimitRange's 100m"),
+    ),
+    "a hook's template under another key": (
+        {name: text.replace("pod.yaml: |", "job.yaml: |") for name, text in with_a_job_pod("hostPID: true").items()},
+        *("chart-ignores", "ACTIONS_RUNNER", "pod.yaml"),
+    ),
+    "a hook's template that is not mounted": (UNMOUNTED, "chart-ignores", "ACTIONS_RUNNER", "/hook/pod.yaml"),
+    "an Application's unknown key": (APPLICATION.replace("ci}", "ci, cluster: a}"), "unknown-key", "cluster", "server"),
+    "an Application without a project": (APPLICATION.replace("project: default", ""), "missing-key", "", "project"),
+    "an Application's namespace": (APPLICATION.replace("ci}", "CI}"), "invalid-value", "CI", "lower-case"),
+    "a release's name": (
+        application(under("values: |", VALUES + "runnerScaleSetName: a") + "\nreleaseName: " + "a" * 54),
+        *("invalid-value", "a" * 54, "53"),
+    ),
+    "a release that names its scale set": (
+        application(under("values: |", VALUES) + "releaseName: Build"),
+        *("invalid-value", "Build", "lower-case"),
+    ),
+    "a release that is a number": (
+        application(under("values: |", VALUES) + "releaseName: '2204'"),
+        *("chart-ignores", "'2204'", "no number"),
+    ),
+    "values beside valuesObject": (
+        application(under("valuesObject:", VALUES) + "values: 'minRunners: 1'"),
+        *("chart-ignores", "values", "into valuesObject"),
+    ),
+    "a HelmRelease's interval": (RELEASE.replace("1h", "1 hour"), "invalid-value", "1 hour", "interval"),
+    "a value in an AutoscalingRunnerSet": (RUNNER_SET + "  scaleSetLabels: [a]", "unknown-key", "scale", "runnerScale"),
+    "a misspelt type": ({"p.yaml": POOL.replace("2xlarge", "2xlarg")}, "unknown-to-karpenter", "c7i", "c7i.2xlarge"),
+    "a volume without a unit": (
+        {"p.yaml": POOL + "  blockDeviceMappings: [{deviceName: /dev/xvda, ebs: {volumeSize: 100}}]"},
+        *("invalid-value", "100", "Gi"),
+    ),
     "a pool's misspelt key": ({"p.yaml": POOL.replace("taints", "taint")}, "unknown-key", "taint", "taints"),
     "a pool without reservations": ({"p.yaml": POOL.replace("spot", "reserved")}, "reservation-mismatch", "{", "Terms"),
 }
@@ -230,6 +296,17 @@ VALID = {
         AFFINITY, "  - {name: ACTIONS_RUNNER_USE_KUBE_SCHEDULER, value: 'true'}"
     ),
     "a secret from elsewhere": flux_release("valuesFrom: [{kind: Secret, name: s}]\nvalues: {maxRunners: 1}"),
+    "labels that the chart quotes": VALUES + "labels: {team: 7, spot: true}",
+    "a vault's entry": VALUES.replace("github-app", "GitHub")
+    + "keyVault: {type: azure_key_vault, azureKeyVault: {url: a, tenantId: a, clientId: a, certificatePath: a}}",
+    "a hook's template in one's own image": UNMOUNTED.replace(IMAGE, "example.com/runner"),
+    "an interval from a patch": {
+        "r.yaml": RELEASE.replace("interval: 1h", ""),
+        "kustomization.yaml": "resources: [r.yaml]",
+    },
+    "placeholders in a HelmRelease": RELEASE.replace("1h", "${every}\n  suspend: ${off}\n  targetNamespace: ${ns}"),
+    "a newer Application that a cluster has": APPLICATION.replace("argocd}", "argocd, uid: a}") + "  newer: 1",
+    "a type that is newer than the catalogue": {"v.yaml": VALUES, "p.yaml": POOL.replace("c7i.2", "c12z.128")},
     "a pool for others": {"v.yaml": sized("cpu: 64", "nodeSelector: {group: managed}"), "p.yaml": POOL},
     "a pool that is out of sight": {
         "v.yaml": VALUES + "listenerTemplate: {spec: {containers: [], nodeSelector: {karpenter.sh/nodepool: a}}}"
@@ -333,6 +410,19 @@ def test_init_points_to_lint_and_import_only_where_there_are_scale_sets(reposito
     shutil.rmtree("new")
     write({"ci/build.yaml": VALUES})
     assert re.search("ci/build.yaml.*fleetgen lint .*fleetgen import ", repository.run("init").stdout, re.DOTALL)
+
+
+def test_an_unknown_key_may_be_newer_but_does_not_stand_for_a_missing_one():
+    findings = linted(APPLICATION.replace("project:", "projekt:")).findings
+    assert {one.rule: one.is_error for one in findings} == {"unknown-key": False, "missing-key": True}
+
+
+@pytest.mark.slow
+def test_the_real_chart_quotes_its_labels():
+    needs.programs("helm")
+    command = ["helm", "template", "build", needs.checkout("ARC_CHART"), "-f", "-"]
+    rendered = subprocess.check_output(command, input=VALID["labels that the chart quotes"], text=True)
+    assert set(re.findall("(?:team|spot): (.*)", rendered)) == {'"7"', '"true"'}
 
 
 def test_a_smaller_memory_overhead_leaves_more_room():

@@ -24,6 +24,7 @@ def application(helm, name="build", chart="gha-runner-scale-set", version="0.14.
         kind: Application
         metadata: {{name: {name}, namespace: argocd}}
         spec:
+          project: default
           destination: {{namespace: ci}}
           source:
             repoURL: ghcr.io/actions/actions-runner-controller-charts
@@ -40,6 +41,7 @@ def flux_release(spec, name="build", chart="gha-runner-scale-set", version="0.14
         kind: HelmRelease
         metadata: {{name: {name}}}
         spec:
+          interval: 1h
           chart: {{spec: {{chart: {chart}, version: {version}, sourceRef: {{kind: HelmRepository, name: arc}}}}}}
         """
     return dedent(head) + indent(dedent(spec), "  ")

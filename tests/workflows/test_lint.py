@@ -25,6 +25,19 @@ def test_only_near_misses_are_findings_and_the_rest_is_in_the_summary(tmp_path):
     assert "jobs for build-8, vendor and build-4 in the group other." in summary
 
 
+def test_a_list_that_is_written_as_text_is_a_near_miss(tmp_path):
+    labels = ["'self-hosted, build-4'", """'["build-4"]'""", "'runs-on=1,cpu=4'"]
+    assert list(linted(tmp_path, {"build-4.yaml": VALUES}, labels)[0]) == labels[:2]
+
+
+def test_hints_name_the_charts_values(tmp_path):
+    files = {"build.yaml": VALUES.replace("8", "0"), "other.yaml": VALUES}
+    files[CI] = "on: push\njobs: {a: {runs-on: build}, b: {runs-on: other, container: a}}"
+    capped, without_docker = Sandbox(tmp_path, files).json("lint", "--whole-fleet")["findings"]
+    assert "maxRunners" in capped["hint"]
+    assert "containerMode" in without_docker["hint"]
+
+
 def test_for_a_whole_fleet_every_job_that_nothing_takes_is_a_finding(tmp_path):
     found, summary = linted(tmp_path, {"build-4.yaml": VALUES}, LABELS, "--whole-fleet", "--external-runners", "vend*")
     assert list(found) == [*LABELS[1:4], LABELS[5]]

@@ -55,8 +55,11 @@ class _Items:
     def __init__(self, items: list[YamlNode]) -> None:
         self._by_identity: dict[object, list[YamlNode]] = {}
         for item in items:
-            fields = {field: item.get(field) for field in _IDENTIFYING if field in item.entries()}
-            self._by_identity.setdefault(_identity(fields), []).append(item)
+            fields = {field: node for field in _IDENTIFYING if (node := item.child(field))}
+            as_written = _identity({field: node.value for field, node in fields.items()})
+            as_read = _identity({field: go_data(node) for field, node in fields.items() if node.plain})
+            for identity in {as_written, as_read or as_written}:  # to Helm, a variable called N is called false
+                self._by_identity.setdefault(identity, []).append(item)
 
     def like(self, value: Any) -> list[YamlNode]:
         alike = self._by_identity.get(_identity(value), [])

@@ -7,6 +7,7 @@ from typing import Any
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
+from fleetgen.kubernetes.formats import milli
 from fleetgen.kubernetes.pod_shape import amounts, quantity
 from fleetgen.model.finding import Finding, Origin, Related
 from fleetgen.model.pod import PodShape
@@ -53,6 +54,22 @@ def _sources(pod: Fragment, defaults: dict[str, dict[str, Fragment]]) -> list[Ya
         return {"name": container.get("name"), "resources": filled | {"requests": filled["requests"] | own}}
 
     return [source({"spec": {key: [resources(one) for one in pod["spec"][key]] for key in _LISTS}}), pod.tree]
+
+
+def above_a_default(written: Fragment, limits: Sequence[Fragment]) -> Iterator[Finding]:
+    """The API server would only say that a request is above a limit, which nobody wrote."""
+    for name, default in _defaults(limits, _DEFAULTS_FROM["limits"]).items():
+        for container in (one for key in _LISTS for one in written["spec"][key]):
+            request = container["resources"]["requests"][name]
+            if request and not container["resources"]["limits"][name] and milli(request.data) > milli(default.data):
+                yield Finding(
+                    "invalid-value",
+                    f"the container {container.get('name')} has no limit on {noun(name)}, so it gets the LimitRange's "
+                    f"{default.data}, and the pod is refused for its request of {request.data}",
+                    request.at(),
+                    f"give it a limit of {request.data} or more, or change the LimitRange",
+                    related=(Related(default.at(), "the LimitRange"),),
+                )
 
 
 def limit_findings(pod: Fragment, shape: PodShape, limits: Sequence[Fragment]) -> Iterator[Finding]:

@@ -1,12 +1,13 @@
 """What the API server refuses in an object or a pod: by its schema, and then by what no schema can say."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.custom_resources import CrdRules
 from fleetgen.kubernetes.metadata import metadata_findings
-from fleetgen.model.finding import Finding
+from fleetgen.model.finding import Finding, Severity
 from fleetgen.model.memo import Memo
 from fleetgen.model.pod import PodShape
 from fleetgen.model.text import listed, suggestion
@@ -47,6 +48,13 @@ class ObjectChecker:
         # A test holds built-in output to the built-in rules, so that most projects never load CEL.
         is_spared = document.document.is_built_in and schema not in self._library.own_names
         return [] if is_spared else list(self._crd_rules.findings(document, self._library[schema]))
+
+    def newer_object_findings(self, document: Fragment) -> list[Finding]:
+        """For a cluster whose CRDs may be newer than the schemas, so that an unknown key is only a warning."""
+        found = self.object_findings(document)
+        if any(one.rule == "unknown-key" for one in found) and self.knows(_schema_name(document)):
+            found = self.every_finding(document, _schema_name(document))  # a newer key leaves none missing
+        return [replace(one, severity=Severity.WARNING) if one.rule == "unknown-key" else one for one in found]
 
     def _unreadable(self, document: Fragment, schema: str) -> list[Finding]:
         """A site's CRD may say nothing about the fields that fleetgen reads, so their built-in types still count."""

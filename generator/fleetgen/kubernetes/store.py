@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.kubernetes.limit_ranges import limit_findings, with_defaults
+from fleetgen.kubernetes.limit_ranges import above_a_default, limit_findings, with_defaults
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_shape import pod_shape
 from fleetgen.kubernetes.pod_validation import has_valid_constraints, pod_findings
@@ -139,6 +139,8 @@ class ObjectStore:
     def create_pod(self, template: Fragment, namespace: str, *, role: str, main: str) -> PodShape:
         """Takes a pod through admission. What the API server would refuse in it is reported."""
         pod = self._with_defaults(template, namespace, role)
+        if refusals := list(above_a_default(template, self._limits.get(namespace, []))):
+            raise RefusedError(refusals)
         self.pods.append(CreatedPod(namespace, role, pod))
         shape = self._shape(pod, namespace, role, main)
         quotas = (one.root for one in self.of_kind("ResourceQuota") if one.is_existing and one.namespace == namespace)

@@ -1,6 +1,7 @@
 """jsonschema's errors as findings: what was found, what was expected, and what to do."""
 
 import json
+import re
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
@@ -120,7 +121,8 @@ def _other_kind(value: Any, name: str, *schemas: Any) -> Words:
     ):
         hint += ", without quotes"
     elif isinstance(value, int | float) and expected == "text":
-        hint = "put it in quotes"
+        unmet = (one for one in schemas if "x-hint" in one and not re.search(one.get("pattern", ""), _found(value)))
+        hint = next((one["x-hint"] for one in unmet), "put it in quotes")
     return f"{name} must be {expected}, not {_found(value)}", hint
 
 

@@ -1,5 +1,6 @@
 """Why no runner matches a job, and what would."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -64,6 +65,11 @@ def _unknown_label(label: Name, runners: Runners, *, is_alone: bool) -> Miss:
     if hosted.is_retired(label.key) and is_alone:
         hint = f"GitHub has retired this image; use a newer one, such as {label.key.partition('-')[0]}-latest"
         return Miss(label, message, hint, False)
+    parts = re.findall(r"""[^\s,\[\]"']+""", label.text)
+    is_a_list = label.text.startswith("[") or "," in label.text
+    if is_a_list and any(one.lower() in (*runners.labels, *DEFAULT_LABELS) or hosted.is_hosted(one) for one in parts):
+        hint = f"GitHub takes text for one label: write the list [{', '.join(parts)}], or pass JSON through fromJSON()"
+        return Miss(label, message, hint, True)
     known = [*runners.labels, *(hosted.COMMON if is_alone else ["self-hosted"])]
     if slip := slips.meant(label.key, known):
         return Miss(label, message, f"did you mean {quoted(slip)}?", True)

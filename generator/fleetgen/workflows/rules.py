@@ -57,7 +57,8 @@ def needs_docker(route: Route) -> Iterator[Finding]:
         message = f"the job {_id(route.job)} starts a container, and {_names(sets)} has nothing to run it with"
         hint = "give the runner a container mode, such as dind, or use another runner"
         on_windows = "GitHub runs containers only on Linux, so use another runner"
-        yield _mismatch(route.job, sets, message, on_windows if sets[0].is_windows else hint)
+        in_values = "give the runner containerMode: {type: dind}, or use another runner"
+        yield _mismatch(route.job, sets, message, *([on_windows] if sets[0].is_windows else [hint, in_values]))
 
 
 @rule("runs-on-mismatch", on=Route)
@@ -65,7 +66,7 @@ def is_capped_at_zero(route: Route) -> Iterator[Finding]:
     if route.sets and not route.is_served and not route.runners.is_partial:
         message = f"the job {_id(route.job)} waits for {_names(route.sets)}, whose cap is 0 in every cluster"
         hint = "raise the cap, or use another runner; `fleetgen explain` says why it is 0"
-        yield _mismatch(route.job, route.sets, message, hint)
+        yield _mismatch(route.job, route.sets, message, hint, "raise maxRunners, or use another runner")
 
 
 def _id(job: Job) -> str:
@@ -76,10 +77,12 @@ def _names(sets: Sequence[RegisteredSet]) -> str:
     return listed(dict.fromkeys(one.name for one in sets), "or", limit=3)
 
 
-def _mismatch(job: Job, sets: Sequence[RegisteredSet], message: str, hint: str) -> Finding:
+def _mismatch(job: Job, sets: Sequence[RegisteredSet], message: str, hint: str, in_values: str = "") -> Finding:
     related = [*_way_there(job, job.names[0]), Related(sets[0].origin, "the runner")]
     clusters = list(dict.fromkeys(one.cluster for one in sets if one.cluster))
-    return finding(message, at=job.origin, hint=hint, related=related, about=sets, clusters=clusters)
+    return finding(
+        message, at=job.origin, hint=hint, hint_without_defs=in_values, related=related, about=sets, clusters=clusters
+    )
 
 
 def _way_there(job: Job, name: Name) -> Iterator[Related]:

@@ -10,8 +10,11 @@ from fleetgen.documents.reader import is_null
 from fleetgen.engines.arc import chart
 from fleetgen.engines.arc.extraction import VALUES_SCHEMA
 from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns
+from fleetgen.kubernetes.field_rules import findings
+from fleetgen.kubernetes.formats import DNS_LABEL, SUBDOMAIN
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, RefusedError, not_checked
@@ -23,13 +26,16 @@ from fleetgen.schemas.library import Library
 NEWEST_CHART = Version(0, 14, 2)
 """Whose keys are known."""
 _LAST_WITH_ACCOUNT_SETTINGS = Version(0, 10, 1)
+_FIRST_THAT_QUOTES_LABELS = Version(0, 13, 0)
 _NO_MODE = ("", "none", "default", "custom")
 """To the chart, any word that it does not know is no mode. These are meant so."""
+_MODES = ("dind", *HOOK_MODES)
 _ACCOUNT_SETTINGS = "kubernetesModeServiceAccount"
 _APP_KEYS = ("github_app_id", "github_app_installation_id", "github_app_private_key")
 _WRITTEN_WITH_AN_EXPONENT = 1_000_000
 _OF_NO_POD = {"minRunners", "maxRunners", "runnerGroup", "scaleSetLabels", "listenerMetrics", "resourceMeta", "proxy"}
 """A fault in these leaves the pods known."""
+_UNQUOTED = ("runnerScaleSetName", "runnerGroup", "githubConfigSecret", "namespaceOverride")
 _PLACES = {
     "k8s.PodSpec": "template.spec",
     "k8s.Container": "the runner container, under template.spec.containers",
@@ -52,7 +58,14 @@ def meant_for_the_chart(release: HelmRelease, files: ForeignFiles) -> dict[str, 
             _ACCOUNT_SETTINGS: not (mode.get(_ACCOUNT_SETTINGS) and parse_version(str(release.version.data))),
         }
         data["containerMode"] = {key: value for key, value in mode.items() if not is_idle.get(key)}
+    version = parse_version(str(release.version.data))
+    if isinstance(labels := data.get("labels"), dict) and not (version and version < _FIRST_THAT_QUOTES_LABELS):
+        data["labels"] = {key: _as_quoted(value) for key, value in labels.items()}
     return data
+
+
+def _as_quoted(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, int) and value < _WRITTEN_WITH_AN_EXPONENT else value
 
 
 def _is_for_others(entry: Fragment, release: HelmRelease, files: ForeignFiles) -> bool:
@@ -89,12 +102,13 @@ class FoundValues:
             raise FindingError("input-limit", message, values.at(), "remove the others")
         self.findings += (*self._lacking(values), *_emptied(values), *self._credentials(values["githubConfigSecret"]))
         values = self._unknowns.stood_in(_holding(values, self._with_defaults(values)), self._faults)
+        self.findings += _wrong_names(values)
         strangers = {values.key_at(key): key for key in values.data.keys() - _known_keys(VALUES_SCHEMA)}
         faults = self._faults(values)
         for fault in faults:
             is_a_stranger = fault.rule == "unknown-key" and fault.origin in strangers
             self.findings.append(
-                self._ignored(strangers[fault.origin], fault) if is_a_stranger else _uncapped(fault, values)
+                self._ignored(strangers[fault.origin], fault) if is_a_stranger else _explained(fault, values)
             )
         spoilt = {*strangers.values(), *(key for key in _OF_NO_POD for one in faults if key in one.origin.steps)}
         values = _holding(values, {key: value for key, value in values.data.items() if key not in spoilt})
@@ -114,7 +128,7 @@ class FoundValues:
             mode.pop(_ACCOUNT_SETTINGS, None)
         if isinstance(secret := data.get("githubConfigSecret", {}), dict) or credentials.is_credential(str(secret)):
             data["githubConfigSecret"] = "the-charts-own"
-        data.setdefault("githubConfigUrl", self._unknowns.word_for("its URL"))
+        data.setdefault("githubConfigUrl", f"https://github.com/{self._unknowns.word_for('ORG')}")
         if isinstance(account := data.get("controllerServiceAccount", {}), dict):
             data["controllerServiceAccount"] = {"name": "controller", "namespace": "controller"} | account
         template = data.get("template", {})
@@ -172,10 +186,31 @@ def _require_a_work_volume(values: Fragment) -> None:
         )
 
 
-def _uncapped(fault: Finding, values: Fragment) -> Finding:
-    cap = values["maxRunners"]
-    if cap and type(cap.data) not in (int, float) and fault.origin == cap.at():
-        return replace(fault, message=f"{fault.message}: the chart ignores it, and sets no cap")
+def _wrong_names(values: Fragment) -> Iterator[Finding]:
+    """With a vault, the secret's name is that of one of its entries."""
+    forms = {"namespaceOverride": DNS_LABEL} | ({} if values["keyVault"] else {"githubConfigSecret": SUBDOMAIN})
+    for key, form in forms.items():
+        yield from findings(form, values[key]) if isinstance(values.get(key), str) else ()
+
+
+def _explained(fault: Finding, values: Fragment) -> Finding:
+    """A fault by the schema, with what the chart makes of it, or what the chart wants instead."""
+    parts = (part for part in values.entries().values() if part.at() == fault.origin and fault.rule == "invalid-value")
+    key, value = next(((part.path[-1], part.data) for part in parts), (None, None))
+    if key in ("maxRunners", "minRunners") and type(value) not in (int, float):
+        bound = "cap" if key == "maxRunners" else "floor"
+        return replace(fault, message=f"{fault.message}: the chart ignores it, and sets no {bound}")
+    if key in _UNQUOTED and isinstance(value, int | float):
+        return replace(fault, hint="choose one that is no number or boolean, as the chart drops any quotes")
+    if key == "containerMode" and isinstance(value, str):
+        return replace(fault, hint=f"write containerMode: {{type: {nearest(value, _MODES) or 'dind'}}}")
+    listener = values["listenerTemplate"]["spec"]
+    if fault.rule == "missing-key" and listener and not listener["containers"] and fault.origin == listener.at():
+        return replace(fault, hint="add containers: [{name: listener}]")
+    name = fault.origin.path.rpartition(".")[2]
+    for part in (values["template"], values["template"]["spec"]) if fault.rule == "unknown-key" else ():
+        if (place := _place_of(name)) and part[name] and part.key_at(name) == fault.origin:
+            return replace(fault, hint=f"move it to {place}")
     return fault
 
 

@@ -1,6 +1,7 @@
 """The container hook of the Kubernetes modes: where it finds its template, and the pod that it makes from that."""
 
 import posixpath
+import re
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,7 +9,8 @@ from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
-from fleetgen.kubernetes.pod_template import Mount, PodTemplate, Variable
+from fleetgen.engines.arc.chart import RUN
+from fleetgen.kubernetes.pod_template import Container, Mount, PodTemplate, Variable
 from fleetgen.kubernetes.store import STAND_IN_IMAGE, ObjectStore
 from fleetgen.model.finding import Origin
 
@@ -36,9 +38,10 @@ HOOK_OWN = {
 
 
 class LostTemplateError(Exception):
-    def __init__(self, reason: str, origin: Origin) -> None:
+    def __init__(self, reason: str, origin: Origin, *, is_certain: bool = False) -> None:
+        """Unless it `is_certain`, the file may be where fleetgen cannot see."""
         super().__init__(reason)
-        self.reason, self.origin = reason, origin
+        self.reason, self.origin, self.is_certain = reason, origin, is_certain
 
 
 def template_path(runner_pod: PodTemplate) -> Variable | None:
@@ -63,8 +66,15 @@ def job_template(store: ObjectStore, runner_pod: PodTemplate, namespace: str) ->
     holding = [one for one in runner.mounts if f"{path}/".startswith(one.path.rstrip("/") + "/")]
     mount = max(holding, key=lambda one: len(one.path), default=None)
     if mount is None or mount.volume not in runner_pod.volumes:
-        raise LostTemplateError(f"no volume is mounted at {variable.value}", variable.source.at("name"))
+        is_certain = mount is None and "$(" not in path and _adds_no_files(runner)
+        reason = f"no volume is mounted at {variable.value}"
+        raise LostTemplateError(reason, variable.source.at("name"), is_certain=is_certain)
     return embedded_yaml(_file(store, runner_pod.volumes[mount.volume], mount, variable, namespace))
+
+
+def _adds_no_files(runner: Container) -> bool:
+    is_as_published = re.match("ghcr.io/actions/actions-runner($|[:@])", runner.image or "") is not None
+    return is_as_published and [*runner.command, *runner.arguments] == RUN and not runner.source["lifecycle"]
 
 
 def _file(store: ObjectStore, volume: Fragment, mount: Mount, variable: Variable, namespace: str) -> Fragment:
@@ -79,8 +89,9 @@ def _file(store: ObjectStore, volume: Fragment, mount: Mount, variable: Variable
             return text
         if not config_map and len(references) == 1:
             raise _without_config_map(store, reference["name"], namespace)
+    reason = f"the volume {mount.volume} has no ConfigMap with the file {inside}"
     raise LostTemplateError(
-        f"the volume {mount.volume} has no ConfigMap with the file {inside}", variable.source.at("name")
+        reason, variable.source.at("name"), is_certain=bool(volume["configMap"]) and "$(" not in inside
     )
 
 

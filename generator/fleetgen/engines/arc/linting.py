@@ -9,6 +9,7 @@ from fleetgen.documents.document import Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines.arc.extraction import scale_set_of
 from fleetgen.engines.arc.found import found_controllers
+from fleetgen.engines.arc.found_holders import holder_findings, name_source
 from fleetgen.engines.arc.found_values import FoundValues
 from fleetgen.engines.arc.hook import template_path
 from fleetgen.engines.arc.releases import HelmRelease
@@ -18,7 +19,7 @@ from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns, is_unknown, unknown_parts
 from fleetgen.foreign.walking import nearness
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Finding, Related, Severity, Subject, not_checked
+from fleetgen.model.finding import Finding, Related, Severity, Sourced, Subject, not_checked
 from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.resources import Resources
 from fleetgen.model.version import parse_version
@@ -54,6 +55,7 @@ def extract_found(
                 subjects.append(_as_found(subject, release, bound))  # those before a fault count too
         store.findings[start:] = _certain([*store.findings[start:], *judge(*subjects), *values.findings], release)
         store.report([*_unread(release), *_too_long(release), *_unseen_pods(release, subjects)], ())
+        store.report(holder_findings(release, files, unknowns, store.checker), ())
         found.scale_sets.extend(one for one in subjects if isinstance(one, ScaleSet))
         found.registered.append(_registered(release, files, subjects))
         found.workloads.extend(one for one in subjects if isinstance(one, Workload) and _can_be_placed(release))
@@ -94,6 +96,9 @@ def _controller_of(release: HelmRelease, controllers: Sequence[Fragment]) -> Yam
 def _as_found(subject: Subject, release: HelmRelease, bound: set[str]) -> Subject:
     if isinstance(subject, ScaleSet) and release.tool == "manifests":  # the chart has done its work, or had no part
         return replace(subject, features={}, unquoted=[])
+    if isinstance(subject, ScaleSet) and not release.values.get("runnerScaleSetName") and (named := _name(release)):
+        name = Sourced(*named)
+        return replace(subject, name=name, unquoted=[*subject.unquoted, name])
     if isinstance(subject, RunnerPod) and subject.own_account and subject.own_account.value in bound:
         return replace(subject, own_account=None)
     if isinstance(subject, Workload) and subject.role is Role.RUNNERS:
@@ -161,9 +166,7 @@ def _name(release: HelmRelease) -> tuple[str, Fragment] | None:
     written = release.values["runnerScaleSetName"]
     if written.data:
         return None if is_unknown(written.data) else (str(written.data), written)
-    holder = release.holder
-    where = holder["spec"]["releaseName"] or holder["metadata"]["name"] or holder["name"]
-    return None if release.tool == "values" or is_unknown(release.name) else (release.name, where)
+    return None if release.tool == "values" or is_unknown(release.name) else (release.name, name_source(release))
 
 
 def _too_long(release: HelmRelease) -> Iterator[Finding]:

@@ -20,16 +20,20 @@ from fleetgen.model.text import listed
 from fleetgen.model.workload import Workload
 from fleetgen.project.cluster import Cluster
 from fleetgen.rules.registry import ERROR, WARNING, across_clusters, finding, rule
+from fleetgen.schemas.library import Library
 
 
 @rule("invalid-value", on=ScaleSet)
-def is_a_pages_address(scale_set: ScaleSet) -> Iterator[Finding]:
+def is_no_address_to_register_at(scale_set: ScaleSet) -> Iterator[Finding]:
     url = scale_set.url
     meant = re.sub(
         r"(//[^/]+)/(?:orgs|organizations)/([^/]+).*|\.git/?$", lambda m: f"{m[1]}/{m[2]}" if m[1] else "", url.value
     )
-    if meant != url.value:
-        yield finding("the runners cannot register at this form of the address", at=url.origin, hint=f"write {meant}")
+    form = Library()["githubUrl"]
+    is_valid = re.fullmatch(form["pattern"], meant)
+    if meant != url.value or not is_valid:
+        hint = f"write {meant}" if is_valid else form["x-hint"]
+        yield finding("the runners cannot register at this form of the address", at=url.origin, hint=hint)
 
 
 @rule("invalid-value", on=Cluster)

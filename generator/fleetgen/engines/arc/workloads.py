@@ -12,7 +12,7 @@ from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet, WrittenPod
 from fleetgen.kubernetes.objects import POD_TEMPLATE
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import FindingError, RefusedError, Sourced, Subject, not_checked
+from fleetgen.model.finding import Finding, FindingError, RefusedError, Sourced, Subject, not_checked
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
 from fleetgen.model.workload import Role, Workload
@@ -88,7 +88,11 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
             message = f"the hook would not find the job pod that has the def's size and nodes: {lost.reason}"
             hint = "keep the variable, its mount, the volume and the ConfigMap in step; change the job pod with pod"
             raise FindingError("chart-ignores", message, lost.origin, hint) from None
-        if hook.template_path(runner_pod):
+        if lost.is_certain:
+            message = f"the hook would not find its template, and fail every job: {lost.reason}"
+            hint = "keep the variable, its mount, the volume and the ConfigMap's key in step"
+            store.report([Finding("chart-ignores", message, lost.origin, hint)], scale_set.owners)
+        elif hook.template_path(runner_pod):
             message = f"the job pod is not checked: {lost.reason}"
             hint = "list the file of its ConfigMap under existing"
             store.report([not_checked(message, lost.origin, hint)], scale_set.owners)

@@ -1,11 +1,15 @@
 """NodePools and EC2NodeClasses that a team wrote by hand, judged as rendered ones are."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from fleetgen.documents.document import Fragment
+from fleetgen.hardware import catalogue
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Severity
+from fleetgen.model.labels import TYPE_LABEL
+from fleetgen.model.text import suggestion
+from fleetgen.nodes.karpenter.labels import may_be_ec2_type
 from fleetgen.nodes.karpenter.node_class import NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_findings
@@ -18,14 +22,15 @@ _CLASS = "karpenter.k8s.aws/EC2NodeClass"
 def judge_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:
     for stored in store.of_kind(_CLASS):
         if _is_by_hand(stored.root):
-            yield from _refusals(store, stored.root) or node_class_findings(stored.root)
+            yield from store.checker.newer_object_findings(stored.root) or node_class_findings(stored.root)
     for stored in store.of_kind("karpenter.sh/NodePool"):
         reference = stored.root["spec"]["template"]["spec"]["nodeClassRef"]
         if not (_is_by_hand(stored.root) and reference.get("kind") == "EC2NodeClass"):
             continue
-        if findings := _refusals(store, stored.root) or list(node_pool_findings(stored.root)):
+        if findings := store.checker.newer_object_findings(stored.root) or list(node_pool_findings(stored.root)):
             yield from findings
             continue
+        yield from _made_up_types(stored.root["spec"]["template"]["spec"]["requirements"])
         with store.reading(()):
             found = store.find(_CLASS, reference.get("name"))
             if found and found.root.get("apiVersion").endswith("/v1"):
@@ -37,7 +42,15 @@ def _is_by_hand(root: Fragment) -> bool:
     return root.get("apiVersion").endswith("/v1") and not root.get("metadata", "uid")
 
 
-def _refusals(store: ObjectStore, root: Fragment) -> list[Finding]:
-    """Karpenter may be newer than the schema, so an unknown key is only a warning."""
-    found = store.checker.object_findings(root)
-    return [replace(one, severity=Severity.WARNING) if one.rule == "unknown-key" else one for one in found]
+def _made_up_types(requirements: Fragment) -> Iterator[Finding]:
+    """The CRD takes any text for a type. One that the catalogue lacks may be newer, but then has one of EC2's sizes."""
+    known = catalogue.names("ec2")
+    sizes = {one.partition(".")[2] for one in known}
+    allowed = (one["values"] for one in requirements if (one.get("key"), one.get("operator")) == (TYPE_LABEL, "In"))
+    for written in (one for values in allowed for one in values):
+        size = (name := str(written.data)).partition(".")[2]
+        is_a_size = size in sizes or re.fullmatch(r"[0-9]+xlarge|metal-[0-9]+xl", size)
+        if not (may_be_ec2_type(name) and is_a_size):
+            message = f"{name} is no EC2 instance type, so Karpenter launches no node of it"
+            hint = suggestion(name, known, "name an EC2 type")
+            yield Finding("unknown-to-karpenter", message, written.at(), hint, Severity.WARNING)
