@@ -64,20 +64,20 @@ def _notices(generation: Generation) -> Iterator[str]:
 def command(
     directory: Directory = None,
     cluster: OnlyCluster = None,
-    check: Annotated[bool, typer.Option("--check", help="Only compare with the output folder.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Write nothing, and fail if out/ is out of date.")] = False,
     assignments: Annotated[
         list[str] | None,
         typer.Option(
             "--set",
             metavar="KEY=VALUE",
-            help="A cluster's key for this run, over every cluster's own. May be repeated.",
+            help="Override a key of every cluster, for this run only. May be repeated.",
         ),
     ] = None,
     workflows: Workflows = None,
     form: FindingsAs = None,
     strict: Strict = False,
 ) -> None:
-    """Write out/. On any error, nothing is written."""
+    """Check the project, and write what each cluster deploys to out/. On any error, nothing is written."""
 
     overrides = None
     if assignments:

@@ -184,7 +184,7 @@ def command(
         typer.Option(metavar="FILE", help="With --from-topo: the same machine's output of `lscpu`, for all its CPUs."),
     ] = None,
     platform: Annotated[
-        Platform | None, typer.Option(help="Whose reservations apply. By default Karpenter's, or its own cloud's.")
+        Platform | None, typer.Option(help="Whose formula to use. Default: Karpenter's on EC2, or else its cloud's.")
     ] = None,
     form: Format = DataFormat.TEXT,
     directory: Directory = None,

@@ -26,6 +26,6 @@ def command(
     ],
     directory: Directory = None,
 ) -> None:
-    """Print the JSON Schema of a kind of file. In a project, it has the site's own keys."""
+    """Print the JSON Schema of a kind of file. In a project, it includes your extra_keys."""
 
     print(schema_text(kind.value, site_of(directory)), end="")

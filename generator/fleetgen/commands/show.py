@@ -74,7 +74,7 @@ def command(
     ] = "max_runners",
     form: Format = DataFormat.TEXT,
 ) -> None:
-    """Show resolved values, runners by clusters."""
+    """List the runners, with their cap or another value in each cluster."""
 
     project = resolved(directory, cluster, form, placed=False)
     if form is DataFormat.JSON:

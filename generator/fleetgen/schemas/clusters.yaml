@@ -76,11 +76,11 @@ cluster:
       type: object
       additionalProperties: false
       properties:
-        region: {$ref: '#/$defs/labelKey', default: topology.kubernetes.io/region, description: For regions.}
-        dc: {$ref: '#/$defs/labelKey', description: For data centres.}
-        zone: {$ref: '#/$defs/labelKey', default: topology.kubernetes.io/zone, description: For zones.}
-        rack: {$ref: '#/$defs/labelKey', description: For racks.}
-        host: {$ref: '#/$defs/labelKey', default: kubernetes.io/hostname, description: For hosts.}
+        region: {$ref: '#/$defs/labelKey', default: topology.kubernetes.io/region, description: The region's label.}
+        dc: {$ref: '#/$defs/labelKey', description: The node label that names the data centre.}
+        zone: {$ref: '#/$defs/labelKey', default: topology.kubernetes.io/zone, description: The zone's label.}
+        rack: {$ref: '#/$defs/labelKey', description: The node label that names the rack.}
+        host: {$ref: '#/$defs/labelKey', default: kubernetes.io/hostname, description: The host's label.}
     latency:
       description: '`{LEVEL: {min: 5ms, max: 10ms}}`: the time of a message across each level, for the simulation.'
       type: object

@@ -10,13 +10,13 @@ fleet:
       x-fixed: true
       description: The value of its nodes' `node-fleet` label and taint.
     arch: &arch {$ref: '#/$defs/arch', description: Checked against the instance types.}
-    gpu: &gpu {type: boolean, description: Whether its nodes have accelerators. Checked likewise.}
+    gpu: &gpu {type: boolean, description: Whether its nodes have accelerators. Checked against the instance types.}
     exclude_regions: &exclude_regions
       type: array
       items: {$ref: '#/$defs/placeName'}
       description: Regions where it has no pools, and where its runners are capped at 0.
     instances: {type: array, items: {$ref: '#/$defs/fleetEntry'}, description: One pool for each entry.}
-    release: {type: array, items: {$ref: '#/$defs/fleetEntry'}, description: 'Likewise, for `release` runners.'}
+    release: {type: array, items: {$ref: '#/$defs/fleetEntry'}, description: Separate pools for `release` runners.}
     allow: {$ref: '#/$defs/allow'}
 
 fleetEntry:

@@ -27,7 +27,7 @@ runner:
       description: CPUs per runner; `none` is no request. Required with `instance_type`, unless `engine` is `none`.
     memory:
       anyOf: [{$ref: '#/$defs/memory', x-positive: true}, {enum: [none]}]
-      description: Memory per runner, with its unit, or `none`. Required likewise.
+      description: Memory per runner, with its unit, or `none`. Required where `vcpu` is.
     limits:
       x-needs: [pods, jobs]
       x-since: 2
@@ -36,8 +36,8 @@ runner:
         - type: object
           additionalProperties: false
           properties:
-            vcpu: {anyOf: [{$ref: '#/$defs/cpu', x-positive: true}, {enum: [none]}], description: The limit on CPU.}
-            memory: {anyOf: [{$ref: '#/$defs/memory', x-positive: true}, {enum: [none]}], description: And on memory.}
+            vcpu: {anyOf: [{$ref: '#/$defs/cpu', x-positive: true}, {enum: [none]}], description: CPU limit.}
+            memory: {anyOf: [{$ref: '#/$defs/memory', x-positive: true}, {enum: [none]}], description: Memory limit.}
       description: By default they equal the requests, which a pod needs for CPUs of its own. `none` is neither.
     shm_size:
       x-needs: [pods, jobs]
@@ -82,7 +82,7 @@ runner:
       anyOf:
         - {type: array, minItems: 1, items: {type: [string, integer], format: cpulist}}
         - {enum: [auto]}
-      description: The same as cpulists, such as `["0-7", "8-15"]`. `auto` splits each NUMA node evenly.
+      description: One cpulist for each accelerator, such as `["0-7", "8-15"]`. `auto` splits each NUMA node evenly.
     location:
       description: Where it may run.
       type: object
@@ -110,7 +110,7 @@ runner:
       x-needs: [pods]
       $ref: '#/$defs/pod'
       description: A pod template merged over the pod that does the work. The fit check counts what it adds.
-    scheduler_name: {$ref: '#/$defs/objectName', x-needs: [pods, jobs], description: As in `arc-runners`.}
+    scheduler_name: {$ref: '#/$defs/objectName', x-needs: [pods, jobs], description: The scheduler of its pod.}
     allow: {$ref: '#/$defs/allow'}
 
 env:

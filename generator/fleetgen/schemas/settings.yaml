@@ -10,7 +10,7 @@ settings:
       default: defs/*
       description: Where the defs are. The `*` is the module.
     out: {$ref: '#/$defs/text', default: out, description: Where the output goes.}
-    templates: {$ref: '#/$defs/text', default: templates, description: Where the site's templates are.}
+    templates: {$ref: '#/$defs/text', default: templates, description: Where your own templates are.}
     external_modules:
       type: array
       items: {$ref: '#/$defs/text'}
@@ -18,14 +18,14 @@ settings:
     workflows:
       type: array
       items: {$ref: '#/$defs/text'}
-      description: Folders of GitHub workflows to hold against the fleet, such as `.github/workflows`.
+      description: Folders of GitHub workflows to check against the fleet, such as `.github/workflows`.
     external_runners:
       type: array
       items: {$ref: '#/$defs/text'}
       description: Globs of the labels and runner groups that others provide. GitHub's hosted labels are known.
     extra_keys:
       description: >-
-        A site's own keys: a dotted path, in which `*` is a wildcard, to a JSON Schema or to `true` for
+        Your own keys: a dotted path, in which `*` is a wildcard, to a JSON Schema or to `true` for
         anything. A built-in key beats a pattern.
       type: object
       additionalProperties: false
@@ -35,13 +35,13 @@ settings:
         cluster: {$ref: '#/$defs/extraKeys', description: Keys of clusters and their defaults.}
     defaults:
       $ref: '#/$defs/cluster'
-      description: A layer below clusters.yaml, for sites whose other tools own that file.
+      description: Defaults for all clusters, which clusters.yaml overrides. Use it if other tools own that file.
     rules:
       description: '`{rule-id: off, warning or error}`, for the rules that are warnings by default and for `checks`.'
       type: object
       additionalProperties: {enum: ['off', warning, error], x-aliases: {'false': 'off', warn: warning}}
     checks:
-      description: A site's own rules.
+      description: Your own rules.
       type: array
       items:
         type: object
@@ -58,7 +58,7 @@ settings:
           hint: {$ref: '#/$defs/text', description: What to do about it.}
           severity: {enum: [error, warning], default: error, description: Only a warning can be accepted with `allow`.}
     outputs:
-      description: A site's own files.
+      description: Further files to render, from your own templates.
       type: array
       items:
         type: object

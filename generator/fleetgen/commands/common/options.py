@@ -53,13 +53,13 @@ RunnerName = Annotated[str, typer.Argument(metavar="RUNNER", help="A runner's na
 RunnerOrFleet = Annotated[
     str, typer.Argument(metavar="NAME", help="A runner's or a fleet's name.", autocompletion=runner_and_fleet_names)
 ]
-OnlyFleets = Annotated[bool, typer.Option("--fleet", help="NAME is a fleet's, though a runner has it too.")]
+OnlyFleets = Annotated[bool, typer.Option("--fleet", help="Use the fleet called NAME, not the runner.")]
 Workflows = Annotated[
     list[Path] | None,
     typer.Option(
         "--workflows",
         metavar="PATH",
-        help="Further GitHub workflows: a repository, a folder or a file. May be given several times.",
+        help="Also check these GitHub workflows: a repository, a folder or a file. May be repeated.",
     ),
 ]
 Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]

@@ -48,7 +48,7 @@ def command(
     ] = None,
     workflows: Workflows = None,
     form: ReportAs = ReportFormat.TEXT,
-    full: Annotated[bool, typer.Option("--all", help="Cut no list short.")] = False,
+    full: Annotated[bool, typer.Option("--all", help="Show long lists whole.")] = False,
 ) -> None:
     """Say what changes in each cluster, against a git ref or the files that you deploy today."""
     from fleetgen.commands.diff.against import Unstated, compare_with_paths

@@ -28,7 +28,7 @@ OfType = Annotated[
 DottedKey = Annotated[str, typer.Argument(metavar="KEY", help="Such as max_runners, location.zone or env.NAME.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the edit and print it as a diff; write nothing.")]
 InModule = Annotated[
-    str | None, typer.Option("--module", metavar="NAME", help="Which def, if several modules have the name.")
+    str | None, typer.Option("--module", metavar="NAME", help="The def's module, if several have a def of that name.")
 ]
 
 

@@ -14,7 +14,7 @@ from fleetgen.commands.common.options import (
     parse_variables,
 )
 
-NewCluster = Annotated[str, typer.Option("--cluster", metavar="ID", help="What the project is to call their cluster.")]
+NewCluster = Annotated[str, typer.Option("--cluster", metavar="ID", help="The id of their cluster in the project.")]
 
 
 def command(

@@ -7,7 +7,8 @@ import typer
 from fleetgen.commands.common.options import DataFormat, Directory, Format, InCluster, RunnerName
 
 Count = Annotated[
-    int | None, typer.Option("--count", metavar="N", min=1, help="Default: the cap, or as many as the inventory holds.")
+    int | None,
+    typer.Option("--count", metavar="N", min=1, help="How many runners. Default: the cap, or as many as fit."),
 ]
 
 

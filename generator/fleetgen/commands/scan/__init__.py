@@ -64,23 +64,23 @@ def run(
     instance_type: InstanceType,
     topology: Topology = None,
     backend: Annotated[
-        Backend | None, typer.Option(case_sensitive=False, help="cpu rehearses. Default: the machine's own.")
+        Backend | None, typer.Option(case_sensitive=False, help="Default: the machine's own. cpu is a rehearsal.")
     ] = None,
     hosts: Annotated[int, typer.Option(metavar="N", help="Rehearse with this many host processes.")] = 1,
     inject: Annotated[
         list[str] | None,
-        typer.Option(metavar="KIND:0,0-0,1", help="Rehearse a hang, corrupt, slow or crash fault. Repeatable."),
+        typer.Option(metavar="KIND:0,0-0,1", help="Rehearse a hang, corrupt, slow or crash fault. May be repeated."),
     ] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the result here, as JSON.")] = None,
     svg: Svg = None,
     verbose: Annotated[bool, typer.Option("--verbose", help="Show what JAX prints.")] = False,
-    startup_deadline: Annotated[float | None, _limit("SECONDS", "For each start of JAX.")] = None,
-    compile_deadline: Annotated[float | None, _limit("SECONDS", "For compiling a probe.")] = None,
+    startup_deadline: Annotated[float | None, _limit("SECONDS", "How long each start of JAX may take.")] = None,
+    compile_deadline: Annotated[float | None, _limit("SECONDS", "How long a probe may take to compile.")] = None,
     run_deadline: Annotated[float | None, _limit("SECONDS", "A probe that runs longer has hung.")] = None,
     max_restarts: Annotated[int | None, _limit("N", "Give up after this many restarts.")] = None,
     payload_mib: Annotated[int | None, _limit("N", "Data sent each way over a link.")] = None,
-    slow_fraction: Annotated[float | None, _limit("F", "Slow is under this fraction of what is expected.")] = None,
-    min_bandwidth: Annotated[float | None, _limit("GB/S", "Slow is also under this.")] = None,
+    slow_fraction: Annotated[float | None, _limit("F", "A link is slow under this share of what is expected.")] = None,
+    min_bandwidth: Annotated[float | None, _limit("GB/S", "A link is also slow under this bandwidth.")] = None,
     output_format: Format = DataFormat.TEXT,
     directory: Directory = None,
 ) -> None:
@@ -118,7 +118,7 @@ def report(
     output_format: Format = DataFormat.TEXT,
     directory: Directory = None,
 ) -> None:
-    """Show what scans found, by host. Exits as the worst of them did."""
+    """Show what scans found, by host. The exit status is that of the worst scan."""
     from fleetgen.commands.scan.collection import Collection
 
     found = Collection.of_files(files)

@@ -33,12 +33,12 @@ Selectors = Annotated[
     typer.Option("--selector", metavar="NAME", help="Give all Parsl runners random or block_id. Repeat to compare."),
 ]
 NodeStartup = Annotated[
-    float, typer.Option(metavar="TIME", parser=_seconds, help="Until a launched node is ready: seconds, or 3m.")
+    float, typer.Option(metavar="TIME", parser=_seconds, help="How long a new node takes to be ready, as 180 or 3m.")
 ]
 BlockStartup = Annotated[
-    float, typer.Option(metavar="TIME", parser=_seconds, help="Until a Parsl block that has its node takes tasks.")
+    float, typer.Option(metavar="TIME", parser=_seconds, help="How long a Parsl block takes to start on its node.")
 ]
-Seed = Annotated[int, typer.Option(metavar="N", help="For latencies and the random selector.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The random seed, for latencies and the random selector.")]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the queue, nodes and accelerators: .png, .svg or .pdf.")
 ]

@@ -37,7 +37,7 @@ def command(
     form: FindingsAs = None,
     strict: Strict = False,
 ) -> None:
-    """Do everything that generate does, except writing."""
+    """Check the project, as generate does, and write nothing."""
 
     if context is not None and cluster is None:
         raise UsageError("--context needs --cluster", "say which cluster of clusters.yaml that context leads to")

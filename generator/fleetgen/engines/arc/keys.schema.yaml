@@ -25,9 +25,9 @@ engine arc:
       runner_class:
         enum: [release]
         description: Runs only on its fleet's `release` nodes, and registers in `<group>-release-runners`.
-      container_mode: {$ref: '#/$defs/containerMode', description: As in `arc-runners`.}
+      container_mode: {$ref: '#/$defs/containerMode', description: Overrides `arc-runners.container_mode`.}
       values: {$ref: '#/$defs/values'}
-      runner_group: {$ref: '#/$defs/text', description: As in `arc-runners`.}
+      runner_group: {$ref: '#/$defs/text', description: Overrides `arc-runners.runner_group`.}
       release_name:
         $ref: '#/$defs/objectName'
         maxLength: 53
@@ -42,7 +42,7 @@ engine arc:
         $ref: '#/$defs/controllerAccount'
         x-pass-through: true
         x-since: 2
-        description: As in `arc`, for a namespace that has a controller of its own.
+        description: Overrides `arc.controller_service_account`, for a namespace that has a controller of its own.
       scale_set_name:
         $ref: '#/$defs/name'
         x-since: 2
@@ -57,18 +57,24 @@ engine arc:
         default: linux
         x-since: 2
         description: Windows needs an `image`, whose own entry point is run unless there is a `command`.
-      namespace: {$ref: '#/$defs/namespace', x-since: 2, description: As in `arc-runners`.}
-      github_config_url: {$ref: '#/$defs/githubUrl', x-since: 2, description: As in `arc-runners`.}
-      github_secret_name: {$ref: '#/$defs/objectName', x-since: 2, description: As in `arc-runners`.}
+      namespace: {$ref: '#/$defs/namespace', x-since: 2, description: Overrides `arc-runners.namespace`.}
+      github_config_url:
+        $ref: '#/$defs/githubUrl'
+        x-since: 2
+        description: Overrides `arc-runners.github_config_url`.
+      github_secret_name:
+        $ref: '#/$defs/objectName'
+        x-since: 2
+        description: Overrides `arc-runners.github_secret_name`.
       work_volume:
         $ref: '#/$defs/k8s.PersistentVolumeClaimSpec'
         x-pass-through: true
         x-since: 2
         description: Merged over that of `arc-runners`.
       docker: {$ref: '#/$defs/docker', x-since: 2, description: Merged over that of `arc-runners`.}
-      command: {$ref: '#/$defs/command', x-since: 2, description: As in `arc-runners`.}
-      job_pod: {type: boolean, x-since: 2, description: As in `arc-runners`.}
-      bare: {type: boolean, x-since: 2, description: As in `arc-runners`.}
+      command: {$ref: '#/$defs/command', x-since: 2, description: Overrides `arc-runners.command`.}
+      job_pod: {type: boolean, x-since: 2, description: Overrides `arc-runners.job_pod`.}
+      bare: {type: boolean, x-since: 2, description: Overrides `arc-runners.bare`.}
 
 version:
   type: string
@@ -148,7 +154,7 @@ arc-runners:
       description: The organisation, repository or enterprise. Required once the cluster has an `arc` runner.
     github_secret_name:
       $ref: '#/$defs/objectName'
-      description: The Secret with GitHub's credentials. Required likewise.
+      description: The Secret with GitHub's credentials. Required once the cluster has an `arc` runner.
     runner_name_prefix:
       type: string
       pattern: '^([a-z0-9][-a-z0-9._]*)?$'
@@ -215,7 +221,7 @@ arc-runners:
         defaults or LimitRange, and pass-through blocks exactly as written.
     job_overhead:
       $ref: '#/$defs/share'
-      description: What others inject into the working pod. It is counted, not rendered.
+      description: What others inject into the pod that does the work. It is counted, not rendered.
     pod: {$ref: '#/$defs/pod', description: 'Merged over the pod that does the work, under the def''s.'}
     values: {$ref: '#/$defs/values'}
     release_fields: {$ref: '#/$defs/releaseFields', x-since: 2}
@@ -257,11 +263,17 @@ docker:
   additionalProperties: false
   properties:
     image: {$ref: '#/$defs/image', description: '`docker:dind` by default.'}
-    mtu: {type: integer, minimum: 68, maximum: 65535, description: Of all its networks. Set it to that of the pods.}
+    mtu: {type: integer, minimum: 68, maximum: 65535, description: The MTU of its networks. Use that of the pods.}
     registry_mirrors:
       type: array
       items: {type: string, pattern: '^https?://[^\s]+$', x-hint: 'write it as https://mirror.example.com'}
       description: Mirrors of Docker Hub.
     args: {type: array, items: {type: string}, description: Added to dockerd's own arguments.}
-    vcpu: {$ref: '#/$defs/cpu', x-positive: true, description: 'On top of the def''s size, 1 by default. Builds are held to it.'}
-    memory: {$ref: '#/$defs/memory', x-positive: true, description: 'Likewise, 1Gi by default.'}
+    vcpu:
+      $ref: '#/$defs/cpu'
+      x-positive: true
+      description: The CPUs for builds, on top of the def's. 1 by default.
+    memory:
+      $ref: '#/$defs/memory'
+      x-positive: true
+      description: The memory for builds, on top of the def's. 1Gi by default.

@@ -56,9 +56,9 @@ parsl:
           properties:
             type: {$ref: '#/$defs/parslLauncher', description: The launcher.}
             overrides: {type: string, description: 'Further options of `srun`, `mpiexec` or `mpirun`.'}
-            bind_cmd: {$ref: '#/$defs/text', description: What this site's `mpiexec` calls `--bind-to`.}
+            bind_cmd: {$ref: '#/$defs/text', description: What your `mpiexec` calls `--bind-to`.}
             bash_location: {$ref: '#/$defs/text', description: The shell that `mpirun` starts.}
-            fail_on_any: {type: boolean, description: Of `single_node`.}
+            fail_on_any: {type: boolean, description: Whether `single_node` fails if any of its processes does.}
             debug: {type: boolean, description: Whether the launcher says what it does.}
       description: >-
         What starts the workers on a block's nodes. By default `single_node` for one node; for several,

@@ -28,13 +28,21 @@ linkScan:
       description: The node pool of the slice. A Job of several hosts needs it, or its pods may straddle slices.
     schedule: {type: string, format: cron, description: 'A cron schedule, which makes each Job a CronJob.'}
     deadline: {$ref: '#/$defs/duration', minimum: 1, default: 2h, description: When Kubernetes or the batch system ends the job.}
-    startup_deadline: {$ref: '#/$defs/duration', minimum: 1, maximum: 86400, description: For the workers to start.}
-    compile_deadline: {$ref: '#/$defs/duration', minimum: 1, maximum: 86400, description: For a probe to compile.}
+    startup_deadline:
+      $ref: '#/$defs/duration'
+      minimum: 1
+      maximum: 86400
+      description: How long the workers may take to start.
+    compile_deadline:
+      $ref: '#/$defs/duration'
+      minimum: 1
+      maximum: 86400
+      description: How long a probe may take to compile.
     run_deadline:
       $ref: '#/$defs/duration'
       minimum: 1
       maximum: 86400
-      description: For a probe to run before it counts as hung.
+      description: A probe that runs longer has hung.
     max_restarts: {$ref: '#/$defs/count', maximum: 10000, description: How often the workers may be restarted.}
     payload_mib: {type: integer, minimum: 1, maximum: 1024, description: What each probe sends over a link.}
     slow_fraction:

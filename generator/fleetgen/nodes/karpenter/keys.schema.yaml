@@ -19,7 +19,7 @@ provisioner karpenter:
       gpu_consolidate_after:
         $ref: '#/$defs/consolidateAfter'
         default: 10m
-        description: Likewise, with accelerators.
+        description: How long an empty node with accelerators is kept.
       baremetal_consolidate_after:
         $ref: '#/$defs/consolidateAfter'
         description: Replaces both for `baremetal` pools.
@@ -30,7 +30,7 @@ provisioner karpenter:
       gpu_disruption_budget:
         $ref: '#/$defs/disruptionBudget'
         default: 10%
-        description: Likewise, with accelerators.
+        description: How many of a pool's nodes with accelerators Karpenter may remove at once.
     poolKeys:
       node_disk_size: {$ref: '#/$defs/disk', x-positive: true, default: 20, description: The root volume.}
       has_nvme: {type: boolean, default: false, description: 'Pods'' disk is the local NVMe, as RAID0.'}
@@ -45,8 +45,8 @@ provisioner karpenter:
       topology_manager_policy:
         enum: [none, best-effort, restricted, single-numa-node]
         default: best-effort
-        description: The kubelet's. The last two reject pods that they cannot align.
-      topology_manager_scope: {enum: [container, pod], default: container, description: The kubelet's.}
+        description: How the kubelet aligns a pod with NUMA nodes. The last two reject pods that they cannot align.
+      topology_manager_scope: {enum: [container, pod], default: container, description: What the kubelet aligns.}
       ami_selector_tags:
         type: object
         additionalProperties: {$ref: '#/$defs/text'}
