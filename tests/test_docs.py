@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
 def clone(root):
     """As far as the pages use it."""
-    return Sandbox.copy_of(ROOT, Sandbox.example(root).root, ["docs/examples", "out"])
+    return Sandbox.copy_of(ROOT, Sandbox.example(root).root, ["docs/examples", "out", "traces"])
 
 
 def sessions(page):
@@ -36,6 +36,7 @@ def sessions(page):
         ("docs/capacity.md", Sandbox.example),
         ("docs/editing.md", clone),
         ("docs/first-deploy.md", Sandbox.example),
+        ("docs/simulation.md", clone),
         ("docs/workflows.md", Sandbox.example),
     ],
 )

@@ -73,7 +73,7 @@ parsl:
       type: integer
       minimum: 1
       maximum: 8192
-      description: Workers on each node of a block. By default one for each accelerator, or else for each vCPU.
+      description: Workers on each node of a block. By default one for each accelerator, or else as many as fit.
     strategy:
       enum: [htex_auto_scale, simple, none]
       default: htex_auto_scale
