@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from fleetgen.model.machine import Machine
@@ -30,9 +31,9 @@ class Kubelet:
 
     vm_memory_overhead: float | None = None
     max_pods: int | None = None
-    kube_reserved: Resources = field(default_factory=Resources)
-    system_reserved: Resources = field(default_factory=Resources)
-    eviction: dict[str, Fraction | int] = field(default_factory=dict)
+    kube_reserved: Resources = field(default_factory=Resources, hash=False)
+    system_reserved: Resources = field(default_factory=Resources, hash=False)
+    eviction: dict[str, Fraction | int] = field(default_factory=dict, hash=False)
     """Hard thresholds by resource: bytes, or a fraction of the capacity."""
 
 
@@ -134,6 +135,7 @@ def deductions(machine: Machine, disk: int | None, model: str | None, kubelet: K
     return parts
 
 
+@lru_cache(maxsize=1024)
 def allocatable(machine: Machine, disk: int | None, model: str | None, kubelet: Kubelet) -> Resources:
     held = sum(deductions(machine, disk, model, kubelet).values(), Resources())
     return Resources(capacity(machine, disk).less(held), **{PODS: kubelet.max_pods or machine.max_pods})

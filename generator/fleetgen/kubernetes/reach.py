@@ -99,13 +99,14 @@ def reach_of_work(workload: Workload, nodes: ClusterNodes) -> Reach:
     beside = {admission.supply for admission in nodes.admitting(companion.needs)} if companion else set()
     if companion and (companion.repels(pod) or companion.shares_a_port_with(pod)):
         beside.clear()
-    offers, intent = [], workload.intent
+    offers, intent, alone = [], workload.intent, _demand((workload.pod,), workload.overhead)
     for admission in _believed(nodes.admitting(pod.needs), intent):
         offer = None
         if companion and (workload.follows_companion or admission.supply in beside):
-            offer = _offer(admission, (workload.pod, companion), workload.overhead)
+            both = (workload.pod, companion)
+            offer = _offer(admission, both, _demand(both, workload.overhead))
         if offer is None or not (offer.fit.count or workload.follows_companion or workload.is_meant_beside):
-            offer = _offer(admission, (workload.pod,), workload.overhead)
+            offer = _offer(admission, (workload.pod,), alone)
         offers.append(offer)
     if intent is None or intent.names_nodes:
         return _reach(pod, nodes, offers, intent is None and nodes.others_may_admit(pod.needs))
@@ -130,7 +131,8 @@ def _believed(admissions: list[Admission], intent: Intent | None) -> list[Admiss
 
 
 def reach_of(pod: PodShape, nodes: ClusterNodes) -> Reach:
-    offers = [_offer(admission, (pod,), Resources()) for admission in nodes.admitting(pod.needs)]
+    demand = _demand((pod,), Resources())
+    offers = [_offer(admission, (pod,), demand) for admission in nodes.admitting(pod.needs)]
     return _reach(pod, nodes, offers, nodes.others_may_admit(pod.needs))
 
 
@@ -152,8 +154,7 @@ def _too_little_variety(offers: list[Offer]) -> Iterator[tuple[NodeSupply, Obsta
                 yield from ((supply, obstacle) for supply in supplies)
 
 
-def _offer(admission: Admission, pods: tuple[PodShape, ...], overhead: Resources) -> Offer:
-    demand = _demand(pods, overhead)
+def _offer(admission: Admission, pods: tuple[PodShape, ...], demand: Demand) -> Offer:
     found = fit(demand, admission.supply.node)
     if found.count > 1 and (reason := next(filter(None, map(_needs_a_node_to_itself, pods)), None)):
         found = Fit(found.node, found.counts | {reason: 1})

@@ -48,6 +48,9 @@ class Machine:
     tpu: TpuType | None = None
     origin: Origin | None = None
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     @property
     def family(self) -> str:
         return self.name.partition(".")[0]

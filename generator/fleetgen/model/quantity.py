@@ -118,6 +118,7 @@ def parse_volume_size(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=64)
 def parse_duration(text: str) -> float:
     """Seconds, from a bare number or from `5ms`, `90s`, `1h30m`."""
     seconds = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}

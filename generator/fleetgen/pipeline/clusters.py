@@ -20,6 +20,7 @@ from fleetgen.render.templates import site_templates, uses_clusters
 from fleetgen.rules.registry import RULES, Rule
 
 _DEFS_WORTH_A_PROCESS = 200
+_DEFS_WORTH_A_SECOND_CHILD = 30
 _MOST_PROCESSES = 4
 
 
@@ -68,9 +69,8 @@ def verdicts(
     settings = inputs.settings
     has_site_code = bool(settings.checks or settings.outputs or site_templates(inputs))
     defs = sum(len(cluster.runners) + len(cluster.pools) for cluster in clusters)
-    processes = (
-        1 if keep_deployments else min(_cores(), _MOST_PROCESSES, len(clusters), 1 + defs // _DEFS_WORTH_A_PROCESS)
-    )
+    useful = max(1 + defs // _DEFS_WORTH_A_PROCESS, 2 if has_site_code and defs >= _DEFS_WORTH_A_SECOND_CHILD else 1)
+    processes = 1 if keep_deployments else min(_cores(), _MOST_PROCESSES, len(clusters), useful)
     is_in_process = processes <= 1 and not has_site_code
     size = 0
     for verdict in map(start(Watch()), clusters) if is_in_process else in_children(start, clusters, processes):
