@@ -1,10 +1,7 @@
-"""Rendered files, and the things that they put in a cluster."""
+"""The layout of a cluster's folder, and the things that its files put in a cluster."""
 
 import shlex
-from dataclasses import dataclass, field
 from typing import NamedTuple
-
-from fleetgen.model.finding import Finding
 
 RECORD = ".fleetgen.json"
 """In each cluster's folder: the files that fleetgen owns there."""
@@ -16,14 +13,6 @@ ARGO_CD = "argocd/"
 """The folder of the Applications for a central Argo CD, which go to the cluster that it runs in."""
 IN_CLUSTER = "https://kubernetes.default.svc"
 """What Argo CD calls the cluster that it runs in."""
-
-
-@dataclass(slots=True)
-class Rendering:
-    """One cluster's files, by their paths in its folder."""
-
-    files: dict[str, str] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)
 
 
 class Deployed(NamedTuple):
