@@ -109,3 +109,6 @@ class NodeSupply(Subject):
     @property
     def fleet(self) -> str | None:
         return self.labels.get(FLEET_LABEL, ABSENT).single
+
+    def taint_origin(self, taint: Taint) -> Origin:
+        return taint.origin or self.source.at(*taint.path)

@@ -94,6 +94,10 @@ class Workload(Subject):
         return (self.owner,) if self.owner else ()
 
     @property
+    def pods(self) -> tuple[PodShape, ...]:
+        return (self.pod, self.companion) if self.companion else (self.pod,)
+
+    @property
     def placed_pod(self) -> PodShape:
         """The pod whose constraints decide where the work is done."""
         return self.companion if self.companion and self.follows_companion else self.pod

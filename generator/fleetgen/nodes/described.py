@@ -23,7 +23,7 @@ def described_nodes(
     """`provided` is what each provisioner has extracted."""
     # Without `existing`, the figure in `nodepools.daemonsets` is for all DaemonSets, a site's rendered ones included.
     daemonsets = tuple(read_daemonsets(store)) if cluster.source.get("existing") else ()
-    pods = [pod for one in workloads for pod in (one.pod, one.companion) if pod]
+    pods = [pod for one in workloads for pod in one.pods]
     kinds = node_kinds(store, cluster, [*pods, *(one.pod for one in daemonsets)])
 
     @cache

@@ -47,7 +47,7 @@ class NodeKind(NamedTuple):
             node=NodeShape(machine, self.allocatable, daemonsets(machine, settings)),
             labels=self.labels,
             taints=self.taints,
-            levels={label: level for level, label in cluster.location_labels.items()},
+            levels=cluster.levels,
             inventory=cluster.groups_of(named) if named else None,
             source=self.first,
             name_source=self.first["metadata"]["name"],

@@ -52,6 +52,11 @@ class Cluster(Subject):
         """One of the labels that fleetgen sets."""
         return f"{self.label_domain}/{name}"
 
+    @property
+    def levels(self) -> dict[str, str]:
+        """The level of location that each of these labels tells."""
+        return {label: level for level, label in self.location_labels.items()}
+
     def groups_of(self, instance_type: str) -> tuple[NodeGroup, ...] | None:
         """None if the inventory does not list the type."""
         return tuple(group for group in self.inventory if group.instance_type == instance_type) or None

@@ -30,11 +30,6 @@ class Deployment(Subject):
         found = {one.workload.name: one for one in sorted(of_defs, key=lambda one: one.workload.role is Role.RUNNERS)}
         return {runner.name: found[runner.name] for runner in self.cluster.runners if runner.name in found}
 
-    @property
-    def levels(self) -> dict[str, str]:
-        """The level of location that each of these labels tells."""
-        return {label: level for level, label in self.cluster.location_labels.items()}
-
     def runners_on(self, instance_type: str) -> list[Placement]:
         """Those whose caps claim nodes of that type."""
         claiming = (one for one in self.runners.values() if one.workload.role is Role.RUNNERS)

@@ -102,6 +102,6 @@ def _kept_off(plugins: list[DaemonSet], supply: NodeSupply, resource: str) -> Fi
     return finding(
         f"{start}: it does not tolerate their taint {taint.key}",
         at=pod.at("spec", "tolerations"),
-        related=[Related(taint.origin or supply.source.at(*taint.path), "the taint")],
+        related=[Related(supply.taint_origin(taint), "the taint")],
         hint=f"give it the toleration {{key: {taint.key}, operator: Exists}}",
     )

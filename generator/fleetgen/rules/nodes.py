@@ -47,7 +47,7 @@ def _repelled(refusal: Refusal, supply: NodeSupply) -> Finding:
         return finding(
             f"{start}: it does not tolerate the nodes' taint {taint.key}",
             at=pod.at("spec", "tolerations"),
-            related=[Related(taint.origin or supply.source.at(*taint.path), "the taint")],
+            related=[Related(supply.taint_origin(taint), "the taint")],
             hint=f"give {pod.role} the toleration {{key: {taint.key}{value}}}",
         )
     has = supply.labels.get(unmet.key, UNKNOWN)
@@ -122,7 +122,7 @@ def _by_name(key: str, supply: NodeSupply) -> str | None:
 
 @rule("not-checked", on=Workload)
 def waits_for_something_else(workload: Workload) -> Iterator[Finding]:
-    for pod in filter(None, (workload.pod, workload.companion)):
+    for pod in workload.pods:
         if pod.gates:
             message = f"{pod.role} is not scheduled until something removes its gate {pod.gates[0]}"
             hint = "make sure that a controller does, and accept this with allow"
@@ -135,7 +135,7 @@ def unknown_scheduler(workload: Workload) -> Iterator[Finding]:
 
     Remove `scheduler_name`, or write `default-scheduler`.
     """
-    for pod in filter(None, (workload.pod, workload.companion)):
+    for pod in workload.pods:
         name = pod.scheduler or _DEFAULT_SCHEDULER
         if name != _DEFAULT_SCHEDULER and _means_the_default_scheduler(name):
             message = f"Kubernetes' own scheduler is called {_DEFAULT_SCHEDULER}, and takes no pod that names {name}"
@@ -149,7 +149,7 @@ def _means_the_default_scheduler(name: str) -> bool:
 
 @rule("not-checked", on=Deployment)
 def follows_unknown_pods(deployment: Deployment) -> Iterator[Finding]:
-    pods = [pod for one in deployment.placements for pod in (one.workload.pod, one.workload.companion) if pod]
+    pods = [pod for one in deployment.placements for pod in one.workload.pods]
     for placement in deployment.placements:
         for pod, term in ((reach.pod, term) for reach in placement.reaches for term in reach.pod.affinity):
             if not any(map(term.selects, (pod, *pods))):

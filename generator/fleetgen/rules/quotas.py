@@ -16,7 +16,7 @@ def above_a_quota(deployment: Deployment) -> Iterator[Finding]:
     claims: dict[tuple[str, str, str], list[tuple[Workload, Charge, int]]] = {}
     for workload in (one.workload for one in deployment.placements):
         count = workload.floor.value if workload.cap.value is None else workload.cap.value
-        for pod in filter(None, (workload.pod, workload.companion)) if workload.role is not Role.TASK else ():
+        for pod in workload.pods if workload.role is not Role.TASK else ():
             pods = count * (workload.hosts if pod is workload.pod else 1) if workload.has_known_caps else 0
             for charge in (one for one in pod.charges if pods and 0 < one.amount <= one.most.value):
                 claims.setdefault((pod.namespace, charge.quota, charge.key), []).append((workload, charge, pods))

@@ -50,7 +50,7 @@ def no_described_node_admits(placement: Placement) -> Iterator[Finding]:
         yield finding(
             f"{start}: it does not tolerate the taint {taint.key} of {supply.name}",
             at=pod.at("spec", "tolerations"),
-            related=[Related(taint.origin or supply.source.at(*taint.path), "the taint")],
+            related=[Related(supply.taint_origin(taint), "the taint")],
             hint=f"add tolerations: [{{key: {taint.key}, {value}}}]"
             + (f", or set node_fleet: {supply.fleet}" if supply.owner and supply.fleet else ""),
         )

@@ -128,8 +128,7 @@ class NodePool(Subject):
         limit, too_low = self._limit(published, overhead) if spec["limits"] else (None, None)
         if (replicas := spec["replicas"]) and not (limit and limit.nodes < replicas.data):
             limit, too_low = _static_limit(replicas)
-        levels = {label: level for level, label in cluster.location_labels.items()}
-        groups = cluster.groups_of(machine.name)
+        levels, groups = cluster.levels, cluster.groups_of(machine.name)
         inventory = groups and tuple(group for group in groups if _is_within(group, labels, levels))
         if inventory == ():
             reason = f"the inventory has no {machine.name} in the places that it requires"

@@ -52,7 +52,7 @@ PROVISIONER = Managed()
 
 
 def _supply(cluster: Cluster, machine: Machine, settings: YamlNode, in_pod: bool) -> NodeSupply:
-    levels = {label: level for level, label in cluster.location_labels.items()}
+    levels = cluster.levels
     if in_pod:
         node = platform.node_shape(machine, settings)
     else:  # a batch system needs no label for a level

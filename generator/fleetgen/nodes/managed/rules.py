@@ -46,7 +46,7 @@ def nothing_reserved(placement: Placement) -> Iterator[Finding]:
 
 @rule("no-pool", on=Workload)
 def selects_tainted_nodes(workload: Workload) -> Iterator[Finding]:
-    for pod in filter(None, (workload.pod, workload.companion)):
+    for pod in workload.pods:
         for wanted in (one for one in pod.needs.requirements if one.operator == "In" and len(one.values) == 1):
             taint = TAINTS_BY_LABEL.get((wanted.key, wanted.values[0]))
             if taint and not pod.needs.tolerates(taint):
