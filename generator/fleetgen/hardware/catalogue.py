@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fleetgen.hardware.tpu import TPU_TYPES
 from fleetgen.model.cpuset import parse_cpulist
-from fleetgen.model.machine import Machine, NumaNode
+from fleetgen.model.machine import GOOGLE_TPU, NVIDIA_GPU, Machine, NumaNode
 from fleetgen.model.quantity import GIB, MIB
 from fleetgen.model.resources import Resources
 from fleetgen.model.tpu import TpuType
@@ -122,7 +122,7 @@ def _machine(provider: str, row: Row) -> Machine:
         nvme=int(row.nvme_gb or 0) * 10**9,
         max_pods=int(row.max_pods),
         accelerators=accelerators,
-        accelerator_resource=row.accelerator_resource or "nvidia.com/gpu",
+        accelerator_resource=row.accelerator_resource or NVIDIA_GPU,
         uncounted=bool(row.accelerator_resource) and not accelerators,
         gpu_model=row.gpu_model or None,
         resources=Resources({name: int(count) for name, count in devices.items() if count}),
@@ -137,7 +137,7 @@ def _tpu_host(tpu: TpuType) -> Machine:
         vcpu=tpu.vcpu,
         memory=tpu.memory_gib * GIB,
         accelerators=tpu.chips_per_host,
-        accelerator_resource="google.com/tpu",
+        accelerator_resource=GOOGLE_TPU,
         provider="gce",
         tpu=tpu,
     )

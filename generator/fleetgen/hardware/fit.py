@@ -1,7 +1,7 @@
 """How many runners a node holds."""
 
 from fleetgen.hardware.numa import admitted_count
-from fleetgen.model.machine import Demand, Fit, NodeShape
+from fleetgen.model.machine import Demand, Fit, NodeShape, is_accelerator
 
 NUMA = "numa"
 
@@ -19,7 +19,7 @@ def fit(demand: Demand, node: NodeShape) -> Fit:
 
 def _foreign_accelerator(demand: Demand, node: NodeShape) -> str | None:
     """A kind of accelerator that is asked for, on a machine that is known to have none or another kind."""
-    kinds = (name for name in demand.total if name.endswith((".com/gpu", ".com/tpu", ".com/neuron")))
+    kinds = filter(is_accelerator, demand.total)
     return next((name for name in kinds if name != node.machine.accelerator_resource and name not in node.free), None)
 
 

@@ -1,7 +1,7 @@
 """EKS, GKE and AKS: the labels and taints that each gives its nodes unasked."""
 
 from fleetgen.model.labels import ABSENT, ARCH_LABEL, Choices, Taint, only
-from fleetgen.model.machine import Machine
+from fleetgen.model.machine import NVIDIA_GPU, Machine
 
 _BY_PROVIDER = {"ec2": "eks", "gce": "gke", "azure": "aks"}
 _GKE_FAMILY = "cloud.google.com/machine-family"
@@ -46,7 +46,7 @@ def default_labels(platform: str | None, machine: Machine) -> dict[str, Choices]
         labels[_GKE_FAMILY] = only(machine.name.partition("-")[0])
         if machine.gpu_model or not machine.has_accelerators:
             labels[_GKE_GPU] = only(machine.gpu_model) if machine.gpu_model else ABSENT
-    if platform == "aks" and machine.has_accelerators and machine.accelerator_resource == "nvidia.com/gpu":
+    if platform == "aks" and machine.has_accelerators and machine.accelerator_resource == NVIDIA_GPU:
         labels[_AKS_GPU] = only("nvidia")
     return labels
 

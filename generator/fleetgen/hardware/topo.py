@@ -7,7 +7,7 @@ from typing import Any
 from fleetgen.errors import BadValueError
 from fleetgen.hardware.lscpu import Processors
 from fleetgen.model.cpuset import CpuSet, parse_cpulist
-from fleetgen.model.machine import Machine, NumaNode
+from fleetgen.model.machine import NVIDIA_GPU, Machine, NumaNode
 from fleetgen.model.text import counted, quoted
 
 MAX_GPUS = 64
@@ -124,7 +124,7 @@ def machine_def(
     """`known` is the catalogue's entry, of which the def then overrides as little as it can."""
     gpus = sum(len(node.accelerators) for node in nodes)
     counts, notes = _counted(processors, gpus, known) if processors else _inferred(nodes, gpus, known)
-    keys: dict[str, Any] = {"name": name, **counts, "accelerators": {"count": gpus, "resource": "nvidia.com/gpu"}}
+    keys: dict[str, Any] = {"name": name, **counts, "accelerators": {"count": gpus, "resource": NVIDIA_GPU}}
     keys["numa"] = [{"cpus": str(node.cpus), "accelerators": list(node.accelerators)} for node in nodes]
     return MachineDef(keys, () if known else ("memory",), tuple(notes))
 

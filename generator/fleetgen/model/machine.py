@@ -10,6 +10,14 @@ from fleetgen.model.resources import Resources
 from fleetgen.model.tpu import TpuType
 
 NVIDIA_GPU = "nvidia.com/gpu"
+AMD_GPU = "amd.com/gpu"
+GOOGLE_TPU = "google.com/tpu"
+AWS_NEURON = "aws.amazon.com/neuron"
+
+
+def is_accelerator(resource: str) -> bool:
+    """Also of a maker that has no constant here."""
+    return resource.endswith((".com/gpu", ".com/tpu", ".com/neuron"))
 
 
 class NumaNode(NamedTuple):

@@ -9,7 +9,7 @@ from fleetgen.hardware import catalogue
 from fleetgen.kubernetes.pod_shape import amounts
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.labels import ABSENT, ARCH_LABEL, HOST_LABEL, OLDER_LABELS, OS_LABEL, TYPE_LABEL, Choices, Taint
-from fleetgen.model.machine import NVIDIA_GPU, Machine, NodeShape
+from fleetgen.model.machine import NVIDIA_GPU, Machine, NodeShape, is_accelerator
 from fleetgen.model.pod import PodShape
 from fleetgen.model.quantity import GIB, MIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources
@@ -25,7 +25,6 @@ _PASSING_TAINTS = (
     "DeletionCandidateOfClusterAutoscaler",
 )
 """They tell what state a node was in when it was dumped."""
-_ACCELERATORS = (".com/gpu", ".com/tpu", ".com/neuron")
 _GRAIN = {MEMORY: MIB, DISK: GIB}
 """Nodes of one type differ by a few pages."""
 _OF_ONE_MORE = "#other"
@@ -57,7 +56,7 @@ class NodeKind(NamedTuple):
 
     def _machine(self, named: str | None) -> Machine:
         has = self.allocatable
-        resource = next((name for name in has if name.endswith(_ACCELERATORS) and has[name]), NVIDIA_GPU)
+        resource = next((name for name in has if is_accelerator(name) and has[name]), NVIDIA_GPU)
         return Machine(
             name=named or self.first.get("metadata", "name"),
             vcpu=-(-has[CPU] // 1000),

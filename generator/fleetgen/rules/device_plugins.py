@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from fleetgen.kubernetes.matching import match
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.machine import NVIDIA_GPU
+from fleetgen.model.machine import AMD_GPU, AWS_NEURON, GOOGLE_TPU, NVIDIA_GPU
 from fleetgen.model.supply import DaemonSet, NodeSupply, Program
 from fleetgen.rules.registry import WARNING, finding, rule
 
 _PLUGIN_IMAGES = {
     NVIDIA_GPU: re.compile(r"nvidia.*device-plugin"),
-    "amd.com/gpu": re.compile(r"(rocm|amd).*device-plugin"),
-    "aws.amazon.com/neuron": re.compile(r"neuron.*device-plugin"),
-    "google.com/tpu": re.compile(r"tpu.*device-plugin"),
+    AMD_GPU: re.compile(r"(rocm|amd).*device-plugin"),
+    AWS_NEURON: re.compile(r"neuron.*device-plugin"),
+    GOOGLE_TPU: re.compile(r"tpu.*device-plugin"),
 }
 _NVIDIAS_OWN = re.compile(r"(^|/)k8s-device-plugin([:@]|$)")
 """GKE's plugin for the same GPUs is another program, which always passes the devices."""

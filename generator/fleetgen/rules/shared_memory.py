@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from fleetgen.model.finding import Finding
+from fleetgen.model.machine import AMD_GPU, NVIDIA_GPU
 from fleetgen.model.pod import DEFAULT_SHARED_MEMORY
 from fleetgen.model.resources import MEMORY, amount_text
 from fleetgen.model.workload import Role, Workload
 from fleetgen.rules.registry import finding, rule
 
-_GPUS = ("nvidia.com/gpu", "amd.com/gpu")
+_GPUS = (NVIDIA_GPU, AMD_GPU)
 
 
 @rule("first-job-may-fail", on=Workload)

@@ -11,11 +11,12 @@ from fleetgen.engines.arc.versions import has_githubs_image
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import OS_LABEL
+from fleetgen.model.machine import AMD_GPU, AWS_NEURON, GOOGLE_TPU, NVIDIA_GPU
 from fleetgen.rules.registry import finding, rule
 
 _TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 _ROOT_VARIABLE = "RUNNER_ALLOW_RUNASROOT"
-_ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "google.com/tpu", "aws.amazon.com/neuron")
+_ACCELERATORS = (NVIDIA_GPU, AMD_GPU, GOOGLE_TPU, AWS_NEURON)
 _DOCKERS_IMAGE = re.compile(r"(?:.*/)?docker:(?:[^@]*-)?dind(?:-alpine[0-9.]*)?(?:@.*)?")
 
 
