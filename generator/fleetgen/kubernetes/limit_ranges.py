@@ -8,7 +8,7 @@ from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.kubernetes.formats import milli
-from fleetgen.kubernetes.pod_shape import amounts, quantity
+from fleetgen.kubernetes.values import amounts, quantity
 from fleetgen.model.finding import Finding, Origin, Related
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources, amount_text, noun

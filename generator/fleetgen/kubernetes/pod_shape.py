@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from fleetgen.documents.document import Fragment
-from fleetgen.errors import BadValueError
-from fleetgen.model.finding import FindingError, Path
+from fleetgen.kubernetes.values import amounts, path_in, quantity, requirement
 from fleetgen.model.labels import HARD_AFFINITY, HOST_LABEL, OLDER_LABELS, OS_LABEL, Requirement, Toleration
 from fleetgen.model.pod import (
     SHARED_MEMORY_PATH,
@@ -16,7 +15,6 @@ from fleetgen.model.pod import (
     SharedMemory,
     Spread,
 )
-from fleetgen.model.quantity import Quantity, parse_quantity
 from fleetgen.model.resources import CPU, MEMORY, Resources, combined
 
 
@@ -47,32 +45,6 @@ def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_
     )
 
 
-def quantity(value: Fragment) -> Quantity:
-    """No schema checks quantities, so this may raise a FindingError."""
-    try:
-        return parse_quantity(str(value.data))
-    except BadValueError as error:
-        raise FindingError(error.rule, error.message, value.at(), error.hint or "correct it") from None
-
-
-def amounts(quantities: Fragment, *, keep_zeros: bool = False) -> Resources:
-    """Of a resource list. It may raise likewise."""
-    try:
-        return Resources.of(quantities.data or {}, keep_zeros=keep_zeros)
-    except BadValueError:
-        return Resources.of({name: quantity(value) for name, value in quantities.entries().items()})
-
-
-def requirement(expression: Fragment, inside: Fragment) -> Requirement:
-    """Of a node's label."""
-    key, values = expression.get("key"), tuple(expression.get("values", default=()))
-    return Requirement(OLDER_LABELS.get(key, key), expression.get("operator"), values, _path(expression, inside))
-
-
-def _path(part: Fragment, whole: Fragment) -> Path:
-    return part.path[len(whole.path) :]
-
-
 def _is_sidecar(container: Fragment) -> bool:
     return bool(container.get("restartPolicy") == "Always")
 
@@ -81,7 +53,7 @@ def _container(container: Fragment, pod: Fragment) -> ContainerShape:
     requests = container["resources"]["requests"]
     written = {name: str(text) for name, text in requests.get(default={}).items()}
     return ContainerShape(
-        container.get("name"), amounts(requests), written, _path(container, pod), _shared_memory(container, pod)
+        container.get("name"), amounts(requests), written, path_in(container, pod), _shared_memory(container, pod)
     )
 
 
@@ -93,7 +65,7 @@ def _shared_memory(container: Fragment, pod: Fragment) -> SharedMemory:
         return SharedMemory(None) if spec.get("hostIPC") or "/dev" in mounted or is_windows else SharedMemory()
     for volume in (one["emptyDir"] for one in spec["volumes"] if one.get("name") == name and one["emptyDir"]):
         size = quantity(volume["sizeLimit"]).whole if volume["sizeLimit"] else None
-        return SharedMemory(size or None, not volume.get("medium"), _path(volume, pod))
+        return SharedMemory(size or None, not volume.get("medium"), path_in(volume, pod))
     return SharedMemory(None)
 
 
@@ -143,7 +115,7 @@ def _needs(pod: Fragment, terms: list[PodTerm], requests: Resources) -> NodeNeed
 def _alternative(term: Fragment, pod: Fragment) -> tuple[Requirement, ...]:
     by_name = (requirement(one, pod)._replace(key=HOST_LABEL) for one in term["matchFields"])
     found = (*(requirement(one, pod) for one in term["matchExpressions"]), *by_name)
-    return found or (Requirement(HOST_LABEL, "In", (), _path(term, pod)),)  # an empty term matches no node
+    return found or (Requirement(HOST_LABEL, "In", (), path_in(term, pod)),)  # an empty term matches no node
 
 
 class _Terms:
@@ -157,7 +129,7 @@ class _Terms:
             if selector is not None:
                 selector += [Requirement(name, operator, (self._labels[name],)) for name in names]
         chosen = None if selector is None else tuple(selector)
-        return PodTerm(OLDER_LABELS.get(key, key), chosen, self._namespaces(term), _path(term, self._pod))
+        return PodTerm(OLDER_LABELS.get(key, key), chosen, self._namespaces(term), path_in(term, self._pod))
 
     def _namespaces(self, term: Fragment) -> frozenset[str] | None:
         """Of a namespace's labels, only the one that holds its name is known."""

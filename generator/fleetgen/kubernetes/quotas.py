@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.limit_ranges import pod_limits
-from fleetgen.kubernetes.pod_shape import quantity
+from fleetgen.kubernetes.values import quantity
 from fleetgen.model.finding import Finding, Related, Sourced
 from fleetgen.model.labels import Requirement
 from fleetgen.model.pod import Charge, PodShape

@@ -127,6 +127,11 @@ class Taint(NamedTuple):
     yields_to_askers: bool = False
     """Whether admission adds the toleration to a pod that selects the label, or requests the resource, of its key."""
 
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """What is equal for equal taints, wherever they are written."""
+        return self.key, self.value, self.effect
+
 
 class Toleration(NamedTuple):
     key: str

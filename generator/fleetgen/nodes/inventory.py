@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, Taint, only
+from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, only
 from fleetgen.model.location import NodeGroup
 from fleetgen.model.supply import NodeSupply
 
@@ -16,7 +16,8 @@ def as_inventoried(supply: NodeSupply) -> Iterator[NodeSupply]:
         return
     alike: dict[object, list[NodeGroup]] = {}
     for group in (group for group in groups if _may_be_of(supply, group)):
-        alike.setdefault((frozenset(group.labels.items()), _unplaced(group.taints)), []).append(group)
+        taints = frozenset(taint.identity for taint in group.taints)
+        alike.setdefault((frozenset(group.labels.items()), taints), []).append(group)
     stated = {key for group in groups for key in group.labels} - supply.levels.keys()
     lacking = {
         key: only("linux") if key == OS_LABEL else ABSENT for key in stated if supply.labels.get(key, ABSENT).may_lack
@@ -32,7 +33,3 @@ def _may_be_of(supply: NodeSupply, group: NodeGroup) -> bool:
     """Where pools or real Nodes share a type, an entry's labels may say which of them its nodes belong to."""
     known = ((supply.labels.get(key, ANY), value) for key, value in group.labels.items())
     return supply.is_assumed or all(has.allows(value) or (has == ABSENT and supply.is_pool) for has, value in known)
-
-
-def _unplaced(taints: tuple[Taint, ...]) -> frozenset[tuple[str, str, str]]:
-    return frozenset((taint.key, taint.value, taint.effect) for taint in taints)

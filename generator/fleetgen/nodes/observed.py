@@ -6,8 +6,8 @@ from typing import NamedTuple
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.hardware import catalogue
-from fleetgen.kubernetes.pod_shape import amounts
 from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.kubernetes.values import amounts, hard_taints
 from fleetgen.model.labels import ABSENT, ARCH_LABEL, HOST_LABEL, OLDER_LABELS, OS_LABEL, TYPE_LABEL, Choices, Taint
 from fleetgen.model.machine import NVIDIA_GPU, Machine, NodeShape, is_accelerator
 from fleetgen.model.pod import PodShape
@@ -80,7 +80,7 @@ def node_kinds(store: ObjectStore, cluster: Cluster, pods: Sequence[PodShape]) -
             has = Resources(nothing | amounts(node["status"]["allocatable"] or node["status"]["capacity"]))
             seen = tuple(_as_told(labels.get(key), values) for key, values in telling.items())
             size = frozenset((name, amount // _GRAIN.get(name, 1)) for name, amount in has.items())
-            taints = frozenset(taint[:3] for taint in _taints(node))
+            taints = frozenset(taint.identity for taint in _taints(node))
             alike.setdefault((seen, size, taints), []).append((node, labels, has))
     return [_kind(members, telling) for members in alike.values()]
 
@@ -116,6 +116,4 @@ def _labels(node: Fragment) -> dict[str, str]:
 
 
 def _taints(node: Fragment) -> tuple[Taint, ...]:
-    hard = (one for one in node["spec"]["taints"] if one.get("effect") != "PreferNoSchedule")
-    lasting = (one for one in hard if not one.get("key").startswith(_PASSING_TAINTS))
-    return tuple(Taint(one.get("key"), one.get("value", default=""), one.get("effect"), one.path) for one in lasting)
+    return tuple(one for one in hard_taints(node["spec"]["taints"]) if not one.key.startswith(_PASSING_TAINTS))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from fleetgen.engines.arc.settings import ScaleSetSettings
 from fleetgen.engines.arc.subjects import ScaleSet, UnlimitedContainer
-from fleetgen.kubernetes.pod_shape import amounts
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.kubernetes.values import amounts
 from fleetgen.model.finding import RefusedError
 from fleetgen.model.resources import CPU, MEMORY, SIZE_KEYS
 from fleetgen.rules.registry import judge

@@ -12,7 +12,7 @@ from fleetgen.documents.document import Fragment
 from fleetgen.errors import BadValueError
 from fleetgen.hardware import catalogue
 from fleetgen.kubernetes.custom_resources.values import with_defaults
-from fleetgen.kubernetes.pod_shape import requirement
+from fleetgen.kubernetes.values import requirement
 from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, REGION_LABEL, TYPE_LABEL, UNKNOWN, Choices, Requirement, only
 from fleetgen.model.quantity import parse_duration, parse_quantity
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, type_labels

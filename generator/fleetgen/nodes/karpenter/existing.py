@@ -1,12 +1,11 @@
 """NodePools that others wrote: of any provider and any version. They are counted where they can be, and not judged."""
 
-from collections.abc import Iterator
-
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.existing import NODE_POOL_KINDS
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
+from fleetgen.kubernetes.values import hard_taints
 from fleetgen.model.finding import Locator, not_checked
-from fleetgen.model.labels import OS_LABEL, Taint, only
+from fleetgen.model.labels import OS_LABEL, only
 from fleetgen.model.supply import NodeSupply, UnmodelledPool
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
@@ -58,11 +57,5 @@ def _unmodelled(root: Fragment) -> UnmodelledPool:
     """No schema has vouched for it. A Provisioner has in its spec what a NodePool has in its template."""
     template = root["spec"]["template"]
     labels = (template["metadata"] if template else root["spec"])["labels"].entries()
-    taints = _taints((template or root)["spec"]["taints"])
-    return UnmodelledPool({key: only(str(value.data)) for key, value in labels.items()}, tuple(taints))
-
-
-def _taints(written: Fragment) -> Iterator[Taint]:
-    for one in (one for one in written if one.get("effect") != "PreferNoSchedule"):
-        key, value, effect = (str(one.get(field, default="")) for field in ("key", "value", "effect"))
-        yield Taint(key, value, effect)
+    taints = hard_taints((template or root)["spec"]["taints"])
+    return UnmodelledPool({key: only(str(value.data)) for key, value in labels.items()}, taints)

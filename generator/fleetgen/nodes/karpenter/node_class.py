@@ -2,15 +2,13 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.scalars import parse_number
-from fleetgen.errors import BadValueError
 from fleetgen.hardware.allocatable import KARPENTER, Kubelet, allocatable
-from fleetgen.kubernetes.pod_shape import quantity
+from fleetgen.kubernetes.values import parsed, quantity
 from fleetgen.model.cpuset import parse_cpulist
-from fleetgen.model.finding import FindingError
 from fleetgen.model.machine import Machine, NodeShape
 from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources
@@ -94,7 +92,7 @@ def _kubelet(machine: Machine, overhead: float, given: Settings) -> Kubelet:
         pods = min(pods, per_core * machine.vcpu)
     kube, system = _reserved(given, "kubeReserved"), _reserved(given, "systemReserved")
     if cpus := given.get(("reservedSystemCPUs",)):  # these take the place of both
-        kube, system = Resources(kube | {CPU: 1000 * len(_parsed(cpus, parse_cpulist))}), Resources(system | {CPU: 0})
+        kube, system = Resources(kube | {CPU: 1000 * len(parsed(cpus, parse_cpulist))}), Resources(system | {CPU: 0})
     thresholds = ((name, given.get(("evictionHard", signal))) for signal, name in _EVICTION_SIGNALS.items())
     return Kubelet(overhead, pods, kube, system, {name: _threshold(value) for name, value in thresholds if value})
 
@@ -107,11 +105,4 @@ def _reserved(given: Settings, table: str) -> Resources:
 def _threshold(value: Fragment) -> Fraction | int:
     if not str(value.data).endswith("%"):
         return quantity(value).whole
-    return Fraction(_parsed(value, lambda text: parse_number(text[:-1]))) / 100
-
-
-def _parsed(value: Fragment, parse: Any) -> Any:
-    try:
-        return parse(str(value.data))
-    except BadValueError as error:
-        raise FindingError(error.rule, error.message, value.at(), error.hint or "correct it") from None
+    return Fraction(parsed(value, lambda text: parse_number(text[:-1]))) / 100

@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 from fleetgen.documents.document import Fragment
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.allocatable import karpenter_capacity
-from fleetgen.kubernetes.pod_shape import amounts, requirement
+from fleetgen.kubernetes.values import amounts, hard_taints, requirement
 from fleetgen.model.finding import Origin, Sourced, Subject
 from fleetgen.model.labels import (
     ABSENT,
@@ -172,9 +172,7 @@ class NodePool(Subject):
     @cached_property
     def _taints(self) -> tuple[Taint, ...]:
         """Startup taints are not among them: they are gone before a pod is placed."""
-        taints = self.source["spec"]["template"]["spec"]["taints"]
-        hard = (one for one in taints if one.get("effect") != "PreferNoSchedule")
-        return tuple(Taint(one.get("key"), one.get("value", default=""), one.get("effect"), one.path) for one in hard)
+        return hard_taints(self.source["spec"]["template"]["spec"]["taints"])
 
     @cached_property
     def _variety(self) -> tuple[Variety, ...]:
