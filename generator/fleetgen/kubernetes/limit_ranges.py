@@ -8,12 +8,12 @@ from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.kubernetes.formats import milli
+from fleetgen.kubernetes.pod_shape import CONTAINER_LISTS, all_containers, total_of
 from fleetgen.kubernetes.values import amounts, quantity
 from fleetgen.model.finding import Finding, Origin, Related
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources, amount_text, noun
 
-_LISTS = ("initContainers", "containers")
 # The API server completes a LimitRange too: each of these fields gives what the ones after it lack.
 _DEFAULTS_FROM = {"limits": ("max", "default"), "requests": ("min", "max", "default", "defaultRequest")}
 
@@ -23,7 +23,7 @@ def with_defaults(pod: Fragment, limits: Sequence[Fragment]) -> Fragment:
     defaults = {side: _defaults(limits, fields) for side, fields in _DEFAULTS_FROM.items()}
     plain = {side: {name: value.data for name, value in given.items()} for side, given in defaults.items()}
     spec = pod.get("spec")
-    completed = {key: [_completed(container, plain) for container in spec[key]] for key in _LISTS if key in spec}
+    completed = {key: [_completed(one, plain) for one in spec[key]] for key in CONTAINER_LISTS if key in spec}
     sources = partial(_sources, pod, defaults)
     return Document(
         pod.data | {"spec": spec | completed}, pod.document.fallback, sources, owners=pod.document.owners
@@ -53,13 +53,13 @@ def _sources(pod: Fragment, defaults: dict[str, dict[str, Fragment]]) -> list[Ya
         own = container["resources"]["limits"].tree.entries()
         return {"name": container.get("name"), "resources": filled | {"requests": filled["requests"] | own}}
 
-    return [source({"spec": {key: [resources(one) for one in pod["spec"][key]] for key in _LISTS}}), pod.tree]
+    return [source({"spec": {key: [resources(one) for one in pod["spec"][key]] for key in CONTAINER_LISTS}}), pod.tree]
 
 
 def above_a_default(written: Fragment, limits: Sequence[Fragment]) -> Iterator[Finding]:
     """The API server would only say that a request is above a limit, which nobody wrote."""
     for name, default in _defaults(limits, _DEFAULTS_FROM["limits"]).items():
-        for container in (one for key in _LISTS for one in written["spec"][key]):
+        for container in all_containers(written):
             request = container["resources"]["requests"][name]
             if request and not container["resources"]["limits"][name] and milli(request.data) > milli(default.data):
                 yield Finding(
@@ -76,26 +76,15 @@ def limit_findings(pod: Fragment, shape: PodShape, limits: Sequence[Fragment]) -
     for item in limits:
         if not (item.get("min") or item.get("max") or item.get("maxLimitRequestRatio")):
             continue
-        containers = [one for key in _LISTS for one in pod["spec"][key]]
         if item.get("type") == "Container":
-            for one in containers:
+            for one in all_containers(pod):
                 sides = one["resources"]
                 what = f"the container {one.get('name')}"
                 for name, fault, bound in _faults(amounts(sides["requests"]), amounts(sides["limits"]), item):
                     yield _finding(f"{what} {fault}", sides.at("requests", name), bound)
         elif item.get("type") == "Pod":
-            for name, fault, bound in _faults(shape.requests, pod_limits(containers), item):
+            for name, fault, bound in _faults(shape.requests, total_of(pod, "limits"), item):
                 yield _finding(f"{shape.role} {fault}", shape.request_origin(name), bound)
-
-
-def pod_limits(containers: list[Fragment]) -> Resources:
-    running, peak = Resources(), Resources()
-    for container in containers:
-        during = running + amounts(container["resources"]["limits"])
-        peak = peak.at_least(during)
-        if container.path[-2] == "containers" or container.get("restartPolicy") == "Always":
-            running = during
-    return peak
 
 
 def _faults(requests: Resources, limits: Resources, item: Fragment) -> Iterator[tuple[str, str, Fragment]]:

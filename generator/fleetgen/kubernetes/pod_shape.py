@@ -1,6 +1,7 @@
 """Reads what scheduling depends on from a pod that admission has completed."""
 
 from collections.abc import Iterator, Mapping
+from typing import Literal
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.values import amounts, path_in, quantity, requirement
@@ -17,11 +18,13 @@ from fleetgen.model.pod import (
 )
 from fleetgen.model.resources import CPU, MEMORY, Resources, combined
 
+CONTAINER_LISTS = ("initContainers", "containers")
+
 
 def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_range: bool) -> PodShape:
     """`main` names the container that does the work."""
     spec, labels = pod["spec"], pod.get("metadata", "labels", default={})
-    every = [*spec["initContainers"], *spec["containers"]]
+    every = all_containers(pod)
     running = [one for one in every if one.path[-2] == "containers" or _is_sidecar(one)]
     terms = _Terms(pod, namespace, labels)
     affinity = tuple(map(terms.read, spec["affinity"]["podAffinity"][HARD_AFFINITY]))
@@ -31,7 +34,7 @@ def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_
         role=role,
         source=pod,
         containers=tuple(sorted((_container(one, pod) for one in running), key=lambda one: one.name != main)),
-        requests=(requests := _requests(spec)),
+        requests=(requests := _requests(pod)),
         needs=_needs(pod, [*affinity, *(one.term for one in spread)], requests),
         namespace=namespace,
         labels=labels,
@@ -42,6 +45,19 @@ def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_
         host_ports=tuple(_host_ports(running, on_host_network=spec.get("hostNetwork", default=False))),
         scheduler=spec.get("schedulerName"),
         gates=tuple(gate.get("name") for gate in spec["schedulingGates"]),
+    )
+
+
+def all_containers(pod: Fragment) -> list[Fragment]:
+    return [container for key in CONTAINER_LISTS for container in pod["spec"][key]]
+
+
+def total_of(pod: Fragment, side: Literal["requests", "limits"]) -> Resources:
+    """The most that its containers have at any one time."""
+    spec = pod["spec"]
+    return combined(
+        ((amounts(one["resources"][side]), _is_sidecar(one)) for one in spec["initContainers"]),
+        (amounts(one["resources"][side]) for one in spec["containers"]),
     )
 
 
@@ -69,11 +85,8 @@ def _shared_memory(container: Fragment, pod: Fragment) -> SharedMemory:
     return SharedMemory(None)
 
 
-def _requests(spec: Fragment) -> Resources:
-    of_containers = combined(
-        ((amounts(one["resources"]["requests"]), _is_sidecar(one)) for one in spec["initContainers"]),
-        (amounts(one["resources"]["requests"]) for one in spec["containers"]),
-    )
+def _requests(pod: Fragment) -> Resources:
+    spec, of_containers = pod["spec"], total_of(pod, "requests")
     # A limit of the whole pod stands for its request only where no container has one.
     whole = amounts(spec["resources"]["limits"]) | of_containers | amounts(spec["resources"]["requests"])
     return Resources(whole) + amounts(spec["overhead"])

@@ -3,21 +3,19 @@
 from collections.abc import Iterator
 
 from fleetgen.documents.document import Fragment
-from fleetgen.kubernetes.limit_ranges import pod_limits
+from fleetgen.kubernetes.pod_shape import all_containers, total_of
 from fleetgen.kubernetes.values import quantity
 from fleetgen.model.finding import Finding, Related, Sourced
 from fleetgen.model.labels import Requirement
 from fleetgen.model.pod import Charge, PodShape
 from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources, amount_text, noun
 
-_LISTS = ("initContainers", "containers")
-
 
 def charges(pod: Fragment, shape: PodShape, quota: Fragment) -> Iterator[Charge]:
     """For a pod that admission has completed."""
     if not _is_in_scope(pod, quota["spec"]):
         return
-    used = {"requests": shape.requests + {PODS: 1}, "limits": pod_limits(_containers(pod))}
+    used = {"requests": shape.requests + {PODS: 1}, "limits": total_of(pod, "limits")}
     for key, hard in quota["spec"]["hard"].entries().items():
         side, name = _counted(key)
         if side in used:
@@ -29,7 +27,7 @@ def quota_findings(pod: Fragment, shape: PodShape) -> Iterator[Finding]:
     for charge in shape.charges:
         side, name = _counted(charge.key)
         start = f"the ResourceQuota {charge.quota} refuses {shape.role}"
-        lacking = [one for one in _containers(pod) if name not in one.get("resources", side, default={})]
+        lacking = [one for one in all_containers(pod) if name not in one.get("resources", side, default={})]
         if name in (CPU, MEMORY) and lacking and not pod.get("spec", "resources", side, name):
             what = f"{side.removesuffix('s')} for {noun(name)}"
             message = f"{start}: it counts {charge.key}, and the container {lacking[0].get('name')} has no {what}"
@@ -46,10 +44,6 @@ def _the_quota(charge: Charge) -> tuple[Related, ...]:
     return (Related(charge.most.origin, "the quota"),)
 
 
-def _containers(pod: Fragment) -> list[Fragment]:
-    return [one for key in _LISTS for one in pod["spec"][key]]
-
-
 def _counted(key: str) -> tuple[str, str]:
     """The side of a pod's resources that a key of `hard` counts, and the resource. No side: it counts no pods."""
     if key in (CPU, MEMORY, DISK, PODS, "count/pods") or key.startswith("hugepages-"):
@@ -62,7 +56,7 @@ def _is_in_scope(pod: Fragment, spec: Fragment) -> bool:
     wanted = [Requirement(scope.data, "Exists") for scope in spec["scopes"]]
     for one in spec["scopeSelector"]["matchExpressions"]:
         wanted.append(Requirement(one.get("scopeName"), one.get("operator"), tuple(one.get("values", default=()))))
-    is_sized = any(one.get("resources", "requests", name) for one in _containers(pod) for name in (CPU, MEMORY))
+    is_sized = any(one.get("resources", "requests", name) for one in all_containers(pod) for name in (CPU, MEMORY))
     scopes = {
         "NotBestEffort" if is_sized else "BestEffort": "",
         "Terminating" if pod["spec"]["activeDeadlineSeconds"] else "NotTerminating": "",
