@@ -19,7 +19,8 @@ from fleetgen.errors import FleetgenError
 from fleetgen.foreign.reading import read_files
 from fleetgen.hardware.links import links_key
 from fleetgen.hardware.lscpu import has_lscpu, parse_lscpu
-from fleetgen.hardware.topo import machine_def, parse_topo
+from fleetgen.hardware.machine_def import machine_def
+from fleetgen.hardware.topo import parse_topo
 from fleetgen.hardware.tpu import TPU_TYPES, tpu_slice
 from fleetgen.model import quantity
 from fleetgen.model.cpuset import parse_cpulist, parse_masks

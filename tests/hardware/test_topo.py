@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from fleetgen.errors import BadValueError
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.lscpu import Processors
-from fleetgen.hardware.topo import machine_def, parse_topo
+from fleetgen.hardware.machine_def import machine_def
+from fleetgen.hardware.topo import parse_topo
 from fleetgen.model.cpuset import parse_cpulist
 from tests.support import needs
 

@@ -21,8 +21,9 @@ from fleetgen.hardware.affinity import auto_affinity
 from fleetgen.hardware.allocatable import KARPENTER, VM_MEMORY_OVERHEAD, Kubelet, allocatable, capacity, deductions
 from fleetgen.hardware.links import links_key
 from fleetgen.hardware.lscpu import has_lscpu, parse_lscpu
+from fleetgen.hardware.machine_def import MachineDef, machine_def
 from fleetgen.hardware.platforms import default_taints, platform_of
-from fleetgen.hardware.topo import MachineDef, machine_def, parse_topo
+from fleetgen.hardware.topo import parse_topo
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.finding import FindingError
 from fleetgen.model.machine import Machine
