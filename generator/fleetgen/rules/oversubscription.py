@@ -1,5 +1,6 @@
 """The caps of all shapes together, against an inventory and against the limits of pools."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -8,8 +9,9 @@ from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.reach import Reach
 from fleetgen.model.finding import Finding
 from fleetgen.model.supply import NodeLimit
-from fleetgen.model.text import listed
-from fleetgen.model.workload import Workload
+from fleetgen.model.text import counted, listed
+from fleetgen.model.workload import Role, Workload
+from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 from fleetgen.rules.registry import WARNING, finding, rule
 
@@ -25,18 +27,49 @@ def oversubscribed(deployment: Deployment) -> Iterator[Finding]:
         typed = (one for one in deployment.runners_on(name) if one.instance_type)
         claiming = [one for one in typed if one.claimed_nodes and _is_within_its_room(one)]
         claimed, nodes = sum(one.claimed_nodes for one in claiming), cluster.nodes(name)
-        if nodes and claimed > nodes * Fraction(str(cluster.oversubscribe)):
-            terms = listed([f"{one.name} {float(one.claimed_nodes):.4g}" for one in claiming], limit=6)
-            needed = -(-claimed * 100 // nodes) / 100
+        if nodes and _is_too_much(claimed, nodes, cluster):
             yield finding(
-                f"the caps claim {float(claimed):.4g} nodes of {name} ({terms}), and there are {nodes}",
+                f"the caps claim {float(claimed):.4g} nodes of {name} ({_terms(claiming)}), and there are {nodes}",
                 at=group.origin,
-                hint=f"lower the caps, or set oversubscribe: {needed:g} if the shapes are meant to compete",
+                hint=_hint(claimed, nodes),
                 about=claiming,
             )
 
 
+@rule("oversubscribed", on=Deployment)
+def shared_nodes_are_oversubscribed(deployment: Deployment) -> Iterator[Finding]:
+    """The nodes that a runner without an instance type may use, against all the runners that have no others."""
+    runners = (one for one in deployment.runners.values() if one.workload.role is Role.RUNNERS)
+    claiming = [one for one in runners if one.workload.cap.value and one.work.is_confined and _is_within_its_room(one)]
+    choosing = {frozenset(one.places): one for one in reversed(claiming) if one.instance_type is None}
+    for places, first in choosing.items():
+        inside = [one for one in claiming if places.issuperset(one.places)]
+        claimed = sum(one.claimed_nodes for one in inside)
+        if _is_too_much(claimed, len(places), deployment.cluster):
+            yield finding(
+                f"the caps claim {float(claimed):.4g} of the {counted(len(places), 'node')} "
+                f"that {first.name} may use ({_terms(inside)})",
+                at=first.workload.cap.origin,
+                hint=_hint(claimed, len(places)),
+                about=inside,
+            )
+
+
+def _is_too_much(claimed: Fraction | int, nodes: int, cluster: Cluster) -> bool:
+    return claimed > nodes * Fraction(str(cluster.oversubscribe))
+
+
+def _terms(claiming: list[Placement]) -> str:
+    return listed([f"{one.name} {float(one.claimed_nodes):.4g}" for one in claiming], limit=6)
+
+
+def _hint(claimed: Fraction | int, nodes: int) -> str:
+    needed = math.ceil(Fraction(claimed * 100, nodes)) / 100
+    return f"lower the caps, or set oversubscribe: {needed:g} if the shapes are meant to compete"
+
+
 def _is_within_its_room(placement: Placement) -> bool:
+    """A larger cap is another rule's business."""
     return placement.workload.has_known_caps and (placement.workload.cap.value or 0) <= (placement.room or 0)
 
 

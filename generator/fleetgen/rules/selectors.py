@@ -1,15 +1,13 @@
 """Runners that name no fleet, against the nodes that their own constraints admit."""
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.refusal import closest
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import ABSENT, TYPE_LABEL, UNKNOWN
 from fleetgen.model.supply import NodeSupply
-from fleetgen.model.text import counted, listed, quoted
-from fleetgen.model.workload import Role
+from fleetgen.model.text import listed, quoted
 from fleetgen.project.deployment import Deployment
 from fleetgen.rules.registry import finding, rule
 
@@ -98,29 +96,3 @@ def no_inventory_admits(placement: Placement) -> Iterator[Finding]:
             at=workload.cap.origin,
             hint="list its nodes in the inventory, with their labels, or write a number",
         )
-
-
-@rule("oversubscribed", on=Deployment)
-def shared_nodes_are_oversubscribed(deployment: Deployment) -> Iterator[Finding]:
-    """The nodes that such a runner may use, against all the runners that have no others."""
-    claiming = [one for one in deployment.runners.values() if one.workload.role is Role.RUNNERS and _is_bound(one)]
-    choosing = {frozenset(one.places): one for one in reversed(claiming) if one.instance_type is None}
-    for places, first in choosing.items():
-        inside = [one for one in claiming if places.issuperset(one.places)]
-        claimed = sum(one.claimed_nodes for one in inside)
-        if claimed > len(places) * Fraction(str(deployment.cluster.oversubscribe)):
-            terms = listed([f"{one.name} {float(one.claimed_nodes):.4g}" for one in inside], limit=6)
-            needed = -(-claimed * 100 // len(places)) / 100
-            yield finding(
-                f"the caps claim {float(claimed):.4g} of the {counted(len(places), 'node')} "
-                f"that {first.name} may use ({terms})",
-                at=first.workload.cap.origin,
-                hint=f"lower the caps, or set oversubscribe: {needed:g} if the shapes are meant to compete",
-                about=inside,
-            )
-
-
-def _is_bound(placement: Placement) -> bool:
-    """To the inventory, by a cap that it holds. A larger cap is another rule's business."""
-    cap = placement.workload.cap.value or 0
-    return placement.workload.has_known_caps and placement.work.is_confined and 0 < cap <= (placement.room or 0)
