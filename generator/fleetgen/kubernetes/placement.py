@@ -1,6 +1,5 @@
 """Where a cluster's workloads can run, and how many runners of each."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -87,7 +86,7 @@ class Placement(Subject):
 
     @cached_property
     def home(self) -> Offer | None:
-        """The best of those."""
+        """The best of its own offers: the node that findings about its size are worked out for."""
         return max(
             self.own_offers,
             key=lambda o: (o.places != (), o.is_usable, -len(o.unknown), o.fit.count, o.ease),
@@ -152,16 +151,16 @@ class Placement(Subject):
 
     @property
     def inventory_types(self) -> list[str]:
-        """Those of which its cap claims nodes."""
+        """The instance types of which its cap claims nodes."""
         return [self.instance_type] if self.instance_type else list(self._seats)
 
     def claimed_of(self, instance_type: str) -> Fraction:
-        """The part of `claimed_nodes` that is of one of those."""
+        """The part of `claimed_nodes` that is of one of `inventory_types`."""
         share = 1 if self.instance_type else Fraction(len(self._seats[instance_type]), self._seated_nodes)
         return self.claimed_nodes * share
 
     def room_on(self, instance_type: str) -> int | None:
-        """Likewise of `room`."""
+        """The part of `room` that is on one of `inventory_types`."""
         return self.room if self.instance_type else _least(self.room, sum(self._seats[instance_type]))
 
     @cached_property
@@ -257,7 +256,7 @@ def without_room_at_floor(placements: Sequence[Placement]) -> list[tuple[Placeme
         workload = placement.workload
         if workload.companion and workload.follows_companion:
             reach = reach_of(workload.companion, reach.nodes)
-        bound = math.floor(occupancy.bind(reach, workload.floor.value * workload.hosts).total() / workload.hosts)
+        bound = occupancy.bind(reach, workload.floor.value * workload.hosts).total() // workload.hosts
         if bound < workload.floor.value:
             short.append((placement, bound))
     return short

@@ -17,7 +17,9 @@ from fleetgen.model.resources import PODS, Resources
 from fleetgen.model.supply import NodeSupply, Obstacle
 from fleetgen.model.workload import Intent, Workload
 
+MAIN_CONTAINER = "asked"
 THE_REST = "the rest of the pod"
+"""Two of the parts of a Demand."""
 
 
 class Offer(NamedTuple):
@@ -163,7 +165,7 @@ def _offer(admission: Admission, pods: tuple[PodShape, ...], demand: Demand) -> 
 
 def _demand(pods: tuple[PodShape, ...], overhead: Resources) -> Demand:
     pod, asked = pods[0], pods[0].main.requests
-    parts = {"asked": asked, THE_REST: pod.requests.less(asked), "job overhead": overhead}
+    parts = {MAIN_CONTAINER: asked, THE_REST: pod.requests.less(asked), "job overhead": overhead}
     total = pod.requests + overhead + {PODS: len(pods)}
     for other in pods[1:]:
         parts[other.role] = other.requests

@@ -9,7 +9,7 @@ from fleetgen.model.workload import Role, Workload
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
-from fleetgen.rules.sizes import size_key
+from fleetgen.rules.size_wording import size_key
 from fleetgen.schemas.library import Library
 
 

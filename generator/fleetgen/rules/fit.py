@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fleetgen.hardware.fit import NUMA, unchecked
 from fleetgen.kubernetes.placement import Placement
-from fleetgen.kubernetes.reach import THE_REST, Offer
+from fleetgen.kubernetes.reach import MAIN_CONTAINER, THE_REST, Offer
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import FLEET_LABEL
 from fleetgen.model.quantity import MIB
@@ -12,7 +12,7 @@ from fleetgen.model.resources import DISK, MEMORY, PODS, SIZE_KEYS, amount_text,
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import counted
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
-from fleetgen.rules.sizes import figure, largest, largest_daemonsets, setting, subtraction
+from fleetgen.rules.size_wording import figure, largest_daemonsets, largest_request, subtraction, what_to_lower
 
 
 def _lacking(offer: Offer) -> list[str]:
@@ -22,7 +22,7 @@ def _lacking(offer: Offer) -> list[str]:
 def _lower_the_rest(offer: Offer, resource: str) -> str:
     """For when no size of the main container would do."""
     parts = offer.demand.parts
-    name = max(parts, key=lambda name: (name != "asked", parts[name][resource]))
+    name = max(parts, key=lambda name: (name != MAIN_CONTAINER, parts[name][resource]))
     if not parts[name][resource]:
         return f"ask for less {noun(resource)}"
     also = ", a LimitRange's defaults included" if name == THE_REST else ""
@@ -64,8 +64,8 @@ def does_not_fit(placement: Placement) -> Iterator[Finding]:
                 message, at=workload.intent.keys.at("instance_type"), hint="choose a type with a higher pod limit"
             )
             continue
-        most = amount_text(resource, amount) if (amount := largest(home, resource)) else None
-        lower = f"lower {setting(workload, resource)} to {most}, or " if most else ""
+        most = amount_text(resource, amount) if (amount := largest_request(home, resource)) else None
+        lower = f"lower {what_to_lower(workload, resource)} to {most}, or " if most else ""
         if not most and home.fit.node.free[resource]:
             lower = f"{_lower_the_rest(home, resource)}, or "
         grow = "raise the pool's node_disk_size" if resource == DISK and supply.is_pool else "choose a larger type"
@@ -115,10 +115,11 @@ def thin_headroom(placement: Placement) -> Iterator[Finding]:
         return
     left, margin = home.fit.node.free[MEMORY] - home.demand.total[MEMORY], home.supply.machine.memory // 100
     if left < margin:
+        most = max(0, largest_request(home, MEMORY) - margin)
         yield finding(
             f"{subtraction(home, MEMORY)}; that leaves {left // MIB}Mi, under 1% of the machine",
             at=workload.pod.request_origin(MEMORY),
-            hint=f"lower {setting(workload, MEMORY)} to {max(0, largest(home, MEMORY) - margin) // MIB}Mi",
+            hint=f"lower {what_to_lower(workload, MEMORY)} to {most // MIB}Mi",
         )
 
 
@@ -138,8 +139,8 @@ def stranded_accelerators(placement: Placement) -> Iterator[Finding]:
         return
     idle = machine.accelerators - per_node * home.demand.total[machine.accelerator_resource]
     for resource in (name for name in home.fit.limits if name in SIZE_KEYS):
-        most = largest(home, resource, possible)
-        lower = f"with {setting(workload, resource)} at {amount_text(resource, most)} or less, {possible} fit"
+        most = largest_request(home, resource, possible)
+        lower = f"with {what_to_lower(workload, resource)} at {amount_text(resource, most)} or less, {possible} fit"
         yield finding(
             f"{noun(resource)} runs out after {counted(per_node, 'runner')} on {machine.name}, "
             f"leaving {idle} of {machine.accelerators} accelerators idle",

@@ -51,9 +51,9 @@ def name_too_long(runner: Runner) -> Iterator[Finding]:
 
 @rule("name-too-long", on=Pool)
 def pool_name_too_long(pool: Pool) -> Iterator[Finding]:
-    if len(pool.name) > _LONGEST_LABEL:
-        message = f"the NodePool {pool.name} has {len(pool.name)} characters, and its nodes' label holds 63"
-        yield finding(message, at=pool.owner, hint=f"shorten the name by {len(pool.name) - _LONGEST_LABEL}")
+    if (length := len(pool.name)) > _LONGEST_LABEL:
+        message = f"the NodePool {pool.name} has {length} characters, and its nodes' label holds {_LONGEST_LABEL}"
+        yield finding(message, at=pool.owner, hint=f"shorten the name by {length - _LONGEST_LABEL}")
 
 
 @rule("invalid-value", on=Runner)

@@ -1,6 +1,6 @@
 """The words of findings about sizes."""
 
-from fleetgen.kubernetes.reach import Offer
+from fleetgen.kubernetes.reach import MAIN_CONTAINER, Offer
 from fleetgen.model.quantity import GIB, MIB
 from fleetgen.model.resources import DISK, MEMORY, SIZE_KEYS, amount_text, noun
 from fleetgen.model.supply import DaemonSet, NodeSupply
@@ -12,8 +12,8 @@ def size_key(resource: str) -> str:
     return SIZE_KEYS.get(resource, "gpu")
 
 
-def setting(workload: Workload, resource: str) -> str:
-    """What to change: the def's key, if the request is the def's."""
+def what_to_lower(workload: Workload, resource: str) -> str:
+    """The def's key, if the request is the def's."""
     asked, pod = workload.intent.size[resource] if workload.intent else 0, workload.pod
     is_the_defs = asked and 0 <= pod.main.requests[resource] - asked < pod.granted_in.get(resource, 1)
     return size_key(resource) if is_the_defs else f"the request for {noun(resource)}"
@@ -24,9 +24,9 @@ def figure(resource: str, amount: int) -> str:
     return f"{amount // MIB}Mi" if resource == MEMORY else amount_text(resource, amount, exact=False)
 
 
-def largest(offer: Offer, resource: str, count: int = 1) -> int:
+def largest_request(offer: Offer, resource: str, count: int = 1) -> int:
     """The most that the main container may ask for, if `count` runners are to fit."""
-    others = offer.demand.total[resource] - offer.demand.parts["asked"][resource]
+    others = offer.demand.total[resource] - offer.demand.parts[MAIN_CONTAINER][resource]
     most = max(0, offer.fit.node.free[resource] // count - others)
     step = {MEMORY: MIB, DISK: GIB, **offer.pods[0].granted_in}.get(resource, 1)
     return most // step * step
@@ -35,7 +35,7 @@ def largest(offer: Offer, resource: str, count: int = 1) -> int:
 def subtraction(offer: Offer, resource: str) -> str:
     parts = {name: part[resource] for name, part in offer.demand.parts.items() if part[resource] > 0}
     own, node = offer.pods[0].main.written.get(resource, "no"), offer.fit.node
-    more = [f"{amount_text(resource, amount)} for {name}" for name, amount in parts.items() if name != "asked"]
+    more = [f"{amount_text(resource, amount)} for {name}" for name, amount in parts.items() if name != MAIN_CONTAINER]
     text = f"{own}{'' if resource == MEMORY else f' {noun(resource)}'} asked"
     text += f", plus {listed(more)}" if more else ""
     text += f"; {node.machine.name} has {figure(resource, node.allocatable[resource])} allocatable"
