@@ -15,10 +15,10 @@ from fleetgen.kubernetes.custom_resources.values import with_defaults
 from fleetgen.kubernetes.values import requirement
 from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, REGION_LABEL, TYPE_LABEL, UNKNOWN, Choices, Requirement, only
 from fleetgen.model.quantity import parse_duration, parse_quantity
+from fleetgen.nodes.karpenter.api import CLASS_SCHEMA, POOL_SCHEMA, image_family
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, type_labels
 from fleetgen.schemas.library import Library
 
-POOL_SCHEMA, CLASS_SCHEMA = "karpenter.sh/v1 NodePool", "karpenter.k8s.aws/v1 EC2NodeClass"
 _SUBNETS, _RESERVATIONS = "subnetSelectorTerms", "capacityReservationSelectorTerms"
 _MAY_CHANGE = {"requirements", "ipPrefixCount", _SUBNETS, _RESERVATIONS}
 """A node must have just the image and the security groups that are selected, so those count as if they were hashed."""
@@ -57,8 +57,7 @@ def _spec(root: Fragment, schema: str) -> dict[str, Any]:
 
 
 def _family(node_class: Fragment) -> str:
-    aliases = (str(term.get("alias")) for term in node_class["spec"]["amiSelectorTerms"] if term["alias"])
-    return str(node_class.get("spec", "amiFamily") or next(aliases, "custom").partition("@")[0]).lower()
+    return image_family(node_class.get("spec", default={})) or "custom"
 
 
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -7,6 +7,7 @@ from fleetgen.kubernetes.values import hard_taints
 from fleetgen.model.finding import Locator, not_checked
 from fleetgen.model.labels import OS_LABEL, only
 from fleetgen.model.supply import NodeSupply, UnmodelledPool
+from fleetgen.nodes.karpenter.api import CLASS_KIND
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.project.cluster import Cluster
@@ -39,7 +40,7 @@ def _supplies(store: ObjectStore, stored: StoredObject, cluster: Cluster) -> lis
         return say(f"{start}: only a NodePool of karpenter.sh/v1 is", root["apiVersion"])
     if reference.get("kind") != "EC2NodeClass":
         return say(f"{start}: its class is no EC2NodeClass", reference["kind"])
-    found = store.find("karpenter.k8s.aws/EC2NodeClass", reference.get("name"))
+    found = store.find(CLASS_KIND, reference.get("name"))
     source = found.root if found and found.root.get("apiVersion") == "karpenter.k8s.aws/v1" else None
     pool = NodePool(root, source, NodeClass.of(source["spec"]) if source else NO_CLASS, cluster, None)
     if not (supplies := list(pool.supplies())):

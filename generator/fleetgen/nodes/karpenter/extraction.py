@@ -11,6 +11,7 @@ from fleetgen.model.finding import Finding, Origin, RefusedError, Sourced
 from fleetgen.model.labels import ABSENT, FLEET_LABEL, UNKNOWN, Choices
 from fleetgen.model.supply import NodeSupply, Obstacle
 from fleetgen.nodes import NodesFor
+from fleetgen.nodes.karpenter.api import CLASS_KIND, POOL_KIND
 from fleetgen.nodes.karpenter.existing import existing_pools
 from fleetgen.nodes.karpenter.labels import POOL_LABEL, place_labels
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
@@ -26,9 +27,9 @@ from fleetgen.rules.registry import judge
 
 def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
     waiting = {pool_file(pool): pool for pool in cluster.pools if pool.provisioner == NAME and not pool.excluded}
-    refused = {one.name for one in store.rendered("karpenter.k8s.aws/EC2NodeClass") if not _is_valid_class(store, one)}
+    refused = {one.name for one in store.rendered(CLASS_KIND) if not _is_valid_class(store, one)}
     supplies: list[NodeSupply] = []
-    for stored in store.rendered("karpenter.sh/NodePool"):
+    for stored in store.rendered(POOL_KIND):
         with store.reading(stored.owners):
             supplies += _supplies(store, stored, cluster, waiting.get(stored.path), refused)
             waiting.pop(stored.path, None)

@@ -7,7 +7,8 @@ from fleetgen.kubernetes.objects import is_readable
 from fleetgen.model.impact import Impact, ImpactKind
 from fleetgen.model.output import Deployed, Removal
 from fleetgen.model.text import listed
-from fleetgen.nodes.karpenter.drift import CLASS_SCHEMA, POOL_SCHEMA, class_drift, may_be_reserved, pool_drift
+from fleetgen.nodes.karpenter.api import CLASS_SCHEMA, POOL_SCHEMA
+from fleetgen.nodes.karpenter.drift import class_drift, may_be_reserved, pool_drift
 from fleetgen.output.deployed import ClusterState
 from fleetgen.output.impacts import NO_LONGER_RENDERED
 

@@ -8,6 +8,7 @@ from fleetgen.hardware import catalogue
 from fleetgen.model.labels import ABSENT, ANY, ARCH_LABEL, OS_LABEL, TYPE_LABEL, UNKNOWN, Choices, only
 from fleetgen.model.machine import Machine
 from fleetgen.model.quantity import MIB
+from fleetgen.nodes.karpenter.api import CAPACITY_TYPES
 from fleetgen.nodes.settings import region_labels
 
 CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type"
@@ -16,7 +17,7 @@ CLASS_LABEL = "karpenter.k8s.aws/ec2nodeclass"
 INSTANCE = "karpenter.k8s.aws/instance-"
 LABELS_FILE = Path(__file__).with_name("labels.tsv")
 _OF_OFFERINGS = {
-    CAPACITY_TYPE_LABEL: Choices(frozenset({"on-demand", "spot", "reserved"})),
+    CAPACITY_TYPE_LABEL: Choices(frozenset(CAPACITY_TYPES)),
     OS_LABEL: ANY,
     "karpenter.sh/initialized": only("true"),
     "karpenter.sh/registered": only("true"),

@@ -9,6 +9,7 @@ from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Severity
 from fleetgen.model.labels import TYPE_LABEL
 from fleetgen.model.text import suggestion
+from fleetgen.nodes.karpenter.api import CLASS_KIND, POOL_KIND
 from fleetgen.nodes.karpenter.labels import may_be_ec2_type
 from fleetgen.nodes.karpenter.node_class import NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
@@ -16,14 +17,12 @@ from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_fin
 from fleetgen.project.cluster import Cluster
 from fleetgen.rules.registry import judge
 
-_CLASS = "karpenter.k8s.aws/EC2NodeClass"
-
 
 def judge_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:
-    for stored in store.of_kind(_CLASS):
+    for stored in store.of_kind(CLASS_KIND):
         if _is_by_hand(stored.root):
             yield from store.checker.newer_object_findings(stored.root) or node_class_findings(stored.root)
-    for stored in store.of_kind("karpenter.sh/NodePool"):
+    for stored in store.of_kind(POOL_KIND):
         reference = stored.root["spec"]["template"]["spec"]["nodeClassRef"]
         if not (_is_by_hand(stored.root) and reference.get("kind") == "EC2NodeClass"):
             continue
@@ -32,7 +31,7 @@ def judge_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:
             continue
         yield from _made_up_types(stored.root["spec"]["template"]["spec"]["requirements"])
         with store.reading(()):
-            found = store.find(_CLASS, reference.get("name"))
+            found = store.find(CLASS_KIND, reference.get("name"))
             if found and found.root.get("apiVersion").endswith("/v1"):
                 yield from judge(NodePool(stored.root, found.root, NodeClass.of(found.root["spec"]), cluster, None))
 

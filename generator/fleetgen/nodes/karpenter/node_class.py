@@ -12,6 +12,7 @@ from fleetgen.model.cpuset import parse_cpulist
 from fleetgen.model.machine import Machine, NodeShape
 from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources
+from fleetgen.nodes.karpenter.api import image_family
 from fleetgen.nodes.karpenter.user_data import MANAGERS, Settings, read_user_data, settings_of
 
 _EVICTION_SIGNALS = {"memory.available": MEMORY, "nodefs.available": DISK}
@@ -33,7 +34,7 @@ class NodeClass(NamedTuple):
     def of(cls, spec: Fragment) -> "NodeClass":
         known, user = dict(settings_of(spec["kubelet"])), read_user_data(spec["userData"])
         user.config.pop(_MAX_PODS, None)  # Karpenter always sets its own
-        family = _family(spec)
+        family = image_family(spec.get(default={})).rstrip("0123456789")  # without its year
         os = "windows" if family == "windows" else "linux"
         size = _disk_size(spec, family) if spec else None
         return cls(size, bool(spec["instanceStorePolicy"]), os, known, user.config | known | user.flags)
@@ -67,12 +68,6 @@ class NodeClass(NamedTuple):
 
 
 NO_CLASS = NodeClass(None, False, None, {}, {})
-
-
-def _family(spec: Fragment) -> str:
-    """Of the image, in lower case and without its year: `al`, `bottlerocket`, `windows` or `custom`."""
-    alias = next((term.get("alias") for term in spec["amiSelectorTerms"] if term["alias"]), "")
-    return str(spec.get("amiFamily", default=alias)).partition("@")[0].lower().rstrip("0123456789")
 
 
 def _disk_size(spec: Fragment, family: str) -> int:

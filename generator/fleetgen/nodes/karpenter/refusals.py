@@ -26,6 +26,8 @@ from fleetgen.kubernetes.formats import IP_ADDRESS, LABEL_KEY, LABEL_VALUE, mill
 from fleetgen.model.finding import Finding
 from fleetgen.model.quantity import GIB
 from fleetgen.model.text import suggestion
+from fleetgen.nodes.karpenter.api import CAPACITY_TYPES, NODE_CONFIG_TYPE, alias_family, image_family
+from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL
 from fleetgen.schemas.cron import parse_schedule
 
 
@@ -39,8 +41,6 @@ def node_class_findings(node_class: Fragment) -> Iterator[Finding]:
 
 # NodePool
 
-_CAPACITY_TYPES = ("on-demand", "spot", "reserved")
-
 
 def _schedule(text: str) -> Iterator[Problem]:
     try:
@@ -52,9 +52,9 @@ def _schedule(text: str) -> Iterator[Problem]:
 
 def _known_capacity_types(requirement: Data) -> Iterator[Problem]:
     values = requirement.get("values", ())
-    if values and sum(value in _CAPACITY_TYPES for value in values) < min(requirement.get("minValues", 1), len(values)):
-        unknown = next(value for value in values if value not in _CAPACITY_TYPES)
-        yield Problem(f"{unknown} is not a capacity type", suggestion(unknown, _CAPACITY_TYPES), ("values",))
+    if values and sum(value in CAPACITY_TYPES for value in values) < min(requirement.get("minValues", 1), len(values)):
+        unknown = next(value for value in values if value not in CAPACITY_TYPES)
+        yield Problem(f"{unknown} is not a capacity type", suggestion(unknown, CAPACITY_TYPES), ("values",))
 
 
 def _distinct_taints(node: Data) -> Iterator[Problem]:
@@ -64,7 +64,7 @@ def _distinct_taints(node: Data) -> Iterator[Problem]:
 
 _TAINTS = each(fields(key=LABEL_KEY, value=LABEL_VALUE))
 _REQUIREMENT = fields(
-    when("key", ("karpenter.sh/capacity-type",), when("operator", ("In",), _known_capacity_types)),
+    when("key", (CAPACITY_TYPE_LABEL,), when("operator", ("In",), _known_capacity_types)),
     key=LABEL_KEY,
     values=each(LABEL_VALUE),
 )
@@ -141,7 +141,7 @@ def _encrypted_with_its_key(volume: Data) -> Iterator[Problem]:
 
 
 def _root_volume_holds_the_image(spec: Data) -> Iterator[Problem]:
-    if _alias_family(spec) not in ("al2", "al2023"):
+    if alias_family(spec) not in ("al2", "al2023"):
         return
     for index, mapping in enumerate(spec.get("blockDeviceMappings", ())):
         volume, path = mapping.get("ebs", {}), ("blockDeviceMappings", index, "ebs")
@@ -167,23 +167,15 @@ _MOST_USER_DATA_BYTES = 16_384
 _KARPENTERS_OWN_BYTES = 2_300
 
 
-def _alias_family(spec: Data) -> str | None:
-    return next((term["alias"].partition("@")[0] for term in spec.get("amiSelectorTerms", ()) if "alias" in term), None)
-
-
-def _family(spec: Data) -> str:
-    return str(spec.get("amiFamily") or _alias_family(spec) or "custom").lower()
-
-
 def _user_data(spec: Data) -> Iterator[Problem]:
-    text, family = spec.get("userData", ""), _family(spec)
+    text, family = spec.get("userData", ""), image_family(spec) or "custom"
     room = _MOST_USER_DATA_BYTES - (0 if family == "custom" else _KARPENTERS_OWN_BYTES)
     if (size := len(text.encode(errors="replace"))) > room:
         message = (
             f"the user data has {size:,} bytes, and about {room:,} are free of the {_MOST_USER_DATA_BYTES:,} in EC2"
         )
         yield Problem(message, "shorten the script, or have it download the rest", ("userData",))
-    if family not in ("al2023", "custom") and "application/node.eks.aws" in text:
+    if family not in ("al2023", "custom") and NODE_CONFIG_TYPE in text:
         message = f"{family} does not read the NodeConfig that sets the CPU and topology managers"
         hint = "use an AL2023 image, or replace the template karpenter/user-data.txt.j2"
         yield Problem(message, hint, ("amiFamily" if "amiFamily" in spec else "amiSelectorTerms",))

@@ -11,6 +11,7 @@ from fleetgen.documents.document import Fragment
 from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.model.finding import FindingError
 from fleetgen.model.text import listed, quoted, suggestion
+from fleetgen.nodes.karpenter.api import NODE_CONFIG_TYPE
 
 Settings = dict[tuple[str, ...], Fragment]
 """By their path in a KubeletConfiguration, such as `("systemReserved", "memory")`, so that `|` merges in depth."""
@@ -36,7 +37,6 @@ _BY_FLAG = {
 # A value with a shell's variable in it does not match, and stays unknown.
 _FLAG = re.compile(rf"""--({"|".join(_BY_FLAG)})[= ]["']?(\w(?:[-\w.,=</%]*[\w%])?)(?=["']*(?:[\s;]|$))""")
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.MULTILINE)
-_NODE_CONFIG = "application/node.eks.aws"
 
 
 class UserData(NamedTuple):
@@ -111,7 +111,7 @@ def _node_configs(user_data: str) -> list[str]:
     message = message_from_string(user_data.lstrip())
     if not message.is_multipart():
         return [user_data] if "node.eks.aws/" in user_data and not user_data.startswith("#!") else []
-    return [_text(part) for part in message.walk() if part.get_content_type() == _NODE_CONFIG]
+    return [_text(part) for part in message.walk() if part.get_content_type() == NODE_CONFIG_TYPE]
 
 
 def _text(part: Message) -> str:
