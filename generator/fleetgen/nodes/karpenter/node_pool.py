@@ -46,12 +46,12 @@ class NodePool(Subject):
     """None if the EC2NodeClass that it names is not among the documents."""
     node_class: NodeClass
     cluster: Cluster
-    pool: Pool | None
-    """The def's entry that it is rendered for."""
+    entry: Pool | None
+    """The fleet's entry that it is rendered for."""
 
     @property
     def owners(self) -> tuple[Origin, ...]:
-        return self.pool.owners if self.pool else ()
+        return self.entry.owners if self.entry else ()
 
     @property
     def name(self) -> str:
@@ -89,7 +89,7 @@ class NodePool(Subject):
         """Also those of a type that it names and cannot launch, with the obstacle."""
         named = self.choices(TYPE_LABEL).value.values
         names = [*catalogue.names("ec2"), *self.cluster.machines] if named is None else sorted(named)
-        own = [self.pool.instance_type] if self.pool else []
+        own = [self.entry.instance_type] if self.entry else []
         for name in dict.fromkeys([*own, *names]):
             machine = catalogue.find_among(self.cluster.machines, name)
             if machine and (name in own or (known.may_be_ec2_type(name) and (named or self._may_allow(machine)))):
@@ -120,7 +120,7 @@ class NodePool(Subject):
 
     def _supply(self, machine: Machine, labels: dict[str, Choices], obstacle: Obstacle | None) -> NodeSupply:
         spec, cluster = self.source["spec"], self.cluster
-        settings = self.pool.settings if self.pool else cluster.source
+        settings = self.entry.settings if self.entry else cluster.source
         overhead = settings.get("nodepools", "vm_memory_overhead")
         node = self.node_class.node(machine, overhead, daemonsets(machine, settings))
         published = catalogue.find(machine.name) or machine
@@ -145,7 +145,7 @@ class NodePool(Subject):
             inventory=inventory,
             source=self.source,
             name_source=self.source["metadata"]["name"],
-            owner=self.pool.owner if self.pool else None,
+            owner=self.entry.owner if self.entry else None,
             daemonsets_source=settings.child("nodepools", "daemonsets"),
             policy_source=self.node_class.policy,
             is_pool=True,

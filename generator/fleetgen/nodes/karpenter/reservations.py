@@ -15,8 +15,8 @@ class _Use(NamedTuple):
     origin: Origin
 
 
-def _use(pool: NodePool) -> Iterator[_Use]:
-    if (ids := pool.reservation_ids) and (region := pool.cluster.region):
+def _use(node_pool: NodePool) -> Iterator[_Use]:
+    if (ids := node_pool.reservation_ids) and (region := node_pool.cluster.region):
         yield _Use(frozenset(one.value for one in ids), region, ids[0].origin)
 
 

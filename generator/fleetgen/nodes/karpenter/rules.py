@@ -54,7 +54,7 @@ def passes_through_what_has_a_key(pool: Pool) -> Iterator[Finding]:
 @rule("invalid-value", on=NodePool)
 def contradicts_its_def(node_pool: NodePool) -> Iterator[Finding]:
     """A pool may allow more than its def says, but not leave that out."""
-    if not (pool := node_pool.pool):
+    if not (pool := node_pool.entry):
         return
     for label, value, key in (
         (TYPE_LABEL, pool.instance_type, "type"),
@@ -68,26 +68,27 @@ def contradicts_its_def(node_pool: NodePool) -> Iterator[Finding]:
 
 
 @rule("reservation-mismatch", ERROR, on=NodePool)
-def reservation_mismatch(pool: NodePool) -> Iterator[Finding]:
+def reservation_mismatch(node_pool: NodePool) -> Iterator[Finding]:
     """A pool is `reserved` but has no reservation ids in a cluster. The CRD accepts that, and no node comes.
 
     Set `capacity_reservation_ids` on the entry, or in the cluster's block for the fleet's module.
     """
-    bought = pool.choices(CAPACITY_TYPE_LABEL)
-    if bought.value.single == "reserved" and not pool.has_reservations:
+    bought = node_pool.choices(CAPACITY_TYPE_LABEL)
+    if bought.value.single == "reserved" and not node_pool.has_reservations:
         hint = "set capacityReservationSelectorTerms in its EC2NodeClass"
-        if pool.pool:
-            hint = f"set capacity_reservation_ids here, or under {pool.pool.module}: or nodepools: in the cluster"
-        yield finding(f"{pool.name} is reserved, but has no reservation ids", at=bought.origin, hint=hint)
+        if node_pool.entry:
+            hint = f"set capacity_reservation_ids here, or under {node_pool.entry.module}: or nodepools: in the cluster"
+        yield finding(f"{node_pool.name} is reserved, but has no reservation ids", at=bought.origin, hint=hint)
 
 
 @rule("unknown-location", on=NodePool)
-def pool_is_elsewhere(pool: NodePool) -> Iterator[Finding]:
-    for label, inside in place_labels(pool.cluster.region).items():
-        named = pool.choices(label)
-        if named.value.values and not pool.choices(label, inside).value:
+def pool_is_elsewhere(node_pool: NodePool) -> Iterator[Finding]:
+    region = node_pool.cluster.region
+    for label, inside in place_labels(region).items():
+        named = node_pool.choices(label)
+        if named.value.values and not node_pool.choices(label, inside).value:
             yield finding(
-                f"the {label.rpartition('/')[2]} {named.value} is outside the cluster's region, {pool.cluster.region}",
+                f"the {label.rpartition('/')[2]} {named.value} is outside the cluster's region, {region}",
                 at=named.origin,
                 hint="name the zones of every cluster that deploys it, or set it in each cluster",
                 hint_without_defs="correct it, or --region",
@@ -95,9 +96,9 @@ def pool_is_elsewhere(pool: NodePool) -> Iterator[Finding]:
 
 
 @rule("not-checked", on=NodePool)
-def class_is_unknown(pool: NodePool) -> Iterator[Finding]:
-    if pool.class_source is None:
-        reference = pool.class_reference
+def class_is_unknown(node_pool: NodePool) -> Iterator[Finding]:
+    if node_pool.class_source is None:
+        reference = node_pool.class_reference
         message = f"the node class {reference.value} is not rendered, so its disk and kubelet settings are not checked"
         yield finding(message, at=reference.origin, hint="name the pool's own class, or accept this with allow")
 
