@@ -207,7 +207,12 @@ def unfamiliar_argument(runner: Runner) -> Iterator[Finding]:
 
 @rule("invalid-value", on=Cluster)
 def disagrees_with_its_module(cluster: Cluster) -> Iterator[Finding]:
-    return disagreements(cluster, "parsl", ("strategy", "max_idletime"), "Config")
+    shared = {
+        runner: {"strategy": parsl.strategy, "max_idletime": parsl.max_idletime}
+        for runner in cluster.runners
+        if (parsl := ParslSettings.of(runner))
+    }
+    return disagreements(shared, "Config")
 
 
 @rule("not-checked", on=Cluster)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fleetgen.engines import Engine, require_settings
 from fleetgen.engines.modules import disagreements
 from fleetgen.engines.ray import extraction, rendering
+from fleetgen.engines.ray.settings import RayClusterSettings
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Subject
 from fleetgen.project.cluster import Cluster
@@ -40,7 +41,8 @@ ENGINE = Ray()
 
 @rule("invalid-value", on=Cluster)
 def disagrees_with_its_module(cluster: Cluster) -> Iterator[Finding]:
-    return disagreements(cluster, ENGINE.name, ("namespace", "version", "head"), "RayCluster")
+    shared = {runner: RayClusterSettings.of(runner)._asdict() for runner in cluster.runners if ENGINE.serves(runner)}
+    return disagreements(shared, "RayCluster")
 
 
 @rule("name-too-long", on=Runner)

@@ -8,6 +8,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines import by_module, pinning
 from fleetgen.engines.pods import PodValues
+from fleetgen.engines.ray.settings import RayClusterSettings
 from fleetgen.engines.ray.versions import FIRST_WITH_LABELS, ray_version
 from fleetgen.model.finding import FindingError
 from fleetgen.model.version import parse_version
@@ -25,7 +26,7 @@ def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
     for module, members in by_module(runners).items():
         with output.attempt(*(runner.owner for runner in members)):
             _render_cluster(output, module, members)
-    pinning.render_config_maps(output, ((runner, runner.source.get("ray", "namespace")) for runner in runners))
+    pinning.render_config_maps(output, ((runner, RayClusterSettings.of(runner).namespace) for runner in runners))
 
 
 def _image(runner: Runner) -> str:
@@ -71,7 +72,7 @@ def _group(output: ClusterOutput, runner: Runner, pod: PodValues) -> View:
     labels = {output.cluster.label(key): value for key, value in {"runner": runner.name, **places}.items()}
     view, version = (
         output.views.runner(runner),
-        ray_version(_image(runner)) or parse_version(runner.source.get("ray", "version")),
+        ray_version(_image(runner)) or parse_version(RayClusterSettings.of(runner).version),
     )
     return {
         "name": slug(runner.name),
@@ -85,7 +86,7 @@ def _group(output: ClusterOutput, runner: Runner, pod: PodValues) -> View:
 
 def _render_cluster(output: ClusterOutput, module: str, runners: list[Runner]) -> None:
     first = runners[0]
-    ray = first.source.entries()["ray"]
+    ray, own = first.source.entries()["ray"], RayClusterSettings.of(first)
     head_image = first.settings.get("ray", "image") or ray.get("image") or _image(first)
     tagged = re.search(r":([0-9]+\.[0-9]+\.[0-9]+)[^/]*$", head_image)
     head, workers = _head(output, first, head_image), [(runner, _worker(output, runner)) for runner in runners]
@@ -94,8 +95,8 @@ def _render_cluster(output: ClusterOutput, module: str, runners: list[Runner]) -
         "labels": output.labels(module),
         "ray": {
             "name": slug(module),
-            "namespace": ray.get("namespace"),
-            "version": ray.get("version", default=tagged[1] if tagged else None),
+            "namespace": own.namespace,
+            "version": own.version or (tagged[1] if tagged else None),
         },
         "head": {"image": head_image, "pod": head.view()},
         "groups": [_group(output, runner, pod) for runner, pod in workers],
