@@ -319,9 +319,13 @@ def test_a_near_miss_is_accepted(tmp_path, keys):
     [
         (BINDING, []),
         (BINDING.replace("arc-runners", "other"), [MAY_FAIL]),
+        (BINDING.replace("hook, namespace: arc-runners", "hook, namespace: other"), [MAY_FAIL]),
+        (BINDING.replace("ci, namespace: arc-runners", "ci, namespace: other"), [MAY_FAIL]),
+        (BINDING.replace("ci, namespace: arc-runners", "ci"), []),
+        (BINDING.replace(", namespace: arc-runners", "", 1).replace("kind: Role", "kind: ClusterRole"), []),
         (BINDING.replace("kind: ServiceAccount", "kind: User"), [MAY_FAIL]),
     ],
-    ids=["its own", "in another namespace", "of a user"],
+    ids=["its own", "both elsewhere", "rights elsewhere", "account elsewhere", "no namespace", "cluster", "of a user"],
 )
 def test_only_a_binding_of_that_account_gives_the_hook_its_role(tmp_path, binding, rules):
     assert fleet(tmp_path, SIZE, NOVOLUME, runner_pod("serviceAccountName: ci")).output(binding).rules() == rules

@@ -74,6 +74,8 @@ def workload(lab):
         (executor(storage_access=[]), "not-checked", "no literal"),
         (executor(cpu_affinity="blocks"), "invalid-value", "block-reverse"),
         (executor(heartbeat_period=300), "invalid-value", "gives them up"),
+        (executor(heartbeat_period=120), "invalid-value", "after 120 s"),
+        (executor(heartbeat_threshold=30), "invalid-value", "every 30 s"),
         (executor(cores_per_worker=4), "does-not-fit", "4 CPUs each"),
         ({"gpu": 2, **executor(mem_per_worker=1)}, "does-not-fit", "1 GiB each"),
         ({"gpu": 1, **executor(available_accelerators=1)}, "invalid-value", "already"),
@@ -104,6 +106,7 @@ def test_what_would_hang_fail_or_be_dropped_is_found(lab, keys, rule, says):
         header("#SBATCH -N 1 -c 2 --mem=1G # -N 4\n##SBATCH -N 2\n# SBATCH -N 3\n\n"),
         header("#SBATCH --comment='try -N 4'"),
         header("#PBS -l place=scatter:excl,filesystems=home", nodes_per_block=2, **PBS),
+        executor(heartbeat_period=60),
         executor(available_accelerators=["0", "1"], cpu_affinity="list:0-3,8:4-7"),
     ],
 )
@@ -133,6 +136,15 @@ def test_a_block_lives_as_long_as_the_scheduler_is_told(lab, keys, seconds):
 )
 def test_each_of_slurms_forms_of_time_is_read(text, seconds):
     assert directives.slurm_seconds(text) == seconds
+
+
+@pytest.mark.parametrize(
+    ("directive", "on_each"), [("--gpus=6", 3), ("-G a100:8", 4), ("--gpus-per-node=3", 3), ("--gres=gpu:a100:2", 2)]
+)
+def test_only_slurms_gpus_option_counts_over_all_of_a_blocks_nodes(lab, directive, on_each):
+    block = workload(lab.on_batch_nodes(**header(f"#SBATCH {directive}", nodes_per_block=2)))
+
+    assert block.pod.requests["nvidia.com/gpu"] == on_each
 
 
 def test_a_block_has_the_workers_of_all_of_its_nodes(lab):

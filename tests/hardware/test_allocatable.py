@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from fleetgen.hardware import catalogue
-from fleetgen.hardware.allocatable import KARPENTER, Kubelet, allocatable
+from fleetgen.hardware.allocatable import KARPENTER, Kubelet, allocatable, deductions
 from fleetgen.model.quantity import GIB, MIB
 from fleetgen.model.resources import Resources
 from tests.support import needs
@@ -37,6 +37,28 @@ def test_a_platforms_figures_are_those_of_its_real_nodes_or_a_little_less(formul
             assert node["cpu"] == int(row["allocatable_cpu_m"]), row
         if row["allocatable_disk_bytes"]:
             assert node["ephemeral-storage"] == pytest.approx(int(row["allocatable_disk_bytes"]), rel=0.002), row
+
+
+def reserved(name, platform, disk=None, pods=None):
+    return deductions(catalogue.find(name), disk, platform, Kubelet(max_pods=pods))["reserved"]
+
+
+@pytest.mark.parametrize(("pods", "mib"), [(30, 650), (99, 2030), (100, 2048), (250, 2048)])
+def test_aks_reserves_20_mib_a_pod_and_50_more_up_to_a_quarter_of_the_memory(pods, mib):
+    assert reserved("Standard_D2s_v3", "aks", pods=pods)["memory"] == mib * MIB
+
+
+@pytest.mark.parametrize(("disk", "gib"), [(20, 10), (100, 41), (260, 97), (300, 100), (2000, 100)])
+def test_gke_reserves_the_least_of_half_a_disk_35_percent_and_6_gib_and_100_gib(disk, gib):
+    assert reserved("n2-standard-4", "gke", disk * GIB)["ephemeral-storage"] == gib * GIB
+
+
+@pytest.mark.parametrize(
+    ("name", "platform", "cpu"),
+    [("n2-standard-128", "gke", 390), ("Standard_D2s_v3", "aks", 100), ("Standard_D64s_v3", "aks", 740)],
+)
+def test_each_further_core_has_less_reserved(name, platform, cpu):
+    assert reserved(name, platform)["cpu"] == cpu
 
 
 def test_a_shared_core_leaves_less_than_one_cpu():

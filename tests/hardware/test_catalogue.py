@@ -36,6 +36,24 @@ def test_accelerators_have_their_makers_name_and_a_share_of_one_has_no_count(nam
     assert (machine.accelerator_resource, None if machine.uncounted else machine.accelerators) == (resource, count)
 
 
+def test_every_ec2_type_has_the_hardware_that_aws_publishes():
+    with needs.shared("data/catalogue/ec2-hardware.csv").open() as lines:
+        rows = {row["type"]: row for row in csv.DictReader(lines) if catalogue.find(row["type"])}
+    assert len(rows) > 1000
+    for name, row in rows.items():
+        machine, store = catalogue.find(name), int(row["instance_store_gb"] or 0) * 1000**3
+        assert (machine.arch, machine.vcpu) == (row["arch"], int(row["vcpu"])), name
+        assert machine.nvme in (0, store), name  # older stores are no NVMe
+
+
+@pytest.mark.parametrize(
+    ("name", "gb", "efa"), [("m7i.large", 0, 0), ("m6id.large", 118, 0), ("p5.48xlarge", 8 * 3800, 32)]
+)
+def test_an_instance_store_is_in_decimal_gigabytes_and_adapters_are_counted(name, gb, efa):
+    machine = catalogue.find(name)
+    assert (machine.nvme, machine.resources["vpc.amazonaws.com/efa"]) == (gb * 1000**3, efa)
+
+
 @pytest.mark.parametrize("file", ["ec2-zones.csv", "gce-regions.csv"])
 def test_a_type_is_missing_from_just_the_regions_that_the_source_leaves_blank(file):
     with needs.shared(f"data/catalogue/{file}").open() as lines:

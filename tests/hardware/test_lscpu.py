@@ -37,6 +37,16 @@ def test_a_kernel_without_numa_has_one_node():
     assert figures(LSCPU.partition("NUMA:")[0].replace("x86_64", "aarch64")) == (32, 2, "arm64", {0: "0-31"})
 
 
+def test_cpus_that_cannot_all_be_in_pairs_count_as_single_threads():
+    hybrid = LSCPU.replace("   32\n", "   31\n").replace("0-31", "0-30").replace("24-31", "24-30")
+    assert figures(hybrid)[:2] == (31, 1)
+
+
+def test_an_offline_cpu_keeps_its_number():
+    offline = LSCPU.replace("   32\n", "   31\n").replace("0-31", "0,2-31").replace("0-7,", "0,2-7,")
+    assert figures(offline) == (32, 2, "amd64", {0: "0,2-7,16-23", 1: "8-15,24-31"})
+
+
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [

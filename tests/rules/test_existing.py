@@ -40,6 +40,15 @@ def test_a_daemonset_takes_room_where_it_is_admitted(project, spec, counted):
         assert [one.origin.file for one in finding.related] == ["cluster/all.yaml", CLUSTERS]
 
 
+@pytest.mark.parametrize(("count", "runners"), [(1, 7), (3, 5)])
+def test_each_daemonset_takes_one_of_a_nodes_pod_slots(tmp_path, count, runners):
+    agents, small = [daemonset(f"d{index}") for index in range(count)], {"vcpu": "10m", "memory": "16Mi"}
+    keys = small | {"instance_type": "t3.micro", "max_runners": "auto"}
+    project = managed(tmp_path, keys, objects=agents, inventory=[{"instance_type": "t3.micro", "nodes": 1}])
+    project.write("defs/ci/machine.yaml", "machine: {name: t3.micro, max_pods: 8}")
+    assert project.values("main", "r")["maxRunners"] == runners
+
+
 def test_a_daemonset_on_one_host_takes_room_only_there(tmp_path):
     inventory = [{"instance_type": "m7i.4xlarge", "hosts": "n[1-3]"}]
     agent = daemonset("agent", {"cpu": "8"}, nodeSelector={"kubernetes.io/hostname": "n2"})

@@ -80,3 +80,9 @@ def test_a_strict_policy_also_bounds_the_runners_on_a_node(project):
     assert (fit.counts["cpu"], fit.count) == (3, 3)
     fit = project.replace(H100, "vcpu: 48", "vcpu: 60").build().placement("h", "west").home.fit
     assert (fit.counts["cpu"], fit.count, fit.limits) == (3, 2, ["numa"])
+
+
+@pytest.mark.parametrize(("cap", "rules"), [(2, []), (3, ["numa-fragmentation"])])
+def test_the_scheduler_overfills_a_node_only_if_the_cap_lets_it(project, cap, rules):
+    # 191 free CPUs hold three pods of 60, and each NUMA node of 96 holds one.
+    assert shape(project, "single-numa-node", 0, 60).replace(H100, "runners: 1", f"runners: {cap}").rules() == rules

@@ -122,6 +122,14 @@ def test_a_runner_that_may_have_docker_takes_a_container(project, lines):
     assert not project.build().has_errors
 
 
+@pytest.mark.parametrize("needs", ["container: debian", "services: {db: {image: postgres}}"])
+def test_windows_runs_no_container_even_with_docker(project, needs):
+    plain(project, "os: windows\nimage: acme/windows\nenv: {DOCKER_HOST: 'npipe:////./pipe/docker_engine'}")
+    found = with_workflow(project, f"runs-on: ci-arm\n{needs}").findings()
+    assert ["only on Linux" in one.hint for one in found if one.rule == "runs-on-mismatch"] == [True]
+    assert "runs-on-mismatch" not in with_workflow(project, "runs-on: ci-arm").rules()
+
+
 def test_an_allow_is_not_stale_in_a_run_without_the_workflows(project):
     assert plain(project, "allow: {runs-on-mismatch: Another repository has such jobs.}").rules() == []
 

@@ -63,6 +63,16 @@ def test_only_a_flag_beats_karpenters_own_pod_limit(project, lines, pods):
 
 
 @pytest.mark.parametrize(
+    ("kubelet", "pods"),
+    [("podsPerCore: 2", 16), ("podsPerCore: 10", 58), ("podsPerCore: 0", 58), ("podsPerCore: 2, maxPods: 12", 12)],
+)
+def test_pods_per_core_can_only_lower_the_pod_limit(project, kubelet, pods):
+    # A t4g.2xlarge has 8 CPUs, and addresses for 58 pods.
+    placement = node_class(project, f"{{kubelet: {{{kubelet}}}}}").build().placement("arm", "east")
+    assert placement.home.supply.node.allocatable["pods"] == pods
+
+
+@pytest.mark.parametrize(
     "lines",
     [
         "      systemReserved: [1Gi]",
