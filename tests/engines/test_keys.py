@@ -89,7 +89,7 @@ CASES = [
     ),
     case("command by default", [], {f"{RUNNER} command": ["/home/runner/run.sh"]}),
     case("command", ["command: [go]"], {f"{RUNNER} command": ["go"]}, pod(main("command: [theirs]"))),
-    case("the image's entry point", ["command: []"], {f"{RUNNER} command": None}, "command: [theirs]"),
+    case("the image's entry point", ["image: own", "command: []"], {f"{RUNNER} command": None}, "command: [theirs]"),
     case(
         "work_volume goes over the cluster's",
         [VOLUME],
