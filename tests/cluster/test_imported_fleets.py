@@ -30,7 +30,7 @@ def imported(tmp_path, fleet):
     project = Sandbox(tmp_path / "project")
     flags = [word for name, value in FLEETS[fleet].items() for word in ("--var", f"{name}={value}")]
     arguments = [needs.shared(f"data/fleets/{fleet}"), "--cluster", "main", *flags]
-    project.run("import", *arguments)
+    project.call("import", *arguments)
     return project, arguments
 
 
@@ -67,29 +67,29 @@ def originals(fleet, kind):
 @pytest.mark.parametrize("fleet", FLEETS)
 def test_nothing_differs_from_the_originals(tmp_path, fleet):
     project, arguments = imported(tmp_path, fleet)
-    project.run("generate")
-    project.run("diff", "--against", *arguments, "--fail-on", "any")
+    project.call("generate")
+    project.call("diff", "--against", *arguments, "--fail-on", "any")
 
 
 def test_cncfs_sets_take_a_fifth_of_their_lines_and_a_cap_changes_in_one(tmp_path):
     project, arguments = imported(tmp_path, "cncf/ci/cluster/oci")
     before = b"".join(project.snapshot().values()).splitlines()
     assert 5 * len(before) < sum(len(file.read_bytes().splitlines()) for file in arguments[0].rglob("*.yaml"))
-    project.run("set", "cncf-ubuntu-2-8-x86", "max_runners", "51")
+    project.call("set", "cncf-ubuntu-2-8-x86", "max_runners", "51")
     after = b"".join(project.snapshot().values()).splitlines()
     assert [new for old, new in zip(before, after, strict=True) if old != new] == [b"  max_runners: 51"]
 
 
 def test_the_dind_container_that_the_chart_drops_is_imported_and_reported(tmp_path):
     project = Sandbox(tmp_path)
-    said = project.run("import", needs.shared("data/fleets/cncf/ci/cluster/equinix"), "--cluster", "main", status=1)
+    said = project.call("import", needs.shared("data/fleets/cncf/ci/cluster/equinix"), "--cluster", "main", status=1)
     assert said.stdout.count("error[chart-ignores]") == 3
     assert project.marked(next(one for one in project.findings() if one.is_error)) == "dind"
 
 
 def test_cncfs_workflows_are_held_against_its_imported_sets_though_some_have_a_fault(tmp_path):
     project, fleet = imported(tmp_path, "cncf/ci/cluster/oci")[0], needs.shared("data/fleets/cncf")
-    project.run("import", fleet / "ci/cluster/equinix", "--cluster", "equinix", status=1)
+    project.call("import", fleet / "ci/cluster/equinix", "--cluster", "equinix", status=1)
     findings = project.json("validate", "--workflows", fleet / ".github/workflows", status=1)["findings"]
     messages = [one["message"] for one in findings if "runs-on" in one["rule"]]
     missing = ["oracle-24cpu-384gb-x86-64", "oracle-4cpu-16gb-x86-64", "kubevirt-2cpu-8gb-x86"]
@@ -141,6 +141,37 @@ def test_the_charts_pod_is_modelled_exactly_and_its_objects_lead_back_to_values(
     roots = [one.root for one in read_manifests("\n".join(map(json.dumps, rendered.values())), "objects.json")]
     back = unrendered(next(one for one in roots if one.get("kind") == "AutoscalingRunnerSet"), roots)
     assert without_empty_lists(objects(tmp_path, back.name, back.values.data)) == without_empty_lists(rendered)
+
+
+def test_what_helm_and_kubectl_print_of_live_releases_is_imported(tmp_path, live):
+    folder, namespace, team = needs.checkout("ARC_CHART"), live.namespace(), Sandbox(tmp_path / "team")
+    there = ["--kubeconfig", live.plane.kubeconfig, "-n", namespace]
+    for seed, name in enumerate(["build", "docs", "gpu"]):
+        values = CONTROLLER | chart_values.values(Random(seed)) | {"runnerScaleSetName": f"{name}_x"}
+        team.write(f"{name}.json", json.dumps(values))
+        run(tmp_path, "helm", "install", name, folder, "-f", team.root / f"{name}.json", *there)
+        for form, flags in {"yaml": ["-o", "yaml"], "table": [], "all": ["--all"]}.items():
+            team.write(f"{form}/{name}.yaml", run(tmp_path, "helm", "get", "values", name, *flags, *there).encode())
+    dump = live.plane.kubectl("get", "autoscalingrunnersets,roles,rolebindings", "-n", namespace, "-o", "yaml")
+    team.write("objects/dump.yaml", dump.stdout.encode())
+    flags, forms = ["--namespace", namespace, "--chart-version", "0.14.2"], ("yaml", "table", "all", "objects")
+    for form in forms:
+        project = Sandbox(tmp_path / form)
+        project.call("import", team.root / form, "--cluster", "main", *flags)
+        assert project.values("main", "gpu_x")["controllerServiceAccount"] == values["controllerServiceAccount"]
+        for other in forms:
+            project.call("diff", "--against", team.root / other, "--fail-on", "any", *flags)
+
+
+@pytest.mark.parametrize("cpu", [0.5, "0.5", 2.0])
+def test_lint_takes_the_amounts_that_the_server_takes(tmp_path, live, cpu):
+    runner = chart.DEFAULT_RUNNER | {"resources": {"requests": {"cpu": cpu}}}
+    values = {"githubConfigUrl": "https://github.com/acme", "githubConfigSecret": "app"}
+    values["template"] = {"spec": {"containers": [runner]}}
+    team = Sandbox(tmp_path / "team", {"build.yaml": json.dumps(CONTROLLER | values)})
+    text = run(tmp_path, "helm", "template", "build", needs.checkout("ARC_CHART"), "-f", team.root / "build.yaml")
+    answer = live.plane.kubectl("apply", "--dry-run=server", "-f", "-", text=text)
+    assert team.call("lint", ".", status=None).returncode == answer.returncode == (cpu == 0.5)
 
 
 def without_empty_lists(data):

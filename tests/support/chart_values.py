@@ -30,7 +30,7 @@ def entries(random, mapping, chance=0.5):
 
 
 def resources(random):
-    requests = entries(random, {"cpu": random.choice([1, "2", "500m", 0.5]), "memory": random.choice(["1Gi", "2G"])})
+    requests = entries(random, {"cpu": random.choice([1, "2", "500m", "0.5"]), "memory": random.choice(["1Gi", "2G"])})
     limits = entries(random, {"cpu": random.choice([2, "4"]), "memory": "2Gi"})
     limits = dict(requests) if random.random() < 0.3 else limits
     for name, amount in some(random, [("nvidia.com/gpu", 1), ("ephemeral-storage", "10Gi"), ("a.io/b", "1")], 0.15):

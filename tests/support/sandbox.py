@@ -1,15 +1,19 @@
 """A project in a scratch folder, and the ways that tests change and run it."""
 
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from textwrap import dedent
 
+import pytest
 import yaml
 
+from fleetgen.commands import app
 from fleetgen.pipeline import build
 from fleetgen.project.folder import Folder
 from tests.support.needs import ROOT
@@ -185,6 +189,16 @@ class Sandbox:
         assert "Traceback" not in (result.stderr or ""), result.stderr
         assert status in (None, result.returncode), f"{result.returncode}\n{result.stdout}{result.stderr}"
         return result
+
+    def call(self, *arguments, status=0):
+        """As `run`, but in this process, which spares the start."""
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+        with chdir(self.root), redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+            app.run(list(map(str, arguments)))
+        texts = [stream.buffer.getvalue().decode() for stream in (out, err)]
+        assert "Traceback" not in texts[1], texts[1]
+        assert status in (None, ended.value.code), f"{ended.value.code}\n{''.join(texts)}"
+        return subprocess.CompletedProcess(arguments, ended.value.code, *texts)
 
     def json(self, *arguments, status=0):
         return json.loads(self.run(*arguments, "--format", "json", status=status).stdout)

@@ -109,15 +109,15 @@ class ForeignFiles(FileTexts):
         found_by_end = (self._first_of([folder, folder.parent], reference, end) for end in ends)
         return next((name for name in found_by_end if name in self.others), None)
 
-    def values_in(self, name: str) -> Fragment | None:
-        """Of a file that a release names. None if it cannot be read."""
+    def values_in(self, name: str) -> list[Fragment]:
+        """The documents of a file that a release names. None if it cannot be read."""
         documents = self.read(name)
         self.used.add(name)
         if name not in self.others:
             self.keep(name, [one for one in documents if not is_object(one)])
         if name in self.skipped or name in self._faulty or self._is_full:
-            return None
-        return documents[0].root if documents else Document({}, Origin(name)).root
+            return []
+        return [one.root for one in documents if one.data is not None] or [Document({}, Origin(name)).root]
 
     def line(self, origin: Origin) -> str | None:
         """None of a line that may hold a credential, which includes any of a block under the name of one."""

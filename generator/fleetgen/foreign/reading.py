@@ -27,9 +27,10 @@ _NAME = re.compile(rb"""[nN]ame["']?: *["']?([\w.-]+)""")
 _ROOM_KINDS = {kind.encode() for kind in (*_ROOM, *_RULES)}
 _TIES = {
     **{kind.encode(): _NAME for kind in (*_SOURCES, *_BINDINGS)},
+    b"Application": re.compile(rb"""path["']?: *["']?(?:[\w.-]{0,200}/){0,20}([\w.-]+)"""),
     b"HelmRelease": re.compile(rb"(?s)chartRef.{0,200}?\b" + _NAME.pattern),
 }
-"""A file with such a kind matters only if this finds a name in it that a file with a sign has too."""
+"""A file with such a kind matters only if this finds a name in it that a file with a sign has too, or its folder."""
 _OUR_LINE = re.compile(
     rb"""(?m)^(?:[ \t]*["']?(?:githubConfigUrl|githubConfigSecret|runnerScaleSetName)["']? *:"""
     rb"""|[ \t-]*(?:chart|url): *\S*gha-runner-scale-set["']?\s"""
@@ -46,7 +47,7 @@ def read_files(
 
     `kinds` and `names` are those of further objects that matter.
     """
-    always = _ROOM_KINDS | {kind.encode() for kind in kinds} - _TIES.keys() - {b"Application"}
+    always = _ROOM_KINDS | {kind.encode() for kind in kinds} - _TIES.keys()
     files, found = ForeignFiles(variables), candidates(paths)
     files.named = {one.name for one in found if one.is_named}
     files.workflows = [Path(one.name) for one in found if one.is_workflow]
@@ -62,7 +63,7 @@ def read_files(
                 seen.add(real)
                 _take(files, name, kinds, is_required=candidate.is_named or _looks_like_ours(start))
                 files.with_a_url.update([name] if _URL.search(start) else ())
-                names_used.update(_NAME.findall(start) if is_ours else ())
+                names_used.update([*_NAME.findall(start), _folder(name)] if is_ours else ())
         elif tied := its_kinds & _TIES.keys():
             in_reserve[name] = {one for kind in tied for one in _TIES[kind].findall(start)}
     for name, its_names in in_reserve.items():
@@ -72,6 +73,10 @@ def read_files(
     kept = {*files.others, *files.skipped, *(one.fallback.file for one in files.objects), *map(str, files.workflows)}
     files.passed_over = sum(one.name not in kept for one in found)
     return files
+
+
+def _folder(name: str) -> bytes:
+    return os.fsencode(os.path.basename(os.path.dirname(os.path.abspath(name))))
 
 
 def _links_last(candidate: Candidate) -> bool:

@@ -15,6 +15,8 @@ _ADDED = re.compile(
     r"|(?:karpenter\.[a-z0-9.]+|actions\.github\.com)/[a-z0-9-]+-hash(?:-version)?)"
 )
 """Labels and annotations."""
+_FLUX_BETA = re.compile(r"(?<=\.toolkit\.fluxcd\.io/v[12])beta[0-9]$")
+"""The server has one object for a version and its betas."""
 
 
 def applied_metadata(root: Fragment) -> dict[str, Any]:
@@ -29,7 +31,8 @@ def applied_metadata(root: Fragment) -> dict[str, Any]:
 def as_applied(root: Fragment, library: Library) -> Fragment:
     """With its CRD's defaults filled in, so that one that leaves them out is the same as one that has them."""
     data = {key: value for key, value in root.data.items() if key != "status"} | {"metadata": applied_metadata(root)}
-    schema = f"{root.get('apiVersion')} {root.get('kind')}"
+    data["apiVersion"] = _FLUX_BETA.sub("", str(root.get("apiVersion")))
+    schema = f"{data['apiVersion']} {root.get('kind')}"
     if schema in library and (schema not in Library() or is_readable(root, schema)):
         data = with_defaults(data, library[schema])
     return Fragment(root.document, root.path, data)

@@ -92,6 +92,8 @@ def parse_memory(text: str) -> Quantity:
         return _quantity(number, spelt)
     if not unit and (number == "0" or Fraction(number) >= 16 * MIB):  # so large a number can only be bytes
         return _quantity(number, "")
+    if unit == "m" and Fraction(number) >= 16_000 * MIB:  # as the API server writes 1.1Gi
+        return _quantity(number, unit)
     if not unit:
         raise BadValueError(f"{number} has no unit, so it would be {number} bytes", f"write {number}Gi or {number}Mi")
     if unit == "m":

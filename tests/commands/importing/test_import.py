@@ -5,57 +5,16 @@ import os
 import pytest
 import yaml
 
+from tests.commands.importing.teams import (
+    TOKEN,
+    VALUES,
+    fleet,
+    imported,
+    run_import,
+    runner,
+    write_objects,
+)
 from tests.support.sandbox import SMALL, Sandbox
-
-VALUES = """\
-githubConfigUrl: https://github.com/acme
-githubConfigSecret: app
-controllerServiceAccount: {name: arc, namespace: arc-systems}
-maxRunners: 8
-template:
-  spec:
-    nodeSelector: {pool: ci}
-    containers:
-      - name: runner
-        image: a.io/runner:1
-        command: [/home/runner/run.sh]
-        env: [{name: CACHE, value: east}]
-        resources: {requests: {cpu: 2, memory: 4Gi}, limits: {memory: 4Gi, nvidia.com/gpu: 1}}
-"""
-TOKEN = "ghp_" + "a1B2" * 9
-REGISTRY = "ghcr.io/actions/actions-runner-controller-charts"
-CHART = "gha-runner-scale-set"
-
-
-def run_import(repository, *paths, cluster="east", status=0):
-    return repository.run("import", *paths, "--cluster", cluster, "-C", "fleet", status=status)
-
-
-def fleet(repository):
-    return Sandbox(repository.root / "fleet")
-
-
-def runner(repository, name, module="runners"):
-    return yaml.safe_load(repository.read(f"fleet/defs/{module}/{name}.yaml"))["runner"]
-
-
-def write_objects(repository, name, *objects):
-    repository.write(name, yaml.safe_dump_all(objects, sort_keys=False).encode())
-
-
-def application(**source):
-    helm = {"releaseName": "build", "valuesObject": yaml.safe_load(VALUES)}
-    return {
-        "apiVersion": "argoproj.io/v1alpha1",
-        "kind": "Application",
-        "metadata": {"name": "runners-build", "namespace": "gitops", "annotations": {"a.io/wave": "2"}},
-        "spec": {
-            "project": "ci",
-            "destination": {"name": "prod", "namespace": "ci"},
-            "syncPolicy": {"automated": {"selfHeal": True}},
-            "source": {"repoURL": REGISTRY, "chart": CHART, "targetRevision": "0.14.1", "helm": helm} | source,
-        },
-    }
 
 
 def test_each_value_goes_to_its_own_key(repository):
@@ -90,7 +49,7 @@ def test_a_second_cluster_merges_into_the_same_def_and_keeps_its_comments(reposi
 
 def test_the_same_import_again_changes_nothing(repository):
     run_import(repository.write("build.yaml", VALUES), ".")
-    fleet(repository).run("generate")
+    fleet(repository).call("generate")
     before = fleet(repository).snapshot()
     run_import(repository, ".")
     assert fleet(repository).snapshot() == before
@@ -115,91 +74,12 @@ def test_a_project_that_was_written_by_hand_keeps_its_output(repository, cluster
     assert ("containerMode" in values, "runnerScaleSetName" in values) == (False, False)
 
 
-def test_an_application_keeps_its_name_its_place_and_its_policy(repository):
-    write_objects(repository, "app.yaml", application())
-    run_import(repository, "app.yaml")
-    [ours] = fleet(repository).documents("east", "manifests/runners/release-build.yaml")
-    theirs = application()
-    for one in (ours, theirs):
-        del one["spec"]["source"]["helm"]["valuesObject"]
-    assert ours == theirs
-
-
-def test_an_application_keeps_its_other_sources(repository):
-    original, extra = application(), {"repoURL": "https://a.io/r.git", "path": "rbac", "targetRevision": "main"}
-    original["spec"]["sources"] = [extra, original["spec"].pop("source")]
-    write_objects(repository, "app.yaml", original)
-    run_import(repository, "app.yaml")
-    [ours] = fleet(repository).documents("east", "manifests/runners/release-build.yaml")
-    assert "source" not in ours["spec"]
-    assert [one.get("chart") or one for one in ours["spec"]["sources"]] == [CHART, extra]
-
-
-def helm_release(**spec):
-    metadata = {"name": "build", "namespace": "flux-system"}
-    spec = {"interval": "1h", "targetNamespace": "ci", "values": yaml.safe_load(VALUES), **spec}
-    return {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": metadata, "spec": spec}
-
-
-def test_a_helm_release_keeps_its_repository_and_where_helm_stores_it(repository):
-    chart = {"spec": {"chart": CHART, "version": "0.14.2", "sourceRef": {"kind": "HelmRepository", "name": "arc"}}}
-    write_objects(repository, "release.yaml", helm_release(chart=chart))
-    run_import(repository, "release.yaml")
-    project = fleet(repository)
-    [path] = [name for name in project.files("east") if name.startswith("manifests/")]
-    [ours] = project.documents("east", path)
-    assert ours["metadata"] == {"name": "build", "namespace": "flux-system"}
-    del ours["spec"]["values"]
-    assert ours["spec"] == {
-        "interval": "1h",
-        "releaseName": "ci-build",
-        "targetNamespace": "ci",
-        "storageNamespace": "flux-system",
-        "chart": chart,
-    }
-
-
-def test_an_oci_repository_stays_as_it_is(repository):
-    source = {"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "OCIRepository"}
-    source["metadata"] = {"name": "arc", "namespace": "flux-system"}
-    source["spec"] = {"interval": "1h", "url": f"oci://mirror.io/{CHART}", "ref": {"tag": "0.13.1"}}
-    source["spec"]["secretRef"] = {"name": "mirror"}
-    write_objects(repository, "release.yaml", source, helm_release(chartRef={"kind": "OCIRepository", "name": "arc"}))
-    run_import(repository, "release.yaml")
-    [ours] = fleet(repository).documents("east", "manifests/default/arc-chart.yaml")
-    assert ours == source
-
-
-def test_a_helmfile_keeps_each_releases_version_and_options(repository):
-    def release(name, namespace, **more):
-        return {"name": name, "namespace": namespace, "chart": f"arc/{CHART}", "version": "0.14.2"} | more
-
-    other = [{"githubConfigUrl": "https://github.com/other", "namespaceOverride": "c"}]
-    releases = [
-        release("build", "a", values=["v.yaml"], needs=["arc-systems/arc"]),
-        release("build", "b", values=["v.yaml", *other], version="0.14.1", wait=True),
-        release("old", "a", values=["v.yaml"], installed=False),
-    ]
-    repositories = [{"name": "arc", "url": REGISTRY, "oci": True}]
-    write_objects(
-        repository.write("v.yaml", VALUES), "helmfile.yaml", {"repositories": repositories, "releases": releases}
-    )
-    assert "needs" in run_import(repository, "helmfile.yaml").stderr
-    project, chart = fleet(repository), f"oci://{REGISTRY}/{CHART}"
-    assert project.documents("east", "helmfile.yaml")[0]["releases"] == [
-        release("build", "a", chart=chart, values=["values/build-a.yaml"]),
-        release("build", "b", chart=chart, values=["values/build-c.yaml"], version="0.14.1", wait=True),
-    ]
-    assert project.values("east", "build-c")["namespaceOverride"] == "c"
-    assert "runnerScaleSetName" not in project.values("east", "build-a")
-
-
 def test_what_bears_on_room_becomes_existing(repository):
     quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q", "namespace": "ci"}}
     write_objects(repository.write("in/build.yaml", VALUES), "in/quota.yaml", quota | {"spec": {"hard": {"pods": "4"}}})
     run_import(repository, "in", "--namespace", "ci", status=None)
     assert "oversubscribed" in fleet(repository).rules()
-    repository.run("import", "in", "--cluster", "east", "--namespace", "ci", status=None)
+    repository.call("import", "in", "--cluster", "east", "--namespace", "ci", status=None)
     assert yaml.safe_load(repository.read("clusters.yaml"))["clusters"]["east"]["existing"] == ["in/quota.yaml"]
 
 
@@ -225,13 +105,15 @@ def test_a_credential_is_neither_copied_nor_printed(repository, old, new, secret
         ("value: east", 'value: "${bucket}"', 12),
         ("maxRunners: 8", "proxy: {https: {url: 'http://me:hunter2@proxy'}}", 4),
         ("maxRunners: 8", "maxRunners: [8", 4),
+        ("maxRunners: 8", "github_token: hunter2", 4),
+        ("run.sh]", "run.sh, --registry-password=hunter2hunter2]", 11),
     ],
 )
 def test_what_cannot_be_imported_is_refused_at_its_line_and_nothing_is_written(repository, old, new, line):
     repository.write("good.yaml", VALUES).write("build.yaml", VALUES.replace(old, new))
     said = run_import(repository, "good.yaml", "build.yaml", status=1)
     assert f"build.yaml:{line}:" in said.stdout
-    assert "hunter2" not in said.stdout
+    assert "hunter2" not in said.stdout + said.stderr
     assert not (repository.root / "fleet").exists()
 
 
@@ -276,5 +158,84 @@ def test_new_files_are_taken_back_if_an_edit_cannot_be_saved(repository):
     "arguments", [["--cluster", "a/b"], ["--cluster", "default"], ["--cluster", "a", "--namespace", "A"]]
 )
 def test_a_flag_that_no_project_can_hold_is_refused(repository, arguments):
-    repository.write("build.yaml", VALUES).run("import", "build.yaml", *arguments, status=2)
+    repository.write("build.yaml", VALUES).call("import", "build.yaml", *arguments, status=2)
     assert list(repository.snapshot()) == ["build.yaml"]
+
+
+def test_a_new_set_does_not_get_what_the_project_gives_its_others(repository):
+    given = "runner_fleet: control\n    scheduler_name: packing\n    env: {A: b}\n    node_selector: {team: ml}"
+    project = Sandbox(repository.root / "fleet", SMALL).replace("clusters.yaml", "runner_fleet: control", given)
+    before = project.files("west")
+    run_import(repository.write("build.yaml", VALUES), "build.yaml", "--namespace", "ci")
+    spec = project.values("east", "build")["template"]["spec"]
+    assert (sorted(spec), spec["nodeSelector"]) == (["containers", "nodeSelector"], {"pool": "ci"})
+    assert spec["containers"][0]["env"] == [{"name": "CACHE", "value": "east"}]
+    assert project.files("west") == before
+
+
+@pytest.mark.parametrize("secret", ["", 'githubConfigSecret: {github_token: ""}'])
+def test_credentials_that_come_from_the_command_line_are_no_difference(repository, secret):
+    repository.write("build.yaml", VALUES.replace("githubConfigSecret: app", secret))
+    assert imported(repository).values("east", "build")["githubConfigSecret"] == "build-github"
+    assert "Create the Secret build-github" in repository.read("fleet/defs/runners/build.yaml")
+
+
+def test_a_secret_that_the_chart_made_is_to_be_kept(repository):
+    repository.write("build.yaml", VALUES.replace(": app", ": build-gha-rs-github-secret"))
+    assert "resource-policy=keep" in run_import(repository, ".").stderr
+
+
+def test_a_repositorys_set_keeps_its_group(repository):
+    repository.write("build.yaml", VALUES.replace("/acme", "/acme/app") + "runnerGroup: Default\n")
+    assert imported(repository).values("east", "build")["runnerGroup"] == "Default"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "written"),
+    [
+        ("cpu: 2", "cpu: '0.5'", "0.5"),
+        ("cpu: 2", "cpu: 1e3", "1000"),
+        ("memory: 4Gi}", "memory: 1181116006400m}", "1181116006400m"),
+    ],
+)
+def test_an_odd_amount_keeps_its_size(repository, old, new, written):
+    project = imported(repository.write("build.yaml", VALUES.replace(old, new)))
+    [container] = project.values("east", "build")["template"]["spec"]["containers"]
+    assert container["resources"]["requests"][old.partition(":")[0]] == written
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        VALUES.replace("4Gi", "512m"),
+        VALUES.replace("4Gi", "16"),
+        VALUES.replace("cpu: 2", "cpu: 0.5"),
+        VALUES.partition("      - name")[0],
+    ],
+    ids=["thousandths", "no unit", "a fraction", "no containers"],
+)
+def test_lint_accepts_nothing_that_an_import_would_have_to_change(repository, values):
+    assert "error[invalid-value]" in repository.write("build.yaml", values).call("lint", ".", status=1).stdout
+
+
+def test_the_documents_of_a_values_file_are_merged(repository):
+    project = imported(repository.write("build.yaml", VALUES + "---\nmaxRunners: 2\n"))
+    assert project.values("east", "build")["maxRunners"] == 2
+
+
+def test_an_old_chart_keeps_the_settings_of_its_account(repository):
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    mode = {"type": "kubernetes", "kubernetesModeWorkVolumeClaim": claim}
+    mode["kubernetesModeServiceAccount"] = {"annotations": {"a.io/role": "ci"}}
+    write_objects(repository, "build.yaml", yaml.safe_load(VALUES) | {"containerMode": mode})
+    assert imported(repository, "--chart-version", "0.9.3").values("east", "build")["containerMode"] == mode
+    assert "chart-ignores" in repository.call("lint", "build.yaml", "--chart-version", "0.11.0", status=1).stdout
+
+
+def test_names_that_collide_or_grow_too_long_are_told_apart(repository):
+    for team in ("a", "b"):
+        values = VALUES.replace("/acme", f"/{team}") + f"runnerScaleSetName: {'x' * 40}\n"
+        repository.write(f"{team}.yaml", values + f"namespaceOverride: {'n' * 30}{team}\n")
+        repository.write(f"{team}/runners.yaml", VALUES + f"runnerScaleSetName: {team}_{team}\n")
+    [helmfile] = imported(repository).documents("east", "helmfile.yaml")
+    assert sorted(one["name"] for one in helmfile["releases"]) == ["a", "a-a", "b", "b-b"]

@@ -59,7 +59,7 @@ def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref:
     releases = [one for part in parts for one in part.before]
     faults = [one for one in files.findings if one.is_error]
     is_whole = not (faults or project.has_errors)
-    comparison = Comparison(ref, None, [cluster], is_whole, is_whole, is_whole)
+    comparison = Comparison(ref, None, [cluster], is_whole, is_whole, is_whole and not any(p.unread for p in parts))
     comparison.notes += (*_errors("The project has", project.findings), *_errors("The files have", faults))
     if cluster not in project.files:
         return comparison
@@ -122,6 +122,8 @@ def _relied_on(project: Project, cluster: str) -> Iterator[tuple[str, str]]:
 
 def _is_filled_in(theirs: Fragment, field: ChangedField) -> bool:
     path = field.change.path
+    if path == ("metadata", "namespace"):  # by the tool that applies it
+        return field.change.old is None
     return (field.change.new is None or path[0] == "metadata") and may_be_filled_in(theirs, path)
 
 

@@ -27,7 +27,7 @@ class Comparison:
     readable: bool
     """False if that is so in the working tree."""
     is_rendered: bool = True
-    """False if an error may have kept an object, and so its impact, out of sight."""
+    """False if an error or an unread file may have kept an object, and so its impact, out of sight."""
     notes: list[str] = field(default_factory=list)
     impacts: dict[str, list[Impact]] = field(default_factory=dict)
     """By cluster."""
@@ -55,5 +55,5 @@ class Comparison:
         if failing := [gate for gate in dict.fromkeys(gates) if gate in found]:
             return f"The change does not pass --fail-on {listed(failing)}."
         if gates and not self.is_rendered:
-            return "The change does not pass --fail-on, as errors may hide its impact. Fix them first."
+            return "The change does not pass --fail-on, as errors or unread values may hide its impact. Fix them first."
         return None

@@ -94,6 +94,17 @@ def layered(lower: Any, layer: Any) -> Any:
     return layer
 
 
+def with_deletions(pod: dict[str, Any], deletions: dict[str, Any]) -> dict[str, Any]:
+    """`deletions` is a pod's spec. What the pod's own block says comes after them."""
+    spec = dict(pod.get("spec", {}))
+    for runner in deletions.get("containers", ()):
+        containers = spec.get("containers", [])
+        own = next((one for one in containers if one.get("name") == "runner"), None)
+        both = runner | (own or {}) | {"env": runner["env"] + (own or {}).get("env", [])}
+        spec["containers"] = [both if one is own else one for one in containers] if own else [both, *containers]
+    return pod | {"spec": layered(deletions, spec)}
+
+
 def without_empty_runner(pod: Any) -> Any:
     """A first container that is only named says nothing. None if that was all."""
     containers = pod["spec"].get("containers") if _is_mapping(pod) and _is_mapping(pod.get("spec")) else None

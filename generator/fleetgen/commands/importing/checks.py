@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.found import templated_releases
-from fleetgen.engines.arc.installed import name_of, namespace_of
+from fleetgen.engines.arc.installed import in_a_registry, name_of, namespace_of
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.placeholders import placeholders
@@ -23,11 +23,13 @@ def obstacles(files: ForeignFiles, releases: Sequence[HelmRelease], counted: Seq
     for found in (one for part in parts for one in placeholders(part)):
         if found.origin in unknown and "githubConfigSecret" not in found.origin.steps[:-1]:  # those are not copied
             message = f"${{{found.name}}} is a placeholder, and its value is not known"
-            yield Finding("invalid-value", message, found.origin, f"give it with --var {found.name}=VALUE")
+            hint = f"give it with --var {found.name}=VALUE, or keep it with --var '{found.name}=${{{found.name}}}'"
+            yield Finding("invalid-value", message, found.origin, hint)
     first: dict[tuple[str, str | None], HelmRelease] = {}
     for release in releases:
         for part in release.unread:
-            yield Finding("invalid-value", f"{part.value} were not found", part.origin, "name their file too")
+            hint = "name their file too, or remove this if there is none"
+            yield Finding("invalid-value", f"{part.value} were not found", part.origin, hint)
         if (other := first.setdefault((name_of(release), namespace_of(release)), release)) is not release:
             yield Finding(
                 "duplicate-name",
@@ -57,6 +59,17 @@ def notes(files: ForeignFiles, releases: Sequence[HelmRelease], tool: str) -> It
         yield f"The chart does not render these objects beside the scale sets. Keep those in use: {_some(left)}."
     if needing := [one.name for one in releases if one.tool == "helmfile" and one.holder["needs"]]:
         yield f"The new helmfile has only the scale sets, so first install what {_some(needing)} listed under needs."
+    if unreachable := [one.name for one in releases if one.tool == "helmfile" and not in_a_registry(one)]:
+        yield f"The new helmfile has no repositories, and has moved. Check the chart of {_some(unreachable)}."
+    if any(one.tool == tool == "flux" for one in releases):
+        yield "The output has one OCIRepository at most. Keep deploying the other sources that the HelmReleases name."
+    if wrapped := [name_of(one) for one in releases if one.parent]:
+        yield f"A chart of your own installs {_some(wrapped)}. Its templates are not imported: deploy them first."
+
+
+def left_out(files: ForeignFiles, found: Sequence[HelmRelease]) -> Iterator[str]:
+    if off := [name_of(one) for one in found if one.switched_off]:
+        yield f"Not imported, as they are switched off: {_some(off)}."
     if templated := [one.holder.document.fallback.file for one in templated_releases(files)]:
         yield f"ApplicationSets are not imported: {_some(templated)}. Import the Applications that they make."
     for what in dict.fromkeys(files.skipped.values()):

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fleetgen.commands.importing.blocks import layered, overriding
-from fleetgen.commands.importing.drafts import Draft
+from fleetgen.commands.importing.drafts import DEFAULT_NAMESPACE, Draft
 from fleetgen.commands.importing.secrets import refuse_credentials
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.chart import Data
-from fleetgen.engines.arc.installed import chart_source, own_fields
+from fleetgen.engines.arc.installed import chart_source, in_a_registry, name_of, own_fields
 from fleetgen.engines.arc.releases import HelmRelease, charts_of
 from fleetgen.kubernetes.applied import applied_metadata
 from fleetgen.kubernetes.store import StoredObject
@@ -31,26 +31,40 @@ def commonest(values: Iterable[Any]) -> Any:
     return max(given, key=lambda value: counts[repr(value)], default=None)
 
 
+def with_distinct_names(releases: Sequence[HelmRelease]) -> list[HelmRelease]:
+    """Files of one name in several folders are not one release, so those go by their scale sets' names."""
+    uses = Counter(one.name for one in releases)
+    return [
+        one._replace(name=slug(name_of(one))) if one.tool == "values" and uses[one.name] > 1 else one
+        for one in releases
+    ]
+
+
 def with_applications(releases: Sequence[HelmRelease], objects: Sequence[Fragment]) -> list[HelmRelease]:
-    """An Application that deploys one set's manifests from a folder becomes that set's own."""
-    rendered = [one for one in releases if one.tool == "manifests"]
-    held: dict[int, HelmRelease] = {}
+    """An Application that deploys one set becomes that set's own. Several sets each get one in the same place."""
+    by_folder: dict[str, Fragment] = {}
     for application in (one for one in objects if one.get("kind") == "Application"):
-        folders = [f"/{str(one.get('path')).strip('./')}" for one in charts_of(StoredObject("", application))]
-        inside = [one for one in rendered if any(_is_in(one.holder.document.fallback.file, f) for f in folders)]
-        for one in inside:
-            holder = application if len(inside) == 1 else application.derived({"spec": _placing(application)})
-            held[id(one)] = one._replace(tool="argocd", holder=holder)
-    return [held.get(id(one), one) for one in releases]
+        for path in filter(None, (one.get("path") for one in charts_of(StoredObject("", application)))):
+            by_folder[_last_steps(str(path))] = application
+
+    def held(release: HelmRelease) -> HelmRelease:
+        folder = _last_steps(os.path.dirname(os.path.abspath(release.holder.document.fallback.file)))
+        application = by_folder.get(folder) or by_folder.get(os.path.basename(folder))
+        return release._replace(tool="argocd", holder=application) if application else release
+
+    found = [held(one) if one.tool == "manifests" else one for one in releases]
+    uses = Counter(one.holder.at() for one in found if one.tool == "argocd")
+    return [one._replace(holder=_nameless(one.holder)) if uses[one.holder.at()] > 1 else one for one in found]
 
 
-def _is_in(file: str, folder: str) -> bool:
-    """The files may be a copy of only a part of the repository, so the folder's last two steps have to do."""
-    return os.path.dirname(os.path.abspath(file)).endswith("/" + "/".join(folder.strip("/").split("/")[-2:]))
+def _last_steps(folder: str) -> str:
+    """The files may be a copy of only a part of the repository, so two have to do."""
+    return "/".join(folder.strip("./").split("/")[-2:])
 
 
-def _placing(application: Fragment) -> Data:
-    return {key: one.data for key, one in application["spec"].entries().items() if key not in ("source", "sources")}
+def _nameless(application: Fragment) -> Fragment:
+    spec = {key: one.data for key, one in application["spec"].entries().items() if key not in ("source", "sources")}
+    return application.derived({"metadata": {"namespace": application.get("metadata", "namespace")}, "spec": spec})
 
 
 def version_of(release: HelmRelease) -> str | None:
@@ -70,10 +84,11 @@ def arc_settings(drafts: Sequence[Draft]) -> Data:
     tool = commonest(one.tool for one in releases if one.tool in TOOLS) or "helmfile"
     own = [one for one in releases if one.tool == tool]
     accounts = [draft.keys.get("controller_service_account") for draft in drafts]
-    charts = (one.chart for one in own if one.chart and (tool == "helmfile" or one.chart.startswith("oci://")))
+    for one in releases:
+        refuse_credentials({"chart": one.chart}, one.holder)
     settings = {
         "chart_version": commonest(map(version_of, releases)),
-        "chart": commonest(charts),
+        "chart": commonest(map(in_a_registry, releases)),
         "controller_service_account": commonest(accounts) if all(accounts) else None,
         "delivery": tool,
         tool: {"argocd": _argocd, "flux": _flux}[tool](own) if tool != "helmfile" else None,
@@ -98,28 +113,36 @@ def _argocd(releases: Sequence[HelmRelease]) -> Data:
 
 
 def _flux(releases: Sequence[HelmRelease]) -> Data:
+    """An OCIRepository in the settings is rendered, so only one that is among the files can go there."""
     specs = [one.holder.derived(own_fields(one))["spec"] for one in releases]
-    sources = (one["chartRef"] or one["chart"]["spec"]["sourceRef"] for one in specs)
-    known = (one for one in sources if one.get("kind") in ("OCIRepository", "HelmRepository"))
+    known = (
+        source
+        for release, spec in zip(releases, specs, strict=True)
+        if (kind := (source := spec["chartRef"] or spec["chart"]["spec"]["sourceRef"]).get("kind")) == "HelmRepository"
+        or (kind == "OCIRepository" and in_a_registry(release))
+    )
+    source = commonest(_stated({key: one.get(key) for key in ("kind", "name", "namespace")}) for one in known)
     return _stated(
         {
             "namespace": commonest(one.holder.get("metadata", "namespace") or _target(one) for one in releases),
             "interval": commonest(one.get("interval") for one in specs),
-            "source": commonest(_stated({key: one.get(key) for key in ("kind", "name", "namespace")}) for one in known),
+            "source": source or {"kind": "HelmRepository"},
         }
     )
 
 
 def _target(release: HelmRelease) -> str | None:
     """A HelmRelease installs into its own namespace unless it names another."""
-    return None if release.holder["spec"]["targetNamespace"] else release.namespace.data
+    return None if release.holder["spec"]["targetNamespace"] else release.namespace.get(default=DEFAULT_NAMESPACE)
 
 
 def source_fields(arc: Data, objects: Sequence[Fragment]) -> Data:
     """What the OCIRepository that the settings name has beyond them, as more of those settings."""
     flux = arc["flux"]
     identity = ("OCIRepository", flux["source"]["name"])
-    found = next((one for one in objects if (one.get("kind"), one.get("metadata", "name")) == identity), None)
+    namespaces = (None, flux["source"].get("namespace", flux["namespace"]))
+    alike = (one for one in objects if (one.get("kind"), one.get("metadata", "name")) == identity)
+    found = next((one for one in alike if one.get("metadata", "namespace") in namespaces), None)
     if found is None or (arc["delivery"], flux["source"]["kind"]) != ("flux", "OCIRepository"):
         return {}
     spec = {"interval": flux["interval"], "url": arc["chart"], "ref": {"tag": arc["chart_version"].replace("+", "_")}}
@@ -139,7 +162,7 @@ def add_release_fields(draft: Draft, arc: Data, cluster: str) -> None:
     rendered = _rendered(release.name, arc, cluster)
     wanted = _rendered(release.name, arc | ({"chart_version": version} if version else {}), cluster)
     if release.tool == tool:
-        wanted = _as_written(release, wanted)
+        wanted = _as_written(release, wanted, arc["chart_version"])
     elif release.tool in TOOLS:
         draft.remarks.append(f"It moves from {TOOLS[release.tool]} to {TOOLS[tool]}: a cluster has one delivery tool.")
     if fields := overriding(rendered, wanted):
@@ -174,7 +197,7 @@ def _rendered(name: str, arc: Data, cluster: str) -> Data:
     }
 
 
-def _as_written(release: HelmRelease, rendered: Data) -> Data:
+def _as_written(release: HelmRelease, rendered: Data, version: str) -> Data:
     """Its own fields. `rendered` gives those that it does not state."""
     fields = own_fields(release)
     if release.tool == "helmfile":  # the files of secrets would be looked for beside the new helmfile
@@ -184,9 +207,12 @@ def _as_written(release: HelmRelease, rendered: Data) -> Data:
         source = rendered["spec"]["source"]
         if own := chart_source(release.holder):
             source = _stated(source | {key: own.get(key) for key in ("repoURL", "chart", "path")})
+        elif release.parent and release.chart:
+            source = source | {"repoURL": release.chart.removeprefix("oci://").rpartition("/")[0]}
         return {"metadata": metadata, "spec": layered({"source": source}, spec)}
     if "chart" in spec:
-        template = release.holder["spec"]["chart"]["spec"]
-        version = template.get("version") or rendered["spec"].get("chart", {}).get("spec", {}).get("version")
-        spec["chart"]["spec"] |= _stated({"chart": template.get("chart"), "version": version})
+        spec["chart"]["spec"] |= _stated({"version": release.version.data or version})
+    if "valuesFrom" in spec:  # Flux could not set a key under githubConfigSecret, which now is a Secret's name
+        kept = [one for one in spec["valuesFrom"] if not str(one.get("targetPath")).startswith("githubConfigSecret.")]
+        spec = _stated(spec | {"valuesFrom": kept or None})
     return {"metadata": metadata, "spec": spec}

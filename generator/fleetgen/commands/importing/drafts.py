@@ -1,11 +1,13 @@
 """One scale set as a def that inherits nothing: each value in its own key, and only the rest in pass-through blocks."""
 
+import itertools
 import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -27,6 +29,8 @@ from fleetgen.schemas.library import Library
 from fleetgen.schemas.validator import Validator
 
 DEFAULT_NAMESPACE = "arc-runners"
+_LONGEST_STEM = 58
+"""A def's name is the value of a label, of at most 63 characters."""
 _MODES = {"dind": "chart-dind", **{mode: mode for mode in HOOK_MODES}}
 _AS_THEY_ARE = {
     "githubConfigUrl": "github_config_url",
@@ -50,20 +54,20 @@ class Draft:
 
 
 def drafts_of(releases: Sequence[HelmRelease], files: ForeignFiles, taken: Iterable[str]) -> list[Draft]:
-    """A def is named after its label. Where that is taken, the namespace tells them apart."""
-    names = [re.sub("[^-a-z0-9._]+", "-", name_of(one).lower()).strip("-._") or "runner" for one in releases]
-    uses = Counter(map(slug, (*names, *taken)))
-    drafts = [
-        Draft(one, name if uses[slug(name)] == 1 else f"{name}-{_as_a_name(namespace_of(one) or one.name)}")
-        for one, name in zip(releases, names, strict=True)
-    ]
-    for draft in drafts:
-        _fill(draft, _with_amounts_as_text(meant_for_the_chart(draft.release, files)))
+    """A def is named after its label. Where that is taken, the namespace tells them apart, or else a number."""
+    labels = [re.sub("[^-a-z0-9._]+", "-", name_of(one).lower()).strip("-._") or "runner" for one in releases]
+    uses = Counter(map(slug, (*labels, *taken)))
+    drafts = []
+    for release, label in zip(releases, labels, strict=True):
+        name = label
+        if uses[slug(label)] > 1:
+            stem = f"{label}-{slug(namespace_of(release) or release.name)}"[:_LONGEST_STEM].rstrip("-._")
+            names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+            name = next(one for one in names if not uses[slug(one)])
+            uses[slug(name)] = 1
+        drafts.append(Draft(release, name))
+        _fill(drafts[-1], _with_amounts_as_text(meant_for_the_chart(release, files)))
     return drafts
-
-
-def _as_a_name(text: str) -> str:
-    return re.sub("[^a-z0-9]+", "-", text.lower()).strip("-")
 
 
 def _fill(draft: Draft, values: Data) -> None:
@@ -83,6 +87,10 @@ def _fill(draft: Draft, values: Data) -> None:
             keys[key] = number
         if (written := values.pop(name, None)) is not None and number is None:
             draft.remarks.append(f"The chart ignores {name}: {json.dumps(written)[:40]}, so {key} is not set.")
+    if "github_config_url" not in keys:
+        draft.remarks.append(
+            "The original has no githubConfigUrl. If files or --set add to it, import what `helm get values` prints."
+        )
     _take_mode(draft, values)
     keys |= _pod_keys(values.pop("template", {}))
     keys |= {"bare": True, "runner_name_prefix": ""} | ({"values": values} if values else {})
@@ -94,15 +102,13 @@ def _with_amounts_as_text(data: Any, key: str = "") -> Any:
         return [_with_amounts_as_text(item) for item in data]
     if not isinstance(data, dict):
         return data
-    is_of_amounts = key in ("requests", "limits")
-    return {
-        name: f"{value:f}".rstrip("0").rstrip(".")
-        if is_of_amounts and type(value) is float
-        else str(value)
-        if is_of_amounts and type(value) is int
-        else _with_amounts_as_text(value, name)
-        for name, value in data.items()
-    }
+    if key in ("requests", "limits"):
+        return {name: _as_text(amount) for name, amount in data.items()}
+    return {name: _with_amounts_as_text(value, name) for name, value in data.items()}
+
+
+def _as_text(amount: Any) -> Any:
+    return f"{Decimal(str(amount)).normalize():f}" if type(amount) in (int, float) else amount
 
 
 def _take(data: Any, *path: str, accepts: Callable[[Any], object] = bool) -> Any:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from fleetgen.commands.diff.against import Unstated, compare_with_files
 from fleetgen.commands.diff.comparison import Comparison
 from fleetgen.commands.importing import checks
-from fleetgen.commands.importing.delivery import with_applications
+from fleetgen.commands.importing.delivery import with_applications, with_distinct_names
 from fleetgen.commands.importing.drafts import Draft, drafts_of
 from fleetgen.commands.importing.existing import COPIES, as_existing, counted_objects
 from fleetgen.commands.importing.planning import Plan, plan
 from fleetgen.commands.importing.target import Target, project_folder
 from fleetgen.commands.importing.writing import Files, files_of, write
 from fleetgen.engines.arc.found import found_releases
+from fleetgen.engines.arc.installed import live
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
@@ -69,9 +70,10 @@ def run_import(files: ForeignFiles, directory: Path | None, options: Options) ->
         for own in () if target.is_new_project else (target.inputs.settings.out, COPIES):
             files.leave_out(folder.root / own)
         found = found_releases(files, namespace=namespace, chart_version=version)
-        releases = [one for one in found if not one.switched_off]
+        releases = live(found)
         try:
             _prepare(done, target, releases, region)
+            done.plan.notes += checks.left_out(files, found)
         except RefusedError as error:
             done.findings = distinct(error.findings)
             return done
@@ -107,6 +109,7 @@ def _prepare(done: Import, target: Target, releases: list[HelmRelease], region: 
         raise UsageError("the files have no scale set that can be imported", hint)
     if new := [one for one in releases if not target.has(one)]:
         objects = [one.root for one in files.objects]
+        new = with_distinct_names(new)
         done.drafts = drafts_of(with_applications(new, objects), files, (one.name for one in target.runners))
         done.plan = plan(target, done.drafts, objects)
         done.plan.notes += checks.notes(files, new, done.plan.tool)

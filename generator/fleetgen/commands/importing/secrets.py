@@ -6,24 +6,35 @@ from typing import Any
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.chart import Data
+from fleetgen.engines.arc.installed import has_credentials
 from fleetgen.model.finding import Finding, RefusedError
 from fleetgen.model.text import listed
 from fleetgen.output.differences import without_credentials
 from fleetgen.schemas.credentials import is_credential, is_secret_variable
+
+_CHARTS_SECRET = "-gha-rs-github-secret"
+_GITHUBS_KEYS = ("github_token", "github_app_private_key")
+"""A slip in the indentation puts them where no Secret is made of them."""
+_OPTION = re.compile(r"--([\w-]{1,60})=([\w+/=!@#%^&*.:-]+)")
 
 
 def move_to_secrets(values: Data, written: Fragment, name: str) -> Iterator[str]:
     """Makes the values name Secrets, and says which to create. Raises RefusedError where no Secret can stand in."""
     if not (isinstance(secret := values.get("githubConfigSecret"), str) and secret) or is_credential(secret):
         values["githubConfigSecret"] = f"{name}-github"
-        state = "has GitHub's credentials among its values, and they were not copied" if secret else "names no Secret"
-        yield f"The original {state}. Create the Secret {name}-github with them before you deploy."
+        state = "has them among its values" if has_credentials(secret) or isinstance(secret, str) else "names none"
+        yield f"Create the Secret {name}-github with GitHub's credentials before you deploy: the original {state}."
+    elif secret.endswith(_CHARTS_SECRET):
+        yield (
+            f"If the chart made the Secret {secret}, an upgrade deletes it. "
+            "First annotate it with helm.sh/resource-policy=keep."
+        )
     if moved := list(dict.fromkeys(_moved(values, written, f"{name}-env"))):
         yield f"Credentials were not copied. Create the Secret {name}-env with {listed(moved)} before you deploy."
 
 
 def _moved(data: Any, written: Fragment, secret: str) -> Iterator[str]:
-    if isinstance(data, str) and is_credential(data):
+    if isinstance(data, str) and (_is_one(data) or (data and written.path[-1] in _GITHUBS_KEYS)):
         raise _refusal(written)
     if isinstance(data, list):
         for item, place in zip(data, written, strict=True):
@@ -37,16 +48,18 @@ def _moved(data: Any, written: Fragment, secret: str) -> Iterator[str]:
             yield from _moved(value, written[key], secret)
 
 
+def _is_one(text: str) -> bool:
+    return is_credential(text) or any(is_secret_variable(*found.groups()) for found in _OPTION.finditer(text))
+
+
 def _holds_a_credential(variable: Data) -> bool:
     name, value = variable.get("name"), variable.get("value")
-    return (
-        isinstance(name, str) and isinstance(value, str) and (is_secret_variable(name, value) or is_credential(value))
-    )
+    return isinstance(name, str) and isinstance(value, str) and (is_secret_variable(name, value) or _is_one(value))
 
 
 def refuse_credentials(fields: Data, written: Fragment) -> None:
     """For what is copied as it is."""
-    if is_credential(repr(fields)):
+    if _is_one(repr(fields)):
         raise _refusal(written)
 
 

@@ -77,7 +77,21 @@ def own_keys(draft: Draft, inherited: Data, shared: Data) -> Data:
             own[key] = _beyond(value, inherited.get(key, {})) or None
         elif value != inherited.get(key) and key != "runner_name_prefix":
             own[key] = value
+    if unwanted := _unwanted(draft, inherited):
+        own["pod"] = blocks.with_deletions(own.get("pod") or {}, unwanted)
     return {key: value for key, value in own.items() if value is not None}
+
+
+def _unwanted(draft: Draft, inherited: Data) -> Data:
+    """A pod's spec that deletes what the project gives its other sets. No key of a def can take these back."""
+    names = {key: [name for name in inherited.get(key, ()) if name not in draft.keys.get(key, ())] for key in BY_ENTRY}
+    variables = [{"name": name, **blocks.DELETE} for name in names["env"]]
+    spec = {
+        "schedulerName": "scheduler_name" in inherited.keys() - draft.keys.keys() and blocks.DELETE,
+        "nodeSelector": dict.fromkeys(names["node_selector"], blocks.DELETE),
+        "containers": variables and [{"name": "runner", "env": variables}],
+    }
+    return {key: value for key, value in spec.items() if value}
 
 
 def _tidy(key: str, block: Any) -> Any:

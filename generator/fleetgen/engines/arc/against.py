@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fleetgen.engines import Counterparts
 from fleetgen.engines.arc.found import found_releases
 from fleetgen.engines.arc.impacts import as_deployed, rendered_releases
-from fleetgen.engines.arc.installed import comparable, name_of, paired
+from fleetgen.engines.arc.installed import comparable, live, name_of, paired
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.kubernetes.applied import as_applied
@@ -23,7 +23,7 @@ def counterparts(
     cluster: str, rendered: Files, files: ForeignFiles, namespace: str | None, chart_version: str | None
 ) -> Counterparts:
     found = found_releases(files, namespace=namespace, chart_version=chart_version)
-    theirs = [_tidied(one) for one in found if not one.switched_off]
+    theirs = [_tidied(one) for one in live(found)]
     ours = [_tidied(one) for one in rendered_releases(rendered) if one.values["githubConfigUrl"]]
     pairs = list(paired(theirs, ours))
     before, after = [_as_far_as_known(old, new) for old, new in pairs if old], list(map(as_deployed, ours))

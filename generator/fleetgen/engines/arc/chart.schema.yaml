@@ -135,3 +135,4 @@ chartContainerMode:
     type: {enum: [dind, kubernetes, kubernetes-novolume]}
     kubernetesModeWorkVolumeClaim: {$ref: '#/$defs/k8s.PersistentVolumeClaimSpec'}
     kubernetesModeAdditionalRoleRules: {type: array}
+    kubernetesModeServiceAccount: {$ref: '#/$defs/chartMetadata'}

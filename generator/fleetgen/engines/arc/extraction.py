@@ -13,7 +13,7 @@ from fleetgen.engines.arc.registering import registered_set
 from fleetgen.engines.arc.releases import HelmRelease, helm_releases, release_findings
 from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values_file
 from fleetgen.engines.arc.subjects import ScaleSet
-from fleetgen.engines.arc.versions import FIRST_CHART_WITH
+from fleetgen.engines.arc.versions import FIRST_CHART_WITH, LAST_CHART_WITH
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, FindingError, RefusedError, Sourced, Subject
 from fleetgen.project.cluster import Cluster
@@ -61,7 +61,7 @@ def scale_set_of(
     """With its pods. `controller` is that one's version."""
     values = release.values
     store.require_valid(values, VALUES_SCHEMA)
-    features = {path: reduce(Fragment.__getitem__, path, values) for path in FIRST_CHART_WITH}
+    features = {path: reduce(Fragment.__getitem__, path, values) for path in FIRST_CHART_WITH | LAST_CHART_WITH}
     scale_set = ScaleSet(
         name=Sourced(values.get("runnerScaleSetName") or release.name, values["runnerScaleSetName"]),
         namespace=values.get("namespaceOverride") or str(release.namespace.get(default="default")),

@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen.documents.document import Document, Fragment, without_nulls
 from fleetgen.engines.arc import releases
+from fleetgen.engines.arc.helm_values import as_one
 from fleetgen.engines.arc.releases import APPLICATION, FLUX_RELEASE, HelmRelease
 from fleetgen.engines.arc.runner_set import unrendered
 from fleetgen.foreign.files import ForeignFiles
@@ -98,7 +99,10 @@ class _Search:
         else:
             source = path.document.root.follow(path.path[:-3])
             name = self._files.from_the_top(path, os.path.join(str(source.get("path", default="")), written))
-        return self._files.values_in(name) if name else None
+        return self._values(name)
+
+    def _values(self, file: str | None) -> Fragment | None:
+        return as_one(documents) if file and (documents := self._files.values_in(file)) else None
 
     def find(self, kind: str, name: str, namespace: str) -> StoredObject | None:
         """Many files leave the namespace to the tool that applies them. Of several clusters', the nearest counts."""
@@ -137,38 +141,75 @@ class _Search:
 
     def in_application(self, stored: StoredObject) -> Iterator[_Declared]:
         for source in releases.charts_of(stored):
-            yield _Declared(*releases.argo_chart(source), partial(releases.from_argo, self, stored, source))
+            folder = source["path"]
+            parent = self._chart(self._files.from_the_top(folder, f"{folder.data}/Chart.yaml") if folder else None)
+            if parent and len(needed := _dependencies(parent)) == 1:
+                yield _Declared(CHART, needed[0]["version"], partial(self._through_its_parent, stored, source, parent))
+            else:
+                yield _Declared(*releases.argo_chart(source), partial(releases.from_argo, self, stored, source))
+
+    def _chart(self, file: str | None) -> Fragment | None:
+        documents = self._files.read(file, is_required=False) if file else []
+        return documents[0].root if documents else None
+
+    def _through_its_parent(self, stored: StoredObject, source: Fragment, parent: Fragment) -> HelmRelease:
+        below = filter(None, [self._values(self._files.beside(parent, "values.yaml"))])
+        whole = releases.from_argo(self, stored, source, *below)
+        inner = _as_a_dependency(whole, parent, *_dependencies(parent))
+        if inner.values or not whole.values["githubConfigUrl"]:
+            return inner
+        has_templates = Path(parent.document.fallback.file).with_name("templates").is_dir()  # perhaps the chart's own
+        if not has_templates:
+            message, key = f"Helm does not pass these values on to the dependency {CHART}", inner.values.path[-1]
+            raise FindingError(
+                "chart-ignores", message, whole.values.key_at("githubConfigUrl"), f"indent them under {key}:"
+            )
+        return inner._replace(values=whole.values)
 
     def runner_sets(self) -> Iterator[HelmRelease]:
         roles: dict[str, list[Fragment]] = {}
         for stored in (one for one in self._objects if one.root.get("kind") in ("Role", "RoleBinding")):
-            roles.setdefault(str(stored.name).rpartition("-gha-rs-")[0], []).append(stored.root)
+            roles.setdefault(str(stored.name).rpartition("-gha-rs-")[0].replace("_", "-"), []).append(stored.root)
         for stored in (one for one in self._objects if one.kind == RUNNER_SET):
             yield HelmRelease(*unrendered(stored.root, roles.get(str(stored.name), ())), [], "manifests", stored.root)
 
     def bare_values(self) -> Iterator[HelmRelease]:
         """After the other releases, whose files are not bare."""
-        for name, (document, *_) in list(self._files.others.items()):
-            root = Fragment(document, (), without_nulls(document.data))
+        for name, documents in list(self._files.others.items()):
             if name not in self._files.used:
-                for values, release, version in self._values_in(name, root):
-                    unstated = Fragment(document, (), None)
-                    yield HelmRelease(release, unstated, version or unstated, values, [], "values", values)
+                whole = as_one([one.root for one in documents])
+                yield from self._releases_in(name, Fragment(whole.document, (), without_nulls(whole.data)))
 
-    def _values_in(self, name: str, root: Fragment) -> Iterator[tuple[Fragment, str, Fragment | None]]:
+    def _releases_in(self, name: str, root: Fragment) -> Iterator[HelmRelease]:
         """In the folder of another chart, what that hands on to this one as a dependency counts."""
-        file = self._files.beside(root, "Chart.yaml")
-        chart = next((one.root for one in self._files.read(file, is_required=False)), None) if file else None
-        dependencies = [one for one in chart["dependencies"] if one.get("name") == CHART] if chart else []
-        versions: dict[str, Fragment | None] = {CHART: None}
-        versions |= {str(one.get("alias", default=CHART)): one["version"] for one in dependencies}
-        for key, version in versions.items():
-            if root[key].entries().keys() & {*_TELLING_KEYS, "template"}:
-                yield root[key], _release_name(name) if key == CHART else key, version
+        unstated = Fragment(root.document, (), None)
+        whole = HelmRelease(_release_name(name), unstated, unstated, root, [], "values", root)
+        chart = self._chart(self._files.beside(root, "Chart.yaml"))
+        needed = _dependencies(chart) if chart else []
+        for dependency in needed or [unstated]:
+            inner = _as_a_dependency(whole, chart, dependency)
+            if inner.values.entries().keys() & {*_TELLING_KEYS, "template"}:
+                yield inner._replace(name=_as_a_release(dependency.get("alias") or whole.name), holder=inner.values)
         if chart is None and _are_values(root, is_named=name in self._files.named):
-            yield root, _release_name(name), None
-        elif chart and root.get("githubConfigUrl") and (dependencies or chart.get("name") == CHART):  # a copy of it
-            yield root, _release_name(name), [chart, *dependencies][-1]["version"]
+            yield whole
+        elif chart and root.get("githubConfigUrl") and (needed or chart.get("name") == CHART):  # a copy of it
+            yield whole._replace(version=[chart, *needed][-1]["version"], parent=chart)
+
+
+def _dependencies(chart: Fragment) -> list[Fragment]:
+    return [one for one in chart["dependencies"] if one.get("name") == CHART]
+
+
+def _as_a_dependency(whole: HelmRelease, parent: Fragment | None, dependency: Fragment) -> HelmRelease:
+    condition = reduce(Fragment.__getitem__, str(dependency.get("condition")).split("."), whole.values)
+    repository = str(dependency.get("repository"))
+    return whole._replace(
+        values=whole.values[str(dependency.get("alias", default=CHART))],
+        version=dependency["version"],
+        chart=releases.address_of(repository, CHART) if repository.startswith("oci://") else None,
+        switched_off=condition if condition.data is False else None,
+        parent=parent,
+    )
 
 
 def _are_values(root: Fragment, *, is_named: bool) -> bool:
@@ -185,5 +226,8 @@ def _release_name(file: str) -> str:
     stem = path.name
     while stem.lower().endswith(SUFFIXES):
         stem = stem.rpartition(".")[0]
-    name = path.parent.name if stem == "values" else stem
-    return re.sub("[^a-z0-9.]+", "-", name.lower()).strip("-.") or "values"  # Helm takes no other
+    return _as_a_release(path.parent.name if stem == "values" else stem)
+
+
+def _as_a_release(name: object) -> str:
+    return re.sub("[^a-z0-9.]+", "-", str(name).lower())[:53].strip("-.") or "values"  # Helm takes no other

@@ -1,5 +1,6 @@
 """Values that someone else wrote, made whole as the chart does it, with the faults that only such values can have."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -11,6 +12,7 @@ from fleetgen.engines.arc import chart
 from fleetgen.engines.arc.extraction import VALUES_SCHEMA
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.engines.arc.settings import HOOK_MODES
+from fleetgen.errors import BadValueError
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns
 from fleetgen.kubernetes.field_rules import findings
@@ -18,6 +20,7 @@ from fleetgen.kubernetes.formats import DNS_LABEL, SUBDOMAIN
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, RefusedError, not_checked
+from fleetgen.model.quantity import parse_memory
 from fleetgen.model.text import listed, nearest, quoted, suggestion
 from fleetgen.model.version import Version, parse_version
 from fleetgen.schemas import credentials
@@ -25,7 +28,6 @@ from fleetgen.schemas.library import Library
 
 NEWEST_CHART = Version(0, 14, 2)
 """Whose keys are known."""
-_LAST_WITH_ACCOUNT_SETTINGS = Version(0, 10, 1)
 _FIRST_THAT_QUOTES_LABELS = Version(0, 13, 0)
 _NO_MODE = ("", "none", "default", "custom")
 """To the chart, any word that it does not know is no mode. These are meant so."""
@@ -71,7 +73,7 @@ def _as_quoted(value: Any) -> Any:
 def _is_for_others(entry: Fragment, release: HelmRelease, files: ForeignFiles) -> bool:
     """Helm's own keys, those that a parent chart may read, and those that only hold an anchor."""
     key, line = str(entry.path[-1]), files.line(entry.key_at()) or ""
-    is_of_a_subchart = release.tool == "values" and len(entry.path) == 2
+    is_of_a_subchart = release.parent or (release.tool == "values" and len(entry.path) == 2)
     is_the_parents = is_of_a_subchart and not (_place_of(key) or nearest(key, _known_keys(VALUES_SCHEMA)))
     return is_the_parents or key == "global" or key.startswith(("x-", ".", "_")) or ": &" in line
 
@@ -100,7 +102,8 @@ class FoundValues:
         if len(values.data) > MOST_FINDINGS_IN_A_FILE:
             message = f"the values have more than {MOST_FINDINGS_IN_A_FILE} keys, and the chart reads about twenty"
             raise FindingError("input-limit", message, values.at(), "remove the others")
-        self.findings += (*self._lacking(values), *_emptied(values), *self._credentials(values["githubConfigSecret"]))
+        self.findings += (*self._lacking(values), *_emptied(values), *_wrong_amounts(values))
+        self.findings += self._credentials(values["githubConfigSecret"])
         values = self._unknowns.stood_in(_holding(values, self._with_defaults(values)), self._faults)
         self.findings += _wrong_names(values)
         strangers = {values.key_at(key): key for key in values.data.keys() - _known_keys(VALUES_SCHEMA)}
@@ -123,9 +126,6 @@ class FoundValues:
     def _with_defaults(self, values: Fragment) -> dict[str, Any]:
         """What the chart looks up or makes itself gets a name."""
         data = meant_for_the_chart(self._release, self._files)
-        had_it = self._version is not None and self._version <= _LAST_WITH_ACCOUNT_SETTINGS
-        if had_it and isinstance(mode := data.get("containerMode"), dict):
-            mode.pop(_ACCOUNT_SETTINGS, None)
         if isinstance(secret := data.get("githubConfigSecret", {}), dict) or credentials.is_credential(str(secret)):
             data["githubConfigSecret"] = "the-charts-own"
         data.setdefault("githubConfigUrl", f"https://github.com/{self._unknowns.word_for('ORG')}")
@@ -237,9 +237,25 @@ def _is_in_yaml(part: Fragment) -> bool:
     return part.at().steps[-1:] == part.path[-1:]
 
 
+def _wrong_amounts(values: Fragment) -> Iterator[Finding]:
+    """A def cannot have these: its amounts are rendered as text, and `memory: 512m`, half a byte, is refused."""
+    pods = (values[key]["spec"] for key in ("template", "listenerTemplate"))
+    containers = (one for pod in pods for key in ("containers", "initContainers") for one in pod[key])
+    sides = (one["resources"][side] for one in containers for side in ("requests", "limits"))
+    for name, amount in (entry for side in sides for entry in side.entries().items()):
+        if name == "memory" and re.fullmatch("[0-9.]+m?", str(amount.data)):
+            try:
+                parse_memory(str(amount.data))
+            except BadValueError as error:
+                yield Finding("invalid-value", str(error), amount.at(), error.hint or "")
+        elif type(amount.data) is float and amount.data % 1:
+            message = f"in a scale set, the API server takes only a whole number or text as {name}"
+            yield Finding("invalid-value", message, amount.at(), f'write "{amount.data}", in quotes')
+
+
 def _emptied(values: Fragment) -> Iterator[Finding]:
     """As happens when all that is under a key is commented out."""
-    for path in (("template",), ("template", "spec")):
+    for path in (("template",), ("template", "spec"), ("template", "spec", "containers")):
         if (node := values.tree.child(*path)) and is_null(node):
-            message = f"an empty {path[-1]} removes the chart's default, and Helm then fails"
+            message = f"an empty {path[-1]} removes the chart's default, and Helm then fails to install it"
             yield Finding("invalid-value", message, values.key_at(*path), "remove the key, or fill it in")

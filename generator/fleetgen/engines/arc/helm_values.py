@@ -13,6 +13,10 @@ from fleetgen.kubernetes.store import StoredObject
 from fleetgen.model.finding import Sourced
 from fleetgen.model.text import quoted
 
+_INDEX = re.compile(r"\[[0-9]{1,2}\]")
+_LONGEST_NAME = 250
+"""Of an assignment, whose every step is a level of nesting."""
+
 
 class Surroundings(Protocol):
     """Where the files and objects that a release names are found."""
@@ -29,6 +33,7 @@ class Layers:
         self._surroundings = surroundings
         self.read: list[Fragment] = []
         self.unread: list[Sourced[str]] = []
+        self._in_lists: list[tuple[list[str | int], Any]] = []
 
     def add(self, values: Fragment) -> None:
         self.read += filter(None, [values])
@@ -53,23 +58,51 @@ class Layers:
         """What `helm --set` makes of each `{name: a.b, value: 1}`."""
         for item in items:
             name, value = str(item.get("name")), item.get("value")
-            if "[" in name or value is None:
+            if value is None or len(name) > _LONGEST_NAME or "[" in _INDEX.sub("", name):
                 self.unread.append(Sourced(f"the values that are set as {quoted(name)}", item["name"]))
                 continue
             if as_text or item.get("forceString"):
                 value = str(value)
             elif isinstance(value, str) and re.fullmatch("true|false|null|0|-?[1-9][0-9]*", value):
                 value = go_data(YamlNode(value, plain=True))
-            for key in reversed(re.split(r"(?<!\\)\.", name)):
-                value = {key.replace("\\.", "."): value}
-            self.add(Document(value, item.at("value")).root)
+            if _INDEX.search(name):  # no layer can say this, as a layer's list takes the place of the whole list
+                self._in_lists.append((_steps(name), value))
+            else:
+                self.add(Document(_assigned(None, _steps(name), value), item.at("value")).root)
 
     def merged(self, release: Fragment) -> Fragment:
         """To Helm, null removes a key."""
-        if len(self.read) == 1:
+        if len(self.read) == 1 and not self._in_lists:
             return Fragment(self.read[0].document, self.read[0].path, without_nulls(self.read[0].data))
-        data: Any = without_nulls(reduce(_over, (layer.data for layer in self.read), {}))
-        return Document(data, release.at(), partial(_trees, self.read), owners=release.document.owners).root
+        data: Any = reduce(_over, (layer.data for layer in self.read), {})
+        for steps, value in self._in_lists:
+            data = _assigned(data, steps, value)
+        trees = partial(_trees, self.read)
+        return Document(without_nulls(data), release.at(), trees, owners=release.document.owners).root
+
+
+def as_one(documents: Sequence[Fragment]) -> Fragment:
+    """Helm merges the documents of a values file. They keep their nulls, which bear on the layers below."""
+    if len(documents) == 1:
+        return documents[0]
+    return Document(reduce(_over, (one.data for one in documents)), documents[0].at(), partial(_trees, documents)).root
+
+
+def _steps(name: str) -> list[str | int]:
+    parts = re.split(r"(?<!\\)\.", _INDEX.sub(r".\g<0>", name))
+    return [int(part[1:-1]) if _INDEX.fullmatch(part) else part.replace("\\.", ".") for part in parts]
+
+
+def _assigned(data: Any, steps: Sequence[str | int], value: Any) -> Any:
+    if not steps:
+        return value
+    if isinstance(step := steps[0], str):
+        entries = data if isinstance(data, dict) else {}
+        return entries | {step: _assigned(entries.get(step), steps[1:], value)}
+    items = list(data) if isinstance(data, list) else []
+    items += [None] * (step + 1 - len(items))
+    items[step] = _assigned(items[step], steps[1:], value)
+    return items
 
 
 def _over(base: Any, top: Any) -> Any:

@@ -7,7 +7,7 @@ from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc import chart
 from fleetgen.engines.arc.chart import Data
 from fleetgen.engines.arc.found import CHART, is_chart
-from fleetgen.engines.arc.releases import HelmRelease, argo_chart, charts_of
+from fleetgen.engines.arc.releases import HelmRelease, argo_chart, charts_of, helmfile_fields
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.applied import applied_metadata
 from fleetgen.kubernetes.store import StoredObject
@@ -18,12 +18,12 @@ _PASSED_ON = (
     *("listenerTemplate", "listenerMetrics", "resourceMeta"),
 )
 _MAY_BE_UNSTATED: Data = {
-    **{key: {} for key in ("namespace", "chart", "chartVersion", "controllerServiceAccount")},
+    **{key: {} for key in ("namespace", "chart", "chartVersion")},
+    **{key: {} for key in ("githubConfigUrl", "githubConfigSecret", "controllerServiceAccount")},
     "release": {"namespace": {}, "metadata": {"namespace": {}}},
 }
 _STATED_ELSEWHERE = {
-    "helmfile": ("name", "namespace", "chart", "version", "values", "set", "setString", "inherit", "needs"),
-    "argocd": ("repoURL", "chart", "path", "targetRevision", "helm"),
+    "helmfile": ("name", "namespace", "version", "values", "set", "setString", "inherit", "needs"),
     "helm": ("releaseName", "values", "valuesObject", "valueFiles", "parameters", "ignoreMissingValueFiles"),
     "flux": ("releaseName", "targetNamespace", "values", "valuesFrom"),
 }
@@ -38,6 +38,21 @@ def name_of(release: HelmRelease) -> str:
 def namespace_of(release: HelmRelease) -> str | None:
     namespace = release.values.get("namespaceOverride") or release.namespace.data
     return None if namespace is None else str(namespace)
+
+
+def in_a_registry(release: HelmRelease) -> str | None:
+    """The chart's address. One that is anywhere else is among the release's own fields."""
+    return release.chart if release.chart and release.chart.startswith("oci://") else None
+
+
+def live(releases: Sequence[HelmRelease]) -> list[HelmRelease]:
+    """Without those that are switched off, and the AutoscalingRunnerSets that the others render."""
+    declared = {(name_of(one), namespace_of(one)) for one in releases if one.tool != "manifests"}
+    return [
+        one
+        for one in releases
+        if not (one.switched_off or (one.tool == "manifests" and (name_of(one), namespace_of(one)) in declared))
+    ]
 
 
 def paired(
@@ -60,6 +75,8 @@ def paired(
 def comparable(theirs: HelmRelease, ours: HelmRelease) -> tuple[Data, Data]:
     """Both as `installed` gives them, without what their files do not state, such as a values file's namespace."""
     before, after = installed(theirs), installed(ours)
+    if theirs.tool == ours.tool == "flux" and not in_a_registry(ours):  # its source stays theirs, and says these
+        after = {key: before[key] for key in ("chart", "chartVersion") if key in before} | after
     return before, _as_far_as_stated(before, after, _MAY_BE_UNSTATED)
 
 
@@ -78,20 +95,25 @@ def installed(release: HelmRelease) -> Data:
     data = {
         "runnerScaleSetName": name_of(release),
         "namespace": namespace_of(release),
-        "chart": release.chart if release.chart and "://" in release.chart else None,
+        "chart": in_a_registry(release),
         "chartVersion": release.version.data and str(release.version.data),
         "githubConfigUrl": url.removesuffix("/") if isinstance(url, str) else url,
         "runnerGroup": None if group in ("", "default") else group,
         "minRunners": count(values["minRunners"]) or None,
         "maxRunners": count(values["maxRunners"]),
         **{key: values.get(key) or None for key in _PASSED_ON},
-        "githubConfigSecret": secret if isinstance(secret, str | None) else INLINE_SECRET,
+        "githubConfigSecret": INLINE_SECRET if has_credentials(secret) else secret if isinstance(secret, str) else None,
         "githubServerTLS": values.get("githubServerTLS", "certificateFrom"),
         "containerMode": _role(values),
         "template": _template(values),
         "release": _release(release),
     }
     return {key: value for key, value in data.items() if value is not None}
+
+
+def has_credentials(secret: object) -> bool:
+    """The chart's own values have an empty token, for `helm --set` to fill in."""
+    return isinstance(secret, dict) and any(secret.values())
 
 
 def count(value: Fragment) -> int | None:
@@ -104,7 +126,8 @@ def _role(values: Fragment) -> Data | None:
     mode = values["containerMode"]
     if mode.get("type") not in HOOK_MODES or values.get("template", "spec", "serviceAccountName"):
         return None
-    return {key: mode.get(key) for key in ("type", "kubernetesModeAdditionalRoleRules") if mode.get(key)}
+    keys = ("type", "kubernetesModeAdditionalRoleRules", "kubernetesModeServiceAccount")
+    return {key: mode.get(key) for key in keys if mode.get(key)}
 
 
 def _template(values: Fragment) -> Any:
@@ -125,8 +148,10 @@ def own_fields(release: HelmRelease) -> Data:
     """Those of its Application, HelmRelease or helmfile's entry that do not say what is installed, or where."""
     holder = release.holder
     if release.tool == "helmfile":
-        return _without(holder, _STATED_ELSEWHERE["helmfile"])
-    spec = _argo_spec(holder) if release.tool == "argocd" else _flux_spec(holder)
+        elsewhere = (*_STATED_ELSEWHERE["helmfile"], *["chart"] * bool(in_a_registry(release)))
+        fields = {key: one.data for key, one in helmfile_fields(holder).items() if key not in elsewhere}
+        return {key: value for key, value in fields.items() if (key, value) != ("createNamespace", True)}  # the default
+    spec = _argo_spec(release) if release.tool == "argocd" else _flux_spec(holder)
     return {"metadata": applied_metadata(holder), "spec": _filled(spec)}
 
 
@@ -135,16 +160,15 @@ def chart_source(application: Fragment) -> Fragment | None:
     return next((one for one in charts_of(StoredObject("", application)) if is_chart(argo_chart(one)[0], CHART)), None)
 
 
-def _argo_spec(application: Fragment) -> Data:
-    spec, sources = application["spec"], charts_of(StoredObject("", application))
-    own = chart_source(application)
-    source = own and _without(own, _STATED_ELSEWHERE["argocd"]) | {
-        "helm": _without(own["helm"], _STATED_ELSEWHERE["helm"])
-    }
+def _argo_spec(release: HelmRelease) -> Data:
+    spec, sources = release.holder["spec"], charts_of(StoredObject("", release.holder))
+    own = chart_source(release.holder)
+    address = ("repoURL", "chart", "path", "targetRevision") if in_a_registry(release) else ()
+    source = own and _without(own, address) | {"helm": _without(own["helm"], _STATED_ELSEWHERE["helm"])}
     return _without(spec, ()) | {
         "destination": _without(spec["destination"], ("namespace",)),
         "source": source and _filled(source),
-        "sources": [one.data for one in sources if own and one.path != own.path],
+        "sources": [one.data for one in sources if own and not is_chart(argo_chart(one)[0], CHART)],
     }
 
 
@@ -153,7 +177,7 @@ def _flux_spec(release: Fragment) -> Data:
     template = spec["chart"]["spec"]
     reference = spec["chartRef"] or template["sourceRef"]
     source = {key: value for key, value in _without(reference, ()).items() if (key, value) != ("namespace", namespace)}
-    chart_spec = _without(template, ("chart", "version")) | {"sourceRef": source}
+    chart_spec = _without(template, ("version",)) | {"sourceRef": source}
     storage = spec.get("storageNamespace", default=namespace)
     return _without(spec, _STATED_ELSEWHERE["flux"]) | {
         "storageNamespace": None if storage == spec.get("targetNamespace", default=namespace) else storage,

@@ -164,7 +164,7 @@ arc-runners:
     runner_group:
       $ref: '#/$defs/text'
       default: default
-      description: A repository has no groups, so with its URL this is always `default`.
+      description: A repository has no groups, so with its URL this is `default`, unless the def is `bare`.
     scheduler_name: {$ref: '#/$defs/objectName', description: The scheduler of the pod that does the work.}
     namespace: {$ref: '#/$defs/namespace', default: arc-runners, description: Where the scale sets go.}
     runner_image:

@@ -1,6 +1,7 @@
 """The Helm releases that documents ask for, each with the values that Helm would end up with."""
 
 from collections.abc import Iterator
+from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from fleetgen.documents.document import Fragment
@@ -13,6 +14,11 @@ from fleetgen.project.runner import Runner
 
 APPLICATION = "argoproj.io/Application"
 FLUX_RELEASE = "helm.toolkit.fluxcd.io/HelmRelease"
+_DEFAULTS_OF_A_RELEASE = (
+    *("kubeContext", "createNamespace", "wait", "waitForJobs", "timeout", "atomic", "cleanupOnFail", "force"),
+    *("historyMax", "verify", "keyring", "devel", "postRenderer", "postRendererArgs"),
+)
+"""Those of a helmfile's `helmDefaults` that a release can have as well."""
 
 
 class HelmRelease(NamedTuple):
@@ -28,7 +34,9 @@ class HelmRelease(NamedTuple):
     chart: str | None = None
     """Its address, as far as that is stated: `oci://REGISTRY/PATH/CHART`, a folder, or only its name."""
     switched_off: Fragment | None = None
-    """A helmfile's `installed: false`."""
+    """A helmfile's `installed: false`, or the condition of a dependency."""
+    parent: Fragment | None = None
+    """The Chart.yaml of the team's own chart, if this one is installed as a dependency of that."""
 
 
 def release_findings(release: HelmRelease, runner: Runner | None) -> Iterator[Finding]:
@@ -92,6 +100,15 @@ def from_helmfile(surroundings: Surroundings, release: Fragment) -> HelmRelease:
     )
 
 
+def helmfile_fields(release: Fragment) -> dict[str, Fragment]:
+    """With those that the helmfile's defaults and templates give it."""
+    helmfile = release.document.root
+    defaults = {key: helmfile["helmDefaults"][key] or helmfile[key] for key in _DEFAULTS_OF_A_RELEASE}
+    keys = dict.fromkeys(key for one in (release, *helmfile["templates"].entries().values()) for key in one.entries())
+    own = {key: part for key in keys if (part := _nearest(release, key))}
+    return {key: part for key, part in defaults.items() if part} | own
+
+
 def _nearest(release: Fragment, key: str) -> Fragment:
     return [release[key], *_inherited(release, key)][-1]
 
@@ -117,10 +134,10 @@ def helmfile_chart(release: Fragment) -> tuple[str, Fragment]:
     chart = str(_nearest(release, "chart").get(default=""))
     alias, _, name = chart.partition("/")
     known = (one for one in release.document.root["repositories"] if one.get("name") == alias)
-    return next((_address(one.get("url"), name) for one in known), chart), _nearest(release, "version")
+    return next((address_of(one.get("url"), name) for one in known), chart), _nearest(release, "version")
 
 
-def _address(repository: object, chart: object) -> str:
+def address_of(repository: object, chart: object) -> str:
     """Argo CD and helmfile write a registry without its scheme."""
     return f"{'' if '://' in str(repository) else 'oci://'}{str(repository).rstrip('/')}/{chart}"
 
@@ -135,15 +152,17 @@ def argo_chart(source: Fragment) -> tuple[str, Fragment]:
     """Its address, and its version. For a folder in git, that is a revision, which says one only if it is ARC's tag."""
     repository, version = str(source.get("repoURL")), source["targetRevision"]
     if source["chart"]:
-        return _address(repository, source.get("chart")), version
+        return address_of(repository, source.get("chart")), version
     if repository.startswith("oci://"):
         return repository, version
     tagged = str(version.data).partition("gha-runner-scale-set-")[2] or None
     return str(source.get("path", default="")), Fragment(version.document, version.path, tagged)
 
 
-def from_argo(surroundings: Surroundings, application: StoredObject, chart: Fragment) -> HelmRelease:
+def from_argo(surroundings: Surroundings, application: StoredObject, chart: Fragment, *below: Fragment) -> HelmRelease:
+    """`below` has the values of the chart itself, where that is the team's own."""
     helm, layers = chart["helm"], Layers(surroundings)
+    layers.read += below
     for path in helm["valueFiles"]:
         layers.add_file(path)
     layers.add(helm["valuesObject"] or (helm["values"] and embedded_yaml(helm["values"])))  # the first hides the second
@@ -171,10 +190,9 @@ def flux_chart(surroundings: Surroundings, stored: StoredObject) -> tuple[str, F
         return str(source.root.get("spec", "url")), source.root["spec"]["ref"]["tag"]
     chart = source.root["spec"] if source and kind.endswith("/HelmChart") else spec["chart"]["spec"]
     address = str(chart.get("chart", default=name))
-    is_in_a_repository = source and kind.endswith("/HelmRepository")
-    return _address(source.root.get("spec", "url"), address) if source and is_in_a_repository else address, chart[
-        "version"
-    ]
+    if source and kind.endswith("/HelmRepository"):
+        address = address_of(source.root.get("spec", "url"), address)
+    return address, chart["version"]
 
 
 def from_flux(surroundings: Surroundings, stored: StoredObject) -> HelmRelease:
@@ -185,7 +203,7 @@ def from_flux(surroundings: Surroundings, stored: StoredObject) -> HelmRelease:
     chart, version = flux_chart(surroundings, stored)
     parts = filter(None, (spec.get("targetNamespace"), stored.name))
     return HelmRelease(
-        name=str(spec.get("releaseName") or "-".join(map(str, parts))),
+        name=str(spec.get("releaseName") or _shortened("-".join(map(str, parts)))),
         namespace=spec["targetNamespace"] or stored.root["metadata"]["namespace"],
         version=version,
         values=layers.merged(spec),
@@ -194,6 +212,11 @@ def from_flux(surroundings: Surroundings, stored: StoredObject) -> HelmRelease:
         holder=stored.root,
         chart=chart,
     )
+
+
+def _shortened(name: str) -> str:
+    """As Flux does, since Helm takes 53 characters."""
+    return name if len(name) <= 53 else f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
 
 
 def from_kustomization(surroundings: Surroundings, entry: Fragment) -> HelmRelease:

@@ -50,7 +50,7 @@ def unrendered(runner_set: Fragment, others: Iterable[Fragment]) -> Unrendered:
     metadata, spec = runner_set["metadata"], runner_set["spec"]
     name = str(metadata.get("name"))
     siblings = {
-        (one.get("kind"), one.get("metadata", "name")): one
+        (one.get("kind"), str(one.get("metadata", "name")).replace("_", "-")): one
         for one in others
         if one.get("kind") in ("Role", "RoleBinding") and one.get("metadata", "namespace") == metadata.get("namespace")
     }

@@ -60,7 +60,7 @@ class ScaleSetSettings(NamedTuple):
             namespace=keys.get("namespace"),
             release_namespace=keys.get("release_namespace") or keys.get("namespace"),
             url=url,
-            group="default" if is_repository(url) else group,  # a repository has no runner groups
+            group="default" if is_repository(url) and not keys.get("bare") else group,  # a repository has no groups
             mode=mode,
             has_job_pod=mode in HOOK_MODES and keys.get("job_pod"),
             is_bare=keys.get("bare"),

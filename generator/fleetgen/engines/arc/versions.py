@@ -19,6 +19,7 @@ FIRST_CHART_WITH = {
     ("containerMode", "kubernetesModeAdditionalRoleRules"): Version(0, 13, 1),
     ("scaleSetLabels",): Version(0, 14, 0),
 }
+LAST_CHART_WITH: dict[tuple[str, ...], Version] = {("containerMode", "kubernetesModeServiceAccount"): Version(0, 10, 1)}
 _NOVOLUME_CHART = Version(0, 13, 0)
 _NOVOLUME_IMAGE = Version(2, 329, 0)
 _LAST_REFUSED_IMAGE = Version(2, 331, 0)  # since April 2026
@@ -56,16 +57,29 @@ def chart_version_skew(scale_set: ScaleSet) -> Iterator[Finding]:
 @rule("chart-ignores", on=ScaleSet)
 def is_newer_than_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
     chart = parse_version(scale_set.chart_version.value)
-    used = [(path[-1], where, FIRST_CHART_WITH[path]) for path, where in scale_set.features.items()]
+    used = [(path[-1], where, FIRST_CHART_WITH.get(path)) for path, where in scale_set.features.items()]
     if scale_set.mode.value == "kubernetes-novolume":
         used.append(("the mode kubernetes-novolume", scale_set.mode.source, _NOVOLUME_CHART))
     for feature, where, first in used:
-        if chart and chart < first:
+        if chart and first and chart < first:
             yield finding(
                 f"chart {chart} silently drops {feature}, which came with {first}",
                 at=where.at(),
                 related=[Related(scale_set.chart_version.origin, "the chart")],
                 hint=f"upgrade the chart and the controller to {first} or later, or do without it",
+            )
+
+
+@rule("chart-ignores", on=ScaleSet)
+def is_older_than_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
+    chart = parse_version(scale_set.chart_version.value)
+    for path, where in scale_set.features.items():
+        if chart and (last := LAST_CHART_WITH.get(path)) and chart > last:
+            yield finding(
+                f"chart {chart} silently drops {path[-1]}, which went after {last}",
+                at=where.at(),
+                related=[Related(scale_set.chart_version.origin, "the chart")],
+                hint="move it under resourceMeta",
             )
 
 
