@@ -47,6 +47,14 @@ def test_a_second_cluster_merges_into_the_same_def_and_keeps_its_comments(reposi
     assert sorted(project.snapshot("defs")) == ["runners/build.yaml", "runners/docs.yaml"]
 
 
+def test_an_empty_selector_in_one_cluster_does_not_cost_another_its_own(repository):
+    empty = VALUES.replace("{pool: ci}", "{}")
+    run_import(repository.write("east/build.yaml", empty).write("east/docs.yaml", empty), "east")
+    run_import(repository.write("west/gpu.yaml", VALUES), "west", cluster="west")
+    assert fleet(repository).values("west", "gpu")["template"]["spec"]["nodeSelector"] == {"pool": "ci"}
+    assert fleet(repository).values("east", "docs")["template"]["spec"]["nodeSelector"] == {}
+
+
 def test_the_same_import_again_changes_nothing(repository):
     run_import(repository.write("build.yaml", VALUES), ".")
     fleet(repository).call("generate")

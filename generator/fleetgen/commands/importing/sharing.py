@@ -18,6 +18,8 @@ _REPLACED = (*OF_A_CLUSTER, "container_mode", "job_pod", "image", "command", "sc
 """A def's own value takes the place of the shared one."""
 BY_ENTRY = ("node_selector", "env")
 BLOCKS = ("pod", "values", "release_fields")
+_NEVER_SHARED: Data = {"spec": {"nodeSelector": {}, "tolerations": []}}
+"""A cluster that deleted these from the shared pod would delete what its defs' own keys put there."""
 _WORTH_A_MODULE = 400
 """The characters that it has to save."""
 
@@ -45,6 +47,7 @@ def shared_keys(drafts: Sequence[Draft], inherited: Data, cluster: str) -> Data:
     for key in (one for one in (*BY_ENTRY, "work_volume", *BLOCKS) if all(one in keys for keys in members)):
         values = [keys[key] for keys in members]
         part = _common_start(values) if key == "env" else blocks.common(values)
+        part = blocks.apart_from(part, _NEVER_SHARED) if key == "pod" else part
         if key != "work_volume" or all(one == part for one in values):
             shared[key] = reduce(blocks.apart_from, (own.get(key) for own in owns), part)
     return {key: value for key, value in shared.items() if value is not None}
