@@ -69,3 +69,16 @@ def test_too_much_is_refused(monkeypatch, limit, form):
     monkeypatch.setattr(manifests, limit, 2)
     with pytest.raises(FindingError, match="more than 2 "):
         read_manifests(FORMS[form], "f")
+
+
+def test_half_a_surrogate_pair_is_read_as_go_reads_it():
+    (document,) = read_manifests(r'{"a\ud800": "\udc00 \ud83d\ude00", "b": "\\ud800"}', "f.json")
+    assert document.data == {"a\ufffd": "\ufffd \U0001f600", "b": r"\ud800"}
+
+
+@pytest.mark.parametrize("text", ['{"a": "\xe9\U0001f600"}\n{"b": 1}', "a: \xe9\U0001f600\n---\nb: 1\n"])
+def test_narrow_text_gives_the_same_data_and_lines(text):
+    first, second = read_manifests(text.encode().decode("latin-1"), "f", is_narrow=True)
+    assert (first.data, second.root.at("b").line) == ({"a": "\xe9\U0001f600"}, len(text.splitlines()))
+    with pytest.raises(FindingError, match="UTF-8"):
+        read_manifests(text.replace("\U0001f600", ""), "f", is_narrow=True)

@@ -108,7 +108,7 @@ def test_a_path_that_does_not_exist_is_a_wrong_call():
 
 
 def test_past_a_limit_no_further_file_is_read(monkeypatch):
-    monkeypatch.setattr(foreign_files, "MOST_VALUES_IN_SMALL_FILES", 10)
+    monkeypatch.setattr("fleetgen.documents.manifests.MAX_VALUES", 10)
     files = read({f"{name}.yaml": VALUES for name in "abc"})
     assert [(one.rule, one.origin.file) for one in files.findings] == [("input-limit", "b.yaml")]
     assert list(files.others) == ["a.yaml"]
@@ -124,3 +124,15 @@ def test_a_helm_release_takes_the_nearest_source_of_its_name():
         f"{one}/{name}": text for one in versions for name, text in (("s.yaml", source + one), ("r.yaml", release))
     }
     assert [one.version.data for one in found_releases(read(files))] == versions
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Chart.yaml", "dependencies:\n\t- name: gha-runner-scale-set\n"),
+        ("kustomization.yaml", "helmCharts:\n\t- name: gha-runner-scale-set\n"),
+        ("cut-off.json", '{\n    "items": [\n        {\n            "kind": "Node",\n'),
+    ],
+)
+def test_a_broken_file_of_ours_is_not_passed_over(name, text):
+    assert [one.rule for one in read({name: text}).findings] == ["yaml-syntax"]

@@ -3,11 +3,13 @@
 import asyncio
 import io
 import json
+import os
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import Mock, patch
 
+from fleetgen.commands.common.overrides import parse_overrides
 from fleetgen.commands.scan.collection import Collection
 from fleetgen.commands.simulate.traces.reading import parse_trace
 from fleetgen.documents.manifests import read_manifests
@@ -35,7 +37,7 @@ from fleetgen.runtime.linkscan.search import Search
 from fleetgen.runtime.linkscan.settings import Settings
 from fleetgen.schemas.cron import parse_schedule
 from fleetgen.workflows.expansion import expand
-from tests.support.foreign import VALUES, application, under
+from tests.support.foreign import VALUES, application, flux_release, under
 
 TOPO = b"\tGPU0\tCPU Affinity\tNUMA Affinity\nGPU0\t X \t0-15\t0\n"
 LSCPU = (
@@ -93,12 +95,21 @@ def manifests(data):
         with patch("fleetgen.documents.manifests._SMALL", small), suppress(FindingError):
             for document in read_manifests(decode(data, "f"), "f"):
                 assert document.root.at("kind").file == "f"
+                json.dumps(document.data, ensure_ascii=False).encode()
+    with suppress(FindingError):
+        read_manifests(data.decode("latin-1"), "f", is_narrow=True)
 
 
 def foreign_files(data):
     with TemporaryDirectory() as folder:
-        Path(folder, "f.yaml").write_bytes(data)
+        for name in ("f.yaml", "kustomization.yaml", "Chart.yaml"):
+            Path(folder, name).write_bytes(data)
         lint(read_files([Path(folder)], {"a": "1"}), namespace=None, chart_version=None, region=None)
+
+
+def overrides(data):
+    with suppress(FleetgenError):
+        parse_overrides(os.fsdecode(data).split("\0"))
 
 
 def topology_tables(data):
@@ -168,6 +179,7 @@ TARGETS = {
             b"apiVersion: v1\nitems:\n- kind: Node\n  a: [1, {b: no}]\n- kind: Node\nkind: List\n---\nb: 1\n",
             b'{"kind": "NodeList", "items": [{"a": null}, {"b": [1.5]}], "c": 1} {"kind": "Node"}',
             b'{"kind": "List", "items": [null]}',
+            rb'{"kind": "\ud800"}',
         ],
     ),
     "foreign-files": (
@@ -175,8 +187,14 @@ TARGETS = {
         [
             b"githubConfigUrl: ${url}\nmaxRunners: ${a}\ntemplate: {spec: {containers: [{name: ${ b }}]}}\n",
             application(under("values: |", VALUES)).encode(),
+            flux_release(under("values:", VALUES)).encode(),
+            b"templates: {t: {chart: gha-runner-scale-set, set: [{name: a.b, value: 1}]}}\n"
+            b"releases: [{name: a, inherit: [{template: t}], values: [f.yaml, {minRunners: 1}]}]\n",
+            b"helmCharts: [{name: gha-runner-scale-set, valuesInline: {maxRunners: 1}}]\nresources: [f.yaml]\n",
+            b"dependencies: [{name: gha-runner-scale-set, alias: a, version: 0.14.2}]\na: {maxRunners: 1}\n",
         ],
     ),
+    "overrides": (overrides, [b'arc-runners.values.labels."a.b"=[1, {c: &d e}]\0region=a']),
     "topology-tables": (topology_tables, [TOPO, TOPO + LSCPU]),
     "traces": (
         traces,

@@ -200,8 +200,8 @@ class Sandbox:
         assert status in (None, ended.value.code), f"{ended.value.code}\n{''.join(texts)}"
         return subprocess.CompletedProcess(arguments, ended.value.code, *texts)
 
-    def json(self, *arguments, status=0):
-        return json.loads(self.run(*arguments, "--format", "json", status=status).stdout)
+    def json(self, *arguments, status=0, **options):
+        return json.loads(self.run(*arguments, "--format", "json", status=status, **options).stdout)
 
     def git(self, *arguments, check=True):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]

@@ -6,30 +6,33 @@ reader that knows positions sees only those that get a finding.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import yaml_rs
 
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
-from fleetgen.documents.reader import MAX_DEPTH, Reader
+from fleetgen.documents.reader import MAX_DEPTH, MAX_NODES, Reader
 from fleetgen.documents.scalars import go_data
 from fleetgen.model.finding import FindingError, Origin, Route
 from fleetgen.model.quantity import MIB
 
 MAX_SIZE = 256 * MIB
+MAX_FILES = 5_000
 MAX_OBJECT_SIZE = 4 * MIB
 MAX_OBJECTS = 50_000
 MAX_VALUES = 3_000_000
 _SMALL = MIB
 _BULK = (("metadata", "managedFields"), ("status", "images"), ("status", "conditions"))
 """Most of a dump, and nothing that is judged."""
+_LESS = "keep only the kinds that are counted, and one node of each kind, as `kubectl get -o yaml` prints them"
 
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*\{)')
 _JSON_ITEMS = re.compile(r'"items"\s*:\s*\[')
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"\s*")
 _NEXT_DOCUMENT = re.compile(r"\n---(?=\s)")
 _YAML_ITEMS = re.compile(r"(?m)^items: *\n( *)- ")
@@ -48,6 +51,41 @@ _NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what make
 ]
 
 
+@dataclass
+class Tally:
+    """What has been read of files that share the limits. Once one is passed, nothing more is to be read."""
+
+    files: int = 0
+    size: int = 0
+    objects: int = 0
+    values: int = 0
+    nodes: int = 0
+    """Those that were read with their positions, which takes far more time and memory."""
+
+    @property
+    def is_past(self) -> bool:
+        return self._excess() is not None or self.nodes > MAX_NODES
+
+    def add_file(self, name: str, size: int) -> None:
+        self.files += 1
+        self.size += size
+        self.check(Origin(name))
+
+    def check(self, origin: Origin) -> None:
+        if excess := self._excess():
+            message = f"{'the file has' if self.files <= 1 else 'with this file there are'} more than {excess}"
+            raise FindingError("input-limit", message, origin, _LESS)
+
+    def _excess(self) -> str | None:
+        limits = (
+            (self.files, MAX_FILES, "files"),
+            (self.size / MIB, MAX_SIZE // MIB, "MiB"),
+            (self.objects, MAX_OBJECTS, "objects"),
+            (self.values, MAX_VALUES, "values"),
+        )
+        return next((f"{most:,} {unit}" for amount, most, unit in limits if amount > most), None)
+
+
 class Piece(NamedTuple):
     """The text of one object, and where in its file that starts."""
 
@@ -56,13 +94,15 @@ class Piece(NamedTuple):
     margin: int = 0
     """The indentation that every line has lost."""
 
-    def nodes(self) -> list[YamlNode]:
-        reader = Reader()
+    def nodes(self, tally: Tally | None = None) -> list[YamlNode]:
+        tally = tally or Tally()
+        reader = Reader(nodes_before=tally.nodes)
         try:
             nodes = reader.documents(self.text, self.start.file)
             problems = reader.findings
         except FindingError as error:
             nodes, problems = [], [error.finding]
+        tally.nodes += reader.nodes
         for problem in problems:
             raise FindingError(problem.rule, problem.message, self._moved(problem.origin), problem.hint)
         return nodes if self.start == Origin(self.start.file) else list(map(self._placed, nodes))
@@ -84,16 +124,20 @@ class Piece(NamedTuple):
         return origin._replace(line=origin.line + self.start.line - 1, column=column, route=route)
 
 
+Cut = Callable[[], Piece]
+"""Cuts a piece out again when it is needed, as keeping them all would take the file's size once more."""
+
+
 @dataclass(eq=False)
 class _Manifest(Document):
-    written: YamlNode | Piece | None = None
+    written: YamlNode | Cut | None = None
     inside: tuple[str | int, ...] = ()
     """Its path in what is `written`."""
 
     @cached_property
     def tree(self) -> YamlNode:
         try:
-            top = next(iter(self.written.nodes()), None) if isinstance(self.written, Piece) else self.written
+            top = next(iter(self.written().nodes()), None) if callable(self.written) else self.written
         except FindingError:  # a little of JSON is no YAML, such as an emoji in two escapes
             top = None
         return (top and top.child(*self.inside)) or YamlNode(None, self.fallback)
@@ -101,19 +145,22 @@ class _Manifest(Document):
 
 def written_document(data: Any, piece: Piece, fallback: Origin) -> Document:
     """`data` is what the piece says."""
-    return _Manifest(data, fallback, text=piece.text, written=piece)
+    return _Manifest(data, fallback, text=piece.text, written=lambda: piece)
 
 
-def read_manifests(text: str, file: str) -> list[Document]:
-    """Raises FindingError. A document's data may be anything, and has no null fields."""
-    return _File(text, file).documents()
+def read_manifests(text: str, file: str, tally: Tally | None = None, *, is_narrow: bool = False) -> list[Document]:
+    """Raises FindingError. A document's data may be anything, and has no null fields.
+
+    A text that `is_narrow` has a character for each byte of its UTF-8.
+    """
+    return _File(text, file, tally or Tally(), is_narrow).documents()
 
 
 class _File:
-    def __init__(self, text: str, name: str) -> None:
-        self._text, self._name = text, name
+    def __init__(self, text: str, name: str, tally: Tally, is_narrow: bool) -> None:
+        self._text, self._name, self._tally, self._is_narrow = text, name, tally, is_narrow
         self._offset, self._line, self._line_start = 0, 1, 0
-        self._objects = self._values = self._slowly_read = 0
+        self._slowly_read = 0
 
     def documents(self) -> list[Document]:
         if _JSON_START.match(self._text):
@@ -126,7 +173,7 @@ class _File:
             except (RecursionError, ValueError):
                 raise self._past("a value is nested too deeply, or is too long a number") from None
         self._offset, self._line, self._line_start = 0, 1, 0
-        if len(self._text) <= _SMALL:
+        if len(self._text) <= _SMALL and not self._is_narrow:
             return list(self._slowly(Piece(self._text, Origin(self._name))))
         ends = (found.start() + 1 for found in _NEXT_DOCUMENT.finditer(self._text))
         documents: list[Document] = []
@@ -145,18 +192,16 @@ class _File:
                 documents, end = self._json_list(at, items.end())
                 yield from documents
             else:
-                data, end = self._json_value(at)
-                piece = self._piece(at, end)
-                yield from self._flattened(data, piece, piece.start)
+                documents, end = self._json_object(at)
+                yield from documents
             at = self._after_space(end)
 
     def _json_list(self, start: int, first: int) -> tuple[list[Document], int]:
         documents: list[Document] = []
         at, count = self._after_space(first), 0
         while not self._text.startswith("]", at):
-            data, end = self._json_value(at)
-            piece = self._piece(at, end, (((), "items"), count))
-            documents += self._flattened(data, piece, piece.start)
+            members, end = self._json_object(at, (((), "items"), count))
+            documents += members
             at, count = self._after_space(end), count + 1
             at = self._after_space(at + self._text.startswith(",", at))
         try:
@@ -165,6 +210,16 @@ class _File:
             raise json.JSONDecodeError(error.msg, self._text, at) from None
         return [_of_its_list(one, envelope) for one in documents], at + length - (first - start)
 
+    def _json_object(self, at: int, route: Route = ()) -> tuple[list[Document], int]:
+        data, end = self._json_value(at)
+        piece = (cut := self._cut(at, end, route))()
+        if _SURROGATE.search(piece.text):  # half a pair is no text, and Go reads it as U+FFFD
+            units = json.dumps(json.loads(piece.text), ensure_ascii=False).encode("utf-16", "surrogatepass")
+            data = json.loads(units.decode("utf-16", "replace"))
+        elif self._is_narrow and not piece.text.isascii():
+            data = json.loads(piece.text)
+        return list(self._flattened(data, cut, piece.start)), end
+
     def _json_value(self, at: int) -> tuple[Any, int]:
         """The parser gets no more text than one object may have, and at first only what most objects have."""
         for size in (MIB // 16, MAX_OBJECT_SIZE):
@@ -172,11 +227,11 @@ class _File:
                 data, length = json.JSONDecoder().raw_decode(self._text[at : at + size])
                 return data, at + length
             except json.JSONDecodeError as error:
-                problem = error
-        is_cut_short = problem.pos > MAX_OBJECT_SIZE - 16 or problem.msg.startswith("Unterminated")
+                problem, stop = error.msg, error.pos  # the error would keep its callers' text alive
+        is_cut_short = stop > MAX_OBJECT_SIZE - 16 or problem.startswith("Unterminated")
         if is_cut_short and len(self._text) - at > MAX_OBJECT_SIZE:
             raise self._past("one object is larger than 4 MiB")
-        raise json.JSONDecodeError(problem.msg, self._text, at + problem.pos)
+        raise json.JSONDecodeError(problem, self._text, at + stop)
 
     def _after_space(self, at: int) -> int:
         found = _SPACE.match(self._text, at)
@@ -185,23 +240,23 @@ class _File:
     def _yaml(self, start: int, end: int) -> Iterator[Document]:
         items = _YAML_ITEMS.search(self._text, start, min(end, start + 1000))
         if items is None:
-            yield from self._quickly(self._piece(start, end))
+            yield from self._quickly(self._cut(start, end))
             return
         boundary, indent = re.compile(rf"\n(?:{items[1]}- |(?=[^\s#]))"), len(items[1])
         documents: list[Document] = []
         at, count = items.start(1), 0
         while self._text.startswith(f"{items[1]}- ", at, end):
             found = boundary.search(self._text, at, end)
-            piece = self._piece(at, at := found.start() + 1 if found else end, (((), "items"), count))
-            documents += self._quickly(piece._replace(text=" " * (indent + 1) + piece.text[indent + 1 :]))
+            item = self._cut(at, at := found.start() + 1 if found else end, (((), "items"), count), blanks=indent + 1)
+            documents += self._quickly(item)
             count += 1
-        rest = self._piece(at, end)
+        rest = self._cut(at, end)()
         envelope = [one.data for one in self._slowly(rest._replace(text=f"{rest.text}\n"))][:1] or [{}]
         head = dict(re.findall(r"(?m)^(apiVersion|kind): (\S+)$", self._text[start : items.start()]))
         yield from (_of_its_list(one, head | (envelope[0] if type(envelope[0]) is dict else {})) for one in documents)
 
-    def _quickly(self, piece: Piece) -> Iterator[Document]:
-        text = piece.text
+    def _quickly(self, cut: Cut) -> Iterator[Document]:
+        text = (piece := cut()).text
         brackets = text.count("{") + text.count("[") - text.count("{}")
         if brackets > 500 or " " * 200 in text or any(one.search(text) for one in _NOT_FOR_THE_NATIVE_PARSER):
             return self._slowly(piece)
@@ -209,27 +264,35 @@ class _File:
             data = yaml_rs.loads(text, parse_datetime=False)
         except (yaml_rs.YAMLDecodeError, TypeError, ValueError):
             return self._slowly(piece)
-        return self._flattened(data, piece, piece.start) if data is not None else iter(())
+        return self._flattened(data, cut, piece.start) if data is not None else iter(())
 
     def _slowly(self, piece: Piece) -> Iterator[Document]:
         self._slowly_read += len(piece.text)
         if self._slowly_read > MAX_OBJECT_SIZE:
             raise self._past("more than 4 MiB of the file is YAML in other forms than kubectl prints")
-        for node in piece.nodes():
+        for node in piece.nodes(self._tally):
             yield from self._flattened(go_data(node), node, node.at())
 
-    def _piece(self, start: int, end: int, route: Route = ()) -> Piece:
-        """Pieces are asked for in the order of the file."""
+    def _cut(self, start: int, end: int, route: Route = (), blanks: int = 0) -> Cut:
+        """Pieces are asked for in the order of the file. `blanks` take the place of an item's dash."""
         self._line += self._text.count("\n", self._offset, start)
         self._line_start = self._text.rfind("\n", self._offset, start) + 1 or self._line_start
         self._offset = start
         self._count_an_object()
         if end - start > MAX_OBJECT_SIZE:
             raise self._past("one object is larger than 4 MiB")
-        return Piece(self._text[start:end], Origin(self._name, self._line, start - self._line_start + 1, 0, route))
+        origin = Origin(self._name, self._line, start - self._line_start + 1, 0, route)
+        return partial(self._piece, slice(start + blanks, end), origin, blanks)
+
+    def _piece(self, span: slice, start: Origin, blanks: int) -> Piece:
+        text = " " * blanks + self._text[span]
+        try:
+            return Piece(text.encode("latin-1").decode() if self._is_narrow else text, start)
+        except UnicodeDecodeError:
+            raise FindingError("yaml-syntax", "this is not valid UTF-8", start, "save the file as UTF-8") from None
 
     def _flattened(
-        self, data: Any, written: YamlNode | Piece, start: Origin, inside: tuple[str | int, ...] = ()
+        self, data: Any, written: YamlNode | Cut, start: Origin, inside: tuple[str | int, ...] = ()
     ) -> Iterator[Document]:
         if type(data) is dict and str(data.get("kind")).endswith("List") and "items" in data and len(inside) < 8:
             for index, item in enumerate(data["items"] if type(data["items"]) is list else ()):
@@ -245,23 +308,22 @@ class _File:
     def _plain(self, data: Any, depth: int) -> Any:
         if type(data) is not dict and type(data) is not list:
             return data
-        self._values += len(data)
+        self._tally.values += len(data)
         if depth >= MAX_DEPTH:
             raise self._past(f"a value is nested more than {MAX_DEPTH} deep")
-        if self._values > MAX_VALUES:
-            raise self._past(f"the file has more than {MAX_VALUES:,} values")
+        if self._tally.values > MAX_VALUES:
+            self._tally.check(Origin(self._name, self._line))
         if isinstance(data, list):
             return [self._plain(item, depth + 1) for item in data]
         return {str(key): self._plain(value, depth + 1) for key, value in data.items() if value is not None}
 
     def _count_an_object(self) -> None:
-        self._objects += 1
-        if self._objects > MAX_OBJECTS:
-            raise self._past(f"the file has more than {MAX_OBJECTS:,} objects")
+        self._tally.objects += 1
+        if self._tally.objects > MAX_OBJECTS:
+            self._tally.check(Origin(self._name, self._line))
 
     def _past(self, limit: str) -> FindingError:
-        hint = "keep only the kinds that are counted, as `kubectl get -o yaml` or `-o json` prints them"
-        return FindingError("input-limit", limit, Origin(self._name, self._line), hint)
+        return FindingError("input-limit", limit, Origin(self._name, self._line), _LESS)
 
 
 def _of_its_list(document: Document, envelope: dict[str, Any]) -> Document:

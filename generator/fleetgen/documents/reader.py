@@ -45,12 +45,16 @@ class _Open:
 class Reader:
     """Reads the files of one project, so that aliases have one budget across them all."""
 
-    def __init__(self, *, strict: bool = False) -> None:
-        """To YAML, a key without a colon is null: `{a: 0,1}` has two keys. A `strict` reader reports it."""
+    def __init__(self, *, strict: bool = False, nodes_before: int = 0) -> None:
+        """To YAML, a key without a colon is null: `{a: 0,1}` has two keys. A `strict` reader reports it.
+
+        `nodes_before` are those of other files that share the limit.
+        """
         self.findings: list[Finding] = []
         """Repeated keys and the like, which leave the rest of a file readable."""
         self._strict = strict
-        self._aliased = 0
+        self._aliased = self._count = 0
+        self._most = MAX_NODES - nodes_before
 
     @property
     def nodes(self) -> int:
@@ -157,8 +161,9 @@ class Reader:
 
     def _add(self, node: YamlNode, size: int, height: int) -> None:
         self._count += size
-        if self._count > MAX_NODES:
-            message = f"the file has more than {MAX_NODES:,} nodes"
+        if self._count > self._most:
+            others = "" if self._most == MAX_NODES else ", with the YAML that was read before it"
+            message = f"the file has more than {MAX_NODES:,} nodes{others}"
             raise FindingError("input-limit", message, node.at(), "split it up")
         parent = self._stack[-1]
         if height >= parent.height:

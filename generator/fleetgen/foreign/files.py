@@ -5,22 +5,19 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.documents.manifests import MAX_OBJECT_SIZE, MAX_SIZE, MAX_VALUES, read_manifests
+from fleetgen.documents.manifests import Tally, read_manifests
 from fleetgen.documents.scalars import go_data
 from fleetgen.foreign import placeholders
 from fleetgen.foreign.placeholders import Placeholder
 from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, name_of
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.quantity import MIB
-from fleetgen.project.folder import FileTexts, decode, read_limited
+from fleetgen.project.folder import MAX_FILE_SIZE, FileTexts, read_limited
 
-MOST_IN_ALL = 2 * MAX_SIZE
-MOST_VALUES_IN_SMALL_FILES = 400_000
-"""These are read with all their positions, which takes far more time and memory than a large dump does."""
 TEMPLATES = "Templates, which are no YAML until they are rendered"
 _TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
 _SECRET = re.compile(
@@ -58,8 +55,7 @@ class ForeignFiles(FileTexts):
         self._documents: dict[str, list[Document]] = {}
         self._unfilled: dict[str, set[str]] = {}
         self._filled: set[str] = set()
-        self._size = self._values = self._values_in_small_files = 0
-        self._is_full = False
+        self._tally = Tally()
         self._faulty: set[str] = set()
 
     def read(self, name: str, *, is_required: bool = True) -> list[Document]:
@@ -67,10 +63,10 @@ class ForeignFiles(FileTexts):
         if name not in self._documents:
             self._documents[name] = []
             try:
-                self._documents[name] = [] if self._is_full else self._parsed(name)
+                self._documents[name] = [] if self._tally.is_past else self._parsed(name)
             except FindingError as error:
                 self._faulty.add(name)
-                self.refuse(error.finding, is_required=is_required or self._is_full)
+                self.refuse(error.finding, is_required=is_required or self._tally.is_past)
         return self._documents[name]
 
     def keep(self, name: str, documents: Iterable[Document]) -> None:
@@ -115,7 +111,7 @@ class ForeignFiles(FileTexts):
         self.used.add(name)
         if name not in self.others:
             self.keep(name, [one for one in documents if not is_object(one)])
-        if name in self.skipped or name in self._faulty or self._is_full:
+        if name in self.skipped or name in self._faulty or self._tally.is_past:
             return []
         return [one.root for one in documents if one.data is not None] or [Document({}, Origin(name)).root]
 
@@ -135,7 +131,7 @@ class ForeignFiles(FileTexts):
         """For a fault that keeps a file, or YAML inside one, from being read."""
         name = finding.origin.file
         is_a_template = finding.rule == "yaml-syntax" and (
-            name.endswith(TEMPLATE_SUFFIXES) or _TEMPLATING.search(self._texts.get(name, ""))
+            name.endswith(TEMPLATE_SUFFIXES) or _TEMPLATING.search(self._texts.get(name, "")[:MIB])
         )
         if not is_required:
             return
@@ -145,6 +141,11 @@ class ForeignFiles(FileTexts):
             self.findings.append(replace(finding, hint="this is a template: render it, and name the result"))
         else:
             self.findings.append(finding)
+
+    @property
+    def is_past_a_limit(self) -> bool:
+        """If so, what was read is an arbitrary part."""
+        return any(one.rule == "input-limit" for one in self.findings)
 
     def _first_of(self, folders: Iterable[Path], reference: Fragment, path: str) -> str | None:
         """A file must not be able to have any other on the machine printed in a finding."""
@@ -156,25 +157,25 @@ class ForeignFiles(FileTexts):
         return None
 
     def _parsed(self, name: str) -> list[Document]:
-        text = decode(self._bytes(name), name)
-        self._unfilled[name] = placeholders.names_in(text) - self._variables.keys()
-        self._filled |= {name} if placeholders.names_in(text) & self._variables.keys() else set()
+        text = self.manifest_text(name, partial(_bytes, name), self._tally)
+        if self.is_narrow(name):  # so large a file is a dump, and no template
+            self._unfilled[name] = set()
+            return read_manifests(text, name, self._tally, is_narrow=True)
+        names = placeholders.names_in(text)
+        self._unfilled[name] = names - self._variables.keys()
+        self._filled |= {name} if names & self._variables.keys() else set()
+        if placeholders.growth(text, self._variables) > MAX_FILE_SIZE:
+            message = f"--var adds more than {MAX_FILE_SIZE // MIB} MiB to the file"
+            raise FindingError("input-limit", message, Origin(name), "give shorter values")
         text = self._texts[name] = placeholders.filled(text, self._variables)
         try:
-            documents = read_manifests(text, name)
+            documents = read_manifests(text, name, self._tally)
         except FindingError as error:
             if error.finding.rule != "yaml-syntax" or not placeholders.has_placeholder(text):
                 raise
-            documents = read_manifests(placeholders.with_braces_hidden(text), name)
+            documents = read_manifests(placeholders.with_braces_hidden(text), name, self._tally)
             for document in documents:
                 document.data = placeholders.with_braces_shown(document.data)
-        values = sum(_count(document.data) for document in documents)
-        self._values += values
-        self._values_in_small_files += values if len(text) <= MAX_OBJECT_SIZE else 0
-        self._hold_to(self._values, MAX_VALUES, f"{MAX_VALUES:,} values", name)
-        self._hold_to(
-            self._values_in_small_files, MOST_VALUES_IN_SMALL_FILES, f"{MOST_VALUES_IN_SMALL_FILES:,} values", name
-        )
         if any(document.root["sops"]["mac"] for document in documents):
             self.skipped[name] = "Encrypted files"
             return []
@@ -183,27 +184,13 @@ class ForeignFiles(FileTexts):
                 document.data = placeholders.with_braces_shown(go_data(document.tree))  # to Helm, null removes a key
         return documents
 
-    def _bytes(self, name: str) -> bytes:
-        try:
-            data = read_limited(name, name, MAX_SIZE)
-        except OSError as error:
-            message = f"{name} cannot be read: {error.strerror}"
-            raise FindingError("unreadable-file", message, Origin(name), "check its permissions") from None
-        self._size += len(data)
-        self._hold_to(self._size, MOST_IN_ALL, f"{MOST_IN_ALL // MIB} MiB", name)
-        return data
 
-    def _hold_to(self, amount: int, most: int, words: str, name: str) -> None:
-        """Past a limit, no further file is read."""
-        if amount > most:
-            self._is_full = True
-            message = f"with this file, those that matter have more than {words} together"
-            raise FindingError("input-limit", message, Origin(name), "name the files of one cluster at a time")
-
-
-def _count(data: Any) -> int:
-    inner = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
-    return 1 + sum(map(_count, inner))
+def _bytes(name: str, most: int) -> bytes:
+    try:
+        return read_limited(name, name, most)
+    except OSError as error:
+        message = f"{name} cannot be read: {error.strerror}"
+        raise FindingError("unreadable-file", message, Origin(name), "check its permissions") from None
 
 
 def is_object(document: Document) -> bool:

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
 from fleetgen.documents.document import Fragment
 from fleetgen.foreign.files import ForeignFiles
@@ -12,20 +14,27 @@ _FILES = ("kustomization.yaml", "kustomization.yml")
 _WITHOUT_NAMESPACE = ("Node", "NodePool", "Provisioner", "EC2NodeClass", "ClusterRoleBinding")
 
 
+class _Kustomization(NamedTuple):
+    folder: str
+    namespace: object
+    resources: set[str]
+    patches: set[str]
+
+
 def apply_kustomizations(files: ForeignFiles) -> None:
     """Objects get their kustomization's namespace. A patch is only part of an object, so it is left out."""
-    above = cache(partial(_kustomizations, files))
+    read = cache(partial(_read, files))
+    above = cache(lambda start: [one for path in _files_above(start) for one in read(path)])
     whole = []
     for document in files.objects:
         name, root = document.fallback.file, document.root
-        listed, is_a_patch = {os.path.abspath(name)}, False
-        for folder, kustomization in above(os.path.dirname(name)):
-            patches = [*kustomization["patchesStrategicMerge"], *(one["path"] for one in kustomization["patches"])]
-            is_a_patch |= os.path.abspath(name) in _paths(folder, patches)
-            if listed & _paths(folder, [*kustomization["resources"], *kustomization["bases"]]):
-                listed = {folder}
+        listed, is_a_patch = os.path.abspath(name), False
+        for kustomization in above(os.path.dirname(name)):
+            is_a_patch |= os.path.abspath(name) in kustomization.patches
+            if listed in kustomization.resources:
+                listed = kustomization.folder
                 files.kustomized.add(name)
-                namespace, metadata = kustomization.get("namespace"), root.get("metadata")
+                namespace, metadata = kustomization.namespace, root.get("metadata")
                 if namespace and isinstance(metadata, dict) and root.get("kind") not in _WITHOUT_NAMESPACE:
                     metadata["namespace"] = namespace
         if not is_a_patch:
@@ -35,15 +44,23 @@ def apply_kustomizations(files: ForeignFiles) -> None:
     files.objects = whole
 
 
-def _kustomizations(files: ForeignFiles, start: str) -> list[tuple[str, Fragment]]:
+def _files_above(start: str) -> Iterator[Path]:
     """The nearest first."""
+    for folder in folders_above(os.path.join(start, _FILES[0])):
+        yield from filter(os.path.isfile, (folder / name for name in _FILES))
 
-    def in_folders() -> Iterator[tuple[str, Fragment]]:
-        for folder in folders_above(os.path.join(start, _FILES[0])):
-            for path in filter(os.path.isfile, (folder / name for name in _FILES)):
-                yield from ((str(folder), one.root) for one in files.read(name_of(path), is_required=False)[:1])
 
-    return list(in_folders())
+def _read(files: ForeignFiles, path: Path) -> list[_Kustomization]:
+    folder = str(path.parent)
+    return [
+        _Kustomization(
+            folder=folder,
+            namespace=root.get("namespace"),
+            resources=_paths(folder, [*root["resources"], *root["bases"]]),
+            patches=_paths(folder, [*root["patchesStrategicMerge"], *(one["path"] for one in root["patches"])]),
+        )
+        for root in (one.root for one in files.read(name_of(path), is_required=False)[:1])
+    ]
 
 
 def _paths(folder: str, entries: list[Fragment]) -> set[str]:

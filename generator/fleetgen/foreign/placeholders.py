@@ -9,7 +9,7 @@ from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.model.finding import FindingError, Origin
 
 # Neither `$${escaped}` nor GitHub's `${{ expression }}`.
-_PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?!\{)~? {0,9}+([^{}\n]{1,200}?) {0,9}+~?\}")
+_PLACEHOLDER = re.compile(r"\$(?<!\$\$)\{(?!\{)~? {0,9}+([^{}\n]{1,200}?) {0,9}+~?\}")
 _DEFAULT = re.compile(r"(?<=\w):?[-=?].*")
 _SCRIPTS = ("command", "args", "userData")
 _HIDDEN, _SHOWN = str.maketrans("{},", "\ue000\ue001\ue002"), str.maketrans("\ue000\ue001\ue002", "{},")
@@ -29,6 +29,11 @@ def filled(text: str, variables: Mapping[str, str]) -> str:
     if not any(_name(found) in variables for found in _PLACEHOLDER.finditer(text)):
         return text
     return _PLACEHOLDER.sub(lambda found: variables.get(_name(found), found[0]), text).replace("$${", "${")
+
+
+def growth(text: str, variables: Mapping[str, str]) -> int:
+    """The most that filling them in adds."""
+    return sum(len(variables.get(_name(found), "")) for found in _PLACEHOLDER.finditer(text)) if variables else 0
 
 
 def names_in(text: str) -> set[str]:

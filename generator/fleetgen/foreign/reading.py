@@ -33,9 +33,10 @@ _TIES = {
 """A file with such a kind matters only if this finds a name in it that a file with a sign has too, or its folder."""
 _OUR_LINE = re.compile(
     rb"""(?m)^(?:[ \t]*["']?(?:githubConfigUrl|githubConfigSecret|runnerScaleSetName)["']? *:"""
-    rb"""|[ \t-]*(?:chart|url): *\S*gha-runner-scale-set["']?\s"""
-    rb"""|(?:- | {2}| {4}|)["']?kind["']?: *["']?(?:%b)(?:List)?["',]*\s)"""
-    % "|".join((*_ROOM, *_RULES, "AutoscalingRunnerSet")).encode()
+    rb"""|[ \t-]*(?:chart|url|name): *\S*gha-runner-scale-set["']?\s"""
+    rb"""|(?:- | {2}| {4}|)["']?kind["']?: *["']?(?:%(kinds)b)(?:List)?["',]*\s)"""
+    rb"""|"kind": *"(?:%(kinds)b)(?:List)?"[\s,}]"""
+    % {b"kinds": "|".join((*_ROOM, *_RULES, "AutoscalingRunnerSet")).encode()}
 )
 _URL = re.compile(rb"""(?m)^[ \t]*["']?githubConfigUrl["']?: *["']?[^\s"'#]""")
 

@@ -36,7 +36,6 @@ from fleetgen.schemas.credentials import masked
 from fleetgen.schemas.library import Library
 from fleetgen.workflows.routing import Runners
 
-MOST_SCALE_SETS = 1000
 COUNTED_KINDS = (*NODE_POOL_KINDS, "EC2NodeClass", "Node", "DaemonSet", "LimitRange", "ResourceQuota")
 _ON_EVERY_NODE = ("kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.io/", "beta.kubernetes.io/")
 
@@ -70,10 +69,7 @@ def lint(
 ) -> Linted:
     found = [*found_releases(files, namespace=namespace, chart_version=chart_version), *templated_releases(files)]
     releases = [one for one in found if not one.switched_off]
-    if len(releases) > MOST_SCALE_SETS:
-        message, hint = f"there are more than {MOST_SCALE_SETS:,} scale sets", "name the files of one cluster at a time"
-        files.findings.append(Finding("input-limit", message, releases[MOST_SCALE_SETS].holder.at(), hint))
-    if any(one.rule == "input-limit" for one in files.findings):  # what is left would be an arbitrary part
+    if files.is_past_a_limit:
         return Linted([], [], Counter(), distinct(files.findings), [], [], LintedWorkflows([], [], []), [])
     cluster, unknowns = _cluster(region, memory_overhead), Unknowns(one.origin for one in files.placeholders)
     store = ObjectStore(ObjectChecker(Library()))

@@ -14,6 +14,8 @@ from fleetgen.workflows.rules import judge_jobs
 if TYPE_CHECKING:
     from fleetgen.foreign.files import ForeignFiles
 
+_MOST_UNMATCHED = 1000
+
 
 def read_jobs(folder: Folder, settings: Settings, others: Sequence[Path]) -> tuple[list[Job], list[Finding]]:
     """`others` are further workflows, beside those of the settings."""
@@ -46,7 +48,11 @@ def lint_workflows(found_files: "ForeignFiles", runners: Runners) -> LintedWorkf
     files = WorkflowFiles(found_files)
     files.add_found(found_files.workflows)
     found = expand(files.texts)
-    judged = list(judge_jobs(found.jobs, runners))
     unmatched = {job.target: job for job in found.jobs if not runners.route(job).is_matched}
+    if len(unmatched) > _MOST_UNMATCHED:  # each is compared with every label
+        message = f"the jobs ask for more than {_MOST_UNMATCHED:,} different runners that are not in these files"
+        origin, hint = [*unmatched.values()][_MOST_UNMATCHED].runs_on, "check fewer folders in one run"
+        return LintedWorkflows([Finding("input-limit", message, origin, hint)], [], [])
+    judged = list(judge_jobs(found.jobs, runners))
     others = [target for target, job in unmatched.items() if not any(judge_jobs([job], runners))]
     return LintedWorkflows([*files.findings, *found.findings, *judged], others, sorted(found.at_run_time))

@@ -5,10 +5,11 @@ import errno
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from fleetgen.documents.manifests import MAX_SIZE, Tally
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.quantity import MIB
@@ -65,16 +66,38 @@ class FileTexts:
         self.root = root.resolve()
         self._texts: dict[str, str] = {}
         self._lines: dict[str, list[str]] = {}
+        self._narrow: set[str] = set()
 
     def remember(self, name: str, text: str) -> None:
         """Of a file that was read by other means."""
         self._texts[name] = text
 
+    def manifest_text(self, name: str, read: Callable[[int], bytes], tally: Tally) -> str:
+        """`read` takes the most that the file may have. A large one stays narrow, with a character for each byte.
+
+        One emoji would otherwise have Python take four bytes for each.
+        """
+        tally.add_file(name, len(data := read(MAX_SIZE)))
+        if len(data) <= MAX_FILE_SIZE or encoding_of(data) != "utf-8":
+            text = decode(data, name)
+        else:
+            self._narrow.add(name)
+            text = str(memoryview(data)[3 * data.startswith(codecs.BOM_UTF8) :], "latin-1")
+            del data  # so that there are never three copies
+            text = text.replace("\r\n", "\n")
+        self._texts[name] = text
+        return text
+
+    def is_narrow(self, name: str) -> bool:
+        return name in self._narrow
+
     def line(self, origin: Origin) -> str | None:
         """The line at `origin`, if it is in a file that was read."""
-        if len(text := self._texts.get(origin.file, "")) > MAX_FILE_SIZE:  # a list of a dump's lines would be huge
+        text = self._texts.get(origin.file, "")
+        if len(text) > MAX_FILE_SIZE or self.is_narrow(origin.file):  # a list of a dump's lines would be huge
             found = re.match(rf"(?:.*\n){{{origin.line - 1}}}+(.{{0,1000}})$", text, re.MULTILINE)
-            return found[1] if found else None
+            line = found and found[1]
+            return line.encode("latin-1").decode(errors="replace") if line and self.is_narrow(origin.file) else line
         if origin.file not in self._lines:
             self._lines[origin.file] = text.split("\n")
         return "".join(self._lines[origin.file][origin.line - 1 : origin.line]) or None

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from fleetgen.documents.node import YamlNode
@@ -15,6 +16,7 @@ from fleetgen.project.folder import FileTexts, Folder, repository_of
 HOME = ".github/workflows"
 MOST_IN_A_FILE = MIB
 MOST_IN_ALL = 16 * MIB
+MOST_FILES = 5_000
 
 
 class WorkflowFiles:
@@ -22,7 +24,7 @@ class WorkflowFiles:
         self.texts: dict[str, str] = {}
         """By their paths from the root of `shown_by`, which can then quote their lines."""
         self.findings: list[Finding] = []
-        self._shown_by, self._size = shown_by, 0
+        self._shown_by, self._size, self._is_full = shown_by, 0, False
 
     def add_listed(self, project: Folder, entries: Iterable[YamlNode]) -> None:
         """A pull request may change fleetgen.yaml, and findings quote lines, so these stay inside the repository."""
@@ -43,7 +45,7 @@ class WorkflowFiles:
 
     def add_found(self, paths: Iterable[Path]) -> None:
         """Files that a search came across. They keep their names."""
-        for path in paths:
+        for path in takewhile(lambda _: not self._is_full, paths):
             repository = Folder(repository_of(folder := path.parent.resolve()))
             self._read(repository, os.path.relpath(folder / path.name, repository.root), str(path))
 
@@ -69,7 +71,7 @@ class WorkflowFiles:
         return bool(names)
 
     def _read(self, repository: Folder, name: str, shown: str) -> None:
-        if shown in self.texts or self._size > MOST_IN_ALL:
+        if shown in self.texts or self._is_full:
             return
         try:
             self.texts[shown] = text = repository.text(name, MOST_IN_A_FILE)
@@ -78,9 +80,10 @@ class WorkflowFiles:
             return
         self._shown_by.remember(shown, text)
         self._size += len(text)
-        if self._size > MOST_IN_ALL:
+        if self._size > MOST_IN_ALL or len(self.texts) > MOST_FILES:
+            self._is_full = True
             self.texts.clear()
-            message = f"the workflows have more than {MOST_IN_ALL // MIB} MiB together"
+            message = f"the workflows have more than {MOST_IN_ALL // MIB} MiB or {MOST_FILES:,} files together"
             self.findings.append(Finding("input-limit", message, Origin(shown), "check fewer folders in one run"))
 
     def _refuse(self, finding: Finding, shown: str) -> None:

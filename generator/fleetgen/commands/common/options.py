@@ -84,4 +84,6 @@ def parse_variables(assignments: list[str] | None) -> dict[str, str]:
     parts = [one.partition("=") for one in assignments or ()]
     if not all(name.strip() and sign for name, sign, _ in parts):
         raise UsageError("--var needs a name and a value", "write it as --var NAME=VALUE")
+    if any("\ud800" <= character <= "\udfff" for one in assignments or () for character in one):
+        raise UsageError("--var has bytes that are not UTF-8", "set your terminal's locale to UTF-8")
     return {name.strip(): value for name, _, value in parts}

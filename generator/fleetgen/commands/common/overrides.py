@@ -13,16 +13,22 @@ from fleetgen.project.resolve.layers import layered
 from fleetgen.project.settings import COMMAND_LINE
 from fleetgen.schemas.library import Library
 
+_MOST_NODES = 20_000
 _FORM = "write KEY=VALUE, such as arc-runners.runner_image=example.com/runner:7"
 
 
 def parse_overrides(assignments: Sequence[str]) -> YamlNode:
     """One layer, still unchecked. Of two values for a key the later wins."""
-    library = Library()
-    return layered(*(_layer(text, Origin(COMMAND_LINE, number), library) for number, text in enumerate(assignments, 1)))
+    library, layers, nodes = Library(), [], 0
+    for number, text in enumerate(assignments, 1):
+        layers.append(_layer(text, library))
+        nodes += _place(layers[-1], Origin(COMMAND_LINE, number))
+        if nodes > _MOST_NODES:
+            raise UsageError(f"--set gives more than {_MOST_NODES:,} values", "put them in clusters.yaml")
+    return layered(*layers)
 
 
-def _layer(text: str, origin: Origin, library: Library) -> YamlNode:
+def _layer(text: str, library: Library) -> YamlNode:
     dotted, sign, typed = text.partition("=")
     if not sign:
         raise UsageError(f"--set {quoted(text)} has no value", _FORM)
@@ -34,11 +40,10 @@ def _layer(text: str, origin: Origin, library: Library) -> YamlNode:
         )
     for key in reversed(parse_key(steps, library, "cluster").path):
         node = YamlNode({key: node})
-    _place(node, origin)
     return node
 
 
-def _place(node: YamlNode, origin: Origin) -> None:
+def _place(node: YamlNode, origin: Origin) -> int:
+    """Returns how many nodes there are."""
     node.origin = node.key = origin
-    for inner in node.inner():
-        _place(inner, origin)
+    return 1 + sum(_place(inner, origin) for inner in node.inner())

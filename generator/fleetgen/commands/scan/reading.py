@@ -13,6 +13,7 @@ MAX_BYTES = 256 * 2**20
 MAX_LINES = 2_000_000
 MAX_OBJECTS = 100_000
 MAX_RESULT = 16 * 2**20  # characters: room for the largest slice, indented
+MAX_BRACKETS = 1_000_000  # in one result, as each takes far more memory than text
 SPLIT_IT = "split the log, or give the files that --output wrote"
 
 _POD_PREFIX = re.compile(r"\[([^\]]{0,600})\] ")  # kubectl logs --prefix
@@ -66,6 +67,8 @@ def _objects(data: bytes) -> Iterator[Whole | CutOff]:
             return
         stream.seek(0)
     for number, text in _pieces(stream):
+        if _is_too_large(text):
+            raise LimitError(f"what starts at line {number} has more lists and objects than any result", SPLIT_IT)
         pod, end = prefix[1] if (prefix := _POD_PREFIX.match(text)) else "", 0
         while start := _RESULT_START.search(text, end):
             try:
@@ -77,10 +80,14 @@ def _objects(data: bytes) -> Iterator[Whole | CutOff]:
             yield Whole(number, pod, document)
 
 
+def _is_too_large(text: str) -> bool:
+    return len(text) > MAX_BRACKETS and text.count("{") + text.count("[") > MAX_BRACKETS
+
+
 def _only_object(text: str) -> Document | None:
     """However it is laid out."""
     try:
-        found = json.loads(text)
+        found = None if _is_too_large(text) else json.loads(text)
     except (ValueError, RecursionError):
         return None
     return found if isinstance(found, dict) else None

@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import partial, reduce
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen.documents.document import Document, Fragment, without_nulls
 from fleetgen.engines.arc import releases
+from fleetgen.engines.arc.found_limits import within_limits
 from fleetgen.engines.arc.helm_values import as_one
 from fleetgen.engines.arc.releases import APPLICATION, FLUX_RELEASE, HelmRelease
 from fleetgen.engines.arc.runner_set import unrendered
@@ -30,20 +32,24 @@ def found_releases(
     files: ForeignFiles, *, namespace: str | None = None, chart_version: str | None = None
 ) -> list[HelmRelease]:
     """`namespace` and `chart_version` are for those that state none. Faults are added to `files.findings`."""
-    search = _Search(files)
-    found = [*search.read(search.declared()), *search.runner_sets()]
-    copied = {repr(one.values.data) for one in found}  # as fleetgen writes a file beside the Application that holds it
-    for one in search.bare_values():
-        if repr(one.values.data) in copied:
-            files.used.add(one.holder.document.fallback.file)
-        else:
-            found.append(one)
     return [
         one._replace(
             namespace=one.namespace or _given(namespace, one), version=one.version or _given(chart_version, one)
         )
-        for one in found
+        for one in within_limits(files, _every_release(files))
     ]
+
+
+def _every_release(files: ForeignFiles) -> Iterator[HelmRelease]:
+    search, copied = _Search(files), set()
+    for one in chain(search.read(search.declared()), search.runner_sets()):
+        yield one
+        copied.add(repr(one.values.data))  # as fleetgen writes a file beside the Application that holds it
+    for one in search.bare_values():
+        if repr(one.values.data) in copied:
+            files.used.add(one.holder.document.fallback.file)
+        else:
+            yield one
 
 
 def templated_releases(files: ForeignFiles) -> list[HelmRelease]:
@@ -52,7 +58,7 @@ def templated_releases(files: ForeignFiles) -> list[HelmRelease]:
     sets = (one for one in files.objects if one.root.get("kind") == "ApplicationSet")
     templates = (StoredObject(one.fallback.file, one.root["spec"]["template"]) for one in sets)
     found = search.read(declared for template in templates for declared in search.in_application(template))
-    return [one for one in found if one.values.data]
+    return [one for one in within_limits(files, found) if one.values.data]
 
 
 def found_controllers(files: ForeignFiles) -> list[Fragment]:
@@ -124,6 +130,8 @@ class _Search:
                 yield one.read()
             except FindingError as error:
                 self._files.refuse(error.finding)
+                if error.finding.rule == "input-limit":
+                    return
 
     def declared(self) -> Iterator[_Declared]:
         for document in (one for documents in self._files.others.values() for one in documents):

@@ -10,12 +10,13 @@ from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.scalars import go_data
 from fleetgen.kubernetes.store import StoredObject
-from fleetgen.model.finding import Sourced
+from fleetgen.model.finding import FindingError, Sourced
 from fleetgen.model.text import quoted
 
 _INDEX = re.compile(r"\[[0-9]{1,2}\]")
 _LONGEST_NAME = 250
 """Of an assignment, whose every step is a level of nesting."""
+MOST_LAYERS = 500
 
 
 class Surroundings(Protocol):
@@ -37,6 +38,9 @@ class Layers:
 
     def add(self, values: Fragment) -> None:
         self.read += filter(None, [values])
+        if len(self.read) > MOST_LAYERS:
+            message = f"the release has more than {MOST_LAYERS} values files and parameters"
+            raise FindingError("input-limit", message, values.at(), "put the values in one file")
 
     def add_file(self, path: Fragment) -> None:
         if (values := self._surroundings.values_file(path)) is not None:

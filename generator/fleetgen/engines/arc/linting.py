@@ -73,7 +73,10 @@ def _with_known_names(release: HelmRelease, unknowns: Unknowns) -> HelmRelease:
 def _offer_config_maps(store: ObjectStore, release: HelmRelease) -> None:
     """Where either leaves its namespace to the tool that applies it, they are taken to be in the same."""
     namespace = release.values.get("namespaceOverride") or release.namespace.data
-    for stored in store.of_kind("ConfigMap"):
+    volumes = list(release.values["template"]["spec"]["volumes"])
+    sources = [*volumes, *(one for volume in volumes for one in volume["projected"]["sources"])]
+    mounted = {one.get("configMap", "name") for one in sources}
+    for stored in (one for one in store.of_kind("ConfigMap") if one.name in mounted) if any(mounted) else ():
         if not (namespace and stored.root.get("metadata", "namespace")):
             metadata = stored.root.data["metadata"] | {"namespace": namespace}
             moved = replace(stored.root.document, data=stored.root.data | {"metadata": metadata})

@@ -66,7 +66,8 @@ def helm_releases(store: ObjectStore) -> Iterator[HelmRelease]:
     rendered = _Rendered(store)
     for document in store.files.get(HELMFILE, ()):
         for release in document.root["releases"]:
-            yield from_helmfile(rendered, release)
+            with store.reading(()):
+                yield from_helmfile(rendered, release)
     for application in store.of_kind(APPLICATION):
         for chart in charts_of(application):
             with store.reading(application.owners):

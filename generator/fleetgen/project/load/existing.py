@@ -1,17 +1,18 @@
 """Reads the files that the clusters list under `existing`."""
 
+from functools import partial
+
 from fleetgen.documents.document import Document
-from fleetgen.documents.manifests import MAX_SIZE, read_manifests
+from fleetgen.documents.manifests import Tally, read_manifests
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.reader import MAX_DEPTH
 from fleetgen.model.finding import Finding, FindingError, Origin, Severity
-from fleetgen.model.quantity import MIB
 from fleetgen.model.text import quoted
 from fleetgen.project.folder import Folder
 from fleetgen.project.globs import matching
 from fleetgen.project.load.inputs import Inputs
 
 _NOT_MANIFESTS = (".md", ".bak", ".disabled", ".off", ".orig", "~")
-_MOST_IN_ALL = 2 * MAX_SIZE
 
 
 def read_existing(inputs: Inputs, folder: Folder, findings: list[Finding]) -> None:
@@ -32,6 +33,8 @@ def _names(folder: Folder, glob: YamlNode) -> list[str]:
     if not folder.holds(glob.value):
         hint = "put the files in the project, and name them from its top folder"
         raise FindingError("invalid-value", f"{quoted(glob.value)} leads outside the project", glob.at(), hint)
+    if glob.value.count("/") > MAX_DEPTH:
+        raise FindingError("input-limit", f"the glob is more than {MAX_DEPTH} folders deep", glob.at(), "shorten it")
     if names := [name for name in matching(folder, glob.value) if not name.lower().endswith(_NOT_MANIFESTS)]:
         return names
     hint = "name the files from the folder of clusters.yaml, such as cluster/*.yaml; ** stands for any folders"
@@ -44,25 +47,21 @@ class _Files:
     def __init__(self, folder: Folder, findings: list[Finding]) -> None:
         self._folder, self._findings = folder, findings
         self._read: dict[str, list[Document] | None] = {}
-        self._size = 0
+        self._tally = Tally()
 
     def documents(self, name: str) -> list[Document] | None:
         """None for a file with a fault."""
         if name not in self._read:
             try:
-                self._read[name] = self._parsed(name)
+                self._read[name] = None if self._tally.is_past else self._parsed(name)
             except FindingError as error:
                 self._read[name] = None
                 self._findings.append(error.finding)
         return self._read[name]
 
     def _parsed(self, name: str) -> list[Document]:
-        text = self._folder.text(name, MAX_SIZE) if self._size <= _MOST_IN_ALL else ""
-        self._size += len(text)
-        if self._size > _MOST_IN_ALL:
-            message = f"the files under existing have more than {_MOST_IN_ALL // MIB} MiB together"
-            raise FindingError("input-limit", message, Origin(name), "keep one node of each kind in a dump")
-        if not text.strip():
+        text = self._folder.manifest_text(name, partial(self._folder.bytes, name), self._tally)
+        if not text or text.isspace():
             hint = "save it again, or delete it"
             self._findings.append(Finding("empty-file", "the file is empty", Origin(name), hint, Severity.WARNING))
-        return read_manifests(text, name)
+        return read_manifests(text, name, self._tally, is_narrow=self._folder.is_narrow(name))

@@ -4,7 +4,7 @@ import io
 import itertools
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 from fleetgen.commands.simulate.traces import cells
@@ -105,7 +105,10 @@ def _rows(text: str, trace: Trace) -> Iterator[_Row]:
     _check_columns(columns, Origin(trace.file, start))
     free_text = [index for index, title in enumerate(titles) if _FREE_TEXT.fullmatch(title)]
     filled = max(index for index, title in enumerate(titles) if title) + 1
-    for number, line in enumerate(itertools.islice(io.StringIO(text), start, None), start + 1):
+    lines = iter(partial(io.StringIO(text).readline, MIB + 1), "")
+    for number, line in enumerate(itertools.islice(lines, start, None), start + 1):
+        if len(line) > MIB:
+            raise FindingError("input-limit", "the line is longer than 1 MiB", Origin(trace.file, number), HINT)
         row = split(line.rstrip("\n").lstrip("\ufeff"))
         if not any(cell.strip("-`") for cell in row) or row == titles or line.startswith("#"):
             continue

@@ -1,0 +1,43 @@
+"""The limits on releases, beside those on files: one file may serve many releases, and text may hold more YAML."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.model.finding import Finding, Origin
+
+MOST_SCALE_SETS = 1000
+MOST_VALUES_IN_ONE = 20_000
+MOST_VALUES_IN_ALL = 400_000
+_MOST_ENTRIES = {"templates": 100, "dependencies": 1000}
+"""Of a helmfile and of a Chart.yaml, which are searched for each release."""
+
+
+def within_limits(files: ForeignFiles, releases: Iterable[HelmRelease]) -> Iterator[HelmRelease]:
+    """Stops at the first that is past a limit, with a finding in `files`."""
+
+    def refuse(message: str, origin: Origin, hint: str = "name the files of one cluster at a time") -> None:
+        files.findings.append(Finding("input-limit", message, origin, hint))
+
+    for root in (one.root for documents in files.others.values() for one in documents):
+        for key, most in _MOST_ENTRIES.items() if root["releases"] or root["dependencies"] else ():
+            if isinstance(entries := root.get(key), dict | list) and len(entries) > most:
+                refuse(f"there are more than {most:,} {key}", root.key_at(key), "split the file up")
+    in_all = 0
+    for count, release in enumerate(() if files.is_past_a_limit else releases, 1):
+        in_all += (values := _count(release.values.data))
+        if values > MOST_VALUES_IN_ONE:
+            refuse(f"the release has more than {MOST_VALUES_IN_ONE:,} values", release.values.at(), "remove some")
+        elif count > MOST_SCALE_SETS:
+            refuse(f"there are more than {MOST_SCALE_SETS:,} scale sets", release.holder.at())
+        elif in_all > MOST_VALUES_IN_ALL:
+            refuse(f"the releases have more than {MOST_VALUES_IN_ALL:,} values together", release.holder.at())
+        if files.is_past_a_limit:
+            return
+        yield release
+
+
+def _count(data: Any) -> int:
+    inner = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    return 1 + sum(map(_count, inner))
