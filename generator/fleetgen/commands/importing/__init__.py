@@ -1,4 +1,8 @@
-"""`import`: defs whose output is what a team's own files deploy."""
+"""`import`: defs whose output is what a team's own files deploy.
+
+`run` has the steps. Each scale set becomes a def that inherits nothing (`drafts`, `pod_keys`, `secrets`, `delivery`).
+`planning` moves what those share into layers (`sharing`, `blocks`), and `writing` turns the plan into files (`layout`).
+"""
 
 from typing import Annotated
 

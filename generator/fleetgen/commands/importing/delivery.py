@@ -113,22 +113,22 @@ def _argocd(releases: Sequence[HelmRelease]) -> Data:
 
 
 def _flux(releases: Sequence[HelmRelease]) -> Data:
-    """An OCIRepository in the settings is rendered, so only one that is among the files can go there."""
-    specs = [one.holder.derived(own_fields(one))["spec"] for one in releases]
-    known = (
-        source
-        for release, spec in zip(releases, specs, strict=True)
-        if (kind := (source := spec["chartRef"] or spec["chart"]["spec"]["sourceRef"]).get("kind")) == "HelmRepository"
-        or (kind == "OCIRepository" and in_a_registry(release))
-    )
-    source = commonest(_stated({key: one.get(key) for key in ("kind", "name", "namespace")}) for one in known)
     return _stated(
         {
             "namespace": commonest(one.holder.get("metadata", "namespace") or _target(one) for one in releases),
-            "interval": commonest(one.get("interval") for one in specs),
-            "source": source or {"kind": "HelmRepository"},
+            "interval": commonest(one.holder.get("spec", "interval") for one in releases),
+            "source": commonest(map(_flux_source, releases)) or {"kind": "HelmRepository"},
         }
     )
+
+
+def _flux_source(release: HelmRelease) -> Data | None:
+    """If the settings can name it. They render an OCIRepository, so that has to be among the files."""
+    spec = release.holder.derived(own_fields(release))["spec"]
+    source = spec["chartRef"] or spec["chart"]["spec"]["sourceRef"]
+    if source.get("kind") == "HelmRepository" or (source.get("kind") == "OCIRepository" and in_a_registry(release)):
+        return _stated({key: source.get(key) for key in ("kind", "name", "namespace")})
+    return None
 
 
 def _target(release: HelmRelease) -> str | None:
