@@ -70,9 +70,8 @@ def _application(name: str) -> Data:
         "helm": {"valueFiles": [f"$values/runners/{name}/values.yaml"]},
     }
     sources = [chart, {"repoURL": "https://git.example.com/infra.git", "ref": "values"}]
-    return _object(
-        "argoproj.io/v1alpha1", "Application", name, spec={"destination": {"namespace": "ci"}, "sources": sources}
-    )
+    spec = {"project": "default", "destination": {"name": "in-cluster", "namespace": "ci"}, "sources": sources}
+    return _object("argoproj.io/v1alpha1", "Application", name, spec=spec)
 
 
 def _unrelated(number: int) -> Data:
