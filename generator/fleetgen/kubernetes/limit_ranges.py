@@ -83,7 +83,7 @@ def limit_findings(pod: Fragment, shape: PodShape, limits: Sequence[Fragment]) -
                 for name, fault, bound in _faults(amounts(sides["requests"]), amounts(sides["limits"]), item):
                     yield _finding(f"{what} {fault}", sides.at("requests", name), bound)
         elif item.get("type") == "Pod":
-            for name, fault, bound in _faults(shape.requests, total_of(pod, "limits"), item):
+            for name, fault, bound in _faults(total_of(pod, "requests"), total_of(pod, "limits"), item):
                 yield _finding(f"{shape.role} {fault}", shape.request_origin(name), bound)
 
 

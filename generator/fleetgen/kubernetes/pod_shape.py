@@ -34,7 +34,7 @@ def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_
         role=role,
         source=pod,
         containers=tuple(sorted((_container(one, pod) for one in running), key=lambda one: one.name != main)),
-        requests=(requests := _requests(pod)),
+        requests=(requests := total_of(pod, "requests") + amounts(spec["overhead"])),
         needs=_needs(pod, [*affinity, *(one.term for one in spread)], requests),
         namespace=namespace,
         labels=labels,
@@ -53,12 +53,14 @@ def all_containers(pod: Fragment) -> list[Fragment]:
 
 
 def total_of(pod: Fragment, side: Literal["requests", "limits"]) -> Resources:
-    """The most that its containers have at any one time."""
+    """The whole pod's own figure, or else the most that its containers have at any one time. Overhead is left out."""
     spec = pod["spec"]
-    return combined(
+    of_containers = combined(
         ((amounts(one["resources"][side]), _is_sidecar(one)) for one in spec["initContainers"]),
         (amounts(one["resources"][side]) for one in spec["containers"]),
     )
+    # A limit of the whole pod stands for its request only where no container has one.
+    return Resources(amounts(spec["resources"]["limits"]) | of_containers | amounts(spec["resources"][side]))
 
 
 def _is_sidecar(container: Fragment) -> bool:
@@ -83,13 +85,6 @@ def _shared_memory(container: Fragment, pod: Fragment) -> SharedMemory:
         size = quantity(volume["sizeLimit"]).whole if volume["sizeLimit"] else None
         return SharedMemory(size or None, not volume.get("medium"), path_in(volume, pod))
     return SharedMemory(None)
-
-
-def _requests(pod: Fragment) -> Resources:
-    spec, of_containers = pod["spec"], total_of(pod, "requests")
-    # A limit of the whole pod stands for its request only where no container has one.
-    whole = amounts(spec["resources"]["limits"]) | of_containers | amounts(spec["resources"]["requests"])
-    return Resources(whole) + amounts(spec["overhead"])
 
 
 def _is_guaranteed(containers: list[Fragment], has_limit_range: bool) -> bool | None:
