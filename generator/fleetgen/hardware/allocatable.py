@@ -35,6 +35,8 @@ class Kubelet:
     system_reserved: Resources = field(default_factory=Resources, hash=False)
     eviction: dict[str, Fraction | int] = field(default_factory=dict, hash=False)
     """Hard thresholds by resource: bytes, or a fraction of the capacity."""
+    reserves_for_max_pods: bool = True
+    """Otherwise memory is reserved for the pods that the type has addresses for, however many may run."""
 
 
 class _Share(NamedTuple):
@@ -117,7 +119,7 @@ def deductions(machine: Machine, disk: int | None, model: str | None, kubelet: K
     """What comes off the capacity, by what takes it. `model` is Karpenter or a platform."""
     parts = {}
     if model:
-        pods = kubelet.max_pods or machine.max_pods
+        pods = (kubelet.reserves_for_max_pods and kubelet.max_pods) or machine.max_pods
         kernel, reserved = _MODELS[model](machine, disk or 0, pods, kubelet.vm_memory_overhead)
         sizes = capacity(machine, disk).less(kernel)
         thresholds: dict[str, Fraction | int] = {MEMORY: 100 * MIB, DISK: Fraction(1, 10), **kubelet.eviction}

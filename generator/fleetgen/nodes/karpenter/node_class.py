@@ -29,15 +29,19 @@ class NodeClass(NamedTuple):
     """Those that Karpenter knows of."""
     real_kubelet: Settings
     """Those that the node ends up with, the user data's included."""
+    reserves_for_max_pods: bool = False
 
     @classmethod
     def of(cls, spec: Fragment) -> "NodeClass":
         known, user = dict(settings_of(spec["kubelet"])), read_user_data(spec["userData"])
         user.config.pop(_MAX_PODS, None)  # Karpenter always sets its own
         family = image_family(spec.get(default={})).rstrip("0123456789")  # without its year
+        if family == "bottlerocket":
+            known.pop(("podsPerCore",), None)  # Karpenter neither counts it nor passes it on
         os = "windows" if family == "windows" else "linux"
         size = _disk_size(spec, family) if spec else None
-        return cls(size, bool(spec["instanceStorePolicy"]), os, known, user.config | known | user.flags)
+        real = user.config | known | user.flags
+        return cls(size, bool(spec["instanceStorePolicy"]), os, known, real, family in ("bottlerocket", "windows"))
 
     @property
     def policy(self) -> Fragment | None:
@@ -64,6 +68,7 @@ class NodeClass(NamedTuple):
         return NodeShape(machine, offered, daemonsets, policy or "none", scope or "container", cpus == "static")
 
     def _allocatable(self, machine: Machine, kubelet: Kubelet) -> Resources:
+        kubelet = replace(kubelet, reserves_for_max_pods=self.reserves_for_max_pods)
         return allocatable(machine, self.disk(machine), KARPENTER, kubelet)
 
 
