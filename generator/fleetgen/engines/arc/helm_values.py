@@ -8,7 +8,6 @@ from typing import Any, Protocol
 from fleetgen.documents.document import Document, Fragment, without_nulls
 from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
-from fleetgen.documents.scalars import go_data
 from fleetgen.kubernetes.store import StoredObject
 from fleetgen.model.finding import FindingError, Sourced
 from fleetgen.model.text import quoted
@@ -65,10 +64,8 @@ class Layers:
             if value is None or len(name) > _LONGEST_NAME or "[" in _INDEX.sub("", name):
                 self.unread.append(Sourced(f"the values that are set as {quoted(name)}", item["name"]))
                 continue
-            if as_text or item.get("forceString"):
-                value = str(value)
-            elif isinstance(value, str) and re.fullmatch("true|false|null|0|-?[1-9][0-9]*", value):
-                value = go_data(YamlNode(value, plain=True))
+            text = str(value).lower() if isinstance(value, bool) else str(value)
+            value = text if as_text or item.get("forceString") else _typed(text)
             if _INDEX.search(name):  # no layer can say this, as a layer's list takes the place of the whole list
                 self._in_lists.append((_steps(name), value))
             else:
@@ -107,6 +104,13 @@ def _assigned(data: Any, steps: Sequence[str | int], value: Any) -> Any:
     items += [None] * (step + 1 - len(items))
     items[step] = _assigned(items[step], steps[1:], value)
     return items
+
+
+def _typed(text: str) -> Any:
+    """`--set` does not read YAML: it knows three words, in any case, and whole numbers that do not start with 0."""
+    if re.fullmatch("0|([-+][0-9]|[1-9])[0-9]{0,17}", text):
+        return int(text)
+    return {"true": True, "false": False, "null": None}.get(text.lower(), text)
 
 
 def _over(base: Any, top: Any) -> Any:
