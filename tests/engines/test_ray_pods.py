@@ -2,6 +2,10 @@
 
 import pytest
 
+from fleetgen.engines.ray.extraction import extract
+from tests.support.objects import kubernetes_object
+from tests.support.stores import store_of
+
 MIB, GIB = 2**20, 2**30
 
 
@@ -23,3 +27,49 @@ def test_a_worker_is_at_least_as_large_as_the_container_that_waits_for_the_head(
 def test_on_the_hosts_network_a_worker_holds_the_metrics_port(lab):
     worker = pods(lab.define("ray", pod={"spec": {"hostNetwork": True}}))["the worker"]
     assert [port.number for port in worker.host_ports] == [8080]
+
+
+def own_cluster(main=(), pod=(), group=(), **spec):
+    """The pods of the head and of the workers."""
+    container = {"name": "any", "image": "ray", "resources": {"limits": {"cpu": 1}}, **dict(main)}
+    template = {"spec": {"containers": [container], **dict(pod)}}
+    workers = {"groupName": "w", "template": template, **dict(group)}
+    spec |= {"headGroupSpec": {"template": template}, "workerGroupSpecs": [workers]}
+    head, workers, _ = extract(store_of(kubernetes_object("RayCluster", "own", "ray", "ray.io/v1", spec=spec)), [])
+    return head.pod, workers.pod
+
+
+@pytest.mark.parametrize(("is_enabled", "cpu"), [(True, 3000), (False, 1000)])
+def test_the_autoscaler_has_the_size_that_it_is_given_and_only_if_it_is_enabled(is_enabled, cpu):
+    head, _ = own_cluster(enableInTreeAutoscaling=is_enabled, autoscalerOptions={"resources": {"limits": {"cpu": 2}}})
+    assert head.requests == {"cpu": cpu}
+
+
+@pytest.mark.parametrize(("name", "ports"), [("metrics", [9090]), ("other", [9090, 8080])])
+def test_a_port_that_is_called_metrics_takes_the_place_of_kuberays(name, ports):
+    _, worker = own_cluster({"ports": [{"name": name, "containerPort": 9090}]}, {"hostNetwork": True})
+    assert [port.number for port in worker.host_ports] == ports
+
+
+OWN_MOUNT = {"volumeMounts": [{"name": "own", "mountPath": "/dev/shm"}]}
+
+
+@pytest.mark.parametrize(
+    ("parts", "shared"),
+    [
+        ({}, (None, False)),
+        ({"group": {"rayStartParams": {"plasma-directory": "/tmp"}}}, (64 * MIB, False)),
+        ({"main": OWN_MOUNT, "pod": {"volumes": [{"name": "own", "emptyDir": {}}]}}, (None, True)),
+        ({"pod": {"volumes": [{"name": "shared-mem", "emptyDir": {"sizeLimit": "1Gi"}}]}}, (GIB, True)),
+    ],
+)
+def test_a_worker_gets_shared_memory_unless_it_has_its_own_or_stores_objects_elsewhere(parts, shared):
+    found = own_cluster(**parts)[1].main.shared_memory
+    assert (found.size, found.is_on_disk) == shared
+
+
+def test_pods_carry_the_labels_by_which_an_affinity_finds_them():
+    assert [one.labels for one in own_cluster()] == [
+        {"ray.io/cluster": "own", "ray.io/node-type": "head", "ray.io/group": "headgroup"},
+        {"ray.io/cluster": "own", "ray.io/node-type": "worker", "ray.io/group": "w"},
+    ]

@@ -41,6 +41,9 @@ def test_a_type_has_to_meet_the_pools_requirements(project, requirement, launche
         ("replicas: 20", []),
         ("replicas: 19", ["oversubscribed"]),
         ("replicas: 0", ["no-pool"]),
+        ("replicas: 20, limits: {nodes: 19}", ["oversubscribed"]),
+        ("replicas: 19, limits: {nodes: 20}", ["oversubscribed"]),
+        ("limits: {cpu: 800, nodes: 19}", ["oversubscribed"]),
     ],
 )
 def test_limits_and_replicas_bound_the_nodes(project, spec, rules):
