@@ -46,6 +46,13 @@ def test_scalars_are_read_as_kubectl_reads_them():
 
 
 @pytest.mark.parametrize(
+    ("text", "value"), [("[yes]", [True]), ("[a, no]", ["a", False]), ("{b: 010}", {"b": 8}), ("_1", "_1"), ("1_0", 10)]
+)
+def test_so_are_those_in_brackets_and_with_underscores(text, value):
+    assert read_manifests(f"a: {text}\n", "f")[0].data == {"a": value}
+
+
+@pytest.mark.parametrize(
     ("name", "text", "rule", "line"),
     [
         ("f", "items:\n- a: 1\n- b: 1\n  b: 2\nkind: List\n", "duplicate-key", 4),

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from fleetgen.engines.arc.found import found_releases
+from fleetgen.engines.arc.found.search import found_releases
 from fleetgen.errors import UsageError
 from fleetgen.foreign import files as foreign_files
 from fleetgen.foreign.reading import read_files

@@ -36,12 +36,14 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"\s*")
 _NEXT_DOCUMENT = re.compile(r"\n---(?=\s)")
 _YAML_ITEMS = re.compile(r"(?m)^items: *\n( *)- ")
-_OLD_SCALAR = r" (?:(?i:y|n|yes|no|on|off)|[-+]?0[0-9]+) *[\n#]"
+_OLD_SCALAR = r"(?:(?i:y|n|yes|no|on|off)|[-+]?0[0-9]+|[-+]?[0-9]*_[0-9_]*)"
 _NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what makes a search fast
     re.compile(pattern)
     for pattern in (
-        f":{_OLD_SCALAR}",  # it reads YAML 1.2, where `no` is text and `0644` is decimal
-        f"-{_OLD_SCALAR}",
+        rf": {_OLD_SCALAR} *[\n#,}}]",  # it reads YAML 1.2, where `no` is text and `0644` is decimal
+        rf"- {_OLD_SCALAR} *[\n#]",
+        rf"\[ *{_OLD_SCALAR} *[],]",
+        rf", *{_OLD_SCALAR} *[],]",
         r"&(?<![^\s\[{,:]&)[^\s&]",
         r"<<:",
         r"-\s+[-?:]\s+[-?:]\s",  # deep nesting would crash it

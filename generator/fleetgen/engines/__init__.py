@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fleetgen.engines.assumptions import Assumption
-from fleetgen.foreign.files import ForeignFiles
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import FindingError, Subject
 from fleetgen.model.output import Deployed
@@ -19,6 +18,9 @@ from fleetgen.output.impacts import ImpactSource
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
+
+if TYPE_CHECKING:
+    from fleetgen.foreign.files import ForeignFiles
 
 
 class Counterparts(NamedTuple):
@@ -62,7 +64,7 @@ class Engine(ImpactSource, ABC):
         """
 
     def counterparts(
-        self, cluster: str, rendered: Files, files: ForeignFiles, namespace: str | None, chart_version: str | None
+        self, cluster: str, rendered: Files, files: "ForeignFiles", namespace: str | None, chart_version: str | None
     ) -> Counterparts:
         """Plain objects need nothing here: they are compared by kind and name."""
         return Counterparts()

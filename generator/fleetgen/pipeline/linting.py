@@ -7,8 +7,8 @@ from itertools import groupby, islice
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.tracing import source
-from fleetgen.engines.arc.found import found_releases, templated_releases
-from fleetgen.engines.arc.linting import extract_found
+from fleetgen.engines.arc.found.linting import extract_found
+from fleetgen.engines.arc.found.search import found_releases, templated_releases
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.engines.arc.subjects import ScaleSet
 from fleetgen.foreign.files import ForeignFiles

@@ -72,7 +72,7 @@ def test_a_runner_that_shares_a_file_with_others_is_a_removal_too(project, diff,
 
 
 def test_every_kind_of_impact_has_a_gate():
-    assert set(Gate) == {*ImpactKind, "any"}
+    assert set(Gate) == {*ImpactKind, "strands-jobs", "any"}
 
 
 def test_the_status_is_1_only_if_one_of_the_gates_stops_the_change(project):

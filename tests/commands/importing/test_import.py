@@ -98,6 +98,7 @@ def test_what_bears_on_room_becomes_existing(repository):
         ("githubConfigSecret: app", 'githubConfigSecret: {github_token: "${token}"}', "build-github"),
         ("name: CACHE, value: east", f"name: CACHE, value: {TOKEN}", "build-env"),
         ("name: CACHE, value: east", "name: DB_PASSWORD, value: ghp_a1B2a1B2", "build-env"),
+        ("name: CACHE, value: east", "name: APP_SECRET, value: ghp_a1B2a1B2", "build-env"),
     ],
 )
 def test_a_credential_is_neither_copied_nor_printed(repository, old, new, secret):
@@ -113,6 +114,7 @@ def test_a_credential_is_neither_copied_nor_printed(repository, old, new, secret
         ("value: east", 'value: "${bucket}"', 12),
         ("maxRunners: 8", "proxy: {https: {url: 'http://me:hunter2@proxy'}}", 4),
         ("maxRunners: 8", "maxRunners: [8", 4),
+        ("run.sh]", "run.sh, --password, hunter2hunter2]", 11),
         ("maxRunners: 8", "github_token: hunter2", 4),
         ("run.sh]", "run.sh, --registry-password=hunter2hunter2]", 11),
     ],

@@ -10,7 +10,7 @@ from fleetgen.commands.importing.drafts import DEFAULT_NAMESPACE, Draft
 from fleetgen.commands.importing.secrets import refuse_credentials
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.chart import Data
-from fleetgen.engines.arc.installed import chart_source, in_a_registry, name_of, own_fields
+from fleetgen.engines.arc.found.installed import chart_source, in_a_registry, name_of, own_fields
 from fleetgen.engines.arc.releases import HelmRelease, charts_of
 from fleetgen.kubernetes.applied import applied_metadata
 from fleetgen.kubernetes.store import StoredObject

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from fleetgen.commands.importing.pod_keys import pod_keys, take, with_amounts_as_text
 from fleetgen.commands.importing.secrets import move_to_secrets
 from fleetgen.engines.arc.chart import Data
-from fleetgen.engines.arc.found_values import meant_for_the_chart
-from fleetgen.engines.arc.installed import count, name_of, namespace_of
+from fleetgen.engines.arc.found.installed import count, name_of, namespace_of
+from fleetgen.engines.arc.found.values import meant_for_the_chart
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.foreign.files import ForeignFiles

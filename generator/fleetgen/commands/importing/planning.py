@@ -10,7 +10,7 @@ from fleetgen.commands.importing.target import Target
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.node import PerCluster
 from fleetgen.engines.arc.chart import RUN, Data
-from fleetgen.engines.arc.found_values import NEWEST_CHART
+from fleetgen.engines.arc.found.values import NEWEST_CHART
 from fleetgen.kubernetes.merge import overlaid
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.settings import DEFAULT_MODULE

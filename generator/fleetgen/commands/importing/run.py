@@ -15,8 +15,8 @@ from fleetgen.commands.importing.existing import COPIES, as_existing, counted_ob
 from fleetgen.commands.importing.planning import Plan, plan
 from fleetgen.commands.importing.target import Target, project_folder
 from fleetgen.commands.importing.writing import Files, files_of, write
-from fleetgen.engines.arc.found import found_releases
-from fleetgen.engines.arc.installed import live
+from fleetgen.engines.arc.found.installed import live
+from fleetgen.engines.arc.found.search import found_releases
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.chart import Data
-from fleetgen.engines.arc.installed import has_credentials
+from fleetgen.engines.arc.found.installed import has_credentials
 from fleetgen.model.finding import Finding, RefusedError
 from fleetgen.model.text import listed
 from fleetgen.output.differences import without_credentials
@@ -15,6 +16,8 @@ from fleetgen.schemas.credentials import is_credential, is_secret_variable
 _CHARTS_SECRET = "-gha-rs-github-secret"
 _GITHUBS_KEYS = ("github_token", "github_app_private_key")
 """A slip in the indentation puts them where no Secret is made of them."""
+_NOT_A_NAME = re.compile(r"[0-9a-f]{24,}|(?=.*[A-Z])(?=.*[0-9])[^\s$/]\S{11,}")
+"""A variable called `X_SECRET` as often has the name of a Secret."""
 _OPTION = re.compile(r"--([\w-]{1,60})=([\w+/=!@#%^&*.:-]+)")
 
 
@@ -37,6 +40,9 @@ def _moved(data: Any, written: Fragment, secret: str) -> Iterator[str]:
     if isinstance(data, str) and (_is_one(data) or (data and written.path[-1] in _GITHUBS_KEYS)):
         raise _refusal(written)
     if isinstance(data, list):
+        pairs = (f"{option}={value}" for option, value in pairwise(data) if not str(value).startswith("-"))
+        if any(_OPTION.fullmatch(pair) and _is_one(pair) for pair in pairs):
+            raise _refusal(written)
         for item, place in zip(data, written, strict=True):
             yield from _moved(item, place, secret)
     elif isinstance(data, dict) and written.path[-2:-1] == ("env",) and _holds_a_credential(data):
@@ -54,7 +60,10 @@ def _is_one(text: str) -> bool:
 
 def _holds_a_credential(variable: Data) -> bool:
     name, value = variable.get("name"), variable.get("value")
-    return isinstance(name, str) and isinstance(value, str) and (is_secret_variable(name, value) or _is_one(value))
+    if not (isinstance(name, str) and isinstance(value, str)):
+        return False
+    is_a_secret = name.upper().endswith("SECRET") and _NOT_A_NAME.fullmatch(value) is not None
+    return is_a_secret or is_secret_variable(name, value) or _is_one(value)
 
 
 def refuse_credentials(fields: Data, written: Fragment) -> None:

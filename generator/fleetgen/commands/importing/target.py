@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.engines.arc.installed import name_of, namespace_of
+from fleetgen.engines.arc.found.installed import name_of, namespace_of
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.engines.arc.settings import ScaleSetSettings
 from fleetgen.errors import UsageError

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from fleetgen.commands.init.setup import Setup
-from fleetgen.engines.arc.found import found_releases
+from fleetgen.engines.arc.found.search import found_releases
 from fleetgen.errors import UsageError
 from fleetgen.foreign.reading import read_files
 from fleetgen.model.text import counted, listed, printable

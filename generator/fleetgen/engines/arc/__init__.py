@@ -1,22 +1,12 @@
 """GitHub Actions scale sets, through the chart of the Actions Runner Controller."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from fleetgen.engines import Counterparts, Engine
-from fleetgen.engines.arc import (
-    assumptions,
-    extraction,
-    first_job,
-    impacts,
-    namespaces,
-    rendering,
-    rules,
-    settings,
-    traps,
-    versions,
-)
+from fleetgen.engines.arc import assumptions, extraction, impacts, rendering, settings
+from fleetgen.engines.arc.rules import first_job, namespaces, scale_sets, traps, versions
 from fleetgen.engines.assumptions import Assumption
-from fleetgen.foreign.files import ForeignFiles
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
 from fleetgen.model.impact import Impact
@@ -25,7 +15,10 @@ from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 
-__all__ = ["ENGINE", "first_job", "namespaces", "rules", "traps", "versions"]
+if TYPE_CHECKING:
+    from fleetgen.foreign.files import ForeignFiles
+
+__all__ = ["ENGINE", "first_job", "namespaces", "scale_sets", "traps", "versions"]
 
 
 class Arc(Engine):
@@ -51,9 +44,9 @@ class Arc(Engine):
         return impacts.impacts(before, after)
 
     def counterparts(
-        self, cluster: str, rendered: Files, files: ForeignFiles, namespace: str | None, chart_version: str | None
+        self, cluster: str, rendered: Files, files: "ForeignFiles", namespace: str | None, chart_version: str | None
     ) -> Counterparts:
-        from fleetgen.engines.arc.against import counterparts  # few commands need it
+        from fleetgen.engines.arc.found.against import counterparts  # few commands need it
 
         return counterparts(cluster, rendered, files, namespace, chart_version)
 

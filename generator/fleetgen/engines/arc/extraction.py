@@ -11,9 +11,9 @@ from fleetgen.engines.arc.delivery import HELMFILE, release_file
 from fleetgen.engines.arc.references import ScaleSetChart
 from fleetgen.engines.arc.registering import registered_set
 from fleetgen.engines.arc.releases import HelmRelease, helm_releases, release_findings
+from fleetgen.engines.arc.rules.versions import FIRST_CHART_WITH, LAST_CHART_WITH
 from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values_file
 from fleetgen.engines.arc.subjects import ScaleSet
-from fleetgen.engines.arc.versions import FIRST_CHART_WITH, LAST_CHART_WITH
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, FindingError, RefusedError, Sourced, Subject
 from fleetgen.project.cluster import Cluster

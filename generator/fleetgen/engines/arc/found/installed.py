@@ -6,7 +6,7 @@ from typing import Any
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc import chart
 from fleetgen.engines.arc.chart import Data
-from fleetgen.engines.arc.found import CHART, is_chart
+from fleetgen.engines.arc.found.search import CHART, is_chart
 from fleetgen.engines.arc.releases import HelmRelease, argo_chart, charts_of, helmfile_fields
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.applied import applied_metadata

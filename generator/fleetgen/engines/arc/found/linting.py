@@ -8,9 +8,9 @@ from typing import NamedTuple
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines.arc.extraction import scale_set_of
-from fleetgen.engines.arc.found import found_controllers
-from fleetgen.engines.arc.found_holders import holder_findings, name_source
-from fleetgen.engines.arc.found_values import FoundValues
+from fleetgen.engines.arc.found.holders import holder_findings, name_source
+from fleetgen.engines.arc.found.search import found_controllers
+from fleetgen.engines.arc.found.values import FoundValues
 from fleetgen.engines.arc.hook import template_path
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.engines.arc.settings import HOOK_MODES, LONGEST_NAME

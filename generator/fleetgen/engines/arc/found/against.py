@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from fleetgen.engines import Counterparts
-from fleetgen.engines.arc.found import found_releases
+from fleetgen.engines.arc.found.installed import comparable, live, name_of, paired
+from fleetgen.engines.arc.found.search import found_releases
 from fleetgen.engines.arc.impacts import as_deployed, rendered_releases
-from fleetgen.engines.arc.installed import comparable, live, name_of, paired
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.kubernetes.applied import as_applied

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from fleetgen.documents.document import Document, Fragment, without_nulls
 from fleetgen.engines.arc import releases
-from fleetgen.engines.arc.found_limits import within_limits
+from fleetgen.engines.arc.found.limits import within_limits
+from fleetgen.engines.arc.found.runner_set import unrendered
 from fleetgen.engines.arc.helm_values import as_one
 from fleetgen.engines.arc.releases import APPLICATION, FLUX_RELEASE, HelmRelease
-from fleetgen.engines.arc.runner_set import unrendered
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.walking import SUFFIXES, nearness
 from fleetgen.kubernetes.store import StoredObject
