@@ -11,7 +11,10 @@ _CREDENTIAL = re.compile(
 )
 _NAME = r"(?:token|password|passwd|(?:secret|access|api|private)[-_]?key|client[-_]?secret)"
 _SECRET_NAME = re.compile(_NAME + "$", re.IGNORECASE)
-_ASSIGNED = re.compile(rf"({_NAME}[\"']?(?:: +|=(?!\$)|, *value: *))[^\s,}}]{{8,}}", re.IGNORECASE)
+_ASSIGNED = re.compile(
+    rf"((?:{_NAME}|(?-i:_SECRET))[\"']?(?:: +|=(?!\$)|, *value: *)|--[\w-]{{0,40}}{_NAME}[\"']?,? +)[^\s,}}]{{8,}}",
+    re.IGNORECASE,
+)
 
 
 def is_credential(text: str) -> bool:
