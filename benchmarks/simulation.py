@@ -1,4 +1,4 @@
-"""How the time of `fleetgen simulate` grows with the trace and with the shapes: python -m benchmarks.simulation"""
+"""How the time of `fleetgen simulate` grows with the trace: python -m benchmarks.simulation"""
 
 import resource
 import subprocess
@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.synthetic import trace, write_shapes
+from benchmarks.synthetic import trace
 from fleetgen.commands.simulate.comparison import compare
 from fleetgen.commands.simulate.scenarios import scenarios
 from fleetgen.commands.simulate.scheduler import Conditions
@@ -25,7 +25,6 @@ WORKLOADS = {
     "Karpenter's nodes": ("prod-ue2", 4, {"x86-8": 80, "arm-15": 20}),
     "Parsl's blocks": ("lab", 6, {"sweep": 1}),
 }
-SHAPES, JOBS_FOR_SHAPES = (20, 200), 5000
 
 
 def in_process(data: bytes, cluster: str) -> float:
@@ -45,14 +44,6 @@ def whole_command(data: bytes, cluster: str, project: Path = ROOT) -> float:
         return _children_time() - started
 
 
-def with_shapes(shapes: int, busy: int) -> float:
-    """An overloaded inventory, on which the first `busy` shapes have jobs."""
-    with tempfile.TemporaryDirectory() as folder:
-        write_shapes(project := Path(folder), shapes)
-        data = trace(JOBS_FOR_SHAPES, 1.5, {f"r{index}": 1 for index in range(busy)})
-        return min(whole_command(data, "big", project) for _ in range(ROUNDS))
-
-
 def _children_time() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
@@ -70,9 +61,6 @@ def main() -> int:
             worst = max(worst, large / small)
             print(f"{name:<31}{how:<15}{small:>9.2f}{large:>9.2f}{large / small:>7.1f}", flush=True)
     print(f"ten times the jobs cost at most {worst:.1f} times the time; the target is {MOST_GROWTH}")
-    few, many = SHAPES
-    for shapes, busy in ((few, few), (many, few), (many, many)):
-        print(f"{JOBS_FOR_SHAPES:,} jobs for {busy} of {shapes} shapes: {with_shapes(shapes, busy):.2f}", flush=True)
     return int(worst > MOST_GROWTH)
 
 
