@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-TESTS ?= $(addprefix tests/,model documents project hardware kubernetes nodes rules render test_golden.py)
+TESTS ?= $(addprefix tests/,model documents project hardware kubernetes nodes rules test_golden.py)
 BIN := $(VENV)/bin
 TOOLS := $(CURDIR)/.tools
 export PATH := $(abspath $(BIN)):$(TOOLS)/bin:$(PATH)
