@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.custom_resources import CrdRules
@@ -13,7 +12,7 @@ from fleetgen.model.pod import PodShape
 from fleetgen.model.text import listed, suggestion
 from fleetgen.schemas import wording
 from fleetgen.schemas.library import Library
-from fleetgen.schemas.validator import Validator
+from fleetgen.schemas.validator import Validator, built_in_validator
 
 POD_TEMPLATE = "k8s.PodTemplateSpec"
 _METADATA = "k8s.ObjectMeta"
@@ -58,7 +57,7 @@ class ObjectChecker:
 
     def _unreadable(self, document: Fragment, schema: str) -> list[Finding]:
         """A site's CRD may say nothing about the fields that fleetgen reads, so their built-in types still count."""
-        errors = _built_in_validator(schema).errors(document.data) if schema in Library() else ()
+        errors = built_in_validator(schema).errors(document.data) if schema in Library() else ()
         return [wording.finding(error, document) for error in errors if error.validator in ("type", "required")]
 
     def knows(self, schema: str) -> bool:
@@ -74,7 +73,7 @@ class ObjectChecker:
 
     def _validator(self, schema: str) -> Validator:
         if schema not in self._library.own_names:
-            return _built_in_validator(schema)
+            return built_in_validator(schema)
         if schema not in self._validators:
             self._validators[schema] = Validator(self._library.bundle(schema))
         return self._validators[schema]
@@ -103,14 +102,9 @@ class ObjectChecker:
 
 def is_readable(document: Fragment, schema: str) -> bool:
     """Whether its fields have the types of a built-in schema, whatever else is wrong with it."""
-    validator = _built_in_validator(schema)
+    validator = built_in_validator(schema)
     errors = () if validator.accepts(document.data) else validator.errors(document.data)
     return not any(error.validator == "type" for error in errors if "spec" in list(error.absolute_path)[:1])
-
-
-@cache
-def _built_in_validator(schema: str) -> Validator:
-    return Validator(Library().bundle(schema))
 
 
 def _schema_name(document: Fragment) -> str:

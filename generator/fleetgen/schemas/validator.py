@@ -1,7 +1,7 @@
 """Whether data keeps to a JSON Schema. jsonschema-rs says so quickly; jsonschema is loaded only to say why not."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import jsonschema_rs
@@ -10,7 +10,7 @@ from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding, Locator
 from fleetgen.model.text import printable
 from fleetgen.schemas import wording
-from fleetgen.schemas.library import Schema
+from fleetgen.schemas.library import Library, Schema
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -55,3 +55,8 @@ def check_argument(text: str, schema: Schema, what: str) -> None:
     """Refuses text from the command line that does not keep to a schema."""
     if errors := Validator(schema).errors(printable(text)):  # it may not be valid UTF-8
         raise UsageError(*wording.words(errors[0], (what,)))
+
+
+@cache
+def built_in_validator(schema: str) -> Validator:
+    return Validator(Library().bundle(schema))

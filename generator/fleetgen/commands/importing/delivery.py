@@ -17,8 +17,7 @@ from fleetgen.kubernetes.store import StoredObject
 from fleetgen.model.output import IN_CLUSTER
 from fleetgen.model.text import listed
 from fleetgen.project.runner import slug
-from fleetgen.schemas.library import Library
-from fleetgen.schemas.validator import Validator
+from fleetgen.schemas.validator import built_in_validator
 
 TOOLS = {"helmfile": "helmfile", "argocd": "Argo CD", "flux": "Flux"}
 _CHART_LAYER = {"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "operation": "copy"}
@@ -70,7 +69,7 @@ def _nameless(application: Fragment) -> Fragment:
 def version_of(release: HelmRelease) -> str | None:
     """None for a range, or a branch."""
     version = str(release.version.data)
-    return version if Validator(Library().bundle("version")).accepts(version) else None
+    return version if built_in_validator("version").accepts(version) else None
 
 
 def unpinned(names: Sequence[str], version: str) -> str:

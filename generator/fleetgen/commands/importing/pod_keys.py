@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache
 from typing import Any
 
 from fleetgen.commands.importing.blocks import DELETE
@@ -12,8 +11,7 @@ from fleetgen.engines.arc.chart import DEFAULT_RUNNER, Data
 from fleetgen.errors import BadValueError
 from fleetgen.model.machine import NVIDIA_GPU
 from fleetgen.model.quantity import Quantity, parse_cpu, parse_memory
-from fleetgen.schemas.library import Library
-from fleetgen.schemas.validator import Validator
+from fleetgen.schemas.validator import built_in_validator
 
 
 def pod_keys(pod: Any) -> Data:
@@ -116,7 +114,6 @@ def take(data: Any, *path: str, accepts: Callable[[Any], object] = bool) -> Any:
     return taken
 
 
-@cache
 def _fits(schema: str) -> Callable[[Any], bool]:
-    validator = Validator(Library().bundle(schema))
+    validator = built_in_validator(schema)
     return lambda value: bool(value) and validator.accepts(value)

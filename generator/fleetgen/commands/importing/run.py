@@ -27,7 +27,7 @@ from fleetgen.pipeline.linting import lint
 from fleetgen.project.folder import Folder
 from fleetgen.project.lock import locked
 from fleetgen.schemas.library import Library
-from fleetgen.schemas.validator import Validator
+from fleetgen.schemas.validator import built_in_validator
 
 
 class Options(NamedTuple):
@@ -94,7 +94,7 @@ def _check(options: Options) -> None:
     schemas = {"cluster": "clusterId", "namespace": "namespace", "chart_version": "version", "region": "placeName"}
     for name, value in options._asdict().items():
         is_reserved = (name, value) == ("cluster", "default")
-        if value is not None and (is_reserved or not Validator(library.bundle(schemas[name])).accepts(value)):
+        if value is not None and (is_reserved or not built_in_validator(schemas[name]).accepts(value)):
             hint = "choose another" if is_reserved else library[schemas[name]]["x-hint"]
             raise UsageError(f"--{name.replace('_', '-')} cannot be {quoted(value)}", hint)
 
