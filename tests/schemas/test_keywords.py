@@ -38,7 +38,7 @@ KEYWORDS = [
     ({"enum": [1, 2]}, "2", "3", "own must be 1 or 2, not 3"),
     ({"allOf": [INTEGER, {"minimum": 2}]}, "2", "1", "below the minimum of 2"),
     ({"oneOf": [INTEGER, {"type": "array"}]}, "[1]", "{a: 1}", "a whole number or a list, not a mapping"),
-    (INTEGER | {"oneOf": [{"multipleOf": 2}, {"multipleOf": 3}]}, "4", "6", "exactly one of its forms"),
+    (INTEGER | {"oneOf": [{"multipleOf": 2}, {"multipleOf": 3}]}, "4", "6", "exactly one of the allowed forms"),
     (EITHER, "{a: 1}", "{a: 1, b: 2}", "own takes only one of a or b"),
     (EITHER, "{b: 1}", "{}", '"a" is missing; or "b" is missing'),
     (TAGGED, "{kind: disk, size: 1}", "{kind: disk, size: 0}", "0 is below the minimum of 1"),

@@ -16,7 +16,7 @@ from fleetgen.model.quantity import Quantity
 from fleetgen.model.tpu import Slice
 from fleetgen.model.workload import Caps
 from fleetgen.project.pool import Pool
-from fleetgen.schemas.parts import EngineKeys
+from fleetgen.schemas.engine_keys import EngineKeys
 
 
 @lru_cache(maxsize=4096)

@@ -13,7 +13,7 @@
 #   x-same-as       the key beside it whose value it has by default
 #   x-unexplained   `explain` leaves it out
 #   x-limit         a maximum that is one of the input limits
-# Engines and provisioners add their keys from their own folders: see parts.py.
+# Engines and provisioners add their keys from their own folders: see engine_keys.py.
 
 text: {type: string, minLength: 1}
 count: {type: integer, minimum: 0, maximum: 2147483647}

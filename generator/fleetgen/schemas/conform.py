@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.model.finding import Origin
 from fleetgen.schemas import wording
+from fleetgen.schemas.cluster_views import DEFAULT, View, data_by_cluster
 from fleetgen.schemas.library import Library, Schema
 from fleetgen.schemas.scope import Scope
 from fleetgen.schemas.standard import standard
 from fleetgen.schemas.typed_tree import Keys, Part, TreeTyper
 from fleetgen.schemas.validator import Validator
-from fleetgen.schemas.views import DEFAULT, View, data_by_cluster
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -31,7 +31,7 @@ class Conformer:
         self._validators: dict[tuple[int, frozenset[str] | None], Validator] = {}
 
     def conform(self, node: YamlNode, schema: Schema, scope: Scope, path: Keys = ()) -> YamlNode:
-        """Each schema object is compiled once, so pass the same one again, and not an equal one."""
+        """Validators are cached by the identity of `schema`, so pass the same object each time."""
         parts = self._typer.parts(node, schema, scope, path)
         for part in parts:
             validator = self._validator(part)
@@ -46,14 +46,14 @@ class Conformer:
         key = id(schema), keys  # the typer holds every schema that it has seen, so no id is reused
         if key not in self._validators:
             self._validators[key] = Validator(
-                schema if scope.foreign else standard(self.library, schema, partial=scope.partial, keys=keys)
+                schema if scope.in_extra_key else standard(self.library, schema, partial=scope.partial, keys=keys)
             )
         return self._validators[key]
 
     def _report(self, errors: list["ValidationError"], part: Part, cluster: str) -> None:
         view = View(part.node, cluster)
         if cluster != DEFAULT:
-            part = part._replace(scope=part.scope.but(clusters=(cluster,)))
+            part = part._replace(scope=part.scope._replace(clusters=(cluster,)))
         for error in _not_caused_by_faults(errors, part.node, view):
             path = tuple(error.absolute_path)
             trail = view.trail(path)
@@ -63,21 +63,21 @@ class Conformer:
                 continue
             elif wording.is_missing(error):
                 holder, key = trail[len(path) - 1], str(path[-1])
-                _say(error, part, view, self._typer.as_written(holder).at(key))
+                _report_error(error, part, view, self._typer.as_written(holder).at(key))
                 holder.value[key] = holder.holding(FAULT)
             elif error.validator in _WHATEVER_IS_INSIDE or not view.has_fault(trail[-1]):
-                _say(error, part, view)
+                _report_error(error, part, view)
                 trail[-1].value = FAULT
 
     def _unknown_key(self, error: "ValidationError", part: Part, view: View) -> None:
-        """Reports it and removes it. The key that was probably meant becomes a fault, and so is not missing."""
+        """Reports and removes the key. The key that was probably meant becomes a fault, so it is not also missing."""
         path, scope = tuple(error.absolute_path), part.scope
         trail, key = view.trail(path), str(path[-1])
         if len(trail) <= len(path):  # it was reported for another cluster
             return
         holder, origin = trail[-2], view.key_at(*path)
         parent = (*part.path, *(step for step in path[:-1] if isinstance(step, str)))
-        declarable = not scope.partial and not scope.foreign
+        declarable = not scope.partial and not scope.in_extra_key
         others = [*scope.extras.names(parent), *(() if parent else scope.blocks)] if declarable else []
         meant = None
         if not scope.log.is_full(origin.file):  # looking for the nearest key is slow
@@ -98,7 +98,7 @@ class Conformer:
 
 
 def _not_caused_by_faults(errors: list["ValidationError"], root: YamlNode, view: View) -> Iterator["ValidationError"]:
-    """A wrong value may have ruled out the alternative that was meant, or decided an `if`."""
+    """Leaves out errors that follow from a wrong value, which can select the wrong `anyOf` branch or decide an `if`."""
     ruled_out = {
         (cause.parent, cause.schema_path[0])
         for parent in {error.parent for error in errors if error.parent}
@@ -120,11 +120,11 @@ def _keys_in(node: YamlNode) -> Iterator[str]:
         yield from _keys_in(inner)
 
 
-def _say(error: "ValidationError", part: Part, view: View, origin: Origin | None = None) -> None:
+def _report_error(error: "ValidationError", part: Part, view: View, origin: Origin | None = None) -> None:
     found = wording.finding(error, view, part.path)
     part.scope.report(found.rule, found.message, origin or found.origin, _with_source(found.hint, part))
 
 
 def _with_source(hint: str, part: Part) -> str:
     source = f" (the schema of {'.'.join(part.path)} is under extra_keys in fleetgen.yaml)"
-    return hint + source if part.scope.foreign else hint
+    return hint + source if part.scope.in_extra_key else hint

@@ -28,6 +28,6 @@ def is_secret_variable(name: str, value: object) -> bool:
 
 
 def masked(line: str) -> str:
-    """A line that is safe to show in a CI log, as long as before."""
+    """Hides credentials, so that the line is safe in a CI log. Its length stays the same, so a caret still lines up."""
     line = _CREDENTIAL.sub(lambda found: "*" * len(found[0]), line)
     return _ASSIGNED.sub(lambda found: found[1].ljust(len(found[0]), "*"), line)

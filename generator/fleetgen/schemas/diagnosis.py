@@ -1,4 +1,4 @@
-"""Why data is not valid, by jsonschema: its errors, each narrowed to one value or key."""
+"""Asks jsonschema why data is not valid, and narrows each of its errors to one value or key."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -47,7 +47,7 @@ def _rank(error: ValidationError) -> tuple[int, ...]:
 
 
 def _narrowed(errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
-    """Where only one of several alternatives can have been meant, its errors take the place of theirs."""
+    """Replaces a failed `anyOf` or `oneOf` with the errors of one alternative, if only that one can have been meant."""
     for error in errors:
         if len(meant := wording.plausible_alternatives(error)) == 1:
             yield from _narrowed(meant[0])
@@ -57,6 +57,7 @@ def _narrowed(errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
 
 @cache
 def _extended(dialect: Any) -> Any:
+    """jsonschema puts an error about keys on their mapping. This class gives one error for each key, at that key."""
     own = dialect.VALIDATORS
     wrappers: dict[str, Callable[[Keyword], Keyword]] = {
         "properties": _by_key,
@@ -112,7 +113,10 @@ def _by_dependent_key(keyword: Keyword) -> Keyword:
 
 
 def _native(name: str) -> Keyword:
-    """Python's patterns can take for ever, and let `$` match before a line break; its 0.3 is no multiple of 0.1."""
+    """Leaves a keyword to jsonschema-rs.
+
+    In Python a pattern can take exponential time, `$` matches before a line break, and 0.3 is no multiple of 0.1.
+    """
     compiled = cache(lambda value: jsonschema_rs.validator_for({name: value}))
 
     def check(validator: Any, value: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:

@@ -5,8 +5,7 @@ guess for a value that fleetgen would read, and stays strict about keys.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fleetgen.documents.node import PATCH
@@ -38,10 +37,10 @@ _DELETION: Schema = {
 }
 
 
-class _Place(NamedTuple):
-    """What holds where a value stands."""
+class _Context(NamedTuple):
+    """Where a value is in its file, and which forms are allowed there."""
 
-    extra_keys: Mapping[str, Any]
+    extra_keys: ExtraKeys = ExtraKeys({})
     path: tuple[str, ...] = ()
     per_cluster: bool = False
     partial: bool = False
@@ -57,7 +56,7 @@ def export(kind: str, library: Library, extra_keys: Mapping[str, Any], modules: 
     else:
         body = _closed({key: exporter.definition(key) for key in _DEF_KEYS[kind]})
     header = {"$schema": _DIALECT, "$comment": MARK, "title": f"fleetgen {kind} file"}
-    anchors = {"patternProperties": {f"^{ANCHORS_PREFIX}": {"description": "Free, to hold anchors."}}}
+    anchors = {"patternProperties": {f"^{ANCHORS_PREFIX}": {"description": "Any value, for YAML anchors."}}}
     return header | body | anchors | {"definitions": dict(sorted(exporter.definitions.items()))}
 
 
@@ -82,7 +81,7 @@ class _Exporter:
 
     def settings_file(self) -> Schema:
         built_in = self._library["settings"]
-        settings = self._value(built_in, _Place({}))
+        settings = self._value(built_in, _Context())
         settings["properties"]["defaults"] = self._layer() | _only(built_in["properties"]["defaults"], _ANNOTATIONS)
         return settings
 
@@ -92,7 +91,7 @@ class _Exporter:
         declared = self._extra_keys.get("fleet" if key == "nodepool" else key, {})
         if key != "runner":
             declared = fleet_keys(declared)
-        schema = self._value(self._library[key], _Place(declared, per_cluster=key != "machine"))
+        schema = self._value(self._library[key], _Context(ExtraKeys(declared), per_cluster=key != "machine"))
         if key == "runner":
             scan_only = {"properties": {"engine": {"const": "none"}}, "required": ["engine"]}
             schema |= {"if": scan_only, "else": {"dependencies": {"instance_type": ["vcpu", "memory"]}}}
@@ -104,7 +103,7 @@ class _Exporter:
 
     def _layer(self) -> Schema:
         """A cluster or a `defaults`."""
-        layer = self._value(self._library["cluster"], _Place(self._extra_keys.get("cluster", {})))
+        layer = self._value(self._library["cluster"], _Context(ExtraKeys(self._extra_keys.get("cluster", {}))))
         names = self._library.module_blocks
         blocks = [layer["properties"][name] for name in names]
         merged = {
@@ -119,30 +118,30 @@ class _Exporter:
         layer["properties"] |= {module: block for module in self._modules or () if module not in built_in}
         return self._define("cluster", layer)
 
-    def _value(self, written: Schema, place: _Place) -> Schema:
+    def _value(self, written: Schema, context: _Context) -> Schema:
         schema = self._library.expand(written)
         notes = _only(schema, _ANNOTATIONS)
-        if place.per_cluster and "x-pass-through" in schema:
-            block = self._value(written, place._replace(per_cluster=False))
-            return notes | _or_per_cluster(self._define(".".join(("block", *place.path)), block))
-        if place.partial or "x-pass-through" in schema:
-            place = _Place({}, partial=True)
+        if context.per_cluster and "x-pass-through" in schema:
+            block = self._value(written, context._replace(per_cluster=False))
+            return notes | _or_per_cluster(self._define(".".join(("block", *context.path)), block))
+        if context.partial or "x-pass-through" in schema:
+            context = _Context(partial=True)
             if "$ref" in written and "x-refused" not in written:
                 return self._fragment(next(references(written))) | notes
         elif "x-fixed" in schema:
-            place = place._replace(per_cluster=False)
+            context = context._replace(per_cluster=False)
         branches = [self._library.expand(branch) for branch in schema.get("anyOf", [schema])]
-        forms = [self._branch(branch, place) for branch in branches]
+        forms = [self._branch(branch, context) for branch in branches]
         value = forms[0] if len(forms) == 1 else {"anyOf": forms}
-        varies = place.per_cluster and any(types_of(branch) != ["object"] for branch in branches)
+        varies = context.per_cluster and any(types_of(branch) != ["object"] for branch in branches)
         if varies and value.get("items"):  # or the per-cluster form would repeat all that is in it
-            value = self._define(".".join(("list", *place.path)), value)
+            value = self._define(".".join(("list", *context.path)), value)
         return notes | (_or_per_cluster(value) if varies else value)
 
-    def _inner(self, written: Schema, place: _Place) -> Schema:
+    def _inner(self, written: Schema, context: _Context) -> Schema:
         """A value in a mapping or a list."""
-        value = self._value(written, place)
-        if not (place.partial and value):
+        value = self._value(written, context)
+        if not (context.partial and value):
             return value
         return _only(value, _ANNOTATIONS) | {"anyOf": [value, self._define("deletion", _DELETION)]}
 
@@ -151,38 +150,38 @@ class _Exporter:
         key = re.sub(r"[^\w.]+", "-", name)
         if key not in self.definitions:
             self.definitions[key] = {}  # it may refer to itself
-            self.definitions[key] = self._value(self._library.expand(reference(name)), _Place({}, partial=True))
+            self.definitions[key] = self._value(self._library.expand(reference(name)), _Context(partial=True))
         return {"$ref": f"#/definitions/{key}"}
 
-    def _branch(self, schema: Schema, place: _Place) -> Schema:
+    def _branch(self, schema: Schema, context: _Context) -> Schema:
         kinds = types_of(schema)
         if kinds == ["object"]:
-            return self._mapping(schema, place)
+            return self._mapping(schema, context)
         if kinds == ["array"]:
-            items = self._inner(schema.get("items") or {}, place)
+            items = self._inner(schema.get("items") or {}, context)
             return {"type": ["array", "null"], "items": items, **_only(schema, _BOUNDS)}
         return _scalar(schema)
 
-    def _mapping(self, schema: Schema, place: _Place) -> Schema:
+    def _mapping(self, schema: Schema, context: _Context) -> Schema:
         properties: dict[str, Any] = {
-            key: self._inner(inner, place._replace(path=(*place.path, key)))
+            key: self._inner(inner, context._replace(path=(*context.path, key)))
             for key, inner in schema.get("properties", {}).items()
-            if not ("x-since" in inner and key in _declared_here(place))
+            if not ("x-since" in inner and key in context.extra_keys.names(context.path))
         }
         for key in schema.get("x-refused", ()):
-            properties[key] = self._define("deletion", _DELETION) if place.partial else False
+            properties[key] = self._define("deletion", _DELETION) if context.partial else False
         others = schema.get("additionalProperties", True)
         mapping: Schema = {
             "type": ["object", "null"],
             "properties": properties,
-            "additionalProperties": self._inner(others, place) if isinstance(others, dict) else others,
+            "additionalProperties": self._inner(others, context) if isinstance(others, dict) else others,
         }
         if "propertyNames" in schema:
             mapping["propertyNames"] = _scalar(self._library.expand(schema["propertyNames"]))
-        if "required" in schema and not place.partial:
+        if "required" in schema and not context.partial:
             mapping["required"] = schema["required"]
         if others is False:
-            _add_extra_keys(mapping, place)
+            _add_extra_keys(mapping, context)
         return mapping
 
 
@@ -206,7 +205,7 @@ def _or_per_cluster(value: Schema) -> Schema:
 
 
 def _any_spelling(words: Sequence[str]) -> str:
-    """A pattern that ignores case and separators, as `folded` does. JSON Schema's have no flags."""
+    """A pattern that ignores case and separators, as `folded` does. A pattern in JSON Schema has no flags."""
     spellings = (
         "[-_ ]*".join(f"[{c}{c.upper()}]" if c.isalpha() else re.escape(c) for c in folded(word)) for word in words
     )
@@ -231,20 +230,13 @@ def _scalar(schema: Schema) -> Schema:
     return {"type": list(dict.fromkeys([*kinds, "string", "null"])), "pattern": quoted, **bounds}
 
 
-def _declared_here(place: _Place) -> Iterator[str]:
-    for pattern, schema in place.extra_keys.items():
-        steps = pattern.split(".")
-        if schema is not False and len(steps) > len(place.path) and all(map(fnmatchcase, place.path, steps)):
-            yield steps[len(place.path)]
-
-
-def _add_extra_keys(mapping: Schema, place: _Place) -> None:
-    steps = [step for step in _declared_here(place) if step not in mapping["properties"]]
+def _add_extra_keys(mapping: Schema, context: _Context) -> None:
+    steps = [step for step in context.extra_keys.declared_under(context.path) if step not in mapping["properties"]]
     wildcards = [step for step in steps if re.search(r"[*?]", step)]
-    mapping["properties"] |= {step: _extra(step, place) for step in steps if step not in wildcards}
+    mapping["properties"] |= {step: _extra(step, context) for step in steps if step not in wildcards}
     named = "|".join(map(_regex, mapping["properties"]))  # a key that is named beats a pattern
     for step in wildcards:
-        mapping.setdefault("patternProperties", {})[f"^(?!({named})$){_regex(step)}$"] = _extra(step, place)
+        mapping.setdefault("patternProperties", {})[f"^(?!({named})$){_regex(step)}$"] = _extra(step, context)
 
 
 def _regex(step: str) -> str:
@@ -252,15 +244,15 @@ def _regex(step: str) -> str:
     return re.sub(r"[$()+.\[\\\]^{|}]", r"\\\g<0>", step).replace("?", ".").replace("*", ".*")
 
 
-def _extra(step: str, place: _Place) -> Schema:
-    place = place._replace(path=(*place.path, step))
-    declared = ExtraKeys(place.extra_keys).schema(place.path)
+def _extra(step: str, context: _Context) -> Schema:
+    context = context._replace(path=(*context.path, step))
+    declared = context.extra_keys.schema(context.path)
     if declared is GROUP:
         group = _closed({})
-        _add_extra_keys(group, place)
+        _add_extra_keys(group, context)
         return group
     if not declared or any(references(declared)):  # its references would lead elsewhere in this document
         return _only(declared or {}, _ANNOTATIONS)
     is_scalar = "type" in declared and not {"object", "array"} & set(types_of(declared))
     value = declared | _scalar(declared) if is_scalar else {"anyOf": [declared, {"type": "null"}]}
-    return _only(declared, _ANNOTATIONS) | (_or_per_cluster(value) if place.per_cluster else value)
+    return _only(declared, _ANNOTATIONS) | (_or_per_cluster(value) if context.per_cluster else value)

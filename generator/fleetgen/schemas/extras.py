@@ -9,7 +9,7 @@ from fleetgen.schemas.library import Schema
 GROUP: Schema = {"type": "object", "additionalProperties": False}
 """Stands for `a` where only `a.b` is declared."""
 SHADOWED = "extra."
-"""Goes before a site's key that has the name of a newer built-in one, so that nothing takes it for that."""
+"""The prefix for a site's key whose name a later release gave to a built-in key. It keeps the two apart."""
 
 
 class ExtraKeys:
@@ -30,14 +30,17 @@ class ExtraKeys:
                 leads_on = True
         return GROUP if leads_on else None
 
-    def names(self, parent: tuple[str, ...]) -> list[str]:
-        """The keys that are declared by name under `parent`."""
+    def declared_under(self, parent: tuple[str, ...]) -> list[str]:
+        """The names and globs that are declared directly under `parent`."""
         below = (p for p, _ in self._patterns if len(p) > len(parent) and all(map(fnmatchcase, parent, p)))
-        return [pattern[len(parent)] for pattern in below if "*" not in pattern[len(parent)]]
+        return [pattern[len(parent)] for pattern in below]
+
+    def names(self, parent: tuple[str, ...]) -> list[str]:
+        return [name for name in self.declared_under(parent) if "*" not in name]
 
 
 def fleet_keys(declared: Mapping[str, Any]) -> dict[str, Any]:
-    """A fleet's own keys may stand on the fleet, on its entries and on a nodepool alike."""
+    """A key that is declared for fleets is allowed on a fleet, on its entries and on a nodepool."""
     keys = {key.removeprefix("instances.").removeprefix("*."): schema for key, schema in declared.items()}
     nested = {f"{where}.{key}": schema for where in ("instances", "release") for key, schema in keys.items()}
     return keys | nested | dict(declared)

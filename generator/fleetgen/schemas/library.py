@@ -9,7 +9,7 @@ from typing import Any
 import yaml_rs
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.schemas.parts import EngineKeys, ProvisionerKeys, assemble, engine_keys, provisioner_keys
+from fleetgen.schemas.engine_keys import EngineKeys, ProvisionerKeys, assemble, engine_keys, provisioner_keys
 
 Schema = dict[str, Any]
 
@@ -61,12 +61,12 @@ class Library:
 
     @cached_property
     def module_blocks(self) -> list[str]:
-        """The keys of `cluster` with `x-per-module`. The first, the default engine's, takes keys that none has."""
+        """The keys of `cluster` with `x-per-module`. The default engine's is first, as unknown keys go to the first."""
         marked = (key for key, schema in self["cluster"]["properties"].items() if "x-per-module" in self.expand(schema))
         return sorted(marked, key=lambda key: key not in self.engine(None).blocks)
 
     def engine(self, name: str | None) -> EngineKeys:
-        """None is the default."""
+        """None stands for the default engine."""
         return self.engines[name or self["runner"]["properties"]["engine"]["default"]]
 
     def needs_size(self, runner: YamlNode) -> bool:

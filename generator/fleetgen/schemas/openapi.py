@@ -1,11 +1,11 @@
-"""Kubernetes' OpenAPI schemas, cut down to JSON Schemas that check as a strict apply does.
+"""Converts Kubernetes' OpenAPI schemas to JSON Schemas that refuse what `kubectl apply --validate=strict` refuses.
 
-What JSON Schema cannot say of a custom resource is kept for kubernetes/custom_resources:
+What JSON Schema cannot express is kept in these keywords, which kubernetes/custom_resources checks:
 
     x-rules      its CEL rules, each with a `rule` and perhaps a `message` and a `hint`
     x-default    what the server fills in before it runs them
     x-unique-by  the keys in which a list's items must differ; none if they must differ as a whole
-    x-format     the form of a text
+    x-format     the OpenAPI `format` of a string
 """
 
 import re
@@ -105,7 +105,7 @@ def _extensions(schema: dict[str, Any]) -> Schema:
 
 
 def _typed_fields(schema: dict[str, Any], name: str) -> Iterator[str]:
-    """Those that hold times or bytes. The CEL library cannot be given a time, and would compare the texts."""
+    """The fields that hold times or bytes. The CEL library cannot be given those, and would compare them as text."""
     if schema.get("format") in _NOT_TEXT_IN_CEL:
         yield name
     for key, field in schema.get("properties", {}).items():
@@ -116,7 +116,7 @@ def _typed_fields(schema: dict[str, Any], name: str) -> Iterator[str]:
 
 
 def _use_own_formats(fields: dict[str, Schema]) -> None:
-    """Where a pass-through block is easy to write in a way that means something else."""
+    """Gives a `format` to the fields that YAML's own typing gets wrong, such as the file mode 0644 or the port "80"."""
     for name in ("defaultMode", "mode") if "path" in fields else ("defaultMode",):
         if fields.get(name, {}).get("type") == "integer":
             fields[name] = _FILE_MODE

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin
@@ -21,11 +21,11 @@ class Reference(NamedTuple):
 class Log:
     findings: list[Finding] = field(default_factory=list)
     references: list[Reference] = field(default_factory=list)
-    counts: dict[str, int] = field(default_factory=dict)
+    findings_in_file: dict[str, int] = field(default_factory=dict)
     unknown_clusters: dict[str, list[Origin]] = field(default_factory=dict)
 
     def is_full(self, file: str) -> bool:
-        return self.counts.get(file, 0) >= MOST_FINDINGS_IN_A_FILE
+        return self.findings_in_file.get(file, 0) >= MOST_FINDINGS_IN_A_FILE
 
 
 class Scope(NamedTuple):
@@ -36,20 +36,17 @@ class Scope(NamedTuple):
     per_cluster: bool = False
     """Whether values here may have the per-cluster form."""
     clusters: tuple[str, ...] = ()
-    """The one cluster that values here are for, if there is one."""
+    """The cluster that values here are for. Empty if they are for all clusters."""
     partial: bool = False
     """Inside a pass-through block, where a required key may come from what it is merged over."""
-    foreign: bool = False
-    """Inside a site's own key: its schema is standard JSON Schema, without formats or references to the library."""
+    in_extra_key: bool = False
+    """Inside a key from `extra_keys`, whose schema is standard JSON Schema, without fleetgen's formats and keywords."""
     blocks: Collection[str] = ()
-    """Top-level keys that the caller has taken out, to read them itself. An unknown key may be a slip for one."""
-
-    def but(self, **changes: Any) -> "Scope":
-        return self._replace(**changes)
+    """Top-level keys that the caller reads itself. They are suggested for a misspelt key."""
 
     def report(self, rule: str, message: str, origin: Origin, hint: str, label: str = "") -> None:
         if not self.log.is_full(origin.file):
-            self.log.counts[origin.file] = self.log.counts.get(origin.file, 0) + 1
+            self.log.findings_in_file[origin.file] = self.log.findings_in_file.get(origin.file, 0) + 1
             self.log.findings.append(Finding(rule, message, origin, hint, label=label, clusters=self.clusters))
 
     def fault(self, node: YamlNode, message: str, hint: str, rule: str = "invalid-value") -> YamlNode:

@@ -1,6 +1,7 @@
-"""A built-in schema as standard JSON Schema, for a validator.
+"""Converts a built-in schema to standard JSON Schema, which the validator needs.
 
-In the library a `$ref` is a base that its neighbours override, and a pass-through block may be partial.
+Built-in schemas differ in two ways: keywords beside a `$ref` override those of its target, and a pass-through block
+may leave out required keys.
 """
 
 from collections.abc import Collection
@@ -11,16 +12,16 @@ from fleetgen.schemas.library import Library, Schema
 _ONE = ("items", "additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames", "then", "else")
 _LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
 _MAPPINGS = ("properties", "patternProperties", "dependentSchemas")
-_QUESTIONS = ("if", "not", "contains")
-"""These ask about a value, and the answer is the same in a partial block."""
+_CONDITIONS = ("if", "not", "contains")
+"""These keep their `required` in a partial block, because dropping it would change what they test."""
 _COMPLETENESS = ("required", "dependentRequired", "minProperties")
 
 
 def standard(library: Library, written: Any, *, partial: bool, keys: Collection[str] | None = None) -> Any:
-    """With every reference written out. A key that is a pass-through block is left open: it is validated by itself.
+    """Writes out every reference. A pass-through block may hold anything here, because it is validated separately.
 
-    If `keys` has all the keys that occur in the data, other properties are left open too. Kubernetes' schemas
-    take far longer to compile than the few lines of a block take to validate.
+    `keys` are all the keys that occur in the data. The schemas of other properties are dropped, because Kubernetes'
+    schemas take far longer to compile than the few lines of a block take to validate.
     """
 
     def converted(written: Any, partial: bool) -> Any:
@@ -29,7 +30,7 @@ def standard(library: Library, written: Any, *, partial: bool, keys: Collection[
         schema: Schema = dict(library.expand(written))
         partial = partial or "x-pass-through" in schema
         for keyword, value in schema.items():
-            if keyword in _ONE or keyword in _QUESTIONS:
+            if keyword in _ONE or keyword in _CONDITIONS:
                 schema[keyword] = converted(value, partial and keyword in _ONE)
             elif keyword in _LISTS:
                 schema[keyword] = [converted(inner, partial and keyword != "oneOf") for inner in value]
@@ -40,7 +41,7 @@ def standard(library: Library, written: Any, *, partial: bool, keys: Collection[
                 }
         if not partial:
             return schema
-        if forms := schema.pop("oneOf", None):  # it need not have one of them in full, but must not have two
+        if forms := schema.pop("oneOf", None):  # a partial block may lack keys of its form, but must not complete two
             begun = {"anyOf": [converted(form, True) for form in forms]}
             schema["allOf"] = [*schema.get("allOf", ()), begun, {"if": {"anyOf": forms}, "then": {"oneOf": forms}}]
         return {keyword: value for keyword, value in schema.items() if keyword not in _COMPLETENESS}

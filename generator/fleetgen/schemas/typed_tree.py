@@ -37,7 +37,7 @@ class _Forms(NamedTuple):
     lists: list[Schema]
     scalars: list[Schema]
     read: dict[tuple[str, bool], tuple[Any, Schema]]
-    """The scalars so far, by their text and whether it was plain. A fleet repeats most of them."""
+    """A cache of scalars, by their text and whether it had no quotes. A fleet repeats most of them."""
 
 
 class TreeTyper:
@@ -49,7 +49,7 @@ class TreeTyper:
         self._with_nulls: dict[YamlNode, YamlNode] = {}
 
     def parts(self, node: YamlNode, schema: Schema, scope: Scope, path: Keys) -> list[Part]:
-        """Inner parts come first, and the whole comes last."""
+        """Types the tree, and returns the parts to validate: the inner ones first, and the whole tree last."""
         self._parts, self._with_nulls = [], {}
         typed = self._typed(node, schema, scope, path)
         if not self._parts or self._parts[-1].node is not typed:
@@ -57,13 +57,13 @@ class TreeTyper:
         return self._parts
 
     def as_written(self, mapping: YamlNode) -> YamlNode:
-        """A mapping of the latest tree, with the keys that are there but not set."""
+        """The original of a mapping from the last call of `parts`. It still has the keys whose value is null."""
         return self._with_nulls.get(mapping, mapping)
 
-    def _forms_of(self, written: Schema, foreign: bool) -> _Forms:
+    def _forms_of(self, written: Schema, in_extra_key: bool) -> _Forms:
         self._held.append(written)  # holding it keeps its id from being reused
-        schema = written if foreign else self._library.expand(written)
-        forms = list(self._alternatives(schema, foreign))
+        schema = written if in_extra_key else self._library.expand(written)
+        forms = list(self._alternatives(schema, in_extra_key))
         kinds = [(form, set(values.types_of(form)) or {"object", "array", "string"}) for form in forms]
         self._forms[id(written)] = _Forms(
             schema,
@@ -74,9 +74,9 @@ class TreeTyper:
         )
         return self._forms[id(written)]
 
-    def _alternatives(self, schema: Schema, foreign: bool) -> Iterator[Schema]:
+    def _alternatives(self, schema: Schema, in_extra_key: bool) -> Iterator[Schema]:
         branches = [branch for keyword in _COMBINERS for branch in schema.get(keyword, ()) if isinstance(branch, dict)]
-        if foreign:  # a site's alternatives are left to YAML's guess
+        if in_extra_key:  # a site's alternatives are left to YAML's guess
             yield from (schema, _ANYTHING) if "anyOf" in schema or "oneOf" in schema else (schema,)
         elif not branches or "type" in schema:
             yield schema
@@ -85,19 +85,21 @@ class TreeTyper:
 
     def _typed(self, node: YamlNode, written: Any, scope: Scope, path: Keys) -> YamlNode:
         written = written if type(written) is dict else _ANYTHING
-        forms = self._forms.get(id(written)) or self._forms_of(written, scope.foreign)
-        if scope.partial and not scope.foreign and PATCH in node.entries():
+        forms = self._forms.get(id(written)) or self._forms_of(written, scope.in_extra_key)
+        if scope.partial and not scope.in_extra_key and PATCH in node.entries():
             return _deletion(node, scope)
         if "x-pass-through" in forms.schema:
             if scope.per_cluster and "default" in node.entries():
                 return self._per_cluster(node, written, scope, path)
-            scope = scope.but(per_cluster=False, partial=True)
+            scope = scope._replace(per_cluster=False, partial=True)
             typed = self._any_shape(node, forms, scope, path)
             self._parts.append(Part(typed, written, scope, path))
             return typed
         if type(node.value) is str:
             return _scalar(node, forms, scope)
-        return self._any_shape(node, forms, scope.but(per_cluster=False) if "x-fixed" in forms.schema else scope, path)
+        return self._any_shape(
+            node, forms, scope._replace(per_cluster=False) if "x-fixed" in forms.schema else scope, path
+        )
 
     def _any_shape(self, node: YamlNode, forms: _Forms, scope: Scope, path: Keys) -> YamlNode:
         shape = type(node.value)
@@ -116,7 +118,7 @@ class TreeTyper:
             for item in node.value
             if not (inner and is_null(item))
         ]
-        if schema.get("uniqueItems") and not scope.foreign:  # a set, in which a repeat does no harm
+        if schema.get("uniqueItems") and not scope.in_extra_key:  # a set, in which a repeat does no harm
             items = list({repr(item.value): item for item in items}.values())
         return node.holding(items)
 
@@ -136,7 +138,7 @@ class TreeTyper:
         return mapping
 
     def _entry(self, key: str, child: YamlNode, schema: Schema, scope: Scope, path: Keys) -> YamlNode | None:
-        """None if it is not set."""
+        """Returns None for a key whose value is null, which counts as not set."""
         inner = schema.get("properties", _ANYTHING).get(key)
         if (
             isinstance(inner, dict)
@@ -147,25 +149,26 @@ class TreeTyper:
             return self._extra(child, scope, path)  # the site had a key of this name before fleetgen did
         if inner is None and "patternProperties" not in schema:
             inner = schema.get("additionalProperties")
-            if inner is False and not scope.foreign:
+            if inner is False and not scope.in_extra_key:
                 return self._extra(child, scope, path)
         if is_null(child):
             if isinstance(inner, dict) and "x-not-null" in inner:
                 return scope.fault(YamlNode(key, child.key, child.key), f"{key} has no value", inner["x-hint"])
             return None
         if key in schema.get("x-refused", ()) and PATCH not in child.entries():
-            hint = f"remove it, and set {schema['x-refused'][key]}"
-            scope.report("invalid-value", f"{key} has a key of its own", child.key or child.at(), hint)
+            hint = f"remove it, and set {schema['x-refused'][key]} instead"
+            scope.report("invalid-value", f"{key} cannot be set here", child.key or child.at(), hint)
             return child.holding(FAULT)
         return self._typed(child, inner, scope, path)
 
     def _extra(self, child: YamlNode, scope: Scope, path: Keys) -> YamlNode | None:
+        """Types a key from `extra_keys`. A key that is not declared there is left for the validator to refuse."""
         schema = None if scope.partial else scope.extras.schema(path)
         if schema is None:
             return child.holding(child.value)
         if is_null(child):
             return None
-        scope = scope.but(foreign=schema is not GROUP)
+        scope = scope._replace(in_extra_key=schema is not GROUP)
         typed = self._typed(child, schema, scope, path)
         typed.extra = True
         if schema:
@@ -174,7 +177,7 @@ class TreeTyper:
 
     def _per_cluster(self, node: YamlNode, schema: Schema, scope: Scope, path: Keys) -> YamlNode:
         entries: dict[str, YamlNode] = dict(node.value)
-        inner = scope if isinstance(schema.get("items"), dict) else scope.but(per_cluster=False)
+        inner = scope if isinstance(schema.get("items"), dict) else scope._replace(per_cluster=False)
         written = entries.pop("default", None)
         if written is None:
             default = _missing_default(node, entries, scope)
@@ -184,7 +187,7 @@ class TreeTyper:
         for key in unknown_keys:
             _report_unknown_cluster(key, entries.pop(key), node, scope)
         own = {
-            key: self._typed(child, schema, inner.but(clusters=(key,)), path)
+            key: self._typed(child, schema, inner._replace(clusters=(key,)), path)
             for key, child in entries.items()
             if not is_null(child)
         }
@@ -196,10 +199,10 @@ def _deletion(node: YamlNode, scope: Scope) -> YamlNode:
     is_item = node.key is None
     if node.value[PATCH].value != "delete":
         hint = "write $patch: delete; to replace something, delete it in a lower layer"
-        return scope.fault(node.value[PATCH], "delete is the only $patch", hint)
+        return scope.fault(node.value[PATCH], "$patch can only be delete", hint)
     if is_item != bool(fields) or not all(isinstance(value, str) for value in fields.values()):
         hint = "write {name: NAME, $patch: delete}" if is_item else "write {$patch: delete} as the key's whole value"
-        return scope.fault(node.value[PATCH], "this does not say what is to be deleted", hint)
+        return scope.fault(node.value[PATCH], "this $patch does not say what to delete", hint)
     return node.holding(Deletion(tuple(fields.items())))
 
 
@@ -209,7 +212,7 @@ def _scalar(node: YamlNode, forms: _Forms, scope: Scope) -> YamlNode:
         if credentials.is_credential(node.value):
             return scope.fault(node, "this looks like a credential", credentials.HINT)
         try:
-            forms.read[text] = values.first_typed(node, forms.scalars, foreign=scope.foreign)
+            forms.read[text] = values.first_typed(node, forms.scalars, in_extra_key=scope.in_extra_key)
         except BadValueError as error:
             return scope.fault(node, error.message, error.hint or "", error.rule)
     value, schema = forms.read[text]
@@ -224,17 +227,16 @@ def _is_per_cluster(node: YamlNode, forms: _Forms, scope: Scope) -> bool:
         return False
     if "default" in node.value or not forms.mappings:
         return True
-    return not scope.foreign and any(key in (scope.cluster_ids or ()) for key in node.value)
+    return not scope.in_extra_key and any(key in (scope.cluster_ids or ()) for key in node.value)
 
 
 def _missing_default(node: YamlNode, entries: dict[str, YamlNode], scope: Scope) -> YamlNode:
     unknown_keys = [key for key in entries if key not in (scope.cluster_ids or ())]
-    if slip := nearest("default", unknown_keys):
-        origin = entries.pop(slip).key or node.at()
-        scope.report("missing-key", 'a value per cluster needs a "default"', origin, f"rename {slip} to default")
-        return node.holding(FAULT)
-    hint = "add default: with the value for all other clusters"
-    return scope.fault(node, 'a value per cluster needs a "default"', hint, "missing-key")
+    origin, hint = node.at(), "add default: with the value for all other clusters"
+    if misspelt := nearest("default", unknown_keys):
+        origin, hint = entries.pop(misspelt).key or origin, f"rename {misspelt} to default"
+    scope.report("missing-key", 'a value per cluster needs a "default"', origin, hint)
+    return node.holding(FAULT)
 
 
 def _report_unknown_cluster(key: str, child: YamlNode, parent: YamlNode, scope: Scope) -> None:

@@ -1,4 +1,4 @@
-"""Whether data keeps to a JSON Schema. jsonschema-rs says so quickly; jsonschema is loaded only to say why not."""
+"""Validates data with the fast jsonschema-rs. The slower jsonschema is loaded only to explain a failure."""
 
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -52,7 +52,7 @@ class Validator:
 
 
 def check_argument(text: str, schema: Schema, what: str) -> None:
-    """Refuses text from the command line that does not keep to a schema."""
+    """Refuses text from the command line that does not match a schema."""
     if errors := Validator(schema).errors(printable(text)):  # it may not be valid UTF-8
         raise UsageError(*wording.words(errors[0], (what,)))
 

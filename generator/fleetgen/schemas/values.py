@@ -1,4 +1,4 @@
-"""The type that a schema gives one scalar, and that type in words."""
+"""Reads one scalar as the type that its schema gives it, and describes that type for messages."""
 
 import json
 from collections.abc import Callable
@@ -114,23 +114,27 @@ def typed(node: YamlNode, schema: Schema) -> Any:
     if "x-limit" in schema and value > schema["x-limit"]:
         raise LimitError(f"{value} is past the limit of {schema['x-limit']:,}", "check the number")
     if schema.get("x-positive") and not value.milli:
-        raise BadValueError(f"{value} is nothing at all", "write an amount above 0")
+        raise BadValueError(f"{value} is not above 0", "write an amount above 0")
     return value
 
 
-def first_typed(node: YamlNode, alternatives: list[Schema], *, foreign: bool) -> tuple[Any, Schema]:
-    """The scalar by the first alternative that can read it, and that alternative. With none, it stays text."""
+def first_typed(node: YamlNode, alternatives: list[Schema], *, in_extra_key: bool) -> tuple[Any, Schema]:
+    """Reads the scalar with the first alternative that accepts it, and returns that alternative too.
+
+    If there are no alternatives, the scalar stays text.
+    """
     errors, value = [], node.value
     for schema in alternatives:
         try:
-            value = _by_type(node, schema) if foreign else typed(node, schema)
+            value = _by_type(node, schema) if in_extra_key else typed(node, schema)
         except BadValueError as error:
             errors.append(error)
             continue
-        if foreign or value in schema.get("enum", [value]):
-            return value, {} if foreign else schema
+        if in_extra_key or value in schema.get("enum", [value]):
+            return value, {} if in_extra_key else schema
     if not errors:
         return value, {}
-    if len(alternatives) == 1 or node.value.lstrip("+-").isdigit() or (len(errors) == 1 and node.value[:1].isdigit()):
+    meant_as_number = node.value.lstrip("+-").isdigit() or (len(errors) == 1 and node.value[:1].isdigit())
+    if len(alternatives) == 1 or meant_as_number:  # the parser's own hint is then better than a list of the forms
         raise errors[0]
     raise type(errors[0])(errors[0].message, f"write {wanted(*alternatives)}")

@@ -33,7 +33,10 @@ def is_conditional(error: "ValidationError") -> bool:
 
 
 def plausible_alternatives(error: "ValidationError") -> list[list["ValidationError"]]:
-    """The errors of each alternative that is for this kind of value, and whose fixed values it has."""
+    """For a failed `anyOf` or `oneOf`, the errors of each alternative that the user may have meant.
+
+    Those are the alternatives for this type of value. Among them, one whose `enum` and `const` keys match is preferred.
+    """
     alternatives: dict[str | int, list[ValidationError]] = {}
     for cause in error.context or () if error.validator in ("anyOf", "oneOf") else ():
         if cause.schema_path:  # the alternative `false` has none
@@ -48,12 +51,12 @@ def _is_of_another_kind(error: "ValidationError") -> bool:
 
 
 def meant_key(error: Error, other_keys: Collection[str] = ()) -> str | None:
-    """For an unknown key, the one that it is probably a slip for."""
+    """For an unknown key, the known key that was probably meant."""
     return nearest(error.path[-1], [*error.schema.get("properties", ()), *other_keys]) if is_unknown(error) else None
 
 
 def finding(error: Error, where: Locator, above: Path = (), other_keys: Collection[str] = ()) -> Finding:
-    """`above` leads to the data that was validated. `other_keys` may stand beside those that the schema names."""
+    """`above` is the path to the data that was validated. `other_keys` are valid too, though the schema lacks them."""
     path = tuple(error.absolute_path)
     message, hint = words(error, above, other_keys)
     if is_unknown(error):
@@ -70,7 +73,7 @@ def words(error: Error, above: Path, other_keys: Collection[str] = ()) -> Words:
         return _about(error.context[0], f"a key of {_name(path[:-1]) or 'this mapping'}")
     if error.validator in ("anyOf", "oneOf") and (alternatives := plausible_alternatives(error)):
         messages, hints = zip(*(words(causes[0], above) for causes in alternatives), strict=True)
-        message = f"{_name(path) or 'this'} has none of its forms: {'; or '.join(dict.fromkeys(messages))}"
+        message = f"{_name(path) or 'this'} matches none of the allowed forms: {'; or '.join(dict.fromkeys(messages))}"
         return message, "; or ".join(dict.fromkeys(hints))
     return _about(error, _name(path) or "this")
 
@@ -80,14 +83,12 @@ def _name(path: Path) -> str | None:
 
 
 def _about(error: Error, name: str) -> Words:
-    keyword = error.validator
-    if keyword in _BOUNDS:
-        message, hint = (text.format(error.instance, error.validator_value) for text in _BOUNDS[keyword])
-    elif keyword in _WORDS:
-        message, hint = _WORDS[keyword](error, name)
-    else:
-        message, hint = f"{name} does not keep to its schema: {error.message[:200]}", "change it to fit the schema"
-    return message, hint
+    if error.validator in _BOUNDS:
+        message, hint = (text.format(error.instance, error.validator_value) for text in _BOUNDS[error.validator])
+        return message, hint
+    if error.validator in _WORDS:
+        return _WORDS[error.validator](error, name)
+    return f"{name} does not match its schema: {error.message[:200]}", "change it to fit the schema"
 
 
 def _found(value: Any) -> str:
@@ -141,7 +142,7 @@ def _alternatives(error: Error, name: str) -> Words:
     if all(isinstance(form, dict) and "required" in form for form in forms):
         keys = listed((listed(form["required"]) for form in forms), "or")
         return f"{name} takes only one of {keys}", "keep one, and remove the others"
-    message = f"{name} must have exactly one of its forms, and {_found(error.instance)} does not"
+    message = f"{name} must match exactly one of the allowed forms, and {_found(error.instance)} does not"
     return message, f"make it fit just one of {_short(forms)}"
 
 
@@ -152,10 +153,8 @@ def _forbidden(error: Error, name: str) -> Words:
         together, hint = (" together", "remove one of them") if len(keys) > 1 else ("", "remove it")
         return f"{name} cannot have {listed(keys)}{together}", hint
     hint = error.schema.get("x-hint", f"write something that does not fit {_short(schema)}")
-    return (
-        f"{name} cannot be {'like this' if isinstance(error.instance, dict | list) else _found(error.instance)}",
-        hint,
-    )
+    found = "like this" if isinstance(error.instance, dict | list) else _found(error.instance)
+    return f"{name} cannot be {found}", hint
 
 
 def _short(schema: Any) -> str:

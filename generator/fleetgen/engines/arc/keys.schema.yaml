@@ -236,7 +236,7 @@ releaseFields:
 
 values:
   $ref: '#/$defs/chartValues'
-  description: Merged over the ARC chart's values. A value that has a key of its own is refused.
+  description: Merged over the ARC chart's values. A value for which fleetgen has its own key is refused.
   x-pass-through: true
   x-refused:
     maxRunners: max_runners

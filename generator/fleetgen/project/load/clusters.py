@@ -43,7 +43,7 @@ def read_clusters(
         inputs.defaults.append(_layer(layer, "defaults", inputs, conformer, scope))
     folders: dict[str, str] = {}
     for name, node in clusters.items():
-        own = scope.but(clusters=(name,))
+        own = scope._replace(clusters=(name,))
         usable = _check_id(name, node, folders, conformer, own)
         layer = _layer(node, name, inputs, conformer, own)
         inputs.clusters[name] = layer if usable else layer.holding(FAULT)
@@ -95,7 +95,7 @@ def _layer(node: YamlNode, name: str, inputs: Inputs, conformer: Conformer, scop
     modules = [module.name for module in inputs.modules if module.name not in schema["properties"]]
     blocks = {key: node.value[key] for key in modules if key in node.value}
     rest = node.holding({key: child for key, child in node.value.items() if key not in blocks})
-    layer = conformer.conform(rest, schema, scope.but(blocks=modules))
+    layer = conformer.conform(rest, schema, scope._replace(blocks=modules))
     for module, block in blocks.items():
         if not is_null(block) and layer.value is not FAULT:
             layer.value[module] = _module_block(module, block, conformer, scope)

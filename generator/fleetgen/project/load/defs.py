@@ -62,8 +62,8 @@ def _too_many(origin: Origin) -> FindingError:
 
 def _scopes(inputs: Inputs, scope: Scope) -> dict[str, Scope]:
     declared = inputs.settings.extra_keys
-    fleets = scope.but(per_cluster=True, extras=ExtraKeys(fleet_keys(declared.get("fleet", {}))))
-    runners = scope.but(per_cluster=True, extras=ExtraKeys(declared.get("runner", {})))
+    fleets = scope._replace(per_cluster=True, extras=ExtraKeys(fleet_keys(declared.get("fleet", {}))))
+    runners = scope._replace(per_cluster=True, extras=ExtraKeys(declared.get("runner", {})))
     return {"runner": runners, "fleet": fleets, "nodepool": fleets, "machine": scope}
 
 

@@ -45,12 +45,12 @@ def _read(inputs: Inputs, folder: Folder, reader: Reader, scope: Scope, override
     inputs.templates = read_templates(settings, folder, scope)
     conformer = Conformer(inputs.library)
 
-    in_clusters = scope.but(extras=ExtraKeys(settings.extra_keys.get("cluster", {})))
+    in_clusters = scope._replace(extras=ExtraKeys(settings.extra_keys.get("cluster", {})))
     inputs.defaults = site_defaults(inputs, conformer, in_clusters)
     ids = read_clusters(inputs, folder, reader, conformer, in_clusters)
     if overrides:
         override_clusters(inputs, overrides, conformer, in_clusters)
-    read_definitions(inputs, folder, reader, conformer, scope.but(cluster_ids=ids))
+    read_definitions(inputs, folder, reader, conformer, scope._replace(cluster_ids=ids))
     build_machines(inputs, scope)
     check_references(inputs, scope)
     read_scripts(inputs, folder, scope)

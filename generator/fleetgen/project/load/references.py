@@ -44,10 +44,10 @@ def check_references(inputs: Inputs, scope: Scope) -> None:
         if kind == "module" and name in empty:
             message = f"the folder of the module {quoted(name)} has no defs"
             advice = "restore them, or take it off this list; to keep it empty, give it a .yaml file with a comment"
-            scope.but(clusters=clusters).report("unknown-module", message, node.at(), advice)
+            scope._replace(clusters=clusters).report("unknown-module", message, node.at(), advice)
         elif name is FAULT or name in known[kind] or (kind == "instance-type" and catalogue.find(name)):
             continue
         elif (kind == "module" or not inputs.may_define(name)) and not scope.log.is_full(node.at().file):
             message = f"no {kind.replace('-', ' ')} is called {quoted(name)}"
-            scope.but(clusters=clusters).report(f"unknown-{kind}", message, node.at(), hint(kind, name))
+            scope._replace(clusters=clusters).report(f"unknown-{kind}", message, node.at(), hint(kind, name))
         node.value = FAULT

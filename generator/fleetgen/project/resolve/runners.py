@@ -14,7 +14,7 @@ from fleetgen.project.resolve.context import ClusterContext, SkippedError
 from fleetgen.project.resolve.layers import layered, only
 from fleetgen.project.resolve.locations import resolve_location, with_selected_places
 from fleetgen.project.runner import Affinity, Runner, Size, needs_a_type
-from fleetgen.schemas.parts import EngineKeys
+from fleetgen.schemas.engine_keys import EngineKeys
 
 # With a fault in one of these, the runner's size and nodes are still known and worth checking.
 _DISPENSABLE = {"min_runners", "max_runners", "env", "allow", "selector", "runner_group", "scheduler_name"}

@@ -1,4 +1,4 @@
-"""A typed tree as each cluster sees it, which is what a validator can judge."""
+"""A typed tree as each cluster sees it. A validator knows no per-cluster form, so it is given one view at a time."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _JSON_SCALARS = (str, int, float, bool, type(None))
 
 
 def data_by_cluster(node: YamlNode) -> dict[str, Any]:
-    """Plain data for DEFAULT, and for each cluster that is named in the tree. Less deletions and a site's keys."""
+    """Plain data for DEFAULT and for each cluster that the tree names, without deletions and keys from `extra_keys`."""
     default, own = _data(node)
     return {cluster: data for cluster, data in {DEFAULT: default, **(own or {})}.items() if data is not _UNSET}
 
@@ -22,6 +22,7 @@ def _is_judged(node: YamlNode) -> bool:
 
 
 def _data(node: YamlNode) -> tuple[Any, dict[str, Any] | None]:
+    """The default data, and the data of each cluster that differs from it."""
     value = node.value
     shape = type(value)
     if shape in _JSON_SCALARS:

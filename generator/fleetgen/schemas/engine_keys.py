@@ -1,13 +1,13 @@
-"""What the schemas say about engines and provisioners, each of which brings its own from its folder.
+"""The keys that each engine and provisioner adds to the shared schemas.
 
-Its `keys.schema.yaml` has a schema named "engine <name>" or "provisioner <name>", with these keywords:
+Each has a `keys.schema.yaml` in its folder, with a schema named "engine <name>" or "provisioner <name>":
 
-    x-adds      by the name of a schema, such as `runner` or `cluster`: the keys that it adds there
-    x-offers    what it can do. A shared key of `runner` says with `x-needs` what it takes to honour it
-    x-inherits  keys of the cluster, as dotted paths, that are the defaults of a def's keys of the same name
+    x-adds      the keys that it adds, under the name of the schema that gets them, such as `runner` or `cluster`
+    x-offers    its features. An engine honours a shared key of `runner` if it has all features in that key's `x-needs`
+    x-inherits  dotted paths of cluster keys. Each is the default for the def's key of the same name
 
-A block that it adds to `cluster` has a schema of the same name. With `x-per-module` there, the block that is named
-after a module may set its keys too, so their names must be no other such block's.
+A block that it adds to `cluster` has a schema of the same name. If that schema has `x-per-module`, a module's block in
+clusters.yaml may set the same keys. A module's block is flat, so two such schemas must not share a key name.
 """
 
 from typing import Any, NamedTuple
@@ -20,8 +20,9 @@ class EngineKeys(NamedTuple):
     offers: frozenset[str]
     """`pods`: it renders pods. `jobs`: it has runners, with a size and caps. `unlimited`: they need no cap."""
     honours: frozenset[str]
-    """The keys of `runner`."""
+    """The keys of `runner` that it uses."""
     inherits: tuple[tuple[str, ...], ...]
+    """The paths in its `x-inherits`."""
     blocks: tuple[str, ...]
     """The keys that it adds to `cluster`."""
 
@@ -32,18 +33,19 @@ class ProvisionerKeys(NamedTuple):
     """Whether it makes nodes from `fleet` and `nodepool` defs."""
 
 
-def parts(named: dict[str, Schema], kind: str) -> dict[str, Schema]:
+def _of_kind(named: dict[str, Schema], kind: str) -> dict[str, Schema]:
     return {name.removeprefix(f"{kind} "): schema for name, schema in named.items() if name.startswith(f"{kind} ")}
 
 
 def assemble(named: dict[str, Schema]) -> None:
-    """Adds every part's keys to the schemas that they belong in, and its name to the choices."""
-    engines, provisioners = parts(named, "engine"), parts(named, "provisioner")
+    """Adds the keys of each engine and provisioner to the shared schemas, and its name to the choices."""
+    engines, provisioners = _of_kind(named, "engine"), _of_kind(named, "provisioner")
     for name, engine in engines.items():
         for key in engine.get("x-adds", {}).get("runner", {}).values():
-            key.update({} if "x-needs" in key else {"x-engines": [name]})
-    for part in (*engines.values(), *provisioners.values()):
-        for target, keys in part.get("x-adds", {}).items():
+            if "x-needs" not in key:
+                key["x-engines"] = [name]
+    for schema in (*engines.values(), *provisioners.values()):
+        for target, keys in schema.get("x-adds", {}).items():
             named[target]["properties"] |= keys
     for key in named["runner"]["properties"].values():
         able = (name for name, engine in engines.items() if {*key.get("x-needs", ())} <= {*engine["x-offers"]})
@@ -53,7 +55,7 @@ def assemble(named: dict[str, Schema]) -> None:
         (named["nodepools"]["properties"]["provisioner"], provisioners),
     ):
         choice["enum"] = list(offered)
-        choice["description"] = " ".join(f"`{name}`: {part['description']}" for name, part in offered.items())
+        choice["description"] = " ".join(f"`{name}`: {schema['description']}" for name, schema in offered.items())
 
 
 def engine_keys(named: dict[str, Schema]) -> dict[str, EngineKeys]:
@@ -66,10 +68,10 @@ def engine_keys(named: dict[str, Schema]) -> dict[str, EngineKeys]:
             tuple(tuple(path.split(".")) for path in engine.get("x-inherits", ())),
             tuple(engine.get("x-adds", {}).get("cluster", ())),
         )
-        for name, engine in parts(named, "engine").items()
+        for name, engine in _of_kind(named, "engine").items()
     }
 
 
 def provisioner_keys(named: dict[str, Schema]) -> dict[str, ProvisionerKeys]:
-    offered = parts(named, "provisioner")
-    return {name: ProvisionerKeys(name, "pools" in part["x-offers"]) for name, part in offered.items()}
+    offered = _of_kind(named, "provisioner")
+    return {name: ProvisionerKeys(name, "pools" in schema["x-offers"]) for name, schema in offered.items()}
