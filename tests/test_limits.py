@@ -58,7 +58,9 @@ CASES = {
     "file size": lambda: {ARM: "#" * (4 * 2**20 + 1)},
     "flow nesting": lambda: {ARM: "[" * 2**21},
     "block nesting": lambda: {ARM: "- " * 2**20 + "x"},
-    "nodes": lambda: {ARM: "[" + "x," * 2_000_000 + "]"},
+    "nodes": lambda: {ARM: "[" + f"[{'x,' * 2000}]," * 1000 + "]"},
+    "items in a list": lambda: {CLUSTERS: f"defaults: {{arc-runners: {{docker: {{args: [{'x,' * 900_000}]}}}}}}"},
+    "values in a def": lambda: {ARM: f"runner: {{name: a, pod: {{a: [{'x,' * 60_000}], b: [{'x,' * 60_000}]}}}}"},
     "aliases": lambda: {ARM: aliases(30)},
     "aliases across files": lambda: {
         f"defs/{n}.yaml": f"runner:\n  values:\n    {aliases(5).replace(chr(10), chr(10) + '    ')}" for n in range(500)
@@ -133,6 +135,9 @@ OF_OTHER_TOOLS = {
     "nesting in a dump": lambda: {"a.json": '{"kind": "Node", "a": ' + "[" * 2**20},
     "aliases in values text": lambda: {
         f"{n}.yaml": application(under("values: |", VALUES + aliases(5))) for n in range(200)
+    },
+    "nodes in values text": lambda: {
+        "a.yaml": application(under("values: |", VALUES + "x: [" + f"[{'x,' * 900}]," * 1000 + "]"))
     },
     "scale sets": lambda: helmfile(1001, "v.yaml") | {"v.yaml": VALUES},
     "one file for many releases": lambda: helmfile(999, "v.yaml") | {"v.yaml": variables(5000)},

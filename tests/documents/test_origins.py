@@ -4,6 +4,9 @@ import pytest
 
 from fleetgen.documents.document import Document
 from fleetgen.documents.embedded import embedded_yaml
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.reader import Reader
+from fleetgen.documents.scalars import go_data
 from fleetgen.documents.tracing import source
 from fleetgen.model.finding import FindingError, Origin
 
@@ -38,6 +41,16 @@ def test_what_no_source_has_is_looked_for_in_the_template(path, line):
     data = {"list": [{"key": "zone", "effect": "NoSchedule"}, "extra.yaml"], "size": 7, "inherited": True}
     origin = Document(data, FILE, template=TEMPLATE).root.at(*path)
     assert (origin.file, origin.line, origin.steps) == (FILE.file, line, path)
+
+
+@pytest.mark.parametrize("item", ["--flag=N", "N", "{containerPort: N}"])
+def test_each_item_of_a_long_list_is_traced_without_a_search_of_the_list(item, monkeypatch):
+    [tree] = Reader().documents("".join(f"- {item.replace('N', str(n))}\n" for n in range(1, 1001)), "f")
+    calls, data = [], YamlNode.data
+    monkeypatch.setattr(YamlNode, "data", lambda node: calls.append(node) or data(node))
+    root = Document(go_data(tree), DEF, lambda: [tree]).root
+    assert [one.at().line for one in root] == list(range(1, 1001))
+    assert len(calls) < 10_000
 
 
 def test_embedded_yaml_has_the_origin_of_its_text():

@@ -96,9 +96,9 @@ class Piece(NamedTuple):
     margin: int = 0
     """The indentation that every line has lost."""
 
-    def nodes(self, tally: Tally | None = None) -> list[YamlNode]:
+    def nodes(self, tally: Tally | None = None, limit: int = MAX_NODES) -> list[YamlNode]:
         tally = tally or Tally()
-        reader = Reader(nodes_before=tally.nodes)
+        reader = Reader(nodes_before=tally.nodes, limit=limit)
         try:
             nodes = reader.documents(self.text, self.start.file)
             problems = reader.findings

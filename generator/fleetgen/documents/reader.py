@@ -17,6 +17,8 @@ from fleetgen.model.text import quoted
 
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
+MAX_ITEMS = 100_000
+"""In one list or mapping. The longest that has a use is that of an inventory's hosts."""
 ANCHORS_PREFIX = "x-"
 """Top-level keys that start like this are free, to hold anchors."""
 
@@ -45,7 +47,7 @@ class _Open:
 class Reader:
     """Reads the files of one project, so that aliases have one budget across them all."""
 
-    def __init__(self, *, strict: bool = False, nodes_before: int = 0) -> None:
+    def __init__(self, *, strict: bool = False, nodes_before: int = 0, limit: int = MAX_NODES) -> None:
         """To YAML, a key without a colon is null: `{a: 0,1}` has two keys. A `strict` reader reports it.
 
         `nodes_before` are those of other files that share the limit.
@@ -54,7 +56,7 @@ class Reader:
         """Repeated keys and the like, which leave the rest of a file readable."""
         self._strict = strict
         self._aliased = self._count = 0
-        self._most = MAX_NODES - nodes_before
+        self._limit, self._most = limit, limit - nodes_before
 
     @property
     def nodes(self) -> int:
@@ -162,10 +164,15 @@ class Reader:
     def _add(self, node: YamlNode, size: int, height: int) -> None:
         self._count += size
         if self._count > self._most:
-            others = "" if self._most == MAX_NODES else ", with the YAML that was read before it"
-            message = f"the file has more than {MAX_NODES:,} nodes{others}"
+            others = "" if self._most == self._limit else ", with the YAML that was read before it"
+            message = (
+                f"the {'file' if self._limit == MAX_NODES else 'text'} has more than {self._limit:,} nodes{others}"
+            )
             raise FindingError("input-limit", message, node.at(), "split it up")
         parent = self._stack[-1]
+        if self._count > MAX_ITEMS and len(parent.node.value) >= MAX_ITEMS:
+            message = f"there are more than {MAX_ITEMS:,} items here"
+            raise FindingError("input-limit", message, parent.node.origin or node.at(), "remove some")
         if height >= parent.height:
             parent.height = height + 1
         if type(parent.node.value) is list:

@@ -1,7 +1,9 @@
 """From a value of a document that was put together, back to the line that set it."""
 
+import json
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from fleetgen.documents.node import YamlNode
@@ -10,6 +12,8 @@ from fleetgen.model.finding import Origin, Route
 
 # Merging moves the items of a list, so an item is known by the first of these fields that it has.
 _IDENTIFYING = ("mountPath", "name", "groupName", "topologyKey", "key")
+_MOST_CANDIDATES = 32
+"""For one item. Without a limit, a long list would take time by the square of its length."""
 
 
 def source(shape: Any, at: Origin | None = None) -> YamlNode:
@@ -53,6 +57,7 @@ class _Items:
     """The items that the sources have for one list."""
 
     def __init__(self, items: list[YamlNode]) -> None:
+        self._items = items
         self._by_identity: dict[object, list[YamlNode]] = {}
         for item in items:
             fields = {field: node for field in _IDENTIFYING if (node := item.child(field))}
@@ -63,7 +68,19 @@ class _Items:
 
     def like(self, value: Any) -> list[YamlNode]:
         alike = self._by_identity.get(_identity(value), [])
-        return (len(alike) > 1 and [item for item in alike if item.data() == value]) or alike
+        return ((len(alike) > 1 and self._by_content.get(_content(value))) or alike)[-_MOST_CANDIDATES:]
+
+    @cached_property
+    def _by_content(self) -> dict[str, list[YamlNode]]:
+        found: dict[str, list[YamlNode]] = {}
+        for item in self._items:
+            for content in {_content(item.data()), _content(go_data(item))}:
+                found.setdefault(content, []).append(item)
+        return found
+
+
+def _content(data: Any) -> str:
+    return json.dumps(data, sort_keys=True, default=str)
 
 
 def _identity(item: Any) -> object:

@@ -18,6 +18,7 @@ from fleetgen.schemas.scope import Scope
 from fleetgen.schemas.validator import Validator
 
 MAX_DEFS = 20_000
+MAX_VALUES_IN_A_DEF = 100_000
 KINDS = ("runner", "fleet", "fleets", "nodepool", "machine")
 _KINDS_HINT = "start a def with runner:, fleet:, fleets:, nodepool: or machine:, and indent its keys"
 _MAX_USER_DATA = 15_000  # EC2 takes 16 KiB, and Karpenter adds a part of its own
@@ -86,7 +87,10 @@ def _read_file(
         text = folder.text(file)
         for document in reader.documents(text, file):
             found += [Definition(kind, module, node) for kind, node in _split(without_anchors(document), scope)]
+        if reader.nodes > MAX_VALUES_IN_A_DEF:
+            _check_sizes(found)
     except FindingError as error:
+        found = []
         scope.log.findings.append(error.finding)
     if len(scope.log.findings) + len(reader.findings) > before:
         inputs.damaged.append(text)
@@ -95,6 +99,16 @@ def _read_file(
         hint = "restore it if it had a def, which would now be uninstalled; otherwise delete it"
         scope.log.findings.append(Finding("empty-file", "the file is empty", Origin(file), hint, Severity.WARNING))
     return found
+
+
+def _check_sizes(definitions: list[Definition]) -> None:
+    def size(node: YamlNode) -> int:
+        return 1 + sum(map(size, node.inner()))
+
+    for one in definitions:
+        if size(one.node) > MAX_VALUES_IN_A_DEF:
+            message = f"the def has more than {MAX_VALUES_IN_A_DEF:,} values"
+            raise FindingError("input-limit", message, one.node.at(), "remove some")
 
 
 def _split(document: YamlNode, scope: Scope) -> Iterator[tuple[str, YamlNode]]:
