@@ -1,8 +1,10 @@
 """`generate`: a project built, and `out/` brought in line with it or compared with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.errors import UsageError
@@ -21,8 +23,7 @@ from fleetgen.project.lock import locked
 from fleetgen.project.settings import COMMAND_LINE
 
 
-@dataclass(slots=True)
-class Generation:
+class Generation(Struct):
     project: Project
     written: Plan | None = None
     """None if nothing was to be written, or findings forbade it."""

@@ -1,7 +1,7 @@
 import csv
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.allocatable import KARPENTER, Kubelet, allocatable, deductions

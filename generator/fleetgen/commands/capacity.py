@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.commands.common.loading import resolved
 from fleetgen.commands.common.options import Directory, OnlyCluster, ReportAs, ReportFormat
@@ -24,8 +25,7 @@ _BAR_CELLS = 8
 _MOST_TYPES = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Packing:
+class Packing(Struct, frozen=True):
     """A node of one type, filled with one shape."""
 
     cluster: str
@@ -45,8 +45,7 @@ class Packing:
         return self.demand[resource] * self.fit.count / free if free else None
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(Struct, frozen=True):
     """What the caps ask of one instance type of a cluster's inventory."""
 
     deployment: Deployment

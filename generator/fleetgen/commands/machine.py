@@ -3,12 +3,12 @@
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
+from msgspec.structs import asdict, replace
 
 from fleetgen.commands.common.completion import machine_names
 from fleetgen.commands.common.options import DataFormat, Directory, Format

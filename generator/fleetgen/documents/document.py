@@ -5,10 +5,11 @@ values ever get a finding, so the data stays plain, and origins are worked out w
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import getitem
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import traced
@@ -22,8 +23,7 @@ def without_nulls(data: Any) -> Any:
     return [one if type(one) is str else without_nulls(one) for one in data] if isinstance(data, list) else data
 
 
-@dataclass(eq=False)
-class Document:
+class Document(Struct, eq=False, dict=True):
     data: Any
     fallback: Origin
     """The origin of a value that no source accounts for."""

@@ -7,11 +7,12 @@ reader that knows positions sees only those that get a finding.
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import yaml_rs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
@@ -53,8 +54,7 @@ _NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what make
 ]
 
 
-@dataclass
-class Tally:
+class Tally(Struct):
     """What has been read of files that share the limits. Once one is passed, nothing more is to be read."""
 
     files: int = 0
@@ -130,8 +130,7 @@ Cut = Callable[[], Piece]
 """Cuts a piece out again when it is needed, as keeping them all would take the file's size once more."""
 
 
-@dataclass(eq=False)
-class _Manifest(Document):
+class _Manifest(Document, eq=False, dict=True):
     written: YamlNode | Cut | None = None
     inside: tuple[str | int, ...] = ()
     """Its path in what is `written`."""

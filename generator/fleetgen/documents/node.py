@@ -1,9 +1,10 @@
 """YAML data that remembers where each part was written."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum
 from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.model.finding import Origin
 
@@ -16,16 +17,14 @@ FAULT = _Fault.FAULT
 """Stands where a value was wrong and has been reported, so that nothing is concluded from it."""
 
 
-@dataclass(frozen=True, slots=True)
-class PerCluster:
+class PerCluster(Struct, frozen=True):
     """The value of a key that was written as `{default: ..., <cluster>: ...}`."""
 
     default: "YamlNode"
     clusters: dict[str, "YamlNode"]
 
 
-@dataclass(frozen=True, slots=True)
-class Deletion:
+class Deletion(Struct, frozen=True):
     """`{$patch: delete}` in a pass-through block."""
 
     fields: tuple[tuple[str, str], ...] = ()
@@ -46,8 +45,7 @@ def _unwrapped(value: Any) -> Any:
     return [_unwrapped(node.value) for node in value] if isinstance(value, list) else value
 
 
-@dataclass(slots=True, eq=False)
-class YamlNode:
+class YamlNode(Struct, eq=False):
     """A scalar, a list of nodes or a mapping of text to nodes.
 
     Fresh from the reader, every scalar is text. The schema check gives them their types.

@@ -5,10 +5,10 @@ expands aliases blindly.
 """
 
 import re
-from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.documents.syntax import key_without_value, syntax_error
@@ -29,8 +29,7 @@ _INDENTED = re.compile(r"\n( *+)[^\n]")
 _COLON = re.compile(r"(?:\s|#.*\n)*+:")
 
 
-@dataclass(slots=True)
-class _Open:
+class _Open(Struct):
     """A list or mapping whose end has not come yet."""
 
     node: YamlNode
@@ -41,7 +40,7 @@ class _Open:
     key: YamlNode | None = None
     last: str | None = None
     """The key of the latest entry."""
-    merged: list[YamlNode] = field(default_factory=list)
+    merged: list[YamlNode] = []
 
 
 class Reader:

@@ -1,8 +1,9 @@
 """What a pod gets unless it has its own, whether from a site's template or from a pass-through block."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.kubernetes.merge import merged, overlaid
@@ -11,10 +12,9 @@ from fleetgen.model.pod import SHARED_MEMORY_PATH
 SHARED_MEMORY_VOLUME = "fleetgen-shm"
 
 
-@dataclass
-class PodDefaults:
+class PodDefaults(Struct):
     container: str
-    fields: dict[tuple[str, str], Any] = field(default_factory=dict)
+    fields: dict[tuple[str, str], Any] = {}
     """By a mapping of the spec, and a key in it."""
     shared_memory: dict[str, str] | None = None
     """The emptyDir for /dev/shm."""

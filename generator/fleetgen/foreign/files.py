@@ -4,9 +4,10 @@ import math
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.manifests import Tally, read_manifests

@@ -6,10 +6,11 @@ platforms are fitted to real nodes, and err on the small side.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from fleetgen.model.machine import Machine
 from fleetgen.model.quantity import GIB, MIB
@@ -25,18 +26,20 @@ _GKE_MIB_TIERS = ((4000, 2500), (4000, 2000), (8000, 1000), (112_000, 600), (mat
 _GKE_SHARED_CORE = ("e2-micro", "e2-small", "e2-medium")
 
 
-@dataclass(frozen=True, slots=True)
-class Kubelet:
+class Kubelet(Struct, frozen=True):
     """What a cluster or an EC2NodeClass changes about the platform's defaults."""
 
     vm_memory_overhead: float | None = None
     max_pods: int | None = None
-    kube_reserved: Resources = field(default_factory=Resources, hash=False)
-    system_reserved: Resources = field(default_factory=Resources, hash=False)
-    eviction: dict[str, Fraction | int] = field(default_factory=dict, hash=False)
+    kube_reserved: Resources = field(default_factory=Resources)
+    system_reserved: Resources = field(default_factory=Resources)
+    eviction: dict[str, Fraction | int] = {}
     """Hard thresholds by resource: bytes, or a fraction of the capacity."""
     reserves_for_max_pods: bool = True
     """Otherwise memory is reserved for the pods that the type has addresses for, however many may run."""
+
+    def __hash__(self) -> int:
+        return hash((self.vm_memory_overhead, self.max_pods))
 
 
 class _Share(NamedTuple):

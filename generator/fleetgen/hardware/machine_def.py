@@ -1,7 +1,8 @@
 """A `machine` def from the NUMA nodes that tools show, with notes on what they cannot tell."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.hardware.lscpu import Processors
 from fleetgen.model.cpuset import CpuSet
@@ -9,8 +10,7 @@ from fleetgen.model.machine import NVIDIA_GPU, Machine, NumaNode
 from fleetgen.model.text import counted
 
 
-@dataclass(frozen=True, slots=True)
-class MachineDef:
+class MachineDef(Struct, frozen=True):
     keys: dict[str, Any]
     """The def's keys as plain data."""
     missing: tuple[str, ...]

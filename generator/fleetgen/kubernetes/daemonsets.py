@@ -1,7 +1,8 @@
 """DaemonSets, and the room that they take on the nodes that admit them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetgen.kubernetes.matching import admitted_places, match
 from fleetgen.kubernetes.pod_template import PodTemplate

@@ -1,7 +1,8 @@
 """Objects that are in a cluster already. Those that bear on room go into its store, beside the rendered ones."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.kubernetes.store import ObjectStore

@@ -1,8 +1,9 @@
 """Which nodes a pod's selectors and tolerations admit."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.model.finding import Origin
 from fleetgen.model.labels import ABSENT, OS_LABEL, UNKNOWN, Choices, Requirement, Taint, only
@@ -98,21 +99,20 @@ class Admission(NamedTuple):
     """The inventory's nodes that suit the pod. None where nodes are launched on demand."""
 
 
-@dataclass(eq=False)
-class ClusterNodes:
+class ClusterNodes(Struct, eq=False):
     """All the nodes that a pod might be put on."""
 
     supplies: Sequence[NodeSupply]
     others: Mapping[str, Choices]
     """The labels of the nodes that fleetgen is not told of. Every cluster has some, such as its system nodes."""
-    excluded: Mapping[str, Obstacle] = field(default_factory=dict)
+    excluded: Mapping[str, Obstacle] = {}
     """The fleets that stay out of this cluster on purpose."""
     modules: Origin | None = None
     """Where the cluster says which modules, and so which fleets, it deploys."""
     daemonsets: tuple[DaemonSet, ...] = ()
     unmodelled: tuple[UnmodelledPool, ...] = ()
-    _admissions: dict[NodeNeeds, list[Admission]] = field(default_factory=dict, init=False)
-    _by_label: dict[str, dict[str | None, list[int]]] = field(default_factory=dict, init=False)
+    _admissions: dict[NodeNeeds, list[Admission]] = {}
+    _by_label: dict[str, dict[str | None, list[int]]] = {}
 
     def others_may_admit(self, needs: NodeNeeds) -> bool:
         return match(needs, self.others).admits

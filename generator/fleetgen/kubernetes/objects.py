@@ -1,7 +1,8 @@
 """What the API server refuses in an object or a pod: by its schema, and then by what no schema can say."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.custom_resources import CrdRules

@@ -1,9 +1,10 @@
 """Where a cluster's workloads can run, and how many runners of each."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+
+from msgspec import Struct
 
 from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.occupancy import Occupancy
@@ -18,8 +19,7 @@ from fleetgen.model.supply import NodeSupply
 from fleetgen.model.workload import Caps, Role, Workload
 
 
-@dataclass(frozen=True, eq=False)
-class Placement(Subject):
+class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
     """One workload on a cluster that has nothing else on it but the services, which are always up."""
 
     workload: Workload

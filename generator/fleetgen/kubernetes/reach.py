@@ -1,9 +1,10 @@
 """The nodes that one pod can be put on, and how many of it each holds."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.hardware.fit import fit
 from fleetgen.kubernetes.matching import Admission, ClusterNodes, admitted_places, doubtful, match
@@ -45,14 +46,13 @@ class Offer(NamedTuple):
         return sorted(free[name] / asked for name, asked in self.demand.total.items() if asked and name in free)
 
 
-@dataclass(frozen=True, eq=False)
-class Reach:
+class Reach(Struct, frozen=True, eq=False, dict=True):
     pod: PodShape
     nodes: ClusterNodes
     offers: list[Offer]
     may_go_elsewhere: bool = False
     """Whether nodes that fleetgen is not told of may take it."""
-    obstacles: dict[NodeSupply, Obstacle] = field(default_factory=dict)
+    obstacles: dict[NodeSupply, Obstacle] = {}
     """Why pools that admit it launch no node for this very pod."""
 
     @cached_property

@@ -1,6 +1,6 @@
 """The objects that a cluster must have for what is deployed in it, and where each is named."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -45,7 +45,7 @@ class Reference(NamedTuple):
     """False for a pull secret: without it the kubelet still tries to pull."""
 
 
-class Chart(Subject, ABC):
+class Chart(Subject):
     """A release, whose objects fleetgen does not render."""
 
     @property

@@ -1,8 +1,9 @@
 """Why no node admits a pod."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from fleetgen.kubernetes.matching import Match, doubtful, is_outside_the_region, match, match_at
 from fleetgen.kubernetes.reach import Offer, Reach

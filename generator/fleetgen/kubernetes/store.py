@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.kubernetes.limit_ranges import above_a_default, limit_findings, with_defaults

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetgen.errors import BadValueError, LimitError
 from fleetgen.model.text import quoted
@@ -12,8 +13,7 @@ _TOO_HIGH = (f"CPU ids must be below {MAX_CPUS:,}", "check the number: no machin
 _MASK_HINT = 'write one bit mask per accelerator, decimal or with 0x: "0xff,0xff00"'
 
 
-@dataclass(frozen=True, slots=True)
-class CpuSet:
+class CpuSet(Struct, frozen=True):
     bits: int = 0
 
     @classmethod
@@ -48,8 +48,7 @@ class CpuSet:
         return ",".join(str(first) if end - first == 1 else f"{first}-{end - 1}" for first, end in runs)
 
 
-@dataclass(frozen=True, slots=True)
-class CpuMasks:
+class CpuMasks(Struct, frozen=True):
     """One set for each accelerator, as `accelerator_cpu_mask` writes them."""
 
     sets: tuple[CpuSet, ...]

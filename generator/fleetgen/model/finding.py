@@ -4,9 +4,11 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 MOST_FINDINGS_IN_A_FILE = 100
 """Of each stage that reads it. More would only bury the first."""
@@ -76,6 +78,8 @@ class Sourced(NamedTuple, Generic[T]):
 class Subject:
     """Something that rules are given."""
 
+    __slots__ = ()
+
     @property
     def owners(self) -> tuple[Origin, ...]:
         """The defs whose `allow` may accept a finding about it."""
@@ -92,8 +96,7 @@ class Related(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Struct, frozen=True):
     rule: str
     message: str
     origin: Origin

@@ -4,8 +4,9 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.errors import BadValueError, LimitError
 from fleetgen.model.finding import Origin
@@ -33,9 +34,8 @@ class Place(NamedTuple):
         return self[: LEVELS.index(level) + 1]
 
 
-@dataclass(frozen=True, slots=True)
-class Location:
-    names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+class Location(Struct, frozen=True):
+    names: Mapping[str, tuple[str, ...]] = {}
     within: str | None = None
     spread: str | None = None
 
@@ -62,8 +62,7 @@ class NodeGroup(NamedTuple):
     """Those that keep pods away."""
 
 
-@dataclass(frozen=True, slots=True)
-class HostRange:
+class HostRange(Struct, frozen=True):
     """Host names as Slurm abbreviates them: `gpu[01-06,09],login1`."""
 
     text: str

@@ -1,8 +1,9 @@
 """Hardware, and what is left of it for runners."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.finding import Origin
@@ -27,8 +28,7 @@ class NumaNode(NamedTuple):
     """None where the CPUs' numbering is not known."""
 
 
-@dataclass(frozen=True, slots=True)
-class Machine:
+class Machine(Struct, frozen=True):
     name: str
     vcpu: int
     memory: int
@@ -77,8 +77,7 @@ class Machine:
         return bool(self.numa) and all(node.cpus is not None for node in self.numa)
 
 
-@dataclass(frozen=True)
-class NodeShape:
+class NodeShape(Struct, frozen=True, dict=True):
     """A machine as one cluster runs it."""
 
     machine: Machine
@@ -111,8 +110,7 @@ class Demand(NamedTuple):
     """Whether the pod's QoS class is Guaranteed. None: that depends on a LimitRange of the site's."""
 
 
-@dataclass(frozen=True, slots=True)
-class Fit:
+class Fit(Struct, frozen=True):
     """How many runners of one shape a node holds."""
 
     node: NodeShape

@@ -2,10 +2,11 @@
 
 import math
 import re
-from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+
+from msgspec import Struct
 
 from fleetgen.errors import BadValueError
 from fleetgen.model.text import quoted
@@ -21,12 +22,17 @@ _AMOUNT = re.compile(r"\+?([0-9]{1,24}(?:\.[0-9]{0,24})?|\.[0-9]{1,24})([eE][-+]
 _LARGEST = 2**63 - 1
 
 
-@dataclass(frozen=True, slots=True)
-class Quantity:
+class Quantity(Struct, frozen=True):
     """An amount in thousandths, and its text in the unit that the user chose."""
 
     milli: int
-    text: str = field(compare=False)
+    text: str
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Quantity) and self.milli == other.milli
+
+    def __hash__(self) -> int:
+        return self.milli
 
     @property
     def whole(self) -> int:

@@ -1,12 +1,11 @@
 """A scale set as GitHub sees it when it looks for a runner."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from fleetgen.model.finding import Origin, Subject
 
 
-@dataclass(frozen=True, kw_only=True)
-class RegisteredSet(Subject):
+class RegisteredSet(Subject, Struct, frozen=True, kw_only=True):
     name: str
     labels: tuple[str, ...]
     """With its name."""

@@ -1,8 +1,9 @@
 """Nodes that a cluster has, or can get."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.model.finding import Locator, Origin, Sourced, Subject
 from fleetgen.model.labels import ABSENT, FLEET_LABEL, Choices, Taint
@@ -58,8 +59,7 @@ class UnmodelledPool(NamedTuple):
     taints: tuple[Taint, ...]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class NodeSupply(Subject):
+class NodeSupply(Subject, Struct, frozen=True, kw_only=True, eq=False):
     """Nodes that are alike, apart from where they are. A pool of several instance types gives one for each."""
 
     name: str
@@ -67,7 +67,7 @@ class NodeSupply(Subject):
     labels: Mapping[str, Choices]
     """Of any other label, nothing is known."""
     taints: tuple[Taint, ...] = ()
-    levels: Mapping[str, str] = field(default_factory=dict)
+    levels: Mapping[str, str] = {}
     """The level of location that each of these labels tells."""
     inventory: tuple[NodeGroup, ...] | None = None
     """The nodes, where they are fixed. None where they are launched on demand."""

@@ -1,8 +1,9 @@
 """Something that runs on nodes, as the rendered documents describe it."""
 
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from fleetgen.model.finding import Locator, Origin, Sourced, Subject
 from fleetgen.model.pod import PodShape
@@ -61,8 +62,7 @@ class Workers(NamedTuple):
     """The seconds after which a batch system ends a runner."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Workload(Subject):
+class Workload(Subject, Struct, frozen=True, kw_only=True, eq=False):
     name: str
     role: Role = Role.RUNNERS
     pod: PodShape

@@ -1,8 +1,9 @@
 """All that a cluster describes of its nodes, whichever provisioner or document tells of them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import cache
+
+from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.kubernetes.daemonsets import read_daemonsets, with_daemonsets

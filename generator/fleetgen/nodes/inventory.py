@@ -1,7 +1,8 @@
 """What the inventory's entries say of their nodes, on top of what a provisioner knows of the type."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, only
 from fleetgen.model.location import NodeGroup

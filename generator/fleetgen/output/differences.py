@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.comparing import FieldChange, field_changes
@@ -26,8 +27,7 @@ class ChangedField(NamedTuple):
     """Of the object's file."""
 
 
-@dataclass(slots=True)
-class SharedChange:
+class SharedChange(Struct):
     """One difference, and all the objects of a kind that have it. Its values are safe to print."""
 
     objects: list[ChangedField]

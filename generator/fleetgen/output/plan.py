@@ -4,10 +4,11 @@ import os
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.output import RECORD, Deployed, Removal
@@ -29,8 +30,7 @@ class Change(NamedTuple):
     new: bytes | None
 
 
-@dataclass(slots=True)
-class ClusterPlan:
+class ClusterPlan(Struct):
     id: str
     identity: str
     files: Mapping[str, str]
@@ -48,21 +48,20 @@ class ClusterPlan:
         return moved_to_argo_cd(removed, self.files)
 
 
-@dataclass(slots=True)
-class Plan:
+class Plan(Struct):
     root: Path
     name: str
     """The output folder, as the project calls it."""
     finder: ImpactFinder
-    clusters: list[ClusterPlan] = field(default_factory=list)
-    obstacles: list[Finding] = field(default_factory=list)
+    clusters: list[ClusterPlan] = []
+    obstacles: list[Finding] = []
     has_strays: bool = False
     """Whether a run was killed and left its staging folder."""
-    copies: list[str] = field(default_factory=list)
+    copies: list[str] = []
     """Folders with a record that no cluster needs, and that fleetgen may not have written under their names."""
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Notice] = []
     """Of what leaves now."""
-    unprinted: dict[str, Notice] = field(default_factory=dict)
+    unprinted: dict[str, Notice] = {}
     """What earlier runs did not get to print, by file."""
 
     @property

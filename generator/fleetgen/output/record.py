@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.output import MARKER, RECORD
@@ -20,15 +21,14 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(Struct, frozen=True):
     """To be listed is not enough to be removed: a file must also bear the marker, or match a digest.
 
     Only files that cannot bear the marker have digests, so most changes leave the record as it is.
     """
 
     files: frozenset[str] = frozenset()
-    digests: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    digests: Mapping[str, frozenset[str]] = {}
     cluster: str = ""
     """What the cluster is in the cloud, by which it is still known after its id has changed."""
     folder: str = ""

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.errors import UsageError
 from fleetgen.kubernetes.placement import Placement
@@ -35,8 +37,7 @@ Progress = Callable[[int, int], None]
 """Told how many clusters are rendered, and how many there are."""
 
 
-@dataclass(slots=True)
-class Project:
+class Project(Struct):
     """A project as far as its faults let it be worked out. Nothing has been written."""
 
     folder: Folder
@@ -46,14 +47,14 @@ class Project:
     """Those that were asked for and whose own settings are valid."""
     findings: list[Finding]
     """Those that touch the clusters that were asked for."""
-    files: dict[str, dict[str, str]] = field(default_factory=dict)
+    files: dict[str, dict[str, str]] = {}
     """The rendered text, by cluster and path. Complete only if there are no errors."""
-    deployments: dict[str, Deployment] = field(default_factory=dict)
+    deployments: dict[str, Deployment] = {}
     """Only if they were asked for. `auto` then has its number in `clusters` too."""
     errors_elsewhere: int = 0
-    jobs: list[Job] = field(default_factory=list)
+    jobs: list[Job] = []
     """Those of the workflows."""
-    registered: dict[str, list[RegisteredSet]] = field(default_factory=dict)
+    registered: dict[str, list[RegisteredSet]] = {}
     """The scale sets of each cluster that was judged, unless a fault hides one."""
 
     @property

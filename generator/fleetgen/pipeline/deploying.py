@@ -1,8 +1,10 @@
 """One cluster, from its resolved defs to a verdict: render, extract, place, judge."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.engines import engines, pinning
 from fleetgen.kubernetes.existing import add_existing
@@ -41,14 +43,13 @@ class Verdict(NamedTuple):
     """None if it was not asked for: it is large to send between processes."""
 
 
-@dataclass
-class _Reading:
+class _Reading(Struct):
     """A cluster rendered and read back once."""
 
     output: ClusterOutput
     store: ObjectStore
     deployment: Deployment
-    subjects: list[Subject] = field(default_factory=list)
+    subjects: list[Subject] = []
 
 
 class Deployer:

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import groupby, islice
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.tracing import source
@@ -40,8 +42,7 @@ COUNTED_KINDS = (*NODE_POOL_KINDS, "EC2NodeClass", "Node", "DaemonSet", "LimitRa
 _ON_EVERY_NODE = ("kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.io/", "beta.kubernetes.io/")
 
 
-@dataclass(frozen=True)
-class Linted:
+class Linted(Struct, frozen=True):
     releases: list[HelmRelease]
     scale_sets: list[ScaleSet]
     """Those whose values could be read."""

@@ -1,8 +1,9 @@
 """One cluster, with the defs that it deploys."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Origin, Subject
@@ -12,8 +13,7 @@ from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Cluster(Subject):
+class Cluster(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     id: str
     name: str
     region: str | None

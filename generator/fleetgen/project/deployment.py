@@ -1,8 +1,9 @@
 """One cluster as its rendered documents have it: what runs there, and where it finds room."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.references import Contents
@@ -12,8 +13,7 @@ from fleetgen.model.workload import Role
 from fleetgen.project.cluster import Cluster
 
 
-@dataclass(frozen=True, eq=False)
-class Deployment(Subject):
+class Deployment(Subject, Struct, frozen=True, eq=False, dict=True):
     cluster: Cluster
     """With a number for each `max_runners: auto`."""
     placements: list[Placement]

@@ -1,17 +1,17 @@
 """One entry of a `fleet`, or one `nodepool`, in one cluster."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Origin, Subject
 from fleetgen.model.machine import Machine
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Pool(Subject):
+class Pool(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     name: str
     fleet: str
     module: str
@@ -35,7 +35,7 @@ class Pool(Subject):
     fleet_source: YamlNode
     settings: YamlNode
     """The cluster's settings, with the block of the def's module over them."""
-    variables: Mapping[str, Any] = field(default_factory=dict)
+    variables: Mapping[str, Any] = {}
     """Further values of `pool` for templates, from its provisioner."""
 
     @cached_property

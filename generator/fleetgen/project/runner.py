@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.batch import BatchSettings
@@ -86,8 +87,7 @@ class EngineValues(NamedTuple):
     """Keys that the engine knows, but not with the def's other settings: each one's path, the reason and a hint."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Runner(Subject):
+class Runner(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     name: str
     module: str
     engine: EngineKeys

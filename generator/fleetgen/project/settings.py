@@ -1,7 +1,8 @@
 """A project's fleetgen.yaml."""
 
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Origin, Severity
@@ -31,15 +32,14 @@ class SiteOutput(NamedTuple):
     path_origin: Origin
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
+class Settings(Struct, frozen=True):
     defs: str = "defs/*"
     out: str = "out"
     templates: str = "templates"
     label_domain: str = "fleetgen"
     external_modules: tuple[str, ...] = ()
     external_runners: tuple[str, ...] = ()
-    extra_keys: dict[str, dict[str, Any]] = field(default_factory=dict)
+    extra_keys: dict[str, dict[str, Any]] = {}
     """For `runner`, `fleet` and `cluster`: each dotted pattern's JSON Schema."""
     checks: tuple[SiteCheck, ...] = ()
     outputs: tuple[SiteOutput, ...] = ()

@@ -1,8 +1,9 @@
 """A site's own checks."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from fleetgen.model.finding import Finding, FindingError, Origin, Related
 from fleetgen.project.settings import SiteCheck

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, without_nulls
 from fleetgen.documents.node import YamlNode
@@ -43,8 +45,7 @@ class RenderedDocument(NamedTuple):
     """Whether it is meant for the API server."""
 
 
-@dataclass
-class RenderCache:
+class RenderCache(Struct):
     """What one process reuses from cluster to cluster. About half of all texts repeat."""
 
     settings: Settings

@@ -1,7 +1,8 @@
 """A site's say over findings: `rules` in fleetgen.yaml, and `allow` in defs."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetgen.documents.node import FAULT
 from fleetgen.model.finding import Finding, Origin, Severity

@@ -1,8 +1,9 @@
 """The context of a value that is being checked, and what is reported about it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin
@@ -17,12 +18,11 @@ class Reference(NamedTuple):
     clusters: tuple[str, ...]
 
 
-@dataclass(slots=True)
-class Log:
-    findings: list[Finding] = field(default_factory=list)
-    references: list[Reference] = field(default_factory=list)
-    findings_in_file: dict[str, int] = field(default_factory=dict)
-    unknown_clusters: dict[str, list[Origin]] = field(default_factory=dict)
+class Log(Struct):
+    findings: list[Finding] = []
+    references: list[Reference] = []
+    findings_in_file: dict[str, int] = {}
+    unknown_clusters: dict[str, list[Origin]] = {}
 
     def is_full(self, file: str) -> bool:
         return self.findings_in_file.get(file, 0) >= MOST_FINDINGS_IN_A_FILE

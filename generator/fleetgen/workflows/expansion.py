@@ -1,7 +1,9 @@
 """Workflows to the jobs that they can start, through matrices, conditions and calls."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.documents.reader import MAX_NODES, Reader
 from fleetgen.model.finding import Finding, FindingError, Origin, not_checked
@@ -20,12 +22,11 @@ _CALL, _DISPATCH = "workflow_call", "workflow_dispatch"
 _LEFT_OUT: dict[str, Value] = {"boolean": False, "number": 0.0}
 
 
-@dataclass(slots=True)
-class Expansion:
-    jobs: list[Job] = field(default_factory=list)
-    at_run_time: set[Origin] = field(default_factory=set)
+class Expansion(Struct):
+    jobs: list[Job] = []
+    at_run_time: set[Origin] = set()
     """Each `runs-on` that has a value which only a run can tell."""
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = []
     """About what could not be read."""
 
 
@@ -56,8 +57,7 @@ def _workflows(files: Mapping[str, str], findings: list[Finding]) -> Iterator[tu
             raise FindingError("input-limit", message, Origin(file), "check fewer folders in one run")
 
 
-@dataclass(frozen=True, eq=False)
-class _Frame:
+class _Frame(Struct, frozen=True, eq=False):
     """A job as one chain of callers reaches it."""
 
     workflow: Workflow

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
 
 from fleetgen.model.finding import Subject
 from fleetgen.model.registered_set import RegisteredSet
@@ -61,8 +62,7 @@ def group_key(group: Name) -> str:
     return re.sub("^(org|organization|ent|enterprise)/", "", group.key)
 
 
-@dataclass(frozen=True, eq=False)
-class Route(Subject):
+class Route(Subject, Struct, frozen=True, eq=False):
     job: Job
     sets: list[RegisteredSet]
     """Those that match it."""

@@ -1,7 +1,8 @@
 """A table of text, for the terminal or for Markdown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from fleetgen.commands.common import terminal
 from fleetgen.model.text import markdown, printable
@@ -9,10 +10,9 @@ from fleetgen.model.text import markdown, printable
 _GAP = 2
 
 
-@dataclass(slots=True)
-class Table:
+class Table(Struct):
     headings: Sequence[str]
-    rows: list[Sequence[str]] = field(default_factory=list)
+    rows: list[Sequence[str]] = []
     numeric: Sequence[int] = ()
     """The columns that are aligned right."""
     keys: int = 1

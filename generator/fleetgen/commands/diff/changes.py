@@ -1,9 +1,10 @@
 """One change in meaning, with every place that shares it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 
 class Action(StrEnum):
@@ -29,14 +30,13 @@ class Difference(NamedTuple):
     after: Any = None
 
 
-@dataclass(slots=True)
-class Change:
+class Change(Struct):
     action: Action
     kind: str
     key: str
     before: Any
     after: Any
-    where: dict[str, list[str]] = field(default_factory=dict)
+    where: dict[str, list[str]] = {}
     """By cluster, the names of the runners, pools or machines."""
 
 

@@ -1,7 +1,8 @@
 """What `diff` found, whatever the project was compared with."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from fleetgen.commands.diff.capacity import ClaimChange
 from fleetgen.commands.diff.changes import Change
@@ -14,8 +15,7 @@ from fleetgen.output.impacts import in_order, removals_of
 from fleetgen.workflows.job import Job
 
 
-@dataclass(slots=True)
-class Comparison:
+class Comparison(Struct):
     ref: str
     """What the project was compared with, as the user named it."""
     commit: str | None
@@ -28,16 +28,16 @@ class Comparison:
     """False if that is so in the working tree."""
     is_rendered: bool = True
     """False if an error or an unread file may have kept an object, and so its impact, out of sight."""
-    notes: list[str] = field(default_factory=list)
-    impacts: dict[str, list[Impact]] = field(default_factory=dict)
+    notes: list[str] = []
+    impacts: dict[str, list[Impact]] = {}
     """By cluster."""
-    stranded: list[Job] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
-    capacity: list[ClaimChange] = field(default_factory=list)
-    rendered: list[SharedChange] = field(default_factory=list)
+    stranded: list[Job] = []
+    changes: list[Change] = []
+    capacity: list[ClaimChange] = []
+    rendered: list[SharedChange] = []
     """The changed fields that `changes` do not explain."""
-    appearing: list[Finding] = field(default_factory=list)
-    going: list[Finding] = field(default_factory=list)
+    appearing: list[Finding] = []
+    going: list[Finding] = []
 
     @property
     def removals(self) -> dict[str, list[Removal]]:

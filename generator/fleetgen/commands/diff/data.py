@@ -1,7 +1,8 @@
 """A comparison as JSON, with nothing cut short."""
 
-from dataclasses import asdict, replace
 from typing import Any
+
+from msgspec.structs import asdict, replace
 
 from fleetgen.commands.common.findings.data import finding_data
 from fleetgen.commands.common.jobs import job_data

@@ -3,9 +3,10 @@
 import os
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.errors import UnfinishedError, UsageError
 from fleetgen.model.text import quoted
@@ -37,8 +38,7 @@ def _line(output: bytes) -> str:
     return os.fsdecode(output).partition("\n")[0]
 
 
-@dataclass(frozen=True, slots=True)
-class Commit:
+class Commit(Struct, frozen=True):
     top: Path
     ref: str
     id: str

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
 from yaml import events, parse
 
 from fleetgen.documents.reader import Loader
@@ -13,8 +13,7 @@ _PROPERTIES = re.compile(r"(?:[&!]\S*\s*)*")
 _COLON = re.compile(r"[ \t]*:")
 
 
-@dataclass(slots=True)
-class Part:
+class Part(Struct):
     """A value as it is written. A scalar starts after its anchor and tag; a block ends with its last value."""
 
     kind: Literal["scalar", "alias", "list", "mapping"]
@@ -27,8 +26,8 @@ class Part:
     anchor: str | None = None
     shared: bool = False
     """Whether an alias refers to it."""
-    entries: list["Entry"] = field(default_factory=list)
-    items: list["Part"] = field(default_factory=list)
+    entries: list["Entry"] = []
+    items: list["Part"] = []
 
     @property
     def is_block(self) -> bool:

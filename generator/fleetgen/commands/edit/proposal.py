@@ -1,18 +1,17 @@
 """What an editing command wants to do, before it is checked or written."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 
-@dataclass(slots=True)
-class Proposal:
+class Proposal(Struct):
     summary: str
     """One sentence that holds once it is written; or why there is nothing to do."""
-    files: dict[str, bytes] = field(default_factory=dict)
+    files: dict[str, bytes] = {}
     """New contents, in an order in which the same command can finish after a kill."""
     move: tuple[str, str] | None = None
     """A folder to move after that, and where to."""
-    notes: list[str] = field(default_factory=list)
-    renamed: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = []
+    renamed: dict[str, str] = {}
     """New cluster ids, by the old ones."""
     drains: str | None = None
     """The cluster that it pauses. Nothing that is wrong elsewhere may stop that."""

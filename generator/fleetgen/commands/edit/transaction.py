@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.commands.common.findings.comparing import only_in
 from fleetgen.commands.edit.proposal import Proposal
@@ -18,8 +20,7 @@ from fleetgen.project.folder import MAX_FILE_SIZE, Folder
 from fleetgen.project.lock import locked
 
 
-@dataclass(slots=True)
-class Edit:
+class Edit(Struct):
     proposal: Proposal
     changes: list[FileChange]
     refusal: Project | None = None

@@ -1,8 +1,9 @@
 """What there is to say about a runner or a fleet in one cluster."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple, Self
+
+from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.errors import UsageError
@@ -35,18 +36,17 @@ class Value(NamedTuple):
         return cls(path, node, ())
 
 
-@dataclass(slots=True)
-class Explanation:
+class Explanation(Struct):
     noun: str
     """`runner` or `fleet`."""
     name: str
     cluster: str
     deployed: bool
-    reasons: list[Reason] = field(default_factory=list)
-    values: list[Value] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    daemonset_tolerations: list[dict[str, str]] = field(default_factory=list)
-    jobs: list[Job] = field(default_factory=list)
+    reasons: list[Reason] = []
+    values: list[Value] = []
+    findings: list[Finding] = []
+    daemonset_tolerations: list[dict[str, str]] = []
+    jobs: list[Job] = []
     """Those of the workflows that match a runner."""
 
 

@@ -5,7 +5,8 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from fleetgen.commands.importing.pod_keys import pod_keys, take, with_amounts_as_text
 from fleetgen.commands.importing.secrets import move_to_secrets
@@ -32,12 +33,11 @@ _AS_THEY_ARE = {
 }
 
 
-@dataclass(eq=False)
-class Draft:
+class Draft(Struct, eq=False):
     release: HelmRelease
     name: str
-    keys: Data = field(default_factory=dict)
-    remarks: list[str] = field(default_factory=list)
+    keys: Data = {}
+    remarks: list[str] = []
     """Sentences for the top of its file, which are also printed."""
     module: str = ""
     known: Definition | None = None

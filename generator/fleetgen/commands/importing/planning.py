@@ -1,8 +1,9 @@
 """Works out what an import adds to a project: settings in layers, new defs, and values for defs that it has."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.commands.importing import blocks, delivery, sharing
 from fleetgen.commands.importing.drafts import Draft
@@ -33,17 +34,16 @@ _NOTHING |= {key: {} for key in sharing.BLOCKS}
 Keys = tuple[str, ...]
 
 
-@dataclass
-class Plan:
-    defaults: Data = field(default_factory=dict)
+class Plan(Struct):
+    defaults: Data = {}
     """For a new project."""
-    cluster: Data = field(default_factory=dict)
+    cluster: Data = {}
     """What the cluster's entry gains."""
-    defs: dict[Draft, Data] = field(default_factory=dict)
-    values: list[tuple[Definition, Keys, Any]] = field(default_factory=list)
+    defs: dict[Draft, Data] = {}
+    values: list[tuple[Definition, Keys, Any]] = []
     """The cluster's own, in defs that the project has. None is not set."""
     tool: str = ""
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = []
 
 
 def plan(target: Target, drafts: Sequence[Draft], objects: Sequence[Fragment]) -> Plan:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from fleetgen.commands.diff.against import Unstated, compare_with_files
 from fleetgen.commands.diff.comparison import Comparison
@@ -37,11 +38,10 @@ class Options(NamedTuple):
     region: str | None
 
 
-@dataclass
-class Import:
+class Import(Struct):
     cluster: str
     originals: ForeignFiles
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = []
     """Those in the originals."""
     project: Project | None = None
     """None if the findings stopped the import."""

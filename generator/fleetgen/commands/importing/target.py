@@ -1,8 +1,9 @@
 """The project and the cluster that an import goes into. Either may be new."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines.arc.found.installed import name_of, namespace_of
@@ -24,8 +25,7 @@ def project_folder(directory: Path | None) -> Folder:
     return Folder(directory) if directory else Folder.around(None) or Folder(Path.cwd())
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True, dict=True):
     folder: Folder
     inputs: Inputs
     """Empty for a new project."""

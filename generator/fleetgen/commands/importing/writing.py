@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.commands.edit.file import EditedFile, Steps
 from fleetgen.commands.edit.keys import Key
@@ -22,10 +23,9 @@ from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE
 
 
-@dataclass
-class Files:
-    new: dict[str, str] = field(default_factory=dict)
-    changed: list[FileChange] = field(default_factory=list)
+class Files(Struct):
+    new: dict[str, str] = {}
+    changed: list[FileChange] = []
 
 
 def files_of(plan: Plan, target: Target) -> Files:

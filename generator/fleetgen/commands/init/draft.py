@@ -1,9 +1,10 @@
 """The fleetgen.yaml of an adopted fleet, while it is being worked out."""
 
 import textwrap
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.commands.init.editors import modeline
 from fleetgen.commands.init.workflows import workflows_setting
@@ -22,15 +23,14 @@ class Withheld(NamedTuple):
     reason: str
 
 
-@dataclass(slots=True)
-class Draft:
+class Draft(Struct):
     root: Path
     defs: str
-    external_modules: list[str] = field(default_factory=list)
+    external_modules: list[str] = []
     workflows: str | None = None
-    extra_keys: dict[str, dict[str, Any]] = field(default_factory=dict)
-    assumed: list[Assumption] = field(default_factory=list)
-    withheld: list[Withheld] = field(default_factory=list)
+    extra_keys: dict[str, dict[str, Any]] = {}
+    assumed: list[Assumption] = []
+    withheld: list[Withheld] = []
 
     def text(self) -> str:
         parts = [

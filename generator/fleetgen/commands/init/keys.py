@@ -2,8 +2,9 @@
 
 import glob
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.commands.init.draft import Withheld
 from fleetgen.documents.node import YamlNode
@@ -15,15 +16,14 @@ _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 _ENTRY_LISTS = ("instances", "release")
 
 
-@dataclass(slots=True)
-class _Stranger:
+class _Stranger(Struct):
     """A key that no schema has, wherever it was seen."""
 
-    built_in: set[str] = field(default_factory=set)
+    built_in: set[str] = set()
     """The keys that may stand beside it."""
-    beside: set[str] = field(default_factory=set)
+    beside: set[str] = set()
     """The keys that do."""
-    values: list[YamlNode] = field(default_factory=list)
+    values: list[YamlNode] = []
 
 
 class KeySurvey:

@@ -1,8 +1,9 @@
 """Writes what a folder lacks to be a project. No file of the user's is changed."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from fleetgen.commands.init.draft import Draft
 from fleetgen.commands.init.editors import write_schemas
@@ -18,8 +19,7 @@ from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
 _STARTER = Path(__file__).with_name("starter")
 
 
-@dataclass(frozen=True, slots=True)
-class Setup:
+class Setup(Struct, frozen=True):
     project: Project
     written: list[str]
     adopted: Draft | None

@@ -1,6 +1,6 @@
 """Where the runners of one shape would land on an empty cluster."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from fleetgen.commands.simulate.allocator import Allocator
 from fleetgen.commands.simulate.distance import Latency, widest_distance
@@ -13,8 +13,7 @@ from fleetgen.project.cluster import Cluster
 MAX_PODS = 30_000_000
 
 
-@dataclass(frozen=True, slots=True)
-class Placed:
+class Placed(Struct, frozen=True):
     runner: Placement
     cluster: Cluster
     count: int

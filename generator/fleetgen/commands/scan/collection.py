@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetgen.commands.scan.reading import MAX_BYTES, SPLIT_IT, CutOff, Whole, objects_in
 from fleetgen.commands.scan.result import Result, parse_result

@@ -1,7 +1,8 @@
 """Where the chips and links of a fabric go on a page."""
 
 import math
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from fleetgen.runtime.linkscan.geometry import AllPairs, Chip, Fabric, Link, Torus, chip_name, links_of
 
@@ -12,8 +13,7 @@ _PAGE_WIDTH = 1500
 _HEADING_HEIGHT = 22
 
 
-@dataclass(frozen=True)
-class Stroke:
+class Stroke(Struct, frozen=True):
     """One visible piece of a link, and the place on it for a marker."""
 
     start: Point
@@ -21,13 +21,12 @@ class Stroke:
     marker: Point
 
 
-@dataclass
-class Layout:
+class Layout(Struct):
     chip_width: float
     size: Point = 0j
-    chips: dict[Chip, Point] = field(default_factory=dict)
-    links: dict[Link, list[Stroke]] = field(default_factory=dict)
-    panels: list[tuple[str, Point, Point]] = field(default_factory=list)  # heading, corner, size
+    chips: dict[Chip, Point] = {}
+    links: dict[Link, list[Stroke]] = {}
+    panels: list[tuple[str, Point, Point]] = []  # heading, corner, size
     key: str = ""
 
 

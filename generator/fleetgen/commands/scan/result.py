@@ -1,9 +1,10 @@
 """A scan's result as typed values, checked against the geometry that it claims."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeVar
+
+from msgspec import Struct
 
 from fleetgen.errors import BadValueError
 from fleetgen.model.text import counted, listed, quoted
@@ -35,8 +36,7 @@ class Device(NamedTuple):
     pci: str
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True, dict=True):
     fabric: Fabric
     links: dict[Link, Verdict]
     status: str
@@ -51,8 +51,8 @@ class Result:
     host: str = ""
     started: str = ""
     finished: str = ""
-    devices: dict[Chip, Device] = field(default_factory=dict)
-    source: str = field(default="", compare=False)
+    devices: dict[Chip, Device] = {}
+    source: str = ""
     """The file that it was read from, or the pod in a log of many."""
 
     @cached_property

@@ -1,7 +1,8 @@
 """What an instance type and a topology give a scan to look at."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from fleetgen.errors import BadValueError, FleetgenError, UsageError
 from fleetgen.hardware import catalogue
@@ -14,8 +15,7 @@ from fleetgen.project.load.project import read_project
 from fleetgen.runtime.linkscan.geometry import MAX_GPUS, AllPairs, Fabric
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     instance_type: str
     fabric: Fabric
     hosts: int

@@ -3,9 +3,9 @@
 import itertools
 import math
 from collections import deque
-from dataclasses import dataclass, field
 from random import Random
 
+from msgspec import Struct
 from simpy.events import ProcessGenerator
 
 from fleetgen.commands.simulate.hosts import Allocation
@@ -16,12 +16,11 @@ from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.workload import Workers
 
 
-@dataclass(slots=True, eq=False)
-class _Block:
+class _Block(Struct, eq=False):
     id: str
     """Text, because Parsl sorts it as text: block 9 is filled before block 11."""
     allocation: Allocation
-    managers: list["_Manager"] = field(default_factory=list)
+    managers: list["_Manager"] = []
     """Empty while it starts."""
     idle_since: float | None = -math.inf
     """None while it has tasks. Parsl takes a block that has not connected yet for the longest idle."""
@@ -31,8 +30,7 @@ class _Block:
         return sum(manager.free for manager in self.managers)
 
 
-@dataclass(slots=True, eq=False)
-class _Manager:
+class _Manager(Struct, eq=False):
     """The workers on one node of a block. It is among these that the selector chooses."""
 
     block: _Block

@@ -1,7 +1,8 @@
 """One trace replayed against each scenario."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetgen.commands.simulate import statistics
 from fleetgen.commands.simulate.assignment import Refusal
@@ -13,8 +14,7 @@ from fleetgen.commands.simulate.traces.job import Job
 from fleetgen.pipeline import Progress
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     scenario: Scenario
     overall: Figures
     runners: dict[str, Figures]

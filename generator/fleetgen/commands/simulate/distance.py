@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
 from random import Random
+
+from msgspec import Struct
 
 from fleetgen.model.location import LEVELS, Place
 from fleetgen.project.cluster import Cluster
@@ -20,8 +21,7 @@ def widest_distance(places: Collection[Place]) -> str:
     return next((level for level in LEVELS if len({place.name(level) for place in places}) > 1), SAME)
 
 
-@dataclass(frozen=True, slots=True)
-class Latency:
+class Latency(Struct, frozen=True):
     """One message takes `least + Beta(2, 1) * (most - least)` seconds."""
 
     least: float

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from fleetgen.hardware.fit import NUMA
 from fleetgen.kubernetes.reach import Offer
@@ -37,8 +38,7 @@ class Footprint:
         return self._most if self._seats is None else self._seats.get(place, 0)
 
 
-@dataclass(slots=True, eq=False)
-class Host:
+class Host(Struct, eq=False):
     number: int
     kind: Kind
     machine: Machine
@@ -48,7 +48,7 @@ class Host:
     is_gone: bool = False
     pods: Counter[str] = field(default_factory=Counter)
     _used: Resources = field(default_factory=Resources)
-    _taken: set[int] = field(default_factory=set)
+    _taken: set[int] = set()
 
     def __lt__(self, other: "Host") -> bool:
         return self.number < other.number
@@ -98,8 +98,7 @@ class Seat(NamedTuple):
     accelerators: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Allocation:
+class Allocation(Struct, frozen=True, eq=False):
     """One runner. It has several seats if it is a TPU slice or a block that spans hosts."""
 
     runner: str

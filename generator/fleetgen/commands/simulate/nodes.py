@@ -3,8 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
 from simpy import Environment
 from simpy.events import ProcessGenerator
 
@@ -15,16 +15,14 @@ from fleetgen.kubernetes.placement import Placement
 _INSTANT = 1e-9  # so that a node that only ran jobs of no duration is still charged to their runners
 
 
-@dataclass(slots=True)
-class Usage:
+class Usage(Struct):
     """Node-seconds."""
 
     held: float = 0.0
     worked: float = 0.0
 
 
-@dataclass(slots=True)
-class _Lease:
+class _Lease(Struct):
     """From a node's launch to its release; for the inventory, from its first pod to its last."""
 
     since: float

@@ -2,11 +2,11 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
+from msgspec.structs import asdict, replace
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text

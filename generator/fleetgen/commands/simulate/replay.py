@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec import Struct
 from simpy.events import ProcessGenerator
 
 from fleetgen.commands.simulate.allocator import Allocator
@@ -33,14 +33,13 @@ class Sample(NamedTuple):
     """Those of the inventory that jobs use."""
 
 
-@dataclass(slots=True)
-class Replay:
+class Replay(Struct):
     accelerators: int
     """All that the inventory has, whether or not any runner can use them."""
-    runs: list[Run] = field(default_factory=list)
-    refusals: list[Refusal] = field(default_factory=list)
-    usage: dict[str, Usage] = field(default_factory=dict)
-    timeline: list[Sample] = field(default_factory=list)
+    runs: list[Run] = []
+    refusals: list[Refusal] = []
+    usage: dict[str, Usage] = {}
+    timeline: list[Sample] = []
 
 
 def replay(

@@ -3,7 +3,9 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.commands.simulate import inventory
 from fleetgen.commands.simulate.inventory import Resizing
@@ -28,16 +30,14 @@ _ORIGIN = Origin("the command line")
 _FORM = f"write RUNNER.KEY=VALUE, such as h100-1.max_runners=24, or {inventory.FORM}"
 
 
-@dataclass(frozen=True, slots=True)
-class Scenario:
+class Scenario(Struct, frozen=True):
     name: str
     deployment: Deployment
     findings: list[Finding]
     """What the rules say about the changes. They are simulated all the same."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Change:
+class _Change(Struct, frozen=True):
     text: str
     runner: Runner
     path: tuple[str, ...]

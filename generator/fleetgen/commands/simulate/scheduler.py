@@ -3,10 +3,10 @@
 import heapq
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
 from simpy import Environment, Event
 from simpy.events import ProcessGenerator
 
@@ -19,8 +19,7 @@ from fleetgen.kubernetes.placement import Placement
 from fleetgen.project.cluster import Cluster
 
 
-@dataclass(frozen=True, slots=True)
-class Conditions:
+class Conditions(Struct, frozen=True):
     """What the project's files do not say."""
 
     seed: int

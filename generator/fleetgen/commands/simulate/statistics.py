@@ -3,15 +3,15 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetgen.commands.simulate.nodes import Usage
 from fleetgen.commands.simulate.replay import Replay
 from fleetgen.commands.simulate.scheduler import Run
 
 
-@dataclass(frozen=True, slots=True)
-class Figures:
+class Figures(Struct, frozen=True):
     """The names are the keys of the JSON. A figure is None where there is nothing to measure."""
 
     jobs: int

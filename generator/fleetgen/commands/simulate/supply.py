@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetgen.commands.simulate.hosts import Footprint, Kind
 from fleetgen.kubernetes.placement import Placement
@@ -16,8 +17,7 @@ Path = tuple[str | None, ...]
 _UNNAMED_PLACES = ("#1", "#2", "#3")  # what `spread` has to choose from where nothing lists the places
 
 
-@dataclass(frozen=True, slots=True)
-class Launch:
+class Launch(Struct, frozen=True):
     """The node that is started for a pod that has no room."""
 
     kind: Kind
@@ -27,8 +27,7 @@ class Launch:
     """Where it may be, down to the rack."""
 
 
-@dataclass(frozen=True, slots=True)
-class Supply:
+class Supply(Struct, frozen=True):
     footprints: dict[Kind, Footprint]
     """The kinds of host that hold the runner."""
     launch: Launch | None

@@ -1,11 +1,11 @@
 """`validate`: every check, and no writing."""
 
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from fleetgen.commands.common.findings.printing import default_format, print_findings, tally
 from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict, Workflows

@@ -1,7 +1,8 @@
 """What the chart's own objects need in a cluster, and what it creates there for pods to name."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.releases import HelmRelease
@@ -18,8 +19,7 @@ from fleetgen.kubernetes.references import (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class ScaleSetChart(Chart):
+class ScaleSetChart(Chart, Struct, frozen=True, eq=False):
     release: HelmRelease
     name: str
     """The scale set's."""

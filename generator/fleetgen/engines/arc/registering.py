@@ -1,7 +1,8 @@
 """Which jobs a scale set gets, and which of them its runner pod can run."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet

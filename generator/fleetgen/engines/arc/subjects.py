@@ -1,6 +1,6 @@
 """What ARC's own rules are on, and the rule that several of their families share."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from fleetgen.engines.arc.hook import JOB
 from fleetgen.kubernetes.pod_template import PodTemplate
@@ -18,8 +18,7 @@ declare(
 )
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ScaleSet(Subject):
+class ScaleSet(Subject, Struct, frozen=True, kw_only=True, eq=False):
     name: Sourced[str]
     namespace: str
     url: Sourced[str]
@@ -40,8 +39,7 @@ class ScaleSet(Subject):
         return self.runner.owners if self.runner else ()
 
 
-@dataclass(frozen=True, eq=False)
-class WrittenPod(Subject):
+class WrittenPod(Subject, Struct, frozen=True, eq=False):
     """A pod template, before the chart or the hook completes it."""
 
     template: PodTemplate
@@ -54,8 +52,7 @@ class WrittenPod(Subject):
         return JOB if self.runner_pod else "runner"
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class RunnerPod(Subject):
+class RunnerPod(Subject, Struct, frozen=True, kw_only=True, eq=False):
     """As the chart completes it. It has a container called `runner`."""
 
     template: PodTemplate
@@ -74,8 +71,7 @@ class RunnerPod(Subject):
         return self.scale_set.mode.value
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class UnlimitedContainer(Subject):
+class UnlimitedContainer(Subject, Struct, frozen=True, kw_only=True, eq=False):
     """One that does a job's work, and whose missing limits the LimitRange for job pods fills in."""
 
     role: str

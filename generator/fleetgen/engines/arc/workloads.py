@@ -1,7 +1,8 @@
 """The pods of one scale set, as they get created, and what runs in them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc import chart, hook

@@ -2,9 +2,10 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.documents.node import Deletion, YamlNode
 from fleetgen.engines.parsl import directives
@@ -58,8 +59,7 @@ class ExecutorOptions(NamedTuple):
         return self.cpu_affinity.count(":")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ParslSettings:
+class ParslSettings(Struct, frozen=True, kw_only=True):
     provider: Provider
     address: Address
     launcher: Launcher | None

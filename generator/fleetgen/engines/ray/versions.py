@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetgen.model.finding import Finding, Origin, Related, Sourced, Subject
 from fleetgen.model.version import Version, parse_version
@@ -13,8 +14,7 @@ FIRST_WITH_LABELS = Version(2, 45, 0)
 _RAYS_IMAGE = re.compile(r"(?:.*/)?(?:rayproject|anyscale)/ray(?:-\w+)?:(?P<tag>[^@]*)(?:@.*)?")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class WorkerGroup(Subject):
+class WorkerGroup(Subject, Struct, frozen=True, kw_only=True, eq=False):
     image: Sourced[str | None]
     head_image: Sourced[str | None]
     labels: Sourced[dict[str, str]]

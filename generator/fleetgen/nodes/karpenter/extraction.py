@@ -1,8 +1,9 @@
 """A cluster's NodePools, whoever rendered them, as the nodes that pods can get."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
+
+from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.kubernetes.matching import ClusterNodes

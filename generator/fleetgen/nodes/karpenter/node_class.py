@@ -1,8 +1,9 @@
 """What an EC2NodeClass makes of an instance type: its disk, and the kubelet's settings, user data's included."""
 
-from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.scalars import parse_number

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.hardware import catalogue
@@ -39,8 +41,7 @@ _OF_TYPES = (TYPE_LABEL, ARCH_LABEL, OS_LABEL, known.INSTANCE)
 _EC2_REPORTS = ("vpc.amazonaws.com/efa", "vpc.amazonaws.com/pod-eni", "aws.amazon.com/neuroncore")
 
 
-@dataclass(frozen=True, eq=False)
-class NodePool(Subject):
+class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
     source: Fragment
     class_source: Fragment | None
     """None if the EC2NodeClass that it names is not among the documents."""

@@ -1,7 +1,8 @@
 """Everything that later stages know about a project's files."""
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
@@ -13,8 +14,7 @@ from fleetgen.project.settings import Settings
 from fleetgen.schemas.library import Library
 
 
-@dataclass(frozen=True, slots=True)
-class Definition:
+class Definition(Struct, frozen=True):
     """One `runner`, `fleet`, `nodepool` or `machine`, typed but with its per-cluster values unpicked."""
 
     kind: str
@@ -38,32 +38,31 @@ class Definition:
         return "fleet" if self.kind == "nodepool" else self.kind
 
 
-@dataclass(slots=True)
-class Inputs:
+class Inputs(Struct):
     settings: Settings = field(default_factory=Settings)
     library: Library = field(default_factory=Library)
-    modules: list[Module] = field(default_factory=list)
-    empty_modules: set[str] = field(default_factory=set)
+    modules: list[Module] = []
+    empty_modules: set[str] = set()
     """Those with no def, and nothing that is set aside or reported as ignored."""
-    defaults: list[YamlNode] = field(default_factory=list)
+    defaults: list[YamlNode] = []
     """The `defaults` of fleetgen.yaml and of clusters.yaml, lowest first."""
-    clusters: dict[str, YamlNode] = field(default_factory=dict)
-    definitions: list[Definition] = field(default_factory=list)
-    machines: dict[str, Machine | None] = field(default_factory=dict)
+    clusters: dict[str, YamlNode] = {}
+    definitions: list[Definition] = []
+    machines: dict[str, Machine | None] = {}
     """The `machine` defs. None for one with faults."""
-    scripts: dict[tuple[str, str], str] = field(default_factory=dict)
+    scripts: dict[tuple[str, str], str] = {}
     """The text of each `user_data_script`, by module and name."""
-    templates: dict[str, str] = field(default_factory=dict)
+    templates: dict[str, str] = {}
     """The site's own templates, by name."""
-    existing: dict[str, list[Document]] = field(default_factory=dict)
+    existing: dict[str, list[Document]] = {}
     """What each glob of `existing` matches. One with a fault is not here."""
-    damaged: list[str] = field(default_factory=list)
+    damaged: list[str] = []
     """The texts of files in which a def could not be made out."""
-    damaged_modules: set[str] = field(default_factory=set)
+    damaged_modules: set[str] = set()
     """The modules of those files."""
-    unknown_clusters: dict[str, list[Origin]] = field(default_factory=dict)
+    unknown_clusters: dict[str, list[Origin]] = {}
     """Every per-cluster key that names no cluster, though only so many in a file have a finding."""
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = []
 
     def machine(self, name: str) -> Machine | None:
         return catalogue.find_among(self.machines, name)

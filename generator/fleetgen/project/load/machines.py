@@ -1,6 +1,6 @@
 """`machine` defs, laid over the catalogue."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.hardware import catalogue

@@ -1,8 +1,9 @@
 """Resolves each cluster: its settings, then its pools, then its runners."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Finding, FindingError, Origin

@@ -1,8 +1,9 @@
 """What resolving a def needs to know about its project and its cluster."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
+
+from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.location import NodeGroup
@@ -25,15 +26,14 @@ class Completion(Protocol):
     def pool(self, pool: Pool) -> Pool: ...
 
 
-@dataclass
-class Shared:
+class Shared(Struct, dict=True):
     """What is the same for every cluster, worked out once."""
 
     inputs: Inputs
     completion: Completion
-    pools: dict[object, list[Pool]] = field(default_factory=dict)
-    _defaults: dict[str, YamlNode] = field(default_factory=dict)
-    _varies: dict[int, bool] = field(default_factory=dict)
+    pools: dict[object, list[Pool]] = {}
+    _defaults: dict[str, YamlNode] = {}
+    _varies: dict[int, bool] = {}
 
     def defaults(self, schema: str) -> YamlNode:
         if schema not in self._defaults:
@@ -59,8 +59,7 @@ class Shared:
         return grouped
 
 
-@dataclass
-class ClusterContext:
+class ClusterContext(Struct):
     """One cluster, while it is being resolved."""
 
     shared: Shared
@@ -68,9 +67,9 @@ class ClusterContext:
     source: YamlNode
     module_sources: dict[str, YamlNode]
     inventory: tuple[NodeGroup, ...]
-    pools: dict[str, list[Pool]] = field(default_factory=dict)
+    pools: dict[str, list[Pool]] = {}
     """By fleet."""
-    lost_fleets: set[str | None] = field(default_factory=set)
+    lost_fleets: set[str | None] = set()
     """Those whose defs could not be resolved; None for one whose name is not known."""
 
     @property

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
+
+from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.labels import FLEET_LABEL

@@ -5,9 +5,10 @@ import keyword
 import math
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.model.text import markdown, printable
 from fleetgen.render.escape import yaml_text
@@ -65,8 +66,7 @@ def _keyword(value: Any) -> str:
     return as_text(value)
 
 
-@dataclass(frozen=True, eq=False)
-class Language:
+class Language(Struct, frozen=True, eq=False):
     cursor: type[Cursor]
     inline: Writer
 

@@ -6,8 +6,9 @@ is done once for each set of answers, so one condition has one outcome wherever 
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from fleetgen.workflows.expressions.syntax import Expression, parse
 from fleetgen.workflows.expressions.values import Unknown, Value, order, parts, result_of
@@ -48,11 +49,10 @@ class Budget:
         return self._parsed[text]
 
 
-@dataclass(slots=True)
-class Run:
+class Run(Struct):
     budget: Budget
-    _answers: dict[Hashable, Any] = field(default_factory=dict)
-    _untried: list[dict[Hashable, Any]] = field(default_factory=list)
+    _answers: dict[Hashable, Any] = {}
+    _untried: list[dict[Hashable, Any]] = []
 
     def each_way(self, work: Callable[["Run"], T]) -> Iterator[T]:
         """The result of `work` for each way that this run may go on."""

@@ -1,8 +1,9 @@
 """A trace, and the jobs in it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from fleetgen.model.finding import Finding, FindingError, Origin
 
@@ -34,14 +35,13 @@ class Job(NamedTuple):
     """In place of labels: its runner is then chosen by this."""
 
 
-@dataclass(slots=True)
-class Trace:
+class Trace(Struct):
     file: str
-    jobs: list[Job] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    jobs: list[Job] = []
+    findings: list[Finding] = []
     left_out: Counter[str] = field(default_factory=Counter)
     """How many entries were no work for a runner, by reason."""
-    unread_columns: list[str] = field(default_factory=list)
+    unread_columns: list[str] = []
 
     def add(self, job: Job) -> None:
         if len(self.jobs) == MAX_JOBS:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetgen.commands.simulate.assignment import by_label
 from fleetgen.commands.simulate.traces.github import read_github

@@ -5,8 +5,9 @@ import io
 import itertools
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from typing import TypeVar
+
+from msgspec import Struct
 
 from fleetgen.commands.simulate.traces import cells, serials
 from fleetgen.commands.simulate.traces.job import MAX_TITLE_LINES, Job, Trace
@@ -24,8 +25,7 @@ _IN_SECONDS = re.compile(r"[ _(\[]+(s|secs?|seconds)[)\]]?$", re.IGNORECASE)
 _HEADER_HINT = "name the columns submit, runner and duration, and if you like runners and messages"
 
 
-@dataclass(frozen=True, slots=True)
-class _Header:
+class _Header(Struct, frozen=True):
     line: int
     delimiter: str
     titles: list[str]
