@@ -73,7 +73,7 @@ def test_a_fault_is_reported_at_its_line(name, text, rule, line):
 @pytest.mark.parametrize("limit", ["MAX_OBJECTS", "MAX_VALUES"])
 @pytest.mark.parametrize("form", ["kubectl yaml", "kubectl json"])
 def test_too_much_is_refused(monkeypatch, limit, form):
-    monkeypatch.setattr(manifests, limit, 2)
+    monkeypatch.setattr(f"fleetgen.documents.tally.{limit}", 2)
     with pytest.raises(FindingError, match="more than 2 "):
         read_manifests(FORMS[form], "f")
 

@@ -108,7 +108,7 @@ def test_a_path_that_does_not_exist_is_a_wrong_call():
 
 
 def test_past_a_limit_no_further_file_is_read(monkeypatch):
-    monkeypatch.setattr("fleetgen.documents.manifests.MAX_VALUES", 10)
+    monkeypatch.setattr("fleetgen.documents.tally.MAX_VALUES", 10)
     files = read({f"{name}.yaml": VALUES for name in "abc"})
     assert [(one.rule, one.origin.file) for one in files.findings] == [("input-limit", "b.yaml")]
     assert list(files.others) == ["a.yaml"]

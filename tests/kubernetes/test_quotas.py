@@ -1,6 +1,7 @@
 """What a ResourceQuota counts of a pod, by the rules of the API server's admission."""
 
 import pytest
+from msgspec.structs import replace
 
 from fleetgen.kubernetes.pod_shape import pod_shape
 from fleetgen.kubernetes.quotas import charges, quota_findings
@@ -16,7 +17,7 @@ def charged(own, hard, quota=(), **spec):
     pod = fragment({"spec": {"containers": [{"name": "c", "resources": own}], **spec}})
     shape = pod_shape(pod, role="the pod", main="c", namespace="ci", has_limit_range=False)
     found = charges(pod, shape, fragment({"metadata": {"name": "q"}, "spec": {"hard": hard, **dict(quota)}}))
-    return pod, shape._replace(charges=tuple(found))
+    return pod, replace(shape, charges=tuple(found))
 
 
 def amounts(*arguments, **spec):

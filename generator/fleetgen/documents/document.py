@@ -7,7 +7,7 @@ values ever get a finding, so the data stays plain, and origins are worked out w
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, reduce
 from operator import getitem
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -49,13 +49,12 @@ class Document(Struct, eq=False, dict=True):
         return Fragment(self, (), self.data)
 
 
-class Fragment:
+class Fragment(Struct, frozen=True, eq=False):
     """A place in a document. Its data is None where the document has nothing, so that lookups can be chained."""
 
-    __slots__ = ("data", "document", "path")
-
-    def __init__(self, document: Document, path: Path, data: Any) -> None:
-        self.document, self.path, self.data = document, path, data
+    document: Document
+    path: Path
+    data: Any
 
     def __bool__(self) -> bool:
         return self.data is not None
@@ -104,7 +103,7 @@ class Fragment:
         return self.document.tree.key_at(*self.path, *path)
 
 
-class KeyOf(NamedTuple):
+class KeyOf(Struct, frozen=True):
     """Points to a mapping's key, where the key is what matters."""
 
     entry: Fragment

@@ -1,7 +1,7 @@
 """A YAML document that is the text of a value in another, such as a file in a ConfigMap."""
 
 from fleetgen.documents.document import Document, Fragment, without_nulls
-from fleetgen.documents.manifests import Piece, written_document
+from fleetgen.documents.piece import Piece, written_document
 from fleetgen.documents.reader import Reader
 from fleetgen.documents.scalars import go_data
 from fleetgen.model.finding import FindingError

@@ -6,30 +6,26 @@ reader that knows positions sees only those that get a finding.
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import yaml_rs
-from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
-from fleetgen.documents.reader import MAX_DEPTH, MAX_NODES, Reader
+from fleetgen.documents.piece import Cut, Piece, WrittenDocument
+from fleetgen.documents.reader import MAX_DEPTH
 from fleetgen.documents.scalars import go_data
+from fleetgen.documents.tally import KEEP_LESS, Tally
 from fleetgen.model.finding import FindingError, Origin, Route
 from fleetgen.model.quantity import MIB
 
-MAX_SIZE = 256 * MIB
-MAX_FILES = 5_000
 MAX_OBJECT_SIZE = 4 * MIB
-MAX_OBJECTS = 50_000
-MAX_VALUES = 3_000_000
 _SMALL = MIB
 _BULK = (("metadata", "managedFields"), ("status", "images"), ("status", "conditions"))
 """Most of a dump, and nothing that is judged."""
-_LESS = "keep only the kinds that are counted, and one node of each kind, as `kubectl get -o yaml` prints them"
 
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*\{)')
 _JSON_ITEMS = re.compile(r'"items"\s*:\s*\[')
@@ -52,101 +48,6 @@ _NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what make
         r":\s+[-?:]\s+[-?:]\s",
     )
 ]
-
-
-class Tally(Struct):
-    """What has been read of files that share the limits. Once one is passed, nothing more is to be read."""
-
-    files: int = 0
-    size: int = 0
-    objects: int = 0
-    values: int = 0
-    nodes: int = 0
-    """Those that were read with their positions, which takes far more time and memory."""
-
-    @property
-    def is_past(self) -> bool:
-        return self._excess() is not None or self.nodes > MAX_NODES
-
-    def add_file(self, name: str, size: int) -> None:
-        self.files += 1
-        self.size += size
-        self.check(Origin(name))
-
-    def check(self, origin: Origin) -> None:
-        if excess := self._excess():
-            message = f"{'the file has' if self.files <= 1 else 'with this file there are'} more than {excess}"
-            raise FindingError("input-limit", message, origin, _LESS)
-
-    def _excess(self) -> str | None:
-        limits = (
-            (self.files, MAX_FILES, "files"),
-            (self.size / MIB, MAX_SIZE // MIB, "MiB"),
-            (self.objects, MAX_OBJECTS, "objects"),
-            (self.values, MAX_VALUES, "values"),
-        )
-        return next((f"{most:,} {unit}" for amount, most, unit in limits if amount > most), None)
-
-
-class Piece(NamedTuple):
-    """The text of one object, and where in its file that starts."""
-
-    text: str
-    start: Origin
-    margin: int = 0
-    """The indentation that every line has lost."""
-
-    def nodes(self, tally: Tally | None = None, limit: int = MAX_NODES) -> list[YamlNode]:
-        tally = tally or Tally()
-        reader = Reader(nodes_before=tally.nodes, limit=limit)
-        try:
-            nodes = reader.documents(self.text, self.start.file)
-            problems = reader.findings
-        except FindingError as error:
-            nodes, problems = [], [error.finding]
-        tally.nodes += reader.nodes
-        for problem in problems:
-            raise FindingError(problem.rule, problem.message, self._moved(problem.origin), problem.hint)
-        return nodes if self.start == Origin(self.start.file) else list(map(self._placed, nodes))
-
-    def _placed(self, node: YamlNode) -> YamlNode:
-        value = node.value
-        if isinstance(value, dict):
-            value = {key: self._placed(inner) for key, inner in value.items()}
-        elif isinstance(value, list):
-            value = list(map(self._placed, value))
-        origin, key = (place and self._moved(place) for place in (node.origin, node.key))
-        return replace(node, value=value, origin=origin, key=key)
-
-    def _moved(self, origin: Origin) -> Origin:
-        route: Route = self.start.route
-        for step in origin.steps:
-            route = (route, step)
-        column = origin.column + self.margin + (self.start.column - 1 if origin.line == 1 else 0)
-        return origin._replace(line=origin.line + self.start.line - 1, column=column, route=route)
-
-
-Cut = Callable[[], Piece]
-"""Cuts a piece out again when it is needed, as keeping them all would take the file's size once more."""
-
-
-class _Manifest(Document, eq=False, dict=True):
-    written: YamlNode | Cut | None = None
-    inside: tuple[str | int, ...] = ()
-    """Its path in what is `written`."""
-
-    @cached_property
-    def tree(self) -> YamlNode:
-        try:
-            top = next(iter(self.written().nodes()), None) if callable(self.written) else self.written
-        except FindingError:  # a little of JSON is no YAML, such as an emoji in two escapes
-            top = None
-        return (top and top.child(*self.inside)) or YamlNode(None, self.fallback)
-
-
-def written_document(data: Any, piece: Piece, fallback: Origin) -> Document:
-    """`data` is what the piece says."""
-    return _Manifest(data, fallback, text=piece.text, written=lambda: piece)
 
 
 def read_manifests(text: str, file: str, tally: Tally | None = None, *, is_narrow: bool = False) -> list[Document]:
@@ -252,7 +153,7 @@ class _File:
             documents += self._quickly(item)
             count += 1
         rest = self._cut(at, end)()
-        envelope = [one.data for one in self._slowly(rest._replace(text=f"{rest.text}\n"))][:1] or [{}]
+        envelope = [one.data for one in self._slowly(replace(rest, text=f"{rest.text}\n"))][:1] or [{}]
         head = dict(re.findall(r"(?m)^(apiVersion|kind): (\S+)$", self._text[start : items.start()]))
         yield from (_of_its_list(one, head | (envelope[0] if type(envelope[0]) is dict else {})) for one in documents)
 
@@ -279,7 +180,7 @@ class _File:
         self._line += self._text.count("\n", self._offset, start)
         self._line_start = self._text.rfind("\n", self._offset, start) + 1 or self._line_start
         self._offset = start
-        self._count_an_object()
+        self._tally.add_object(self._name, self._line)
         if end - start > MAX_OBJECT_SIZE:
             raise self._past("one object is larger than 4 MiB")
         origin = Origin(self._name, self._line, start - self._line_start + 1, 0, route)
@@ -297,34 +198,27 @@ class _File:
     ) -> Iterator[Document]:
         if type(data) is dict and str(data.get("kind")).endswith("List") and "items" in data and len(inside) < 8:
             for index, item in enumerate(data["items"] if type(data["items"]) is list else ()):
-                self._count_an_object()
+                self._tally.add_object(self._name, self._line)
                 members = self._flattened(item, written, start, (*inside, "items", index))
                 yield from (_of_its_list(one, data) for one in members)
             return
         for part, key in _BULK if type(data) is dict else ():
             if type(data.get(part)) is dict:
                 data[part].pop(key, None)
-        yield _Manifest(self._plain(data, 0), start, written=written, inside=inside)
+        yield WrittenDocument(self._plain(data, 0), start, written=written, inside=inside)
 
     def _plain(self, data: Any, depth: int) -> Any:
         if type(data) is not dict and type(data) is not list:
             return data
-        self._tally.values += len(data)
+        self._tally.add_values(len(data), self._name, self._line)
         if depth >= MAX_DEPTH:
             raise self._past(f"a value is nested more than {MAX_DEPTH} deep")
-        if self._tally.values > MAX_VALUES:
-            self._tally.check(Origin(self._name, self._line))
         if isinstance(data, list):
             return [self._plain(item, depth + 1) for item in data]
         return {str(key): self._plain(value, depth + 1) for key, value in data.items() if value is not None}
 
-    def _count_an_object(self) -> None:
-        self._tally.objects += 1
-        if self._tally.objects > MAX_OBJECTS:
-            self._tally.check(Origin(self._name, self._line))
-
     def _past(self, limit: str) -> FindingError:
-        return FindingError("input-limit", limit, Origin(self._name, self._line), _LESS)
+        return FindingError("input-limit", limit, Origin(self._name, self._line), KEEP_LESS)
 
 
 def _of_its_list(document: Document, envelope: dict[str, Any]) -> Document:

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from fleetgen.engines.assumptions import Assumption
 from fleetgen.kubernetes.store import ObjectStore
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from fleetgen.foreign.files import ForeignFiles
 
 
-class Counterparts(NamedTuple):
+class Counterparts(Struct, frozen=True):
     """An engine's releases in other tools' files and in the output, and how they differ."""
 
     before: Sequence[Release] = ()

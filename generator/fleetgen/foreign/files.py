@@ -10,8 +10,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.documents.manifests import Tally, read_manifests
+from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.scalars import go_data
+from fleetgen.documents.tally import Tally
 from fleetgen.foreign import placeholders
 from fleetgen.foreign.placeholders import Placeholder
 from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, name_of

@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from fleetgen.hardware.tpu import TPU_TYPES
 from fleetgen.model.cpuset import parse_cpulist
 from fleetgen.model.machine import GOOGLE_TPU, NVIDIA_GPU, Machine, NumaNode
@@ -45,7 +47,7 @@ class Row(NamedTuple):
     gpu_model: str = ""
 
 
-class _Table(NamedTuple):
+class _Table(Struct, frozen=True):
     provider: str
     regions: list[str]
     lines: dict[str, str]

@@ -1,7 +1,8 @@
 """What `lscpu` prints of a machine's CPUs. Unlike nvidia-smi, it shows all of them, also inside a job."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.errors import BadValueError
 from fleetgen.model.cpuset import MAX_CPUS, CpuSet, parse_cpulist
@@ -13,7 +14,7 @@ _NODE = re.compile(r"NUMA node([0-9]{1,4}) CPU\(s\)")
 _ARCHES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
-class Processors(NamedTuple):
+class Processors(Struct, frozen=True):
     vcpu: int
     threads_per_core: int
     arch: str | None

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from itertools import accumulate, combinations
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.model.machine import Demand, Machine, NodeShape, NumaNode
 from fleetgen.model.resources import CPU
@@ -10,14 +11,14 @@ from fleetgen.model.resources import CPU
 _MOST_NODES_TO_SEARCH = 12
 
 
-class Claim(NamedTuple):
+class Claim(Struct, frozen=True):
     """What the topology manager aligns in one go: a container, or the whole pod."""
 
     cpus: int
     accelerators: int
 
 
-class Rejection(NamedTuple):
+class Rejection(Struct, frozen=True):
     """A width is the fewest NUMA nodes that hold a request; 0 where nothing is requested."""
 
     claim: Claim

@@ -30,9 +30,9 @@ def read_daemonsets(store: ObjectStore) -> list[DaemonSet]:
             pod = store.read_pod(template, stored.namespace, role=f"the DaemonSet {stored.name}")
             conditions = _CONDITIONS | (_OF_THE_NETWORK if template.get("spec", "hostNetwork") else {})
             added = (Toleration(f"node.kubernetes.io/{name}", None, effect) for name, effect in conditions.items())
-            needs = pod.needs._replace(tolerations=(*pod.needs.tolerations, *added))
+            needs = replace(pod.needs, tolerations=(*pod.needs.tolerations, *added))
             programs = tuple(one.program for one in PodTemplate(template).containers)
-            found.append(DaemonSet(stored.name, pod._replace(needs=needs), programs))
+            found.append(DaemonSet(stored.name, replace(pod, needs=needs), programs))
     return found
 
 
@@ -50,7 +50,7 @@ def with_daemonsets(supply: NodeSupply, daemonsets: Sequence[DaemonSet]) -> Iter
         for place in group.places:
             parts.setdefault(tuple(place in some for some in places), []).append(place)
         for runs, part in parts.items():
-            alike.setdefault(runs, []).append(group._replace(places=tuple(part)))
+            alike.setdefault(runs, []).append(replace(group, places=tuple(part)))
     for runs, groups in alike.items():
         there = tuple(one for one, is_there in zip(tolerating, runs, strict=True) if is_there)
         yield _running(replace(supply, inventory=tuple(groups)), there)

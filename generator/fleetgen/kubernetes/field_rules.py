@@ -7,7 +7,10 @@ belongs to the nearest mapping around them all. Paths are only put together for 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.model.finding import Finding, Path, Severity
@@ -16,7 +19,7 @@ from fleetgen.model.text import listed, quoted, suggestion
 Data = dict[str, Any]
 
 
-class Problem(NamedTuple):
+class Problem(Struct, frozen=True):
     message: str
     hint: str
     path: Path = ()
@@ -25,7 +28,7 @@ class Problem(NamedTuple):
     severity: Severity = Severity.ERROR
 
     def under(self, *steps: str | int) -> "Problem":
-        return self._replace(path=(*steps, *self.path))
+        return replace(self, path=(*steps, *self.path))
 
 
 Rule = Callable[[Any], Iterable[Problem]]

@@ -1,9 +1,9 @@
 """Which nodes a pod's selectors and tolerations admit."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.model.finding import Origin
 from fleetgen.model.labels import ABSENT, OS_LABEL, UNKNOWN, Choices, Requirement, Taint, only
@@ -15,7 +15,7 @@ UNSTATED = "#unstated"
 """Stands for a place that the inventory does not name. No label can have this value."""
 
 
-class Match(NamedTuple):
+class Match(Struct, frozen=True):
     unmet: Requirement | None = None
     taint: Taint | None = None
     """One that the pod does not tolerate."""
@@ -32,7 +32,7 @@ def match(needs: NodeNeeds, labels: Mapping[str, Choices], taints: Iterable[Tain
     trials = [_trial((*needs.requirements, *alternative), labels) for alternative in needs.alternatives]
     best = min(trials, key=lambda trial: (trial.unmet is not None, len(trial.unknown)))
     repelling = (taint for taint in taints if not needs.tolerates(taint))
-    return best._replace(taint=next(repelling, None))
+    return replace(best, taint=next(repelling, None))
 
 
 def _trial(requirements: Sequence[Requirement], labels: Mapping[str, Choices]) -> Match:
@@ -92,7 +92,7 @@ def doubtful(unknown: Iterable[Requirement], supply: NodeSupply) -> tuple[Requir
     return tuple(one for one in beyond_places if not one.holds({OS_LABEL: "linux"}))
 
 
-class Admission(NamedTuple):
+class Admission(Struct, frozen=True):
     supply: NodeSupply
     unknown: tuple[Requirement, ...]
     places: tuple[Place, ...] | None
@@ -118,7 +118,7 @@ class ClusterNodes(Struct, eq=False):
         return match(needs, self.others).admits
 
     def unmodelled_may_admit(self, needs: NodeNeeds) -> bool:
-        return any(match(needs, *pool).admits for pool in self.unmodelled)
+        return any(match(needs, pool.labels, pool.taints).admits for pool in self.unmodelled)
 
     def rules_out_its_place(self, needs: NodeNeeds) -> bool:
         return is_outside_the_region(match(needs, self.others), self.others)

@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from fleetgen.kubernetes.reach import Offer, Reach
 from fleetgen.kubernetes.topology import Host, fill, is_independent
 from fleetgen.model.labels import HOST_LABEL
@@ -27,9 +29,9 @@ class Occupancy:
             for place in offer.places or ():
                 host = Host(offer.supply, place, self._seats(offer, place))
                 is_barred = any(host.domain(key) in domains for key, domains in barred)
-                hosts[place] = host._replace(seats=0) if is_barred else host
+                hosts[place] = replace(host, seats=0) if is_barred else host
         for place, taken in self._occupied.items():
-            hosts[place] = hosts.get(place, taken)._replace(residents=taken.residents)
+            hosts[place] = replace(hosts.get(place, taken), residents=taken.residents)
         return list(hosts.values())
 
     def room(self, reach: Reach, offers: list[Offer]) -> int:

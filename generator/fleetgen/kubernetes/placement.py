@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.occupancy import Occupancy
@@ -220,7 +221,7 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
         for index, host in reversed(list(enumerate(hosts))):
             gain = theirs.get(host.place, 0) if host.seats else 0
             if min(work - host.seats, companions + gain) > min(work, companions):
-                work, companions, hosts[index] = work - host.seats, companions + gain, host._replace(seats=0)
+                work, companions, hosts[index] = work - host.seats, companions + gain, replace(host, seats=0)
         return hosts
 
 
@@ -236,7 +237,7 @@ def place(workloads: Sequence[tuple[Workload, ClusterNodes]]) -> list[Placement]
         work, is_service = reach_of_work(workload, nodes), workload.role is Role.SERVICE
         apart = workload.companion if not workload.follows_companion else None
         placements.append(
-            Placement(workload, work, apart and reach_of(apart, nodes), empty if is_service else occupancy)
+            Placement(workload, work, reach_of(apart, nodes) if apart else None, empty if is_service else occupancy)
         )
         if is_service and not work.may_go_elsewhere:
             occupancy.bind(work, workload.floor.value)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
+from msgspec.structs import replace
+
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.values import amounts, path_in, quantity, requirement
 from fleetgen.model.labels import HARD_AFFINITY, HOST_LABEL, OLDER_LABELS, OS_LABEL, Requirement, Toleration
@@ -121,7 +123,7 @@ def _needs(pod: Fragment, terms: list[PodTerm], requests: Resources) -> NodeNeed
 
 
 def _alternative(term: Fragment, pod: Fragment) -> tuple[Requirement, ...]:
-    by_name = (requirement(one, pod)._replace(key=HOST_LABEL) for one in term["matchFields"])
+    by_name = (replace(requirement(one, pod), key=HOST_LABEL) for one in term["matchFields"])
     found = (*(requirement(one, pod) for one in term["matchExpressions"]), *by_name)
     return found or (Requirement(HOST_LABEL, "In", (), path_in(term, pod)),)  # an empty term matches no node
 

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.model.finding import Sourced
 from fleetgen.model.supply import Program
 
 
-class Variable(NamedTuple):
+class Variable(Struct, frozen=True):
     name: str
     value: str | None
     """None if it comes from elsewhere, such as a Secret."""
     source: Fragment
 
 
-class Mount(NamedTuple):
+class Mount(Struct, frozen=True):
     volume: str
     path: str
     sub_path: str | None

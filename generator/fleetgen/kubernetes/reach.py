@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -23,7 +22,7 @@ THE_REST = "the rest of the pod"
 """Two of the parts of a Demand."""
 
 
-class Offer(NamedTuple):
+class Offer(Struct, frozen=True):
     """Nodes that admit a pod. They may still be too small for it."""
 
     supply: NodeSupply
@@ -160,7 +159,7 @@ def _offer(admission: Admission, pods: tuple[PodShape, ...], demand: Demand) -> 
     found = fit(demand, admission.supply.node)
     if found.count > 1 and (reason := next(filter(None, map(_needs_a_node_to_itself, pods)), None)):
         found = Fit(found.node, found.counts | {reason: 1})
-    return Offer(*admission, demand, found, pods)
+    return Offer(admission.supply, admission.unknown, admission.places, demand, found, pods)
 
 
 def _demand(pods: tuple[PodShape, ...], overhead: Resources) -> Demand:

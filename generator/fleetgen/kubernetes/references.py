@@ -4,6 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.store import CreatedPod, StoredObject
 from fleetgen.model.finding import Subject
@@ -25,7 +27,7 @@ _SECRET_MAKERS = {
 }
 
 
-class ObjectName(NamedTuple):
+class ObjectName(Struct, frozen=True):
     kind: str
     name: str
     namespace: str = ""
@@ -60,7 +62,7 @@ class Chart(Subject):
     def creates(self) -> Iterator[ObjectName]: ...
 
 
-class Contents(NamedTuple):
+class Contents(Struct, frozen=True):
     """What a deploy puts in a cluster."""
 
     objects: Sequence[StoredObject] = ()

@@ -1,8 +1,8 @@
 """Why no node admits a pod."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.kubernetes.matching import Match, doubtful, is_outside_the_region, match, match_at
@@ -13,7 +13,7 @@ from fleetgen.model.supply import NodeSupply, Obstacle
 from fleetgen.model.workload import Intent
 
 
-class Refusal(NamedTuple):
+class Refusal(Struct, frozen=True):
     """The nodes that come closest, and what stands between. Without any, the pod's fleet or type is not there."""
 
     reach: Reach
@@ -97,11 +97,11 @@ def closest(reach: Reach, supplies: Sequence[NodeSupply]) -> Refusal | None:
 
     def trial(supply: NodeSupply) -> Refusal:
         found = _by_a_supply(reach, supply)
-        return found._replace(match=found.match._replace(unknown=doubtful(found.match.unknown, supply)))
+        return replace(found, match=replace(found.match, unknown=doubtful(found.match.unknown, supply)))
 
     def distance(one: Refusal) -> tuple[bool, int, bool]:
-        unmet, taint, unknown = one.match
-        met = reach.pod.needs.every_requirement.index(unmet or unknown[0]) if unmet or unknown else 0
-        return bool(unmet or unknown), -met, taint is not None
+        lacking = one.match.unmet or next(iter(one.match.unknown), None)
+        met = reach.pod.needs.every_requirement.index(lacking) if lacking else 0
+        return lacking is not None, -met, one.match.taint is not None
 
     return min(map(trial, supplies), key=distance, default=None)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
@@ -19,7 +19,7 @@ STAND_IN_IMAGE = "stand-in"
 """For a container whose image a workflow or a controller chooses."""
 
 
-class StoredObject(NamedTuple):
+class StoredObject(Struct, frozen=True):
     path: str
     """Of its file."""
     root: Fragment
@@ -45,7 +45,7 @@ class StoredObject(NamedTuple):
         return self.root.document.owners
 
 
-class CreatedPod(NamedTuple):
+class CreatedPod(Struct, frozen=True):
     """As it gets created, with the defaults of the LimitRanges that are rendered."""
 
     namespace: str
@@ -146,7 +146,7 @@ class ObjectStore:
         shape = self._shape(pod, namespace, role, main)
         quotas = (one.root for one in self.of_kind("ResourceQuota") if one.is_existing and one.namespace == namespace)
         if found := tuple(charge for quota in quotas for charge in charges(pod, shape, quota)):
-            shape = shape._replace(charges=found)
+            shape = replace(shape, charges=found)
             self.report(quota_findings(pod, shape), template.document.owners)
         return shape
 
@@ -159,7 +159,7 @@ class ObjectStore:
         limits = self._limits.get(namespace, [])
         key = (role, main, namespace, repr(pod.data), repr([item.data for item in limits]))
         if known := self.checker.valid_pods.get(key):
-            return known._replace(source=pod)
+            return replace(known, source=pod)
         findings = list(pod_findings(pod))
         is_refused = any(finding.is_error for finding in findings)
         if is_refused and not has_valid_constraints(pod):

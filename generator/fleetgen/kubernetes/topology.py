@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.kubernetes.matching import UNSTATED, label_at
 from fleetgen.model.labels import HOST_LABEL
@@ -12,7 +13,7 @@ from fleetgen.model.pod import PodShape, Spread
 from fleetgen.model.supply import NodeSupply
 
 
-class Host(NamedTuple):
+class Host(Struct, frozen=True):
     """One of the inventory's nodes, as one pod sees it."""
 
     supply: NodeSupply

@@ -1,12 +1,14 @@
 """What a batch system is told about a def's jobs, beside their size."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 Scheduler = Literal["slurm", "pbspro"]
 DIRECTIVE_PREFIXES: dict[Scheduler, str] = {"slurm": "#SBATCH", "pbspro": "#PBS"}
 
 
-class BatchSettings(NamedTuple):
+class BatchSettings(Struct, frozen=True):
     scheduler: Scheduler
     queue: str | None
     """Slurm calls it a partition."""

@@ -64,7 +64,7 @@ class Locator(Protocol):
 T = TypeVar("T")
 
 
-class Sourced(NamedTuple, Generic[T]):
+class Sourced(Struct, Generic[T], frozen=True):
     """A value that can say where it was set."""
 
     value: T

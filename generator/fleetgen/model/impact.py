@@ -1,7 +1,8 @@
 """What a change does to things that are running."""
 
 from enum import StrEnum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.model.output import Removal
 
@@ -12,7 +13,7 @@ class ImpactKind(StrEnum):
     REMOVAL = "removal"
 
 
-class Impact(NamedTuple):
+class Impact(Struct, frozen=True):
     """On one thing in one cluster."""
 
     kind: ImpactKind

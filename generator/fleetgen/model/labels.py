@@ -4,7 +4,9 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.model.finding import Origin, Path
 from fleetgen.model.text import listed
@@ -29,7 +31,7 @@ HARD_AFFINITY = "requiredDuringSchedulingIgnoredDuringExecution"
 _COMPARISONS = {"Gt": ">", "Gte": ">=", "Lt": "<", "Lte": "<="}
 
 
-class Requirement(NamedTuple):
+class Requirement(Struct, frozen=True):
     key: str
     operator: str
     values: tuple[str, ...] = ()
@@ -50,7 +52,7 @@ class Requirement(NamedTuple):
         return f"{self.key}{sign}{listed(self.values, 'or' if self.needs_label else 'and', limit=6)}"
 
 
-class Choices(NamedTuple):
+class Choices(Struct, frozen=True):
     """The values that one label may have on a node that is yet to be launched. It is false if none is left."""
 
     values: frozenset[str] | None = None
@@ -102,22 +104,22 @@ def _is_integer(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _meeting(choices: Choices, operator: str, values: tuple[str, ...]) -> Choices:
-    left = choices._replace(may_lack=choices.may_lack and operator in ("NotIn", "DoesNotExist"))
+    left = replace(choices, may_lack=choices.may_lack and operator in ("NotIn", "DoesNotExist"))
     candidates: Iterable[str] | None = choices.values
     if operator == "In":
         candidates = values
     elif operator == "NotIn":
-        left = left._replace(excluded=choices.excluded.union(values))
+        left = replace(left, excluded=choices.excluded.union(values))
     elif operator in _COMPARISONS and len(values) == 1 and _is_integer(values[0]):
         bound = int(values[0]) + {"Gt": 1, "Lt": -1}.get(operator, 0)
         is_floor = operator.startswith("G")
-        left = left._replace(least=max(left.least, bound)) if is_floor else left._replace(most=min(left.most, bound))
+        left = replace(left, least=max(left.least, bound)) if is_floor else replace(left, most=min(left.most, bound))
     elif operator != "Exists":
         candidates = ()
-    return left if candidates is None else left._replace(values=frozenset(filter(left.allows, candidates)))
+    return left if candidates is None else replace(left, values=frozenset(filter(left.allows, candidates)))
 
 
-class Taint(NamedTuple):
+class Taint(Struct, frozen=True):
     key: str
     value: str = ""
     effect: str = "NoSchedule"
@@ -133,7 +135,7 @@ class Taint(NamedTuple):
         return self.key, self.value, self.effect
 
 
-class Toleration(NamedTuple):
+class Toleration(Struct, frozen=True):
     key: str
     value: str | None
     """None is any value."""

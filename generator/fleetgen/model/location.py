@@ -49,7 +49,7 @@ class Location(Struct, frozen=True):
         return {key: level for key, level in keyed.items() if level}
 
 
-class NodeGroup(NamedTuple):
+class NodeGroup(Struct, frozen=True):
     """One entry of a cluster's inventory."""
 
     instance_type: str

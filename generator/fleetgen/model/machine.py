@@ -1,7 +1,6 @@
 """Hardware, and what is left of it for runners."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -21,7 +20,7 @@ def is_accelerator(resource: str) -> bool:
     return resource.endswith((".com/gpu", ".com/tpu", ".com/neuron"))
 
 
-class NumaNode(NamedTuple):
+class NumaNode(Struct, frozen=True):
     vcpu: int
     accelerators: tuple[int, ...]
     cpus: CpuSet | None = None
@@ -98,7 +97,7 @@ class NodeShape(Struct, frozen=True, dict=True):
         return self.topology_policy in ("restricted", "single-numa-node")
 
 
-class Demand(NamedTuple):
+class Demand(Struct, frozen=True):
     """What one runner takes from the node that does its work."""
 
     parts: dict[str, Resources]

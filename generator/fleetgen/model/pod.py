@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from fleetgen.model.finding import Locator, Origin, Path, Sourced
 from fleetgen.model.labels import Requirement, Taint, Toleration
 from fleetgen.model.quantity import MIB
@@ -12,7 +14,7 @@ SHARED_MEMORY_PATH = "/dev/shm"
 DEFAULT_SHARED_MEMORY = 64 * MIB
 
 
-class SharedMemory(NamedTuple):
+class SharedMemory(Struct, frozen=True):
     """A container's /dev/shm. The defaults are what it gets if it mounts nothing there."""
 
     size: int | None = DEFAULT_SHARED_MEMORY
@@ -22,7 +24,7 @@ class SharedMemory(NamedTuple):
     """Of its emptyDir."""
 
 
-class ContainerShape(NamedTuple):
+class ContainerShape(Struct, frozen=True):
     name: str
     requests: Resources
     written: Mapping[str, str]
@@ -31,7 +33,7 @@ class ContainerShape(NamedTuple):
     shared_memory: SharedMemory = SharedMemory(None)
 
 
-class NodeNeeds(NamedTuple):
+class NodeNeeds(Struct, frozen=True):
     """What a pod asks of a node's labels and taints."""
 
     requirements: tuple[Requirement, ...] = ()
@@ -54,7 +56,7 @@ class NodeNeeds(NamedTuple):
         return [*self.requirements, *(one for term in self.alternatives for one in term)]
 
 
-class PodTerm(NamedTuple):
+class PodTerm(Struct, frozen=True):
     """Some pods, and the node label whose values divide the cluster into the domains in which they are counted."""
 
     key: str
@@ -69,7 +71,7 @@ class PodTerm(NamedTuple):
         return in_namespace and self.selector is not None and all(one.holds(pod.labels) for one in self.selector)
 
 
-class Spread(NamedTuple):
+class Spread(Struct, frozen=True):
     term: PodTerm
     max_skew: int = 1
     min_domains: int = 1
@@ -87,7 +89,7 @@ class HostPort(NamedTuple):
         return self[:2] == other[:2] and (self.address == other.address or "0.0.0.0" in (self.address, other.address))
 
 
-class Charge(NamedTuple):
+class Charge(Struct, frozen=True):
     """What one pod counts as against one limit of a ResourceQuota."""
 
     quota: str
@@ -98,7 +100,7 @@ class Charge(NamedTuple):
     most: Sourced[int]
 
 
-class PodShape(NamedTuple):
+class PodShape(Struct, frozen=True):
     """Only hard constraints are here: a preference never keeps a pod from running."""
 
     role: str

@@ -12,7 +12,7 @@ from fleetgen.model.machine import Machine, NodeShape
 from fleetgen.model.pod import PodShape
 
 
-class NodeLimit(NamedTuple):
+class NodeLimit(Struct, frozen=True):
     """The most nodes of one type that a pool may have."""
 
     nodes: int
@@ -20,7 +20,7 @@ class NodeLimit(NamedTuple):
     """The limit that binds, such as "cpu: 100"."""
 
 
-class Obstacle(NamedTuple):
+class Obstacle(Struct, frozen=True):
     """Why a pool that is meant to have nodes of some type launches none."""
 
     reason: Sourced[str]
@@ -34,7 +34,7 @@ class Variety(NamedTuple):
     least: Sourced[int]
 
 
-class Program(NamedTuple):
+class Program(Struct, frozen=True):
     """What one container runs."""
 
     image: str
@@ -46,13 +46,13 @@ class Program(NamedTuple):
     source: Locator
 
 
-class DaemonSet(NamedTuple):
+class DaemonSet(Struct, frozen=True):
     name: str
     pod: PodShape
     programs: tuple[Program, ...]
 
 
-class UnmodelledPool(NamedTuple):
+class UnmodelledPool(Struct, frozen=True):
     """A pool of which nothing is known but what keeps pods away."""
 
     labels: Mapping[str, Choices]

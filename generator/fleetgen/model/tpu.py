@@ -1,7 +1,8 @@
 """A TPU machine type, and a slice of such machines."""
 
 import math
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.runtime.linkscan.geometry import Torus
 
@@ -12,7 +13,7 @@ SHAPES_BELOW_A_CUBE = ((2, 2, 1), (2, 2, 2), (2, 2, 4), (2, 4, 4))
 CUBE_EDGE = 4
 
 
-class TpuType(NamedTuple):
+class TpuType(Struct, frozen=True):
     name: str
     generation: str
     accelerator: str  # the value of the node label cloud.google.com/gke-tpu-accelerator
@@ -31,7 +32,7 @@ class TpuType(NamedTuple):
         return whole_cubes and (self.generation == "v4" or list(shape) == sorted(shape))
 
 
-class Slice(NamedTuple):
+class Slice(Struct, frozen=True):
     tpu: TpuType
     torus: Torus
 

@@ -1,7 +1,6 @@
 """Something that runs on nodes, as the rendered documents describe it."""
 
 from enum import Enum, auto
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -19,7 +18,7 @@ class Role(Enum):
     """Runs now and then, and holds no room in between."""
 
 
-class Caps(NamedTuple):
+class Caps(Struct, frozen=True):
     """A def's floor and cap in one cluster."""
 
     floor: int
@@ -31,7 +30,7 @@ class Caps(NamedTuple):
     """`pause_runners` or `exclude_regions`, if one of them forces both numbers to 0."""
 
 
-class Intent(NamedTuple):
+class Intent(Struct, frozen=True):
     """What the def behind a workload asked for."""
 
     instance_type: str | None
@@ -49,7 +48,7 @@ class Intent(NamedTuple):
         return bool(self.instance_type or self.fleet)
 
 
-class Workers(NamedTuple):
+class Workers(Struct, frozen=True):
     """For an engine whose runners each take several tasks at once, and stay for the next."""
 
     each: int

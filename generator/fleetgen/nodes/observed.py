@@ -1,7 +1,8 @@
 """A dump of real Nodes, as kinds of node. How many there are of each says nothing: nodes come and go."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.node import YamlNode
@@ -30,7 +31,7 @@ _GRAIN = {MEMORY: MIB, DISK: GIB}
 _OF_ONE_MORE = "#other"
 
 
-class NodeKind(NamedTuple):
+class NodeKind(Struct, frozen=True):
     """Nodes that none of the cluster's pods can tell apart."""
 
     first: Fragment

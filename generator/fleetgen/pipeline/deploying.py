@@ -1,7 +1,6 @@
 """One cluster, from its resolved defs to a verdict: render, extract, place, judge."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -33,7 +32,7 @@ from fleetgen.render.views import SharedViews, Views
 from fleetgen.rules.registry import Notes, judge, take_notes
 
 
-class Verdict(NamedTuple):
+class Verdict(Struct, frozen=True):
     files: dict[str, str]
     findings: list[Finding]
     notes: Notes
@@ -60,7 +59,7 @@ class Deployer:
         self._existing = inputs.existing
         self._cache = RenderCache(inputs.settings, Templates(inputs, watch))
         self._checker = ObjectChecker(inputs.library)
-        self._views = SharedViews({}, {})
+        self._views = SharedViews()
         self._counted: dict[Cluster, Cluster] = {}
 
     def show_to_site_code(self, clusters: Sequence[Cluster]) -> None:
@@ -100,8 +99,8 @@ class Deployer:
         output = ClusterOutput(self._cache, cluster, Views(cluster, self._library, self._views))
         _render(output, failed)
         store = ObjectStore(self._checker)
-        for path, document, is_object in output.documents:
-            store.add(path, document, is_object=is_object)
+        for rendered in output.documents:
+            store.add(rendered.path, rendered.document, is_object=rendered.is_object)
         globs = cluster.source.get("existing", default=())
         add_existing(store, dict.fromkeys(document for glob in globs for document in self._existing.get(glob, ())))
         provided = {name: provisioner.extract(store, cluster) for name, provisioner in provisioners().items()}
@@ -189,6 +188,6 @@ def _with_caps(cluster: Cluster, trial: Deployment | None) -> Cluster:
     def capped(runner: Runner) -> Runner:
         placement = trial.runners.get(runner.name) if trial else None
         cap = placement.room or 0 if placement else max(runner.caps.floor, 1)
-        return replace(runner, caps=runner.caps._replace(cap=cap))
+        return replace(runner, caps=replace(runner.caps, cap=cap))
 
     return replace(cluster, runners=tuple(capped(one) if _is_to_be_counted(one) else one for one in cluster.runners))

@@ -90,7 +90,7 @@ def lint(
     return Linted(
         releases=releases,
         scale_sets=[
-            replace(one, name=one.name._replace(value=unknowns.spelt_out(one.name.value))) for one in scale_sets
+            replace(one, name=replace(one.name, value=unknowns.spelt_out(one.name.value))) for one in scale_sets
         ],
         kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
         findings=_first_of_each_file(one for one in findings if one.rule != "not-checked"),

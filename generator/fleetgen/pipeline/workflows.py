@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.project.folder import Folder
@@ -32,7 +34,7 @@ def read_jobs(folder: Folder, settings: Settings, others: Sequence[Path]) -> tup
     return found.jobs, files.findings + found.findings
 
 
-class LintedWorkflows(NamedTuple):
+class LintedWorkflows(Struct, frozen=True):
     findings: list[Finding]
     unmatched: list[str]
     """Each `runs-on` that is no near miss, and may be for runners that the files do not have."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from fleetgen.documents.manifests import MAX_SIZE, Tally
+from fleetgen.documents.tally import MAX_SIZE, Tally
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.quantity import MIB

@@ -8,14 +8,15 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.model.finding import FindingError
 from fleetgen.project.folder import Folder
 from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE, SETTINGS_FILE
 
 
-class Module(NamedTuple):
+class Module(Struct, frozen=True):
     name: str
     home: str
     """The folder that the `*` of `defs` matched."""

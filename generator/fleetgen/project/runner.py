@@ -31,7 +31,7 @@ def needs_a_type(what: str, origin: Origin) -> FindingError:
     return FindingError("missing-key", f"{what} needs to know the machine, and there is no instance_type", origin, hint)
 
 
-class Size(NamedTuple):
+class Size(Struct, frozen=True):
     """None is no request."""
 
     vcpu: Quantity | None
@@ -46,7 +46,7 @@ class Size(NamedTuple):
         return requests | ({self.accelerator_resource: str(self.accelerators)} if self.accelerators else {})
 
 
-class Affinity(NamedTuple):
+class Affinity(Struct, frozen=True):
     key: str
     """The key that asked for it."""
     auto: bool
@@ -64,7 +64,7 @@ class DerivedName(NamedTuple):
     longest: int
 
 
-class EngineValues(NamedTuple):
+class EngineValues(Struct, frozen=True):
     """What an engine makes of a def, as far as the rest of fleetgen has to know."""
 
     in_pod: bool = True

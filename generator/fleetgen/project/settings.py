@@ -1,6 +1,6 @@
 """A project's fleetgen.yaml."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -14,7 +14,7 @@ COMMAND_LINE = "--set"
 DEFAULT_MODULE = "default"
 
 
-class SiteCheck(NamedTuple):
+class SiteCheck(Struct, frozen=True):
     id: str
     each: str
     expression: str
@@ -24,7 +24,7 @@ class SiteCheck(NamedTuple):
     origin: Origin
 
 
-class SiteOutput(NamedTuple):
+class SiteOutput(Struct, frozen=True):
     template: str
     path: str
     each: str

@@ -1,8 +1,8 @@
 """A site's own checks."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.model.finding import Finding, FindingError, Origin, Related
@@ -11,7 +11,7 @@ from fleetgen.render.output import ClusterOutput
 from fleetgen.render.views import View
 
 
-class _Checked(NamedTuple):
+class _Checked(Struct, frozen=True):
     variables: View
     origin: Origin
     owners: tuple[Origin, ...] = ()
@@ -49,7 +49,7 @@ def _subjects(rendered: ClusterOutput, each: str) -> Iterator[_Checked]:
     elif each == "cluster":
         yield _Checked(views.of_cluster(), cluster.at())
     else:
-        for path, document, _ in (one for one in rendered.documents if one.is_object):
+        for path, document in ((one.path, one.document) for one in rendered.documents if one.is_object):
             variables = {"object": document.data, "path": path, "cluster": views.cluster()}
             name = (
                 f"{document.root.get('kind', default='object')} {document.root.get('metadata', 'name', default=path)}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -26,7 +26,7 @@ Sources = Callable[[], Iterable[YamlNode]]
 """Says which lines set a document's values. It crosses between processes, so it is a function or a `partial` of one."""
 
 
-class Overlay(NamedTuple):
+class Overlay(Struct, frozen=True):
     """What the user has to say about one part of a document, such as a pod in it."""
 
     blocks: Sequence[YamlNode]
@@ -38,7 +38,7 @@ class Overlay(NamedTuple):
     """Completes what the template rendered, before the blocks go over it. It may be a site's, which has its own."""
 
 
-class RenderedDocument(NamedTuple):
+class RenderedDocument(Struct, frozen=True):
     path: str
     document: Document
     is_object: bool

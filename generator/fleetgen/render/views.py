@@ -1,7 +1,9 @@
 """What templates and checks see: plain resolved values, under the keys' own names."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.machine import Machine
@@ -64,12 +66,12 @@ def _machine(machine: Machine) -> View:
     }
 
 
-class SharedViews(NamedTuple):
+class SharedViews(Struct, frozen=True):
     """What the clusters of one project have in common."""
 
-    pools: dict[YamlNode, View]
+    pools: dict[YamlNode, View] = {}
     """By their source."""
-    machines: dict[str, View]
+    machines: dict[str, View] = {}
 
 
 class Views:
@@ -80,7 +82,8 @@ class Views:
         self._library = library
         self.cluster = cache(self._build_cluster)
         self.fleet = cache(self._build_fleet)
-        self._pools, self._machines = shared or SharedViews({}, {})
+        shared = shared or SharedViews()
+        self._pools, self._machines = shared.pools, shared.machines
         self._runners: dict[Runner, View] = {}
 
     def _plain(self, node: YamlNode, schema: str) -> View:

@@ -94,7 +94,8 @@ def _may_run(plugin: DaemonSet, supply: NodeSupply) -> bool:
 
 def _kept_off(plugins: list[DaemonSet], supply: NodeSupply, resource: str) -> Finding:
     trials = ((one.pod, match(one.pod.needs, supply.labels, supply.taints)) for one in plugins)
-    pod, (unmet, taint, _) = min(trials, key=lambda trial: trial[1].unmet is not None)
+    pod, closest = min(trials, key=lambda trial: trial[1].unmet is not None)
+    unmet, taint = closest.unmet, closest.taint
     start = f"{pod.role} cannot run on {supply.name}, whose nodes then offer no {resource}"
     if unmet:
         return finding(f"{start}: it asks for {unmet}", at=pod.at(*unmet.path), hint="widen its selector")

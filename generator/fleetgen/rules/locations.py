@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.refusal import Refusal
 from fleetgen.model.finding import Finding, Origin, Path
@@ -35,7 +37,7 @@ def unknown_location(deployment: Deployment) -> Iterator[Finding]:
             yield finding(reason.message, at=origin, hint=reason.hint, hint_without_defs=plain, about=[placement])
 
 
-class _Reason(NamedTuple):
+class _Reason(Struct, frozen=True):
     message: str
     hint: str
     path: Path

@@ -35,7 +35,7 @@ def _the_pool(supply: NodeSupply) -> list[Related]:
 
 
 def _repelled(refusal: Refusal, supply: NodeSupply) -> Finding:
-    pod, (unmet, taint, _) = refusal.reach.pod, refusal.match
+    pod, unmet, taint = refusal.reach.pod, refusal.match.unmet, refusal.match.taint
     start = f"{pod.role} cannot run on {supply.name}"
     if unmet is None:
         assert taint

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.reach import Reach
@@ -73,7 +74,7 @@ def _is_within_its_room(placement: Placement) -> bool:
     return placement.workload.has_known_caps and (placement.workload.cap.value or 0) <= (placement.room or 0)
 
 
-class _Claim(NamedTuple):
+class _Claim(Struct, frozen=True):
     """What one of a workload's pods asks of pools that all have a limit."""
 
     workload: Workload

@@ -2,8 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.model.finding import Finding, Origin, Related, Severity, Subject
@@ -11,7 +12,7 @@ from fleetgen.model.finding import Finding, Origin, Related, Severity, Subject
 ERROR, WARNING = Severity.ERROR, Severity.WARNING
 
 
-class Rule(NamedTuple):
+class Rule(Struct, frozen=True):
     id: str
     severity: Severity
     summary: str

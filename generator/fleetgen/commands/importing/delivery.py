@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from fleetgen.commands.importing.blocks import layered, overriding
 from fleetgen.commands.importing.drafts import DEFAULT_NAMESPACE, Draft
 from fleetgen.commands.importing.secrets import refuse_credentials
@@ -34,7 +36,7 @@ def with_distinct_names(releases: Sequence[HelmRelease]) -> list[HelmRelease]:
     """Files of one name in several folders are not one release, so those go by their scale sets' names."""
     uses = Counter(one.name for one in releases)
     return [
-        one._replace(name=slug(name_of(one))) if one.tool == "values" and uses[one.name] > 1 else one
+        replace(one, name=slug(name_of(one))) if one.tool == "values" and uses[one.name] > 1 else one
         for one in releases
     ]
 
@@ -49,11 +51,11 @@ def with_applications(releases: Sequence[HelmRelease], objects: Sequence[Fragmen
     def held(release: HelmRelease) -> HelmRelease:
         folder = _last_steps(os.path.dirname(os.path.abspath(release.holder.document.fallback.file)))
         application = by_folder.get(folder) or by_folder.get(os.path.basename(folder))
-        return release._replace(tool="argocd", holder=application) if application else release
+        return replace(release, tool="argocd", holder=application) if application else release
 
     found = [held(one) if one.tool == "manifests" else one for one in releases]
     uses = Counter(one.holder.at() for one in found if one.tool == "argocd")
-    return [one._replace(holder=_nameless(one.holder)) if uses[one.holder.at()] > 1 else one for one in found]
+    return [replace(one, holder=_nameless(one.holder)) if uses[one.holder.at()] > 1 else one for one in found]
 
 
 def _last_steps(folder: str) -> str:

@@ -1,7 +1,9 @@
 """What installs the scale sets: a helmfile, Argo CD's Applications or Flux's HelmReleases."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
@@ -20,7 +22,7 @@ from fleetgen.render.views import View
 HELMFILE = "helmfile.yaml"
 
 
-class Release(NamedTuple):
+class Release(Struct, frozen=True):
     runner: Runner
     settings: ScaleSetSettings
     values: Document

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import chain
 
+from msgspec.structs import replace
+
 from fleetgen.documents.document import Fragment, KeyOf
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines.arc import workloads
@@ -32,7 +34,7 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
         if runner or (release.values["githubConfigUrl"] and not release.switched_off):  # a site may add other charts
             store.report(release_findings(release, runner), runner.owners if runner else ())
             if runner and release.unread and not release.values["githubConfigUrl"]:  # the def's may be among those
-                release = release._replace(values=store.files[values_file(runner)][0].root)
+                release = replace(release, values=store.files[values_file(runner)][0].root)
             with store.reading(runner.owners if runner else ()):
                 _require_the_controller(release, runner)
                 yield from scale_set_of(store, release, controller, runner)

@@ -3,7 +3,9 @@
 import posixpath
 import re
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.embedded import embedded_yaml
@@ -22,7 +24,7 @@ RUNNER_USER = 1001
 _APPENDED = ("env", "volumeMounts", "ports")
 
 
-class HookOwn(NamedTuple):
+class HookOwn(Struct, frozen=True):
     """What the hook puts in every job pod."""
 
     mounts: dict[str, str]

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.releases import HelmRelease, helm_releases
@@ -41,7 +42,7 @@ def as_deployed(release: HelmRelease) -> Release:
     return Release(release.name, namespace, version, release.values, next(iter(dict(holders)), None))
 
 
-class _ScaleSet(NamedTuple):
+class _ScaleSet(Struct, frozen=True):
     release: Release
     name: str
     namespace: str

@@ -2,7 +2,9 @@
 
 import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.documents.node import Deletion, YamlNode
 from fleetgen.documents.tracing import source
@@ -24,7 +26,7 @@ _TIMEOUT_VARIABLE = "ACTIONS_RUNNER_PREPARE_JOB_TIMEOUT_SECONDS"
 _GONE = YamlNode(Deletion())
 
 
-class Pods(NamedTuple):
+class Pods(Struct, frozen=True):
     runner: PodValues
     work: PodValues
     """The job pod, or else the runner pod again."""

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from hashlib import sha256
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.embedded import embedded_yaml
@@ -21,7 +23,7 @@ _DEFAULTS_OF_A_RELEASE = (
 """Those of a helmfile's `helmDefaults` that a release can have as well."""
 
 
-class HelmRelease(NamedTuple):
+class HelmRelease(Struct, frozen=True):
     name: str
     namespace: Fragment
     version: Fragment
@@ -48,7 +50,7 @@ def release_findings(release: HelmRelease, runner: Runner | None) -> Iterator[Fi
         yield Finding("invalid-value", f"{release.name} is not installed", release.switched_off.at(), hint)
 
 
-class _Rendered(NamedTuple):
+class _Rendered(Struct, frozen=True):
     store: ObjectStore
 
     def values_file(self, path: Fragment) -> Fragment | None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines import require_settings
@@ -18,7 +19,7 @@ LONGEST_NAME = 45
 _CHART_MODES = {"chart-dind": "dind", **{mode: mode for mode in HOOK_MODES}}
 
 
-class DeliverySettings(NamedTuple):
+class DeliverySettings(Struct, frozen=True):
     """What installs a cluster's scale sets, and from which chart."""
 
     tool: str
@@ -36,7 +37,7 @@ class DeliverySettings(NamedTuple):
         return cls(block.get("delivery"), block.get("chart"), block.get("chart_version"), is_central, renders_source)
 
 
-class ScaleSetSettings(NamedTuple):
+class ScaleSetSettings(Struct, frozen=True):
     name: str
     namespace: str
     release_namespace: str

@@ -6,6 +6,7 @@ from ipaddress import ip_address
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.documents.node import Deletion, YamlNode
 from fleetgen.engines.parsl import directives
@@ -105,7 +106,7 @@ def read_settings(runner: Runner) -> ParslSettings:
     batch = None
     if provider in ("slurm", "pbspro"):
         named = gpu_type or next((one.type for one in gpu_requests if one.type), None)
-        batch = _batch(runner, provider, provider_args, header, setup)._replace(gpu_type=named)
+        batch = replace(_batch(runner, provider, provider_args, header, setup), gpu_type=named)
     is_asked = header.get("--exclusive") == "" or "excl" in header.get("place", "")
     return ParslSettings(
         provider=provider,
@@ -201,8 +202,9 @@ def _batch(
         setup=setup,
     )
     if not is_slurm:
-        return common._replace(select_options=arguments.get("select_options", "").strip().removeprefix(":"))
-    return common._replace(
+        return replace(common, select_options=arguments.get("select_options", "").strip().removeprefix(":"))
+    return replace(
+        common,
         qos=arguments.get("qos"),
         clusters=arguments.get("clusters"),
         constraint=_constraint(runner, arguments.get("constraint")),

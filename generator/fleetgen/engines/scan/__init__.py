@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from fleetgen.engines import Engine
 from fleetgen.engines.scan import batch, extraction, jobs
 from fleetgen.engines.scan.settings import ScanSettings
@@ -21,8 +23,8 @@ class Scan(Engine):
     def resolve(self, runner: Runner) -> EngineValues:
         scan, values = ScanSettings.of(runner), runner.values
         if scan and not values.batch:
-            values = values._replace(names=(*values.names, scan.derived_name))
-        return values._replace(unsupported=tuple(_unsupported(scan))) if super().serves(runner) else values
+            values = replace(values, names=(*values.names, scan.derived_name))
+        return replace(values, unsupported=tuple(_unsupported(scan))) if super().serves(runner) else values
 
     def render(self, output: ClusterOutput, runners: Sequence[Runner]) -> None:
         for runner in runners:

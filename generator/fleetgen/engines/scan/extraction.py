@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.scan.settings import scan_file
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
@@ -49,5 +51,5 @@ def _jobs(store: ObjectStore) -> Iterator[tuple[StoredObject, Fragment]]:
 
 def _also_on(pod: PodShape, label: str, hosts: list[str]) -> PodShape:
     tie = ("spec", "nodeSelector", label)
-    wider = (one._replace(values=(*one.values, *hosts)) if one.path == tie else one for one in pod.needs.requirements)
-    return pod._replace(needs=pod.needs._replace(requirements=tuple(wider)))
+    wider = (replace(one, values=(*one.values, *hosts)) if one.path == tie else one for one in pod.needs.requirements)
+    return replace(pod, needs=replace(pod.needs, requirements=tuple(wider)))

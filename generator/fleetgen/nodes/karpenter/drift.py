@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import reduce
 from typing import Any
 
+from msgspec.structs import replace
+
 from fleetgen.documents.document import Fragment
 from fleetgen.errors import BadValueError
 from fleetgen.hardware import catalogue
@@ -96,7 +98,7 @@ def _is_selected(term: dict[str, Any], terms: list[dict[str, Any]]) -> bool:
 
 
 def _requirements(pool: Fragment) -> list[Requirement]:
-    return [requirement(one, pool)._replace(path=()) for one in pool["spec"]["template"]["spec"]["requirements"]]
+    return [replace(requirement(one, pool), path=()) for one in pool["spec"]["template"]["spec"]["requirements"]]
 
 
 def _is_narrower(old: Fragment, new: Fragment, old_class: Fragment | None) -> bool:

@@ -73,7 +73,7 @@ def _supplies(
         raise RefusedError
     found = store.find(f"{reference.get('group')}/{reference.get('kind')}", reference.get("name"))
     node_class = NodeClass.of(found.root["spec"]) if found else NO_CLASS
-    node_pool = NodePool(stored.root, found and found.root, node_class, cluster, pool)
+    node_pool = NodePool(stored.root, found.root if found else None, node_class, cluster, pool)
     _require_no_errors(store, list(judge(node_pool)), stored.owners)
     store.judged.append(node_pool)
     return list(node_pool.supplies())

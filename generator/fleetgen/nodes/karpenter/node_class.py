@@ -1,8 +1,8 @@
 """What an EC2NodeClass makes of an instance type: its disk, and the kubelet's settings, user data's included."""
 
 from fractions import Fraction
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
@@ -21,7 +21,7 @@ _MAX_PODS = ("maxPods",)
 _PODS_DEVICE = {"bottlerocket": "/dev/xvdb", "windows": "/dev/sda1"}
 
 
-class NodeClass(NamedTuple):
+class NodeClass(Struct, frozen=True):
     root_disk: int | None
     """None if the class is not among the documents."""
     uses_nvme: bool

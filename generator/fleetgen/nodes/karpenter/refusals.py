@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.errors import BadValueError
@@ -79,7 +80,7 @@ _NODE_POOL = fields(
 # EC2NodeClass: volumes
 
 
-class _VolumeType(NamedTuple):
+class _VolumeType(Struct, frozen=True):
     gib: tuple[int, int]
     iops: tuple[int, int] | None = None
     iops_per_gib: int = 0

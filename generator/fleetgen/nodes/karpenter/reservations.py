@@ -1,7 +1,8 @@
 """Capacity reservations, which are each in one zone."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.text import listed
@@ -9,7 +10,7 @@ from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.rules.registry import WARNING, across_clusters, finding
 
 
-class _Use(NamedTuple):
+class _Use(Struct, frozen=True):
     ids: frozenset[str]
     region: str
     origin: Origin

@@ -1,7 +1,8 @@
 """What a fleet's entry and its cluster say about a pool, in the keys that are Karpenter's own."""
 
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.quantity import Quantity
@@ -9,7 +10,7 @@ from fleetgen.project.pool import Pool
 from fleetgen.project.resolve.layers import blocks
 
 
-class PoolSettings(NamedTuple):
+class PoolSettings(Struct, frozen=True):
     capacity_types: list[str]
     has_nvme: bool
     disk_size: Quantity

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from email import message_from_string
 from email.message import Message
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.embedded import embedded_yaml
@@ -39,7 +41,7 @@ _FLAG = re.compile(rf"""--({"|".join(_BY_FLAG)})[= ]["']?(\w(?:[-\w.,=</%]*[\w%]
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.MULTILINE)
 
 
-class UserData(NamedTuple):
+class UserData(Struct, frozen=True):
     config: Settings
     """What Karpenter sets goes over these."""
     flags: Settings

@@ -3,9 +3,10 @@
 from functools import partial
 
 from fleetgen.documents.document import Document
-from fleetgen.documents.manifests import Tally, read_manifests
+from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import MAX_DEPTH
+from fleetgen.documents.tally import Tally
 from fleetgen.model.finding import Finding, FindingError, Origin, Severity
 from fleetgen.model.text import quoted
 from fleetgen.project.folder import Folder

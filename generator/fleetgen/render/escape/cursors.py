@@ -1,14 +1,15 @@
 """Following a template's own text, to learn where each expression stands in the file that it makes."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 
 class InsideScalarError(Exception):
     """An expression is only part of a scalar, so no quoting could keep its value whole."""
 
 
-class Spot(NamedTuple):
+class Spot(Struct, frozen=True):
     kind: str
     """`inline`, `flow`, `after-key`, `block`, `comment` or `keyword`."""
     indent: int = 0

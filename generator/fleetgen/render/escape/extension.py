@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import TemplateSyntaxError
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
+from msgspec.structs import replace
 
 from fleetgen.render.escape.cursors import Cursor, InsideScalarError, Spot
 from fleetgen.render.escape.languages import Language, Rendered, Writer
@@ -99,7 +100,7 @@ class _Walk:
         is_super = tokens[index + 1 : index + 2] == [Token(line, "name", "super")]
         spot = Spot("inline") if is_super else self._cursor.place(following)
         if spot.kind == "after-key" and self.out[-1].type == "data" and self.out[-1].value.endswith(": "):
-            self.out[-1], spot = self.out[-1]._replace(value=self.out[-1].value[:-1]), spot._replace(lead=" ")
+            self.out[-1], spot = self.out[-1]._replace(value=self.out[-1].value[:-1]), replace(spot, lead=" ")
         self.out += [tokens[index], Token(line, "lparen", "(")]
         call = [
             ("rparen", ")"),

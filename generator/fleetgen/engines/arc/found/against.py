@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from fleetgen.engines import Counterparts
 from fleetgen.engines.arc.found.installed import comparable, live, name_of, paired
 from fleetgen.engines.arc.found.search import found_releases
@@ -39,7 +41,7 @@ def counterparts(
 
 def _tidied(release: HelmRelease) -> HelmRelease:
     is_an_object = release.tool in ("argocd", "flux")
-    return release._replace(holder=as_applied(release.holder, Library())) if is_an_object else release
+    return replace(release, holder=as_applied(release.holder, Library())) if is_an_object else release
 
 
 def _as_far_as_known(old: HelmRelease, new: HelmRelease | None) -> Release:

@@ -50,7 +50,7 @@ def extract_found(
         values = FoundValues(release, files, unknowns, store.checker)
         subjects: list[Subject] = []
         with store.reading(()):
-            whole = _with_known_names(release._replace(values=values.completed()), unknowns)
+            whole = _with_known_names(replace(release, values=values.completed()), unknowns)
             _offer_config_maps(store, whole)
             for subject in scale_set_of(store, whole, _controller_of(release, controllers), None):
                 subjects.append(_as_found(subject, release, bound))  # those before a fault count too
@@ -68,7 +68,7 @@ def _with_known_names(release: HelmRelease, unknowns: Unknowns) -> HelmRelease:
     """A file's name is only a guess at that of its release, so nothing is held against it."""
     is_sure = release.tool != "values" and not is_unknown(release.name)
     namespace = release.namespace.derived(None) if is_unknown(release.namespace.data) else release.namespace
-    return release._replace(name=release.name if is_sure else unknowns.word_for(release.name), namespace=namespace)
+    return replace(release, name=release.name if is_sure else unknowns.word_for(release.name), namespace=namespace)
 
 
 def _offer_config_maps(store: ObjectStore, release: HelmRelease) -> None:
@@ -109,7 +109,7 @@ def _as_found(subject: Subject, release: HelmRelease, bound: set[str]) -> Subjec
         floor, cap, written = subject.floor.value, subject.cap.value, release.values["maxRunners"]
         is_known = written.data == cap and not is_unknown(release.values.get("minRunners"))
         caps = Caps(floor, cap, "unlimited" if cap is None else cap) if is_known else None
-        subject = subject if is_known else replace(subject, cap=subject.cap._replace(value=None))
+        subject = subject if is_known else replace(subject, cap=replace(subject.cap, value=None))
         return replace(subject, intent=Intent(None, None, False, Resources(), 1, caps, subject.pod.source))
     return subject
 

@@ -9,6 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from fleetgen.documents.document import Document, Fragment, without_nulls
 from fleetgen.engines.arc import releases
 from fleetgen.engines.arc.found.limits import within_limits
@@ -33,8 +35,8 @@ def found_releases(
 ) -> list[HelmRelease]:
     """`namespace` and `chart_version` are for those that state none. Faults are added to `files.findings`."""
     return [
-        one._replace(
-            namespace=one.namespace or _given(namespace, one), version=one.version or _given(chart_version, one)
+        replace(
+            one, namespace=one.namespace or _given(namespace, one), version=one.version or _given(chart_version, one)
         )
         for one in within_limits(files, _every_release(files))
     ]
@@ -172,7 +174,7 @@ class _Search:
             raise FindingError(
                 "chart-ignores", message, whole.values.key_at("githubConfigUrl"), f"indent them under {key}:"
             )
-        return inner._replace(values=whole.values)
+        return replace(inner, values=whole.values)
 
     def runner_sets(self) -> Iterator[HelmRelease]:
         roles: dict[str, list[Fragment]] = {}
@@ -197,11 +199,11 @@ class _Search:
         for dependency in needed or [unstated]:
             inner = _as_a_dependency(whole, chart, dependency)
             if inner.values.entries().keys() & {*_TELLING_KEYS, "template"}:
-                yield inner._replace(name=_as_a_release(dependency.get("alias") or whole.name), holder=inner.values)
+                yield replace(inner, name=_as_a_release(dependency.get("alias") or whole.name), holder=inner.values)
         if chart is None and _are_values(root, is_named=name in self._files.named):
             yield whole
         elif chart and root.get("githubConfigUrl") and (needed or chart.get("name") == CHART):  # a copy of it
-            yield whole._replace(version=[chart, *needed][-1]["version"], parent=chart)
+            yield replace(whole, version=[chart, *needed][-1]["version"], parent=chart)
 
 
 def _dependencies(chart: Fragment) -> list[Fragment]:
@@ -211,7 +213,8 @@ def _dependencies(chart: Fragment) -> list[Fragment]:
 def _as_a_dependency(whole: HelmRelease, parent: Fragment | None, dependency: Fragment) -> HelmRelease:
     condition = reduce(Fragment.__getitem__, str(dependency.get("condition")).split("."), whole.values)
     repository = str(dependency.get("repository"))
-    return whole._replace(
+    return replace(
+        whole,
         values=whole.values[str(dependency.get("alias", default=CHART))],
         version=dependency["version"],
         chart=releases.address_of(repository, CHART) if repository.startswith("oci://") else None,

@@ -1,0 +1,75 @@
+"""A part of a file that was read quickly, and is read again with its positions only if a finding needs them."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fleetgen.documents.document import Document
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.reader import MAX_NODES, Reader
+from fleetgen.documents.tally import Tally
+from fleetgen.model.finding import FindingError, Origin, Route
+
+
+class Piece(Struct, frozen=True):
+    """The text of one object, and where in its file that starts."""
+
+    text: str
+    start: Origin
+    margin: int = 0
+    """The indentation that every line has lost."""
+
+    def nodes(self, tally: Tally | None = None, limit: int = MAX_NODES) -> list[YamlNode]:
+        tally = tally or Tally()
+        reader = Reader(nodes_before=tally.nodes, limit=limit)
+        try:
+            nodes = reader.documents(self.text, self.start.file)
+            problems = reader.findings
+        except FindingError as error:
+            nodes, problems = [], [error.finding]
+        tally.nodes += reader.nodes
+        for problem in problems:
+            raise FindingError(problem.rule, problem.message, self._moved(problem.origin), problem.hint)
+        return nodes if self.start == Origin(self.start.file) else list(map(self._placed, nodes))
+
+    def _placed(self, node: YamlNode) -> YamlNode:
+        value = node.value
+        if isinstance(value, dict):
+            value = {key: self._placed(inner) for key, inner in value.items()}
+        elif isinstance(value, list):
+            value = list(map(self._placed, value))
+        origin, key = (place and self._moved(place) for place in (node.origin, node.key))
+        return replace(node, value=value, origin=origin, key=key)
+
+    def _moved(self, origin: Origin) -> Origin:
+        route: Route = self.start.route
+        for step in origin.steps:
+            route = (route, step)
+        column = origin.column + self.margin + (self.start.column - 1 if origin.line == 1 else 0)
+        return origin._replace(line=origin.line + self.start.line - 1, column=column, route=route)
+
+
+Cut = Callable[[], Piece]
+"""Cuts a piece out again when it is needed, as keeping them all would take the file's size once more."""
+
+
+class WrittenDocument(Document, eq=False, dict=True):
+    written: YamlNode | Cut | None = None
+    inside: tuple[str | int, ...] = ()
+    """Its path in what is `written`."""
+
+    @cached_property
+    def tree(self) -> YamlNode:
+        try:
+            top = next(iter(self.written().nodes()), None) if callable(self.written) else self.written
+        except FindingError:  # a little of JSON is no YAML, such as an emoji in two escapes
+            top = None
+        return (top and top.child(*self.inside)) or YamlNode(None, self.fallback)
+
+
+def written_document(data: Any, piece: Piece, fallback: Origin) -> Document:
+    """`data` is what the piece says."""
+    return WrittenDocument(data, fallback, text=piece.text, written=lambda: piece)
