@@ -26,7 +26,7 @@ _MOST_TYPES = 12
 
 
 class Packing(Struct, frozen=True):
-    """A node of one type, filled with one shape."""
+    """A node of one type, filled with one runner."""
 
     cluster: str
     runner: str
@@ -75,7 +75,7 @@ def _packings(project: Project) -> Iterator[Packing]:
 
 
 def _offers(placement: Placement) -> list[Offer]:
-    """A runner without a type has them by size, and without those that are too small, unless all are."""
+    """The nodes to list. For a runner without an instance type, these are the ones that hold it, smallest first."""
     if placement.instance_type:
         return placement.work.offers
     offers = placement.work.usable or ([placement.home] if placement.home else [])
@@ -84,7 +84,7 @@ def _offers(placement: Placement) -> list[Offer]:
 
 
 def _without_nodes(project: Project) -> dict[str, list[str]]:
-    """The runners that no described node admits, each with its clusters."""
+    """Maps each runner that no described node admits to the clusters in which that is so."""
     found: dict[str, list[str]] = {}
     for cluster, deployment in project.deployments.items():
         for name, placement in deployment.runners.items():

@@ -57,7 +57,7 @@ class _Figures(NamedTuple):
 
 
 def _figures(machine: Machine, platform: str | None) -> _Figures:
-    """Without a disk of its own, that figure is the pool's to give."""
+    """The disk counts only if the machine has its own. Otherwise a pool chooses its size."""
     model = platform or (KARPENTER if machine.provider == "ec2" else platform_of(machine, None))
     disk = machine.disk or (machine.nvme if model == KARPENTER else None) or None
     whole = capacity(machine, disk) + {PODS: machine.max_pods}

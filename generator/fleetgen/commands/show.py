@@ -18,7 +18,7 @@ _SHAPE = ("engine", "instance_type", "vcpu", "memory", "gpu")
 
 
 def overview_data(project: Project) -> dict[str, Any]:
-    """The same values that templates see."""
+    """Has the same values that templates see."""
     clusters = []
     for name, cluster in project.clusters.items():
         views = Views(cluster, project.inputs.library)

@@ -18,7 +18,7 @@ _FORM = "write KEY=VALUE, such as arc-runners.runner_image=example.com/runner:7"
 
 
 def parse_overrides(assignments: Sequence[str]) -> YamlNode:
-    """One layer, still unchecked. Of two values for a key the later wins."""
+    """Returns one layer, which no schema has checked yet. If a key is given twice, the later value wins."""
     library, layers, nodes = Library(), [], 0
     for number, text in enumerate(assignments, 1):
         layers.append(_layer(text, library))
@@ -44,6 +44,6 @@ def _layer(text: str, library: Library) -> YamlNode:
 
 
 def _place(node: YamlNode, origin: Origin) -> int:
-    """Returns how many nodes there are."""
+    """Gives every node this origin, and returns how many nodes there are."""
     node.origin = node.key = origin
     return 1 + sum(_place(inner, origin) for inner in node.inner())

@@ -1,4 +1,4 @@
-"""The commands that a change needs, as text and as JSON."""
+"""The commands that remove what a project no longer deploys, as text and as JSON."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby

@@ -1,4 +1,4 @@
-"""Standard streams that may be closed, or lose their reader. The command then runs on, and keeps its exit status."""
+"""Keeps a command running, with its own exit status, when a standard stream is closed or loses its reader."""
 
 import errno
 import io
@@ -41,7 +41,7 @@ def _guarded(number: int, like: TextIO | None) -> TextIO:
 
 
 def was_delivered(stream: TextIO) -> bool:
-    """Whether all that was printed to `stream` has been handed on."""
+    """Whether everything that was printed to `stream` could be written."""
     stream.flush()
     outlet = getattr(stream.buffer, "raw", None)
     return not (isinstance(outlet, _Outlet) and outlet.is_lost)

@@ -1,4 +1,4 @@
-"""The last lines of `validate` and `generate`. They go to standard error, whatever the format."""
+"""The closing lines of a command. They go to standard error, whatever the format."""
 
 import sys
 

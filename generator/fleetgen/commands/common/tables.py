@@ -16,12 +16,12 @@ class Table(Struct):
     numeric: Sequence[int] = ()
     """The columns that are aligned right."""
     keys: int = 1
-    """How many of the first columns say what a row is about."""
+    """How many of the first columns identify a row."""
     ends_in_prose: bool = False
     """Whether the last column may be wrapped."""
 
     def print(self) -> None:
-        """Too wide for the terminal, it goes on below with its key columns again: a cut name cannot be read."""
+        """If the table is too wide, the other columns follow below it, with the key columns repeated."""
         console = terminal.console()
         cells = [list(map(printable, row)) for row in (self.headings, *self.rows)]
         for number, columns in enumerate(self._bands(cells, console.width)):

@@ -1,4 +1,4 @@
-"""Writing to a terminal, or to whatever stands in its place."""
+"""Printing to the standard streams, with colour and progress bars only on a terminal."""
 
 import json
 import os

@@ -27,7 +27,7 @@ Objects = dict[Deployed, Fragment]
 
 
 class Unstated(NamedTuple):
-    """What the command line says of releases whose files do not."""
+    """Values from the command line, for releases whose files do not state them."""
 
     namespace: str | None = None
     chart_version: str | None = None
@@ -53,7 +53,7 @@ def compare_with_paths(
 
 
 def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref: str, unstated: Unstated) -> Comparison:
-    """From those files, which `ref` names, to the output of a project that was built with `inspect`."""
+    """Compares the files with the output of a project that was built with `inspect`. `ref` names the files."""
     rendered = project.files.get(cluster, {})
     parts = [engine.counterparts(cluster, rendered, files, *unstated) for engine in engines()]
     releases = [one for part in parts for one in part.before]
@@ -91,7 +91,7 @@ def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref:
 def _their_objects(
     project: Project, cluster: str, files: ForeignFiles, ours: Objects, parts: Sequence[Counterparts]
 ) -> Objects:
-    """Those that the output has too, and those that it would leave behind."""
+    """The objects in the files that the output has too, or that switching to the output would leave behind."""
     places = {(one.group, one.kind, one.name): one.namespace for one in ours}
     kinds = {(one.group, one.kind) for one in ours}
     namespaces = {"", *places.values(), *(one.namespace for part in parts for one in (*part.before, *part.after))}

@@ -11,7 +11,7 @@ class Claim(NamedTuple):
     claimed: Fraction
     nodes: int
     uncapped: int
-    """Runners without a cap, which claim nothing but may take everything."""
+    """How many runners have no cap. They claim nothing, but may take every node."""
 
 
 class ClaimChange(NamedTuple):

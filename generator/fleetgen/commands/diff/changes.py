@@ -11,7 +11,7 @@ class Action(StrEnum):
     """In the order in which a reviewer needs them."""
 
     REPLACE = "replace"
-    """Of a key by which its engine knows a runner, so that with another value it is another runner."""
+    """A key changes by which the engine identifies a runner, so the engine sees a different runner."""
     REMOVE = "remove"
     RENAME = "rename"
     ADD = "add"
@@ -37,11 +37,11 @@ class Change(Struct):
     before: Any
     after: Any
     where: dict[str, list[str]] = {}
-    """By cluster, the names of the runners, pools or machines."""
+    """The names of the runners, pools or machines in each cluster."""
 
 
 def shared(differences: Iterable[tuple[str | None, Difference]]) -> list[Change]:
-    """Each change once. The cluster is None for one that is the whole project's."""
+    """Joins equal differences into one change. The cluster is None for a difference of the whole project."""
     changes: dict[tuple[str, ...], Change] = {}
     for cluster, (action, kind, name, key, before, after) in differences:
         identity = (action, kind, key, repr(before), repr(after))

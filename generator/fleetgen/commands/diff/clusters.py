@@ -15,7 +15,7 @@ from fleetgen.project.runner import Runner
 
 T = TypeVar("T")
 PER_NODE = "runners per node"
-"""The one key that is worked out, and that no file sets."""
+"""The only key of a change that no file can set."""
 
 
 class State(NamedTuple):
@@ -47,7 +47,7 @@ def differences(before: State, after: State) -> Iterator[Difference]:
 
 
 def caps(old: Cluster, new: Cluster) -> Iterator[Difference]:
-    """The numbers as they are rendered. `auto` and a pause stand for these in what `differences` gives."""
+    """The caps and floors as they are rendered. `differences` reports `auto` or a pause in place of these numbers."""
     was = {runner.name: runner.caps for runner in old.runners}
     for runner in (runner for runner in new.runners if runner.name in was):
         yield Difference(Action.CHANGE, "runner", runner.name, "max_runners", was[runner.name].cap, runner.caps.cap)
@@ -103,7 +103,7 @@ def _members(
     members: Callable[[Cluster], Mapping[str, T]],
     values: Callable[[T, T], tuple[Values, Values]],
 ) -> Iterator[Difference]:
-    """Where a def could not be resolved, what seems to be missing may only be broken."""
+    """Compares runners or pools. If a def could not be resolved, none is reported as added or removed because of it."""
     was, now = members(old), members(new)
     yield from (Difference(Action.REMOVE, kind, name) for name in was if name not in now and new.complete)
     added = (name for name in now if name not in was and old.complete)
@@ -113,7 +113,7 @@ def _members(
 
 
 def _outline(member: object) -> dict[str, object] | None:
-    """What a reviewer first asks of a new runner."""
+    """The size and the cap of a new runner, which is what a reviewer asks first."""
     if not (isinstance(member, Runner) and member.is_valid):
         return None
     size, cap = member.size, member.caps.cap
@@ -129,7 +129,7 @@ def _outline(member: object) -> dict[str, object] | None:
 
 
 def _runner(was: State, now: State, old: Runner, new: Runner) -> tuple[Values, Values]:
-    """What both only inherit is left out: it is reported once, as a setting of the cluster."""
+    """The values to compare. Inherited ones are left out, since they are reported once, as the cluster's settings."""
     if not (old.is_valid and new.is_valid):
         return {}, {}
     before, after = flattened(old.source), flattened(new.source)

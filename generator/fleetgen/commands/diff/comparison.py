@@ -19,18 +19,18 @@ class Comparison(Struct):
     ref: str
     """What the project was compared with, as the user named it."""
     commit: str | None
-    """None if that was files."""
+    """None if it was compared with files."""
     clusters: list[str]
-    """All that were looked at, on either side. One that was renamed has its new id."""
+    """The clusters of either side that were compared. A renamed one has its new id."""
     complete: bool
-    """False if a fault on either side left values unknown."""
+    """False if an error on either side left values unknown."""
     readable: bool
-    """False if that is so in the working tree."""
+    """False if an error in the working tree, or in the files compared with, left values unknown."""
     is_rendered: bool = True
-    """False if an error or an unread file may have kept an object, and so its impact, out of sight."""
+    """False if an error or an unread file may have hidden an object, and with it an impact."""
     notes: list[str] = []
     impacts: dict[str, list[Impact]] = {}
-    """By cluster."""
+    """Keyed by cluster."""
     stranded: list[Job] = []
     changes: list[Change] = []
     capacity: list[ClaimChange] = []
@@ -41,12 +41,12 @@ class Comparison(Struct):
 
     @property
     def removals(self) -> dict[str, list[Removal]]:
-        """By cluster: what has to be removed by hand, in order."""
+        """What has to be removed by hand in each cluster, in order."""
         found = {cluster: in_order(removals_of(impacts)) for cluster, impacts in self.impacts.items()}
         return {cluster: removals for cluster, removals in found.items() if removals}
 
     def objection(self, gates: Collection[str]) -> str | None:
-        """Why it does not pass these gates: kinds of impact, or `any` for any change at all."""
+        """Says why the change fails `--fail-on`, or returns None if it passes."""
         found: set[str] = {impact.kind for impacts in self.impacts.values() for impact in impacts}
         if self.stranded:
             found.add("strands-jobs")

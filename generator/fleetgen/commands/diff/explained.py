@@ -1,4 +1,5 @@
-"""Which changed fields only repeat a changed value. When in doubt a field is not explained, and so it is shown."""
+"""Finds the changed fields that only repeat a changed value, so that they can be left out. In doubt, a field is shown.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +16,7 @@ _IN_TOO_MANY_KEYS = {"runner", "runners"}
 
 
 def def_named_in(text: str, names: Mapping[str, str]) -> str | None:
-    """Files and objects end in the name of their def. `names` are by their slugs."""
+    """The names of files and objects end in the name of their def. `names` is keyed by slug."""
     words = slug(text).split("-")
     return next(filter(None, (names.get("-".join(words[start:])) for start in range(len(words)))), None)
 
@@ -24,7 +25,7 @@ class Explanations:
     """The changed values of one cluster."""
 
     def __init__(self, differences: Iterable[Difference], defs: Iterable[str], members: Mapping[str, str]) -> None:
-        """`defs` are the names of its runners and pools; `members` has the files of those that share one."""
+        """`defs` are the names of its runners and pools. `members` maps runners that share a file to that file."""
         self._defs, self._members = {slug(name): name for name in defs}, members
         self._values: dict[str, list[Difference]] = {}
         self._coming_or_going: set[str] = set()
@@ -49,7 +50,7 @@ class Explanations:
 
 
 def _leaves(change: FieldChange) -> Iterator[FieldChange]:
-    """Of an item that comes or goes, its fields. Of a text, its lines."""
+    """Splits a change into its smallest parts: the fields of an added or removed item, or the lines of a text."""
     if lines := change.lines:
         gone, come = ([line[1:] for line in lines if line[0] == sign] for sign in "-+")
         if len(gone) == len(come):
@@ -62,7 +63,7 @@ def _leaves(change: FieldChange) -> Iterator[FieldChange]:
 
 
 def _follows(field: FieldChange, value: Difference) -> bool:
-    """It has the value's old and new text, under a name that is like the value's key."""
+    """Whether the field changes from the value's old text to its new text, and has a name like the value's key."""
     old, new, before, after = map(_text, (field.old, field.new, value.before, value.after))
     if before is None or after is None:  # what stands in for a value that is not set is a default, or nothing
         is_alike = (old, new) != (None, None) and (new == after if before is None else old == before)
@@ -81,6 +82,6 @@ def _replaced(text: str, old: str, new: str) -> str:
 
 
 def _share_a_word(key: str, field: str) -> bool:
-    """`vcpu` has `cpu` in it."""
+    """A word may also be part of another, as `cpu` is of `vcpu`."""
     ours, theirs = ({word.lower() for word in _WORD.findall(text)} - _IN_TOO_MANY_KEYS for text in (key, field))
     return any(a == b or (min(len(a), len(b)) > 2 and (a in b or b in a)) for a in ours for b in theirs)

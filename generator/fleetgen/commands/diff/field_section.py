@@ -1,4 +1,4 @@
-"""The section of the changed fields."""
+"""The section that lists the changed fields of rendered objects."""
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -17,7 +17,7 @@ _LINES_WITH_ALL_VALUES = 20
 
 
 def field_items(changes: Sequence[SharedChange], lists: Lists) -> list[Item]:
-    """A field that changes in many ways is one line. In a long list, so are fields that come or go together."""
+    """A field that changes in many ways gets one line. In a long list, so do fields that come or go together."""
     lines = _folded(([one] for one in changes), lambda line: line[0].field, lists.limit(3))
     lines = _folded(lines, lambda line: _in_any_item(line[0]), lists.limit(12))
     for levels in (1, 2) if len(lines) > lists.limit(_LINES_WITH_ALL_VALUES) else ():
@@ -27,7 +27,7 @@ def field_items(changes: Sequence[SharedChange], lists: Lists) -> list[Item]:
 
 
 def _folded(lines: Iterable[Line], key: Callable[[Line], Hashable], most: int) -> list[Line]:
-    """Lines of one kind and key become one, if they are more than `most`."""
+    """Joins lines that have the same kind and key into one, if there are more than `most` of them."""
     groups: dict[Hashable, list[Line]] = {}
     for line in lines:
         groups.setdefault((line[0].kind, key(line)), []).append(line)
@@ -44,7 +44,7 @@ def _path(change: SharedChange) -> tuple[str, ...]:
 
 
 def _family(levels: int, line: Line) -> Hashable:
-    """The same for fields below one ancestor that the same objects gain, or lose."""
+    """A key that is equal for fields below one ancestor that the same objects all gain, or all lose."""
     [first, *others] = line
     if others or not _is_one_sided(first) or len(_path(first)) <= levels + 1:
         return id(line)

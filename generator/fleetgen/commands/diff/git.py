@@ -1,4 +1,4 @@
-"""A commit's files, through git's plumbing: no index, no working tree, no attributes and no network."""
+"""Reads a commit's files with git's plumbing, which uses no index, working tree, attributes or network."""
 
 import os
 import subprocess
@@ -19,7 +19,7 @@ class TreeEntry(NamedTuple):
     mode: str
     object: str
     path: str
-    """From the top of the repository."""
+    """Relative to the top of the repository."""
 
 
 def _git(folder: Path, *arguments: str, feed: str = "") -> subprocess.CompletedProcess[bytes]:

@@ -1,4 +1,4 @@
-"""The sections that open a comparison: what it does to running things, and what to do by hand."""
+"""The first sections of a comparison: what the change does to running things, and what has to be done by hand."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -12,7 +12,7 @@ from fleetgen.model.impact import Impact, ImpactKind
 from fleetgen.project.runner import slug
 
 Placed = list[tuple[str, Impact]]
-"""Each with its cluster."""
+"""Pairs of a cluster's id and an impact."""
 
 
 def impact_sections(comparison: Comparison, lists: Lists, removed_defs: list[Item]) -> list[Section]:
@@ -55,7 +55,7 @@ def _names(impacts: Iterable[tuple[str, Impact]]) -> dict[str, list[str]]:
 
 
 def _not_of_a_removed_def(comparison: Comparison, removed: Placed) -> Placed:
-    """What such a def or cluster rendered goes without saying, and is among the commands."""
+    """Leaves out the objects of a removed def or cluster. The commands list those anyway."""
     changes = [change for change in comparison.changes if change.action is Action.REMOVE]
     clusters = {cluster for change in changes if change.kind == "cluster" for cluster in change.where}
     defs = {
@@ -71,7 +71,7 @@ def _not_of_a_removed_def(comparison: Comparison, removed: Placed) -> Placed:
 
 
 def _commands(comparison: Comparison, lists: Lists) -> list[Section]:
-    """Where there are two lists, each gets half of the room."""
+    """The commands to run before and after applying. If there are both, each list is cut at half the length."""
     steps: dict[bool, dict[str, list[str]]] = {}
     for cluster, removals in comparison.removals.items():
         for is_first, some in groupby(removals, lambda one: bool(one.why_first)):

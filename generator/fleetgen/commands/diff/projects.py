@@ -82,7 +82,7 @@ class _Sides:
                 yield self.before.clusters[old], self.after.clusters[new]
 
     def deployments(self) -> Iterator[tuple[Deployment, Deployment]]:
-        """The pairs of which all is known."""
+        """The pairs of deployments in which no error left anything unknown."""
         for old, new in self.pairs():
             was, now = self.before.deployments.get(old.id), self.after.deployments.get(new.id)
             if was and now and old.is_resolved and new.is_resolved and was.is_complete and now.is_complete:
@@ -157,7 +157,8 @@ class _Sides:
 
 
 def _renamed(before: Project, after: Project) -> dict[str, str]:
-    """New ids by the old: one id has gone and one has come, and only they have that cluster_name in that region."""
+    """Maps old ids to new ones. An id that goes and one that comes are a rename if only they share a name and region.
+    """
     gone = {c.id: (c.name, c.region) for c in before.clusters.values() if c.id not in after.inputs.clusters}
     come = {c.id: (c.name, c.region) for c in after.clusters.values() if c.id not in before.inputs.clusters}
     counts = Counter([*gone.values(), *come.values()])

@@ -10,7 +10,7 @@ from fleetgen.output.differences import FILE, ChangedField, object_fields, whole
 
 
 def changed_fields(cluster: str, before: Files, after: Files) -> Iterator[ChangedField]:
-    """An object is the same one in whichever file it is. One that goes is an impact, and is not among these."""
+    """An object may move between files without a change. A removed object is an impact, and is not listed here."""
     paths = [path for path in {**before, **after} if before.get(path) != after.get(path)]
     yield from object_fields(cluster, objects_in(before, paths), objects_in(after, paths))
     for path in paths:
@@ -25,7 +25,7 @@ def changed_fields(cluster: str, before: Files, after: Files) -> Iterator[Change
 
 
 def _content(path: str, text: str | None) -> Any:
-    """What a file has beside objects for the cluster: its data, or its text if it is not YAML or JSON."""
+    """What a file holds apart from Kubernetes objects: its data, or its text if it is not YAML or JSON."""
     if text is None or not (found := documents(path, text)):
         return text
     others = [one.data for one in found if not (is_applied(path) and any(identified([one.root])))]

@@ -17,7 +17,7 @@ from fleetgen.schemas.credentials import masked
 
 
 class Outline:
-    """Unless `full`, long lists are cut short, always with a count of what is left out. Changed values never are."""
+    """Builds the sections. Unless `full`, it cuts long lists short, but never the list of changed values."""
 
     def __init__(self, comparison: Comparison, *, full: bool) -> None:
         self._comparison = comparison
@@ -79,7 +79,7 @@ def _errors_first(findings: list[Finding]) -> list[Finding]:
 
 
 def _is_nameable(change: Change) -> bool:
-    """What comes or goes is always named; what changes, if that takes few names and lines."""
+    """Whether to list the names. What is added or removed is always named, and what changes only if that is short."""
     groups = alike(change.where)
     return not change.key or (len(groups) <= 2 and max(map(len, groups)) <= 4)
 

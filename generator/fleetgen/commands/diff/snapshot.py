@@ -30,7 +30,7 @@ class Snapshot(Folder):
         self._commit, self._scratch = commit, scratch
         super().__init__(self._mirrored(project))
         self.submodules: list[str] = []
-        """Those among the project's folders. Their files are not in the commit."""
+        """The submodules among the project's folders. Their files are not in the commit."""
         self._top = self._mirrored(commit.top)
         self._top.mkdir(parents=True, exist_ok=True)
         entries = commit.tree()
@@ -58,21 +58,22 @@ class Snapshot(Folder):
         return self._scratch / path.relative_to(path.anchor)
 
     def _make_links(self, links: list[TreeEntry]) -> None:
-        """All of them and first, as any may lie on the way to a file."""
+        """Makes all the commit's links before any file is copied, since any of them may lie on the way to one."""
         for entry, content in zip(links, self._commit.contents(links), strict=True):
             path, target = self._top / entry.path, Path(os.fsdecode(content))
             if self._make_room(path):
                 path.symlink_to(self._mirrored(target) if target.is_relative_to(self._commit.top) else target)
 
     def _make_room(self, path: Path) -> bool:
-        """False if writing there would go through a link, which only a doctored tree can ask for."""
+        """Makes the parent folders. False if the path is taken or leads through a link, as only a crafted tree has it.
+        """
         if os.path.realpath(path) != str(path) or os.path.lexists(path):
             return False
         path.parent.mkdir(parents=True, exist_ok=True)
         return True
 
     def _copy(self, names: Iterable[str]) -> None:
-        """These files and folders, and all that links among them lead to."""
+        """Copies these files and folders, and everything that the links among them lead to."""
         wanted = tuple(f"{os.path.realpath(self.root / name)}/" for name in names)
         found = {path: entry for path, entry in self._waiting.items() if f"{path}/".startswith(wanted)}
         for path, entry in self._waiting.items():

@@ -11,7 +11,7 @@ from fleetgen.workflows.routing import Runners
 
 
 def stranded_jobs(before: Project, after: Project, clusters: Collection[str]) -> list[Job]:
-    """Those of the workflows as they are now, which scale sets in `clusters` took before, and nothing takes now."""
+    """Jobs of today's workflows that a scale set in `clusters` took before the change, and that none takes now."""
     if not (after.jobs and (now := after.runners_of_jobs)):
         return []
     then = Runners(one for cluster in clusters for one in before.registered.get(cluster, ()))

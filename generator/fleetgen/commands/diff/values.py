@@ -7,7 +7,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.output.differences import without_credentials
 
 Values = dict[str, YamlNode]
-"""By dotted key."""
+"""Keyed by the dotted path."""
 
 
 def flattened(node: YamlNode | None, *without: str) -> Values:
@@ -30,7 +30,7 @@ def _leaves(node: YamlNode, key: str) -> Iterator[tuple[str, YamlNode]]:
 
 
 def differing(before: Values, after: Values) -> Iterator[tuple[str, Any, Any]]:
-    """Each key with its two values as plain data, None where it is not set. `1024Mi` and `1Gi` are one value."""
+    """Yields each key that differs, with both values, or None where it is not set. `1024Mi` equals `1Gi`."""
     for key in {**before, **after}:
         old, new = before.get(key, YamlNode(None)), after.get(key, YamlNode(None))
         if old.unwrapped() != new.unwrapped() and old.data() != new.data() and not (old.has_fault() or new.has_fault()):

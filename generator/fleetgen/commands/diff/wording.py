@@ -1,4 +1,4 @@
-"""Values and lists as a comparison words them."""
+"""How a comparison words its values and lists."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,11 +20,11 @@ class Section(NamedTuple):
     title: str
     items: list[Item]
     language: str = ""
-    """That of its items' code."""
+    """The language of its items' code, for Markdown."""
 
 
 class Lists(NamedTuple):
-    """Unless `full`, long lists are cut short, always with a count of what is left out."""
+    """Words lists. Unless `full`, it cuts long ones short, and says how much is left out."""
 
     every_cluster: Sequence[str]
     full: bool
@@ -56,7 +56,8 @@ class Lists(NamedTuple):
         return listed(names, limit=self.limit(4))
 
     def things(self, noun: str, where: Mapping[str, Sequence[str]], usual: int = 3) -> str:
-        """`east and west: pools a and b`, or with a count if they are many, or not the same in each cluster."""
+        """Such as `east and west: pools a and b`. It gives a count if the names are many, or differ between clusters.
+        """
         names = dict.fromkeys(name for some in where.values() for name in some)
         total = sum(map(len, where.values()))
         if len(names) <= self.limit(usual) and len(alike(where)) == 1:
@@ -70,7 +71,7 @@ def plural(noun: str, number: int) -> str:
 
 
 def alike(where: Mapping[str, Sequence[str]]) -> dict[tuple[str, ...], list[str]]:
-    """The clusters that have just the same list, by that list."""
+    """Groups the clusters that have the same list of names, keyed by that list."""
     groups: dict[tuple[str, ...], list[str]] = {}
     for cluster, names in where.items():
         groups.setdefault(tuple(names), []).append(cluster)

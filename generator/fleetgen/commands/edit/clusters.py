@@ -40,7 +40,7 @@ class ClustersFile(Section):
             raise UsageError(f"no cluster is called {quoted(cluster)}", suggestion(cluster, self.clusters))
 
     def setting(self, cluster: str, key: str) -> YamlNode | None:
-        """A cluster's raw value: its own, or else the one that it inherits."""
+        """A cluster's raw value for a key: its own, or else the one that it inherits."""
         layers = (self.clusters[cluster], self.node(("defaults",)), self._site_defaults)
         nodes = (layer.child(key) for layer in layers if layer)
         return next((node for node in nodes if node and not is_null(node)), None)

@@ -1,4 +1,4 @@
-"""A file being edited. After each step the project's own reader must see that step, and nothing else."""
+"""A file being edited. After each step it is read again, to check that only the intended value has changed."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -30,18 +30,18 @@ class Step(NamedTuple):
 
     splices: list[Splice]
     path: Path
-    """From the number of the document on."""
+    """Starts with the number of the document."""
     value: Any
     uncovers: str | None = None
-    """A key of the value that a merge key may bring back."""
+    """A removed key that a merge key (<<) may bring back with another value."""
 
 
 Steps = Iterator[Step]
-"""Each is worked out when it is asked for, from the text as the one before has left it."""
+"""Each step is worked out only when it is asked for, from the text that the previous one has left."""
 
 
 def meaning(node: YamlNode, renamed: Collection[Origin] = (), name: str = "") -> Any:
-    """A raw tree as text and nulls; quotes do not count. The keys at `renamed` are taken to be `name`."""
+    """A raw tree as plain text and nulls, ignoring quotes. The keys at the origins in `renamed` are read as `name`."""
     if isinstance(node.value, dict):
         entries = node.value.items()
         return {name if inner.key in renamed else key: meaning(inner, renamed, name) for key, inner in entries}
@@ -62,7 +62,7 @@ class EditedFile:
 
     @cached_property
     def parts(self) -> list[Part]:
-        """One for each of `documents`."""
+        """The outline of each of `documents`."""
         return outline(self.text)
 
     def path_of(self, origin: Origin) -> Path:
@@ -72,7 +72,8 @@ class EditedFile:
         return Origin(self.name, self.text.count("\n", 0, part.start) + 1)
 
     def apply(self, *edits: Steps) -> None:
-        """The edits are of different mappings, and go in step, so that many need no more readings than one."""
+        """Runs the edits side by side, so that many need no more readings than one. They must be of different mappings.
+        """
         while steps := [step for edit in edits if (step := next(edit, None))]:
             text, documents, content = self._trying([splice for step in steps for splice in step.splices])
             expected = meaning(self.documents)
@@ -106,7 +107,10 @@ class EditedFile:
 
 
 def _spliced(content: bytes, splices: list[Splice]) -> bytes:
-    """Splices count as the reader does: no byte-order mark, one character for a line end. The file keeps its own."""
+    """Applies splices, keeping the file's encoding and line ends.
+
+    A splice's offsets are the reader's, which skips a byte-order mark and counts a line end as one character.
+    """
     codec = encoding_of(content)
     raw = content.decode(codec)
     mark = int(raw.startswith("\ufeff"))

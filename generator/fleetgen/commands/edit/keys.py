@@ -13,7 +13,7 @@ from fleetgen.schemas.values import types_of
 class Key(NamedTuple):
     path: tuple[str, ...]
     fixed: bool
-    """It is `name`, `engine` or in a pass-through block, which are the same for all clusters."""
+    """True for `name`, `engine` and keys in a pass-through block, which are the same for all clusters."""
     is_mapping: bool
 
     @property
@@ -25,7 +25,7 @@ class Key(NamedTuple):
 
 
 def split_key(dotted: str) -> list[str]:
-    """`\\.` is a plain dot."""
+    """Splits at dots. A dot with a backslash before it is part of a key."""
     steps = [step.replace("\\.", ".") for step in re.split(r"(?<!\\)\.", dotted)]
     if not all(steps) or not dotted.isprintable():
         raise UsageError(f"{quoted(dotted)} is not a key", "write it like max_runners, location.zone or env.NAME")
@@ -33,7 +33,7 @@ def split_key(dotted: str) -> list[str]:
 
 
 def parse_key(written: Sequence[str], library: Library, schema_name: str) -> Key:
-    """In a mapping of scalars, such as `node_selector`, all the rest is one key."""
+    """Below a mapping of scalars, such as `node_selector`, the remaining steps form one key with dots in it."""
     path: list[str] = []
     steps, schema, fixed = list(written), library[schema_name], False
     while steps:

@@ -46,7 +46,7 @@ class Entry(NamedTuple):
     key: Part
     value: Part
     colon: int
-    """Just after the colon."""
+    """The offset just after the colon."""
 
     @property
     def start(self) -> int:
@@ -58,7 +58,7 @@ class Entry(NamedTuple):
 
 
 def outline(text: str) -> list[Part]:
-    """The documents that are mappings. The text must be one that the reader has taken."""
+    """Outlines the documents that are mappings. The reader must have accepted the text."""
     top = Part("list", 0, len(text))
     stack = [top]
     anchors: dict[str, Part] = {}

@@ -24,7 +24,7 @@ class Setting:
 
     @property
     def per_cluster(self) -> dict[str, YamlNode]:
-        """The entries of a value in the per-cluster form; none for any other."""
+        """The entries of the value if it has the per-cluster form; otherwise empty."""
         entries = self.node.entries() if self.node and self.key.may_vary else {}
         return entries if any(name == "default" or name in self._clusters for name in entries) else {}
 
@@ -60,7 +60,8 @@ class Setting:
             yield from self.section.unnest(keys)
 
     def _remove(self, keys: Keys) -> Steps:
-        """Mappings that were there only for this key go with it. `set` never writes `{}` in a block, so that stays."""
+        """Also removes mappings that held only this key. A `{}` in a block stays, because `set` cannot have written it.
+        """
         section = self.section
         mapping, _ = section.find(keys)
         is_last = len(keys) > 1 and len(mapping.entries) == 1

@@ -5,13 +5,13 @@ from msgspec import Struct
 
 class Proposal(Struct):
     summary: str
-    """One sentence that holds once it is written; or why there is nothing to do."""
+    """One sentence that is true once the edit is written, or that says why there is nothing to do."""
     files: dict[str, bytes] = {}
     """New contents, in an order in which the same command can finish after a kill."""
     move: tuple[str, str] | None = None
-    """A folder to move after that, and where to."""
+    """A folder to move once the files are written, and its new path."""
     notes: list[str] = []
     renamed: dict[str, str] = {}
-    """New cluster ids, by the old ones."""
+    """Maps old cluster ids to new ones."""
     drains: str | None = None
-    """The cluster that it pauses. Nothing that is wrong elsewhere may stop that."""
+    """The cluster that the edit pauses. Errors elsewhere in the project must not stop a pause."""

@@ -60,9 +60,10 @@ def _check_id(new: str, inputs: Inputs) -> None:
 
 
 def _renamed_defs(folder: Folder, before: Inputs, clusters: dict[str, bytes], old: str, new: str) -> dict[str, bytes]:
-    """Once the cluster has its new id, the keys to rename are just those that the schema check finds unknown.
+    """Renames the cluster's key in the defs, and returns the changed files.
 
-    It knows a per-cluster key from a look-alike, but does not look below an unknown one, so this takes turns.
+    Once the cluster has its new id, the schema check reports each old per-cluster key as unknown, and no key that only
+    looks like one. It does not look below an unknown key, so this repeats until it reports none.
     """
     files: dict[str, bytes] = {}
     while True:

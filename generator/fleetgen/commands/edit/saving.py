@@ -25,7 +25,7 @@ class FileChange(NamedTuple):
 
 
 def clear_staging(root: Path) -> None:
-    """Also removes what a killed run left. It never follows a link."""
+    """Removes the staging folder, including one that a killed run left. It never follows a link."""
     shutil.rmtree(root / STAGING, ignore_errors=True)
 
 
@@ -46,7 +46,7 @@ def save(root: Path, changes: Sequence[FileChange], move: tuple[str, str] | None
 
 
 def _check_writable(change: FileChange, target: Path) -> os.stat_result:
-    """A rename would replace a read-only file without complaint, and one that an editor has just saved."""
+    """Needed because a rename would silently replace a read-only file, or one that an editor has just saved."""
     status = target.stat()
     if not (status.st_mode & 0o222 and os.access(target, os.W_OK)):
         raise UnfinishedError(f"{change.name} is read-only", _UNTOUCHED)

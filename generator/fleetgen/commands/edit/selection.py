@@ -20,7 +20,7 @@ _LISTS = ("instances", "release")
 
 class Selection(NamedTuple):
     name: str
-    """Or a glob."""
+    """A name or a glob."""
     cluster: str | None = None
     module: str | None = None
     only_fleets: bool = False
@@ -32,7 +32,8 @@ class Selection(NamedTuple):
 
 
 def select(inputs: Inputs, selection: Selection, dotted: str) -> list[Definition]:
-    """Runners or fleets, never both. With a cluster, those that it deploys, unless it deploys none of them."""
+    """Returns runners or fleets, never both. With a cluster, it keeps those that the cluster deploys, if there are any.
+    """
     named = _named(inputs, selection, split_key(dotted)[0])
     modules = listed(sorted({found.module.name for found in named}), "or")
     if not (fitting := [found for found in named if selection.module in (None, found.module.name)]):
@@ -57,7 +58,7 @@ def deployed(inputs: Inputs, cluster: str, definitions: list[Definition]) -> lis
 
 
 def _named(inputs: Inputs, selection: Selection, key: str) -> list[Definition]:
-    """Where both runners and fleets match, fleets are meant by a key that only they have."""
+    """If both runners and fleets match, the runners are meant, unless only fleets have the key."""
     wants_fleets = selection.only_fleets or selection.instance_type is not None
     nouns = ("fleet",) if wants_fleets else ("runner", "fleet")
     known = [found for found in inputs.definitions if found.noun in nouns and found.name]
@@ -78,7 +79,7 @@ def _named(inputs: Inputs, selection: Selection, key: str) -> list[Definition]:
 
 
 def _other_name(name: str, known: list[Definition]) -> str | None:
-    """`explain` and Kubernetes also have names that no def has: a fleet's pools, and a family of nodepools."""
+    """A hint for a name that `explain` and Kubernetes show but no def has: a pool, or a family of nodepools."""
     types = ((found.name, str(found.node.get("instance_type"))) for found in known if found.kind == "nodepool")
     if members := [member for member, instance_type in types if instance_type.partition(".")[0] == name]:
         return f"that fleet is made of nodepool defs: name {listed(members, 'or')}"

@@ -1,4 +1,4 @@
-"""New values: read from the command line, and spelt as YAML."""
+"""Reads new values from the command line, and writes them as YAML."""
 
 import io
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from fleetgen.model.text import quoted
 
 _NEVER_FOLD = 1 << 30
 _LONGEST_LIST = 100
-"""That stands on one line."""
+"""In characters. A longer list gets a line for each item."""
 
 
 def word(text: str) -> YamlNode:
@@ -23,7 +23,7 @@ def word(text: str) -> YamlNode:
 
 
 def typed_value(typed: str) -> YamlNode:
-    """What starts with a bracket or a quote is YAML. All else is taken as typed, even `a: b` or `#1`."""
+    """Text that starts with a bracket or a quote is read as YAML. Any other is taken as typed, even `a: b` or `#1`."""
     if any("\ud800" <= character <= "\udfff" for character in typed):
         raise UsageError("the value is not valid UTF-8", "check the terminal's encoding")
     if not typed.startswith(("[", "{", '"', "'")):
@@ -43,14 +43,14 @@ def typed_value(typed: str) -> YamlNode:
 
 
 def inline(value: YamlNode, *, in_flow: bool = False, quote: str = "") -> str:
-    """On one line. With `quote`, every scalar but null and keys gets that quote."""
+    """The value as YAML on one line. With `quote`, all scalars except nulls and keys get that quote."""
     opening = events.SequenceStartEvent(None, None, True, flow_style=in_flow)
     item = _emitted([opening, *_events(value, quote, in_flow=in_flow), events.SequenceEndEvent()], 2)
     return item[1:-1] if in_flow else item.removeprefix("- ")
 
 
 def block(mapping: YamlNode, indent: int, step: int) -> str:
-    """A line for each key, each with a break before it, so that a file's last line keeps its end or its lack of one."""
+    """The mapping with a line for each key. Each line starts with its break, so the end of the file stays as it is."""
     lines = _emitted(list(_events(mapping, as_block=True)), step, is_block=True).split("\n")
     return "".join(f"\n{' ' * indent}{line}" for line in lines)
 

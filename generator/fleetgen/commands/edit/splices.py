@@ -76,7 +76,7 @@ def remove(text: str, mapping: Part, entry: Entry) -> list[Splice]:
 
 
 def replace(text: str, mapping: Part, entry: Entry, value: YamlNode, step: int) -> list[Splice]:
-    """In the style of the value that is there."""
+    """Writes the new value in the style of the old one."""
     old = entry.value
     is_empty = old.kind == "scalar" and is_null(YamlNode(old.text, plain=not old.style))
     as_block = not mapping.flow and (old.is_block or is_empty)
@@ -104,7 +104,7 @@ def _under_key(text: str, entry: Entry, beside: str, below: str) -> list[Splice]
 
 
 def _items(text: str, old: Part, items: list[YamlNode]) -> list[Splice]:
-    """In a block list, items that stay keep their lines and comments. Empty if the layout is too unusual."""
+    """Replaces a list's items. Those that stay in a block list keep their comments. Empty if the layout is unusual."""
     spelt = [inline(item, in_flow=old.flow, quote=_quote(old.items[0])) for item in items]
     if old.flow:
         tight = len(old.items) > 1 and text[old.items[0].end : old.items[1].start] == ","

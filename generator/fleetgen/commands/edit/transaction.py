@@ -28,7 +28,7 @@ class Edit(Struct):
     warned: Project | None = None
     """The project as it will be, with only the warnings that the edit brings."""
     old_errors: int = 0
-    """Those that will stop `generate`, though they did not stop the edit."""
+    """How many errors the project had already. They stop `generate`, but not the edit."""
 
     @property
     def is_empty(self) -> bool:
@@ -53,7 +53,10 @@ def carry_out(folder: Folder, propose: Callable[[Folder], Proposal], *, dry_run:
 
 
 def _record_move(folder: Folder, moved: str) -> None:
-    """It comes after the move, or the folder could be taken for a copy. If it is left undone, `generate` does it."""
+    """Puts the folder's new name in its record. If this fails, `generate` does it.
+
+    It has to come after the move, or the folder could be taken for a copy.
+    """
     name = f"{moved}/{RECORD}"
     with suppress(FindingError, UnfinishedError):
         old = folder.bytes(name)

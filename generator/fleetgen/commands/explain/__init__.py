@@ -21,7 +21,7 @@ from fleetgen.project.folder import Folder
 
 
 def explain(project: Project, name: str, cluster: Cluster, *, only_fleets: bool = False) -> Explanation | None:
-    """A runner comes before a fleet of the same name. None if faults leave the answer unknown."""
+    """A runner wins over a fleet of the same name. Returns None if errors leave the answer unknown."""
     defined = {found.noun for found in project.inputs.definitions if found.name == name}
     is_runner = cluster.runner(name) or "runner" in defined
     is_fleet = pools_called(name, cluster) or "fleet" in defined

@@ -22,9 +22,9 @@ class Value(NamedTuple):
     path: tuple[str, ...]
     node: YamlNode
     block: tuple[str, ...]
-    """The start of the path, if that is a pass-through block."""
+    """The path of the pass-through block that holds the value; empty if there is none."""
     pool: str | None = None
-    """Whose it is, where a fleet's pools differ."""
+    """The pool that has this value, if the fleet's pools differ in it."""
 
     @classmethod
     def of(cls, path: tuple[str, ...], node: YamlNode, schema_name: str, library: Library) -> Self:
@@ -47,11 +47,11 @@ class Explanation(Struct):
     findings: list[Finding] = []
     daemonset_tolerations: list[dict[str, str]] = []
     jobs: list[Job] = []
-    """Those of the workflows that match a runner."""
+    """The workflow jobs that ask for the runner."""
 
 
 def explain_absent(project: Project, noun: str, name: str, cluster: Cluster) -> Explanation | None:
-    """None if it may be absent only for a fault."""
+    """Says why the cluster lacks the def. Returns None if an error may be the only reason."""
     definitions = [found for found in project.inputs.definitions if found.kind != "machine" and found.name]
     homes = [found for found in definitions if (found.noun, found.name) == (noun, name)]
     here = [found for found in homes if found.module.name in cluster.modules]
@@ -72,7 +72,7 @@ def explain_absent(project: Project, noun: str, name: str, cluster: Cluster) -> 
 
 
 def tolerations_for(supplies: Iterable[NodeSupply]) -> list[dict[str, str]]:
-    """Those that a DaemonSet needs to reach all these nodes."""
+    """The tolerations that a DaemonSet needs to reach all these nodes."""
     taints = {(taint.key, taint.value, taint.effect) for supply in supplies for taint in supply.taints}
     return [
         {"key": key, **({"value": value} if value else {"operator": "Exists"}), "effect": effect}

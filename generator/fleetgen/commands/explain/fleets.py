@@ -14,7 +14,7 @@ from fleetgen.schemas.library import Library
 
 
 def pools_called(name: str, cluster: Cluster) -> list[Pool]:
-    """Those of a fleet, or else the one pool of that name."""
+    """The pools of the fleet with this name, or else the one pool that has it."""
     return cluster.fleets.get(name) or [pool for pool in cluster.pools if pool.name == name]
 
 
@@ -37,7 +37,7 @@ def explain_fleet(project: Project, name: str, cluster: Cluster) -> Explanation 
 
 
 def _without_pools(project: Project, name: str, cluster: Cluster) -> Explanation | None:
-    """For a fleet whose module is deployed, and that has no fault."""
+    """Explains a fleet that has no pools although its module is deployed and it has no error."""
     for found in project.inputs.definitions:
         if (found.noun, found.name) == ("fleet", name) and (settings := cluster.module_sources.get(found.module.name)):
             provisioner = settings.get("nodepools", "provisioner")
@@ -68,7 +68,7 @@ def _reasons(pool: Pool, supplies: Sequence[NodeSupply], deployment: Deployment)
 
 
 def _values(pools: Sequence[Pool], library: Library) -> Iterator[Value]:
-    """What is the same line for all pools comes first, and once."""
+    """Values that all pools get from the same line come first, and only once."""
     each = [list(_values_of(pool, library)) for pool in pools]
     common = set.intersection(*({_identity(value) for value in values} for values in each))
     yield from (value for value in each[0] if _identity(value) in common)

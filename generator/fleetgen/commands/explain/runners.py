@@ -18,7 +18,7 @@ _NODE_KEYS = ("provisioner", "vm_memory_overhead", "daemonsets", "accelerator_da
 
 
 def explain_runner(project: Project, name: str, cluster: Cluster) -> Explanation | None:
-    """`name` may also be the `runs-on` label. None if faults leave the answer unknown."""
+    """`name` may also be the `runs-on` label. Returns None if errors leave the answer unknown."""
     if runner := cluster.runner(name):
         placement = project.deployments[cluster.id].runners.get(runner.name)
         findings = [finding for finding in project.findings if runner.owner in finding.owners]

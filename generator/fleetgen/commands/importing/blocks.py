@@ -1,4 +1,4 @@
-"""Splitting pass-through blocks into layers that merge back to the same thing."""
+"""Splits pass-through blocks into layers that merge back to the same thing."""
 
 from collections.abc import Sequence
 from itertools import takewhile
@@ -10,11 +10,11 @@ from fleetgen.kubernetes.merge import identity
 DELETE = {PATCH: "delete"}
 _CONTAINERS = ("containers", "initContainers")
 _RENDERED_INTO = ("pod", "values", "metadata", "spec", "containerMode", "syncPolicy", "destination", "source")
-"""Mappings in which a def's own keys put something, so that deleting one whole would take too much."""
+"""A def's own keys also put values in these mappings, so they are never deleted whole."""
 
 
 def common(values: Sequence[Any], key: str = "") -> Any:
-    """What all the values have, in such a way that the rest of each can be merged over it. None if nothing."""
+    """The part that all the values share, such that each can be rebuilt by a merge over it. None if there is none."""
     first = values[0]
     if all(repr(one) == repr(first) for one in values):
         return first
@@ -39,14 +39,14 @@ def _all_have(mappings: Sequence[dict[str, Any]], key: str) -> bool:
 
 
 def _is_appended_to(key: str, items: Any) -> bool:
-    """A list's order is kept, so only its start can be shared. The runner is rendered first, and shares from there."""
+    """Whether a higher layer can add items to this list. That needs distinct names, and the runner first."""
     field = identity(key, items) if isinstance(items, list) and items else None
     names = [item[field] for item in items if PATCH not in item] if field else []
     return bool(names) and len(set(names)) == len(items) and "runner" not in (names[1:] if key in _CONTAINERS else ())
 
 
 def rest(whole: Any, shared: Any, key: str = "") -> Any:
-    """What has to be merged over `shared` to give `whole`, of which it is a part. None if nothing."""
+    """What has to be merged over `shared` to give `whole`, of which it is a part. None if they are equal."""
     if shared is None or whole == shared:
         return whole if shared is None else None
     if isinstance(whole, dict):
@@ -58,7 +58,7 @@ def rest(whole: Any, shared: Any, key: str = "") -> Any:
 
 
 def apart_from(shared: Any, own: Any, key: str = "") -> Any:
-    """`shared`, less all that `own` speaks of. None if nothing is left."""
+    """`shared` without anything that `own` sets. None if nothing is left."""
     if own is None or shared is None:
         return shared
     if _is_mapping(shared) and _is_mapping(own):
@@ -74,7 +74,7 @@ def apart_from(shared: Any, own: Any, key: str = "") -> Any:
 
 
 def overriding(lower: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
-    """The layer that makes `wanted` of `lower`, where mappings merge by key and all else is replaced."""
+    """The layer that turns `lower` into `wanted`, where mappings merge by key and all else is replaced."""
     layer: dict[str, Any] = {}
     for key in wanted | lower:
         old, new = lower.get(key), wanted.get(key)
@@ -95,7 +95,7 @@ def layered(lower: Any, layer: Any) -> Any:
 
 
 def with_deletions(pod: dict[str, Any], deletions: dict[str, Any]) -> dict[str, Any]:
-    """`deletions` is a pod's spec. What the pod's own block says comes after them."""
+    """Puts the pod spec `deletions` under the pod's own block, which wins where both have a key."""
     spec = dict(pod.get("spec", {}))
     for runner in deletions.get("containers", ()):
         containers = spec.get("containers", [])
@@ -106,7 +106,7 @@ def with_deletions(pod: dict[str, Any], deletions: dict[str, Any]) -> dict[str, 
 
 
 def without_empty_runner(pod: Any) -> Any:
-    """A first container that is only named says nothing. None if that was all."""
+    """Drops a first container that has only the name `runner`. Returns None if the pod had nothing else."""
     containers = pod["spec"].get("containers") if _is_mapping(pod) and _is_mapping(pod.get("spec")) else None
     if not isinstance(containers, list) or containers[:1] != [{"name": "runner"}]:
         return pod

@@ -16,7 +16,7 @@ _BESIDE = ("ServiceAccount", "Role", "RoleBinding", "ClusterRoleBinding", "Confi
 
 
 def obstacles(files: ForeignFiles, releases: Sequence[HelmRelease], counted: Sequence[Fragment]) -> Iterator[Finding]:
-    """With any of these, the project would lack something that the files deploy."""
+    """Faults that would leave the project without something that the files deploy."""
     yield from (one for one in files.findings if one.is_error)
     unknown = {one.origin for one in files.placeholders}
     parts = [*counted, *(part for one in releases for part in _parts(one))]
@@ -77,7 +77,7 @@ def left_out(files: ForeignFiles, found: Sequence[HelmRelease]) -> Iterator[str]
 
 
 def _left_behind(files: ForeignFiles, rendered: Sequence[HelmRelease]) -> Iterator[str]:
-    """With a ServiceAccount of the pod's own, the chart makes none."""
+    """Objects beside rendered scale sets that the chart does not make. It makes fewer if the pod names an account."""
     held = {one.holder.document.fallback.file for one in rendered}
     made = {
         f"{name_of(one).replace('_', '-')}-gha-rs-{suffix}"

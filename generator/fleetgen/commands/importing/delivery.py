@@ -26,14 +26,14 @@ _CHART_LAYER = {"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzi
 
 
 def commonest(values: Iterable[Any]) -> Any:
-    """The first, of several that are as common. None does not count."""
+    """The most common value other than None. In a tie, the first wins."""
     given = [value for value in values if value is not None]
     counts = Counter(map(repr, given))
     return max(given, key=lambda value: counts[repr(value)], default=None)
 
 
 def with_distinct_names(releases: Sequence[HelmRelease]) -> list[HelmRelease]:
-    """Files of one name in several folders are not one release, so those go by their scale sets' names."""
+    """Values files with one name in several folders are different releases, so they get their scale sets' names."""
     uses = Counter(one.name for one in releases)
     return [
         replace(one, name=slug(name_of(one))) if one.tool == "values" and uses[one.name] > 1 else one
@@ -42,7 +42,10 @@ def with_distinct_names(releases: Sequence[HelmRelease]) -> list[HelmRelease]:
 
 
 def with_applications(releases: Sequence[HelmRelease], objects: Sequence[Fragment]) -> list[HelmRelease]:
-    """An Application that deploys one set becomes that set's own. Several sets each get one in the same place."""
+    """Gives rendered scale sets the Application that deploys their folder.
+
+    If an Application deploys several sets, each gets an unnamed copy, with the same project and destination.
+    """
     by_folder: dict[str, Fragment] = {}
     for application in (one for one in objects if one.get("kind") == "Application"):
         for path in filter(None, (one.get("path") for one in charts_of(StoredObject("", application)))):
@@ -59,7 +62,7 @@ def with_applications(releases: Sequence[HelmRelease], objects: Sequence[Fragmen
 
 
 def _last_steps(folder: str) -> str:
-    """The files may be a copy of only a part of the repository, so two have to do."""
+    """Only the last two steps are compared, because the files may be a copy of just a part of the repository."""
     return "/".join(folder.strip("./").split("/")[-2:])
 
 
@@ -69,7 +72,7 @@ def _nameless(application: Fragment) -> Fragment:
 
 
 def version_of(release: HelmRelease) -> str | None:
-    """None for a range, or a branch."""
+    """The chart's exact version. None for a range or a branch."""
     version = str(release.version.data)
     return version if built_in_validator("version").accepts(version) else None
 
@@ -80,7 +83,7 @@ def unpinned(names: Sequence[str], version: str) -> str:
 
 
 def arc_settings(drafts: Sequence[Draft]) -> Data:
-    """What most of the releases have."""
+    """The cluster's `arc` block, with the value that most releases have for each key."""
     releases = [draft.release for draft in drafts]
     tool = commonest(one.tool for one in releases if one.tool in TOOLS) or "helmfile"
     own = [one for one in releases if one.tool == tool]
@@ -124,7 +127,7 @@ def _flux(releases: Sequence[HelmRelease]) -> Data:
 
 
 def _flux_source(release: HelmRelease) -> Data | None:
-    """If the settings can name it. They render an OCIRepository, so that has to be among the files."""
+    """The release's source, if the settings can name it. They render an OCIRepository, so it must be in the files."""
     spec = release.holder.derived(own_fields(release))["spec"]
     source = spec["chartRef"] or spec["chart"]["spec"]["sourceRef"]
     if source.get("kind") == "HelmRepository" or (source.get("kind") == "OCIRepository" and in_a_registry(release)):
@@ -138,7 +141,7 @@ def _target(release: HelmRelease) -> str | None:
 
 
 def source_fields(arc: Data, objects: Sequence[Fragment]) -> Data:
-    """What the OCIRepository that the settings name has beyond them, as more of those settings."""
+    """The settings that keep those fields of the original OCIRepository that have no key of their own."""
     flux = arc["flux"]
     identity = ("OCIRepository", flux["source"]["name"])
     namespaces = (None, flux["source"].get("namespace", flux["namespace"]))
@@ -155,7 +158,7 @@ def source_fields(arc: Data, objects: Sequence[Fragment]) -> Data:
 
 
 def add_release_fields(draft: Draft, arc: Data, cluster: str) -> None:
-    """`arc` has the cluster's settings, with their defaults."""
+    """Sets the draft's `release_fields`. `arc` has the cluster's settings, with their defaults."""
     release, tool = draft.release, arc["delivery"]
     if draft.keys.get("controller_service_account") == arc.get("controller_service_account"):
         draft.keys.pop("controller_service_account", None)
@@ -172,7 +175,11 @@ def add_release_fields(draft: Draft, arc: Data, cluster: str) -> None:
 
 
 def _rendered(name: str, arc: Data, cluster: str) -> Data:
-    """The fields that the settings give a bare def's release."""
+    """The fields that the built-in templates give a bare def's release, without its values and namespace.
+
+    The templates need a resolved project, which does not exist yet. If this ever disagrees with them, the comparison at
+    the end of the import shows it.
+    """
     version, (repository, _, chart) = arc["chart_version"], arc["chart"].removeprefix("oci://").rpartition("/")
     if arc["delivery"] == "helmfile":
         return {"chart": arc["chart"], "version": version}
@@ -199,7 +206,7 @@ def _rendered(name: str, arc: Data, cluster: str) -> Data:
 
 
 def _as_written(release: HelmRelease, rendered: Data, version: str) -> Data:
-    """Its own fields. `rendered` gives those that it does not state."""
+    """The fields of the original release. Those that it does not state come from `rendered`."""
     fields = own_fields(release)
     if release.tool == "helmfile":  # the files of secrets would be looked for beside the new helmfile
         return rendered | {"chart": release.chart} | {key: fields[key] for key in fields if key != "secrets"}

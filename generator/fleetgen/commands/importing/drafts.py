@@ -41,7 +41,7 @@ class Draft(Struct, eq=False):
     """Sentences for the top of its file, which are also printed."""
     module: str = ""
     known: Definition | None = None
-    """The def that the project has for it already, from another cluster."""
+    """The def that the project has for this scale set already, from another cluster."""
 
 
 def drafts_of(releases: Sequence[HelmRelease], files: ForeignFiles, taken: Iterable[str]) -> list[Draft]:

@@ -1,4 +1,5 @@
-"""The objects beside the scale sets that bear on room. They stay another tool's, and the cluster counts them."""
+"""Objects that take or limit room, such as DaemonSets. Another tool keeps deploying them, and the cluster counts them.
+"""
 
 import glob
 import os
@@ -22,13 +23,13 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 class Existing(NamedTuple):
     globs: list[str]
-    """All that the cluster is to list; none if it gains none."""
+    """The new value of the cluster's `existing` key; empty if that does not change."""
     copies: dict[str, str]
-    """By their files' names."""
+    """The text of each file to write, by its name."""
 
 
 def counted_objects(files: ForeignFiles, releases: Sequence[HelmRelease]) -> list[Fragment]:
-    """Of ConfigMaps, those that a runner pod mounts: one may be the template of its job pods."""
+    """A ConfigMap counts only if a runner pod mounts it, since it may then be the template of the job pods."""
     volumes = (volume for one in releases for volume in one.values["template"]["spec"]["volumes"])
     mounted = [one.get("configMap", "name") for one in volumes]
     return [
@@ -42,7 +43,10 @@ def counted_objects(files: ForeignFiles, releases: Sequence[HelmRelease]) -> lis
 def as_existing(
     objects: Sequence[Fragment], files: ForeignFiles, releases: Sequence[HelmRelease], target: Target
 ) -> Existing:
-    """A file in the project is named and not copied, so that it stays current; but not a release's, which will go."""
+    """A file inside the project is listed, so that it stays current. Other files are copied.
+
+    So is one that also holds a release, because the team will delete it after the import.
+    """
     globs = dict.fromkeys(target.settings.get("existing", default=()))
     known = {_identity(document.root) for one in globs for document in target.inputs.existing[one]}
     held = {part.document.fallback.file for one in releases for part in (one.holder, one.values)}

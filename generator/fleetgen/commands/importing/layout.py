@@ -11,7 +11,7 @@ from fleetgen.render.escape import yaml_text
 
 _WIDTH = 110
 _OPEN = ("runner", "defaults", "clusters", "arc", "arc-runners", "pod", "values", "spec", "env", "containers")
-"""People add to these, so they have a line for each entry."""
+"""People add entries under these keys, so each entry gets its own line."""
 _AMOUNTS = ("vcpu", "cpu")
 
 
@@ -72,7 +72,7 @@ def _depth(value: Any) -> int:
 
 
 def as_node(data: Any, key: str = "") -> YamlNode:
-    """For an edit of a file that exists."""
+    """Converts a value for the editor, which writes into files that exist."""
     data = _tidied(data, key)
     if isinstance(data, dict):
         return YamlNode({name: as_node(value) for name, value in data.items()})

@@ -25,9 +25,9 @@ DEF_KEYS = (
     *("container_mode", "job_pod", "work_volume", "image", "command", "env"),
     *("node_selector", "tolerations", "scheduler_name", *sharing.BLOCKS),
 )
-"""All that an import writes, in the order of a file."""
+"""All the keys that an import writes, in the order in which it writes them."""
 _NOT_FOR_DEFAULTS = (*sharing.BY_ENTRY, "runner_group", "scheduler_name", "work_volume", "release_fields")
-"""Another cluster could not take these back."""
+"""These stay out of `defaults`, because a later cluster could not unset them."""
 _NOTHING: Data = {"max_runners": "unlimited", "vcpu": "none", "memory": "none", "gpu": 0}
 _NOTHING |= {key: {} for key in sharing.BLOCKS}
 
@@ -36,18 +36,18 @@ Keys = tuple[str, ...]
 
 class Plan(Struct):
     defaults: Data = {}
-    """For a new project."""
+    """The `defaults` of clusters.yaml, if the project is new."""
     cluster: Data = {}
     """What the cluster's entry gains."""
     defs: dict[Draft, Data] = {}
     values: list[tuple[Definition, Keys, Any]] = []
-    """The cluster's own, in defs that the project has. None is not set."""
+    """The cluster's own values in defs that the project has already. None means that the key is not set."""
     tool: str = ""
     notes: list[str] = []
 
 
 def plan(target: Target, drafts: Sequence[Draft], objects: Sequence[Fragment]) -> Plan:
-    """A cluster that is there already keeps its settings, so its new sets share theirs in new modules."""
+    """An existing cluster keeps its settings, so what its new scale sets share goes into the blocks of new modules."""
     made, cluster = Plan(), target.cluster
     if target.is_new_cluster:
         _find_known(target.inputs, drafts)
@@ -82,7 +82,7 @@ def _written(target: Target, *path: str) -> Data:
 
 
 def _find_known(inputs: Inputs, drafts: Sequence[Draft]) -> None:
-    """Only a def that has no other keys than an import writes can give the same objects."""
+    """Reuses a def only if it has no keys but those that an import writes. Any other would render differently."""
     with_nodes = {one.module.name for one in inputs.definitions if one.kind != "runner"}
     known = {
         one.name: one
@@ -120,7 +120,8 @@ def _assign_modules(inputs: Inputs, cluster: str, drafts: Sequence[Draft]) -> No
 
 
 def _inherited(target: Target) -> Data:
-    """A bare def renders `runner_group` only if someone set it."""
+    """What the cluster gives its defs. A bare def renders `runner_group` only if it is set, so its default is left out.
+    """
     library = target.inputs.library
     built_in = defaults(library, library[_BLOCK]).data() | {"command": RUN, "tolerations": []}
     del built_in["runner_group"]
@@ -132,7 +133,7 @@ def _as_def_keys(block: Data) -> Data:
 
 
 def _add_layer(made: Plan, name: str, inherited: Data, shared: Data) -> Data:
-    """Returns what is inherited from it."""
+    """Adds the block `name` to the cluster, and returns what its defs then inherit."""
     layer = sharing.settings_layer(inherited, shared)
     order = ("runner_name_prefix", *DEF_KEYS)
     made.cluster[name] = {"runner_image" if key == "image" else key: layer[key] for key in order if key in layer}
@@ -151,7 +152,7 @@ def _plan_def(made: Plan, target: Target, draft: Draft, own: Data, inherited: Da
 
 
 def _changes(draft: Draft, cluster: str, own: Data, inherited: Data) -> Iterator[tuple[Keys, Any]]:
-    """Where a known def would not give the cluster what it has."""
+    """The keys in which an existing def differs from the original, each with the value that this cluster needs."""
     written = sharing.written(draft, cluster)
     if written.get("deployed") is False:
         yield ("deployed",), True
@@ -183,7 +184,10 @@ def _plan_modules(made: Plan, target: Target, modules: list[str], drafts: Sequen
 
 
 def _move_to_defaults(made: Plan, names: Sequence[str]) -> None:
-    """So that the next cluster says only how it differs. A module's block there would beat the cluster's own keys."""
+    """Moves a new project's settings to `defaults`, so that the next cluster only says how it differs.
+
+    A key that stays in one block stays in all, since a module's block in `defaults` would beat the cluster's key.
+    """
     staying = {key for name in names for key in _NOT_FOR_DEFAULTS if key in made.cluster[name]}
     for name in names:
         block = made.cluster[name]

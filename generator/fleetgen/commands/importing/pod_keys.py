@@ -45,7 +45,7 @@ def _container_keys(runner: Data) -> Data:
 
 
 def _variables(items: Any) -> Data | None:
-    """None for a list that no mapping can stand for, as when it repeats a name."""
+    """An `env` list as a mapping. None if no mapping means the same, as when the list repeats a name."""
     forms = ({"name", "value"}, {"name", "valueFrom"})
     if not (isinstance(items, list) and all(isinstance(one, dict) and set(one) in forms for one in items)):
         return None
@@ -89,7 +89,7 @@ def _is_read_as_written(text: Any, parse: Callable[[str], Quantity]) -> bool:
 
 
 def with_amounts_as_text(data: Any, key: str = "") -> Any:
-    """A copy, in which `cpu: 2` equals what a project that has it already gives."""
+    """A copy with quantities as text, so that `cpu: 2` compares equal to the "2" of an existing def."""
     if isinstance(data, list):
         return [with_amounts_as_text(item) for item in data]
     if not isinstance(data, dict):
@@ -104,7 +104,7 @@ def _as_text(amount: Any) -> Any:
 
 
 def take(data: Any, *path: str, accepts: Callable[[Any], object] = bool) -> Any:
-    """Removes a value that is fit for a key of its own, and the mappings that this empties."""
+    """Removes and returns the value at `path` if `accepts` agrees. Mappings that become empty are removed too."""
     key, inner = path[0], data.get(path[0]) if isinstance(data, dict) else None
     if inner is None or not (path[1:] or accepts(inner)):
         return None

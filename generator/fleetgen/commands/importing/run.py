@@ -42,12 +42,12 @@ class Import(Struct):
     cluster: str
     originals: ForeignFiles
     findings: list[Finding] = []
-    """Those in the originals."""
+    """What is wrong in the originals."""
     project: Project | None = None
     """None if the findings stopped the import."""
     plan: Plan = field(default_factory=Plan)
     drafts: Sequence[Draft] = ()
-    """Those that the cluster did not have."""
+    """The scale sets that the cluster did not have yet."""
     files: Files = field(default_factory=Files)
     comparison: Comparison | None = None
 

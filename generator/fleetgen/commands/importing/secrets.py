@@ -15,14 +15,17 @@ from fleetgen.schemas.credentials import is_credential, is_secret_variable
 
 _CHARTS_SECRET = "-gha-rs-github-secret"
 _GITHUBS_KEYS = ("github_token", "github_app_private_key")
-"""A slip in the indentation puts them where no Secret is made of them."""
+"""With the wrong indentation these end up outside `githubConfigSecret`, where they would be copied."""
 _NOT_A_NAME = re.compile(r"[0-9a-f]{24,}|(?=.*[A-Z])(?=.*[0-9])[^\s$/]\S{11,}")
-"""A variable called `X_SECRET` as often has the name of a Secret."""
+"""A variable called `X_SECRET` often holds only the name of a Secret. This matches values that are not names."""
 _OPTION = re.compile(r"--([\w-]{1,60})=([\w+/=!@#%^&*.:-]+)")
 
 
 def move_to_secrets(values: Data, written: Fragment, name: str) -> Iterator[str]:
-    """Makes the values name Secrets, and says which to create. Raises RefusedError where no Secret can stand in."""
+    """Replaces credentials with references to Secrets, and yields a sentence for each Secret to create.
+
+    Raises RefusedError for a credential in a place that cannot refer to a Secret.
+    """
     if not (isinstance(secret := values.get("githubConfigSecret"), str) and secret) or is_credential(secret):
         values["githubConfigSecret"] = f"{name}-github"
         state = "has them among its values" if has_credentials(secret) or isinstance(secret, str) else "names none"
@@ -67,7 +70,7 @@ def _holds_a_credential(variable: Data) -> bool:
 
 
 def refuse_credentials(fields: Data, written: Fragment) -> None:
-    """For what is copied as it is."""
+    """Raises RefusedError if these fields, which are copied unchanged, seem to hold a credential."""
     if _is_one(repr(fields)):
         raise _refusal(written)
 
@@ -78,7 +81,7 @@ def _refusal(written: Fragment) -> RefusedError:
 
 
 def hidden(data: Any) -> Any:
-    """For an object that is only counted. Stars would be an alias in the YAML of a ConfigMap."""
+    """Masks the credentials of an object that is only counted. It uses a word, as YAML would read stars as an alias."""
     return _spelt_out(without_credentials("", data))
 
 

@@ -1,4 +1,4 @@
-"""What scale sets share, so that it is said once: for the cluster, or for a module of sets that are alike."""
+"""Finds what scale sets share, so that it is written once: for the cluster, or for a module of similar sets."""
 
 import os
 import re
@@ -13,25 +13,28 @@ from fleetgen.commands.importing.drafts import Draft
 from fleetgen.engines.arc.chart import Data
 
 OF_A_CLUSTER = ("github_config_url", "github_secret_name", "namespace", "runner_group", "runner_name_prefix", "bare")
-"""These go to the cluster even if it has only one set."""
+"""These keys go to the cluster even if it has only one scale set."""
 _REPLACED = (*OF_A_CLUSTER, "container_mode", "job_pod", "image", "command", "scheduler_name", "tolerations")
-"""A def's own value takes the place of the shared one."""
+"""For these keys, a def's own value replaces the shared one."""
 BY_ENTRY = ("node_selector", "env")
 BLOCKS = ("pod", "values", "release_fields")
 _NEVER_SHARED: Data = {"spec": {"nodeSelector": {}, "tolerations": []}}
-"""A cluster that deleted these from the shared pod would delete what its defs' own keys put there."""
+"""If a cluster deleted these from the shared pod, it would also delete what its defs' own keys put there."""
 _WORTH_A_MODULE = 400
-"""The characters that it has to save."""
+"""How many characters a module of its own has to save."""
 
 
 def written(draft: Draft, cluster: str) -> Data:
-    """What its known def says, for a cluster that it does not name."""
+    """What the project's existing def for this scale set gives the cluster. Empty if there is no such def."""
     node = draft.known and draft.known.node.for_cluster(cluster)
     return node.data() if node else {}
 
 
 def shared_keys(drafts: Sequence[Draft], inherited: Data, cluster: str) -> Data:
-    """A set that is alone and new shares only what it inherits. What known defs say stays theirs."""
+    """The values to set once for all these scale sets.
+
+    A single new set shares only what it inherits already. A key that an existing def sets stays in that def.
+    """
     owns = [written(draft, cluster) for draft in drafts]
     is_alone = len(drafts) == 1 and not owns[0]
     members, modules = [draft.keys for draft in drafts], {draft.module for draft in drafts}
@@ -54,13 +57,13 @@ def shared_keys(drafts: Sequence[Draft], inherited: Data, cluster: str) -> Data:
 
 
 def _common_start(mappings: Sequence[Data]) -> Data | None:
-    """A variable may use those before it, so their order is kept."""
+    """The entries that all the mappings start with. A variable may use earlier ones, so the order has to stay."""
     rows = zip(*(one.items() for one in mappings), strict=False)
     return dict(row[0] for row in takewhile(lambda row: all(item == row[0] for item in row), rows)) or None
 
 
 def settings_layer(inherited: Data, shared: Data) -> Data:
-    """What a cluster or a module has to say, so that its sets inherit `shared`."""
+    """What a cluster's or a module's block has to set, so that its scale sets inherit `shared`."""
     layer = {key: value for key, value in shared.items() if key not in BLOCKS and value != inherited.get(key)}
     for key in (one for one in BY_ENTRY if one in layer):
         layer[key] = _beyond(layer[key], inherited.get(key, {}))
@@ -71,7 +74,7 @@ def settings_layer(inherited: Data, shared: Data) -> Data:
 
 
 def own_keys(draft: Draft, inherited: Data, shared: Data) -> Data:
-    """What is left for its def. `inherited` has all that its module gives it, of which the blocks are `shared`'s."""
+    """The keys that are left for the def. `inherited` is all that its module gives it, with the blocks of `shared`."""
     own = {}
     for key, value in draft.keys.items():
         if key in BLOCKS:
@@ -86,7 +89,7 @@ def own_keys(draft: Draft, inherited: Data, shared: Data) -> Data:
 
 
 def _unwanted(draft: Draft, inherited: Data) -> Data:
-    """A pod's spec that deletes what the project gives its other sets. No key of a def can take these back."""
+    """A pod spec that deletes what this set would inherit and does not have. No key of a def can remove those."""
     names = {key: [name for name in inherited.get(key, ()) if name not in draft.keys.get(key, ())] for key in BY_ENTRY}
     variables = [{"name": name, **blocks.DELETE} for name in names["env"]]
     spec = {
@@ -106,7 +109,7 @@ def _beyond(entries: Data, inherited: Data) -> Data:
 
 
 def assign_modules(drafts: Sequence[Draft], taken: Collection[str], cluster: str) -> None:
-    """Sets whose pods have the same parts get a module, if that saves enough. A new set joins known ones like it."""
+    """Sets with the same containers and volumes get a module, if that saves enough or the project has one for them."""
     groups: dict[str, list[Draft]] = {}
     for draft in drafts:
         groups.setdefault(_parts(draft), []).append(draft)
@@ -134,7 +137,7 @@ def _parts(draft: Draft) -> str:
 
 
 def _names(group: Sequence[Draft], drafts: Sequence[Draft], cluster: str) -> Iterator[str]:
-    """The folder that has only these sets, what their names start with, or else a plain one."""
+    """Names for a module, best first: the folder with only these sets, the start of their names, or a plain one."""
     files = {draft: os.path.abspath(draft.release.values.at().file) for draft in drafts}
     folder = os.path.commonpath([os.path.dirname(files[one]) for one in group]) if group else ""
     is_theirs = not any(file.startswith(f"{folder}/") for draft, file in files.items() if draft not in group)

@@ -55,7 +55,7 @@ class Target(Struct, frozen=True, dict=True):
 
     @cached_property
     def settings(self) -> YamlNode:
-        """What the project's files say for the cluster, or would if it were there."""
+        """What the project's files set for the cluster. For a new cluster, that is the defaults."""
         return self._settings_of(self.cluster)
 
     def _settings_of(self, cluster: str) -> YamlNode:
@@ -67,7 +67,7 @@ class Target(Struct, frozen=True, dict=True):
 
     @cached_property
     def runners(self) -> tuple[Runner, ...]:
-        """Those that the cluster has."""
+        """The runners that the cluster has already."""
         cluster = None if self.is_new_cluster else resolve(self.inputs, Parts())[0].get(self.cluster)
         return cluster.runners if cluster else ()
 

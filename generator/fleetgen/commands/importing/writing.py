@@ -1,4 +1,4 @@
-"""A plan as files, and writing them: all or none, and never over one that exists."""
+"""Turns a plan into files, and writes all of them or none. A new file never replaces one that exists."""
 
 import os
 from collections.abc import Iterator
@@ -65,7 +65,7 @@ def _defs_folder(inputs: Inputs, module: str) -> str:
 
 
 def _path_of(file: EditedFile, definition: Definition) -> tuple[int, str]:
-    """By its name, since earlier edits have moved the lines."""
+    """Finds the def by its name, since earlier edits may have moved its lines."""
     documents = enumerate(file.documents.items())
     return next(number for number, one in documents if one.get("runner", "name") == definition.name), "runner"
 
@@ -94,7 +94,7 @@ def _added(section: Section, keys: Keys, value: Any) -> Steps:
 
 
 def write(folder: Folder, files: Files) -> None:
-    """clusters.yaml comes last: until then, no cluster deploys the new modules."""
+    """Writes clusters.yaml last, because until then no cluster deploys the new modules."""
     for name in (one for one in files.new if folder.has(one) or not folder.holds(one)):
         problem = "is there already" if folder.holds(name) else "would be outside the project"
         raise UsageError(

@@ -1,4 +1,4 @@
-"""What `init` did, declared and assumed, in words for review."""
+"""What `init` wrote, declared and assumed, for the user to review."""
 
 import os
 import textwrap

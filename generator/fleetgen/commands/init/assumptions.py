@@ -1,4 +1,4 @@
-"""What a fleet's old generator knew and its files do not say: how jobs run, and what nodes lose to overheads."""
+"""Guesses what only a fleet's old generator knew: how jobs run, and how much of a node goes to overheads."""
 
 import re
 from collections import Counter
@@ -24,7 +24,7 @@ _LEANER: tuple[dict[str, Any], ...] = (
     {"daemonsets": {"cpu": 0, "memory": 0}},
     {"daemonsets": {"cpu": 0, "memory": 0}, "vm_memory_overhead": 0.06},
 )
-"""Tried in this order. Karpenter's default overhead is a fact unless a site changes it, so it gives way last."""
+"""Tried in this order. Karpenter's overhead is lowered last, because few sites change its default."""
 _HOW_TO_CONFIRM = {
     "daemonsets": "Add up what your DaemonSets request on a node.",
     "vm_memory_overhead": "Compare it with Karpenter's vmMemoryOverheadPercent.",
@@ -56,7 +56,7 @@ def _of_engines(project: Project) -> Iterator[Assumption]:
 
 
 def _overheads(draft: Draft, project: Project) -> list[Assumption]:
-    """Typical figures, or the first leaner ones under which the most runners fit."""
+    """Typical figures, or else the first leaner ones with which the most runners fit."""
     in_pods = [runner for runner in _runners(project) if runner.values.in_pod]
     concerned = {"daemonsets": in_pods, "vm_memory_overhead": [r for r in in_pods if r.fleet]}
     typical = {key: value for key, value in _TYPICAL.items() if is_unset(concerned[key], "nodepools", key)}

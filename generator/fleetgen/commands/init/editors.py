@@ -21,7 +21,7 @@ def modeline(kind: str) -> str:
 
 
 def site_of(directory: Path | None) -> Inputs | None:
-    """None outside a project, unless one was asked for."""
+    """The project's inputs. Outside a project this is None, or an error if `directory` was given."""
     if (folder := Folder.around(directory)) is None:
         return None
     inputs = read_project(folder)
@@ -38,7 +38,7 @@ def schema_text(kind: str, site: Inputs | None, *, compact: bool = False) -> str
 
 
 def write_schemas(folder: Folder, site: Inputs) -> Iterator[str]:
-    """Writes those that are missing or out of date, and yields their names. A file of the user's stays."""
+    """Writes the schemas that are missing or out of date, and yields their names. It replaces no file of the user's."""
     for kind in _KINDS:
         name, text = f"{SCHEMA_FOLDER}/{kind}.schema.json", schema_text(kind, site, compact=True).encode()
         path = folder.root / name

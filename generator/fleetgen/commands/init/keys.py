@@ -1,4 +1,4 @@
-"""Telling a site's own keys from slips of the built-in ones."""
+"""Tells a site's own keys from misspelt or misplaced built-in ones."""
 
 import glob
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -17,12 +17,12 @@ _ENTRY_LISTS = ("instances", "release")
 
 
 class _Stranger(Struct):
-    """A key that no schema has, wherever it was seen."""
+    """A key that no schema has, with what was seen in all the places where it is used."""
 
     built_in: set[str] = set()
-    """The keys that may stand beside it."""
+    """The built-in keys that are allowed beside it."""
     beside: set[str] = set()
-    """The keys that do."""
+    """The keys that are written beside it."""
     values: list[YamlNode] = []
 
 
@@ -31,7 +31,7 @@ class KeySurvey:
         self._library = Library()
         self._modules = [name for name in modules if name not in self._library["cluster"]["properties"]]
         self._strangers: dict[tuple[str, ...], _Stranger] = {}
-        """By the kind under `extra_keys`, and then the path."""
+        """Keyed by the kind under `extra_keys`, followed by the key's path."""
 
     def add_def(self, document: YamlNode) -> None:
         for kind, owner in (("runner", "runner"), ("fleet", "fleet"), ("nodepool", "fleet")):
@@ -97,7 +97,7 @@ class KeySurvey:
         return "it lacks a space after its colon" if ":" in key else None
 
     def _keys_within(self, schema: Schema, depth: int = 2) -> Iterator[str]:
-        """The keys of a mapping and of those right below it: where a slip of indentation puts a key."""
+        """The keys of a mapping and of the mappings right below it. Wrong indentation moves a key between those."""
         schema = self._library.expand(schema)
         schema = self._library.expand(schema.get("items", schema))
         for key, inner in schema.get("properties", {}).items() if depth and "x-pass-through" not in schema else ():

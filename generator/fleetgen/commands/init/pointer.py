@@ -1,4 +1,4 @@
-"""An example project is of little use to a team that runs scale sets already."""
+"""Points a team that already runs scale sets to `lint` and `import`, as the example is of little use to them."""
 
 import os
 import shlex

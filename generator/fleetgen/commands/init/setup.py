@@ -23,7 +23,7 @@ class Setup(Struct, frozen=True):
     project: Project
     written: list[str]
     adopted: Draft | None
-    """None for a new project, and for one that has its settings."""
+    """The settings that were worked out. None for a new project, and for one that already has a fleetgen.yaml."""
 
 
 def set_up(directory: Path | None) -> Setup:
@@ -47,7 +47,7 @@ def set_up(directory: Path | None) -> Setup:
 
 
 def _default_root() -> Path:
-    """An empty folder is meant for a new project, even inside another, unless that one reads or writes there."""
+    """An empty folder inside another project gets a project of its own, unless that one reads or writes there."""
     here = Path.cwd().resolve()
     if (around := Folder.around(None)) is None:
         return here

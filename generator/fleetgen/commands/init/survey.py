@@ -41,7 +41,7 @@ def _yaml_files(folder: Folder) -> Iterator[str]:
 
 
 def _is_def(document: YamlNode) -> bool:
-    """Helm values may have a `runner` too, but not one with a name and nothing beside it."""
+    """Helm values may have a `runner` key too, but they do not have a named one with no other key beside it."""
     keys = without_anchors(document).entries()
     named = any(document.child(kind, "name") or document.items(kind) for kind in KINDS)
     return named and (set(keys) <= set(KINDS) or any(document.child(kind, "instance_type") for kind in KINDS))
@@ -52,7 +52,7 @@ def module_lists(layers: Sequence[YamlNode]) -> list[list[str]]:
 
 
 def defs_pattern(folder: Folder, files: Mapping[str, list[YamlNode]], lists: list[list[str]]) -> str:
-    """The pattern whose modules the clusters know, and which finds the most defs and the least else."""
+    """Prefers the pattern that finds the modules that clusters list, and then the most defs and fewest other files."""
     listed = {name for names in lists for name in names}
 
     def merit(pattern: str) -> tuple[int, ...]:
@@ -73,7 +73,7 @@ def _patterns(file: str) -> Iterator[str]:
 
 
 def external_modules(modules: Sequence[Module], lists: list[list[str]]) -> tuple[list[str], list[Withheld]]:
-    """To declare a misspelt module would take all of its runners out of that cluster, without a word."""
+    """A likely typo is not declared, because that would silently take the module's runners out of the cluster."""
     own = {module.name for module in modules} | {DEFAULT_MODULE}
     external, withheld = [], []
     for name in sorted({name for names in lists for name in names} - own):

@@ -9,7 +9,7 @@ from fleetgen.workflows.files import HOME
 
 
 def workflows_of(root: Path) -> str | None:
-    """The folder of the repository's workflows, from the project. None if it has none: git keeps no empty folder."""
+    """The path from the project to the repository's workflows. None if there are none: git keeps no empty folder."""
     home = repository_of(root) / HOME
     return os.path.relpath(home, root) if any(home.glob("[!.]*.y*ml")) else None
 

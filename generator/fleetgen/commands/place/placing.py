@@ -18,15 +18,15 @@ class Placed(Struct, frozen=True):
     cluster: Cluster
     count: int
     hosts: list[Host]
-    """Of each pod, runner by runner. An object for each would take ten times the memory."""
+    """The host of each pod, runner by runner. An object for each pod would take ten times the memory."""
     accelerators: list[tuple[int, ...]]
-    """Of each pod."""
+    """The indices of each pod's accelerators, in the same order."""
     widest_distance: str
     latency: Latency
 
 
 def place(runner: Placement, cluster: Cluster, count: int | None = None) -> Placed:
-    """Without a count: the cap, or else as many as the inventory holds."""
+    """The default count is the runner's cap, or else as many as the inventory holds."""
     room, cap, kind = runner.room, runner.workload.cap.value, runner.instance_type
     if room is None:
         raise FleetgenError(

@@ -19,7 +19,7 @@ from fleetgen.model.text import counted, printable
 _DIM, _CYAN = Style(dim=True), Style(color="cyan")
 
 _Branches = dict[tuple[str, str], Any]
-"""By level and name. Under a host are the numbers of its pods."""
+"""Keyed by level and name. A host's value is an array of the numbers of its pods."""
 
 
 class _Guides(NamedTuple):

@@ -28,7 +28,7 @@ def _limit(metavar: str, text: str) -> typer.models.OptionInfo:
 
 
 def _named_svg(path: Path | None) -> Path | None:
-    """Which also keeps a slip from drawing over a result."""
+    """Requires the suffix, which also keeps a slip from drawing over a result file."""
     if path and path.suffix.lower() != ".svg":
         raise typer.BadParameter("the file's name must end in .svg")
     return path

@@ -41,14 +41,14 @@ class Collection:
         return collection
 
     def add(self, name: str, data: bytes) -> None:
-        """Raises UsageError only past a limit."""
+        """Raises UsageError if a limit is passed. Any other fault is added to `errors`."""
         try:
             self._read(name, data)
         except LimitError as error:
             raise UsageError(f"{name}: {error.message}", error.hint) from None
 
     def results(self) -> list[Result]:
-        """By host, with the numbers in names in their order, and then by time."""
+        """Sorted by host, with n9 before n10, and then by time."""
         return sorted((result for scan in self._scans.values() for result in scan), key=_place)
 
     def _read(self, name: str, data: bytes) -> None:
@@ -96,7 +96,7 @@ class Collection:
         return self._last[1]
 
     def _account_for(self, name: str, cut_off: list[tuple[CutOff, list[Result]]]) -> None:
-        """A result that is cut off needs a whole one, or a checkpoint, to stand in for it."""
+        """Reports each result that is cut off, unless a whole result or a checkpoint of the same scan was found."""
         by_run = {scan[0].run_id: scan for scan in self._scans.values() if scan[0].run_id} if cut_off else {}
         for piece, previous in cut_off:
             scan = by_run.get(piece.run_id) if piece.run_id else None
@@ -125,12 +125,12 @@ def _identity(result: Result) -> Hashable:
 
 
 def _is_last_word(result: Result) -> bool:
-    """A host that lost its leader ends on the last checkpoint, and another may know more."""
+    """False for a checkpoint, and for an unfinished result of a slice, where another host may know more."""
     return CHECKPOINT not in result.reasons and (result.hosts == 1 or not result.reasons)
 
 
 def _merge(scan: list[Result], result: Result) -> None:
-    """Keeps each different last word of a scan. Until there is one, the result that knows most speaks."""
+    """Keeps each distinct final result of a scan. Until there is one, it keeps the result that got furthest."""
     if scan and _is_last_word(scan[0]):
         if _is_last_word(result) and result != scan[-1]:
             scan.append(result)

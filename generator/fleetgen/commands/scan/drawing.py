@@ -38,7 +38,7 @@ def write_map(results: Sequence[Result], path: Path) -> None:
 
 
 def draw_map(results: Sequence[Result]) -> str:
-    """Of several scans, the worst come first, two abreast."""
+    """Several scans are drawn in two columns, with the worst first."""
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", role="img")
     svg.attrib |= {"font-family": "Helvetica, Arial, sans-serif", "font-size": "12", "fill": _INK}
     several, first = len(results) > 1, results[0]
@@ -115,7 +115,7 @@ def _fabric(page: Element, result: Result, layout: Layout) -> None:
 
 
 def _widths(result: Result) -> dict[str | None, float]:
-    """Of a healthy line of each class. They differ only where some pairs have more NVLinks than others."""
+    """The line width for each class of link. They differ only if some pairs have more NVLinks than others."""
     counts = {name: nvlinks(name) for name in {verdict.link_class for verdict in result.links.values()}}
     if len(set(counts.values())) < 2:
         return dict.fromkeys(counts, 1.5)

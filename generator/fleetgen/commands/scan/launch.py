@@ -29,7 +29,7 @@ _PORT_LINE = re.compile(r"waiting for \d+ hosts on port (\d+)")
 
 
 def local_settings(target: Target, **chosen: Any) -> Settings:
-    """Settings for a scan of `target` here. `chosen` are fields of Settings, or None for the default."""
+    """Settings to scan `target` on this machine. `chosen` has fields of Settings, with None for the default."""
     fabric = target.fabric
     if isinstance(fabric, Torus):
         settings = Settings(backend="tpu", topology=str(fabric))
@@ -93,7 +93,7 @@ def run_scan(settings: Settings, on_progress: Callable[[str], None], verbose: bo
 
 
 def _claim(output: Path) -> None:
-    """Fails now, not after the scan."""
+    """Fails before the scan if its result could not be written afterwards."""
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         output.open("a").close()

@@ -33,11 +33,12 @@ class CutOff(NamedTuple):
     line: int
     pod: str
     run_id: str | None
-    """If that much of it is left."""
+    """None if the text ends before it."""
 
 
 def objects_in(data: bytes) -> Iterator[Whole | CutOff]:
-    """The JSON objects that begin as a result does, in order, less each checkpoint that the next one replaces."""
+    """Yields the JSON objects that start like a result, in order. A checkpoint is skipped if the next one replaces it.
+    """
     held = None
     for count, found in enumerate(_objects(data)):
         if count == MAX_OBJECTS:
@@ -85,7 +86,7 @@ def _is_too_large(text: str) -> bool:
 
 
 def _only_object(text: str) -> Document | None:
-    """However it is laid out."""
+    """The object, if the whole text is one JSON object."""
     try:
         found = None if _is_too_large(text) else json.loads(text)
     except (ValueError, RecursionError):

@@ -85,7 +85,7 @@ class Result(Struct, frozen=True, dict=True):
 
 
 def parse_result(document: Document) -> Result:
-    """The verdict is worked out again from the links, so a file cannot be better than its evidence."""
+    """Works the status out again from the links, so that a file cannot claim more than they show."""
     version = _field(document, "version", int, VERSION)
     if version != VERSION:
         raise BadValueError(

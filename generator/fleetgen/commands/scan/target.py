@@ -1,4 +1,4 @@
-"""What an instance type and a topology give a scan to look at."""
+"""The chips and links to scan, from an instance type and a topology."""
 
 from pathlib import Path
 

@@ -30,13 +30,13 @@ def subject(result: Result) -> str:
 
 
 def origin(result: Result) -> str:
-    """Where, on what and when, as far as the result says."""
+    """The host, the kind of device and the start time, as far as the result has them."""
     kinds = listed(dict.fromkeys(device.kind for device in result.devices.values() if device.kind), limit=3)
     return printable(", ".join(filter(None, [result.host, "" if result.backend == "cpu" else kinds, result.started])))
 
 
 def label(result: Result) -> str:
-    """What tells it from other scans."""
+    """A name that tells the scan from others."""
     return printable(result.host or result.source + (f" (run {result.run_id})" if result.run_id else ""))
 
 
@@ -99,7 +99,7 @@ def census(results: Sequence[Result]) -> str:
 
 
 def print_reports(results: Sequence[Result]) -> None:
-    """A line for each scan, and then all about those that have more to say."""
+    """Prints a line for each scan, and then the full report of each that did not pass or has warnings."""
     out = console()
     rows = [_row(result) for result in results]
     columns = [column for column in rows[0] if any(row[column] for row in rows)]

@@ -29,16 +29,16 @@ class Allocator:
 
     @property
     def version(self) -> int:
-        """It changes when room is taken or given back."""
+        """A number that changes whenever room is taken or given back."""
         return self._offers.count + self._takes
 
     def is_worth_retrying(self, runner: Placement) -> bool:
-        """Whether room has come free for it since it found none, or it may now choose a place where it can spread."""
+        """Whether room has come free since the runner found none, or it may now choose a place to spread within."""
         seeker = self._seekers[runner.name]
         return seeker.catch_up() or bool(seeker.supply.location.within and seeker.supply.location.spread)
 
     def take(self, runner: Placement, count: int = 1) -> list[Allocation] | None:
-        """All of them or none."""
+        """Takes room for all `count` runners, or for none."""
         seeker, each = self._seekers[runner.name], runner.workload.hosts
         seats = list(self.seats(runner, count))
         if len(seats) == count * each:
@@ -50,7 +50,7 @@ class Allocator:
         return None
 
     def seats(self, runner: Placement, count: int) -> Iterator[Seat]:
-        """Seats their pods one by one, for as long as there is room."""
+        """Places the pods of `count` runners one by one, for as long as there is room."""
         seeker, each = self._seekers[runner.name], runner.workload.hosts
         if seeker.pods + (pods := count * each) > seeker.supply.room * each:
             return
@@ -93,7 +93,7 @@ def _path(place: Place, level: str | None) -> Path:
 
 
 class _Offers:
-    """The hosts on which room has come free. A runner reads of them only when it wants room."""
+    """A log of the hosts on which room has come free. A runner reads it only when it wants room."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -116,7 +116,8 @@ class _Offers:
 class _Seeker:
     """One runner's view of the hosts.
 
-    A scope is a place of its `within` level and a domain one of its `spread` level; without the key there is one, ().
+    A scope is a place at its `within` level, and a domain is a place at its `spread` level. If it lacks that key, the
+    only such place is ().
     """
 
     def __init__(self, runner: Placement, supply: Supply, offers: _Offers) -> None:
@@ -157,7 +158,7 @@ class _Seeker:
         return admits
 
     def choose_scope(self, pods: int) -> None:
-        """The first pod decides where all go: to the place with most room. None leaves it to a launch."""
+        """The first pod decides where all go: to the scope with the most room. If none has enough, a launch decides."""
         if not self._within:
             self._scope = ()
         elif not self.pods:
@@ -175,7 +176,7 @@ class _Seeker:
         return min(free, self._room.get(scope, free))
 
     def hosts(self) -> Iterator[Host]:
-        """A host for each further pod, given that the one before has been seated."""
+        """Yields a host for each further pod. The caller must place each pod before it asks for the next host."""
         while self._scope is not None and (domains := self._open.get(self._scope)):
             # One round gives a pod to each name that has few enough, in its emptiest domain.
             fewest, pods_before = self._fewest() if self._spread and self.supply.lead else 0, self.pods
@@ -192,7 +193,7 @@ class _Seeker:
         return min(self._crowding(site)[0] for site in launch.sites)
 
     def _crowding(self, site: Path) -> tuple[int, int]:
-        """The pods that a new host there would find in its domain, by name and by path."""
+        """How many pods a new host there would find in its domain, counted by the domain's name and by its path."""
         domain = _path(Place._make((*site, "")), self._spread)
         return self._by_name[domain[-1:]], self._by_path[domain]
 

@@ -30,7 +30,7 @@ class Refusal(NamedTuple):
 
 
 class _NodeShare(NamedTuple):
-    """What a shape has of each of its nodes, or a job needs. The fields are in the order that makes one smaller."""
+    """What a runner has, or a job needs, on each of its nodes. Sorting compares the fields in this order."""
 
     gpus: int
     millicores: int
@@ -63,7 +63,8 @@ class Assigner:
         return self._tried(job, self.working[runner.name])
 
     def _by_size(self, job: Job, size: JobSize) -> Assignment | Refusal:
-        """The smallest shape that can run it. If none can, the smallest that holds it and has nodes says why."""
+        """Chooses the smallest runner that can run the job. If none can, the reason is that of the smallest with nodes.
+        """
         need = _NodeShare(*(-(-total // size.nodes) for total in (size.gpus, size.cpus * 1000, size.memory)))
         refusals = []
         for runner in self._holding(need):
@@ -83,7 +84,7 @@ class Assigner:
 
     @cached_property
     def _shapes(self) -> list[tuple[_NodeShare, Placement]]:
-        """The smallest first. A slice of TPUs is for no job of a batch system."""
+        """The runners, smallest first. TPU slices are left out, since no batch job asks for one."""
         runners = (
             self.working[one.name] for one in self._cluster.runners if one.name in self.working and not one.slice
         )
@@ -97,7 +98,7 @@ class Assigner:
 
 
 def _share_of(runner: Placement) -> _NodeShare:
-    """Of a resource that it does not request, it has what the node has. An exclusive block has every CPU."""
+    """A runner that does not request a resource has all that the node has. An exclusive block has every CPU."""
     pod = runner.workload.pod
     asked = pod.main.requests
     cpu, memory = (asked[name] or (runner.home.fit.node.free[name] if runner.home else 0) for name in (CPU, MEMORY))

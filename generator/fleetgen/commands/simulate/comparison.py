@@ -21,11 +21,11 @@ class Outcome(Struct, frozen=True):
     refusals: list[Refusal]
     timeline: list[Sample]
     accelerators: int
-    """Those of the inventory."""
+    """How many the inventory has."""
 
 
 def use_accelerators(outcomes: Sequence[Outcome]) -> bool:
-    """Whether their share is worth showing."""
+    """Whether jobs used any of the inventory's accelerators. If not, their share is not shown."""
     return any(outcome.overall.accelerator_utilisation for outcome in outcomes)
 
 
@@ -37,7 +37,7 @@ def compare(
     *,
     sampled: bool = False,
 ) -> list[Outcome]:
-    """`sampled` keeps a timeline of each."""
+    """With `sampled`, each outcome has a timeline for the plot."""
     outcomes: list[Outcome] = []
 
     def report(finished: int) -> None:

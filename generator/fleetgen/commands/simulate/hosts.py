@@ -24,7 +24,7 @@ class Footprint:
     """What one pod of a runner takes from one kind of host."""
 
     def __init__(self, runner: str, offer: Offer, seats: Mapping[Place, int] | None = None) -> None:
-        """`seats` are those of the inventory's hosts that take it, beside the services on them."""
+        """`seats` says how many of these pods each host of the inventory holds, beside the services on it."""
         fit, free = offer.fit, offer.fit.node.free
         self.runner, self.machine = runner, fit.node.machine
         self._most, self._seats = fit.count, seats
@@ -81,7 +81,7 @@ class Host(Struct, eq=False):
             self._used[name] -= asked
 
     def _choose_accelerators(self, pod: Footprint) -> tuple[int, ...]:
-        """From one NUMA node if one has enough: the fullest, or the emptiest where its CPUs would run out first."""
+        """Prefers one NUMA node: the fullest that has enough, or the emptiest if NUMA is what limits the runner."""
         by_numa = ([index for index in numa.accelerators if index not in self._taken] for numa in self.machine.numa)
         if enough := [free for free in by_numa if len(free) >= pod.accelerators]:
             free = max(enough, key=len) if pod.numa_bound else min(enough, key=len)

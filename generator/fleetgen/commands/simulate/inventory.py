@@ -41,7 +41,7 @@ def parse_resizing(inputs: Inputs, cluster: Cluster, key: str, value: str) -> Re
 
 
 def resized(entries: list[YamlNode], change: Resizing, origin: Origin) -> list[YamlNode]:
-    """Nodes go from the end. New ones are like those of the last entry, and in the same place."""
+    """Nodes are removed from the end. New ones copy the last entry, including its location."""
     chosen = [index for index, entry in enumerate(entries) if change.target in (index, entry.get("instance_type"))]
     had = sum(node_count(entries[index]) for index in chosen)
     if (left := change.nodes + had * change.is_relative) < 0:

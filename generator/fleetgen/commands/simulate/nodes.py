@@ -1,4 +1,4 @@
-"""Nodes over time: when they are ready, when they go, and whose hours they are."""
+"""Nodes over time: when they are ready, when they are released, and which runners their hours are charged to."""
 
 import math
 from collections import defaultdict
@@ -23,7 +23,7 @@ class Usage(Struct):
 
 
 class _Lease(Struct):
-    """From a node's launch to its release; for the inventory, from its first pod to its last."""
+    """The time from a node's launch to its release. For a node of the inventory, from its first pod to its last."""
 
     since: float
     ready_at: float
@@ -41,11 +41,11 @@ class Nodes:
         self.busy = 0
         self.last_change = 0.0
         self.usage: dict[str, Usage] = defaultdict(Usage)
-        """By runner, of the leases that have ended."""
+        """The node time of each runner, from the leases that have ended."""
 
     @property
     def idle(self) -> int:
-        """Held, but running no job."""
+        """How many nodes are held but run no job."""
         return len(self._leases) - self.busy
 
     def take(self, runner: Placement, count: int, startup: float) -> list[Allocation] | None:
@@ -101,7 +101,7 @@ class Nodes:
             self._end(host, self._env.now)
 
     def close(self, end: float) -> None:
-        """Charges what would be held for ever, up to the end."""
+        """Charges the nodes that are still held when the simulation ends."""
         for allocation in list(self._since):
             self._charge(allocation, end)
         for host in list(self._leases):

@@ -33,7 +33,7 @@ _STYLE: dict[Any, Any] = {
 
 
 def check_plottable(path: Path) -> None:
-    """Asked before the simulation, which may be long."""
+    """Fails before the simulation, which may be long, if the plot could not be saved."""
     if path.suffix.lower() not in _SUFFIXES:
         raise UsageError(
             f"cannot tell the kind of picture from the name {path}", f"end it in {listed(_SUFFIXES, 'or')}"
@@ -105,7 +105,7 @@ def _draw_accelerators(axes: "Axes", outcome: Outcome, samples: list[Sample]) ->
 
 
 def _thinned(timeline: list[Sample], end: float) -> list[Sample]:
-    """Of samples that are less than a pixel apart, the one with the longest queue, and the last, which then holds."""
+    """For each pixel of the time axis, keeps the sample with the longest queue and the last sample."""
     slots: dict[int, list[Sample]] = {}
     for sample in timeline:
         slots.setdefault(int(sample.time / end * _MOST_POINTS), []).append(sample)

@@ -1,4 +1,4 @@
-"""Runners that a job has to itself, as in a scale set or a worker group."""
+"""The queue of a scale set or a Ray worker group, where each job has its runners to itself."""
 
 import math
 from collections import deque

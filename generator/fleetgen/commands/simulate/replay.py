@@ -23,19 +23,19 @@ _STEPS_BETWEEN_REPORTS = 4096
 
 
 class Sample(NamedTuple):
-    """How things stand from this time on."""
+    """The state of the cluster from this time until the next sample."""
 
     time: float
     queued: int
     busy: int
     idle: int
     accelerators: float
-    """Those of the inventory that jobs use."""
+    """How many of the inventory's accelerators jobs are using."""
 
 
 class Replay(Struct):
     accelerators: int
-    """All that the inventory has, whether or not any runner can use them."""
+    """How many the inventory has, whether or not any runner can use them."""
     runs: list[Run] = []
     refusals: list[Refusal] = []
     usage: dict[str, Usage] = {}

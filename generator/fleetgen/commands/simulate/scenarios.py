@@ -42,11 +42,12 @@ class _Change(Struct, frozen=True):
     runner: Runner
     path: tuple[str, ...]
     patch: YamlNode | None
-    """A def with only that key, checked. None removes the key."""
+    """A def with only that key, which the schema has accepted. None removes the key."""
 
 
 def scenarios(project: Project, cluster_id: str, settings: Sequence[str], selectors: Sequence[str]) -> list[Scenario]:
-    """The baseline, then all settings together. A key that is set again adds an alternative, and so does a selector."""
+    """The baseline, and then all the settings together. Each repeat of a key, and each selector, adds an alternative.
+    """
     cluster = project.clusters[cluster_id]
     by_key: dict[object, list[_Change | Resizing]] = {}
     for text in dict.fromkeys(settings):

@@ -20,7 +20,7 @@ from fleetgen.project.cluster import Cluster
 
 
 class Conditions(Struct, frozen=True):
-    """What the project's files do not say."""
+    """The inputs of a simulation that do not come from the project's files."""
 
     seed: int
     node_startup: float
@@ -34,7 +34,7 @@ class Run(NamedTuple):
     allocations: Sequence[Allocation]
     """One for each of the job's runners. A node of a Parsl block is there once for each worker that it gave."""
     accelerators: float
-    """Those of the inventory that it uses. A worker has its share of its node's."""
+    """How many of the inventory's accelerators it uses. A Parsl worker counts its share of its node's."""
 
     @property
     def runner(self) -> str:
@@ -51,10 +51,10 @@ class Queue(Protocol):
     def unserved(self) -> list[Job]: ...
 
     def adjust(self) -> None:
-        """Does what needs no further room."""
+        """Does whatever needs no further room, such as releasing spare runners."""
 
     def ticket(self) -> float | None:
-        """Its turn for room, lowest first. None if it wants none."""
+        """Its place in the line for room, where the lowest goes first. None if it needs no room."""
 
     def claim(self) -> bool:
         """Takes the room that its ticket is for, if there is any."""
@@ -75,7 +75,7 @@ class Scheduler:
         self.tickets = itertools.count()
         self.started = 0
         self.accelerators = 0.0
-        """Those of the inventory that jobs are using."""
+        """How many of the inventory's accelerators jobs are using."""
         self.runs: list[Run] = []
         self._cluster = cluster
         self._random = Random(f"{conditions.seed} latency")
@@ -119,7 +119,7 @@ class Scheduler:
         return None if (ticket := queue.ticket()) is None else _Turn(ticket, next(self._turns), queue)
 
     def work(self, job: Job, allocations: Sequence[Allocation], workers: int = 1) -> ProcessGenerator:
-        """Runs a job on runners that are ready. It fills one of the `workers` of each."""
+        """Runs a job on runners that are ready. Each has `workers` slots, and the job fills one of them."""
         start = self.env.now
         self.started += 1
         for allocation in allocations:
@@ -141,7 +141,7 @@ class Scheduler:
 
 
 def _on_the_inventory(job: Job, allocations: Sequence[Allocation], workers: int) -> float:
-    """A job that states its size leaves the rest of a larger shape unused."""
+    """The inventory's accelerators that the job uses. If it states its size, the rest of its runners' are unused."""
     fixed = (seat for allocation in allocations for seat in allocation.seats if seat.host.keep_empty is None)
     held = sum(seat.pod.accelerators for seat in fixed) / workers
     return min(held, job.size.gpus) if job.size else held

@@ -23,9 +23,9 @@ class Figures(Struct, frozen=True):
     makespan_s: float | None
     node_hours: float
     utilisation: float | None
-    """Of the nodes that were held."""
+    """The share of the held nodes' time that jobs used."""
     accelerator_utilisation: float | None
-    """Of all that the inventory has, held or not, over the makespan of all jobs."""
+    """The share of all the inventory's accelerators that jobs used, over the makespan of all jobs."""
 
 
 def overall(replay: Replay) -> Figures:

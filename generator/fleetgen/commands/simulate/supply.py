@@ -24,7 +24,7 @@ class Launch(Struct, frozen=True):
     machine: Machine
     keep_empty: float
     sites: tuple[Path, ...]
-    """Where it may be, down to the rack."""
+    """The locations that it may be launched in, each as a path from the region to the rack."""
 
 
 class Supply(Struct, frozen=True):
@@ -35,11 +35,11 @@ class Supply(Struct, frozen=True):
     """The most runners that could be up at once, with the cluster to themselves."""
     location: Location
     lead: int | None = 1
-    """How far a place of its `spread` level may get ahead of the emptiest. None: each place holds one pod."""
+    """How many pods a place of its `spread` level may have more than the emptiest. None allows one pod in each."""
 
 
 def most_runners(workload: Workload) -> float:
-    """Its cap. An executor that does not scale never has more than its floor."""
+    """The cap, or the floor for an executor that does not scale."""
     cap = math.inf if workload.cap.value is None else workload.cap.value
     return min(workload.floor.value, cap) if workload.workers and workload.workers.strategy == "none" else cap
 
@@ -83,7 +83,7 @@ def _location(placement: Placement) -> tuple[Location, int | None]:
 
 
 def _sites(location: Location, region: str | None) -> tuple[Path, ...]:
-    """Empty if the location asks for what no launch can give: a host by its name, or another region."""
+    """Where a node may be launched. Empty if the location names a host or another region, which no launch can give."""
     names, spread = location.names, location.spread
     regions = [name for name in names.get("region", [region]) if region in (None, name)]
     below = [names.get(level) or (_UNNAMED_PLACES if level == spread else (None,)) for level in LEVELS[1:-1]]

@@ -1,4 +1,4 @@
-"""`validate`: every check, and no writing."""
+"""`validate`: runs every check, and writes nothing."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

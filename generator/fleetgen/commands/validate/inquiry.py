@@ -1,4 +1,4 @@
-"""Holds what a deploy puts in a cluster against that cluster: first what must be there, and then the dry runs."""
+"""Checks the output against a live cluster: first that what it needs exists, and then with dry runs."""
 
 import json
 import re
@@ -31,7 +31,7 @@ class _Trial(NamedTuple):
     namespace: str
     data: dict[str, Any]
     roots: list[Fragment]
-    """All that it stands for."""
+    """All the objects or pods that have this same content."""
 
 
 class Inquiry:
@@ -55,7 +55,7 @@ class Inquiry:
             self.findings.append(not_checked(message, roots[0].at(), hint))
 
     def _check_kinds(self) -> set[tuple[str, str]]:
-        """Returns those that the server does not have."""
+        """Reports the kinds that the server does not have, and returns them."""
         wanted = {_kind_of(one): one.root["kind"] for one in reversed(self._contents.objects)}
         wanted |= {kind: source for chart in self._contents.charts for kind, source in chart.kinds.items()}
         versions = sorted({version for version, _ in wanted})
@@ -102,7 +102,9 @@ class Inquiry:
             yield _Trial(first.role, "create", first.namespace, self._pod(first, number), [one.root for one in pods])
 
     def _pod(self, pod: CreatedPod, number: int) -> dict[str, Any]:
-        """It names nothing that is absent: that is reported or still to come, and would hide any other refusal."""
+        """Leaves out references to absent objects. Those are reported or not created yet, and would hide other
+        refusals.
+        """
         spec = dict(pod.root.get("spec"))
         for field, kind in ADMITTED_WITH.items():
             if field in spec and ObjectName.of(kind, spec[field], pod.namespace) in self._absent:
@@ -139,7 +141,7 @@ class Inquiry:
         self._unchecked.setdefault((why, hint), []).append(source)
 
     def _skip_unanswered(self, source: Fragment, said: str) -> None:
-        """Without the object's name, one message stands for all of its kind."""
+        """Drops the object's name from the reason, so that all objects of a kind share one finding."""
         why = re.sub(r'^[\w.]+ (?:"[^"]*" )?is forbidden: ', "", said)
         self._skip(source, why, "check again with an account that may do this, or when the server can answer")
 
@@ -149,7 +151,7 @@ def _kind_of(one: StoredObject) -> tuple[str, str]:
 
 
 def _object_trial(one: StoredObject) -> _Trial:
-    """To apply a Secret is to read it. A Job cannot be changed, so an earlier run of it says nothing of the next."""
+    """Applying a Secret would read it, and an existing Job cannot be changed, so these are tried with `create`."""
     kind = one.root.get("kind")
     verb: Verb = "create" if kind in (SECRET, "Job", "JobSet") else "apply"
     return _Trial(f"the {kind} {one.name}", verb, one.namespace, one.root.data, [one.root])

@@ -46,7 +46,7 @@ class Kubectl:
         self._deadline = time.monotonic() + SECONDS_IN_ALL
 
     def kinds(self, api_version: str) -> set[str] | None:
-        """Those that the server has in that version of a group. None if it does not say."""
+        """The kinds that the server has in this version of an API group. None if it does not say."""
         done = self._run("get", "--raw", f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}")
         if done.returncode:
             return set() if self._answer(done.stderr).outcome is Outcome.ABSENT else None
@@ -71,7 +71,7 @@ class Kubectl:
         return [Answer(Outcome.EXISTS) if name in found else other for name in names]
 
     def dry_run(self, verb: Verb, namespace: str, objects: Sequence[dict[str, Any]]) -> list[Answer]:
-        """One call for all. Each has a file of its own, because kubectl names the file in most of its errors."""
+        """Tries all in one call. Each object has its own file, because most of kubectl's errors name the file."""
         folder = mkdtemp(dir=self._scratch)
         for number, data in enumerate(objects):
             Path(folder, f"object-{number}.json").write_text(json.dumps(data), encoding="utf-8")
@@ -92,7 +92,7 @@ class Kubectl:
         return [answer(number, data) for number, data in enumerate(objects)]
 
     def _answer(self, errors: str) -> Answer:
-        """Raises UnfinishedError unless the server has spoken."""
+        """Parses kubectl's errors. Raises UnfinishedError if none of them comes from the server."""
         entries = [entry.strip() for entry in _ENTRY.split(errors)]
         found = next(filter(None, map(_FROM_SERVER.match, entries)), None)
         if not found:

@@ -1,4 +1,4 @@
-"""What an API server has said of an object or a pod, as a finding at the user's line."""
+"""Turns an API server's refusal of an object or a pod into a finding at the user's line."""
 
 import re
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ def refusal(what: str, root: Fragment, said: str) -> Finding:
 
 
 def may_be_about_a_stand_in(pod: Fragment, said: str) -> bool:
-    """A policy on images judges one that fleetgen has made up, which says nothing of the real pod."""
+    """If a policy refuses an image that fleetgen made up, that says nothing about the real pod."""
     has_one = any(one.get("image") == STAND_IN_IMAGE for one in _containers(pod))
     return has_one and bool(_ABOUT_IMAGES.search(said))
 
@@ -71,7 +71,7 @@ def _asking_for(pod: Fragment, name: str) -> list[Origin]:
 
 
 def _insecure(pod: Fragment, said: str) -> Iterator[Origin]:
-    """Pod Security gives no paths, but names fields, containers and volumes, in brackets after each broken rule."""
+    """Pod Security gives no paths. It names fields, containers and volumes in parentheses after each broken rule."""
     for detail in re.findall(r"\(([^()]*)\)", said):
         names = re.findall(r'"([^"]*)"', detail)
         containers = [one for one in _containers(pod) if one.get("name") in names]

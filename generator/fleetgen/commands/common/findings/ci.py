@@ -14,7 +14,7 @@ from fleetgen.rules.registry import Rule
 
 
 def repository_prefix(root: Path) -> str:
-    """The project's folder within its git repository, with a final slash; empty at the top or outside one."""
+    """The project's folder within its git repository, with a final slash. Empty at the top, or outside git."""
     top = repository_of(root)
     return "" if top == root else f"{root.relative_to(top).as_posix()}/"
 

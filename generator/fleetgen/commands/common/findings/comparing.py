@@ -12,12 +12,15 @@ from fleetgen.model.finding import Finding, distinct
 
 class _InCluster(NamedTuple):
     finding: Finding
-    """With one of its clusters, if it has any."""
+    """A copy that names only one of its clusters, if it has any."""
     words: list[str]
 
 
 def only_in(findings: Iterable[Finding], others: Iterable[Finding], renamed: Mapping[str, str]) -> list[Finding]:
-    """Each with just the clusters in which `others` lack it. A renamed cluster counts as one under both its ids."""
+    """The findings that `others` lacks, each naming only the clusters in which it is lacking.
+
+    `renamed` maps old cluster ids to new ones, so that a rename changes no finding.
+    """
     ours, theirs = list(_by_cluster(findings)), list(_by_cluster(others))
     for by_file in (True, False):  # the second turn pairs those whose def has moved to another file
         ours, theirs = _unpaired(ours, theirs, renamed, by_file), _unpaired(theirs, ours, renamed, by_file)
@@ -27,7 +30,7 @@ def only_in(findings: Iterable[Finding], others: Iterable[Finding], renamed: Map
 def appearing_and_going(
     before: Sequence[Finding], after: Sequence[Finding], renamed: Mapping[str, str]
 ) -> tuple[list[Finding], list[Finding]]:
-    """One that only has other clusters now does not go. It appears, in those that are new to it."""
+    """A finding that moves to other clusters appears in those, and is not also listed as going."""
     appearing, going = only_in(after, before, renamed), only_in(before, after, renamed)
     ids = {cluster for one in (*before, *after) for cluster in one.clusters}
     moved = {(one.rule, *_words(one.message, ids)) for one in appearing}
@@ -35,7 +38,7 @@ def appearing_and_going(
 
 
 def _words(message: str, clusters: Collection[str]) -> list[str]:
-    """Without the clusters that it names, one or a list of them."""
+    """The words of a message, without any cluster id or list of them."""
     if ids := "|".join(map(re.escape, sorted(clusters, key=len, reverse=True))):
         message = re.sub(rf"(?<![\w.-])(?:{ids})(?:(?:,| and) (?:{ids}|\d+ more))*(?![\w-])", "", message)
     return re.findall(r"\w+(?:[-.]\w+)*|\S", message)

@@ -28,7 +28,7 @@ def default_format() -> str:
 
 
 def print_findings(report: Project | Report, form: str, more: dict[str, Any] | None = None) -> None:
-    """`more` are further keys for JSON. All formats go to standard output."""
+    """Prints to standard output in every format. `more` has further keys for JSON."""
     if form == "json":
         print_json({"findings": [finding_data(finding) for finding in report.findings], **(more or {})})
     elif form == "text":

@@ -54,7 +54,7 @@ def _lines(finding: Finding, folder: FileTexts, prefix: str, paint: Paint) -> It
 
 
 def _excerpt(line: str, origin: Origin) -> tuple[str, int, int]:
-    """The line as it is shown, and the cells before and under the caret."""
+    """Returns the line as it is shown, the width of the text before the carets, and the number of carets."""
     start = origin.column - 1 if origin.width else len(line) - len(line.lstrip())
     end = start + origin.width if origin.width else len(line.rstrip())
     first = max(0, start - _WIDEST_LINE // 2) if len(line) > _WIDEST_LINE else 0

@@ -36,12 +36,12 @@ def split_line(line: str, delimiter: str) -> list[str]:
 
 
 def _readings(text: str) -> dict[str, float]:
-    """The number under each decimal mark that can explain it."""
+    """What the text means with a decimal point and with a decimal comma, for each that it can be read with."""
     return {mark: float(text.translate(_TO_PLAIN[mark])) for mark, form in _NUMBERS.items() if form.fullmatch(text)}
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark of the first cell that can be read in only one way: `12,5`, but not `1,250`."""
+    """The decimal mark of the first cell that can be read in only one way: `12,5`, but not `1,250`."""
     readings = (_readings(cell) for cell in cells if "." in cell or "," in cell)
     return next((next(iter(found)) for found in readings if len(found) == 1), None)
 

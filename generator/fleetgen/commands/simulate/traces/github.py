@@ -54,7 +54,7 @@ def _entries(text: str, file: str) -> Iterator[tuple[int, Any]]:
 
 
 def _sequence(text: str, at: int) -> Generator[tuple[int, Any], None, int]:
-    """Each job with its offset, up to a closing bracket or the end. The json module alone gives no positions."""
+    """Yields each job with its offset, which the json module does not give. Returns where the list or the text ends."""
     while (at := _skip(text, at)) < len(text) and text[at] != "]":
         if text[at] == "[":
             at = yield from _sequence(text, at + 1)
@@ -77,7 +77,7 @@ def _skip(text: str, at: int) -> int:
 
 
 def _job(entry: dict[str, Any], line: int, seen: set[int]) -> Job | str:
-    """The job, or why it was no work for a runner."""
+    """Returns the job, or the reason why it is left out."""
     labels = entry.get("labels")
     if labels is None and isinstance(entry.get("message"), str):
         raise BadValueError(f"this is an error from GitHub, not a list of jobs: {quoted(entry['message'])}")

@@ -23,7 +23,7 @@ class JobSize(NamedTuple):
 
 class Job(NamedTuple):
     submit: float
-    """Seconds; once the trace is read, since its first job."""
+    """In seconds. Once the whole trace is read, they count from its first job."""
     labels: tuple[str, ...]
     """One of them is its runner's name or `runs-on` label."""
     duration: float
@@ -32,7 +32,7 @@ class Job(NamedTuple):
     line: int = 1
     name: str | None = None
     size: JobSize | None = None
-    """In place of labels: its runner is then chosen by this."""
+    """A batch job has this in place of labels, and its runner is chosen by it."""
 
 
 class Trace(Struct):
@@ -40,7 +40,7 @@ class Trace(Struct):
     jobs: list[Job] = []
     findings: list[Finding] = []
     left_out: Counter[str] = field(default_factory=Counter)
-    """How many entries were no work for a runner, by reason."""
+    """How many entries never ran on a runner, for each reason."""
     unread_columns: list[str] = []
 
     def add(self, job: Job) -> None:

@@ -24,13 +24,13 @@ _NOT_TEXT = {
 
 
 def runner_names(project: Project) -> set[str]:
-    """What a row may name. A runner that only other clusters deploy is no slip: its jobs just cannot run."""
+    """The names that a row may use. These include runners of other clusters, whose jobs just cannot run."""
     defined = (definition.name for definition in project.inputs.definitions if definition.kind == "runner")
     return {name.lower() for name in defined if name}.union(*map(by_label, project.clusters.values()))
 
 
 def parse_trace(data: bytes, file: str, runners: Collection[str] | None = None) -> Trace:
-    """Never raises: the trace has findings, or else jobs in the order of their submission, the first at 0."""
+    """Never raises. The trace has either findings, or jobs in the order of their submission, with the first at 0."""
     trace = Trace(file)
     try:
         text = _text(data, file)

@@ -1,4 +1,4 @@
-"""A trace as Slurm's `sacct` prints it: parted by a delimiter, or in columns of fixed width."""
+"""A trace as Slurm's `sacct` prints it: with a delimiter, or in columns of fixed width."""
 
 import io
 import itertools
@@ -49,7 +49,7 @@ class _Row(NamedTuple):
 
 
 class _CutOffError(Exception):
-    """Of a column, by its name."""
+    """sacct has cut a value short. The argument is the column's name."""
 
 
 def is_sacct(text: str) -> bool:
@@ -86,7 +86,7 @@ def _first_lines(text: str) -> list[str]:
 
 
 def _header(lines: list[str]) -> int | None:
-    """Its line. The command may have been pasted above it."""
+    """The number of the header's line. The command may have been pasted above it."""
     for number, line in enumerate(lines, 1):
         words = set(_WORD.findall(line.lower()))
         if len(words) > 1 and "sacct" not in words and any(name.lower() in words for name in (*_IDS, *_SIZES)):
@@ -142,7 +142,7 @@ def _check_columns(columns: dict[str, int], origin: Origin) -> None:
 
 
 def _job(row: _Row) -> Job | str:
-    """The job, or why it was no work for a runner."""
+    """Returns the job, or the reason why it is left out."""
     if (id_column := row.first(*_IDS)) is None:
         raise BadValueError("the row has no JobID")
     if not row.cells[id_column][0].isdigit():

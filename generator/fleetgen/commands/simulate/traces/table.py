@@ -52,7 +52,7 @@ def read_table(text: str, trace: Trace, runners: Collection[str] | None) -> None
 
 
 def _refuse_days(text: str, header: _Header, trace: Trace) -> None:
-    """A title that names the unit settles it."""
+    """Reports a column that may hold a spreadsheet's days, unless its title says that it holds seconds."""
     for name, form in (("submit", "yyyy-mm-dd hh:mm:ss"), ("duration", "[h]:mm:ss")):
         index, numbers = header.columns[name], [getattr(job, name) for job in trace.jobs]
         are_days = serials.may_be_parts_of_days(numbers) or (name == "submit" and serials.may_be_dates(numbers))
@@ -102,7 +102,7 @@ def _check_titles(header: _Header, trace: Trace) -> None:
 
 
 def _rows(text: str, header: _Header, file: str) -> Iterator[tuple[int, list[str]]]:
-    """With their lines. Empty rows, comments and the header of a further file that was appended are skipped."""
+    """Yields each row with its line. It skips empty rows, comments, and the header of a file that was appended."""
     lines = itertools.islice(io.StringIO(text), header.line, None)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
     line = header.line + 1
@@ -126,7 +126,7 @@ def _is_comment(row: list[str], header: _Header) -> bool:
 
 
 def _locate(text: str, file: str, line: int, row: list[str], index: int) -> Origin:
-    """The cell, if it stands in the line as it was read; otherwise the line."""
+    """The origin of the cell if its text can be found in the line; otherwise that of the line."""
     source, end = text.split("\n", line)[line - 1], 0
     for cell in row[: index + 1]:
         if (start := source.find(cell, end)) < 0:
