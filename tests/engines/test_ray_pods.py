@@ -1,8 +1,12 @@
 """What KubeRay adds to the pods of a RayCluster. The figures are its operator's defaults."""
 
+import re
+
 import pytest
+import yaml
 
 from fleetgen.engines.ray.extraction import extract
+from tests.support.needs import ROOT
 from tests.support.objects import kubernetes_object
 from tests.support.stores import store_of
 
@@ -66,6 +70,21 @@ OWN_MOUNT = {"volumeMounts": [{"name": "own", "mountPath": "/dev/shm"}]}
 def test_a_worker_gets_shared_memory_unless_it_has_its_own_or_stores_objects_elsewhere(parts, shared):
     found = own_cluster(**parts)[1].main.shared_memory
     assert (found.size, found.is_on_disk) == shared
+
+
+def test_a_group_without_figures_has_one_host_and_no_floor_and_the_head_is_one_pod(lab):
+    pod = {"template": {"spec": {"containers": [{"name": "ray", "image": "ray"}]}}}
+    spec = {"headGroupSpec": pod, "workerGroupSpecs": [pod | {"groupName": "w", "maxReplicas": 1}]}
+    lab.define("parsl").output(yaml.safe_dump(kubernetes_object("RayCluster", "own", "ray", "ray.io/v1", spec=spec)))
+    found = {one.name: one.workload for one in lab.build().deployments["lab"].placements}
+    counts = [(one.hosts, one.floor.value, one.cap.value) for one in (found["the head of own"], found["w"])]
+    assert counts == [(1, 1, 1), (1, 0, 1)]
+
+
+def test_a_template_has_to_render_each_group_under_its_name(lab):
+    built_in = (ROOT / "templates/ray/cluster.yaml.j2").read_text()
+    lab.define("ray").write("templates/ray/cluster.yaml.j2", re.sub("groupName: .*", "groupName: other", built_in))
+    assert "it lacks the worker group work" in lab.finding("invalid-output").message
 
 
 def test_pods_carry_the_labels_by_which_an_affinity_finds_them():

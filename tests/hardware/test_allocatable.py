@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.allocatable import KARPENTER, Kubelet, allocatable, deductions
+from fleetgen.model.machine import Machine
 from fleetgen.model.quantity import GIB, MIB
 from fleetgen.model.resources import Resources
 from tests.support import needs
@@ -79,3 +80,46 @@ def test_what_a_node_class_changes_is_counted(project):
     node = project.build().placement("h100", "west").home.fit.node.allocatable
     assert (node["pods"], node["cpu"], node["memory"] // MIB) == (10, 190_450, 1_938_410 - 924)
     assert node["ephemeral-storage"] == 27_360 * 10**9 - GIB
+
+
+def taken(platform, part, resource, *, vcpu=2, mib=4096, disk=None):
+    return deductions(Machine("box", vcpu, mib * MIB), disk, platform, Kubelet())[part][resource]
+
+
+@pytest.mark.parametrize(
+    ("platform", "mib", "kept"),
+    [
+        ("gke", 3072, 48 + 16 + 8 + 6),
+        ("gke", 3073, 48 + 16 + 64 + 8 + 6),
+        ("gke", 8192, 128 + 16 + 64 + 8 + 15),
+        ("gke", 8193, 128 + 16 + 64 + 15),
+        ("gke", 128_000, 2000 + 16 + 64 + 224),
+        ("gke", 256_000, 4000 + 16 + 64 + 248),
+        ("aks", 16_383, 754),  # 4.6%
+        ("aks", 16_384, 443),  # 2.7%
+        ("eks", 2048, 195),  # 9.5%
+        ("eks", 16_384, 525 + 410),  # 3.2%, and a fixed part
+    ],
+)
+def test_the_kernel_keeps_its_share_of_the_memory_rounded_up_to_a_mib(platform, mib, kept):
+    assert taken(platform, "kernel", "memory", mib=mib) == kept * MIB
+
+
+@pytest.mark.parametrize(("platform", "mib"), [("gke", 1000 + 4300), ("aks", 2112)])
+def test_the_system_keeps_part_of_a_disk_of_64000_mib(platform, mib):
+    assert taken(platform, "kernel", "ephemeral-storage", disk=64_000 * MIB) == mib * MIB
+
+
+@pytest.mark.parametrize(
+    ("mib", "held"),
+    [(4000, 1000), (8000, 1800), (16_000, 2600), (128_000, 9320), (228_000, 11_320)],
+)
+def test_gke_reserves_less_of_each_further_tier_of_memory(mib, held):
+    assert taken("gke", "reserved", "memory", mib=mib) == held * MIB
+
+
+@pytest.mark.parametrize(
+    ("platform", "held"), [("gke", [60, 70, 75, 80, 82, 2580]), ("aks", [60, 100, 120, 140, 150, 10_140])]
+)
+def test_the_cpu_reserve_steps_after_the_first_second_and_fourth_core(platform, held):
+    assert [taken(platform, "reserved", "cpu", vcpu=vcpu) for vcpu in (1, 2, 3, 4, 5, 1004)] == held

@@ -81,3 +81,11 @@ def test_a_project_reads_only_its_own_clouds_table(project):
         build(Folder(pathlib.Path(sys.argv[1])), None, inspect=True)"""
     opened = subprocess.run([sys.executable, "-c", code, project.root], capture_output=True, text=True, check=True)
     assert [name for name in ("ec2", "gce", "azure") if f"{name}.tsv" in opened.stdout] == ["ec2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "threads", "gpus"), [("p4d.24xlarge", 2, [(0, 1, 2, 3), (4, 5, 6, 7)]), ("m7g.large", 1, [])]
+)
+def test_only_the_types_of_a_known_layout_have_numa_nodes_and_threads(name, threads, gpus):
+    machine = catalogue.find(name)
+    assert (machine.threads_per_core, [node.accelerators for node in machine.numa]) == (threads, gpus)

@@ -52,7 +52,8 @@ def test_an_offline_cpu_keeps_its_number():
     [
         ("CPU(s):                   32", "Processeur(s) : 32", 'no line "CPU'),
         ("core:   2", "core:   0", "from 1 to 8"),
-        ("   32\n", "   9999\n", "from 1 to 8,192"),
+        ("core:   2", "core:   9", "from 1 to 8"),
+        ("   32\n", "   8193\n", "from 1 to 8,192"),
         ("8-15,24-31", "8-15", 'no NUMA node for the CPUs "24-31"'),
         ("8-15,24-31", "7-15,24-31", "two NUMA nodes"),
         ("8-15,24-31", "0xff00ff00", "node1 CPU.*not a cpulist"),
@@ -71,3 +72,9 @@ def test_nodes_that_are_cut_short_never_give_another_layout(length):
     except BadValueError:
         return
     assert found == FIGURES
+
+
+def test_the_largest_machine_has_8192_cpus_of_8_threads_in_64_nodes():
+    nodes = "".join(f"NUMA node{number} CPU(s): {number * 128}-{number * 128 + 127}\n" for number in range(64))
+    found = parse_lscpu(f"CPU(s): 8192\nOn-line CPU(s) list: 0-8191\nThread(s) per core: 8\n{nodes}")
+    assert (found.vcpu, found.threads_per_core, len(found.nodes)) == (8192, 8, 64)

@@ -52,7 +52,31 @@ def test_the_pod_scope_aligns_all_containers_at_once(containers):
     assert admitted(SINGLE, *containers, scope="pod") == 0 < admitted(SINGLE, *containers)
 
 
-@pytest.mark.parametrize(("vcpu", "sizes"), [(24, [8, 16]), (40, [8, 16, 16]), (44, [8, 16, 16, 4])])
+@pytest.mark.parametrize(("vcpu", "sizes"), [(24, [8, 16]), (25, [8, 16, 1]), (40, [8, 16, 16]), (44, [8, 16, 16, 4])])
 def test_cpus_that_a_def_leaves_out_form_further_numa_nodes(vcpu, sizes):
     machine = Machine("box", vcpu, 2**36, numa=(NumaNode(8, ()), NumaNode(16, ())))
     assert [node.vcpu for node in layout(machine)] == sizes
+
+
+def test_the_container_with_the_most_gpus_bounds_the_count():
+    assert admitted(SINGLE, (1, 2), (2, 0)) == 1 + 1
+
+
+def admitted_on(numa, reserved, cpus, gpus):
+    vcpu, asked = sum(one.vcpu for one in numa), Resources.of({"cpu": cpus, "nvidia.com/gpu": gpus})
+    machine = Machine("box", vcpu, 2**36, accelerators=gpus, numa=numa)
+    node = NodeShape(machine, Resources(cpu=1000 * (vcpu - reserved)), Resources(), "restricted", "container", True)
+    return admitted_count(Demand({}, asked, (asked,), True), node)
+
+
+@pytest.mark.parametrize(("reserved", "cpus", "count"), [(1, 1, 1), (2, 1, 0), (3, 1, 0), (1, 2, 0), (0, 2, 1)])
+@pytest.mark.parametrize("nodes", [2, 13])
+def test_reserved_cpus_come_off_the_first_numa_node(nodes, reserved, cpus, count):
+    numa = (NumaNode(2, (0,)), *[NumaNode(2, ())] * (nodes - 1))
+    assert admitted_on(numa, reserved, cpus, 1) == count
+
+
+@pytest.mark.parametrize(("nodes", "count"), [(12, 0), (13, NO_BOUND)])
+def test_a_machine_with_too_many_numa_nodes_to_search_is_taken_to_have_room(nodes, count):
+    numa = (NumaNode(2, (0,)), NumaNode(2, (1,)), *[NumaNode(2, ())] * (nodes - 2))
+    assert admitted_on(numa, 1, 4, 2) == count

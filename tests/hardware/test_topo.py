@@ -8,6 +8,7 @@ from fleetgen.hardware.lscpu import Processors
 from fleetgen.hardware.machine_def import machine_def
 from fleetgen.hardware.topo import parse_topo
 from fleetgen.model.cpuset import parse_cpulist
+from fleetgen.model.machine import Machine
 from tests.support import needs
 
 TABLE = (
@@ -53,7 +54,7 @@ def test_tabs_tell_which_cell_is_empty_and_spaces_do_not():
     without_numa = TABLE.replace("\t1\t", "\t\t")
 
     assert layout(without_numa) == LAYOUT
-    with pytest.raises(BadValueError, match="line 2, GPU0: it has 6 cells"):
+    with pytest.raises(BadValueError, match="line 2, GPU0: it has 6 cells, and the header asks for 7"):
         parse_topo(without_numa.expandtabs())
 
 
@@ -62,7 +63,7 @@ def test_tabs_tell_which_cell_is_empty_and_spaces_do_not():
     [
         (TABLE, "", "no header"),
         ("CPU Affinity", "", "no header"),
-        ("GPU1\tNV18\t X \tPIX\t0-7,16-23\t0\t\tN/A\n", "", "names 2 GPUs"),
+        ("GPU1\tNV18\t X \tPIX\t0-7,16-23\t0\t\tN/A\n", "", "names 2 GPUs.* GPU0 to GPU1$"),
         ("Legend:", TABLE, "names 2 GPUs"),
         ("0-7,16-23", "N/A", "line 3, GPU1: it has no CPU affinity"),
         ("0-7,16-23", "", "line 3, GPU1: it has no CPU affinity"),
@@ -73,6 +74,7 @@ def test_tabs_tell_which_cell_is_empty_and_spaces_do_not():
         ("0-7,16-23", "0-99999999999", "below 8,192"),
         ("0-7,16-23", "0-7\n,16-23", "cut off"),
         ("PIX\t0-7", "0-7", "not a kind of link"),
+        ("GPU1\tNV18", "GPU1\t18", "not a kind of link"),
     ],
 )
 def test_a_table_that_could_be_misread_is_refused(old, new, complaint):
@@ -80,12 +82,12 @@ def test_a_table_that_could_be_misread_is_refused(old, new, complaint):
         parse_topo(TABLE.replace(old, new))
 
 
-@pytest.mark.parametrize("cpus", ["0,16", "0-3,16-19,32-35,48-51", "32,34,36,38,40,42,44,46"])
+@pytest.mark.parametrize("cpus", ["0,16", "0-2,4,6", "0-3,16-19,32-35,48-51", "32,34,36,38,40,42,44"])
 def test_a_short_or_scattered_list_that_is_whole_is_taken(cpus):
     assert layout(TABLE.replace("0-7,16-23", cpus))[1] == (cpus, (1,))
 
 
-@pytest.mark.parametrize("cells", ["0-7,16-23\t0", "0,2,4,\t0", "2-3\tN/A", "\t0", "N/A\t0"])
+@pytest.mark.parametrize("cells", ["0-7,16-23\t0", "0,2,4,\t0", "2-3\tN/A\t1", "2-3\tN/A", "\t0", "N/A\t0"])
 def test_lscpu_completes_whatever_part_of_a_node_the_table_has(cells):
     assert layout(TABLE.replace("0-7,16-23\t0", cells), "0-7,16-23", "8-15,24-31", "32-47") == [
         ("0-7,16-23", (1,)),
@@ -133,3 +135,50 @@ def test_a_table_that_contradicts_the_catalogue_is_warned_of():
 
     assert (found.keys["vcpu"], found.keys["accelerators"]["count"], found.missing) == (32, 2, ())
     assert any("has 16 vCPUs and 1 GPU;" in note for note in found.notes)
+
+
+def of_gpus(count):
+    names = [f"GPU{index}" for index in range(count)]
+    return "\t".join(["", *names, "CPU Affinity\n"]) + "".join(name + "\tSYS" * count + "\t0-7\n" for name in names)
+
+
+def test_a_table_may_have_64_gpus():
+    assert layout(of_gpus(64)) == [("0-7", tuple(range(64)))]
+    with pytest.raises(BadValueError, match="more than 64"):
+        parse_topo(of_gpus(65))
+
+
+def test_a_node_that_spans_several_is_sorted_by_its_first():
+    table = TABLE.replace("0-7,16-23\t0", "0-7,16-23\t0,2").replace("8-15,24-31\t1", "8-15\t1")
+    assert layout(table, "0-7", "8-15", "16-23") == [("0-7,16-23", (1,)), ("8-15", (0,))]
+
+
+def box(vcpu=32, gpus=2, threads=1):
+    return Machine("box", vcpu, 2**36, accelerators=gpus, threads_per_core=threads)
+
+
+HALVES = TABLE.replace("8-15,24-31", "16-31").replace("0-7,16-23", "0-15")
+
+
+@pytest.mark.parametrize(
+    ("table", "known", "counts", "says"),
+    [
+        (TABLE, None, {"vcpu": 32, "threads_per_core": 2}, ["beside a GPU, 31.", "c and c + 16 always"]),
+        (HALVES, None, {"vcpu": 32, "threads_per_core": 1}, ["beside a GPU, 31.", "so threads_per_core is 1"]),
+        (HALVES, box(), {"threads_per_core": 1}, ["so threads_per_core is 1"]),
+        (HALVES, box(threads=2), {}, []),
+        (HALVES, box(33, threads=2), {}, ["CPUs 32 are beside no GPU"]),
+        (HALVES, box(gpus=1, threads=2), {}, ["CPUs up to 31 and 2 GPUs"]),
+        (HALVES, box(31, threads=2), {"vcpu": 32, "threads_per_core": 1}, ["has 31 vCPUs", "threads_per_core is 1"]),
+    ],
+)
+def test_a_def_overrides_only_what_the_table_shows_and_notes_what_it_infers(table, known, counts, says):
+    found = machine_def("box", parse_topo(table), known)
+    assert {key: value for key, value in found.keys.items() if key in ("vcpu", "threads_per_core")} == counts
+    assert all(words in note for words, note in zip(says, found.notes[1:], strict=True))
+
+
+@pytest.mark.parametrize(("known", "differs"), [(box(), False), (box(64), True), (box(gpus=4), True)])
+def test_lscpu_is_compared_with_the_catalogue_too(known, differs):
+    notes = machine_def("box", parse_topo(TABLE), known, Processors(32, 2, "amd64", {})).notes
+    assert any("Is it of that type?" in note for note in notes) == differs

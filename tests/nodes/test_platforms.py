@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from tests.support.objects import requiring
 from tests.support.sandbox import CLUSTERS, Sandbox
 
 RUNNER = "defs/r.yaml"
@@ -148,3 +149,44 @@ def test_a_platforms_label_that_one_inventory_entry_has_is_absent_from_the_other
     project = managed(f"instance_type: n2-standard-2, max_runners: auto, node_selector: {spot}")
     entries = f"{{instance_type: n2-standard-2, nodes: 2, labels: {spot}}}, {{instance_type: n2-standard-2, nodes: 5}}"
     assert project.append(CLUSTERS, f"inventory: [{entries}]", indent=4).values("main", "r")["maxRunners"] == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "rules"),
+    [
+        ("instance_type: tpu7x-standard-4t, tpu_topology: 2x2x1", []),
+        ("instance_type: tpu7x-standard-4t, tpu_topology: 2x2x2", ["missing-key"]),
+        ("instance_type: tpu7x-standard-4t, tpu_topology: 2x2x2, node_selector: {POLICY: own}", []),
+        ("instance_type: ct5p-hightpu-4t, tpu_topology: 2x2x2", []),
+    ],
+)
+def test_only_a_7x_slice_of_several_hosts_needs_a_placement_policy(managed, keys, rules):
+    keys = keys.replace("POLICY", "cloud.google.com/placement-policy-name")
+    assert managed(f"engine: ray, image: ray, max_runners: 1, {keys}").rules() == rules
+
+
+@pytest.mark.parametrize(
+    ("operator", "values", "rules"),
+    [("In", ["spot"], ["no-pool"]), ("In", ["spot", "regular"], []), ("NotIn", ["spot"], [])],
+)
+def test_only_a_pod_that_insists_on_spot_nodes_needs_their_toleration(managed, operator, values, rules):
+    block = requiring((SPOT, operator, values))["pod"]
+    assert managed(f"instance_type: Standard_D4s_v5, pod: {block}").rules() == rules
+
+
+@pytest.mark.parametrize(
+    ("machine", "platform", "selector", "admits"),
+    [
+        ("n2-standard-4", "gke", "cloud.google.com/machine-family: n2", True),
+        ("n2-standard-4", "gke", "cloud.google.com/machine-family: c3", False),
+        ("m7i.xlarge", "gke", "cloud.google.com/machine-family: c3", True),
+        ("n2-standard-4", "eks", "cloud.google.com/machine-family: n2", False),
+        ("Standard_NC24ads_A100_v4", "aks", "kubernetes.azure.com/accelerator: nvidia", True),
+        ("Standard_NC24ads_A100_v4", "aks", "kubernetes.azure.com/accelerator: amd", False),
+        ("Standard_ND96isr_MI300X_v5", "aks", "kubernetes.azure.com/accelerator: amd", True),
+        ("g6.2xlarge", "eks", "kubernetes.azure.com/accelerator: nvidia", False),
+    ],
+)
+def test_a_platform_labels_only_what_the_type_tells(managed, machine, platform, selector, admits):
+    project = managed(f"instance_type: {machine}, node_selector: {{{selector}}}", nodepools=f"platform: {platform}")
+    assert ("no-pool" not in project.rules()) == admits

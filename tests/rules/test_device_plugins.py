@@ -48,6 +48,7 @@ def test_feature_discovery_from_the_same_image_is_no_plugin(project):
         variable("PASS_DEVICE_SPECS", "False"),
         variable("DEVICE_LIST_STRATEGY", "volume-mounts"),
         PASSING | {"args": ["--pass-device-specs=false"]},
+        {"args": ["--device-list-strategy", "envvar", "--cdi-annotation-prefix=cdi.k8s.io/"]},
     ],
 )
 def test_the_static_cpu_manager_wants_the_devices_passed(project, container):
@@ -62,6 +63,7 @@ def test_the_static_cpu_manager_wants_the_devices_passed(project, container):
     [
         PASSING,
         {"args": ["--pass-device-specs", "--mig-strategy=none"]},
+        {"args": ["--pass-device-specs"]},
         {"args": ["-device-list-strategy", "cdi-cri"]},
         {"args": ["--config-file=/etc/plugin.yaml"]},
         variable("DEVICE_LIST_STRATEGY", "envvar,cdi-annotations"),
@@ -80,3 +82,9 @@ def test_a_plugin_that_may_pass_the_devices_is_left_alone(project, container):
 def test_nodes_without_the_static_cpu_manager_need_nothing(tmp_path):
     keys = {"instance_type": "g6.2xlarge", "vcpu": 4, "memory": "8Gi", "gpu": 1}
     assert managed(tmp_path, keys, objects=[plugin(tolerations=ALL)]).rules() == []
+
+
+def test_of_several_plugins_the_one_that_only_a_taint_keeps_off_is_named(project):
+    elsewhere = plugin(PASSING, "arm", nodeSelector={"kubernetes.io/arch": "arm64"})
+    advice = with_plugins(project, elsewhere, plugin(PASSING, "near")).advice("no-device-plugin")
+    assert "near cannot run" in advice

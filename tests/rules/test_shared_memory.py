@@ -51,3 +51,10 @@ def test_any_way_to_get_shared_memory_will_do(project, lines):
 
 def test_one_gpu_needs_none(project):
     assert project.append(H100, BARE).rules() == []
+
+
+def test_a_sidecar_with_several_gpus_needs_a_mount_of_its_own(project):
+    sidecar = "{name: side, image: side, resources: {limits: {nvidia.com/gpu: 2}}}"
+    project.replace(H100, "gpu: 1", "gpu: 0").replace(H100, "west: 48", "west: 8")
+    found = project.append(H100, f"pod: {{spec: {{containers: [{sidecar}]}}}}").finding("first-job-may-fail")
+    assert found.hint.endswith("in the container side")

@@ -33,3 +33,10 @@ def ec2_node_class(**spec):
     terms = {key: [{"tags": {"a": "b"}}] for key in ("subnetSelectorTerms", "securityGroupSelectorTerms")}
     spec = {"role": "node", "amiSelectorTerms": [{"alias": "al2023@latest"}], **terms, **spec}
     return kubernetes_object("EC2NodeClass", "default", version="karpenter.k8s.aws/v1", spec=spec)
+
+
+def requiring(*expressions):
+    """The `pod` key of a def with this node affinity. Each expression is a key, an operator and values."""
+    terms = [{"matchExpressions": [{"key": key, "operator": op, "values": names} for key, op, names in expressions]}]
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
+    return {"pod": {"spec": {"affinity": affinity}}}

@@ -160,6 +160,11 @@ class Sandbox:
         assert [finding.rule for finding in findings] == [rule], findings
         return findings[0]
 
+    def advice(self, rule):
+        """The message and the hint of that finding, as "message; hint"."""
+        finding = self.finding(rule)
+        return f"{finding.message}; {finding.hint}"
+
     def marked(self, finding):
         """The text under a finding's caret."""
         _, line, column, width, _ = finding.origin

@@ -1,6 +1,8 @@
 import pytest
 
+from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_findings
 from tests.support.sandbox import POOLS
+from tests.support.verdicts import fragment
 
 
 def volume(keys):
@@ -82,3 +84,70 @@ def test_user_data_has_to_leave_room_for_karpenters_own(project):
     assert project.write("defs/pools/setup.sh", "#!/bin/sh\n" + "#" * 13_000).findings() == []
     finding = project.write("defs/pools/setup.sh", "#!/bin/sh\n" + "é" * 7_100).finding("invalid-value")
     assert (project.marked(finding), "16,384" in finding.message) == ("setup.sh", True)
+
+
+def refused(spec):
+    """The keys that EC2 or the kubelet would refuse in an EC2NodeClass."""
+    return [one.origin.steps[-1] for one in node_class_findings(fragment({"spec": spec}))]
+
+
+def disk(device="/dev/xvdb", **ebs):
+    return {
+        "amiSelectorTerms": [{"alias": "al2023@latest"}],
+        "blockDeviceMappings": [{"deviceName": device, "ebs": ebs}],
+    }
+
+
+@pytest.mark.parametrize(
+    ("ebs", "key", "least", "most"),
+    [
+        ({"volumeType": "gp3"}, "volumeSize", 1, 65_536),
+        ({"volumeType": "gp2"}, "volumeSize", 1, 16_384),
+        ({"volumeType": "io1", "iops": 100}, "volumeSize", 4, 16_384),
+        ({"volumeType": "io2", "iops": 100}, "volumeSize", 4, 65_536),
+        ({"volumeType": "st1"}, "volumeSize", 125, 16_384),
+        ({"volumeType": "sc1"}, "volumeSize", 125, 16_384),
+        ({"volumeType": "standard"}, "volumeSize", 1, 1_024),
+        ({"volumeType": "io1", "volumeSize": "2Ti"}, "iops", 100, 64_000),
+        ({"volumeType": "io2", "volumeSize": "2Ti"}, "iops", 100, 256_000),
+        ({"volumeType": "io2", "volumeSize": "4Gi"}, "iops", 100, 4_000),
+        ({"volumeType": "gp3", "volumeSize": "1Gi"}, "iops", 3_000, 3_000),
+        ({"volumeType": "gp3", "iops": 80_000}, "throughput", 125, 2_000),
+        ({"volumeType": "gp3", "iops": 4_000}, "throughput", 125, 1_000),
+    ],
+)
+def test_a_volume_has_the_ranges_of_ec2s_create_volume(ebs, key, least, most):
+    def refusals(value):
+        return refused(disk(**ebs, **{key: f"{value}Gi" if key == "volumeSize" else value}))
+
+    assert [refusals(value) for value in (least, most, most + 1)] == [[], [], [key]]
+    assert least == 1 or refusals(least - 1) == [key]
+
+
+@pytest.mark.parametrize(
+    ("spec", "keys"),
+    [
+        (disk("/dev/xvda", volumeSize="19Gi"), ["volumeSize"]),
+        (disk("/dev/xvda", volumeSize="19Gi", snapshotID="snap-1"), []),
+        (disk("/dev/xvda", volumeType="gp3"), []),
+        (disk(volumeSize="19Gi"), []),
+        ({"amiFamily": "Custom", "userData": "#" * 16_384}, []),
+        ({"amiFamily": "Custom", "userData": "#" * 16_385}, ["userData"]),
+        ({"amiFamily": "AL2023", "userData": "#" * (16_384 - 2_300)}, []),
+        ({"amiFamily": "AL2023", "userData": "#" * (16_385 - 2_300)}, ["userData"]),
+        ({"tags": {f"t{number}": "v" for number in range(50)}}, []),
+        ({"tags": {f"t{number}": "v" for number in range(51)}}, ["tags"]),
+    ],
+)
+def test_the_image_the_user_data_and_the_tags_have_their_limits(spec, keys):
+    assert refused(spec) == keys
+
+
+@pytest.mark.parametrize(
+    ("values", "more", "is_refused"),
+    [(["spot", "cheap"], {}, False), (["spot", "cheap"], {"minValues": 2}, True), (["spot"], {"minValues": 2}, False)],
+)
+def test_a_made_up_capacity_type_matters_where_the_real_ones_are_too_few(values, more, is_refused):
+    wanted = {"key": "karpenter.sh/capacity-type", "operator": "In", "values": values} | more
+    found = node_pool_findings(fragment({"spec": {"template": {"spec": {"requirements": [wanted]}}}}))
+    assert ["cheap" in one.message for one in found] == [True] * is_refused
