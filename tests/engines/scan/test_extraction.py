@@ -30,7 +30,13 @@ def workloads(*objects):
 @pytest.mark.parametrize("kind", HOLDERS)
 @pytest.mark.parametrize(
     ("fields", "pods"),
-    [({}, 1), ({"completions": 8}, 1), ({"parallelism": 3}, 3), ({"parallelism": 3, "completions": 8}, 3)],
+    [
+        ({}, 1),
+        ({"completions": 8}, 1),
+        ({"parallelism": 3}, 3),
+        ({"parallelism": 3, "completions": 8}, 3),
+        ({"parallelism": 8, "completions": 2}, 2),
+    ],
 )
 def test_a_jobs_parallelism_says_how_many_pods_run_at_once(kind, fields, pods):
     assert [one.hosts for one in workloads(job(kind, **fields))] == [pods]

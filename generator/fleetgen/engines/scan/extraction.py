@@ -34,7 +34,7 @@ def extract(store: ObjectStore, cluster: Cluster) -> Iterator[Workload]:
                 name=runner.name if runner else stored.name,
                 role=Role.TASK,
                 pod=_also_on(pod, host_label, hosts),
-                hosts=max(1, job.get("parallelism", default=1)),
+                hosts=_pods_at_once(job),
                 floor=Sourced(0, job),
                 cap=Sourced(None, job),
                 owner=runner.owner if runner else None,
@@ -49,7 +49,15 @@ def _jobs(store: ObjectStore) -> Iterator[tuple[StoredObject, Fragment]]:
         yield from ((job_set, job["template"]["spec"]) for job in job_set.root["spec"]["replicatedJobs"])
 
 
+def _pods_at_once(job: Fragment) -> int:
+    """A Job never starts more pods than it needs completions."""
+    parallelism: int = job.get("parallelism", default=1)
+    completions: int = job.get("completions", default=parallelism)
+    return max(1, min(parallelism, completions))
+
+
 def _also_on(pod: PodShape, label: str, hosts: list[str]) -> PodShape:
+    """Widens the pod's selector for one host to these hosts too."""
     tie = ("spec", "nodeSelector", label)
     wider = (replace(one, values=(*one.values, *hosts)) if one.path == tie else one for one in pod.needs.requirements)
     return replace(pod, needs=replace(pod.needs, requirements=tuple(wider)))
