@@ -136,3 +136,62 @@ def test_a_helm_release_takes_the_nearest_source_of_its_name():
 )
 def test_a_broken_file_of_ours_is_not_passed_over(name, text):
     assert [one.rule for one in read({name: text}).findings] == ["yaml-syntax"]
+
+
+def an_object(version, kind):
+    return read({"a.yaml": f"apiVersion: {version}\nkind: {kind}\nmetadata: {{name: a}}\n"}, "a.yaml").findings
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "line", "meant"),
+    [
+        ("actions.github.com/v1alpha1", "AutoScalingRunnerSet", 2, "AutoscalingRunnerSet"),
+        ("argoproj.io/v1alpha1", "Aplication", 2, "Application"),
+        ("argoproj.io/v1alpha1", "ApplicationSets", 2, "ApplicationSet"),
+        ("helm.toolkit.fluxcd.io/v2", "HelmRelase", 2, "HelmRelease"),
+        ("karpenter.sh/v1", "Nodepool", 2, "NodePool"),
+        ("v1", "LimitRanges", 2, "LimitRange"),
+        ("action.github.com/v1alpha1", "AutoscalingRunnerSet", 1, "actions.github.com/v1alpha1"),
+        ("app/v1", "DaemonSet", 1, "apps/v1"),
+    ],
+)
+def test_an_object_with_a_misspelt_kind_or_group_gets_a_warning(version, kind, line, meant):
+    [found] = an_object(version, kind)
+    assert (found.rule, found.is_error, found.origin.line) == ("ignored-file", False, line)
+    assert found.hint == f'did you mean "{meant}"?'
+
+
+@pytest.mark.parametrize(
+    "real",
+    [
+        *(f"actions.github.com/v1alpha1 {kind}" for kind in ("AutoscalingListener", "EphemeralRunnerSet")),
+        *(f"argoproj.io/v1alpha1 {kind}" for kind in ("AppProject", "Application", "ApplicationList")),
+        *(f"karpenter.sh/v1 {kind}" for kind in ("NodeClaim", "NodeOverlay")),
+        *("v1 Pod", "v1 Config", "apps/v1 ReplicaSet", "karpenter.k8s.aws/v1alpha1 AWSNodeTemplate"),
+        *("app.k8s.io/v1beta1 Application", "helm.fluxcd.io/v1 HelmRelease", "apps.kruise.io/v1alpha1 DaemonSet"),
+        *("hypershift.openshift.io/v1beta1 NodePool", "example.com/v1 Nodepool", "v2 Nodes"),
+    ],
+)
+def test_a_real_kind_is_not_taken_for_a_mistake(real):
+    assert an_object(*real.split()) == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "reported"),
+    [
+        (["biuld"], ["biuld"]),
+        (["gha-runner-scale-set"], ["gha-runner-scale-set"]),
+        (["build"], []),
+        (["build", "builds"], []),
+        (["built"], []),
+        (["x-shared"], []),
+    ],
+)
+def test_values_under_a_misspelt_alias_get_a_warning(keys, reported):
+    chart = "dependencies: [{name: gha-runner-scale-set, alias: build}, {name: other, alias: built}]"
+    values = "".join(f"{key}: {{githubConfigUrl: 'https://github.com/o'}}\n" for key in keys)
+    files = read({"ci/Chart.yaml": chart, "ci/values.yaml": values})
+    found_releases(files)
+    assert [(one.origin.path, one.hint) for one in files.findings] == [
+        (key, 'did you mean "build"?') for key in reported
+    ]

@@ -9,6 +9,7 @@ from pathlib import Path
 from fleetgen.documents.document import Document
 from fleetgen.foreign.files import ForeignFiles, is_object
 from fleetgen.foreign.kustomize import apply_kustomizations
+from fleetgen.foreign.misspelt_kinds import misspelt_kind
 from fleetgen.foreign.walking import Candidate, candidates
 from fleetgen.model.quantity import MIB
 from fleetgen.project.folder import encoding_of
@@ -102,7 +103,9 @@ def _looks_like_ours(start: bytes) -> bool:
 
 
 def _take(files: ForeignFiles, name: str, kinds: Set[str], *, is_required: bool) -> None:
-    files.keep(name, (one for one in files.read(name, is_required=is_required) if _matters(one, _KINDS | kinds)))
+    documents = files.read(name, is_required=is_required)
+    files.keep(name, (one for one in documents if _matters(one, _KINDS | kinds)))
+    files.findings += (found for one in documents if is_object(one) for found in misspelt_kind(one.root))
 
 
 def _matters(document: Document, kinds: Set[str]) -> bool:

@@ -64,9 +64,10 @@ declare(
 declare(
     "ignored-file",
     WARNING,
-    """A file looks meant to be read, but its name keeps it from that: `x.yaml.txt`, `x.ymal`, `fleetgen.yml`.
+    """A file is not read, and its name looks like a mistake: `x.yaml.txt`, `x.ymal`, `fleetgen.yml`. For `lint`, an
+    object is not read, and its `kind` or `apiVersion` looks like one.
 
-    Rename it, or add `.disabled` to its name. If `generate` would also remove something, this is an error,
+    Correct it, or add `.disabled` to the file's name. If `generate` would also remove something, this is an error,
     whatever `rules` says.""",
 )
 

@@ -20,7 +20,8 @@ from fleetgen.engines.arc.releases import APPLICATION, FLUX_RELEASE, HelmRelease
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.walking import SUFFIXES, nearness
 from fleetgen.kubernetes.store import StoredObject
-from fleetgen.model.finding import FindingError
+from fleetgen.model.finding import Finding, FindingError, Severity
+from fleetgen.model.text import nearest, quoted
 from fleetgen.schemas.library import Library
 
 CHART = "gha-runner-scale-set"
@@ -196,6 +197,7 @@ class _Search:
         whole = HelmRelease(_release_name(name), unstated, unstated, root, [], "values", root)
         chart = self._chart(self._files.beside(root, "Chart.yaml"))
         needed = _dependencies(chart) if chart else []
+        self._files.findings += _misspelt_aliases(root, chart) if chart else ()
         for dependency in needed or [unstated]:
             inner = _as_a_dependency(whole, chart, dependency)
             if inner.values.entries().keys() & {*_TELLING_KEYS, "template"}:
@@ -208,6 +210,18 @@ class _Search:
 
 def _dependencies(chart: Fragment) -> list[Fragment]:
     return [one for one in chart["dependencies"] if one.get("name") == CHART]
+
+
+def _misspelt_aliases(values: Fragment, chart: Fragment) -> Iterator[Finding]:
+    """Only a warning, because the parent chart's own templates may read the key."""
+    taken = {str(one.get("alias", default=one.get("name"))) for one in chart["dependencies"]}
+    unset = [key for one in _dependencies(chart) if not values[key := str(one.get("alias", default=CHART))]]
+    for key, inner in values.entries().items() if unset else ():
+        is_for_the_chart = key not in taken and not _TELLING_KEYS.isdisjoint(inner.entries())
+        if is_for_the_chart and (meant := unset[0] if key == CHART else nearest(key, unset[:100])):
+            message = f"no dependency in Chart.yaml is called {quoted(key)}, so Helm does not pass these values on"
+            hint = f"did you mean {quoted(meant)}?"
+            yield Finding("chart-ignores", message, values.key_at(key), hint, Severity.WARNING)
 
 
 def _as_a_dependency(whole: HelmRelease, parent: Fragment | None, dependency: Fragment) -> HelmRelease:

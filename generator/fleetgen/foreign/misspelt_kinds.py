@@ -1,0 +1,35 @@
+"""Reports an object that is passed over only because its `kind` or its API group has a typing mistake."""
+
+from collections.abc import Iterator
+
+from fleetgen.documents.document import Fragment
+from fleetgen.model.finding import Finding, Severity
+from fleetgen.model.text import nearest, quoted
+
+_KINDS_BY_GROUP = {
+    "": ("Node", "ConfigMap", "LimitRange", "ResourceQuota"),
+    "apps": ("DaemonSet",),
+    "actions.github.com": ("AutoscalingRunnerSet",),
+    "argoproj.io": ("Application", "ApplicationSet"),
+    "helm.toolkit.fluxcd.io": ("HelmRelease",),
+    "karpenter.sh": ("NodePool",),
+    "karpenter.k8s.aws": ("EC2NodeClass",),
+}
+_CUTOFF = 0.85
+"""No real kind of these groups is this similar to one above, and neither is another tool's group."""
+
+
+def misspelt_kind(root: Fragment) -> Iterator[Finding]:
+    group, _, version = root.get("apiVersion").rpartition("/")
+    kind, kinds = root.get("kind").removesuffix("List"), _KINDS_BY_GROUP.get(group, ())
+    if kind in kinds or not (group or version == "v1"):  # other tools have an apiVersion without a group
+        return
+    if meant := nearest(kind, kinds, _CUTOFF):
+        yield _ignored(root, "kind", meant)
+    elif meant := nearest(group, (one for one, its in _KINDS_BY_GROUP.items() if one and kind in its), _CUTOFF):
+        yield _ignored(root, "apiVersion", f"{meant}/{version}")
+
+
+def _ignored(root: Fragment, key: str, meant: str) -> Finding:
+    message = f"this object is not read, because its {key} is {quoted(root.get(key))}"
+    return Finding("ignored-file", message, root.at(key), f"did you mean {quoted(meant)}?", Severity.WARNING)
