@@ -73,7 +73,7 @@ def workload(lab):
         (executor(prefetch_capasity=2), "unknown-key", "prefetch_capacity"),
         (executor(storage_access=[]), "not-checked", "no literal"),
         (executor(cpu_affinity="blocks"), "invalid-value", "block-reverse"),
-        (executor(heartbeat_period=300), "invalid-value", "gives them up"),
+        (executor(heartbeat_period=300), "invalid-value", "treats them as lost"),
         (executor(heartbeat_period=120), "invalid-value", "after 120 s"),
         (executor(heartbeat_threshold=30), "invalid-value", "every 30 s"),
         (executor(cores_per_worker=4), "does-not-fit", "4 CPUs each"),

@@ -13,6 +13,7 @@ from fleetgen.commands.common.removals import removal_lines, removals_data
 from fleetgen.commands.common.streams import was_delivered
 from fleetgen.commands.common.summary import extent, say, with_tally
 from fleetgen.commands.common.terminal import progress
+from fleetgen.engines.arc.impacts import moved_applications
 from fleetgen.generation import Generation, generate
 from fleetgen.model.text import counted
 from fleetgen.project.folder import Folder
@@ -49,7 +50,7 @@ def _notices(generation: Generation) -> Iterator[str]:
     for cluster, gone in generation.leaving.items():
         yield from removal_lines(f"{generation.written.name}/{cluster}", gone)
     for planned in generation.written.clusters:
-        if moved := planned.moved_applications:
+        if moved := moved_applications(planned.removed, planned.files):
             yield (
                 f"Moved {counted(len(moved), 'Application')} of {generation.written.name}/{planned.id} from manifests/ "
                 "to argocd/. Before you merge this, make whatever syncs them read both folders, "

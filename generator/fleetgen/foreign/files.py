@@ -1,4 +1,4 @@
-"""What was read of other tools' files."""
+"""The documents that were read from other tools' files, and the files that those refer to."""
 
 import math
 import os
@@ -15,43 +15,43 @@ from fleetgen.documents.scalars import go_data
 from fleetgen.documents.tally import Tally
 from fleetgen.foreign import placeholders
 from fleetgen.foreign.placeholders import Placeholder
-from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, name_of
+from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, shown_path
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.quantity import MIB
 from fleetgen.project.folder import MAX_FILE_SIZE, FileTexts, read_limited
 
-TEMPLATES = "Templates, which are no YAML until they are rendered"
+TEMPLATES = "Templates, which are not YAML until they are rendered"
 _TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
 _SECRET = re.compile(
     r"github_token|github_app_private_key|PRIVATE KEY|^\s*stringData:|^\s*[\w+/]{60,}=*\s*$|githubConfigSecret.?: *\{"
 )
 _LONGEST_KEY = 100
-"""In lines."""
+"""How many lines a private key may have."""
 
 
 class ForeignFiles(FileTexts):
-    """Files go by their names from the current folder."""
+    """A file's name here is its path from the current folder."""
 
     def __init__(self, variables: Mapping[str, str]) -> None:
         super().__init__(Path.cwd())
         self.objects: list[Document] = []
         """The Kubernetes objects of the kinds that matter."""
         self.others: dict[str, list[Document]] = {}
-        """The documents that are no objects, such as chart values and helmfiles. They keep their nulls."""
+        """By file, the documents that are not objects, such as chart values and helmfiles. They keep their nulls."""
         self.workflows: list[Path] = []
         self.placeholders: list[Placeholder] = []
-        """Those that no variable fills in."""
+        """The placeholders that no `--var` fills in."""
         self.findings: list[Finding] = []
         self.skipped: dict[str, str] = {}
-        """Files that look like ours and cannot be judged, each under a heading that says why."""
+        """Files that look relevant but cannot be checked, each with a heading for the summary that says why."""
         self.named: set[str] = set()
-        """Those that stood on the command line."""
+        """Files that were named on the command line."""
         self.kustomized: set[str] = set()
-        """Those that a kustomization lists, so that an overlay may add to them."""
+        """Files that a kustomization lists, so that an overlay may add to them."""
         self.used: set[str] = set()
-        """Those that a release names, or of which it holds a copy."""
+        """Values files that a release names, or has a copy of."""
         self.with_a_url: set[str] = set()
-        """Those that set a `githubConfigUrl`, in whatever form."""
+        """Files that set a `githubConfigUrl`, in whatever form."""
         self.passed_over = 0
         self._variables = variables
         self._documents: dict[str, list[Document]] = {}
@@ -61,18 +61,19 @@ class ForeignFiles(FileTexts):
         self._faulty: set[str] = set()
 
     def read(self, name: str, *, is_required: bool = True) -> list[Document]:
-        """A file's documents; none if it has a fault. That is a finding only if it `is_required`."""
+        """Returns no documents for a file that cannot be read. That is a finding only if the file `is_required`."""
         if name not in self._documents:
             self._documents[name] = []
             try:
                 self._documents[name] = [] if self._tally.is_past else self._parsed(name)
             except FindingError as error:
                 self._faulty.add(name)
-                self.refuse(error.finding, is_required=is_required or self._tally.is_past)
+                if is_required or self._tally.is_past:
+                    self.refuse(error.finding)
         return self._documents[name]
 
     def keep(self, name: str, documents: Iterable[Document]) -> None:
-        """Takes documents of a file among those that count."""
+        """Adds documents of a file to those that are checked."""
         for document in documents:
             if is_object(document):
                 self.objects.append(document)
@@ -90,15 +91,15 @@ class ForeignFiles(FileTexts):
         }
 
     def is_as_written(self, name: str) -> bool:
-        """Whether a file says the same without a variable or a kustomization."""
+        """Whether neither a `--var` nor a kustomization changes the file."""
         return name not in self._filled and name not in self.kustomized
 
     def beside(self, reference: Fragment, path: str) -> str | None:
-        """The file at `path` from the folder of the one that holds `reference`."""
+        """Finds `path` from the folder of the file that holds `reference`."""
         return self._first_of(folders_above(reference.document.fallback.file)[:1], reference, path)
 
-    def from_the_top(self, reference: Fragment, path: str) -> str | None:
-        """The file at `path` in the repository. In a copy of a part of that, the end of the path has to do."""
+    def in_repository(self, reference: Fragment, path: str) -> str | None:
+        """Finds `path` from the repository's root. In a partial copy of a repository, the path's end is enough."""
         steps = path.strip("/").split("/")
         if found := self._first_of(folders_above(reference.document.fallback.file), reference, "/".join(steps)):
             return found
@@ -108,7 +109,7 @@ class ForeignFiles(FileTexts):
         return next((name for name in found_by_end if name in self.others), None)
 
     def values_in(self, name: str) -> list[Fragment]:
-        """The documents of a file that a release names. None if it cannot be read."""
+        """The documents of a values file that a release names. The list is empty if the file cannot be read."""
         documents = self.read(name)
         self.used.add(name)
         if name not in self.others:
@@ -118,7 +119,7 @@ class ForeignFiles(FileTexts):
         return [one.root for one in documents if one.data is not None] or [Document({}, Origin(name)).root]
 
     def line(self, origin: Origin) -> str | None:
-        """None of a line that may hold a credential, which includes any of a block under the name of one."""
+        """Returns None for a line that may hold a credential, or that is nested under a credential's key."""
         line = super().line(origin)
         lines = self._lines.get(origin.file, [])[max(0, origin.line - _LONGEST_KEY) : origin.line - 1]
         margin = math.inf
@@ -129,14 +130,12 @@ class ForeignFiles(FileTexts):
                     return None
         return line
 
-    def refuse(self, finding: Finding, *, is_required: bool = True) -> None:
-        """For a fault that keeps a file, or YAML inside one, from being read."""
+    def refuse(self, finding: Finding) -> None:
+        """Reports that a file, or YAML inside it, cannot be read. A template that was not named is only listed."""
         name = finding.origin.file
         is_a_template = finding.rule == "yaml-syntax" and (
             name.endswith(TEMPLATE_SUFFIXES) or _TEMPLATING.search(self._texts.get(name, "")[:MIB])
         )
-        if not is_required:
-            return
         if is_a_template and name not in self.named:
             self.skipped[name] = TEMPLATES
         elif is_a_template:
@@ -146,21 +145,21 @@ class ForeignFiles(FileTexts):
 
     @property
     def is_past_a_limit(self) -> bool:
-        """If so, what was read is an arbitrary part."""
+        """Reading stops at a limit, so what was read is then an arbitrary part of the files."""
         return any(one.rule == "input-limit" for one in self.findings)
 
     def _first_of(self, folders: Iterable[Path], reference: Fragment, path: str) -> str | None:
-        """A file must not be able to have any other on the machine printed in a finding."""
+        """Stays inside the repository. Findings quote lines, so a file must not be able to name any on the machine."""
         holder = reference.document.fallback.file
         top = folders_above(holder)[-1].resolve()
         for folder in folders if path.lower().endswith(SUFFIXES) and "\0" not in path else ():
             if os.path.isfile(file := folder / path) and file.resolve().is_relative_to(top):
-                return name_of(file) if os.path.isabs(holder) else os.path.relpath(file)
+                return shown_path(file) if os.path.isabs(holder) else os.path.relpath(file)
         return None
 
     def _parsed(self, name: str) -> list[Document]:
         text = self.manifest_text(name, partial(_bytes, name), self._tally)
-        if self.is_narrow(name):  # so large a file is a dump, and no template
+        if self.is_narrow(name):  # a file this large is kubectl's output, and has no placeholders
             self._unfilled[name] = set()
             return read_manifests(text, name, self._tally, is_narrow=True)
         names = placeholders.names_in(text)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fleetgen.documents.document import Fragment
 from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.walking import folders_above, name_of
+from fleetgen.foreign.walking import folders_above, shown_path
 
 _FILES = ("kustomization.yaml", "kustomization.yml")
 _WITHOUT_NAMESPACE = ("Node", "NodePool", "Provisioner", "EC2NodeClass", "ClusterRoleBinding")
@@ -45,7 +45,7 @@ def apply_kustomizations(files: ForeignFiles) -> None:
 
 
 def _files_above(start: str) -> Iterator[Path]:
-    """The nearest first."""
+    """The kustomization files in this folder and above it, the nearest first."""
     for folder in folders_above(os.path.join(start, _FILES[0])):
         yield from filter(os.path.isfile, (folder / name for name in _FILES))
 
@@ -59,7 +59,7 @@ def _read(files: ForeignFiles, path: Path) -> list[_Kustomization]:
             resources=_paths(folder, [*root["resources"], *root["bases"]]),
             patches=_paths(folder, [*root["patchesStrategicMerge"], *(one["path"] for one in root["patches"])]),
         )
-        for root in (one.root for one in files.read(name_of(path), is_required=False)[:1])
+        for root in (one.root for one in files.read(shown_path(path), is_required=False)[:1])
     ]
 
 

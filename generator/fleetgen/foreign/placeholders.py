@@ -11,7 +11,7 @@ from fleetgen.model.finding import FindingError, Origin
 # Neither `$${escaped}` nor GitHub's `${{ expression }}`.
 _PLACEHOLDER = re.compile(r"\$(?<!\$\$)\{(?!\{)~? {0,9}+([^{}\n]{1,200}?) {0,9}+~?\}")
 _DEFAULT = re.compile(r"(?<=\w):?[-=?].*")
-_SCRIPTS = ("command", "args", "userData")
+SCRIPT_KEYS = ("command", "args", "userData")
 _HIDDEN, _SHOWN = str.maketrans("{},", "\ue000\ue001\ue002"), str.maketrans("\ue000\ue001\ue002", "{},")
 
 
@@ -25,14 +25,14 @@ def _name(found: re.Match[str]) -> str:
 
 
 def filled(text: str, variables: Mapping[str, str]) -> str:
-    """With the values that are given. In a file that takes any of them, `$${` stands for `${`."""
+    """Fills in the variables. In a file that uses any of them, `$${` is the escape for `${`."""
     if not any(_name(found) in variables for found in _PLACEHOLDER.finditer(text)):
         return text
     return _PLACEHOLDER.sub(lambda found: variables.get(_name(found), found[0]), text).replace("$${", "${")
 
 
 def growth(text: str, variables: Mapping[str, str]) -> int:
-    """The most that filling them in adds."""
+    """An upper bound on how many characters `filled` adds."""
     return sum(len(variables.get(_name(found), "")) for found in _PLACEHOLDER.finditer(text)) if variables else 0
 
 
@@ -45,7 +45,7 @@ def has_placeholder(text: str) -> bool:
 
 
 def with_braces_hidden(text: str) -> str:
-    """`{cpu: ${cpu}}` is no YAML until it is filled in. This is, and every column stays where it was."""
+    """`{cpu: ${cpu}}` is not valid YAML. Swapping the braces for other characters makes it so, and moves no column."""
     return _PLACEHOLDER.sub(lambda found: found[0].translate(_HIDDEN), text)
 
 
@@ -58,10 +58,10 @@ def with_braces_shown(data: Any) -> Any:
 
 
 def placeholders(part: Fragment, *, is_script: bool = False) -> Iterator[Placeholder]:
-    """In a script `${NAME}` is the shell's own, unless it has spaces, which no shell takes."""
+    """In a script, `${NAME}` is a shell variable. `${ NAME }` is still a placeholder, since no shell accepts that."""
     for key, inner in part.entries().items():
         yield from (Placeholder(_name(found), inner.key_at()) for found in _PLACEHOLDER.finditer(key))
-        yield from placeholders(inner, is_script=is_script or key in _SCRIPTS)
+        yield from placeholders(inner, is_script=is_script or key in SCRIPT_KEYS)
     for item in part:
         yield from placeholders(item, is_script=is_script)
     if not isinstance(part.data, str) or "${" not in part.data:

@@ -1,4 +1,4 @@
-"""Picks the files that matter out of a repository. A search of its bytes dismisses any other, so it is never parsed."""
+"""Picks the relevant files out of a repository by searching their bytes, so that the others are never parsed."""
 
 import os
 import re
@@ -14,30 +14,33 @@ from fleetgen.foreign.walking import Candidate, candidates
 from fleetgen.model.quantity import MIB
 from fleetgen.project.folder import encoding_of
 
-_ROOM = ("Node", "NodePool", "Provisioner", "EC2NodeClass", "NodeOverlay", "ComputeClass", "DaemonSet")
-_RULES = ("LimitRange", "ResourceQuota")
+_CAPACITY = (
+    *("Node", "NodePool", "Provisioner", "EC2NodeClass", "NodeOverlay", "ComputeClass"),
+    *("DaemonSet", "LimitRange", "ResourceQuota"),
+)
 _RELEASES = ("Application", "ApplicationSet", "HelmRelease", "AutoscalingRunnerSet")
 _SOURCES = ("ConfigMap", "OCIRepository", "HelmRepository", "HelmChart")
 _BINDINGS = ("RoleBinding", "ClusterRoleBinding")
-_KINDS = {*_ROOM, *_RULES, *_RELEASES, *_SOURCES, *_BINDINGS, "Secret", "ServiceAccount", "Role"}
+_KINDS = {*_CAPACITY, *_RELEASES, *_SOURCES, *_BINDINGS, "Secret", "ServiceAccount", "Role"}
 
-_SIGNS = (b"githubConfig", b"gha-runner-scale-set", b"AutoscalingRunnerSet", b"runnerScaleSetName", b"containerMode")
-_FAINT_SIGNS = (b"axRunners", b"inRunners", b"/home/runner/run.sh", b"$job")
+_SIGNS_OF_ARC = (
+    *(b"githubConfig", b"gha-runner-scale-set", b"AutoscalingRunnerSet", b"runnerScaleSetName", b"containerMode"),
+    *(b"axRunners", b"inRunners", b"/home/runner/run.sh", b"$job"),
+)
 _KIND = re.compile(rb"""kind["']?: *["']?(\w+?)(?:List)?\b""")
 _NAME = re.compile(rb"""[nN]ame["']?: *["']?([\w.-]+)""")
-_ROOM_KINDS = {kind.encode() for kind in (*_ROOM, *_RULES)}
-_TIES = {
+_NAMES_BY_KIND = {
     **{kind.encode(): _NAME for kind in (*_SOURCES, *_BINDINGS)},
     b"Application": re.compile(rb"""path["']?: *["']?(?:[\w.-]{0,200}/){0,20}([\w.-]+)"""),
     b"HelmRelease": re.compile(rb"(?s)chartRef.{0,200}?\b" + _NAME.pattern),
 }
-"""A file with such a kind matters only if this finds a name in it that a file with a sign has too, or its folder."""
+"""A file with one of these kinds is read only if it has a name from an ARC file, or the name of that file's folder."""
 _OUR_LINE = re.compile(
     rb"""(?m)^(?:[ \t]*["']?(?:githubConfigUrl|githubConfigSecret|runnerScaleSetName)["']? *:"""
     rb"""|[ \t-]*(?:chart|url|name): *\S*gha-runner-scale-set["']?\s"""
     rb"""|(?:- | {2}| {4}|)["']?kind["']?: *["']?(?:%(kinds)b)(?:List)?["',]*\s)"""
     rb"""|"kind": *"(?:%(kinds)b)(?:List)?"[\s,}]"""
-    % {b"kinds": "|".join((*_ROOM, *_RULES, "AutoscalingRunnerSet")).encode()}
+    % {b"kinds": "|".join((*_CAPACITY, "AutoscalingRunnerSet")).encode()}
 )
 _URL = re.compile(rb"""(?m)^[ \t]*["']?githubConfigUrl["']?: *["']?[^\s"'#]""")
 
@@ -49,26 +52,26 @@ def read_files(
 
     `kinds` and `names` are those of further objects that matter.
     """
-    always = _ROOM_KINDS | {kind.encode() for kind in kinds} - _TIES.keys()
+    always = {kind.encode() for kind in (*_CAPACITY, *kinds)} - _NAMES_BY_KIND.keys()
     files, found = ForeignFiles(variables), candidates(paths)
     files.named = {one.name for one in found if one.is_named}
     files.workflows = [Path(one.name) for one in found if one.is_workflow]
     names_used = {name.encode() for name in names}
-    in_reserve: dict[str, set[bytes]] = {}
+    undecided: dict[str, set[bytes]] = {}
     seen: set[str] = set()
     for candidate in sorted((one for one in found if not one.is_workflow), key=_links_last):
         name, start = candidate.name, _start(candidate.name)
         its_kinds = set(_KIND.findall(start))
-        is_ours = any(sign in start for sign in (*_SIGNS, *_FAINT_SIGNS))
+        is_ours = any(sign in start for sign in _SIGNS_OF_ARC)
         if candidate.is_named or is_ours or its_kinds & always:
             if (real := os.path.realpath(name)) not in seen:
                 seen.add(real)
                 _take(files, name, kinds, is_required=candidate.is_named or _looks_like_ours(start))
                 files.with_a_url.update([name] if _URL.search(start) else ())
                 names_used.update([*_NAME.findall(start), _folder(name)] if is_ours else ())
-        elif tied := its_kinds & _TIES.keys():
-            in_reserve[name] = {one for kind in tied for one in _TIES[kind].findall(start)}
-    for name, its_names in in_reserve.items():
+        elif by_name := its_kinds & _NAMES_BY_KIND.keys():
+            undecided[name] = {one for kind in by_name for one in _NAMES_BY_KIND[kind].findall(start)}
+    for name, its_names in undecided.items():
         if its_names & names_used:
             _take(files, name, kinds, is_required=False)
     apply_kustomizations(files)
@@ -86,7 +89,7 @@ def _links_last(candidate: Candidate) -> bool:
 
 
 def _start(name: str) -> bytes:
-    """Enough of a file to tell what it is. Nothing of a pipe, which can be read only once."""
+    """Reads enough of a file to tell what it is. A pipe is left alone, because it can be read only once."""
     try:
         if not stat.S_ISREG(os.stat(name).st_mode):
             return b""
@@ -98,7 +101,7 @@ def _start(name: str) -> bytes:
 
 
 def _looks_like_ours(start: bytes) -> bool:
-    """A mere mention, as in a comment or a dashboard, does not make a file's faults our business."""
+    """Invalid YAML is reported only in such a file, and not in one that mentions ARC in a comment or a dashboard."""
     return _OUR_LINE.search(start) is not None
 
 

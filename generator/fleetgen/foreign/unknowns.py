@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.node import YamlNode
+from fleetgen.foreign.placeholders import SCRIPT_KEYS
 from fleetgen.model.finding import Finding, Origin, Path
 
 _UNKNOWN = re.compile(
@@ -18,9 +19,8 @@ _UNKNOWN = re.compile(
     r"|^ref\+\w+://.*"  # helmfile's vals
     r"|#\{[\w.]+\}#?|\b__[A-Z][A-Z0-9_]*__\b"  # token replacement in a pipeline
 )
-_SCRIPTS = {"command", "args", "userData"}
 _OF_OTHER_TYPES = (1001, False, None)
-"""What is tried in turn where text is refused. None removes the key."""
+"""The stand-ins to try in turn where the schema refuses text. None removes the key."""
 
 Check = Callable[[Fragment], Iterable[Finding]]
 
@@ -30,9 +30,12 @@ def is_unknown(value: object) -> bool:
 
 
 def unknown_parts(part: Fragment) -> Iterator[Fragment]:
-    """A script or a whole file is valid text, whatever is filled in."""
+    """Scripts and text of several lines are left out, because they are valid whatever is filled in."""
     for key, inner in part.entries().items():
-        yield from [inner] if is_unknown(key) else () if key in _SCRIPTS else unknown_parts(inner)
+        if is_unknown(key):
+            yield inner
+        elif key not in SCRIPT_KEYS:
+            yield from unknown_parts(inner)
     for item in part:
         yield from unknown_parts(item)
     if is_unknown(part.data) and "\n" not in part.data.strip():
@@ -41,16 +44,16 @@ def unknown_parts(part: Fragment) -> Iterator[Fragment]:
 
 class Unknowns:
     def __init__(self, origins: Iterable[Origin]) -> None:
-        """`origins` are of those that are known beforehand."""
+        """`origins` are those of the unknown values that have been found already."""
         self._origins = set(origins)
         self._words: dict[str, str] = {}
 
-    def word_for(self, text: str) -> str:
-        """One that is valid as any name. Findings show `text` in its place."""
+    def stand_in_for(self, text: str) -> str:
+        """A word that is valid as any kind of name. Findings show `text` in its place."""
         return self._words.setdefault(text, f"zq{len(self._words)}qz")
 
-    def stood_in(self, part: Fragment, check: Check) -> Fragment:
-        """A copy without unknown values. `check` tells where text will not do."""
+    def with_stand_ins(self, part: Fragment, check: Check) -> Fragment:
+        """A copy with a stand-in for each unknown value. Where `check` refuses text, other types are tried."""
         if not (unknown := list(unknown_parts(part))):
             return part
         self._origins.update(origin for one in unknown for origin in (one.at(), one.key_at()))
@@ -81,22 +84,22 @@ class Unknowns:
         return Document(tree.unwrapped(), part.at(), lambda: [tree]).root
 
     def _text(self, text: str) -> str:
-        return _UNKNOWN.sub(lambda found: self.word_for(found[0]), text)
+        return _UNKNOWN.sub(lambda found: self.stand_in_for(found[0]), text)
 
     def certain(self, findings: Iterable[Finding]) -> Iterator[Finding]:
-        """Those that rest on no unknown value."""
+        """Leaves out the findings that depend on an unknown value."""
         for one in findings:
             if self._origins.isdisjoint([one.origin, *(related.origin for related in one.related)]):
-                yield replace(one, message=self.spelt_out(one.message), hint=self.spelt_out(one.hint))
+                yield replace(one, message=self.restored(one.message), hint=self.restored(one.hint))
 
-    def spelt_out(self, text: str) -> str:
+    def restored(self, text: str) -> str:
         for original, word in self._words.items():
             text = text.replace(word, original)
         return text
 
 
 def _amount(root: Fragment, path: Path) -> Any:
-    """For a quantity: one that agrees with the request or the limit beside it, and that any node has room for."""
+    """The stand-in for a quantity. It agrees with the request or limit beside it, and any node has room for it."""
     if path[-1:] in (("storage",), ("sizeLimit",)):
         return "1Gi"
     if path[-2:-1] not in (("requests",), ("limits",)):

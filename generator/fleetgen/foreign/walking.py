@@ -1,4 +1,4 @@
-"""From the paths on a command line to the files that may be worth a look."""
+"""Lists the YAML, JSON and template files under the paths of a command line."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ _CACHES = {".git", ".terraform", ".terragrunt-cache", ".venv", ".tox", ".cache",
 class Candidate(NamedTuple):
     name: str
     is_named: bool
-    """Whether it stood on the command line itself, and was not only in a folder that did."""
+    """Whether the command line named the file itself, and not only its folder."""
 
     @property
     def is_workflow(self) -> bool:
@@ -24,27 +24,27 @@ class Candidate(NamedTuple):
         return folder.endswith("/.github/workflows") and self.name.endswith((".yaml", ".yml"))
 
 
-def name_of(path: Path | str) -> str:
-    """From the current folder. A path outside that stays absolute if it is."""
+def shown_path(path: Path | str) -> str:
+    """The path from the current folder. An absolute path outside that folder stays absolute."""
     relative = os.path.relpath(path)
     return os.path.normpath(path) if os.path.isabs(path) and relative.split(os.sep)[0] == os.pardir else relative
 
 
 def candidates(paths: Sequence[Path]) -> list[Candidate]:
-    """Each once, in order. A link to a folder is followed only if it is named."""
+    """Each file once, sorted. A link to a folder is followed only if the command line names it."""
     found: dict[str, bool] = {}
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist", "name files or folders, such as . for this one")
         if path.is_dir():
-            found = dict.fromkeys(_walk(name_of(path)), False) | found
+            found = dict.fromkeys(_walk(shown_path(path)), False) | found
         else:
-            found[name_of(path)] = True
+            found[shown_path(path)] = True
     return [Candidate(*one) for one in sorted(found.items())]
 
 
 def _walk(top: str) -> Iterator[str]:
-    os.listdir(top)  # a folder inside it that cannot be listed is passed over, but not this one
+    os.listdir(top)  # os.walk hides errors, and this one has to be raised
     count = 0
     for folder, folders, names in os.walk(top):
         count += len(names) + len(folders)
@@ -57,12 +57,12 @@ def _walk(top: str) -> Iterator[str]:
 
 
 def folders_above(name: str) -> list[Path]:
-    """From the file's own up to the top of its git repository, or of the file system if it is in none."""
+    """From the file's own folder up to the top of its git repository, or of the file system if it is in none."""
     folders = list(Path(os.path.abspath(name)).parents)
     tops = (index for index, folder in enumerate(folders) if os.path.exists(folder / ".git"))
     return folders[: next(tops, len(folders)) + 1]
 
 
 def nearness(one: str, other: str) -> int:
-    """The more folders two files share, the larger."""
+    """A number that grows with the folders that two files share."""
     return len(os.path.commonpath([os.path.abspath(one), os.path.abspath(other)]))

@@ -14,14 +14,14 @@ Files = Mapping[str, str]
 
 
 class Release(NamedTuple):
-    """Of Helm."""
+    """A Helm release."""
 
     name: str
     namespace: str
     version: str
     values: Fragment
     installer: Deployed | None = None
-    """The object that has a controller install it, and uninstall it when the object is deleted."""
+    """The object, such as a HelmRelease, whose deletion makes a controller uninstall the release."""
     is_guessed: bool = False
     """Whether nothing says how it was installed, so that no command for it can be trusted."""
 
@@ -41,13 +41,13 @@ class ClusterState(NamedTuple):
         return {*self.objects, *(release.id for release in self.releases)}
 
     def of_kind(self, group: str, kind: str) -> dict[str, Fragment]:
-        """By name, so only for a kind that has no namespace."""
+        """The objects by name, so use it only for a kind that has no namespace."""
         return {one.name: root for one, root in self.objects.items() if (one.group, one.kind) == (group, kind)}
 
 
 @lru_cache(maxsize=4096)  # about half of all files repeat across clusters, and most are the same before and after
 def documents(path: str, text: str) -> tuple[Document, ...]:
-    """There are none in other than YAML and JSON, nor in a file that was edited by hand until it cannot be read."""
+    """Returns nothing for a file that is neither YAML nor JSON, or that an edit by hand has made unreadable."""
     try:
         found = read_manifests(text, path) if path.endswith((".yaml", ".yml", ".json")) else []
     except FindingError:
@@ -65,7 +65,7 @@ def objects_in(files: Files, paths: Iterable[str]) -> dict[Deployed, Fragment]:
 
 
 def identified(roots: Iterable[Fragment]) -> Iterator[tuple[Deployed, Fragment]]:
-    """Those that are Kubernetes objects."""
+    """The documents that are Kubernetes objects, each with its identity."""
     for root in roots:
         version, kind, name = _text(root, "apiVersion"), _text(root, "kind"), _text(root, "metadata", "name")
         if version and kind and name:
@@ -77,14 +77,6 @@ def _is_central(root: Fragment) -> bool:
     """Release 1 had a central Argo CD's Applications in manifests/, so the folder alone does not tell."""
     is_remote = _text(root, "spec", "destination", "server") not in ("", IN_CLUSTER)
     return root.document.fallback.file.startswith(ARGO_CD) or (root.get("kind") == "Application" and is_remote)
-
-
-def moved_to_argo_cd(removed: Files, files: Files) -> list[Deployed]:
-    """What leaves manifests/ for argocd/. Whatever syncs only the first would take that for a removal."""
-    central = [path for path in files if path.startswith(ARGO_CD)]
-    left = objects_in(removed, (path for path in removed if central and path.startswith(APPLIED)))
-    arrived = objects_in(files, central if left else ())
-    return [one for one in left if one in arrived]
 
 
 def _text(root: Fragment, *path: str) -> str:

@@ -1,4 +1,4 @@
-"""The changed fields of many objects, with each difference said once and no credential in it."""
+"""Groups the changed fields of many objects, so that each difference is shown once, and masks credentials."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +12,7 @@ from fleetgen.model.output import Deployed
 from fleetgen.schemas.credentials import is_secret_variable, masked
 
 FILE = "file"
-"""The kind of what is no Kubernetes object."""
+"""The `kind` of a file that does not hold Kubernetes objects."""
 _WHOLE = "(all of it)"
 _HIDDEN = "********"
 
@@ -21,10 +21,9 @@ class ChangedField(NamedTuple):
     cluster: str
     kind: str
     name: str
-    """The object's."""
     change: FieldChange
     path: str = ""
-    """Of the object's file."""
+    """The file that holds the object."""
 
 
 class SharedChange(Struct):
@@ -61,14 +60,14 @@ def whole(*, is_new: bool) -> FieldChange:
 def object_fields(
     cluster: str, before: Mapping[Deployed, Fragment], after: Mapping[Deployed, Fragment]
 ) -> Iterator[ChangedField]:
-    """An object that goes is an impact, and is not among these."""
+    """A removed object is not among these, because it is reported as an impact."""
     for one, new in after.items():
         changes = field_changes(before[one].data, new.data) if one in before else [whole(is_new=True)]
         yield from (ChangedField(cluster, one.kind, one.name, change, new.document.fallback.file) for change in changes)
 
 
 def shared_changes(fields: Iterable[ChangedField]) -> list[SharedChange]:
-    """Those that the most objects have come first."""
+    """The changes that the most objects share come first."""
     groups: dict[str, SharedChange] = {}
     for one in fields:
         exact = _printable(one)

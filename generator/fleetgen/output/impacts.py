@@ -27,7 +27,7 @@ class ImpactSource:
         return ()
 
     def impacts(self, before: ClusterState, after: ClusterState) -> Iterable[Impact]:
-        """An object that goes, and is the target of none of these, is taken to need only a `kubectl delete`."""
+        """A removed object that none of these impacts covers gets a plain `kubectl delete`."""
         return ()
 
 
@@ -44,7 +44,7 @@ class ImpactFinder:
         return ClusterState(objects_in(files, files if paths is None else paths), releases, self.members(files))
 
     def members(self, files: Files) -> dict[str, str]:
-        """The path of each, by its name."""
+        """By name, the file of each runner that has no file or object of its own."""
         return {name: path for path in files for one in self._sources for name in one.members(path, files[path])}
 
     def impacts(self, before: ClusterState, after: ClusterState) -> list[Impact]:
@@ -59,7 +59,7 @@ class ImpactFinder:
         return list(dict.fromkeys([*known, *(_plain_removal(one, after) for one in gone), *others]))
 
     def removals(self, before: Files, after: Files) -> list[Removal]:
-        """It parses nothing after the commonest changes, such as a new cap or image."""
+        """Parses only files in which a name or a watched key changed, so a new cap or image costs nothing here."""
         changed = [path for path in {**before, **after} if before.get(path) != after.get(path)]
         paths = [path for path in changed if self._signature(before.get(path)) != self._signature(after.get(path))]
         if before.keys().isdisjoint(paths):
@@ -87,7 +87,7 @@ def removals_of(impacts: Iterable[Impact]) -> Iterator[Removal]:
 
 
 def in_order(removals: Iterable[Removal]) -> list[Removal]:
-    """As they have to be run, and one for each target."""
+    """One removal for each target, in the order in which they have to be run."""
     once: dict[Deployed, Removal] = {}
     for removal in sorted(removals, key=lambda one: one.order):
         once.setdefault(removal.target, removal)

@@ -1,4 +1,4 @@
-"""What has to be removed from a cluster by hand. It is kept in `out/` from before it leaves until it is printed."""
+"""What has to be removed from a cluster by hand. It is kept in `out/` until it is printed, in case a run is killed."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ class Notice(NamedTuple):
         return f"{NOTICE_PREFIX}{hashlib.sha256(self.encoded()).hexdigest()[:12]}"
 
     def without(self, deployed: set[Deployed]) -> "Notice":
-        """Less what has come back since."""
+        """Leaves out what is in the output again."""
         return self._replace(leaving=tuple(one for one in self.leaving if one.returns or one.target not in deployed))
 
     def encoded(self) -> bytes:

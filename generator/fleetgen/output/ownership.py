@@ -1,4 +1,4 @@
-"""Which of the folders that no cluster needs any more are fleetgen's to remove, and which are someone's copies."""
+"""Tells the folder of a removed cluster, which fleetgen deletes, from a copy that someone made, which it keeps."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -9,7 +9,10 @@ _SET_ASIDE = re.compile(r"[^\w-]|bak|backup|copy|old|orig|save", re.IGNORECASE)
 
 
 def is_original(folder: str, records: Mapping[str, Record], living: Mapping[str, str]) -> bool:
-    """Whether fleetgen wrote `folder` under that name. `records` are all in `out/`; `living` has identities by id."""
+    """Whether fleetgen wrote `folder` under that name.
+
+    `records` has the record of each folder in `out/`, and `living` has the identity of each cluster by its id.
+    """
     record = records[folder]
     if record.folder:
         return record.folder == folder
@@ -21,5 +24,5 @@ def is_original(folder: str, records: Mapping[str, Record], living: Mapping[str,
 
 
 def _was_removed(record: Record, records: Collection[Record], identities: Collection[str]) -> bool:
-    """Release 1 left no copy standing. Once a later release has run here, a copy may have outlived its original."""
+    """Release 1 deleted copies too. Once a later release has run here, a folder without a twin may still be a copy."""
     return record.cluster not in identities and not any(other.folder for other in records)

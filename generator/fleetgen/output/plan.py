@@ -11,9 +11,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from fleetgen.model.finding import Finding, FindingError, Origin
-from fleetgen.model.output import RECORD, Deployed, Removal
+from fleetgen.model.output import RECORD, Removal
 from fleetgen.model.quantity import MIB
-from fleetgen.output.deployed import moved_to_argo_cd
 from fleetgen.output.impacts import ImpactFinder, in_order
 from fleetgen.output.notices import NOTICE_PREFIX, Notice
 from fleetgen.output.ownership import is_original
@@ -25,7 +24,7 @@ _MOST_TO_READ = 64 * MIB
 
 class Change(NamedTuple):
     path: str
-    """In the cluster's folder."""
+    """The path in the cluster's folder."""
     old: bytes | None
     new: bytes | None
 
@@ -34,7 +33,7 @@ class ClusterPlan(Struct):
     id: str
     identity: str
     files: Mapping[str, str]
-    """All that is wanted; nothing, for a cluster that is gone."""
+    """Every file that the cluster should have. It is empty for a cluster that is gone."""
     record: Change
     interim: bytes
     """The record to keep while files change: it owns both the old ones and the new."""
@@ -43,9 +42,9 @@ class ClusterPlan(Struct):
     """Files that are no longer wanted, but stay because someone else has rewritten them."""
 
     @property
-    def moved_applications(self) -> list[Deployed]:
-        removed = {path: old.decode(errors="replace") for path, old, new in self.changes if old and new is None}
-        return moved_to_argo_cd(removed, self.files)
+    def removed(self) -> dict[str, str]:
+        """The text of each file that is to be deleted."""
+        return {path: old.decode(errors="replace") for path, old, new in self.changes if old and new is None}
 
 
 class Plan(Struct):
@@ -55,12 +54,12 @@ class Plan(Struct):
     finder: ImpactFinder
     clusters: list[ClusterPlan] = []
     obstacles: list[Finding] = []
-    has_strays: bool = False
+    has_staging: bool = False
     """Whether a run was killed and left its staging folder."""
     copies: list[str] = []
     """Folders with a record that no cluster needs, and that fleetgen may not have written under their names."""
     notices: list[Notice] = []
-    """Of what leaves now."""
+    """What has to be removed by hand because of this run."""
     unprinted: dict[str, Notice] = {}
     """What earlier runs did not get to print, by file."""
 
@@ -91,7 +90,7 @@ class Plan(Struct):
             yield from (f"the {one.kind} {one.name} from {self.name}/{notice.cluster}" for one in gone)
 
     def files_of(self, cluster: str, identity: str) -> Mapping[str, str] | None:
-        """What is wanted in a cluster, which may live on under another id. None if it is not among the wanted."""
+        """The files that a cluster should have, also if its id has changed. None if the plan does not render it."""
         living = [one for one in self.clusters if one.record.new is not None]
         same = [one for one in living if one.id == cluster] or [one for one in living if one.identity == identity]
         return same[0].files if same else None
@@ -106,11 +105,11 @@ def plan_output(
     *,
     whole: bool,
 ) -> Plan:
-    """`wanted` and `identities` go by id. `whole` says that they have every cluster, so that any other is gone."""
+    """`wanted` and `identities` are by cluster id. If `whole`, they have every cluster, so any other one is gone."""
     plan = Plan(root, name, finder)
     disk = _Disk(root, name)
     present = sorted(os.listdir(plan.folder)) if plan.folder.is_dir() else []
-    plan.has_strays = STAGING in present
+    plan.has_staging = STAGING in present
     unwanted = [name for name in present if whole and name not in wanted and disk.has_record(name)]
     records = {}
     for cluster in filter(disk.has_record, present) if unwanted else ():
@@ -196,7 +195,7 @@ class _Disk:
             return False
         if mode != kind:
             found = "a symbolic link" if mode == stat.S_IFLNK else "something else"
-            message = f"{found} stands where fleetgen keeps a {'folder' if kind == stat.S_IFDIR else 'file'}"
+            message = f"fleetgen needs a {'folder' if kind == stat.S_IFDIR else 'file'} here, and found {found}"
             raise FindingError("stale-output", message, self.origin(path), "remove it")
         return True
 

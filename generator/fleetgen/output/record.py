@@ -22,15 +22,15 @@ def _digest(content: bytes) -> str:
 
 
 class Record(Struct, frozen=True):
-    """To be listed is not enough to be removed: a file must also bear the marker, or match a digest.
+    """A file is removed only if it is listed here, and also starts with the marker or matches a digest.
 
-    Only files that cannot bear the marker have digests, so most changes leave the record as it is.
+    Only files that cannot have the marker have digests, so most changes leave the record as it is.
     """
 
     files: frozenset[str] = frozenset()
     digests: Mapping[str, frozenset[str]] = {}
     cluster: str = ""
-    """What the cluster is in the cloud, by which it is still known after its id has changed."""
+    """The cluster's region and name in the cloud, which stay the same when its id changes."""
     folder: str = ""
     """The name under which the folder was written. A copy of it has another. Release 1 did not record it."""
 
@@ -41,7 +41,7 @@ class Record(Struct, frozen=True):
         return cls(frozenset(files), digests, cluster, folder)
 
     def __or__(self, other: "Record") -> "Record":
-        """What holds while files are half way from one state to the other."""
+        """A record that owns the files of both, for while they are being replaced."""
         paths = self.digests.keys() | other.digests.keys()
         none: frozenset[str] = frozenset()
         both = {path: self.digests.get(path, none) | other.digests.get(path, none) for path in paths}

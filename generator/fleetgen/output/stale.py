@@ -1,4 +1,4 @@
-"""A plan that was not carried out, as findings with diffs."""
+"""For `generate --check`: reports each change of a plan as a finding, with a diff."""
 
 from collections.abc import Iterator
 from difflib import unified_diff
@@ -23,10 +23,10 @@ def stale_findings(plan: Plan) -> Iterator[Finding]:
             origin = Origin(f"{plan.name}/{cluster.id}/{change.path}", line)
             yield Finding("stale-output", f"the file is {state}", origin, _HINT, clusters=(cluster.id,), detail=diff)
     for file in plan.unprinted:
-        message = "a run did not get to print what has to be uninstalled"
+        message = "an earlier run stopped before it could print what has to be uninstalled"
         yield Finding("stale-output", message, Origin(f"{plan.name}/{file}"), _HINT)
-    if plan.has_strays:
-        yield Finding("stale-output", "a run was stopped while it wrote", Origin(f"{plan.name}/{STAGING}"), _HINT)
+    if plan.has_staging:
+        yield Finding("stale-output", "an earlier run stopped while writing", Origin(f"{plan.name}/{STAGING}"), _HINT)
 
 
 def _diff(change: Change) -> tuple[int, str]:

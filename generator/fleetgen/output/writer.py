@@ -20,7 +20,7 @@ Step = tuple[str, bytes | dict[str, bytes] | None]
 def write(plan: Plan) -> None:
     steps = _steps(plan)
     staging = plan.folder / STAGING
-    if plan.has_strays:
+    if plan.has_staging:
         _remove(staging)
     if not steps:
         return
@@ -46,7 +46,11 @@ def forget_notices(plan: Plan) -> None:
 
 
 def _steps(plan: Plan) -> list[Step]:
-    """Safe to stop anywhere: note what leaves, claim, write, write what refers to those, remove, disown."""
+    """The steps in an order that is safe to stop anywhere.
+
+    First come the notices and a record that owns both the old and the new files. Then come the files in subfolders,
+    the files at the top that may refer to those, the removals, and the final record.
+    """
     stages: list[list[Step]] = [[], [], [], [], []]
     claims, writes, indexes, removals, records = stages
     claims += [(notice.file, notice.encoded()) for notice in plan.notices]
@@ -58,7 +62,7 @@ def _steps(plan: Plan) -> list[Step]:
         if cluster.changes and cluster.interim != current:
             claims.append((f"{cluster.id}/{RECORD}", current := cluster.interim))
         for path, _, new in cluster.changes:
-            group = removals if new is None else indexes if path == "helmfile.yaml" else writes
+            group = removals if new is None else writes if "/" in path else indexes
             group.append((f"{cluster.id}/{path}", new))
         if cluster.record.new != current:
             records.append((f"{cluster.id}/{RECORD}", cluster.record.new))

@@ -90,13 +90,13 @@ def lint(
     return Linted(
         releases=releases,
         scale_sets=[
-            replace(one, name=replace(one.name, value=unknowns.spelt_out(one.name.value))) for one in scale_sets
+            replace(one, name=replace(one.name, value=unknowns.restored(one.name.value))) for one in scale_sets
         ],
         kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
         findings=_first_of_each_file(one for one in findings if one.rule != "not-checked"),
         unchecked=[one for one in findings if one.rule == "not-checked" and (one.origin, one.message) not in reported],
         strange_files=_strange_files(files, found),
-        unplaced=[unknowns.spelt_out(one.name) for one in unplaced if one.role is Role.RUNNERS],
+        unplaced=[unknowns.restored(one.name) for one in unplaced if one.role is Role.RUNNERS],
         workflows=workflows,
     )
 
@@ -132,7 +132,7 @@ def _add_objects(store: ObjectStore, files: ForeignFiles, unknowns: Unknowns) ->
         elif kind in ("ConfigMap", "Node", "NodeOverlay", "ComputeClass"):
             documents.append(root.document)
         elif kind in COUNTED_KINDS and (kind != "DaemonSet" or spec["selector"] or spec["template"]["metadata"]):
-            documents.append(unknowns.stood_in(root, store.checker.object_findings).document)
+            documents.append(unknowns.with_stand_ins(root, store.checker.object_findings).document)
     add_existing(store, documents)
     return vague
 

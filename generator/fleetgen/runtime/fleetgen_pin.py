@@ -52,7 +52,7 @@ def _parse(cpulist: str) -> set[int]:
 
 
 def _listed(cpus: Iterable[int]) -> str:
-    """A cpulist."""
+    """Writes CPUs as a cpulist, such as 0-3,8."""
     runs: list[list[int]] = []
     for cpu in sorted(cpus):
         if runs and runs[-1][-1] == cpu - 1:

@@ -1,1 +1,1 @@
-"""GitHub workflows held against the fleet: files, to the jobs that they can start, to the runners that take those."""
+"""Works out the jobs that GitHub workflows can start, and checks that a runner can take each of them."""

@@ -1,4 +1,4 @@
-"""Workflows to the jobs that they can start, through matrices, conditions and calls."""
+"""Expands workflows into the jobs that they can start, following matrices, conditions and calls."""
 
 from collections.abc import Iterator, Mapping
 
@@ -25,13 +25,13 @@ _LEFT_OUT: dict[str, Value] = {"boolean": False, "number": 0.0}
 class Expansion(Struct):
     jobs: list[Job] = []
     at_run_time: set[Origin] = set()
-    """Each `runs-on` that has a value which only a run can tell."""
+    """Each `runs-on` whose value is known only at run time."""
     findings: list[Finding] = []
-    """About what could not be read."""
+    """What could not be read or expanded."""
 
 
 def expand(files: Mapping[str, str]) -> Expansion:
-    """`files` are the texts by their paths. One can call those in its own folder."""
+    """`files` has the text of each workflow by its path. A workflow can call those in its own folder."""
     found, budget = Expansion(), Budget()
     try:
         workflows = dict(_workflows(files, found.findings))
@@ -72,7 +72,7 @@ class _Frame(Struct, frozen=True, eq=False):
         return Evaluator(run, self._look_up)
 
     def _look_up(self, run: Run, name: str) -> Value:
-        """Only what is asked for is worked out, so a matrix that has no say in the runner is never expanded."""
+        """Contexts are worked out on demand, so a matrix that does not affect the runner is never expanded."""
         context, _, key = name.rpartition(".")
         if name == "matrix":
             return run.choose((self, name), lambda: self._rows(run))
@@ -95,10 +95,10 @@ class _Frame(Struct, frozen=True, eq=False):
             return caller.evaluator(run).value(caller.job.arguments[name])
         if (declared := self.workflow.inputs.get(_CALL, {}).get(name)) is None:
             return None
-        return _preset(run).value(declared.default) if declared.default else _LEFT_OUT.get(declared.type, "")
+        return _without_contexts(run).value(declared.default) if declared.default else _LEFT_OUT.get(declared.type, "")
 
     def _own_input(self, run: Run, name: str) -> Value:
-        """Of a workflow that a person starts, or that another repository calls."""
+        """An input of a workflow that a person starts, or that another repository calls."""
         inputs, other = self.workflow.inputs, Unknown(f"input {name}")
 
         def options() -> list[Value]:
@@ -110,14 +110,14 @@ class _Frame(Struct, frozen=True, eq=False):
 
 def _offered(declared: Input | None, event: str, other: Unknown, run: Run) -> list[Value]:
     if declared and declared.type == "choice" and event == _DISPATCH:
-        return [_preset(run).value(replace(option, plain=False)) for option in declared.options]
+        return [_without_contexts(run).value(replace(option, plain=False)) for option in declared.options]
     if declared and declared.default and declared.type != "boolean" and not (event == _CALL and declared.is_required):
-        return [*filter(None, [_preset(run).value(declared.default)]), other]
+        return [*filter(None, [_without_contexts(run).value(declared.default)]), other]
     return [other]
 
 
-def _preset(run: Run) -> Evaluator:
-    """For a default, which could otherwise refer to itself."""
+def _without_contexts(run: Run) -> Evaluator:
+    """Evaluates an input's default, which could otherwise refer to itself."""
     return Evaluator(run, lambda _, name: Unknown(name))
 
 
@@ -159,7 +159,7 @@ def _may_start(frame: _Frame, run: Run) -> bool:
 
 
 def _job(frame: _Frame, run: Run) -> Job | Origin:
-    """The job in this run, or its `runs-on` if only the real run can tell."""
+    """The job in this run, or the origin of its `runs-on` if that is known only at run time."""
     written, chain, evaluator = frame.job, frame.chain, frame.evaluator(run)
     assert written.runs_on
     run.budget.spend(10)

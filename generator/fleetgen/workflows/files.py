@@ -23,7 +23,7 @@ MOST_FILES = 5_000
 class WorkflowFiles:
     def __init__(self, shown_by: FileTexts) -> None:
         self.texts: dict[str, str] = {}
-        """By their paths from the root of `shown_by`, which can then quote their lines."""
+        """Each text by its path from the root of `shown_by`, which quotes their lines in findings."""
         self.findings: list[Finding] = []
         self._shown_by, self._size, self._is_full = shown_by, 0, False
 
@@ -45,13 +45,13 @@ class WorkflowFiles:
             self.findings.append(Finding("invalid-value", f"{quoted(entry.value)} {problem}", entry.at(), hint))
 
     def add_found(self, paths: Iterable[Path]) -> None:
-        """Files that a search came across. They keep their names."""
+        """Adds the workflows that `lint` found, under the names that it gave them."""
         for path in takewhile(lambda _: not self._is_full, paths):
             repository = Folder(repository_of(folder := path.parent.resolve()))
             self._read(repository, os.path.relpath(folder / path.name, repository.root), str(path))
 
     def add_paths(self, paths: Iterable[Path]) -> None:
-        """Those that the user named."""
+        """Adds the paths from `--workflows`."""
         for path in paths:
             if not os.path.exists(path):
                 raise UsageError(f"{path} does not exist", f"name a repository, its {HOME}, or a workflow file")
@@ -61,7 +61,7 @@ class WorkflowFiles:
                 raise UsageError(f"{path} has no workflows", f"name a repository, its {HOME}, or a workflow file")
 
     def _add(self, repository: Folder, name: str) -> bool:
-        """Whether there is anything at `name`."""
+        """Returns whether there is anything at `name`."""
         try:
             names = _workflow_names(repository, name)
         except FindingError as error:
@@ -95,7 +95,7 @@ class WorkflowFiles:
 
 
 def _workflow_names(folder: Folder, name: str) -> list[str]:
-    """`name` is a repository, a folder of workflows, or one file. GitHub looks in no folder below that of workflows."""
+    """`name` is a repository, a folder of workflows, or one file. GitHub ignores subfolders of workflows."""
     if os.path.isdir(folder.root / name / HOME):
         name = os.path.join(name, HOME)
     if not os.path.isdir(folder.root / name):

@@ -16,7 +16,7 @@ COMMON = (
     *(f"ubuntu-{version}.04{arm}" for version in (22, 24, 26) for arm in ("", "-arm")),
     *(f"macos-{version}" for version in ("latest", 15, 26)),
 )
-"""For hints."""
+"""The labels that hints may suggest."""
 
 
 def is_hosted(label: str) -> bool:

@@ -6,7 +6,7 @@ from fleetgen.model.finding import Origin
 
 
 class Name(NamedTuple):
-    """Of a label or a group."""
+    """The name of a label or of a runner group."""
 
     text: str
     origin: Origin
@@ -26,10 +26,10 @@ class Job(NamedTuple):
     has_container: bool | None
     """None if that is known only at run time."""
     needs_docker: bool
-    """For its container, a service or a `docker://` step."""
+    """Whether it has a container, a service or a `docker://` step."""
     runs_on: Origin
     caller: Origin | None = None
-    """The outermost."""
+    """The outermost job that calls it."""
 
     @property
     def workflow(self) -> str:
@@ -38,7 +38,7 @@ class Job(NamedTuple):
 
     @property
     def names(self) -> tuple[Name, ...]:
-        """There is at least one."""
+        """Its labels and its group. A job has at least one of these."""
         return (*self.labels, self.group) if self.group else self.labels
 
     @property

@@ -1,4 +1,4 @@
-"""A job's `strategy.matrix` to its rows, as GitHub expands it."""
+"""Expands a job's `strategy.matrix` into rows, as GitHub does."""
 
 from itertools import islice, product
 from typing import TypeAlias
@@ -43,10 +43,10 @@ def _with_includes(originals: list[Row], includes: list[Value], axes: set[str], 
     added: list[Row] = []
     for row in originals:
         run.budget.spend_on(row)
-        if not is_known(row):  # so neither is which entries it gets
+        if not is_known(row):  # then it is also unknown which entries add to it
             row[OTHER_KEYS] = result_of("key", row)
     for entry in includes:
-        if isinstance(entry, Unknown):  # it may set any key that is no axis
+        if isinstance(entry, Unknown):  # it may set any key that is not an axis
             originals = [{key: row[key] for key in axes} | {OTHER_KEYS: entry} for row in originals]
             added.append({OTHER_KEYS: entry})
         elif isinstance(entry, dict):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.text import listed, nearest, quoted
-from fleetgen.workflows import hosted, slips
+from fleetgen.workflows import hosted, typos
 from fleetgen.workflows.job import Job, Name
 from fleetgen.workflows.routing import DEFAULT_LABELS, Runners, group_key
 
@@ -21,7 +21,6 @@ class Miss(NamedTuple):
 
 
 def misses(job: Job, runners: Runners) -> Iterator[Miss]:
-    """For a job that nothing matches."""
     in_any_group = runners.having(job.labels)
     if job.group and (in_any_group or not job.labels):
         yield _in_other_group(job, job.group, in_any_group, runners)
@@ -43,7 +42,7 @@ def _external(runners: Runners) -> str:
 
 def _in_other_group(job: Job, group: Name, sets: list[RegisteredSet], runners: Runners) -> Miss:
     groups = list(dict.fromkeys(one.group for one in sets))
-    is_near = bool(slips.meant(group_key(group), map(str.lower, groups)))
+    is_near = bool(typos.meant(group_key(group), map(str.lower, groups)))
     if not job.labels:
         close = nearest(group.text, groups)
         hint = f"did you mean {quoted(close)}?" if close else _external(runners)
@@ -71,8 +70,8 @@ def _unknown_label(label: Name, runners: Runners, *, is_alone: bool) -> Miss:
         hint = f"GitHub takes text for one label: write the list [{', '.join(parts)}], or pass JSON through fromJSON()"
         return Miss(label, message, hint, True)
     known = [*runners.labels, *(hosted.COMMON if is_alone else ["self-hosted"])]
-    if slip := slips.meant(label.key, known):
-        return Miss(label, message, f"did you mean {quoted(slip)}?", True)
+    if meant := typos.meant(label.key, known):
+        return Miss(label, message, f"did you mean {quoted(meant)}?", True)
     close = None if runners.is_partial else nearest(label.key, known)
     hint = f"the nearest is {quoted(close)}; or, {_external(runners)}" if close else _external(runners)
     return Miss(label, message, hint, False)

@@ -16,7 +16,7 @@ DEFAULT_LABELS = frozenset({"self-hosted", "linux", "windows", "macos", "x64", "
 
 
 class Runners:
-    """All that can take jobs."""
+    """The scale sets and external runners that can take jobs."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class Runners:
         return list(self._by_label)
 
     def having(self, labels: Sequence[Name]) -> list[RegisteredSet]:
-        """In any group."""
+        """The scale sets that have all these labels, in any group."""
         candidates = self._by_label.get(labels[0].key, []) if labels else self.sets
         return [one for one in candidates if all(label.key in map(str.lower, one.labels) for label in labels[1:])]
 
@@ -65,9 +65,9 @@ def group_key(group: Name) -> str:
 class Route(Subject, Struct, frozen=True, eq=False):
     job: Job
     sets: list[RegisteredSet]
-    """Those that match it."""
+    """The scale sets that match the job."""
     has_others: bool
-    """Whether a hosted or an external runner does."""
+    """Whether a hosted or an external runner matches it."""
     runners: Runners
 
     @property

@@ -1,4 +1,4 @@
-"""A job against the runners that may get it."""
+"""Checks each job against the runners that may get it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -15,7 +15,7 @@ _MOST_FINDINGS = 1000
 
 
 def judge_jobs(jobs: Iterable[Job], runners: Runners) -> Iterator[Finding]:
-    """Callers that leave a job the same share its findings, so the first stands for all."""
+    """A job that is the same for several callers is judged once, for the first of them."""
     first: dict[Job, Job] = {}
     for job in jobs:
         first.setdefault(job._replace(name=_id(job), caller=None), job)
@@ -30,7 +30,9 @@ def unknown_runs_on(route: Route) -> Iterator[Finding]:
     """
     for miss in () if route.is_matched else misses(route.job, route.runners):
         if miss.is_near or not route.runners.is_partial:
-            yield finding(miss.message, at=miss.name.origin, hint=miss.hint, related=_way_there(route.job, miss.name))
+            yield finding(
+                miss.message, at=miss.name.origin, hint=miss.hint, related=_related_places(route.job, miss.name)
+            )
 
 
 declare(
@@ -78,15 +80,15 @@ def _names(sets: Sequence[RegisteredSet]) -> str:
 
 
 def _mismatch(job: Job, sets: Sequence[RegisteredSet], message: str, hint: str, in_values: str = "") -> Finding:
-    related = [*_way_there(job, job.names[0]), Related(sets[0].origin, "the runner")]
+    related = [*_related_places(job, job.names[0]), Related(sets[0].origin, "the runner")]
     clusters = list(dict.fromkeys(one.cluster for one in sets if one.cluster))
     return finding(
         message, at=job.origin, hint=hint, hint_without_defs=in_values, related=related, about=sets, clusters=clusters
     )
 
 
-def _way_there(job: Job, name: Name) -> Iterator[Related]:
-    """From where a name is written to the `runs-on` that it ends up in."""
+def _related_places(job: Job, name: Name) -> Iterator[Related]:
+    """For a name that is written elsewhere: the `runs-on` that uses it, and the caller."""
     if name.origin.steps[: len(job.runs_on.steps)] != job.runs_on.steps or name.origin.file != job.runs_on.file:
         yield Related(job.runs_on, "used here")
         if job.caller and job.caller.file != name.origin.file:

@@ -22,7 +22,7 @@ class WrittenJob(NamedTuple):
     strategy: YamlNode | None
     runs_on: YamlNode | None
     image: YamlNode | None
-    """Of its `container`, or all of that if it is no mapping."""
+    """`container.image`, or `container` itself if that is not a mapping."""
     service_images: list[YamlNode]
     has_docker_step: bool
     calls: str | None
@@ -33,7 +33,7 @@ class WrittenJob(NamedTuple):
 class Workflow(NamedTuple):
     file: str
     inputs: dict[str, dict[str, Input]]
-    """By each event that starts it."""
+    """The inputs of each event that starts the workflow."""
     jobs: list[WrittenJob]
 
 

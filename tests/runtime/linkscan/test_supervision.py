@@ -53,7 +53,7 @@ def test_one_chip_has_no_links_and_passes(scripted_node):
         ("hang-at-start", "--startup-deadline 0.3", "took over 0.3 s to start"),
         ("hang-at-compile", "--compile-deadline 0.3", "took over 0.3 s to compile"),
         ("raise-at-compile", "", "no devices here"),
-        ("die-at-run", "--max-restarts 3", "all 3 restarts are spent"),
+        ("die-at-run", "--max-restarts 3", "all 3 restarts are used up"),
         ("extra-chip", "", "this is not 2x4: JAX sees 2,0"),
     ],
 )

@@ -11,9 +11,9 @@ from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.impact import Impact, ImpactKind
-from fleetgen.model.output import Removal
+from fleetgen.model.output import APPLIED, ARGO_CD, Deployed, Removal
 from fleetgen.model.version import parse_version
-from fleetgen.output.deployed import ClusterState, Files, Release, documents, identified, is_applied
+from fleetgen.output.deployed import ClusterState, Files, Release, documents, identified, is_applied, objects_in
 from fleetgen.output.impacts import NO_LONGER_RENDERED
 from fleetgen.schemas.library import Library
 
@@ -40,6 +40,14 @@ def as_deployed(release: HelmRelease) -> Release:
     holders = identified([release.holder] if release.tool in ("argocd", "flux") else [])
     namespace, version = (str(part.get(default="")) for part in (release.namespace, release.version))
     return Release(release.name, namespace, version, release.values, next(iter(dict(holders)), None))
+
+
+def moved_applications(removed: Files, files: Files) -> list[Deployed]:
+    """What moves from manifests/ to argocd/. A tool that syncs only the first would take that for a removal."""
+    central = [path for path in files if path.startswith(ARGO_CD)]
+    left = objects_in(removed, (path for path in removed if central and path.startswith(APPLIED)))
+    arrived = objects_in(files, central if left else ())
+    return [one for one in left if one in arrived]
 
 
 class _ScaleSet(Struct, frozen=True):

@@ -110,7 +110,7 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
 
 
 def _judged(pod: WrittenPod) -> PodTemplate:
-    """A template that falls into one of the traps makes a pod that is wrong in further, misleading ways."""
+    """A template with a `chart-ignores` fault makes a pod that is wrong in further, misleading ways."""
     if findings := list(judge(pod)):
         raise RefusedError(findings)
     return pod.template

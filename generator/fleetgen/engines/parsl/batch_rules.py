@@ -1,4 +1,4 @@
-"""The user's own directives, against those that Parsl writes for the block."""
+"""Checks the user's own batch directives against those that Parsl writes for the block."""
 
 from collections.abc import Iterator
 
@@ -18,13 +18,13 @@ def _at(runner: Runner, argument: str = "scheduler_options") -> Origin:
     return runner.at("parsl", "provider_args", argument)
 
 
-def _under(provider: str, runner: Runner) -> ParslSettings | None:
+def _settings_if(provider: str, runner: Runner) -> ParslSettings | None:
     parsl = ParslSettings.of(runner)
     return parsl if parsl and parsl.provider == provider else None
 
 
 @rule("invalid-value", on=Runner)
-def ends_the_header(runner: Runner) -> Iterator[Finding]:
+def command_among_the_directives(runner: Runner) -> Iterator[Finding]:
     if not (batch := runner.values.batch):
         return
     lines = (line.strip() for line in batch.directives.split("\n"))
@@ -52,7 +52,7 @@ def ignored_directive(runner: Runner) -> Iterator[Finding]:
 
 @rule("ignored-directive", on=Runner)
 def replaced_by_the_size(runner: Runner) -> Iterator[Finding]:
-    if not (parsl := _under("slurm", runner)):
+    if not (parsl := _settings_if("slurm", runner)):
         return
     agreeing = {"--cpus-per-task": ("vcpu", [str(parsl.vcpu.whole)])}
     if memory := runner.size.memory:
@@ -67,22 +67,21 @@ def replaced_by_the_size(runner: Runner) -> Iterator[Finding]:
 
 @rule("ignored-directive", on=Runner)
 def replaced_by_the_constraint(runner: Runner) -> Iterator[Finding]:
-    parsl, constraint = _under("slurm", runner), runner.values.batch and runner.values.batch.constraint
+    parsl, constraint = _settings_if("slurm", runner), runner.values.batch and runner.values.batch.constraint
     if parsl and constraint and (own := parsl.header.get("--constraint", constraint)) != constraint:
         message = f"--constraint={own} has no effect: Parsl writes --constraint={constraint} after it"
-        yield finding(message, at=_at(runner), hint="move it to provider_args.constraint, which joins the location's")
+        yield finding(message, at=_at(runner), hint="move it to parsl.provider_args.constraint")
 
 
 @rule("invalid-value", on=Runner)
 def changes_a_slurm_block(runner: Runner) -> Iterator[Finding]:
-    if not (parsl := _under("slurm", runner)):
+    if not (parsl := _settings_if("slurm", runner)):
         return
     header, nodes = parsl.header, str(parsl.nodes)
     for option, wanted in (("--nodes", nodes), ("--ntasks", nodes), ("--ntasks-per-node", "1")):
         if set(header.get(option, wanted).split("-")) != {wanted}:
-            message = (
-                f"{option}={header[option]} changes the block, which is one task on {counted(parsl.nodes, 'node')}"
-            )
+            block = f"one task on {counted(parsl.nodes, 'node')}"
+            message = f"{option}={header[option]} changes the block, which is {block}"
             key = "parsl.nodes_per_block" if option == "--nodes" else "vcpu and parsl.workers"
             yield finding(message, at=_at(runner), hint=f"remove it, and set {key}")
     for option in ("--mem-per-cpu", "--mem-per-gpu") if runner.size.memory else ():
@@ -97,7 +96,7 @@ def changes_a_slurm_block(runner: Runner) -> Iterator[Finding]:
 @rule("invalid-value", on=Runner)
 def asks_for_other_gpus(runner: Runner) -> Iterator[Finding]:
     """A def without `gpu` leaves them to its directives."""
-    parsl, batch, count = _under("slurm", runner), runner.values.batch, runner.size.accelerators
+    parsl, batch, count = _settings_if("slurm", runner), runner.values.batch, runner.size.accelerators
     if not (parsl and batch and count):
         return
     for request in parsl.gpu_requests:
@@ -114,7 +113,7 @@ def asks_for_other_gpus(runner: Runner) -> Iterator[Finding]:
 
 @rule("invalid-value", on=Runner)
 def changes_a_pbs_block(runner: Runner) -> Iterator[Finding]:
-    parsl, batch = _under("pbspro", runner), runner.values.batch
+    parsl, batch = _settings_if("pbspro", runner), runner.values.batch
     if not (parsl and batch):
         return
     keys = {"ncpus": "vcpu", "mem": "memory"} | ({"ngpus": "gpu"} if runner.size.accelerators else {})
@@ -124,14 +123,12 @@ def changes_a_pbs_block(runner: Runner) -> Iterator[Finding]:
             yield finding(message, at=_at(runner, "select_options"), hint=f"remove {name} here")
     for name in (name for name in ("select", "nodes", *keys) if name in parsl.header):
         message = f"-l {name} cannot go beside the -l select that Parsl writes for the block's size"
-        hint = (
-            f"remove it, and set {keys.get(name, 'parsl.nodes_per_block, and any further resource in select_options')}"
-        )
-        yield finding(message, at=_at(runner), hint=hint)
+        instead = keys.get(name, "parsl.nodes_per_block, and any further resource in select_options")
+        yield finding(message, at=_at(runner), hint=f"remove it, and set {instead}")
     if (place := parsl.header.get("place")) is not None:
         if parsl.nodes > 1 and "pack" in place.split(":"):
             message = f"place={place} puts the block on one node, and it has {parsl.nodes}"
-            yield finding(message, at=_at(runner), hint="write scatter for pack")
+            yield finding(message, at=_at(runner), hint="write scatter instead of pack")
         if workers.is_pinned(runner, parsl) and not (parsl.exclusive or workers.has_every_cpu(runner, parsl)):
             message = (
                 f"with place={place} the block may share its node, and a worker that is pinned to others' CPUs dies"
@@ -141,7 +138,7 @@ def changes_a_pbs_block(runner: Runner) -> Iterator[Finding]:
 
 @rule("unsupported-by-engine", on=Runner)
 def pbs_has_no_gpu_type(runner: Runner) -> Iterator[Finding]:
-    if (parsl := _under("pbspro", runner)) and parsl.gpu_type:
+    if (parsl := _settings_if("pbspro", runner)) and parsl.gpu_type:
         message = "each PBS site has a resource of its own for the type of GPU"
         hint = "remove it, and name that resource in parsl.provider_args.select_options"
         yield finding(message, at=runner.at("parsl", "gpu_type"), hint=hint)

@@ -1,4 +1,4 @@
-"""The user's own words to a batch system, as far as they bear on a block's size and lifetime."""
+"""Parses the user's `#SBATCH` and `#PBS` lines, as far as they affect a block's size and lifetime."""
 
 import re
 from typing import NamedTuple
@@ -31,7 +31,7 @@ def _words(text: str, prefix: str) -> list[str]:
 
 
 def sbatch_options(text: str) -> dict[str, str]:
-    """By their long names. Of an option that is given twice, the last counts."""
+    """The options by their long names. If one is given twice, the last wins."""
     options, words = {}, _words(text, "#SBATCH")
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if word.startswith("-"):
@@ -41,7 +41,7 @@ def sbatch_options(text: str) -> dict[str, str]:
 
 
 def pbs_resources(text: str) -> dict[str, str]:
-    """Those of `#PBS -l`."""
+    """The resources in `#PBS -l` lines."""
     lists = re.findall(r"(?<!\S)-l ?(\S+)", " ".join(_words(text, "#PBS")))
     return dict(resource.partition("=")[::2] for resources in lists for resource in resources.split(","))
 
@@ -58,14 +58,14 @@ def gpu_requests(options: dict[str, str]) -> list[GpuRequest]:
 
 
 def clock_seconds(text: str) -> int | None:
-    """Of `[[HH:]MM:]SS`; None for anything else."""
+    """Reads `[[HH:]MM:]SS`, and returns None for anything else."""
     if not re.fullmatch(rf"{_NUMBER}(:{_NUMBER}){{0,2}}", text):
         return None
     return sum(int(part) * unit for part, unit in zip(reversed(text.split(":")), (1, 60, 3600), strict=False))
 
 
 def slurm_seconds(text: str) -> int | None:
-    """Of `--time`, where a lone number is minutes, and one after the days is hours. None is no limit."""
+    """Reads `--time`, where a lone number is minutes, and one after the days is hours. None means no limit."""
     if match := re.fullmatch(rf"{_NUMBER}-(.*)", text):
         clock = match[2] + ":0" * (2 - match[2].count(":"))
         return int(match[1]) * 86400 + (clock_seconds(clock) or 0) or None

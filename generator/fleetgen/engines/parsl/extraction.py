@@ -1,4 +1,4 @@
-"""Each executor's blocks, as far as the rendered module spells them out. The def says the rest."""
+"""Reads each executor's blocks from the rendered Python. What is not a literal there comes from the def."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
 
 def _workload(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: Fragment) -> Workload:
     if not executor:
-        hint = "render each of executors, with its runner's name as the label"
+        hint = "render every item of executors, with its runner's name as the label"
         raise FindingError("invalid-value", f"it lacks the executor {runner.name}", executor.at(), hint)
     nodes = max(_given(executor, "nodes_per_block", int) or 1, 1)
     parallelism = _given(executor, "parallelism", int | float)

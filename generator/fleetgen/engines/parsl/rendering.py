@@ -1,4 +1,4 @@
-"""The Python module of each module's executors."""
+"""Renders a Python file for each module of defs, with an executor for each def."""
 
 import ast
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from fleetgen.render.output import ClusterOutput
 from fleetgen.render.views import View
 
 _TEMPLATE = "parsl/config.py.j2"
-_VOLUMES = "persistent_volumes"  # written by itself, as the tuples that the provider insists on
+_VOLUMES = "persistent_volumes"  # the template writes these separately, because the provider accepts only tuples
 _PORT_RANGES = ("worker_port_range", "interchange_port_range")  # likewise, for the executor
 
 
@@ -75,7 +75,7 @@ def _executor(output: ClusterOutput, runner: Runner, parsl: ParslSettings) -> Vi
 
 
 def _literals(module: ast.Module) -> dict[str, Any]:
-    """By label, the arguments that each executor and the calls inside it get as literals. Nothing is run."""
+    """The literal arguments of each executor and of the calls inside it, by its label. No code is run."""
     executors: dict[str, Any] = {}
     for call in (node for node in ast.walk(module) if isinstance(node, ast.Call)):
         label = next((one.value for one in call.keywords if one.arg == "label"), None)

@@ -52,7 +52,7 @@ def selector_needs_autoscale(runner: Runner) -> Iterator[Finding]:
     """
     if (parsl := ParslSettings.of(runner)) and parsl.selector == "block_id" and parsl.strategy != "htex_auto_scale":
         yield finding(
-            f"block_id saves nothing under the strategy {parsl.strategy}, which releases no single block",
+            f"block_id saves nothing under the strategy {parsl.strategy}, which never releases a single block",
             at=runner.at("selector"),
             related=[Related(runner.at("parsl", "strategy"), "the strategy")],
             hint="set parsl.strategy: htex_auto_scale",
@@ -84,7 +84,7 @@ def more_workers_than_room(runner: Runner) -> Iterator[Finding]:
 
 @rule("affinity-partial-node", on=Runner)
 def pinned_on_a_shared_node(runner: Runner) -> Iterator[Finding]:
-    """With all of the accelerators and nearly all of the CPUs, each worker is sure to keep some of its own."""
+    """A block with all of the accelerators and nearly all of the CPUs is safe: each worker keeps some of its CPUs."""
     parsl, affinity = ParslSettings.of(runner), runner.affinity
     if not (parsl and workers.is_pinned(runner, parsl) and workers.shares_its_node(runner, parsl)):
         return
@@ -123,7 +123,7 @@ def launcher_cannot_start_the_block(runner: Runner) -> Iterator[Finding]:
         message = f"the launcher {name} starts workers on one node, and a block has {parsl.nodes}"
         yield finding(message, at=origin, hint=hint)
     elif launcher and (launcher.type, parsl.provider) == ("srun", "pbspro"):
-        yield finding("srun is Slurm's, and cannot start workers under PBS", at=origin, hint=hint)
+        yield finding("srun is part of Slurm, and cannot start workers under PBS", at=origin, hint=hint)
     elif launcher and (launcher.type, parsl.provider) == ("mpiexec", "slurm") and lacks_hosts:
         message = "Parsl's mpiexec takes its hosts from PBS_NODEFILE, so under Slurm it uses only the first node"
         yield finding(message, at=origin, hint=hint)
@@ -148,7 +148,7 @@ def executor_argument_cannot_work(runner: Runner) -> Iterator[Finding]:
     if options.heartbeat_period >= options.heartbeat_threshold:
         message = (
             f"workers report every {options.heartbeat_period} s, "
-            f"and Parsl gives them up after {options.heartbeat_threshold} s"
+            f"and Parsl treats them as lost after {options.heartbeat_threshold} s"
         )
         name = "heartbeat_threshold" if "heartbeat_threshold" in parsl.executor_args else "heartbeat_period"
         yield refused(name, message, "make heartbeat_threshold several times heartbeat_period")
@@ -201,8 +201,8 @@ def misspelt_argument(runner: Runner) -> Iterator[Finding]:
 @rule("not-checked", on=Runner)
 def unfamiliar_argument(runner: Runner) -> Iterator[Finding]:
     for one in (one for one in _unknown_arguments(runner) if not one.is_mistake):
-        message = f"{one.of} of Parsl 2026.10 takes no literal {quoted(one.name)}"
-        yield finding(message, at=one.origin, hint="remove it, or accept this with allow if your Parsl does")
+        message = f"in Parsl 2026.10, {one.of} has no argument {quoted(one.name)} that YAML can set"
+        yield finding(message, at=one.origin, hint="remove it, or accept this with allow if your Parsl has it")
 
 
 @rule("invalid-value", on=Cluster)

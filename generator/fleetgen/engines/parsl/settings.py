@@ -19,7 +19,7 @@ from fleetgen.project.runner import Runner
 
 Provider = Literal["local", "slurm", "pbspro", "kubernetes"]
 USUAL_LAUNCHERS = {"slurm": "srun", "pbspro": "mpiexec"}
-"""For a block of several nodes."""
+"""The default launcher for a block of several nodes."""
 
 
 class Address(NamedTuple):
@@ -41,7 +41,7 @@ class Launcher(NamedTuple):
 
 
 class ExecutorOptions(NamedTuple):
-    """Those of `executor_args` that fleetgen has to understand, with Parsl's defaults."""
+    """The `executor_args` that fleetgen has to understand, with Parsl's defaults."""
 
     cores_per_worker: float = 1
     mem_per_worker: float = 0
@@ -64,17 +64,17 @@ class ParslSettings(Struct, frozen=True, kw_only=True):
     provider: Provider
     address: Address
     launcher: Launcher | None
-    """None leaves it to the provider, whose own starts one node."""
+    """None means the provider's default, which starts workers on one node."""
     nodes: int
     vcpu: Quantity
     workers: int | None
-    """On each node, if the def says."""
+    """How many run on each node, if the def sets it."""
     selector: str
     strategy: str
     max_idletime: float
     image: str | None
     gpu_type: str | None
-    """From its own key."""
+    """From `parsl.gpu_type`. `batch.gpu_type` may come from a directive too."""
     setup: str
     exclusive: bool | None
     """None leaves it to fleetgen."""
@@ -82,7 +82,7 @@ class ParslSettings(Struct, frozen=True, kw_only=True):
     header: Mapping[str, str]
     """The options that the user gives to sbatch, or the resources that they give to qsub."""
     gpu_requests: list[GpuRequest]
-    """Those among them."""
+    """The options in `header` that ask for GPUs."""
     executor: ExecutorOptions
     executor_args: Mapping[str, Any]
     provider_args: Mapping[str, Any]
@@ -138,7 +138,7 @@ def refused_argument(runner: Runner, argument: str, message: str, hint: str) -> 
 
 
 def _literals(block: YamlNode, *path: str) -> dict[str, Any]:
-    """Without those that `$patch: delete` removes."""
+    """The arguments as plain data, without those that `$patch: delete` removes."""
     kept = {name: node for name, node in block.entries(*path).items() if not isinstance(node.value, Deletion)}
     return {name: _literals(node) if node.entries() else node.data() for name, node in kept.items()}
 
@@ -147,7 +147,7 @@ def _vcpu(runner: Runner, *, needs_memory: bool) -> Quantity:
     size = runner.size
     if size.vcpu is None or (needs_memory and size.memory is None):
         key, what = ("memory", "pod") if size.vcpu else ("vcpu", "block")
-        raise FindingError("missing-key", f"a Parsl {what} needs a figure for {key}", runner.at(key), f"set {key}")
+        raise FindingError("missing-key", f"a Parsl {what} needs a value for {key}", runner.at(key), f"set {key}")
     return size.vcpu
 
 

@@ -7,11 +7,10 @@ from operator import or_
 from typing import NamedTuple
 
 from fleetgen.engines.parsl.settings import ParslSettings
-from fleetgen.model.machine import NVIDIA_GPU
+from fleetgen.model.machine import AMD_GPU, NVIDIA_GPU
 from fleetgen.model.quantity import GIB
 from fleetgen.project.runner import Runner
 
-AMD_GPU = "amd.com/gpu"
 _MOST_WORKERS = 8192
 
 
@@ -20,13 +19,12 @@ class WorkerLimit(NamedTuple):
 
     most: int
     reason: str
-    """It goes on from "3 workers"."""
+    """The rest of a sentence that starts like "3 workers"."""
     key: str
-    """What to raise."""
+    """The key whose value would allow more."""
 
 
 def worker_limits(runner: Runner, parsl: ParslSettings) -> Iterator[WorkerLimit]:
-    """The CPUs' comes first."""
     options, cpus = parsl.executor, parsl.vcpu.milli // 1000
     each = "a CPU" if options.cores_per_worker == 1 else f"{options.cores_per_worker:g} CPUs"
     yield WorkerLimit(_whole(cpus / options.cores_per_worker), f"need {each} each, and a block has {cpus}", "vcpu")
@@ -48,7 +46,7 @@ def worker_count(runner: Runner, parsl: ParslSettings) -> int:
 
 
 def accelerator_shares(runner: Runner, parsl: ParslSettings) -> list[range]:
-    """For each worker. More workers than accelerators take turns on them; fewer get several each."""
+    """The accelerators of each worker. If there are more workers they share them, and if fewer each gets several."""
     count, workers = runner.size.accelerators, worker_count(runner, parsl)
     if workers < count:
         return [range(index * count // workers, (index + 1) * count // workers) for index in range(workers)]
@@ -113,7 +111,7 @@ def hip_devices(runner: Runner, parsl: ParslSettings) -> str | None:
     """On ROCm, every worker's HIP_VISIBLE_DEVICES.
 
     Parsl gives a worker's index in ROCR_VISIBLE_DEVICES, and again in CUDA_VISIBLE_DEVICES, which HIP takes as an
-    index into what the first has left. HIP's own variable takes the second's place.
+    index into ROCR's list. Setting HIP's own variable makes it ignore CUDA's.
     """
     if runner.size.accelerator_resource != AMD_GPU or not (runner.size.accelerators or parsl.executor.accelerators):
         return None

@@ -55,7 +55,5 @@ def cluster_name_too_long(runner: Runner) -> Iterator[Finding]:
 @rule("invalid-value", on=Runner)
 def cluster_name_starts_with_a_digit(runner: Runner) -> Iterator[Finding]:
     if ENGINE.serves(runner) and not runner.module[0].isalpha():
-        message = (
-            f"the RayCluster is named {slug(runner.module)}, after the module, and its Service needs a letter first"
-        )
+        message = f"the RayCluster is named after the module, {slug(runner.module)}, and has to start with a letter"
         yield finding(message, at=runner.at("engine"), hint="rename the module's folder")

@@ -39,10 +39,8 @@ def extract(store: ObjectStore, runners: Sequence[Runner]) -> Iterator[Subject]:
                 )
     for (path, name), runner in waiting.items() if not store.has_errors else ():
         for document in store.files.get(path, ()):
-            hint = "render each of groups, under its name"
-            store.report(
-                [Finding("invalid-value", f"it lacks the worker group {name}", document.fallback, hint)], runner.owners
-            )
+            message, hint = f"it lacks the worker group {name}", "render every item of groups, under its own name"
+            store.report([Finding("invalid-value", message, document.fallback, hint)], runner.owners)
 
 
 def _image(group: Fragment) -> Sourced[str | None]:
@@ -56,15 +54,8 @@ def _head(store: ObjectStore, cluster: StoredObject) -> Workload:
         resources = spec.get("autoscalerOptions", "resources", default=_AUTOSCALER)
         added["containers"] = {"name": "autoscaler", "image": STAND_IN_IMAGE, "resources": resources}
     pod = _pod(store, cluster, template, "the Ray head", {"node-type": "head", "group": "headgroup"}, added)
-    floor, owner = Sourced(1, template), cluster.owners[0]
-    return Workload(
-        name=f"the head of {cluster.name}",
-        role=Role.SERVICE,
-        pod=pod,
-        floor=floor,
-        cap=Sourced(1, template),
-        owner=owner,
-    )
+    name, one = f"the head of {cluster.name}", Sourced(1, template)
+    return Workload(name=name, role=Role.SERVICE, pod=pod, floor=one, cap=Sourced(1, template), owner=cluster.owners[0])
 
 
 def _workers(store: ObjectStore, cluster: StoredObject, group: Fragment, runner: Runner | None) -> Workload:
@@ -103,7 +94,7 @@ def _pod(
     labels: dict[str, str],
     added: dict[str, Any],
 ) -> PodShape:
-    """Ray runs in the first container, whatever its name. `added` has a further container for some of the lists."""
+    """Ray runs in the first container, whatever its name. `added` has KubeRay's own containers, by list."""
     spec, metadata = template.get("spec", default={}), template.get("metadata", default={})
     main = next((container.get("name") for container in template["spec"]["containers"]), None)
     ours = {f"ray.io/{key}": value for key, value in (labels | {"cluster": cluster.name}).items()}

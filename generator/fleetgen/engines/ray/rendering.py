@@ -40,7 +40,7 @@ def _environment(runner: Runner) -> dict[str, str]:
         return {}
     added = {"PYTHONPATH": (pinning.MOUNT_PATH, ":"), "RAY_preload_python_modules": ("fleetgen_pin", ",")}
     for name in (name for name in added if isinstance(runner.env.get(name), dict)):
-        message = f"pinning has to add to {name}, so it cannot come from elsewhere"
+        message = f"pinning has to add to {name}, so it cannot use valueFrom"
         raise FindingError("invalid-value", message, runner.at("env", name), "write its value")
     joined = {name: between.join(filter(None, (ours, runner.env.get(name)))) for name, (ours, between) in added.items()}
     return pinning.pin_environment(runner) | joined
@@ -70,10 +70,8 @@ def _group(output: ClusterOutput, runner: Runner, pod: PodValues) -> View:
     # For a task's `label_selector`. A Ray label has one value, so a level with several names gets none.
     places = {level: names[0] for level, names in runner.location.names.items() if len(names) == 1}
     labels = {output.cluster.label(key): value for key, value in {"runner": runner.name, **places}.items()}
-    view, version = (
-        output.views.runner(runner),
-        ray_version(_image(runner)) or parse_version(RayClusterSettings.of(runner).version),
-    )
+    view = output.views.runner(runner)
+    version = ray_version(_image(runner)) or parse_version(RayClusterSettings.of(runner).version)
     return {
         "name": slug(runner.name),
         # A def that lacks its cap has been reported, and must not keep the rest of the module from being checked.
@@ -112,7 +110,7 @@ def _render_cluster(output: ClusterOutput, module: str, runners: list[Runner]) -
 
 
 def _sources(runners: list[Runner]) -> list[YamlNode]:
-    """The document has several defs, so what a group's pod lacks has to point to that group's."""
+    """Several defs share the document, so a finding about a worker group has to point to that group's def."""
     groups = [
         {
             "groupName": slug(runner.name),

@@ -10,7 +10,7 @@ from fleetgen.model.version import Version, parse_version
 from fleetgen.rules.registry import finding, rule
 
 FIRST_WITH_LABELS = Version(2, 45, 0)
-"""Before it, `ray start` takes labels only as JSON, and aborts on those that KubeRay passes."""
+"""Before this version, `ray start` takes labels only as JSON, and aborts on those that KubeRay passes."""
 _RAYS_IMAGE = re.compile(r"(?:.*/)?(?:rayproject|anyscale)/ray(?:-\w+)?:(?P<tag>[^@]*)(?:@.*)?")
 
 
@@ -44,7 +44,7 @@ def differs_from_its_head(group: WorkerGroup) -> Iterator[Finding]:
                 f"the workers have {what} {ours}, and cannot join a head with {theirs}",
                 at=group.image.origin,
                 related=[Related(group.head_image.origin, "the head's image")],
-                hint="give both images one version, or leave ray.image to the defs, with a module for each version",
+                hint="give both images the same version, or set ray.image in the defs, with a module for each version",
             )
 
 

@@ -12,7 +12,7 @@ from fleetgen.project.runner import Runner
 from fleetgen.render.output import ClusterOutput
 from fleetgen.rules.registry import WARNING, finding, rule
 
-# The user's directives go into the script, less those that size a block. The scheduler would add them to the scan's.
+# The user's directives go into the script, except those that size a block, which would add to the scan's own size.
 _SLURM_SIZE = re.compile(r"(?<!\S)(?:--(?:gpus(?:-per-\w+)?|gres|nodelist)(?:=|\s+)|-[Gw]\s*)\S+")
 _PBS_SIZE = re.compile(r"(?<=[\sl,])(?:place|walltime)=[^\s,]*,?")
 _GRES = re.compile(r"--gres(?:=|\s+)(\S+)")
@@ -46,7 +46,7 @@ def _own_directives(batch: BatchSettings) -> list[str]:
 
 
 def _minutes(scan: ScanSettings, batch: BatchSettings) -> int:
-    """The default deadline may be more than the queue allows, and the runner's own walltime is not."""
+    """The default deadline may be more than the queue allows, so it is cut to the runner's own walltime."""
     deadline = scan.block.entries()["deadline"]
     seconds = deadline.value if deadline.origin else min(deadline.value, batch.walltime or math.inf)
     return math.ceil(seconds / 60)

@@ -48,9 +48,9 @@ def _job_name(scan: str, host: str) -> str:
 
 def _pod(cluster: Cluster, runner: Runner, scan: ScanSettings, labels: dict[str, str], host: str | None) -> PodValues:
     resource, asking = scan.machine.accelerator_resource, runner.at("link_scan")
-    requests = (runner.size.as_requests() if scan.is_alone else {}) | {resource: str(scan.machine.accelerators)}
+    requests = (runner.size.as_requests() if scan.is_scan_only else {}) | {resource: str(scan.machine.accelerators)}
     pod = PodValues(cluster, runner, "scan", labels).sized(requests, {resource: asking}).located()
-    if scan.is_alone:
+    if scan.is_scan_only:
         pod.with_env({})
     if runner.slice and (node_pool := scan.block.get("gke_node_pool")):
         pod.selecting("cloud.google.com/gke-nodepool", node_pool, ("link_scan", "gke_node_pool"))
@@ -75,7 +75,7 @@ def _documents(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> lis
     if scan.hosts > 1 and scan.workload == "job":
         documents.append(output.document("diagnostics/service.yaml.j2", variables, owners))
     kind = "job-set" if scan.workload == "jobset" else "cron-job" if schedule else "job"
-    passed = blocks("pod", runner.written if scan.is_alone else None)
+    passed = blocks("pod", runner.written if scan.is_scan_only else None)
     jobs = _jobs(cluster, runner, scan)
     for name, host in jobs.items():
         pod = _pod(cluster, runner, scan, labels, host)
@@ -92,7 +92,7 @@ def _documents(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> lis
 
 
 def _job(scan: ScanSettings, deadline: int, template: Document) -> View:
-    """A failed pod is the verdict, so none is tried again."""
+    """A failed pod is the result of the scan, so it is not tried again."""
     indexed = {"completionMode": "Indexed", "completions": scan.hosts, "parallelism": scan.hosts}
     limits = {"backoffLimit": 0, "activeDeadlineSeconds": deadline}
     return (indexed if scan.hosts > 1 else {}) | limits | {"template": template.data}

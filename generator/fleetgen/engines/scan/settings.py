@@ -22,32 +22,32 @@ class ScanSettings(NamedTuple):
     image: str | None
     workload: str
     hosts: int
-    is_alone: bool
+    is_scan_only: bool
     """Whether the def has no other engine, so that its size, image, variables and `pod` are the scan's."""
     block: YamlNode
-    """`link_scan`, over the cluster's."""
+    """The def's `link_scan`, merged over the cluster's."""
     machine: Machine
     flags: list[str]
-    """What the scanner is told, wherever it runs."""
+    """The scanner's flags that are the same on Kubernetes and in a batch script."""
 
     @classmethod
     def of(cls, runner: Runner) -> "ScanSettings | None":
         block = runner.source.child("link_scan")
         if block is None or block.value is False:
             return None
-        is_alone = "jobs" not in runner.engine.offers
-        image = (is_alone and runner.source.get("image")) or block.get("image")
+        is_scan_only = "jobs" not in runner.engine.offers
+        image = (is_scan_only and runner.source.get("image")) or block.get("image")
         machine = runner.machine_for("a link scan", "link_scan")
         _check_links(runner, machine, block)
         if not runner.values.batch:
             _check_job(runner, block, image)
         hosts, flags = _hosts(runner), _flags(runner, machine, block)
         workload = block.get("workload") if hosts > 1 else "job"
-        return cls(f"scan-{slug(runner.name)}", image, workload, hosts, is_alone, block, machine, flags)
+        return cls(f"scan-{slug(runner.name)}", image, workload, hosts, is_scan_only, block, machine, flags)
 
     @property
     def derived_name(self) -> DerivedName:
-        """Pods get their job's name, with more after it, as a label."""
+        """Kubernetes adds suffixes to a job's name and uses the result as a label, which limits its length."""
         index = len(f"-{self.hosts - 1}") if self.hosts > 1 else 0
         if self.workload == "jobset":
             return DerivedName("the JobSet", self.name, _LONGEST_LABEL - len("-scan-0") - index - len("-xxxxx"))

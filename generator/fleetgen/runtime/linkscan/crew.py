@@ -53,9 +53,9 @@ class Crew:
         settings = self._settings
         if self._assembled.is_set():
             return
-        door = listener(settings, settings.port)
-        with contextlib.closing(await asyncio.start_server(self._accept, sock=door, limit=MAX_BYTES)):
-            log(f"waiting for {settings.hosts} hosts on port {door.getsockname()[1]}")
+        listening = listener(settings, settings.port)
+        with contextlib.closing(await asyncio.start_server(self._accept, sock=listening, limit=MAX_BYTES)):
+            log(f"waiting for {settings.hosts} hosts on port {listening.getsockname()[1]}")
             try:
                 await asyncio.wait_for(self._assembled.wait(), settings.startup_deadline)
             except asyncio.TimeoutError:  # noqa: UP041

@@ -104,6 +104,6 @@ def devices_by_chip(devices: Iterable[Any], axes: int) -> dict[Chip, Any]:
     """One of JAX's TPU devices for each chip. The cores of a chip share its `coords` and its links."""
     found: dict[Chip, Any] = {}
     for device in sorted(devices, key=lambda device: (tuple(device.coords), device.core_on_chip)):
-        # Flat generations report a third coordinate of 0. Any other value must show up as a stranger.
+        # Flat generations report a third coordinate of 0. Any other value must show up as an unknown chip.
         found.setdefault(tuple(device.coords if any(device.coords[axes:]) else device.coords[:axes]), device)
     return found

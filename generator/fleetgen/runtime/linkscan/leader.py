@@ -48,7 +48,7 @@ class Leader:
                 if not self._false_starts and not self._search.next_batch():
                     return
                 if self._restarts == self._settings.max_restarts:
-                    raise IncompleteError(f"all {self._restarts} restarts are spent: {failure}") from None
+                    raise IncompleteError(f"all {self._restarts} restarts are used up: {failure}") from None
                 self._restarts += 1
                 log(f"restart {self._restarts} of at most {self._settings.max_restarts}")
 
@@ -103,7 +103,7 @@ class Leader:
         log(str(failure))
         self._false_starts += 1
         if self._false_starts == MAX_FALSE_STARTS:
-            raise IncompleteError(f"{MAX_FALSE_STARTS} starts in a row came to nothing: {failure}")
+            raise IncompleteError(f"{MAX_FALSE_STARTS} starts in a row failed: {failure}")
 
     def _result(self, *reasons: str) -> Document:
         if self._missing:

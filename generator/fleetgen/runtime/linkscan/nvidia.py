@@ -32,10 +32,10 @@ async def survey(gpus: int, stated: Classes) -> Survey:
         if len(os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")) == gpus > 1:
             del os.environ["CUDA_VISIBLE_DEVICES"]  # it gives the workers all GPUs, but maybe in another order
     classes = stated or as_built(seen)
-    return Survey(classes, ids, list(_doubts(gpus, classes, seen, bool(stated))))
+    return Survey(classes, ids, list(_warnings(gpus, classes, seen, bool(stated))))
 
 
-def _doubts(gpus: int, classes: Classes, seen: Classes, is_stated: bool) -> Iterator[str]:
+def _warnings(gpus: int, classes: Classes, seen: Classes, is_stated: bool) -> Iterator[str]:
     if not classes and gpus > 2:
         yield f"nvidia-smi gave no table of {gpus} GPUs, so all pairs count as alike; set links in the machine def"
     if odd := [link for link in seen if nvlinks(seen[link]) != nvlinks(classes[link])]:
@@ -50,7 +50,7 @@ def _doubts(gpus: int, classes: Classes, seen: Classes, is_stated: bool) -> Iter
 
 
 async def _ask(*arguments: str) -> str:
-    """Nothing, where the program is missing or hangs: the scan can do without."""
+    """Returns no text if nvidia-smi is missing or hangs, because the scan can run without it."""
     try:
         process = await asyncio.create_subprocess_exec("nvidia-smi", *arguments, stdout=PIPE, stderr=DEVNULL)
     except OSError:

@@ -75,7 +75,7 @@ class Probe:
         def exchange(data: jax.Array) -> Any:
             if faults:
                 flip = jax.pure_callback(
-                    lambda at: _suffer(faults.get(int(at))),
+                    lambda at: _inject(faults.get(int(at))),
                     jax.ShapeDtypeStruct((), bool),
                     jax.lax.axis_index(AXIS),
                 )
@@ -114,7 +114,7 @@ class Probe:
         return jax.jit(mapped).lower(*examples).compile()
 
 
-def _suffer(fault: str | None) -> bool:
+def _inject(fault: str | None) -> bool:
     """Acts out an injected fault inside the running program. True flips one bit."""
     if fault == "hang":
         threading.Event().wait()

@@ -12,7 +12,7 @@ BAD = ("hang", "corrupt", "slow")
 TPU_SLOW_FRACTION = 0.5
 GPU_SLOW_FRACTION = 0.7  # a GPU loses its NVLinks a few at a time, and keeps the rest of its bandwidth
 ATTEMPTS = 2  # a link is blamed only when it fails alone, and again on a retry
-MAX_YARDSTICKS = 5
+MAX_REFERENCE_LINKS = 5
 # A probe that passes costs a compile, and one that hangs costs a restart: hundreds of times more.
 # So a batch that hung is cut into many parts, not two: single links, on slices of up to 64 chips.
 PARTS_AFTER_A_HANG = 32
@@ -53,17 +53,17 @@ def opening_batches(fabric: Fabric, classes: Classes | None = None) -> list[Batc
     for index, batch in enumerate(fabric.rounds()):
         for link in batch:
             rounds.setdefault(classes.get(link) if classes else None, {}).setdefault(index, []).append(link)
-    return [batch for alike in rounds.values() for batch in _with_yardsticks(list(map(tuple, alike.values())))]
+    return [batch for alike in rounds.values() for batch in _with_reference_links(list(map(tuple, alike.values())))]
 
 
-def _with_yardsticks(rounds: list[Batch]) -> list[Batch]:
+def _with_reference_links(rounds: list[Batch]) -> list[Batch]:
     """One bad chip has a link in every round. So a few links, far apart, are taken out and timed alone."""
-    yardsticks = []
-    for index, batch in enumerate(rounds[:MAX_YARDSTICKS]):
-        chosen = batch[index * len(batch) // min(len(rounds), MAX_YARDSTICKS)]
-        yardsticks.append((chosen,))
+    references = []
+    for index, batch in enumerate(rounds[:MAX_REFERENCE_LINKS]):
+        chosen = batch[index * len(batch) // min(len(rounds), MAX_REFERENCE_LINKS)]
+        references.append((chosen,))
         rounds[index] = tuple(link for link in batch if link != chosen)
-    return [batch for batch in (*yardsticks, *rounds) if batch]
+    return [batch for batch in (*references, *rounds) if batch]
 
 
 def _cut(batch: Batch, parts: int) -> list[Batch]:
@@ -164,7 +164,7 @@ class Search:
         self._failures.append((kind, batch))
         for link in batch:
             self._timings.pop(link, None)
-        if not alone:  # to the back, so that a spent budget leaves as few links untested as it can
+        if not alone:  # to the back, so that few links stay untested if the restarts run out
             self._queue += _cut(batch, PARTS_AFTER_A_HANG)
             return
         self._failed_alone[batch[0]] += 1

@@ -35,7 +35,7 @@ class Supervisor:
         end = time.monotonic() + settings.startup_deadline
         while time.monotonic() < end:
             try:
-                return await self._knock()
+                return await self._connect()
             except (OSError, ChannelError, asyncio.TimeoutError) as error:  # noqa: UP041
                 if problem != (problem := str(error) or "no answer"):
                     log(f"waiting for the leader, {settings.leader}: {problem}")
@@ -64,7 +64,7 @@ class Supervisor:
             with contextlib.suppress(asyncio.TimeoutError):
                 await asyncio.wait_for(self._kill(), STOP_DEADLINE)
 
-    async def _knock(self) -> Channel:
+    async def _connect(self) -> Channel:
         settings = self._settings
         connecting = asyncio.open_connection(settings.leader, settings.port, limit=MAX_BYTES)
         leader = Channel(*await asyncio.wait_for(connecting, GREETING_DEADLINE))

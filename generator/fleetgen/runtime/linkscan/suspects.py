@@ -1,4 +1,4 @@
-"""The chips that bad links have in common, which are the likelier fault than each of their links."""
+"""Finds the chips that bad links have in common. One bad chip is more likely than several bad links."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from .search import BAD, Verdict
 
 
 def suspects(verdicts: Mapping[Link, Verdict]) -> dict[Chip, int]:
-    """Each with the number of its bad links, the worst first."""
+    """Each such chip with the number of its bad links, the worst first."""
     bad_at: dict[Chip, list[Link]] = {}
     working: set[tuple[Chip, str | None]] = set()
     for link, verdict in verdicts.items():

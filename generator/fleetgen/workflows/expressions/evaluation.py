@@ -1,4 +1,4 @@
-"""A part of a workflow, with its expressions replaced by their values in one run."""
+"""Replaces the expressions in a part of a workflow with their values in one run."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -56,10 +56,10 @@ class Evaluator(NamedTuple):
         if len(values) == 1:
             return values[0]
         self.run.budget.spend_on(values)
-        return joined(values, origin, self.run.budget) if self._make_a_text(values) else result_of("text", *values)
+        return joined(values, origin, self.run.budget) if self._can_be_joined(values) else result_of("text", *values)
 
-    def _make_a_text(self, pieces: list[Value]) -> bool:
-        """`a && 'x' || b && 'y'` is false only if neither holds, which its author may know to be impossible."""
+    def _can_be_joined(self, pieces: list[Value]) -> bool:
+        """A guessed false stays out of a label: in `a && 'x' || b && 'y'`, the author may know that a or b holds."""
         return is_known(pieces) and not (any(one is False for one in pieces) and self.run.has_guessed)
 
     def _expression(self, expression: Expression, origin: Origin) -> Value:
@@ -90,7 +90,7 @@ class Evaluator(NamedTuple):
             return not self.run.is_true(arguments[0])
         if name in ("==", "!="):
             return self.run.is_equal(*arguments) == (name == "==")
-        if self._make_a_text(arguments) if name == "format" else is_known(arguments):
+        if self._can_be_joined(arguments) if name == "format" else is_known(arguments):
             with suppress(ValueError):
                 return call(name, arguments, origin, self.run.budget)
         return result_of(name, *arguments)

@@ -51,7 +51,7 @@ def call(name: str, arguments: list[Value], origin: Origin, budget: Budget) -> V
 
 
 def joined(pieces: list[Value], origin: Origin, budget: Budget) -> Text:
-    """If a piece is from another file, that is a caller's input, and the text is the caller's doing."""
+    """A piece from another file is a caller's input, so findings about the text point to the caller."""
     budget.spend_on(pieces)
     from_callers = (one for one in origins(pieces) if one.file != origin.file)
     return Text("".join(map(as_text, pieces))).at(next(from_callers, origin))

@@ -1,4 +1,4 @@
-"""Text with `${{ }}` in it, to a tree."""
+"""Parses text that has `${{ }}` in it."""
 
 import math
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ class Context(NamedTuple):
 
 
 class Call(NamedTuple):
-    """Of a function or an operator. `a.b` and `a[b]` are calls of `[]`."""
+    """A call of a function or an operator. `a.b` and `a[b]` are calls of `[]`."""
 
     name: str
     arguments: tuple["Expression", ...]
@@ -71,11 +71,8 @@ def _expression(node: "Node") -> Expression:
             return Call(_text(inner[0]).lower(), tuple(map(_expression, inner[1].named_children)))
         case "dereference_expression":
             is_filter = len(inner) < 2 or _text(inner[1]) == "*"
-            return (
-                Call("*", (_expression(inner[0]),))
-                if is_filter
-                else Call("[]", (_expression(inner[0]), _text(inner[1])))
-            )
+            holder = _expression(inner[0])
+            return Call("*", (holder,)) if is_filter else Call("[]", (holder, _text(inner[1])))
         case "subscript_expression":
             return Call("[]", tuple(map(_expression, inner)))
         case "unary_expression" | "binary_expression":

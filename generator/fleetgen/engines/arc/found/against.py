@@ -1,4 +1,4 @@
-"""A cluster's scale sets, held against those in files that fleetgen did not write."""
+"""Compares a cluster's scale sets with those in files that fleetgen did not write."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +18,7 @@ from fleetgen.output.differences import ChangedField, whole
 from fleetgen.schemas.library import Library
 
 _OF_ANY_CHART = ("Application", "HelmRelease", "OCIRepository")
-"""That the output lacks one of these says nothing, unless it installs a scale set: it may be the controller's."""
+"""Such an object may install any chart, such as the controller's. So the output need not have it."""
 
 
 def counterparts(
@@ -60,7 +60,7 @@ def _as_far_as_known(old: HelmRelease, new: HelmRelease | None) -> Release:
 
 
 def _has_own_name(old: HelmRelease, ours: Release) -> bool:
-    """A scale set without one is called after its release."""
+    """Without a runnerScaleSetName, a scale set is named after its release, so another release name would rename it."""
     return bool(old.values["runnerScaleSetName"]) or old.name == ours.name
 
 

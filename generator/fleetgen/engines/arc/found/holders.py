@@ -1,4 +1,4 @@
-"""What installs a scale set, apart from its values: the Application, the HelmRelease, or the object itself."""
+"""Checks what holds a release's values: an Application, a HelmRelease, a helmfile entry or an AutoscalingRunnerSet."""
 
 from collections.abc import Iterator
 
@@ -37,8 +37,9 @@ def holder_findings(
     if release.tool in ("argocd", "flux") and has_a_schema and not holder.get("metadata", "uid"):
         may_be_patched = holder.document.fallback.file in files.kustomized
         as_written = checker.newer_object_findings(holder)  # a stand-in may remove its key
-        for fault in checker.newer_object_findings(unknowns.stood_in(holder, checker.object_findings)):
-            yield from () if fault.rule == "missing-key" and (may_be_patched or fault not in as_written) else [fault]
+        for fault in checker.newer_object_findings(unknowns.with_stand_ins(holder, checker.object_findings)):
+            if fault.rule != "missing-key" or (fault in as_written and not may_be_patched):
+                yield fault
 
 
 def name_source(release: HelmRelease) -> Fragment:
@@ -49,7 +50,7 @@ def name_source(release: HelmRelease) -> Fragment:
 
 
 def _release_name(release: HelmRelease) -> Iterator[Finding]:
-    """Without a runnerScaleSetName it is the scale set's too, which has stricter rules."""
+    """Without a runnerScaleSetName, the scale set has the same name, and its stricter rules report it instead."""
     name = release.name
     is_valid = len(name) <= _LONGEST_RELEASE_NAME and not any(SUBDOMAIN(name))
     is_the_scale_sets = not release.values.get("runnerScaleSetName") and "_" not in name
@@ -66,15 +67,15 @@ def _hidden_values(spec: Fragment) -> Iterator[Finding]:
         if helm.get("values") and helm.get("valuesObject"):
             yield Finding(
                 "chart-ignores",
-                "beside valuesObject, Argo CD ignores all of values",
+                "Argo CD ignores values when valuesObject is set too",
                 helm.key_at("values"),
                 "move these values into valuesObject",
                 Severity.WARNING,
-                related=(Related(helm.key_at("valuesObject"), "this counts"),),
+                related=(Related(helm.key_at("valuesObject"), "this is used instead"),),
             )
 
 
 def _values_as_fields(spec: Fragment) -> Iterator[Finding]:
     for key in spec.entries().keys() & _ONLY_IN_VALUES:
-        message = f"{key} is a value of the chart, and no field of an AutoscalingRunnerSet"
+        message = f"{key} is a value of the chart, and not a field of an AutoscalingRunnerSet"
         yield Finding("unknown-key", message, spec.key_at(key), _ONLY_IN_VALUES[key])

@@ -31,7 +31,7 @@ _STATED_ELSEWHERE = {
 
 
 def name_of(release: HelmRelease) -> str:
-    """The scale set's."""
+    """The name of the scale set, which by default is that of its release."""
     return str(release.values.get("runnerScaleSetName") or release.name)
 
 
@@ -41,12 +41,12 @@ def namespace_of(release: HelmRelease) -> str | None:
 
 
 def in_a_registry(release: HelmRelease) -> str | None:
-    """The chart's address. One that is anywhere else is among the release's own fields."""
+    """The chart's address, if it is in an OCI registry. Any other address stays among the release's `own_fields`."""
     return release.chart if release.chart and release.chart.startswith("oci://") else None
 
 
 def live(releases: Sequence[HelmRelease]) -> list[HelmRelease]:
-    """Without those that are switched off, and the AutoscalingRunnerSets that the others render."""
+    """Leaves out releases that are switched off, and AutoscalingRunnerSets that another of the releases renders."""
     declared = {(name_of(one), namespace_of(one)) for one in releases if one.tool != "manifests"}
     return [
         one
@@ -58,7 +58,7 @@ def live(releases: Sequence[HelmRelease]) -> list[HelmRelease]:
 def paired(
     theirs: Sequence[HelmRelease], ours: Sequence[HelmRelease]
 ) -> Iterator[tuple[HelmRelease | None, HelmRelease | None]]:
-    """By name and namespace, and then by name alone, or by release. None stands for one that a side lacks."""
+    """Pairs scale sets by name and namespace, then by name alone, then by release. None marks a missing partner."""
     left, right = list(theirs), list(ours)
     for key in (lambda one: (name_of(one), namespace_of(one)), name_of, lambda one: one.name):
         waiting: dict[object, list[HelmRelease]] = {}
@@ -73,9 +73,9 @@ def paired(
 
 
 def comparable(theirs: HelmRelease, ours: HelmRelease) -> tuple[Data, Data]:
-    """Both as `installed` gives them, without what their files do not state, such as a values file's namespace."""
+    """Both in the form of `installed`. What their files do not state, such as a namespace, is left out of ours too."""
     before, after = installed(theirs), installed(ours)
-    if theirs.tool == ours.tool == "flux" and not in_a_registry(ours):  # its source stays theirs, and says these
+    if theirs.tool == ours.tool == "flux" and not in_a_registry(ours):  # their Flux source stays, and sets these
         after = {key: before[key] for key in ("chart", "chartVersion") if key in before} | after
     return before, _as_far_as_stated(before, after, _MAY_BE_UNSTATED)
 
@@ -89,7 +89,7 @@ def _as_far_as_stated(theirs: Data, ours: Data, optional: Data) -> Data:
 
 
 def installed(release: HelmRelease) -> Data:
-    """In the words of the values, with the pod as the chart completes it. Under `release` is what installs it."""
+    """The normalised values, with the pod as the chart completes it. The key `release` says what installs them."""
     values, group = release.values, release.values.get("runnerGroup")
     url, secret = values.get("githubConfigUrl"), values.get("githubConfigSecret")
     data = {
@@ -117,12 +117,12 @@ def has_credentials(secret: object) -> bool:
 
 
 def count(value: Fragment) -> int | None:
-    """The chart ignores a floor or a cap that is no number."""
+    """The chart ignores a floor or a cap that is not a number."""
     return int(value.data) if type(value.data) in (int, float) else None
 
 
 def _role(values: Fragment) -> Data | None:
-    """All else that a mode does is in the pod."""
+    """The settings of a mode that shape the hook's Role. All its other effects show in the pod."""
     mode = values["containerMode"]
     if mode.get("type") not in HOOK_MODES or values.get("template", "spec", "serviceAccountName"):
         return None
@@ -145,7 +145,7 @@ def _release(release: HelmRelease) -> Data | None:
 
 
 def own_fields(release: HelmRelease) -> Data:
-    """Those of its Application, HelmRelease or helmfile's entry that do not say what is installed, or where."""
+    """The fields of its Application, HelmRelease or helmfile entry that do not say what is installed, or where."""
     holder = release.holder
     if release.tool == "helmfile":
         elsewhere = (*_STATED_ELSEWHERE["helmfile"], *["chart"] * bool(in_a_registry(release)))

@@ -1,4 +1,4 @@
-"""The limits on releases, beside those on files: one file may serve many releases, and text may hold more YAML."""
+"""Input limits for releases. Those for files are not enough, because many releases can use one file."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -11,11 +11,11 @@ MOST_SCALE_SETS = 1000
 MOST_VALUES_IN_ONE = 20_000
 MOST_VALUES_IN_ALL = 400_000
 _MOST_ENTRIES = {"templates": 100, "dependencies": 1000}
-"""Of a helmfile and of a Chart.yaml, which are searched for each release."""
+"""The keys of a helmfile and of a Chart.yaml that are searched once for each release."""
 
 
 def within_limits(files: ForeignFiles, releases: Iterable[HelmRelease]) -> Iterator[HelmRelease]:
-    """Stops at the first that is past a limit, with a finding in `files`."""
+    """Stops at the first release that is past a limit, and adds a finding to `files`."""
 
     def refuse(message: str, origin: Origin, hint: str = "name the files of one cluster at a time") -> None:
         files.findings.append(Finding("input-limit", message, origin, hint))

@@ -1,4 +1,4 @@
-"""The scale sets among other tools' files, through the same extraction and rules as those of defs."""
+"""Checks the scale sets in other tools' files, with the same extraction and rules as those of defs."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from fleetgen.documents.document import Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines.arc.extraction import scale_set_of
 from fleetgen.engines.arc.found.holders import holder_findings, name_source
+from fleetgen.engines.arc.found.installed import name_of, namespace_of
 from fleetgen.engines.arc.found.search import found_controllers
 from fleetgen.engines.arc.found.values import FoundValues
 from fleetgen.engines.arc.hook import template_path
@@ -33,14 +34,14 @@ _PLACING = ("nodeSelector", "affinity", "tolerations")
 class FoundScaleSets(NamedTuple):
     scale_sets: list[ScaleSet]
     workloads: list[Workload]
-    """Those that can be placed."""
+    """Only those whose selectors, affinity and tolerations are known."""
     registered: list[RegisteredSet]
 
 
 def extract_found(
     store: ObjectStore, files: ForeignFiles, releases: Sequence[HelmRelease], unknowns: Unknowns
 ) -> FoundScaleSets:
-    """What is wrong with them is reported to the store."""
+    """Findings go to the store."""
     found = FoundScaleSets([], [], [])
     controllers = found_controllers(files)
     bindings = (one.root for one in files.objects if one.root.get("kind") in ("RoleBinding", "ClusterRoleBinding"))
@@ -53,7 +54,7 @@ def extract_found(
             whole = _with_known_names(replace(release, values=values.completed()), unknowns)
             _offer_config_maps(store, whole)
             for subject in scale_set_of(store, whole, _controller_of(release, controllers), None):
-                subjects.append(_as_found(subject, release, bound))  # those before a fault count too
+                subjects.append(_as_found(subject, release, bound))  # kept if a later one raises
         store.findings[start:] = _certain([*store.findings[start:], *judge(*subjects), *values.findings], release)
         store.report([*_unread(release), *_too_long(release), *_unseen_pods(release, subjects)], ())
         store.report(holder_findings(release, files, unknowns, store.checker), ())
@@ -65,15 +66,15 @@ def extract_found(
 
 
 def _with_known_names(release: HelmRelease, unknowns: Unknowns) -> HelmRelease:
-    """A file's name is only a guess at that of its release, so nothing is held against it."""
+    """A release name that is guessed from a file's name gets a stand-in, so that no rule complains about it."""
     is_sure = release.tool != "values" and not is_unknown(release.name)
     namespace = release.namespace.derived(None) if is_unknown(release.namespace.data) else release.namespace
-    return replace(release, name=release.name if is_sure else unknowns.word_for(release.name), namespace=namespace)
+    return replace(release, name=release.name if is_sure else unknowns.stand_in_for(release.name), namespace=namespace)
 
 
 def _offer_config_maps(store: ObjectStore, release: HelmRelease) -> None:
-    """Where either leaves its namespace to the tool that applies it, they are taken to be in the same."""
-    namespace = release.values.get("namespaceOverride") or release.namespace.data
+    """If the release or a ConfigMap that it mounts states no namespace, the two are taken to share one."""
+    namespace = namespace_of(release)
     volumes = list(release.values["template"]["spec"]["volumes"])
     sources = [*volumes, *(one for volume in volumes for one in volume["projected"]["sources"])]
     mounted = {one.get("configMap", "name") for one in sources}
@@ -86,7 +87,7 @@ def _offer_config_maps(store: ObjectStore, release: HelmRelease) -> None:
 
 
 def _controller_of(release: HelmRelease, controllers: Sequence[Fragment]) -> YamlNode | None:
-    """Its version. A repository may have several clusters, so the nearest in the tree counts, and one that agrees."""
+    """The controller's version. Of several, the nearest in the folder tree wins, and then one that suits the chart."""
     file, own = release.holder.document.fallback.file, parse_version(str(release.version.data))
 
     def rank(version: Fragment) -> tuple[int, bool]:
@@ -98,7 +99,8 @@ def _controller_of(release: HelmRelease, controllers: Sequence[Fragment]) -> Yam
 
 
 def _as_found(subject: Subject, release: HelmRelease, bound: set[str]) -> Subject:
-    if isinstance(subject, ScaleSet) and release.tool == "manifests":  # the chart has done its work, or had no part
+    """Fills in what a def would have said. `bound` has the ServiceAccounts that a binding in the files names."""
+    if isinstance(subject, ScaleSet) and release.tool == "manifests":  # no chart will read these values
         return replace(subject, features={}, unquoted=[])
     if isinstance(subject, ScaleSet) and not release.values.get("runnerScaleSetName") and (named := _name(release)):
         name = Sourced(*named)
@@ -115,9 +117,9 @@ def _as_found(subject: Subject, release: HelmRelease, bound: set[str]) -> Subjec
 
 
 def _registered(release: HelmRelease, files: ForeignFiles, subjects: list[Subject]) -> RegisteredSet:
-    """One with a fault still has its labels. Those with a placeholder are left out."""
+    """A scale set with a fault still has its labels. A label with a placeholder is left out."""
     values, holder = release.values, release.holder
-    name, group = str(values.get("runnerScaleSetName") or release.name), str(values.get("runnerGroup") or "default")
+    name, group = name_of(release), str(values.get("runnerGroup") or "default")
     labels = tuple(one for one in (name, *(str(one.data) for one in values["scaleSetLabels"])) if not is_unknown(one))
     is_vague = any(next(unknown_parts(values[key]), None) for key in ("containerMode", "scaleSetLabels"))
     read = next((one for one in subjects if isinstance(one, RegisteredSet)), None)
@@ -138,7 +140,7 @@ def _can_be_placed(release: HelmRelease) -> bool:
 
 
 def _certain(findings: list[Finding], release: HelmRelease) -> list[Finding]:
-    """What seems to be missing may be in another layer of values. A list is never merged with another."""
+    """What seems to be missing may be in a layer of values that was not read. Helm never merges lists, though."""
     is_unsure = _is_unsure(release)
     if is_unknown(release.values.get("containerMode", "type")):
         return [one for one in findings if one.rule == "unknown-key"]
@@ -160,13 +162,12 @@ def _unseen_pods(release: HelmRelease, subjects: list[Subject]) -> Iterator[Find
         yield not_checked("the pods of values that have an error or are incomplete", release.values.at("template"), "")
     for pod in (one for one in pods if one.mode not in HOOK_MODES):  # then the hook may be any program
         if variable := template_path(pod.template):
-            yield not_checked(
-                "the job pod of a hook that is set up without containerMode", variable.source.at("name"), ""
-            )
+            what = "the job pod of a hook that is set up without containerMode"
+            yield not_checked(what, variable.source.at("name"), "")
 
 
 def _name(release: HelmRelease) -> tuple[str, Fragment] | None:
-    """Of the scale set, if it is known."""
+    """The scale set's name and where it is written, if it is known."""
     written = release.values["runnerScaleSetName"]
     if written.data:
         return None if is_unknown(written.data) else (str(written.data), written)
@@ -188,13 +189,13 @@ def _duplicates(releases: Sequence[HelmRelease]) -> Iterator[Finding]:
         if not (named := _name(release)):
             continue
         (name, where), folder = named, os.path.dirname(release.holder.document.fallback.file)
-        namespace = release.values.get("namespaceOverride") or release.namespace.data
+        namespace = namespace_of(release)
         claims: dict[tuple[str, ...], str] = {}
         if url and not (is_unknown(url) or is_unknown(group)):
             claims[name, str(url).rstrip("/").lower(), str(group).lower()] = f"in the group {group} at {url}"
         if namespace and release.tool != "values":
             cluster = repr(release.holder.get("spec", "destination") or release.holder.get("kubeContext"))
-            claims[name.replace("_", "-"), str(namespace), folder, cluster] = f"in the namespace {namespace}"
+            claims[name.replace("_", "-"), namespace, folder, cluster] = f"in the namespace {namespace}"
         for claim, place in claims.items():
             first, other = taken.setdefault(claim, (release, where))
             is_its_rendering = (first.tool == "manifests") != (release.tool == "manifests")

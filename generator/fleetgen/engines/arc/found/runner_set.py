@@ -1,4 +1,4 @@
-"""From an AutoscalingRunnerSet back to values with which the chart renders it."""
+"""Works out the values from which the chart would render a given AutoscalingRunnerSet."""
 
 import posixpath
 from collections.abc import Iterable
@@ -25,21 +25,20 @@ _METADATA = {
         )
     },
 }
-"""Those that come from `resourceMeta`."""
+"""The fields of its spec that come from `resourceMeta`, each with its key there."""
 _CHARTS_LABELS = {
     "helm.sh/chart",
     *(f"app.kubernetes.io/{key}" for key in ("name", "instance", "version", "managed-by", "part-of", "component")),
 }
 _ARCS_KEYS = ("actions.github.com/", "runner-scale-set-id")
-"""How the labels and annotations start that the chart and the controller set."""
+"""The prefixes of the labels and annotations that the chart and the controller set."""
 _OWN = ("env", "volumeMounts")
 _HOOK_ROLE = "actions.github.com/cleanup-kubernetes-mode-role-name"
 _CHARTS_RESOURCES = (["pods"], ["pods/exec"], ["pods/log"], ["jobs"], ["secrets"])
 
 
 class Unrendered(NamedTuple):
-    name: str
-    """Of the release."""
+    release: str
     namespace: Fragment
     version: Fragment
     values: Fragment
@@ -66,7 +65,7 @@ def unrendered(runner_set: Fragment, others: Iterable[Fragment]) -> Unrendered:
     if role and "containerMode" in values and (rules := _added_rules(role)):
         values["containerMode"]["kubernetesModeAdditionalRoleRules"] = rules
     return Unrendered(
-        name=release,
+        release=release,
         namespace=metadata["namespace"],
         version=metadata["labels"]["app.kubernetes.io/version"],
         values=Document(values, runner_set.at("spec"), partial(_sources, parts, spec)).root,
@@ -74,7 +73,7 @@ def unrendered(runner_set: Fragment, others: Iterable[Fragment]) -> Unrendered:
 
 
 def _parts(runner_set: Fragment, siblings: dict[tuple[str, str], Fragment]) -> Data:
-    """The values, each as the place that it has among the objects."""
+    """The values as fragments of the objects, so that each can point to its line."""
     metadata, fields = runner_set["metadata"], runner_set["spec"].entries()
     parts: Data = {_VALUES.get(key, key): part for key, part in fields.items() if key not in _METADATA}
     parts["resourceMeta"] = {value: fields[key] for key, value in _METADATA.items() if key in fields}
@@ -101,7 +100,7 @@ def _sources(parts: Data, spec: Fragment) -> list[YamlNode]:
 
 
 def _without_the_charts_work(values: Data, pod: Fragment, name: str, *, has_hook_role: bool) -> Data:
-    """The values with the settings whose additions the pod has, and without those. Otherwise it stays written out."""
+    """Replaces what the chart added to the pod with the settings that add it, if those render the same pod."""
 
     def trying(settings: Data) -> tuple[Data, bool]:
         has_hooks = settings.get("containerMode", {}).get("type") in HOOK_MODES
@@ -130,7 +129,7 @@ def _is_same(rendered: Data, pod: Data) -> bool:
 
 
 def _mode(pod: Fragment) -> Data:
-    """The one that the pod suggests."""
+    """Guesses `containerMode` from the pod's variables and volumes."""
     variables = {one["name"] for one in _runner(pod.data).get("env", ())}
     work = next((one for one in pod["volumes"] if one.get("name") == "work"), None)
     if "ACTIONS_RUNNER_CONTAINER_HOOKS" not in variables:
@@ -166,7 +165,7 @@ def _without_additions(pod: Data, settings: Data) -> Data:
 
 
 def _at_the_end(items: list[Data], added: list[Data]) -> list[Data]:
-    """Those of the chart's items that end the list, in its order. One that stands earlier was written there."""
+    """The items of `added` that end the list in that order. The chart appends, so any earlier one is the user's."""
     found: list[Data] = []
     for item in reversed(added):
         if items[: len(items) - len(found)][-1:] == [item]:
@@ -180,7 +179,7 @@ def _less(holder: Data, taken: dict[str, list[Data]]) -> Data:
 
 
 def _added_rules(role: Fragment) -> list[Any]:
-    """The chart's own come first, one for each resource."""
+    """The rules after the chart's own, which come first, one for each resource."""
     rules, waiting = list(role["rules"]), list(_CHARTS_RESOURCES)
     while rules and (resources := rules[0].get("resources")) in waiting:
         del rules[0], waiting[: waiting.index(resources) + 1]

@@ -1,4 +1,4 @@
-"""The releases of the scale-set chart among the files that a team deploys with other tools."""
+"""Finds the releases of the scale-set chart in the files that a team deploys with other tools."""
 
 import os
 import re
@@ -34,7 +34,7 @@ _TELLING_KEYS |= {"maxRunners", "minRunners"}
 def found_releases(
     files: ForeignFiles, *, namespace: str | None = None, chart_version: str | None = None
 ) -> list[HelmRelease]:
-    """`namespace` and `chart_version` are for those that state none. Faults are added to `files.findings`."""
+    """`namespace` and `chart_version` are for releases that state none. Faults are added to `files.findings`."""
     return [
         replace(
             one, namespace=one.namespace or _given(namespace, one), version=one.version or _given(chart_version, one)
@@ -47,7 +47,7 @@ def _every_release(files: ForeignFiles) -> Iterator[HelmRelease]:
     search, copied = _Search(files), set()
     for one in chain(search.read(search.declared()), search.runner_sets()):
         yield one
-        copied.add(repr(one.values.data))  # as fleetgen writes a file beside the Application that holds it
+        copied.add(repr(one.values.data))  # fleetgen's own output has a values file beside each Application
     for one in search.bare_values():
         if repr(one.values.data) in copied:
             files.used.add(one.holder.document.fallback.file)
@@ -56,7 +56,7 @@ def _every_release(files: ForeignFiles) -> Iterator[HelmRelease]:
 
 
 def templated_releases(files: ForeignFiles) -> list[HelmRelease]:
-    """One for each ApplicationSet, whatever its generators make of it. Those that only name files are left to them."""
+    """One release for each ApplicationSet whose template has values. Its generators are not run."""
     search = _Search(files)
     sets = (one for one in files.objects if one.root.get("kind") == "ApplicationSet")
     templates = (StoredObject(one.fallback.file, one.root["spec"]["template"]) for one in sets)
@@ -77,13 +77,13 @@ def _given(value: str | None, release: HelmRelease) -> Fragment:
 
 
 def is_chart(address: str, chart: str) -> bool:
-    """Also from a mirror or a folder, which keep its name."""
+    """Goes by the last part of the address, so the chart may come from a mirror, a folder or an archive."""
     name = address.rstrip("/").rpartition("/")[2].partition("@")[0].partition(":")[0]
     return name == chart or (name.endswith(".tgz") and name.removeprefix(f"{chart}-")[:1].isdigit())
 
 
 class _Declared(NamedTuple):
-    """A release whose values are not read yet, so that the files of other charts never are."""
+    """A release whose values are read on demand, so that the values files of other charts are never opened."""
 
     chart: str
     version: Fragment
@@ -104,17 +104,17 @@ class _Search:
         if path.path[0] != "spec":  # in a helmfile or a kustomization
             name = self._files.beside(path, written)
         elif written.startswith("$"):
-            name = self._files.from_the_top(path, written.partition("/")[2])
+            name = self._files.in_repository(path, written.partition("/")[2])
         else:
             source = path.document.root.follow(path.path[:-3])
-            name = self._files.from_the_top(path, os.path.join(str(source.get("path", default="")), written))
+            name = self._files.in_repository(path, os.path.join(str(source.get("path", default="")), written))
         return self._values(name)
 
     def _values(self, file: str | None) -> Fragment | None:
         return as_one(documents) if file and (documents := self._files.values_in(file)) else None
 
     def find(self, kind: str, name: str, namespace: str) -> StoredObject | None:
-        """Many files leave the namespace to the tool that applies them. Of several clusters', the nearest counts."""
+        """Many files leave the namespace to the tool that applies them. Of several matches, the nearest file wins."""
         alike = (
             one
             for one in self._by_name.get((kind, name), ())
@@ -153,7 +153,7 @@ class _Search:
     def in_application(self, stored: StoredObject) -> Iterator[_Declared]:
         for source in releases.charts_of(stored):
             folder = source["path"]
-            parent = self._chart(self._files.from_the_top(folder, f"{folder.data}/Chart.yaml") if folder else None)
+            parent = self._chart(self._files.in_repository(folder, f"{folder.data}/Chart.yaml") if folder else None)
             if parent and len(needed := _dependencies(parent)) == 1:
                 yield _Declared(CHART, needed[0]["version"], partial(self._through_its_parent, stored, source, parent))
             else:
@@ -185,14 +185,14 @@ class _Search:
             yield HelmRelease(*unrendered(stored.root, roles.get(str(stored.name), ())), [], "manifests", stored.root)
 
     def bare_values(self) -> Iterator[HelmRelease]:
-        """After the other releases, whose files are not bare."""
+        """Values files that no release names. Call this last, when the other releases have marked theirs as used."""
         for name, documents in list(self._files.others.items()):
             if name not in self._files.used:
                 whole = as_one([one.root for one in documents])
                 yield from self._releases_in(name, Fragment(whole.document, (), without_nulls(whole.data)))
 
     def _releases_in(self, name: str, root: Fragment) -> Iterator[HelmRelease]:
-        """In the folder of another chart, what that hands on to this one as a dependency counts."""
+        """Beside another chart's Chart.yaml, only the values that it passes on to ARC's chart count."""
         unstated = Fragment(root.document, (), None)
         whole = HelmRelease(_release_name(name), unstated, unstated, root, [], "values", root)
         chart = self._chart(self._files.beside(root, "Chart.yaml"))
@@ -204,7 +204,7 @@ class _Search:
                 yield replace(inner, name=_as_a_release(dependency.get("alias") or whole.name), holder=inner.values)
         if chart is None and _are_values(root, is_named=name in self._files.named):
             yield whole
-        elif chart and root.get("githubConfigUrl") and (needed or chart.get("name") == CHART):  # a copy of it
+        elif chart and root.get("githubConfigUrl") and (needed or chart.get("name") == CHART):  # a copy of ARC's
             yield replace(whole, version=[chart, *needed][-1]["version"], parent=chart)
 
 
@@ -255,4 +255,4 @@ def _release_name(file: str) -> str:
 
 
 def _as_a_release(name: object) -> str:
-    return re.sub("[^a-z0-9.]+", "-", str(name).lower())[:53].strip("-.") or "values"  # Helm takes no other
+    return re.sub("[^a-z0-9.]+", "-", str(name).lower())[:53].strip("-.") or "values"  # a name that Helm takes

@@ -1,4 +1,4 @@
-"""Values that someone else wrote, made whole as the chart does it, with the faults that only such values can have."""
+"""Completes values that fleetgen did not write with the chart's defaults, and finds the faults that no def can have."""
 
 import re
 from collections.abc import Iterator
@@ -28,16 +28,16 @@ from fleetgen.schemas import credentials
 from fleetgen.schemas.library import Library
 
 NEWEST_CHART = Version(0, 14, 2)
-"""Whose keys are known."""
+"""The newest version whose values fleetgen knows."""
 _FIRST_THAT_QUOTES_LABELS = Version(0, 13, 0)
 _NO_MODE = ("", "none", "default", "custom")
-"""To the chart, any word that it does not know is no mode. These are meant so."""
+"""The chart treats any type that it does not know as no mode. People write these on purpose."""
 _MODES = ("dind", *HOOK_MODES)
 _ACCOUNT_SETTINGS = "kubernetesModeServiceAccount"
 _APP_KEYS = ("github_app_id", "github_app_installation_id", "github_app_private_key")
 _WRITTEN_WITH_AN_EXPONENT = 1_000_000
-_OF_NO_POD = {"minRunners", "maxRunners", "runnerGroup", "scaleSetLabels", "listenerMetrics", "resourceMeta", "proxy"}
-"""A fault in these leaves the pods known."""
+_NOT_IN_PODS = {"minRunners", "maxRunners", "runnerGroup", "scaleSetLabels", "listenerMetrics", "resourceMeta", "proxy"}
+"""The pods can still be checked if one of these has a fault."""
 _UNQUOTED = ("runnerScaleSetName", "runnerGroup", "githubConfigSecret", "namespaceOverride")
 _PLACES = {
     "k8s.PodSpec": "template.spec",
@@ -47,7 +47,7 @@ _PLACES = {
 
 
 def meant_for_the_chart(release: HelmRelease, files: ForeignFiles) -> dict[str, Any]:
-    """Its values, less those that have no effect and are meant to have none. To the chart, an empty value is none."""
+    """The values without those that have no effect on purpose, such as empty ones and those for a parent chart."""
     data = {
         key: entry.data
         for key, entry in release.values.entries().items()
@@ -80,8 +80,6 @@ def _is_for_others(entry: Fragment, release: HelmRelease, files: ForeignFiles) -
 
 
 class FoundValues:
-    """One release's."""
-
     def __init__(self, release: HelmRelease, files: ForeignFiles, unknowns: Unknowns, checker: ObjectChecker) -> None:
         self._release, self._files, self._unknowns, self._checker = release, files, unknowns, checker
         self._version = parse_version(str(release.version.data))
@@ -89,33 +87,33 @@ class FoundValues:
 
     @property
     def may_get_more(self) -> bool:
-        """From `helm --set`, a Secret, an overlay, or a file that is out of sight."""
+        """Whether more values may come from `helm --set`, a Secret, an overlay, or a file that was not read."""
         release = self._release
         is_layered = release.holder["spec"]["valuesFrom"] or release.holder["secrets"]
         is_kustomized = release.holder.document.fallback.file in self._files.kustomized
         return bool(release.tool == "values" or release.unread or is_layered or is_kustomized)
 
     def completed(self) -> Fragment:
-        """Valid by the chart's schema. Raises RefusedError or FindingError if a fault leaves the pods unknown."""
+        """Returns values that match the schema. Raises RefusedError or FindingError if the pods cannot be known."""
         values = self._release.values
         if not isinstance(values.data, dict):
-            raise RefusedError([Finding("invalid-value", "the values are no mapping", values.at(), "write key: value")])
+            raise FindingError("invalid-value", "the values are not a mapping", values.at(), "write key: value")
         if len(values.data) > MOST_FINDINGS_IN_A_FILE:
             message = f"the values have more than {MOST_FINDINGS_IN_A_FILE} keys, and the chart reads about twenty"
             raise FindingError("input-limit", message, values.at(), "remove the others")
         self.findings += (*self._lacking(values), *_emptied(values), *_wrong_amounts(values))
         self.findings += self._credentials(values["githubConfigSecret"])
-        values = self._unknowns.stood_in(_holding(values, self._with_defaults(values)), self._faults)
+        values = self._unknowns.with_stand_ins(_holding(values, self._with_defaults(values)), self._faults)
         self.findings += _wrong_names(values)
-        strangers = {values.key_at(key): key for key in values.data.keys() - _known_keys(VALUES_SCHEMA)}
+        unknown_keys = {values.key_at(key): key for key in values.data.keys() - _known_keys(VALUES_SCHEMA)}
         faults = self._faults(values)
         for fault in faults:
-            is_a_stranger = fault.rule == "unknown-key" and fault.origin in strangers
-            self.findings.append(
-                self._ignored(strangers[fault.origin], fault) if is_a_stranger else _explained(fault, values)
-            )
-        spoilt = {*strangers.values(), *(key for key in _OF_NO_POD for one in faults if key in one.origin.steps)}
-        values = _holding(values, {key: value for key, value in values.data.items() if key not in spoilt})
+            if fault.rule == "unknown-key" and fault.origin in unknown_keys:
+                self.findings.append(self._ignored(unknown_keys[fault.origin], fault))
+            else:
+                self.findings.append(_explained(fault, values))
+        dropped = {*unknown_keys.values(), *(key for key in _NOT_IN_PODS for one in faults if key in one.origin.steps)}
+        values = _holding(values, {key: value for key, value in values.data.items() if key not in dropped})
         if faults and self._faults(values):
             raise RefusedError
         _require_a_work_volume(values)
@@ -125,11 +123,11 @@ class FoundValues:
         return self._checker.schema_findings(values, VALUES_SCHEMA)
 
     def _with_defaults(self, values: Fragment) -> dict[str, Any]:
-        """What the chart looks up or makes itself gets a name."""
+        """Adds the chart's defaults, and a made-up name for what the chart looks up or creates itself."""
         data = meant_for_the_chart(self._release, self._files)
         if isinstance(secret := data.get("githubConfigSecret", {}), dict) or credentials.is_credential(str(secret)):
             data["githubConfigSecret"] = "the-charts-own"
-        data.setdefault("githubConfigUrl", f"https://github.com/{self._unknowns.word_for('ORG')}")
+        data.setdefault("githubConfigUrl", f"https://github.com/{self._unknowns.stand_in_for('ORG')}")
         if isinstance(account := data.get("controllerServiceAccount", {}), dict):
             data["controllerServiceAccount"] = {"name": "controller", "namespace": "controller"} | account
         template = data.get("template", {})
@@ -153,9 +151,9 @@ class FoundValues:
             )
 
     def _credentials(self, secret: Fragment) -> Iterator[Finding]:
-        """No message has a value of these."""
+        """No message here may quote a value."""
         for part in secret.entries().values() if isinstance(secret.data, dict) else [secret]:
-            if isinstance(part.data, str) and credentials.is_credential(part.data) and _is_whole(part.data):
+            if isinstance(part.data, str) and credentials.is_credential(part.data) and _looks_real(part.data):
                 message = f"{part.path[-1]} has a credential in plain text"
                 yield Finding("invalid-value", message, part.at(), credentials.HINT)
             elif type(part.data) is int and part.data >= _WRITTEN_WITH_AN_EXPONENT and _is_in_yaml(part):
@@ -169,7 +167,7 @@ class FoundValues:
 
     def _ignored(self, key: str, fault: Finding) -> Finding:
         if self._version and self._version > NEWEST_CHART:
-            return not_checked(f"{key} is no value of chart {NEWEST_CHART}, the newest that is known", fault.origin, "")
+            return not_checked(f"{key} is not a value of chart {NEWEST_CHART}, the newest one known", fault.origin, "")
         place = _place_of(key)
         hint = f"move it to {place}" if place else suggestion(key, _known_keys(VALUES_SCHEMA), "remove it")
         return replace(fault, message=f"the chart has no value {quoted(key)}, and ignores it", hint=hint)
@@ -195,14 +193,14 @@ def _wrong_names(values: Fragment) -> Iterator[Finding]:
 
 
 def _explained(fault: Finding, values: Fragment) -> Finding:
-    """A fault by the schema, with what the chart makes of it, or what the chart wants instead."""
+    """Adds to a schema's finding what the chart does with the value, or what it wants instead."""
     parts = (part for part in values.entries().values() if part.at() == fault.origin and fault.rule == "invalid-value")
     key, value = next(((part.path[-1], part.data) for part in parts), (None, None))
     if key in ("maxRunners", "minRunners") and type(value) not in (int, float):
         bound = "cap" if key == "maxRunners" else "floor"
         return replace(fault, message=f"{fault.message}: the chart ignores it, and sets no {bound}")
     if key in _UNQUOTED and isinstance(value, int | float):
-        return replace(fault, hint="choose one that is no number or boolean, as the chart drops any quotes")
+        return replace(fault, hint="choose one that is not a number or a boolean, as the chart drops any quotes")
     if key == "containerMode" and isinstance(value, str):
         return replace(fault, hint=f"write containerMode: {{type: {nearest(value, _MODES) or 'dind'}}}")
     listener = values["listenerTemplate"]["spec"]
@@ -228,13 +226,13 @@ def _holding(values: Fragment, data: Any) -> Fragment:
     return Fragment(values.document, values.path, data)
 
 
-def _is_whole(text: str) -> bool:
-    """Examples have a key's first line and then some dots, or a token of one letter."""
+def _looks_real(text: str) -> bool:
+    """Examples have a key's first line and then some dots, or a token that repeats one letter."""
     return len(set(text)) > (40 if "PRIVATE KEY" in text else 15)
 
 
 def _is_in_yaml(part: Fragment) -> bool:
-    """`--set` keeps a number whole."""
+    """Helm reads a number in YAML as a float, but one from `--set` as an integer."""
     return part.at().steps[-1:] == part.path[-1:]
 
 
@@ -255,7 +253,7 @@ def _wrong_amounts(values: Fragment) -> Iterator[Finding]:
 
 
 def _emptied(values: Fragment) -> Iterator[Finding]:
-    """As happens when all that is under a key is commented out."""
+    """Finds keys that are null, as happens when all that is under a key is commented out."""
     for path in (("template",), ("template", "spec"), ("template", "spec", "containers")):
         if (node := values.tree.child(*path)) and is_null(node):
             message = f"an empty {path[-1]} removes the chart's default, and Helm then fails to install it"

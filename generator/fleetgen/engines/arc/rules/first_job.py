@@ -1,4 +1,4 @@
-"""What lets a scale set deploy and its pods start, and then fails the first job."""
+"""Faults that let a scale set deploy, and then fail its first job."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def _runner(pod: RunnerPod) -> Container:
 
 
 def _daemon(pod: RunnerPod) -> Container | None:
-    """Docker's own, started as its image means it to be. Of any other, nothing is known."""
+    """The container that runs Docker's dind image with its own entry point. Nothing is known of other daemons."""
     every = (*pod.template.init_containers, *pod.template.containers)
     return next((one for one in every if _DOCKERS_IMAGE.fullmatch(one.image or "") and not one.command), None)
 
@@ -46,7 +46,7 @@ def hook_has_no_token(pod: RunnerPod) -> Iterator[Finding]:
     has_own_token = any(mount.path.rstrip("/") == _TOKEN_FOLDER for mount in _runner(pod).mounts)
     if pod.mode in HOOK_MODES and (mounting := pod.template.mounts_token).value is False and not has_own_token:
         message = "without a token, the hook cannot create the job pod"
-        yield finding(message, at=mounting.origin, hint="remove it; it may stand in the job pod")
+        yield finding(message, at=mounting.origin, hint="remove it here; you can set it on the job pod")
 
 
 @rule("first-job-may-fail", on=RunnerPod)
@@ -89,7 +89,7 @@ def runner_cannot_write_the_work(pod: RunnerPod) -> Iterator[Finding]:
         and template.user_of(_runner(pod)).value != 0
     ):
         yield finding(
-            "a fresh work volume is root's, and without an fsGroup the runner cannot write to it",
+            "a fresh work volume belongs to root, and without an fsGroup the runner cannot write to it",
             at=pod.scale_set.mode.origin,
             hint=f"give the runner pod securityContext: {{fsGroup: {RUNNER_USER}}}",
         )
@@ -147,7 +147,7 @@ def dockerd_is_not_root(pod: RunnerPod) -> Iterator[Finding]:
         user, forbidden = pod.template.user_of(daemon), pod.template.forbids_root(daemon)
         if user.value or (user.value is None and forbidden.value):
             yield finding(
-                "this also reaches Docker's daemon, which has to run as root",
+                "this also applies to Docker's daemon, which has to run as root",
                 at=user.origin if user.value else forbidden.origin,
                 hint="move it to the runner container's securityContext",
             )

@@ -22,16 +22,13 @@ def _scale_sets(cluster: Cluster) -> list[tuple[Runner, ScaleSetSettings]]:
 def shares_a_name(cluster: Cluster) -> Iterator[Finding]:
     """One label may serve two organisations or groups, from two namespaces."""
     taken: dict[tuple[str, ...], Runner] = {}
-    # Applications and HelmReleases share a namespace.
-    has_one_list = DeliverySettings.of(cluster).tool != "helmfile"
+    # All Applications or HelmReleases are in one namespace, wherever their releases are.
+    share_a_namespace = DeliverySettings.of(cluster).tool != "helmfile"
     for runner, own in _scale_sets(cluster):
         release, is_renamed = release_name(runner), bool(blocks("release_fields", own.block, runner.written))
+        namespace = "" if share_a_namespace and not is_renamed else own.release_namespace
         for key, claim, what in (
-            (
-                "release_name",
-                ("" if has_one_list and not is_renamed else own.release_namespace, release),
-                f"the release {release}",
-            ),
+            ("release_name", (namespace, release), f"the release {release}"),
             ("scale_set_name", (own.namespace, slug(own.name)), f"the scale set {own.name} in {own.namespace}"),
             ("scale_set_name", (own.url.rstrip("/").lower(), own.group.lower(), own.name), f"{own.name} at {own.url}"),
         ):

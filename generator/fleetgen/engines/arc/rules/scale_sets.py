@@ -1,4 +1,4 @@
-"""A scale set against its controller, against GitHub, and against its def."""
+"""Checks a scale set's name, URL and job pod, and that no two clusters register the same one."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -24,7 +24,7 @@ from fleetgen.schemas.library import Library
 
 
 @rule("invalid-value", on=ScaleSet)
-def is_no_address_to_register_at(scale_set: ScaleSet) -> Iterator[Finding]:
+def url_has_the_wrong_form(scale_set: ScaleSet) -> Iterator[Finding]:
     url = scale_set.url
     meant = re.sub(
         r"(//[^/]+)/(?:orgs|organizations)/([^/]+).*|\.git/?$", lambda m: f"{m[1]}/{m[2]}" if m[1] else "", url.value
@@ -33,7 +33,7 @@ def is_no_address_to_register_at(scale_set: ScaleSet) -> Iterator[Finding]:
     is_valid = re.fullmatch(form["pattern"], meant)
     if meant != url.value or not is_valid:
         hint = f"write {meant}" if is_valid else form["x-hint"]
-        yield finding("the runners cannot register at this form of the address", at=url.origin, hint=hint)
+        yield finding("runners cannot register at a URL of this form", at=url.origin, hint=hint)
 
 
 @rule("invalid-value", on=Cluster)
@@ -54,7 +54,7 @@ def has_another_name_than_its_def(scale_set: ScaleSet) -> Iterator[Finding]:
 
 
 @rule("invalid-value", on=ScaleSet)
-def name_is_no_objects(scale_set: ScaleSet) -> Iterator[Finding]:
+def name_is_invalid_for_objects(scale_set: ScaleSet) -> Iterator[Finding]:
     """The chart names its objects after the scale set, with `-` for `_`."""
     name, runner = scale_set.name, scale_set.runner
     for problem in SUBDOMAIN(name.value.replace("_", "-")):
@@ -86,12 +86,12 @@ def unreserved_job_pod(pod: RunnerPod) -> Iterator[Finding]:
     Use `kubernetes-novolume`, or accept it where each runner has its node to itself.
     """
     if pod.mode == "kubernetes" and pod.has_sized_jobs:
-        message = "the job pod is bound to the runner's node past the scheduler, and fails if that node is full"
+        message = "the job pod is bound to the runner's node without the scheduler, and fails if that node is full"
         yield finding(
             message,
             at=pod.scale_set.mode.origin,
             hint="use container_mode: kubernetes-novolume",
-            hint_without_defs="set type: kubernetes-novolume, or give the runner container requests that keep the room",
+            hint_without_defs="set type: kubernetes-novolume, or add the job's needs to the runner's requests",
         )
 
 
@@ -119,7 +119,7 @@ class _Registration(NamedTuple):
     group: str
     name: str
     origin: Origin
-    """Of its group."""
+    """Where its group is set."""
 
 
 def _registration(scale_set: ScaleSet) -> Iterator[_Registration]:

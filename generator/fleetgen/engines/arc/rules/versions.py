@@ -1,4 +1,4 @@
-"""Features against the versions of the chart and of GitHub's runner image."""
+"""Checks that the versions of the chart, the controller and GitHub's runner image suit what a scale set uses."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _GITHUBS_IMAGE = re.compile(r"(?:.*/)?actions/actions-runner(?::([^@]*))?(?:@.*)
 
 
 def has_githubs_image(container: Container) -> bool:
-    """Also from a mirror, which keeps the path."""
+    """Goes by the image's path, so it may come from a mirror."""
     return _GITHUBS_IMAGE.fullmatch(container.image or "") is not None
 
 
@@ -50,7 +50,7 @@ def chart_version_skew(scale_set: ScaleSet) -> Iterator[Finding]:
             f"the controller is {controller.value} and would delete scale sets of chart {chart.value}",
             at=controller.origin,
             related=[Related(chart.origin, "the chart")],
-            hint="give both one major.minor",
+            hint="give both the same major.minor version",
         )
 
 
@@ -76,7 +76,7 @@ def is_older_than_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
     for path, where in scale_set.features.items():
         if chart and (last := LAST_CHART_WITH.get(path)) and chart > last:
             yield finding(
-                f"chart {chart} silently drops {path[-1]}, which went after {last}",
+                f"chart {chart} silently drops {path[-1]}, which was removed after {last}",
                 at=where.at(),
                 related=[Related(scale_set.chart_version.origin, "the chart")],
                 hint="move it under resourceMeta",

@@ -7,7 +7,7 @@ _WORDS = re.compile(r"[^\W\d_]+|\d+")
 
 
 def meant(label: str, known: Iterable[str]) -> str | None:
-    """The known label that this one is a slip for: in its separators, in one letter, or by leaving out a prefix."""
+    """The known label that differs from this one only in its separators, in one letter, or by a prefix."""
     words = _WORDS.findall(label)
     candidates = {other: _WORDS.findall(other) for other in known if other != label}
     mistyped = (other for other, theirs in candidates.items() if _is_mistyped(words, theirs))

@@ -1,6 +1,6 @@
 import pytest
 
-from fleetgen.workflows.slips import meant
+from fleetgen.workflows.typos import meant
 
 KNOWN = ["build", "ci-arm-small", "linux-gpu-a100-2", "linux.large"]
 

@@ -1,4 +1,4 @@
-"""The traps of the chart and of the container hooks: what they accept, and then drop or garble."""
+"""Values that the chart or the container hook accepts, and then drops or misreads."""
 
 from collections.abc import Iterator
 
@@ -17,12 +17,12 @@ def garbled_by_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
             yield finding(
                 f"the chart writes {quoted(text.value)} without quotes, and it is then read as something else",
                 at=text.origin,
-                hint='choose one that is no number or boolean, and has no " #" or ": "',
+                hint='choose one that is not a number or a boolean, and has no " #" or ": "',
             )
 
 
 @rule("chart-ignores", on=WrittenPod)
-def containers_that_miss(pod: WrittenPod) -> Iterator[Finding]:
+def container_is_dropped_or_misnamed(pod: WrittenPod) -> Iterator[Finding]:
     template = pod.template
     for container in template.containers:
         name, at = container.name, container.source.at
@@ -73,7 +73,7 @@ def takes_the_hooks_names(pod: WrittenPod) -> Iterator[Finding]:
 
 
 @rule("chart-ignores", on=WrittenPod)
-def replaces_the_hooks_own(pod: WrittenPod) -> Iterator[Finding]:
+def replaces_what_the_hook_sets(pod: WrittenPod) -> Iterator[Finding]:
     if not pod.runner_pod or pod.mode != "kubernetes-novolume":
         return
     for _, field in pod.template.fields("initContainers"):
@@ -94,7 +94,7 @@ def places_a_pod_that_is_bound(pod: WrittenPod) -> Iterator[Finding]:
     if not pod.template.node_selector.items() <= pod.runner_pod.node_selector.items():
         moving |= pod.template.fields("nodeSelector")
     for key, field in moving.items():
-        message = f"the hook binds the job pod to the runner's node, so its {key} moves nothing"
+        message = f"the hook binds the job pod to the runner's node, so its {key} has no effect"
         yield finding(
             message,
             at=field.at(),
