@@ -1,5 +1,4 @@
-"""Finds the changed fields that only repeat a changed value, so that they can be left out. In doubt, a field is shown.
-"""
+"""Finds the changed fields that only repeat a changed value, to leave them out. In doubt, a field is shown."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

@@ -157,8 +157,7 @@ class _Sides:
 
 
 def _renamed(before: Project, after: Project) -> dict[str, str]:
-    """Maps old ids to new ones. An id that goes and one that comes are a rename if only they share a name and region.
-    """
+    """Maps old ids to new ones. A removed and an added id are a rename if only they share a name and region."""
     gone = {c.id: (c.name, c.region) for c in before.clusters.values() if c.id not in after.inputs.clusters}
     come = {c.id: (c.name, c.region) for c in after.clusters.values() if c.id not in before.inputs.clusters}
     counts = Counter([*gone.values(), *come.values()])

@@ -65,8 +65,7 @@ class Snapshot(Folder):
                 path.symlink_to(self._mirrored(target) if target.is_relative_to(self._commit.top) else target)
 
     def _make_room(self, path: Path) -> bool:
-        """Makes the parent folders. False if the path is taken or leads through a link, as only a crafted tree has it.
-        """
+        """Makes the parent folders. False if the path is taken or leads through a link, as in a crafted tree."""
         if os.path.realpath(path) != str(path) or os.path.lexists(path):
             return False
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -56,8 +56,7 @@ class Lists(NamedTuple):
         return listed(names, limit=self.limit(4))
 
     def things(self, noun: str, where: Mapping[str, Sequence[str]], usual: int = 3) -> str:
-        """Such as `east and west: pools a and b`. It gives a count if the names are many, or differ between clusters.
-        """
+        """Such as `east and west: pools a and b`. It counts names that are many, or differ between clusters."""
         names = dict.fromkeys(name for some in where.values() for name in some)
         total = sum(map(len, where.values()))
         if len(names) <= self.limit(usual) and len(alike(where)) == 1:

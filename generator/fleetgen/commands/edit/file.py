@@ -72,8 +72,7 @@ class EditedFile:
         return Origin(self.name, self.text.count("\n", 0, part.start) + 1)
 
     def apply(self, *edits: Steps) -> None:
-        """Runs the edits side by side, so that many need no more readings than one. They must be of different mappings.
-        """
+        """Runs edits of different mappings side by side, so that many need no more readings than one."""
         while steps := [step for edit in edits if (step := next(edit, None))]:
             text, documents, content = self._trying([splice for step in steps for splice in step.splices])
             expected = meaning(self.documents)

@@ -60,8 +60,7 @@ class Setting:
             yield from self.section.unnest(keys)
 
     def _remove(self, keys: Keys) -> Steps:
-        """Also removes mappings that held only this key. A `{}` in a block stays, because `set` cannot have written it.
-        """
+        """Also removes mappings that held only this key. A `{}` in a block stays, because `set` never writes one."""
         section = self.section
         mapping, _ = section.find(keys)
         is_last = len(keys) > 1 and len(mapping.entries) == 1

@@ -32,8 +32,7 @@ class Selection(NamedTuple):
 
 
 def select(inputs: Inputs, selection: Selection, dotted: str) -> list[Definition]:
-    """Returns runners or fleets, never both. With a cluster, it keeps those that the cluster deploys, if there are any.
-    """
+    """Returns runners or fleets, never both. With a cluster, it keeps those that the cluster deploys, if any."""
     named = _named(inputs, selection, split_key(dotted)[0])
     modules = listed(sorted({found.module.name for found in named}), "or")
     if not (fitting := [found for found in named if selection.module in (None, found.module.name)]):

@@ -1,5 +1,4 @@
-"""Objects that take or limit room, such as DaemonSets. Another tool keeps deploying them, and the cluster counts them.
-"""
+"""Objects that take or limit room, such as DaemonSets. Another tool deploys them, and the cluster counts them."""
 
 import glob
 import os

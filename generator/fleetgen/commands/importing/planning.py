@@ -120,8 +120,7 @@ def _assign_modules(inputs: Inputs, cluster: str, drafts: Sequence[Draft]) -> No
 
 
 def _inherited(target: Target) -> Data:
-    """What the cluster gives its defs. A bare def renders `runner_group` only if it is set, so its default is left out.
-    """
+    """What the cluster gives its defs. A bare def renders `runner_group` only if it is set, so it gets no default."""
     library = target.inputs.library
     built_in = defaults(library, library[_BLOCK]).data() | {"command": RUN, "tolerations": []}
     del built_in["runner_group"]

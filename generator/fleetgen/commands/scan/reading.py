@@ -37,8 +37,7 @@ class CutOff(NamedTuple):
 
 
 def objects_in(data: bytes) -> Iterator[Whole | CutOff]:
-    """Yields the JSON objects that start like a result, in order. A checkpoint is skipped if the next one replaces it.
-    """
+    """Yields the JSON objects that start like a result, in order. It skips a checkpoint that the next replaces."""
     held = None
     for count, found in enumerate(_objects(data)):
         if count == MAX_OBJECTS:

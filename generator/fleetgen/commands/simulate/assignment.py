@@ -63,8 +63,7 @@ class Assigner:
         return self._tried(job, self.working[runner.name])
 
     def _by_size(self, job: Job, size: JobSize) -> Assignment | Refusal:
-        """Chooses the smallest runner that can run the job. If none can, the reason is that of the smallest with nodes.
-        """
+        """Chooses the smallest runner that can run the job. If none can, the smallest with nodes says why."""
         need = _NodeShare(*(-(-total // size.nodes) for total in (size.gpus, size.cpus * 1000, size.memory)))
         refusals = []
         for runner in self._holding(need):

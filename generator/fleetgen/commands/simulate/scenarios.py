@@ -46,8 +46,7 @@ class _Change(Struct, frozen=True):
 
 
 def scenarios(project: Project, cluster_id: str, settings: Sequence[str], selectors: Sequence[str]) -> list[Scenario]:
-    """The baseline, and then all the settings together. Each repeat of a key, and each selector, adds an alternative.
-    """
+    """The baseline, and then all the settings together. Each repeated key or selector adds an alternative."""
     cluster = project.clusters[cluster_id]
     by_key: dict[object, list[_Change | Resizing]] = {}
     for text in dict.fromkeys(settings):
