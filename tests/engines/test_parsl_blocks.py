@@ -192,7 +192,7 @@ def test_the_near_miss_of_a_refusal_passes(lab, keys):
             {"vcpu": 1, "parsl": provider(exclusive=False)["parsl"] | executor(cpu_affinity="list:0")["parsl"]},
             *("affinity-partial-node", "cpu_affinity", "shares its node"),
         ),
-        (PINNED | {"vcpu": 14, **provider(exclusive=False)}, "affinity-partial-node", "accelerator_cpus", "shares"),
+        (PINNED | {"vcpu": 4, **provider(exclusive=False)}, "affinity-partial-node", "accelerator_cpus", "shares"),
     ],
 )
 def test_a_fault_is_marked_at_the_key_that_has_to_change(lab, keys, rule, key, says):

@@ -84,7 +84,8 @@ def test_a_group_without_figures_has_one_host_and_no_floor_and_the_head_is_one_p
 def test_a_template_has_to_render_each_group_under_its_name(lab):
     built_in = (ROOT / "templates/ray/cluster.yaml.j2").read_text()
     lab.define("ray").write("templates/ray/cluster.yaml.j2", re.sub("groupName: .*", "groupName: other", built_in))
-    assert "it lacks the worker group work" in lab.finding("invalid-output").message
+    [found] = [one for one in lab.findings() if one.is_error]
+    assert (found.rule, "it lacks the worker group work" in found.message) == ("invalid-output", True)
 
 
 def test_pods_carry_the_labels_by_which_an_affinity_finds_them():

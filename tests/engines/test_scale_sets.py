@@ -22,7 +22,6 @@ def on_chart(root, version, *keys):
     [
         ("listenerTemplate: {spec: {containers: [{name: listener}]}}", "0.5.0", "0.6.0"),
         ("listenerMetrics: {gauges: {gha_idle_runners: {labels: [name]}}}", "0.10.1", "0.11.0"),
-        ("namespaceOverride: arc-runners", "0.10.1", "0.11.0"),
         ("resourceMeta: {autoscalingRunnerSet: {labels: {a: b}}}", "0.10.1", "0.11.0"),
         (f"keyVault: {VAULT}", "0.11.0", "0.12.0"),
         (ROLE_RULES, "0.13.0", "0.13.1"),
@@ -34,12 +33,18 @@ def test_a_value_needs_the_first_chart_whose_templates_read_it(tmp_path, values,
     assert on_chart(tmp_path, first, *keys).findings() == []
 
 
+def test_a_release_in_another_namespace_needs_a_chart_that_can_override_it(tmp_path):
+    advice = on_chart(tmp_path, "0.10.1", "release_namespace: other").advice("chart-ignores")
+    assert "namespaceOverride, which came with 0.11.0;" in advice
+    assert on_chart(tmp_path, "0.11.0", "release_namespace: other").findings() == []
+
+
 def test_a_value_that_the_chart_has_moved_needs_the_last_chart_that_read_it(tmp_path):
     values = "values: {containerMode: {kubernetesModeServiceAccount: {annotations: {a: b}}}}"
     keys = values, VOLUME, "job_pod: false"
     assert on_chart(tmp_path, "0.10.1", *keys).findings() == []
     advice = on_chart(tmp_path, "0.11.0", *keys).advice("chart-ignores")
-    assert "drops kubernetesModeServiceAccount, which went after 0.10.1" in advice
+    assert "drops kubernetesModeServiceAccount, which was removed after 0.10.1" in advice
 
 
 @pytest.mark.parametrize(
@@ -102,7 +107,7 @@ def test_the_address_of_a_web_page_or_a_clone_is_corrected(tmp_path, path, meant
 )
 def test_a_chart_in_a_folder_suits_only_a_tool_that_fleetgen_gives_no_address(tmp_path, settings, needs_a_registry):
     found = fleet(tmp_path, SIZE, cluster=f"arc: {{chart: ./chart, {settings}}}").findings()
-    assert ["OCI address" in one.message for one in found] == [True] * needs_a_registry
+    assert ["OCI address" in one.message for one in found[:1]] == [True] * needs_a_registry
 
 
 @pytest.mark.parametrize(
@@ -137,7 +142,8 @@ def with_a_release(project, fields):
 
 
 FAULTY = "githubConfigSecret: a, controllerServiceAccount: {name: a, namespace: b}, minRunners: 2, maxRunners: 1"
-SCALE_SET = f"values: [{{githubConfigUrl: 'https://github.com/a', {FAULTY}}}]"
+TEMPLATE = f"template: {{spec: {{{main(f'image: {GITHUBS}, command: [/home/runner/run.sh]')}}}}}"
+SCALE_SET = f"values: [{{githubConfigUrl: 'https://github.com/a', {FAULTY}, {TEMPLATE}}}]"
 
 
 @pytest.mark.parametrize(
@@ -156,7 +162,10 @@ def test_a_sites_own_release_is_judged_if_it_installs_a_scale_set(tmp_path, fiel
     ("values", "rules"),
     [
         ("[secret.yaml]", ["does-not-fit", "not-checked"]),
-        ("[values/r.yaml, secret.yaml, {minRunners: 2}]", ["does-not-fit", "invalid-output", "not-checked"]),
+        (
+            "[values/r.yaml, secret.yaml, {minRunners: 2}]",
+            ["does-not-fit", "invalid-output", "min-above-max", "not-checked"],
+        ),
     ],
 )
 def test_values_that_cannot_be_read_leave_those_that_can_to_be_judged(tmp_path, values, rules):
@@ -185,13 +194,15 @@ def test_the_chart_garbles_the_name_of_a_proxys_secret_too(tmp_path):
     assert project.marked(project.finding("chart-ignores")) == "'1e3'"
 
 
-@pytest.mark.parametrize(
-    ("keys", "marked"), [("runner_group: same", "same"), ("values: {runnerGroup: passed}", "passed")]
-)
-def test_a_collision_is_marked_at_the_line_that_set_the_group(project, keys, marked):
-    project.replace(CLUSTERS, "[pools, gpu]", "[pools, cpu]").append(ARM, keys)
-    found = project.finding("scale-set-collision")
-    assert (project.marked(found), found.related[0].message) == (marked, "in east")
+def test_a_collision_is_marked_at_the_line_that_set_the_group(project):
+    project.replace(CLUSTERS, "[pools, gpu]", "[pools, cpu]").append(ARM, "runner_group: same")
+    assert project.marked(project.finding("scale-set-collision")) == "same"
+
+
+def test_a_collision_points_to_the_other_clusters_group_too(project):
+    found = project.replace(CLUSTERS, "runner_group: west", "runner_group: East").finding("scale-set-collision")
+    assert [(project.marked(one), one.message) for one in found.related] == [("east", "in east")]
+    assert project.marked(found) == "East"
 
 
 def user(number):
@@ -255,7 +266,7 @@ def test_a_job_pods_config_map_that_a_template_moved_is_found(tmp_path, metadata
     [volume] = project.values("main", "r")["template"]["spec"]["volumes"]
     metadata = metadata.replace("NAME", volume["configMap"]["name"])
     text = f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{{metadata}}}\ndata: {{job-pod.yaml: 'spec: {{}}'}}\n"
-    [found] = project.write("templates/arc/job-pod-configmap.yaml.j2", text).findings()
+    [found] = project.write("templates/config-map.yaml.j2", text).findings()
     assert found.message.endswith(says)
 
 

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from fleetgen.errors import BadValueError
 from fleetgen.hardware.lscpu import parse_lscpu
@@ -22,7 +23,7 @@ FIGURES = (32, 2, "amd64", {0: "0-7,16-23", 1: "8-15,24-31"})
 
 
 def figures(text):
-    *counts, nodes = parse_lscpu(text)
+    *counts, nodes = astuple(parse_lscpu(text))
     return (*counts, {number: str(cpus) for number, cpus in nodes.items()})
 
 

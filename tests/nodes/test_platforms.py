@@ -190,3 +190,10 @@ def test_only_a_pod_that_insists_on_spot_nodes_needs_their_toleration(managed, o
 def test_a_platform_labels_only_what_the_type_tells(managed, machine, platform, selector, admits):
     project = managed(f"instance_type: {machine}, node_selector: {{{selector}}}", nodepools=f"platform: {platform}")
     assert ("no-pool" not in project.rules()) == admits
+
+
+@pytest.mark.parametrize(("second", "rules"), [("spot", ["no-pool"]), ("regular", [])])
+def test_a_pod_insists_on_spot_nodes_only_if_every_term_of_its_affinity_does(managed, second, rules):
+    terms = [{"matchExpressions": [{"key": SPOT, "operator": "In", "values": [value]}]} for value in ("spot", second)]
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
+    assert managed(f"instance_type: Standard_D4s_v5, pod: {{spec: {{affinity: {affinity}}}}}").rules() == rules

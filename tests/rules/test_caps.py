@@ -6,7 +6,7 @@ from tests.support.managed import on_boxes
 from tests.support.sandbox import CLUSTERS, H100, POOLS
 
 AUTO, UNLIMITED = {"max_runners": "auto"}, {"max_runners": "unlimited"}
-RACKS = [{"instance_type": "box", "nodes": 1, "labels": {"rack": rack}} for rack in "ab"]
+ZONES = [{"instance_type": "box", "nodes": 1, "location": {"zone": zone}} for zone in "ab"]
 
 
 @pytest.mark.parametrize(
@@ -36,14 +36,14 @@ def test_the_floor_is_held_to_the_cap_and_both_to_the_nodes(tmp_path, keys, rule
         ({"max_runners": 9}, "2 nodes of box hold 8 (4 on each)", "write 8 or less, or auto"),
         (UNLIMITED | {"min_runners": 9}, "2 nodes of box hold 8 (4 on each)", "write 8 or less"),
         (
-            {"max_runners": 5, "node_selector": {"rack": "a"}},
+            {"max_runners": 5, "location": {"zone": "a"}},
             "1 node of box at its location hold 4 (4 on each)",
             "write 4 or less, or auto",
         ),
     ],
 )
 def test_over_capacity_counts_the_nodes_and_points_to_their_entry(tmp_path, keys, message, hint):
-    [found] = [one for one in on_boxes(tmp_path, keys, inventory=RACKS).findings() if one.is_error]
+    [found] = [one for one in on_boxes(tmp_path, keys, inventory=ZONES).findings() if one.is_error]
     assert (found.message.partition(", but ")[2], found.hint) == (message, hint)
     assert [one.origin.file for one in found.related] == [CLUSTERS]
 
@@ -66,8 +66,8 @@ def test_auto_without_an_inventory_says_which_entry_to_add(tmp_path, keys, lacki
     assert (found.rule, found.message.endswith(lacking), entry in found.hint) == ("no-inventory", True, True)
 
 
-def idle(name, floor, rack="a", **keys):
-    return {"name": name, "min_runners": floor, "max_runners": floor, "node_selector": {"rack": rack}} | keys
+def idle(name, floor, zone="a", **keys):
+    return {"name": name, "min_runners": floor, "max_runners": floor, "location": {"zone": zone}} | keys
 
 
 @pytest.mark.parametrize(
@@ -80,12 +80,12 @@ def idle(name, floor, rack="a", **keys):
     ],
 )
 def test_floors_are_added_up_only_where_each_fits_by_itself(tmp_path, runners, rules):
-    assert on_boxes(tmp_path, *runners, inventory=RACKS, oversubscribe=2).rules() == rules
+    assert on_boxes(tmp_path, *runners, inventory=ZONES, oversubscribe=2).rules() == rules
 
 
 def test_only_the_floors_on_the_same_nodes_are_blamed(tmp_path):
     runners = [*(idle(name, 1) for name in "abc"), idle("far", 1, "b"), idle("none", 0), idle("small", 3, vcpu=2)]
-    found = on_boxes(tmp_path, *runners, inventory=RACKS, oversubscribe=2).finding("floors-do-not-fit")
+    found = on_boxes(tmp_path, *runners, inventory=ZONES, oversubscribe=2).finding("floors-do-not-fit")
     assert "floors of a, b and c, the inventory has room for 2 of the 3 idle runners of small" in found.message
     assert len(found.related) == 2
 

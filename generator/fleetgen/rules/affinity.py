@@ -94,7 +94,7 @@ def affinity_wrong_numa(runner: Runner) -> Iterator[Finding]:
     pairs = ((index, cpus, local_cpus(affinity.machine, index)) for index, cpus in enumerate(affinity.cpus))
     if wrong := [(index, cpus - near, near) for index, cpus, near in pairs if near and cpus - near]:
         index, far, near = wrong[0]
-        more = f"; {len(wrong) - 1} more are like it" if len(wrong) > 1 else ""
+        more = f"; {len(wrong) - 1} more {'are' if len(wrong) > 2 else 'is'} like it" if len(wrong) > 1 else ""
         message = f"accelerator {index} gets CPUs {far}, but its NUMA node has {near}{more}"
         yield finding(
             message, at=runner.at(affinity.key), hint="use the CPUs of each one's node, or accelerator_cpus: auto"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.resources import CPU, MEMORY, amount_text, noun
-from fleetgen.model.text import listed
+from fleetgen.model.text import counted, listed
 from fleetgen.model.workload import Role, Workload
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
@@ -51,7 +51,8 @@ def contradicts_its_type(pool: Pool) -> Iterator[Finding]:
         yield finding(f"{machine.name} is {machine.arch}, not {arch}", at=pool.at("arch"), hint=hint, related=entry)
     is_arguable = machine.uncounted or (machine.has_accelerators and not machine.accelerator_resource.endswith("/gpu"))
     if pool.stated_gpu not in (None, machine.has_accelerators) and not is_arguable:
-        message = f"{machine.name} has {machine.accelerators or 'no'} accelerators"
+        has = counted(machine.accelerators, "accelerator") if machine.accelerators else "no accelerators"
+        message = f"{machine.name} has {has}"
         yield finding(message, at=pool.at("gpu"), hint="correct or remove gpu: it follows from the type", related=entry)
 
 

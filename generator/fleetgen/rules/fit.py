@@ -115,11 +115,12 @@ def thin_headroom(placement: Placement) -> Iterator[Finding]:
         return
     left, margin = home.fit.node.free[MEMORY] - home.demand.total[MEMORY], home.supply.machine.memory // 100
     if left < margin:
-        most = max(0, largest_request(home, MEMORY) - margin)
+        most = (largest_request(home, MEMORY) - margin) // MIB
+        lower = f"lower {what_to_lower(workload, MEMORY)} to {most}Mi"
         yield finding(
             f"{subtraction(home, MEMORY)}; that leaves {left // MIB}Mi, under 1% of the machine",
             at=workload.pod.request_origin(MEMORY),
-            hint=f"lower {what_to_lower(workload, MEMORY)} to {most // MIB}Mi",
+            hint=lower if most > 0 else _lower_the_rest(home, MEMORY),
         )
 
 

@@ -56,8 +56,13 @@ def shared_nodes_are_oversubscribed(deployment: Deployment) -> Iterator[Finding]
             )
 
 
+def exact_factor(cluster: Cluster) -> Fraction:
+    """`oversubscribe` as it is written: in binary, 100 times 1.15 is less than 115."""
+    return Fraction(str(cluster.oversubscribe))
+
+
 def _is_too_much(claimed: Fraction | int, nodes: int, cluster: Cluster) -> bool:
-    return claimed > nodes * Fraction(str(cluster.oversubscribe))
+    return claimed > nodes * exact_factor(cluster)
 
 
 def _terms(claiming: list[Placement]) -> str:
@@ -95,7 +100,7 @@ def above_a_pools_limits(deployment: Deployment) -> Iterator[Finding]:
             by_pools.setdefault(claim.pools, []).append(claim)
     for pools, claims in by_pools.items():
         shares = [Fraction(one.wanted, one.allowed) for one in claims]
-        if max(shares) > 1 or sum(shares) > Fraction(str(max(1, deployment.cluster.oversubscribe))):
+        if max(shares) > 1 or sum(shares) > max(Fraction(1), exact_factor(deployment.cluster)):
             limit = claims[0].limit.setting
             terms = listed([f"{one.workload.name} wants {one.wanted} of {one.allowed}" for one in claims], limit=4)
             yield finding(

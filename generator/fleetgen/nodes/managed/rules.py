@@ -1,10 +1,12 @@
 """What holds for nodes that no provisioner describes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from fleetgen.hardware.platforms import TAINTS_BY_LABEL
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding
+from fleetgen.model.labels import Requirement, Taint
+from fleetgen.model.pod import NodeNeeds
 from fleetgen.model.resources import CPU, PODS
 from fleetgen.model.workload import Workload
 from fleetgen.rules.registry import WARNING, finding, rule
@@ -47,11 +49,18 @@ def nothing_reserved(placement: Placement) -> Iterator[Finding]:
 @rule("no-pool", on=Workload)
 def selects_tainted_nodes(workload: Workload) -> Iterator[Finding]:
     for pod in workload.pods:
-        for wanted in (one for one in pod.needs.requirements if one.operator == "In" and len(one.values) == 1):
-            taint = TAINTS_BY_LABEL.get((wanted.key, wanted.values[0]))
-            if taint and not pod.needs.tolerates(taint):
-                yield finding(
-                    f"{pod.role} asks for {wanted}, and does not tolerate those nodes' taint {taint.key}",
-                    at=pod.at(*wanted.path),
-                    hint=f"give {pod.role} the toleration {{key: {taint.key}, value: {taint.value}}}",
-                )
+        needs = pod.needs
+        repelled = [_repelled(needs, (*needs.requirements, *term)) for term in needs.alternatives]
+        for wanted, taint in repelled[0] if repelled and all(repelled) else ():
+            yield finding(
+                f"{pod.role} asks for {wanted}, and does not tolerate those nodes' taint {taint.key}",
+                at=pod.at(*wanted.path),
+                hint=f"give {pod.role} the toleration {{key: {taint.key}, value: {taint.value}}}",
+            )
+
+
+def _repelled(needs: NodeNeeds, requirements: Iterable[Requirement]) -> list[tuple[Requirement, Taint]]:
+    """Those that only nodes with a taint can meet, where the pod does not tolerate it."""
+    insisting = (one for one in requirements if one.operator == "In" and len(one.values) == 1)
+    taints = ((one, TAINTS_BY_LABEL.get((one.key, one.values[0]))) for one in insisting)
+    return [(one, taint) for one, taint in taints if taint and not needs.tolerates(taint)]
