@@ -187,7 +187,7 @@ FAULTS = {
     "a Secret in capitals": (VALUES.replace("github-app", "GitHub"), "invalid-value", "GitHub", "lower-case"),
     "a namespace with a dot": (VALUES + "namespaceOverride: a.b", "invalid-value", "a.b", "63"),
     "a quoted floor": (VALUES + "minRunners: '1'", "invalid-value", "'1'", "no floor"),
-    "a number for a name": (VALUES + "runnerScaleSetName: 123", "invalid-value", "123", "no number"),
+    "a number for a name": (VALUES + "runnerScaleSetName: 123", "invalid-value", "123", "not a number"),
     "a mode without type": (VALUES + "containerMode: dind", "invalid-value", "dind", "{type: dind}"),
     "a pod's key above its spec": (VALUES + "template: {tolerations: []}", "unknown-key", "toler", "template.spec"),
     "a container's key in the pod": (VALUES + pod("env: []"), "unknown-key", "env", "runner container"),
@@ -229,7 +229,7 @@ FAULTS = {
     ),
     "a release that is a number": (
         application(under("values: |", VALUES) + "releaseName: '2204'"),
-        *("chart-ignores", "'2204'", "no number"),
+        *("chart-ignores", "'2204'", "not a number"),
     ),
     "values beside valuesObject": (
         application(under("valuesObject:", VALUES) + "values: 'minRunners: 1'"),

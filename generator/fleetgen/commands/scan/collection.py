@@ -132,7 +132,7 @@ def _is_last_word(result: Result) -> bool:
 def _merge(scan: list[Result], result: Result) -> None:
     """Keeps each distinct final result of a scan. Until there is one, it keeps the result that got furthest."""
     if scan and _is_last_word(scan[0]):
-        if _is_last_word(result) and result != scan[-1]:
+        if _is_last_word(result) and replace(result, source=scan[-1].source) != scan[-1]:
             scan.append(result)
     elif not scan or _knowledge(result) >= _knowledge(scan[0]):
         scan[:] = [result]
