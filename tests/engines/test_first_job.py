@@ -44,7 +44,7 @@ FAULTS = {
         FAILS,
         [NOVOLUME, runner_pod("automountServiceAccountToken: false")],
         "false",
-        {"remove it": [NOVOLUME], "in the job pod": [NOVOLUME, pod("automountServiceAccountToken: false")]},
+        {"remove it": [NOVOLUME], "on the job pod": [NOVOLUME, pod("automountServiceAccountToken: false")]},
     ),
     "an account without a Role": Fault(
         MAY_FAIL,
@@ -234,14 +234,14 @@ FAULTS = {
         FAILS,
         [RAY, "image: rayproject/ray:2.51.0-py311"],
         "rayproject/ray:2.51.0-py311",
-        {"one version": [RAY, "image: rayproject/ray:2.50.0-py311-gpu"]},
+        {"the same version": [RAY, "image: rayproject/ray:2.50.0-py311-gpu"]},
         cluster="ray: {image: 'rayproject/ray:2.50.0-py311'}",
     ),
     "workers of another Python": Fault(
         FAILS,
         [RAY, "image: rayproject/ray:2.50.0-py312"],
         "rayproject/ray:2.50.0-py312",
-        {"one version": [RAY, "image: rayproject/ray:2.50.0-py311"]},
+        {"the same version": [RAY, "image: rayproject/ray:2.50.0-py311"]},
         cluster="ray: {image: 'rayproject/ray:2.50.0-py311'}",
     ),
 }

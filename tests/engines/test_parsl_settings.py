@@ -71,7 +71,7 @@ def workload(lab):
         (header("#SBATCH --nice", **PBS), "ignored-directive", "#PBS"),
         (executor(max_workers_per_node=2), "invalid-value", "parsl.workers"),
         (executor(prefetch_capasity=2), "unknown-key", "prefetch_capacity"),
-        (executor(storage_access=[]), "not-checked", "no literal"),
+        (executor(storage_access=[]), "not-checked", "that YAML can set"),
         (executor(cpu_affinity="blocks"), "invalid-value", "block-reverse"),
         (executor(heartbeat_period=300), "invalid-value", "treats them as lost"),
         (executor(heartbeat_period=120), "invalid-value", "after 120 s"),
