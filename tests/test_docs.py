@@ -53,7 +53,7 @@ def test_the_commands_print_what_the_page_shows(tmp_path, page, start):
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
-        printed = re.sub(" +\n", "\n", done.stdout.decode())  # tables pad their rows
+        printed = done.stdout.decode()
         assert re.fullmatch(expected, printed), f"$ {command}{printed}"
         assert done.returncode == ("error\\[" in expected)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fleetgen.commands.capacity import capacity_data
+from fleetgen.commands.capacity.data import capacity_data
 from fleetgen.commands.common.findings.text import findings_text
 from fleetgen.commands.importing.printing import print_import
 from fleetgen.commands.importing.run import Options, run_import

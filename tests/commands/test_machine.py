@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from fleetgen.commands.scan.target import find_machine
+from fleetgen.commands.common.machines import find_machine
 from fleetgen.errors import FleetgenError, UsageError
 from fleetgen.model.cpuset import parse_cpulist
 from tests.support import needs

@@ -22,9 +22,8 @@ class Table(Struct):
 
     def print(self) -> None:
         """If the table is too wide, the other columns follow below it, with the key columns repeated."""
-        console = terminal.console()
         cells = [list(map(printable, row)) for row in (self.headings, *self.rows)]
-        for number, columns in enumerate(self._bands(cells, console.width)):
+        for number, columns in enumerate(self._bands(cells, terminal.console().width)):
             shown = terminal.table(*(cells[0][index] for index in columns))
             for column, index in zip(shown.columns, columns, strict=True):
                 column.justify = "right" if index in self.numeric else "left"
@@ -32,9 +31,9 @@ class Table(Struct):
             for row in cells[1:]:
                 if not number or any(row[index] for index in columns[self.keys :]):
                     shown.add_row(*(row[index] for index in columns))
-            with console.capture() as captured:
-                console.print(shown)
-            print(*[""] * bool(number), *(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+            if number:
+                print()
+            terminal.print_table(shown)
 
     def _bands(self, cells: list[list[str]], width: int) -> list[list[int]]:
         widths = [max(map(len, column)) + _GAP for column in zip(*cells, strict=True)]

@@ -59,6 +59,14 @@ def table(*headings: str, numbers_from: int | None = None) -> "Table":
     return made
 
 
+def print_table(made: "Table") -> None:
+    """Prints it without the spaces with which rich fills each row to the table's width."""
+    out = console()
+    with out.capture() as captured:
+        out.print(made)
+    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+
+
 @contextmanager
 def progress(description: str, *, after: float = 1.0) -> Iterator[Callable[[int, int], None]]:
     """Yields a function to call with the work done and the total. A bar appears on a terminal, in a long run."""

@@ -4,10 +4,10 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from fleetgen.commands.common.claims import Claim
 from fleetgen.commands.common.findings.data import finding_data
 from fleetgen.commands.common.jobs import job_data
 from fleetgen.commands.common.removals import removals_data
-from fleetgen.commands.diff.capacity import Claim
 from fleetgen.commands.diff.comparison import Comparison
 from fleetgen.commands.diff.wording import spelt
 from fleetgen.model.finding import Finding

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from fleetgen.commands.diff.capacity import Claim
+from fleetgen.commands.common.claims import Claim
 from fleetgen.commands.diff.changes import Action, Change
 from fleetgen.commands.diff.clusters import PER_NODE
 from fleetgen.commands.diff.comparison import Comparison

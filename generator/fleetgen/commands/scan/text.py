@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from fleetgen.commands.common.terminal import console, table
+from fleetgen.commands.common.terminal import console, print_table, table
 from fleetgen.commands.scan.result import Result
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.runtime.linkscan.geometry import Chip, Torus, chip_name, link_name
@@ -106,7 +106,8 @@ def print_reports(results: Sequence[Result]) -> None:
     listing = table(*columns)
     for row in rows:
         listing.add_row(*(Text(row[one], _STYLES[row[one]] if one == "status" else "") for one in columns))
-    out.print(census(results), "", listing, sep="\n")
+    out.print(census(results), end="\n\n")
+    print_table(listing)
     for result in results:
         if result.status != "ok" or result.warnings:
             out.print("", Text(f"--- {label(result)}", "bold"), sep="\n")
@@ -138,7 +139,7 @@ def print_report(result: Result) -> None:
         for link, found in troubles[: len(troubles) - hidden]:
             rows.add_row(link_name(link), Text(found.status, _STYLES[found.status]), Text(explanation(result, found)))
         out.print()
-        out.print(rows)
+        print_table(rows)
     if hidden:
         out.print(f"and {hidden:,} more untested")
     if lines := remarks(result):

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from fleetgen.commands.common.findings.data import finding_data
 from fleetgen.commands.common.findings.printing import print_findings
-from fleetgen.commands.common.terminal import console, print_json, table
+from fleetgen.commands.common.terminal import console, print_json, print_table, table
 from fleetgen.commands.simulate.assignment import Refusal
 from fleetgen.commands.simulate.comparison import Outcome, use_accelerators
 from fleetgen.commands.simulate.scenarios import Scenario
@@ -70,7 +70,7 @@ def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Condit
             out.print(Text.assemble((letter, "bold"), f"  {name}"))
         out.print()
         labels = letters
-    out.print(_table(dict(zip(labels, outcomes, strict=True)), headings))
+    print_table(_table(dict(zip(labels, outcomes, strict=True)), headings))
     if _ACCELERATORS in headings:
         counts = listed(dict.fromkeys(f"{outcome.accelerators:,}" for outcome in outcomes), "or")
         out.print(
