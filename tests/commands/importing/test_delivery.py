@@ -14,6 +14,7 @@ from tests.commands.importing.teams import (
     run_import,
     write_objects,
 )
+from tests.support.sandbox import CLUSTERS
 
 
 def test_an_application_keeps_its_name_its_place_and_its_policy(repository):
@@ -24,6 +25,27 @@ def test_an_application_keeps_its_name_its_place_and_its_policy(repository):
     for one in (ours, theirs):
         del one["spec"]["source"]["helm"]["valuesObject"]
     assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    "arc",
+    [
+        "delivery: helmfile",
+        "delivery: argocd, argocd: {automated: true}",
+        "delivery: argocd, argocd: {automated: false, server: 'https://east.example.com'}",
+        "delivery: flux",
+        "delivery: flux, flux: {source: {kind: HelmRepository, name: arc}}",
+    ],
+)
+def test_what_the_built_in_templates_render_is_imported_without_further_fields(repository, project, arc):
+    project.replace(CLUSTERS, "0.14.2}", f"0.14.2, {arc}}}").replace(CLUSTERS, "runner_fleet: control", "bare: true")
+    for path, text in project.replace(CLUSTERS, "kubernetes-novolume", "none").files("east").items():
+        if "/pool-" not in path:
+            repository.write(path, text.encode())
+    ours = imported(repository)
+    written = [path.read_text() for path in ours.root.rglob("*.yaml")]
+    assert len(written) == 3
+    assert [text for text in written if "release_fields" in text or "source_fields" in text] == []
 
 
 def test_an_application_keeps_its_other_sources(repository):

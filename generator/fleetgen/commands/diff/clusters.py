@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from fleetgen.commands.diff.changes import Action, Difference
 from fleetgen.commands.diff.values import Values, differing, flattened
 from fleetgen.documents.node import YamlNode
+from fleetgen.model.mappings import without_none
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 from fleetgen.project.load.inputs import Inputs
@@ -125,7 +126,7 @@ def _outline(member: object) -> dict[str, object] | None:
         "min_runners": member.caps.floor or None,
         "max_runners": "unlimited" if cap is None else cap,
     }
-    return {key: value for key, value in values.items() if value is not None}
+    return without_none(values)
 
 
 def _runner(was: State, now: State, old: Runner, new: Runner) -> tuple[Values, Values]:

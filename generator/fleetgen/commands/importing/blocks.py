@@ -1,16 +1,25 @@
 """Splits pass-through blocks into layers that merge back to the same thing."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Any
 
 from fleetgen.documents.node import PATCH
 from fleetgen.kubernetes.merge import identity
+from fleetgen.model.mappings import without_none
 
 DELETE = {PATCH: "delete"}
 _CONTAINERS = ("containers", "initContainers")
 _RENDERED_INTO = ("pod", "values", "metadata", "spec", "containerMode", "syncPolicy", "destination", "source")
 """A def's own keys also put values in these mappings, so they are never deleted whole."""
+
+
+def commonest(values: Iterable[Any]) -> Any:
+    """The most common value other than None. In a tie, the first wins."""
+    given = [value for value in values if value is not None]
+    counts = Counter(map(repr, given))
+    return max(given, key=lambda value: counts[repr(value)], default=None)
 
 
 def common(values: Sequence[Any], key: str = "") -> Any:
@@ -20,7 +29,7 @@ def common(values: Sequence[Any], key: str = "") -> Any:
         return first
     if all(_is_mapping(one) for one in values):
         shared = {name: common([one[name] for one in values], name) for name in first if _all_have(values, name)}
-        return {name: value for name, value in shared.items() if value is not None} or None
+        return without_none(shared) or None
     if not all(_is_appended_to(key, one) for one in values):
         return None
     if key in _CONTAINERS:
@@ -51,7 +60,7 @@ def rest(whole: Any, shared: Any, key: str = "") -> Any:
         return whole if shared is None else None
     if isinstance(whole, dict):
         left = {name: rest(value, shared.get(name), name) for name, value in whole.items()}
-        return {name: value for name, value in left.items() if value is not None} or None
+        return without_none(left) or None
     pairs = zip(whole, shared, strict=False) if key in _CONTAINERS else ()
     begun = [{"name": one["name"], **more} for one, part in pairs if (more := rest(one, part))]
     return [*begun, *whole[len(shared) :]] or None
@@ -63,7 +72,7 @@ def apart_from(shared: Any, own: Any, key: str = "") -> Any:
         return shared
     if _is_mapping(shared) and _is_mapping(own):
         left = {name: apart_from(value, own.get(name), name) for name, value in shared.items()}
-        return {name: value for name, value in left.items() if value is not None} or None
+        return without_none(left) or None
     if not (_is_appended_to(key, shared) and _is_appended_to(key, own)):
         return None
     field = identity(key, shared)
@@ -88,7 +97,7 @@ def overriding(lower: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
 
 
 def layered(lower: Any, layer: Any) -> Any:
-    """As the layers of clusters.yaml are."""
+    """Merges as the layers of clusters.yaml do. Unlike in Helm, a `$patch: delete` is one value, and no mapping."""
     if _is_mapping(lower) and _is_mapping(layer):
         return lower | {key: layered(lower.get(key), value) for key, value in layer.items()}
     return layer
@@ -103,6 +112,10 @@ def with_deletions(pod: dict[str, Any], deletions: dict[str, Any]) -> dict[str, 
         both = runner | (own or {}) | {"env": runner["env"] + (own or {}).get("env", [])}
         spec["containers"] = [both if one is own else one for one in containers] if own else [both, *containers]
     return pod | {"spec": layered(deletions, spec)}
+
+
+def without_empty_mappings(mapping: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in mapping.items() if value != {}}
 
 
 def without_empty_runner(pod: Any) -> Any:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from fleetgen.commands.importing import blocks, delivery, sharing
 from fleetgen.commands.importing.drafts import Draft
+from fleetgen.commands.importing.release_fields import add_release_fields, source_fields
 from fleetgen.commands.importing.target import Target
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.node import PerCluster
@@ -103,12 +104,12 @@ def _plan_delivery(made: Plan, target: Target, drafts: Sequence[Draft], objects:
     elif "chart_version" not in inherited | wanted:
         wanted["chart_version"] = str(NEWEST_CHART)
     arc = blocks.layered(inherited, wanted)
-    arc = blocks.layered(arc, delivery.source_fields(arc, objects) if wanted else {})
+    arc = blocks.layered(arc, source_fields(arc, objects) if wanted else {})
     if unpinned := [draft.name for draft in drafts if not draft.release.version]:
         made.notes.append(delivery.unpinned(unpinned, arc["chart_version"]))
     made.cluster["arc"], made.tool = blocks.overriding(inherited, arc), arc["delivery"]
     for draft in drafts:
-        delivery.add_release_fields(draft, arc, target.cluster)
+        add_release_fields(draft, arc, target.cluster)
 
 
 def _assign_modules(inputs: Inputs, cluster: str, drafts: Sequence[Draft]) -> None:

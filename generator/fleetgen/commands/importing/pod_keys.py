@@ -10,6 +10,7 @@ from fleetgen.commands.importing.blocks import DELETE
 from fleetgen.engines.arc.chart import DEFAULT_RUNNER, Data
 from fleetgen.errors import BadValueError
 from fleetgen.model.machine import NVIDIA_GPU
+from fleetgen.model.mappings import without_none
 from fleetgen.model.quantity import Quantity, parse_cpu, parse_memory
 from fleetgen.schemas.validator import built_in_validator
 
@@ -29,7 +30,7 @@ def pod_keys(pod: Any) -> Data:
         "scheduler_name": take(spec, "schedulerName", accepts=_fits("objectName")),
         "pod": pod,
     }
-    return {key: value for key, value in keys.items() if value is not None}
+    return without_none(keys)
 
 
 def _container_keys(runner: Data) -> Data:

@@ -10,10 +10,10 @@ from msgspec import Struct, field
 from fleetgen.commands.diff.against import Unstated, compare_with_files
 from fleetgen.commands.diff.comparison import Comparison
 from fleetgen.commands.importing import checks
-from fleetgen.commands.importing.delivery import with_applications, with_distinct_names
 from fleetgen.commands.importing.drafts import Draft, drafts_of
 from fleetgen.commands.importing.existing import COPIES, as_existing, counted_objects
 from fleetgen.commands.importing.planning import Plan, plan
+from fleetgen.commands.importing.releases import with_applications, with_distinct_names
 from fleetgen.commands.importing.target import Target, project_folder
 from fleetgen.commands.importing.writing import Files, files_of, write
 from fleetgen.engines.arc.found.installed import live

@@ -8,9 +8,9 @@ from itertools import count, takewhile
 from typing import Any
 
 from fleetgen.commands.importing import blocks
-from fleetgen.commands.importing.delivery import commonest
 from fleetgen.commands.importing.drafts import Draft
 from fleetgen.engines.arc.chart import Data
+from fleetgen.model.mappings import without_none
 
 OF_A_CLUSTER = ("github_config_url", "github_secret_name", "namespace", "runner_group", "runner_name_prefix", "bare")
 """These keys go to the cluster even if it has only one scale set."""
@@ -41,7 +41,7 @@ def shared_keys(drafts: Sequence[Draft], inherited: Data, cluster: str) -> Data:
     shared: Data = {}
     for key in (one for one in _REPLACED if all(one in keys for keys in members)):
         votes = [keys[key] for keys, own in zip(members, owns, strict=True) if key not in own]
-        value = commonest(votes)
+        value = blocks.commonest(votes)
         users = {draft.module for draft in drafts if draft.keys[key] == value}
         is_usual = 2 * votes.count(value) > len(votes) and len(users) >= min(2, len(modules))  # or it is one module's
         if votes and (key in OF_A_CLUSTER or (is_usual and not is_alone)):
@@ -53,7 +53,7 @@ def shared_keys(drafts: Sequence[Draft], inherited: Data, cluster: str) -> Data:
         part = blocks.apart_from(part, _NEVER_SHARED) if key == "pod" else part
         if key != "work_volume" or all(one == part for one in values):
             shared[key] = reduce(blocks.apart_from, (own.get(key) for own in owns), part)
-    return {key: value for key, value in shared.items() if value is not None}
+    return without_none(shared)
 
 
 def _common_start(mappings: Sequence[Data]) -> Data | None:
@@ -70,7 +70,7 @@ def settings_layer(inherited: Data, shared: Data) -> Data:
     lower, wanted = (
         {key: block for key in BLOCKS if (block := _tidy(key, one.get(key)))} for one in (inherited, shared)
     )
-    return {key: value for key, value in layer.items() if value != {}} | blocks.overriding(lower, wanted)
+    return blocks.without_empty_mappings(layer) | blocks.overriding(lower, wanted)
 
 
 def own_keys(draft: Draft, inherited: Data, shared: Data) -> Data:
@@ -85,7 +85,7 @@ def own_keys(draft: Draft, inherited: Data, shared: Data) -> Data:
             own[key] = value
     if unwanted := _unwanted(draft, inherited):
         own["pod"] = blocks.with_deletions(own.get("pod") or {}, unwanted)
-    return {key: value for key, value in own.items() if value is not None}
+    return without_none(own)
 
 
 def _unwanted(draft: Draft, inherited: Data) -> Data:

@@ -13,10 +13,10 @@ from fleetgen.commands.edit.keys import Key
 from fleetgen.commands.edit.per_cluster import Setting
 from fleetgen.commands.edit.saving import FileChange, save
 from fleetgen.commands.edit.section import Section
+from fleetgen.commands.importing.blocks import without_empty_mappings
 from fleetgen.commands.importing.layout import as_node, file_text
 from fleetgen.commands.importing.planning import Keys, Plan, has_a_default
 from fleetgen.commands.importing.target import Target
-from fleetgen.engines.arc.chart import Data
 from fleetgen.errors import UnfinishedError, UsageError
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Definition, Inputs
@@ -30,7 +30,7 @@ class Files(Struct):
 
 def files_of(plan: Plan, target: Target) -> Files:
     folder, inputs, cluster = target.folder, target.inputs, target.cluster
-    files, entry = Files(), _filled(plan.cluster)
+    files, entry = Files(), without_empty_mappings(plan.cluster)
     for draft, keys in plan.defs.items():
         name = f"{_defs_folder(inputs, draft.module)}/{draft.name}.yaml"
         files.new[os.path.normpath(name)] = file_text({"runner": keys}, draft.remarks)
@@ -48,15 +48,11 @@ def files_of(plan: Plan, target: Target) -> Files:
         file.apply(_added(Section(file, (0,)), ("clusters", cluster), entry))
     else:
         files.new[CLUSTERS_FILE] = file_text(
-            _filled({"defaults": _filled(plan.defaults)}) | {"clusters": {cluster: entry}}
+            without_empty_mappings({"defaults": without_empty_mappings(plan.defaults)}) | {"clusters": {cluster: entry}}
         )
     changes = (FileChange(name, folder.bytes(name), file.content) for name, file in edited.items())
     files.changed = [one for one in changes if one.old != one.new]
     return files
-
-
-def _filled(mapping: Data) -> Data:
-    return {key: value for key, value in mapping.items() if value != {}}
 
 
 def _defs_folder(inputs: Inputs, module: str) -> str:

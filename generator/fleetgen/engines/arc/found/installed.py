@@ -11,6 +11,7 @@ from fleetgen.engines.arc.releases import HelmRelease, argo_chart, charts_of, he
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.applied import applied_metadata
 from fleetgen.kubernetes.store import StoredObject
+from fleetgen.model.mappings import without_none
 
 INLINE_SECRET = "(credentials among the values)"
 _PASSED_ON = (
@@ -108,7 +109,7 @@ def installed(release: HelmRelease) -> Data:
         "template": _template(values),
         "release": _release(release),
     }
-    return {key: value for key, value in data.items() if value is not None}
+    return without_none(data)
 
 
 def has_credentials(secret: object) -> bool:
@@ -152,7 +153,7 @@ def own_fields(release: HelmRelease) -> Data:
         fields = {key: one.data for key, one in helmfile_fields(holder).items() if key not in elsewhere}
         return {key: value for key, value in fields.items() if (key, value) != ("createNamespace", True)}  # the default
     spec = _argo_spec(release) if release.tool == "argocd" else _flux_spec(holder)
-    return {"metadata": applied_metadata(holder), "spec": _filled(spec)}
+    return {"metadata": applied_metadata(holder), "spec": _without_empty(spec)}
 
 
 def chart_source(application: Fragment) -> Fragment | None:
@@ -167,7 +168,7 @@ def _argo_spec(release: HelmRelease) -> Data:
     source = own and _without(own, address) | {"helm": _without(own["helm"], _STATED_ELSEWHERE["helm"])}
     return _without(spec, ()) | {
         "destination": _without(spec["destination"], ("namespace",)),
-        "source": source and _filled(source),
+        "source": source and _without_empty(source),
         "sources": [one.data for one in sources if own and not is_chart(argo_chart(one)[0], CHART)],
     }
 
@@ -190,5 +191,5 @@ def _without(mapping: Fragment, keys: Sequence[str]) -> Data:
     return {key: one.data for key, one in mapping.entries().items() if key not in keys}
 
 
-def _filled(mapping: Data) -> Data:
+def _without_empty(mapping: Data) -> Data:
     return {key: value for key, value in mapping.items() if value not in (None, {}, [])}
