@@ -17,6 +17,13 @@ def test_each_named_host_gets_a_job_that_holds_all_of_its_gpus(project):
     assert "diagnostics/h100.yaml" not in project.files("east")
 
 
+def test_a_scan_of_several_gpus_has_shared_memory_without_a_size_limit(project):
+    project.append(H100, "link_scan: {image: jax}")
+    pod = project.documents("east", "diagnostics/h100.yaml")[1]["spec"]["template"]["spec"]
+    [name] = [one["name"] for one in pod["containers"][0]["volumeMounts"] if one["mountPath"] == "/dev/shm"]
+    assert {"name": name, "emptyDir": {"medium": "Memory"}} in pod["volumes"]
+
+
 @pytest.mark.parametrize(
     ("keys", "rule"),
     [
