@@ -140,6 +140,22 @@ def test_a_file_that_cannot_be_read_fails_the_comparison(project, theirs):
     assert comparison.notes[0].startswith("The files have 1 error")
 
 
+def test_a_file_that_cannot_be_read_has_its_cause_named_and_makes_nothing_look_new(project, theirs):
+    comparison = against(project, theirs.replace(POOL, "kind: NodePool", "kind: NodePool\nstatus:\n\tnodes: 1"))
+    assert "tab" in comparison.notes[0].rpartition(POOL)[2]
+    assert fields(comparison) == []
+    assert comparison.objection(["any"])
+
+
+def test_an_object_with_a_misspelt_kind_is_not_passed_over_in_silence(project, theirs, tmp_path):
+    [note] = against(project, theirs.replace(POOL, "kind: NodePool", "kind: Nodepool")).notes
+    assert note.endswith('its kind is "Nodepool"; did you mean "NodePool"?')
+    alone = Sandbox(tmp_path / "alone", {"app.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: application}"})
+    with pytest.raises(UsageError) as refusal:
+        compare_with_paths(Folder(project.root), "east", [alone.root / "app.yaml"], {}, Unstated())
+    assert 'did you mean "Application"?' in refusal.value.hint
+
+
 def test_files_with_nothing_in_them_are_not_taken_for_the_same(project, tmp_path):
     with pytest.raises(UsageError, match="nothing to compare with"):
         against(project, Sandbox(tmp_path / "theirs", {"sets.csv": "a,b"}))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen.commands.diff.comparison import Comparison
+from fleetgen.commands.diff.wording import finding_in_a_line
 from fleetgen.documents.document import Fragment
 from fleetgen.engines import Counterparts, engines
 from fleetgen.errors import UsageError
@@ -61,13 +62,20 @@ def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref:
     is_whole = not (faults or project.has_errors)
     comparison = Comparison(ref, None, [cluster], is_whole, is_whole, is_whole and not any(p.unread for p in parts))
     comparison.notes += (*_errors("The project has", project.findings), *_errors("The files have", faults))
+    warnings = [one for one in files.findings if not one.is_error]
+    if warnings:
+        comparison.notes.append(
+            f"The files have {counted(len(warnings), 'warning')}. The first is {finding_in_a_line(warnings[0])}"
+        )
     if cluster not in project.files:
         return comparison
     ours = objects_in(rendered, rendered)
     theirs = _their_objects(project, cluster, files, ours, parts)
     if is_whole and not (releases or theirs or files.objects):
         hint = "name chart values, Applications, HelmReleases, a helmfile or manifests, as YAML or JSON"
-        raise UsageError(f"there is nothing to compare with in {ref}", hint)
+        raise UsageError(
+            f"there is nothing to compare with in {ref}", finding_in_a_line(warnings[0]) if warnings else hint
+        )
     before, after = (
         {one: as_applied(root, project.inputs.library) for one, root in side.items()} for side in (theirs, ours)
     )
@@ -83,7 +91,9 @@ def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref:
     for one in (one for one in after if one not in settled):
         changed = object_fields(cluster, before, {one: after[one]})
         fields += (field for field in changed if not (one in theirs and _is_filled_in(theirs[one], field)))
-    comparison.rendered = shared_changes(one for one in fields if not one.change.is_cosmetic)
+    changes = shared_changes(one for one in fields if not one.change.is_cosmetic)
+    # Likewise, what seems to be new may be in a file that could not be read.
+    comparison.rendered = [one for one in changes if not (faults and one.is_whole and one.old is None)]
     comparison.notes += _left_unknown(files, parts, fields)
     return comparison
 
@@ -131,7 +141,7 @@ def _errors(subject: str, findings: Sequence[Finding]) -> Iterator[str]:
     if errors := [finding for finding in findings if finding.is_error]:
         yield (
             f"{subject} {counted(len(errors), 'error')}, so the comparison may be wrong. "
-            f"The first is {errors[0].rule}, at {errors[0].origin}."
+            f"The first is {finding_in_a_line(errors[0])}"
         )
 
 

@@ -16,6 +16,7 @@ from fleetgen.commands.diff.rendered import changed_fields
 from fleetgen.commands.diff.snapshot import snapshot
 from fleetgen.commands.diff.stranded import stranded_jobs
 from fleetgen.commands.diff.values import differing, flattened
+from fleetgen.commands.diff.wording import finding_in_a_line
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding
 from fleetgen.model.impact import Impact, ImpactKind
@@ -152,7 +153,7 @@ class _Sides:
                 lost = "impacts and rendered changes" if project.is_resolved else "changes"
                 yield (
                     f"{where} has {counted(len(errors), 'error')}, so {lost} may be missing here. "
-                    f"The first is {errors[0].rule}, at {errors[0].origin}."
+                    f"The first is {finding_in_a_line(errors[0])}"
                 )
 
 

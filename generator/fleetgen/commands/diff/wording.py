@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from fleetgen.model.finding import Finding
 from fleetgen.model.text import listed
+from fleetgen.schemas.credentials import masked
 
 _ALL = 1 << 30
 _LONGEST_VALUE = 160
@@ -63,6 +65,12 @@ class Lists(NamedTuple):
             return f"{self.clusters(where)}: {plural(noun, len(names))} {listed(names, limit=_ALL)}"
         examples = f" ({listed(names, limit=_ALL)})" if len(names) <= self.limit(usual) else ""
         return f"{self.clusters(where)}: {total:,} {plural(noun, total)}{examples}"
+
+
+def finding_in_a_line(finding: Finding) -> str:
+    """Its rule, place, cause and fix, to end a note with."""
+    hint = f"; {finding.hint}" if finding.hint else ""
+    return masked(f"{finding.rule}, at {finding.origin}: {finding.message}{hint}")
 
 
 def plural(noun: str, number: int) -> str:
