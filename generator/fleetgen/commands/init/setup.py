@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from fleetgen.commands.init.adoption import adopt
 from fleetgen.commands.init.draft import Draft
 from fleetgen.commands.init.editors import write_schemas
-from fleetgen.commands.init.existing import adopt
 from fleetgen.commands.init.workflows import workflows_of, workflows_setting
 from fleetgen.errors import UsageError
 from fleetgen.model.text import listed

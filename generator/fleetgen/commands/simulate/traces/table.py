@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from fleetgen.commands.simulate.traces import cells, serials
+from fleetgen.commands.simulate.traces import cells, spreadsheet_days
 from fleetgen.commands.simulate.traces.job import MAX_TITLE_LINES, Job, Trace
 from fleetgen.errors import BadValueError
 from fleetgen.model.finding import Finding, FindingError, Origin
@@ -55,7 +55,9 @@ def _refuse_days(text: str, header: _Header, trace: Trace) -> None:
     """Reports a column that may hold a spreadsheet's days, unless its title says that it holds seconds."""
     for name, form in (("submit", "yyyy-mm-dd hh:mm:ss"), ("duration", "[h]:mm:ss")):
         index, numbers = header.columns[name], [getattr(job, name) for job in trace.jobs]
-        are_days = serials.may_be_parts_of_days(numbers) or (name == "submit" and serials.may_be_dates(numbers))
+        are_days = spreadsheet_days.may_be_parts_of_days(numbers) or (
+            name == "submit" and spreadsheet_days.may_be_dates(numbers)
+        )
         if are_days and not _IN_SECONDS.search(header.titles[index]):
             line, row = next(_rows(text, header, trace.file))
             message = f"{name}: {quoted(row[index])} could be seconds, or days as a spreadsheet counts them"

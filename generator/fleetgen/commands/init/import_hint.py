@@ -12,7 +12,7 @@ from fleetgen.model.text import counted, listed, printable
 from fleetgen.project.settings import CLUSTERS_FILE
 
 
-def pointer(setup: Setup) -> str:
+def import_hint(setup: Setup) -> str:
     if CLUSTERS_FILE not in setup.written:
         return ""
     folder = os.path.relpath(setup.project.folder.root)

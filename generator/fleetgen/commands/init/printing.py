@@ -12,7 +12,7 @@ from fleetgen.pipeline import Project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
 
 
-def account(setup: Setup) -> str:
+def setup_report(setup: Setup) -> str:
     root = setup.project.folder.root
     names = [os.path.relpath(root / name) for name in setup.written]
     sections = [_section("Wrote:", ((name, "") for name in names))]

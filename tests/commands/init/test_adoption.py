@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from fleetgen.commands.init.account import account
+from fleetgen.commands.init.printing import setup_report
 from fleetgen.commands.init.setup import set_up
 from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS, SETTINGS, SMALL, Sandbox
 
@@ -11,7 +11,7 @@ MODE = "    container_mode: kubernetes-novolume\n    runner_fleet: control\n"
 
 def adopted(project):
     """The settings that init writes, and what it says."""
-    said = account(set_up(project.root))
+    said = setup_report(set_up(project.root))
     return yaml.safe_load(project.read(SETTINGS)), said
 
 
