@@ -86,3 +86,12 @@ def test_a_runner_comes_before_a_fleet_of_its_name(project):
     project.replace(ARM, "name: arm", "name: t4g")
     assert project.json("explain", "t4g", "--cluster", "east")["runner"] == "t4g"
     assert project.json("explain", "t4g", "--fleet", "--cluster", "east")["fleet"] == "t4g"
+
+
+def test_a_duration_has_its_unit_in_text_and_is_seconds_in_json(project):
+    project.replace(CLUSTERS, "runner_group: east}", "runner_group: east, prepare_job_timeout: 90m}")
+    arguments = ("explain", "arm", "--cluster", "east")
+    [row] = (line.split() for line in project.call(*arguments).stdout.splitlines() if "prepare_job_timeout" in line)
+    assert (row[1], row[3]) == ("90m", "2h")
+    values = {one["key"]: one["value"] for one in project.json(*arguments)["values"]}
+    assert values["arc-runners.prepare_job_timeout"] == 5400

@@ -25,6 +25,7 @@ class Value(NamedTuple):
     """The path of the pass-through block that holds the value; empty if there is none."""
     pool: str | None = None
     """The pool that has this value, if the fleet's pools differ in it."""
+    is_duration: bool = False
 
     @classmethod
     def of(cls, path: tuple[str, ...], node: YamlNode, schema_name: str, library: Library) -> Self:
@@ -33,7 +34,7 @@ class Value(NamedTuple):
             schema = library.expand(schema.get("properties", {}).get(key, {}))
             if "x-pass-through" in schema:
                 return cls(path, node, path[:length])
-        return cls(path, node, ())
+        return cls(path, node, (), is_duration=schema.get("format") == "duration")
 
 
 class Explanation(Struct):

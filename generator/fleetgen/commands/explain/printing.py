@@ -86,9 +86,9 @@ def _print_values(values: Sequence[Value]) -> None:
 
 
 def _row(value: Value) -> list[str]:
-    node = value.node
-    overrode = ", ".join(f"{_short(_text(old))} ({old.place or 'built in'})" for old in _overridden(node))
-    return [_key(value, value.path), _short(_text(node)), str(node.place or "built in"), overrode]
+    node, text = value.node, _duration_text if value.is_duration else _text
+    overrode = ", ".join(f"{_short(text(old))} ({old.place or 'built in'})" for old in _overridden(node))
+    return [_key(value, value.path), _short(text(node)), str(node.place or "built in"), overrode]
 
 
 def _block_row(values: Sequence[Value]) -> list[str]:
@@ -105,6 +105,14 @@ def _key(value: Value, path: tuple[str, ...]) -> str:
 
 def _text(node: YamlNode) -> str:
     return as_text(node.data()) or '""'
+
+
+def _duration_text(node: YamlNode) -> str:
+    """In the largest unit of which it is a whole number."""
+    if not isinstance(seconds := node.value, int | float):
+        return _text(node)
+    unit, size = next(((unit, size) for unit, size in (("h", 3600), ("m", 60)) if seconds % size == 0), ("s", 1))
+    return f"{seconds / size:.12g}{unit}"
 
 
 def _short(text: str) -> str:

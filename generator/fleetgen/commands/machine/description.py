@@ -93,4 +93,4 @@ def print_machine(machine: Machine, platform: str | None, form: str) -> None:
         print_table(layout)
     if machine.has_accelerators and not machine.knows_cpu_ids and not machine.tpu:
         out.print("\nFor the CPUs beside each GPU, run on one:")
-        out.print(f"  (nvidia-smi topo -m; lscpu) | fleetgen machine {machine.name} --from-topo -")
+        out.print(f"  (nvidia-smi topo -m; LC_ALL=C lscpu) | fleetgen machine {machine.name} --from-topo -")
