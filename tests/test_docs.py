@@ -32,7 +32,7 @@ def sessions(page):
     [
         ("README.md", clone),
         ("docs/tutorial.md", Sandbox),
-        ("docs/adopting.md", Sandbox),
+        ("docs/importing.md", Sandbox),
         ("docs/capacity.md", Sandbox.example),
         ("docs/editing.md", clone),
         ("docs/first-deploy.md", Sandbox.example),
@@ -56,6 +56,28 @@ def test_the_commands_print_what_the_page_shows(tmp_path, page, start):
         printed = done.stdout.decode()
         assert re.fullmatch(expected, printed), f"$ {command}{printed}"
         assert done.returncode == ("error\\[" in expected)
+
+
+def files_of(page):
+    """The page's YAML blocks that start with their file's name."""
+    text = (DOCS / page).read_text(encoding="utf-8")
+    return dict(re.findall(r"```yaml\n# (\S+\.yaml)\n(.*?)```", text, re.DOTALL))
+
+
+@pytest.mark.parametrize(
+    ("page", "rendered"),
+    [
+        ("projects.md", "prod/values/linux-8.yaml"),
+        ("ray.md", "prod/manifests/training/ray-cluster.yaml"),
+        ("parsl.md", "lab/parsl/hpc.py"),
+    ],
+)
+def test_the_files_that_a_page_shows_make_a_project_without_findings(tmp_path, page, rendered):
+    files = files_of(page)
+    project = Sandbox(tmp_path, files if "clusters.yaml" in files else files_of("projects.md") | files)
+    cluster, _, path = rendered.partition("/")
+    assert project.findings() == []
+    assert path in project.files(cluster)
 
 
 def test_the_generated_references_are_current():
