@@ -403,6 +403,20 @@ def test_the_limit_range_of_job_pods_reaches_their_neighbours(tmp_path, keys, ru
     assert define(project, "s", *keys).append(CLUSTERS, "arc-runners: {limit_range: false}", 4).findings() == []
 
 
+@pytest.mark.parametrize(
+    ("keys", "remedy", "can_move"),
+    [
+        (["vcpu: 2"], "give it limits", True),
+        (["vcpu: 2", NOVOLUME], "give it limits", False),
+        ([SIZE, "container_mode: chart-dind"], "use container_mode: dind", True),
+        ([SIZE, NOVOLUME, "job_pod: false"], "give $job limits in a template for the hook", True),
+    ],
+)
+def test_only_a_def_that_does_not_bring_the_limit_range_can_move_away_from_it(tmp_path, keys, remedy, can_move):
+    hint = define(fleet(tmp_path, SIZE, NOVOLUME), "s", *keys).finding(MAY_FAIL).hint
+    assert (hint.startswith(remedy), "move the def" in hint) == (True, can_move)
+
+
 def test_a_limit_from_the_clusters_pod_block_is_a_limit(tmp_path):
     block = f"arc-runners: {{{pod(main('resources: {limits: {memory: 4Gi}}', '$job'))}}}"
     assert fleet(tmp_path, "vcpu: 2", NOVOLUME, cluster=block).findings() == []

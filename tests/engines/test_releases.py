@@ -1,9 +1,13 @@
 """A scale set is judged by the values that Helm ends up with, whatever installs it."""
 
+from pathlib import Path
+
 import pytest
 
+from fleetgen.engines.arc.found.search import found_releases
+from fleetgen.foreign.reading import read_files
 from tests.support.needs import ROOT
-from tests.support.sandbox import ARM, CLUSTERS, H100
+from tests.support.sandbox import ARM, CLUSTERS, H100, Sandbox
 
 HELMFILE, ARGO, FLUX = "arc/helmfile.yaml.j2", "arc/argocd-release.yaml.j2", "arc/flux-release.yaml.j2"
 
@@ -121,3 +125,38 @@ def test_a_template_that_renames_the_hooks_config_map_is_one_finding_at_its_line
 def test_a_release_in_another_namespace_is_told_where_its_config_map_is(project):
     found = rewrite(project, HELMFILE, "{{ release.namespace }}", "other").findings()
     assert {one.message.partition("which is ")[2] for one in found} == {"not in other, but in arc-runners"}
+
+
+@pytest.fixture
+def kustomized(tmp_path, monkeypatch):
+    """The release of a kustomization whose chart has these fields. Each file of values is named after its cap."""
+
+    def release(fields):
+        files = {f"{cap}.yaml": f"maxRunners: {cap}" for cap in (1, 3, 4)}
+        files["kustomization.yaml"] = f"namespace: top\nhelmCharts: [{{name: gha-runner-scale-set, {fields}}}]"
+        monkeypatch.chdir(Sandbox(tmp_path, files).root)
+        [found] = found_releases(read_files([Path("kustomization.yaml")], {}))
+        return found
+
+    return release
+
+
+@pytest.mark.parametrize(
+    ("fields", "name", "namespace"),
+    [("", "gha-runner-scale-set", "top"), ("releaseName: own, namespace: ci", "own", "ci")],
+)
+def test_kustomize_falls_back_to_the_charts_name_and_its_own_namespace(kustomized, fields, name, namespace):
+    release = kustomized(fields)
+    assert (release.name, release.namespace.data) == (name, namespace)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cap"),
+    [
+        ("valuesFile: 1.yaml", 1),
+        ("valuesInline: {maxRunners: 2}, valuesFile: 1.yaml", 2),
+        ("additionalValuesFiles: [4.yaml, 3.yaml], valuesInline: {maxRunners: 2}", 3),
+    ],
+)
+def test_kustomize_puts_inline_values_over_the_file_and_further_files_over_both(kustomized, fields, cap):
+    assert kustomized(fields).values.get("maxRunners") == cap

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleetgen.hardware.numa import admitted_count, layout
+from fleetgen.hardware.numa import admitted_count, layout, rejection
 from fleetgen.model.machine import Demand, Machine, NodeShape, NumaNode
 from fleetgen.model.resources import Resources
 
@@ -62,21 +62,23 @@ def test_the_container_with_the_most_gpus_bounds_the_count():
     assert admitted(SINGLE, (1, 2), (2, 0)) == 1 + 1
 
 
-def admitted_on(numa, reserved, cpus, gpus):
+def pod_on(numa, reserved, cpus, gpus):
     vcpu, asked = sum(one.vcpu for one in numa), Resources.of({"cpu": cpus, "nvidia.com/gpu": gpus})
     machine = Machine("box", vcpu, 2**36, accelerators=gpus, numa=numa)
     node = NodeShape(machine, Resources(cpu=1000 * (vcpu - reserved)), Resources(), "restricted", "container", True)
-    return admitted_count(Demand({}, asked, (asked,), True), node)
+    return Demand({}, asked, (asked,), True), node
 
 
 @pytest.mark.parametrize(("reserved", "cpus", "count"), [(1, 1, 1), (2, 1, 0), (3, 1, 0), (1, 2, 0), (0, 2, 1)])
 @pytest.mark.parametrize("nodes", [2, 13])
 def test_reserved_cpus_come_off_the_first_numa_node(nodes, reserved, cpus, count):
     numa = (NumaNode(2, (0,)), *[NumaNode(2, ())] * (nodes - 1))
-    assert admitted_on(numa, reserved, cpus, 1) == count
+    demand, node = pod_on(numa, reserved, cpus, 1)
+    assert admitted_count(demand, node) == count
+    assert (rejection(demand, node, exclusive_cpus=True) is None) == (count > 0)
 
 
 @pytest.mark.parametrize(("nodes", "count"), [(12, 0), (13, NO_BOUND)])
 def test_a_machine_with_too_many_numa_nodes_to_search_is_taken_to_have_room(nodes, count):
     numa = (NumaNode(2, (0,)), NumaNode(2, (1,)), *[NumaNode(2, ())] * (nodes - 2))
-    assert admitted_on(numa, 1, 4, 2) == count
+    assert admitted_count(*pod_on(numa, 1, 4, 2)) == count

@@ -49,6 +49,10 @@ def test_feature_discovery_from_the_same_image_is_no_plugin(project):
         variable("DEVICE_LIST_STRATEGY", "volume-mounts"),
         PASSING | {"args": ["--pass-device-specs=false"]},
         {"args": ["--device-list-strategy", "envvar", "--cdi-annotation-prefix=cdi.k8s.io/"]},
+        {"args": ["--cdi-annotation-prefix=cdi.k8s.io/", "--device-list-strategy", "envvar"]},
+        {"args": ["--mig-strategy=none", "--config-file", ""]},
+        variable("PASS_DEVICE_SPECS", "0"),
+        variable("PASS_DEVICE_SPECS", "f"),
     ],
 )
 def test_the_static_cpu_manager_wants_the_devices_passed(project, container):

@@ -105,6 +105,13 @@ def test_the_two_largest_daemonsets_are_pointed_to_and_a_stated_figure_if_it_cou
     assert [one.origin.file for one in related[2:]] == files
 
 
+@pytest.mark.parametrize(("count", "ending"), [(4, "d2 takes 2m and d1 takes 1m)"), (5, "d3 takes 3m and 2 more)")])
+def test_up_to_four_daemonsets_are_named_from_the_largest_down(tmp_path, count, ending):
+    agents = [daemonset(f"d{cpu}", {"cpu": f"{cpu}m"} if cpu else None) for cpu in range(count + 1)]
+    message = on_boxes(tmp_path, {"vcpu": 16}, objects=agents).finding("does-not-fit").message
+    assert message.partition("; at most")[0].endswith(ending)
+
+
 @pytest.mark.parametrize(("slots", "messages"), [(2, []), (1, ["box has no pod slots left after DaemonSets"])])
 def test_daemonsets_may_take_the_last_pod_slot(tmp_path, slots, messages):
     project = on_boxes(tmp_path, {}, machine={"max_pods": slots}, objects=[daemonset("d")])

@@ -46,8 +46,8 @@ class _Reason(Struct, frozen=True):
 
 def _reason(refusal: Refusal, region: str | None) -> _Reason:
     supply, needs, unmet = refusal.supply, refusal.reach.pod.needs, refusal.match.unmet
+    assert unmet
     if not (supply and supply.inventory):
-        assert unmet
         return _outside_the_region(unmet, supply.levels.get(unmet.key) if supply else None, region)
     asked = [one for one in (*needs.requirements, *needs.alternatives[0]) if one.key in supply.levels]
     for wanted in asked:
@@ -55,7 +55,7 @@ def _reason(refusal: Refusal, region: str | None) -> _Reason:
             is_region = supply.levels[wanted.key] == "region"
             return _outside_the_region(wanted, "region", region) if is_region else _not_in_the_inventory(wanted, supply)
     message = f"no {supply.machine.name} of the inventory is in all of these places at once"
-    return _Reason(message, "widen or remove one of them", (unmet or asked[0]).path)
+    return _Reason(message, "widen or remove one of them", unmet.path)
 
 
 def _outside_the_region(wanted: Requirement, level: str | None, region: str | None) -> _Reason:
