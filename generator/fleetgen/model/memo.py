@@ -1,10 +1,17 @@
 """Results that are kept for the clusters that follow, since about half of all work repeats across them."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import msgspec
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 _MOST_KEPT = 2000
+
+
+def key_of(data: Any) -> bytes:
+    """For a document's data. It is several times as fast as `repr`."""
+    return msgspec.json.encode(data)
 
 
 class Memo(dict[Key, Value]):

@@ -1,8 +1,7 @@
 """What a CRD demands beyond JSON Schema: its CEL rules, its lists without repeats, and its formats."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.custom_resources.values import (
@@ -15,11 +14,11 @@ from fleetgen.kubernetes.custom_resources.values import (
 from fleetgen.kubernetes.field_rules import Problem, findings, repeats
 from fleetgen.kubernetes.formats import OPENAPI_FORMATS
 from fleetgen.model.finding import Finding
-from fleetgen.model.memo import Memo
+from fleetgen.model.memo import Memo, key_of
 from fleetgen.model.text import listed
 from fleetgen.schemas.library import Schema
 
-T = TypeVar("T")
+Check = Callable[[Any, Schema], list[Problem]]
 _MOST_SUSPECTS = 100
 _ASKS_FOR_MORE = frozenset({"properties", "additionalProperties", "items", "x-rules", "x-format", "x-unique-by"})
 
@@ -28,7 +27,7 @@ class CrdRules:
     """Remembers what has passed, part by part, since objects of one kind differ in little but their names."""
 
     def __init__(self) -> None:
-        self._passed: Memo[tuple[int, str], Schema] = Memo()
+        self._passed: Memo[tuple[Check, int, bytes], Schema] = Memo()
         """Holding the schema keeps its id from being reused."""
 
     def findings(self, document: Fragment, schema: Schema) -> Iterator[Finding]:
@@ -40,21 +39,19 @@ class CrdRules:
         found: list[Problem] = []
         for step, inner, inner_schema in inner_values(value, schema):
             if not _ASKS_FOR_MORE.isdisjoint(inner_schema):
-                found += (problem.under(step) for problem in self._unless_passed(self._problems, inner, inner_schema))
+                for problem in self._unless_passed(self._problems, inner, inner_schema):
+                    found.append(problem.under(step))
         found += _own_problems(value, schema)
-        if found:  # a rule about a whole would mostly repeat what is wrong with a part
+        if found or not schema.get("x-rules"):  # a rule about a whole would mostly repeat what is wrong with a part
             return found
-        for rule in schema.get("x-rules", ()):
-            if self._unless_passed(partial(_is_broken, schema), read_by(rule["rule"], value), rule):
-                found.append(_broken(rule, value, schema))
-        return found
+        return self._unless_passed(_broken_rules, read_by(_all_rules(schema), value), schema)
 
-    def _unless_passed(self, check: Callable[[Any, Schema], T], value: Any, schema: Schema) -> T | tuple[()]:
-        if (key := (id(schema), repr(value))) in self._passed:
-            return ()
-        if not (fault := check(value, schema)):
+    def _unless_passed(self, check: Check, value: Any, schema: Schema) -> list[Problem]:
+        if (key := (check, id(schema), key_of(value))) in self._passed:
+            return []
+        if not (problems := check(value, schema)):
             self._passed.keep(key, schema)
-        return fault
+        return problems
 
 
 def _own_problems(value: Any, schema: Schema) -> Iterator[Problem]:
@@ -72,8 +69,15 @@ def _verdict(expression: str, value: Any) -> bool | None:
     return verdict(expression, value)
 
 
-def _is_broken(schema: Schema, value: Any, rule: Schema) -> bool:
-    return _verdict(rule["rule"], as_cel_sees(value, schema)) is False
+def _all_rules(schema: Schema) -> str:
+    return " && ".join([f"({rule['rule']}\n)" for rule in schema["x-rules"]])  # a rule may end in a comment
+
+
+def _broken_rules(value: Any, schema: Schema) -> list[Problem]:
+    """Each call of the library costs more than a rule does, so they are first tried all at once."""
+    seen = as_cel_sees(value, schema)
+    suspects = () if _verdict(_all_rules(schema), seen) else schema["x-rules"]
+    return [_broken(rule, value, schema) for rule in suspects if _verdict(rule["rule"], seen) is False]
 
 
 def _broken(rule: Schema, value: Any, schema: Schema) -> Problem:

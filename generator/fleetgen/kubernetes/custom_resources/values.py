@@ -69,5 +69,6 @@ def as_cel_sees(value: Any, schema: Schema) -> Any:
     if isinstance(value, dict):
         whole = with_own_defaults(value, schema)
         seen = {key: as_cel_sees(given, inner) for key, given, inner in inner_values(whole, schema)}
-        return seen | {_escaped(key): seen[key] for key in schema.get("properties", ()) if key in seen}
+        declared = schema.get("properties", ())
+        return seen | {_escaped(key): inner for key, inner in seen.items() if key in declared}
     return float(value) if schema.get("type") == "number" else value
