@@ -32,9 +32,8 @@ class Parts:
         self._engines, self._provisioners = engines(), provisioners()
 
     def runner(self, runner: Runner) -> Runner:
-        for engine in sorted(
-            self._engines, key=lambda engine: engine.name != runner.engine.name
-        ):  # its own comes first
+        own_first = sorted(self._engines, key=lambda engine: engine.name != runner.engine.name)
+        for engine in own_first:
             if engine.serves(runner):
                 runner = replace(runner, values=engine.resolve(runner))
         return runner
@@ -74,10 +73,15 @@ def verdicts(
     processes = 1 if keep_deployments else min(_cores(), _MOST_PROCESSES, len(clusters), useful)
     is_in_process = processes <= 1 and not has_site_code
     size = 0
-    for verdict in map(start(Watch()), clusters) if is_in_process else in_children(start, clusters, processes):
+    for verdict in map(start(Watch()), clusters) if is_in_process else in_children(start, clusters, processes, _work):
         size += sum(map(len, verdict.files.values()))
         check_total_size(size, Origin(CLUSTERS_FILE))
         yield verdict
+
+
+def _work(cluster: Cluster) -> int:
+    """A runner takes about three times as long as a pool."""
+    return 3 * len(cluster.runners) + sum(not pool.excluded for pool in cluster.pools)
 
 
 def _cores() -> int:

@@ -39,6 +39,7 @@ class Watch:
     def __init__(self, note: mmap.mmap | None = None) -> None:
         self._note = note
         self._left = _FIRST_ALLOWANCE
+        self._limits = resource.getrlimit(resource.RLIMIT_AS)
         self._usage = os.open(_USAGE, os.O_RDONLY) if note and os.path.exists(_USAGE) else None
 
     def run(self, site_code: Callable[[], Result], origin: Origin) -> Result:
@@ -46,13 +47,12 @@ class Watch:
             return site_code()
         self._note.seek(0)
         self._note.write(_pickled(origin))
-        limits = resource.getrlimit(resource.RLIMIT_AS)
         signal.setitimer(signal.ITIMER_PROF, min(self._left + _ALLOWANCE_PER_CALL, 2 * _FIRST_ALLOWANCE))
         try:
-            self._cap_memory(*limits)
+            self._cap_memory(*self._limits)
             return site_code()
         finally:
-            resource.setrlimit(resource.RLIMIT_AS, limits)
+            resource.setrlimit(resource.RLIMIT_AS, self._limits)
             self._left = signal.setitimer(signal.ITIMER_PROF, 0)[0]
             self._note[0] = 0
 
@@ -117,13 +117,26 @@ class _Child(Generic[Item, Result]):
 
 
 def in_children(
-    start: Callable[[Watch], Callable[[Item], Result]], items: Sequence[Item], count: int
+    start: Callable[[Watch], Callable[[Item], Result]], items: Sequence[Item], count: int, size: Callable[[Item], int]
 ) -> Iterator[Result]:
     """The result for each item, in order. Each of `count` children calls `start` once to get its function."""
+    shares = _shares([size(item) for item in items], count)
     with ExitStack() as stack:
-        children = []
-        for first in range(count):
-            children.append(_Child(start, items[first::count]))
-            stack.callback(children[-1].close)
+        children: dict[int, _Child[Item, Result]] = {}
+        for share in filter(None, shares):
+            child = _Child(start, [items[index] for index in share])
+            stack.callback(child.close)
+            children |= dict.fromkeys(share, child)
         for index in range(len(items)):
-            yield children[index % count].receive()
+            yield children[index].receive()
+
+
+def _shares(sizes: Sequence[int], count: int) -> list[list[int]]:
+    """The indices for each child, in order. The largest item that is left goes to the child that has the least."""
+    shares: list[list[int]] = [[] for _ in range(count)]
+    loads = [0] * count
+    for index in sorted(range(len(sizes)), key=lambda index: -sizes[index]):
+        lightest = loads.index(min(loads))
+        shares[lightest].append(index)
+        loads[lightest] += sizes[index]
+    return [sorted(share) for share in shares]
