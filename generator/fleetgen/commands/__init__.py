@@ -12,7 +12,7 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:  # answered before typer's import, which is most of a short run
         print(f"fleetgen {__version__}")
         return
-    gc.set_threshold(200_000)  # nearly all that a run builds lives until it ends
+    gc.set_threshold(700_000)  # nearly all that a run builds lives until it ends
     from fleetgen.commands.app import run
 
     try:

@@ -9,6 +9,7 @@ from functools import cached_property, reduce
 from operator import getitem
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
@@ -17,10 +18,14 @@ from fleetgen.model.finding import Origin, Path, Sourced
 
 
 def without_nulls(data: Any) -> Any:
-    """Kubernetes takes a null field for one that is not there."""
+    """Kubernetes takes a null field for one that is not there. Data without any is returned as it is."""
+    return _without_nulls(data) if b"null" in msgspec.json.encode(data) else data
+
+
+def _without_nulls(data: Any) -> Any:
     if isinstance(data, dict):
-        return {key: one if type(one) is str else without_nulls(one) for key, one in data.items() if one is not None}
-    return [one if type(one) is str else without_nulls(one) for one in data] if isinstance(data, list) else data
+        return {key: _without_nulls(one) for key, one in data.items() if one is not None}
+    return [_without_nulls(one) for one in data] if isinstance(data, list) else data
 
 
 class Document(Struct, eq=False, dict=True):
@@ -49,7 +54,7 @@ class Document(Struct, eq=False, dict=True):
         return Fragment(self, (), self.data)
 
 
-class Fragment(Struct, frozen=True, eq=False):
+class Fragment(Struct, frozen=True, eq=False, gc=False):
     """A place in a document. Its data is None where the document has nothing, so that lookups can be chained."""
 
     document: Document

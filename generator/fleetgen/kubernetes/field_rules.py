@@ -50,13 +50,15 @@ def findings(rule: Rule, fragment: Fragment) -> Iterator[Finding]:
 def fields(*of_the_whole: Rule, **of_a_field: Rule) -> Rule:
     """For a mapping. A field's rule runs only if it is set, and to Kubernetes an empty text is not."""
 
-    def check(data: Data) -> Iterator[Problem]:
+    def check(data: Data) -> list[Problem]:
+        found = []
         for key, value in data.items():
             if key in of_a_field and value != "":
                 for problem in of_a_field[key](value):
-                    yield problem.under(key)
+                    found.append(problem.under(key))
         for rule in of_the_whole:
-            yield from rule(data)
+            found += rule(data)
+        return found
 
     return check
 
@@ -150,10 +152,10 @@ def switched_off(*keys: str, where: str) -> Rule:
 
 
 def at_most_one(*keys: str) -> Rule:
-    def check(data: Data) -> Iterator[Problem]:
-        given = [key for key in data if key in keys and is_set(data[key])]
-        if len(given) > 1:
-            yield Problem(f"{listed(given)} cannot be set together", "keep one of them", (given[-1],))
+    def check(data: Data) -> Iterable[Problem]:
+        if len(data.keys() & keys) < 2 or len(given := [key for key in data if key in keys and is_set(data[key])]) < 2:
+            return ()
+        return [Problem(f"{listed(given)} cannot be set together", "keep one of them", (given[-1],))]
 
     return check
 

@@ -13,6 +13,7 @@ from fleetgen.kubernetes.pod_shape import pod_shape
 from fleetgen.kubernetes.pod_validation import has_valid_constraints, pod_findings
 from fleetgen.kubernetes.quotas import charges, quota_findings
 from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError, Subject
+from fleetgen.model.memo import key_of
 from fleetgen.model.pod import PodShape
 
 STAND_IN_IMAGE = "stand-in"
@@ -89,8 +90,8 @@ class ObjectStore:
             self._refused.add((stored.root.get("kind"), stored.name))
 
     def _keep(self, stored: StoredObject) -> None:
-        self._objects.setdefault(stored.kind, {})[stored.namespace, stored.name] = stored
-        if stored.kind == "LimitRange":
+        self._objects.setdefault(kind := stored.kind, {})[stored.namespace, stored.name] = stored
+        if kind == "LimitRange":
             self._limits.setdefault(stored.namespace, []).extend(stored.root["spec"]["limits"])
 
     @property
@@ -157,7 +158,7 @@ class ObjectStore:
 
     def _shape(self, pod: Fragment, namespace: str, role: str, main: str) -> PodShape:
         limits = self._limits.get(namespace, [])
-        key = (role, main, namespace, repr(pod.data), repr([item.data for item in limits]))
+        key = (role, main, namespace, key_of([pod.data, *(item.data for item in limits)]))
         if known := self.checker.valid_pods.get(key):
             return replace(known, source=pod)
         findings = list(pod_findings(pod))

@@ -1,6 +1,7 @@
 """The versions of charts and images."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -13,6 +14,7 @@ class Version(NamedTuple):
         return ".".join(map(str, self))
 
 
+@lru_cache(maxsize=256)
 def parse_version(text: str | None) -> Version | None:
     """What follows the three numbers is ignored. None for a range, or a tag such as `latest`."""
     found = re.match(r"v?([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", text or "")

@@ -1,11 +1,12 @@
 """The Jinja sandbox: one environment for each language, over a site's templates and the built-in ones."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
-from jinja2 import FunctionLoader, StrictUndefined, Template, TemplateNotFound, TemplateSyntaxError, nodes
+from jinja2 import FunctionLoader, StrictUndefined, Template, TemplateSyntaxError, nodes
 from jinja2.runtime import BlockReference, Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -30,6 +31,10 @@ def parts_of(name: str) -> list[str]:
     """The built-in `a/b.yaml.j2` may be put together from the templates in `a/b/`."""
     folder = name.removeprefix(BUILT_IN_PREFIX).partition(".")[0] + "/"
     return sorted(one for one in built_in_templates() if one.startswith(folder))
+
+
+def _built_in_blocks(name: str) -> list[str]:
+    return re.findall(r"{% block (\w+)", built_in_templates()[name])
 
 
 class UnknownBlockError(TemplateSyntaxError):
@@ -67,26 +72,22 @@ class Sandbox(ImmutableSandboxedEnvironment):
         """As `get_template`, but a block that overrides nothing is an error, where Jinja would drop it."""
         template = self.get_template(name)
         if name in self._site:
-            tree = self._parsed(name)
+            tree = self.parse(self._site[name])
             inherited = self._inherited_blocks(tree)
             for block in (node for node in tree.body if isinstance(node, nodes.Block)) if inherited else ():
                 if block.name not in inherited and f"self.{block.name}" not in self._site[name]:
                     raise UnknownBlockError(block, inherited, template.filename)
         return template
 
-    def _parsed(self, name: str) -> nodes.Template:
-        if (found := self._load(name)) is None:
-            raise TemplateNotFound(name)
-        return self.parse(found[0], name, found[1])
-
     def _inherited_blocks(self, tree: nodes.Template) -> set[str]:
         extends = tree.find(nodes.Extends)
         if extends is None or not isinstance(extends.template, nodes.Const):
             return set()
         name = str(extends.template.value)
-        parents = [self._parsed(one) for one in (name, *parts_of(name))]
-        blocks = {block.name for parent in parents for block in parent.find_all(nodes.Block)}
-        return blocks | self._inherited_blocks(parents[0])
+        blocks = set(self.get_template(name).blocks)
+        for part in parts_of(name):  # most are never used, and compiling one takes milliseconds
+            blocks.update(self.get_template(part).blocks if part in self._site else _built_in_blocks(part))
+        return blocks | self._inherited_blocks(self.parse(self._site[name])) if name in self._site else blocks
 
     def make_globals(self, d: Any) -> Any:
         return self.globals | (d or {})  # a ChainMap, Jinja's own choice, is slow to copy for each render

@@ -3,11 +3,11 @@
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.quantity import MIB
 
-LARGEST_FILE = 8 * MIB
+_LARGEST_FILE = 8 * MIB
 
 
 def check_size(size: int, origin: Origin, hint: str = "render less") -> None:
-    if size > LARGEST_FILE:
+    if size > _LARGEST_FILE:
         raise FindingError("input-limit", "the rendered file would be larger than 8 MiB", origin, hint)
 
 

@@ -2,8 +2,9 @@
 
 import re
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import islice
 from typing import Any, TypeVar
 
 from jinja2 import Template, TemplateError, TemplateNotFound, TemplateSyntaxError, UndefinedError
@@ -15,7 +16,7 @@ from fleetgen.project.load.inputs import Inputs
 from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, UnknownBlockError, built_in_templates, parts_of
 from fleetgen.render.escape.languages import TEXT, Language, language_of
 from fleetgen.render.processes import Watch
-from fleetgen.render.sizes import LARGEST_FILE, check_size
+from fleetgen.render.sizes import check_size
 
 T = TypeVar("T")
 _CLUSTERS = re.compile(r"\bclusters\b(?!\.yaml)")
@@ -144,12 +145,11 @@ class Templates:
         return suggestion(name, known, f"put it in {self._folder}/")
 
 
-def _bounded(parts: Iterable[str], origin: Origin) -> str:
+def _bounded(parts: Iterator[str], origin: Origin) -> str:
     size, kept = 0, []
-    for part in parts:
-        kept.append(part)
-        if (size := size + len(part)) > LARGEST_FILE:
-            break
+    while batch := list(islice(parts, 200)):
+        kept += batch
+        check_size(size := size + sum(map(len, batch)), origin)
     text = "".join(kept)
     check_size(len(text.encode()), origin)
     return text

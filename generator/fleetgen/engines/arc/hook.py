@@ -80,9 +80,8 @@ def _adds_no_files(runner: Container) -> bool:
 
 
 def _file(store: ObjectStore, volume: Fragment, mount: Mount, variable: Variable, namespace: str) -> Fragment:
-    inside = posixpath.normpath(
-        posixpath.join(mount.sub_path or "", posixpath.relpath(variable.value or "", mount.path))
-    )
+    below_the_mount = posixpath.normpath(variable.value or "").removeprefix(mount.path.rstrip("/"))
+    inside = posixpath.normpath(f"./{mount.sub_path or ''}/{below_the_mount}")
     references = [*filter(None, [volume["configMap"], *(one["configMap"] for one in volume["projected"]["sources"])])]
     for reference in references:
         keys = {item.get("path"): item.get("key") for item in reference["items"]} or {inside: inside}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import cached_property, reduce
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -83,8 +83,11 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
 
     def choices(self, label: str, otherwise: Choices = ANY) -> Sourced[Choices]:
         """The values that its requirements leave a label, at the last of those requirements."""
-        own = [one for one in self.requirements if one.key == label]
-        return Sourced(reduce(Choices.meeting, own, otherwise), self.source.follow(own[-1].path if own else ()))
+        left, last = otherwise, None
+        for one in self.requirements:
+            if one.key == label:
+                left, last = left.meeting(one), one
+        return Sourced(left, self.source.follow(last.path) if last else self.source)
 
     def supplies(self) -> Iterator[NodeSupply]:
         """Also those of a type that it names and cannot launch, with the obstacle."""

@@ -12,8 +12,7 @@ _PLAIN = re.compile(r"(?:[A-Za-z0-9_$/]|--?[A-Za-z])[-A-Za-z0-9_./=@%+:$]*(?<!:)
 _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff"
 _ESCAPED = re.compile(f'[{_UNSAFE}\t\n"\\\\]')
 _SHORT_ESCAPES = {"\n": "\\n", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
-# A literal block takes its indentation from its first line, and hooks and editors strip the ends of lines.
-_UNFIT_FOR_A_BLOCK = re.compile(f"[{_UNSAFE}]|\\A\\s|[ \t]$|\n\n\\Z", re.MULTILINE)
+_UNSAFE_CHARACTER = re.compile(f"[{_UNSAFE}]")
 
 
 @lru_cache(maxsize=4096)
@@ -52,18 +51,23 @@ def is_block(value: Any) -> bool:
 def after_key(value: Any, indent: int, lead: str = " ") -> str:
     """What follows a key's colon. `indent` is the column for any further lines."""
     if isinstance(value, str):
-        if "\n" not in value or _UNFIT_FOR_A_BLOCK.search(value):
-            return lead + _text(value, False)
-        return lead + _literal_block(value, indent)
+        return lead + (
+            _literal_block(value, indent) if "\n" in value and _suits_a_block(value) else _text(value, False)
+        )
     if is_block(value):
         return "\n" + " " * indent + block(value, indent)
     return lead + inline(value)
 
 
-@lru_cache(maxsize=64)
+def _suits_a_block(text: str) -> bool:
+    """A literal block takes its indentation from its first line, and hooks and editors strip the ends of lines."""
+    has_loose_ends = text[0].isspace() or text.endswith((" ", "\t", "\n\n")) or " \n" in text or "\t\n" in text
+    return not (has_loose_ends or _UNSAFE_CHARACTER.search(text))
+
+
 def _literal_block(text: str, indent: int) -> str:
     margin = " " * indent
-    lines = (margin + line if line else "" for line in text.removesuffix("\n").split("\n"))
+    lines = [margin + line if line else "" for line in text.removesuffix("\n").split("\n")]
     return ("|\n" if text.endswith("\n") else "|-\n") + "\n".join(lines)
 
 
@@ -75,17 +79,16 @@ def _entry(key: str, text: str, indent: int) -> str:
 
 def block(value: Any, indent: int = 0) -> str:
     """Data in block style, for a cursor that stands at the column `indent`."""
-    if not is_block(value):
+    if not (isinstance(value, _COLLECTIONS) and value):
         return inline(value)
+    lines, deeper = [], indent + 2
     if isinstance(value, dict):
-        lines = [
-            _entry(key, inner, indent)
-            if type(key) is type(inner) is str
-            else f"{inline(key)}:{after_key(inner, indent + 2)}"
-            for key, inner in value.items()
-        ]
+        for key, inner in value.items():
+            if type(key) is type(inner) is str:
+                lines.append(_entry(key, inner, indent))
+            else:
+                lines.append(f"{inline(key)}:{after_key(inner, deeper)}")
     else:
-        lines = [
-            "- " + (block(item, indent + 2) if is_block(item) else after_key(item, indent + 2, "")) for item in value
-        ]
+        for item in value:
+            lines.append("- " + (block(item, deeper) if is_block(item) else after_key(item, deeper, "")))
     return ("\n" + " " * indent).join(lines)
