@@ -389,6 +389,13 @@ def test_formats_and_exit_statuses_are_validates(repository):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("flag", ["--namespace=A_b", "--namespace=a\udcff", "--chart-version=1", "--region="])
+def test_a_flag_takes_only_what_its_key_would(repository, flag):
+    repository.write("v.yaml", VALUES)
+    assert flag.partition("=")[0] in repository.run("lint", flag, status=2).stderr
+
+
+@pytest.mark.slow
 def test_a_credential_is_a_finding_and_is_never_printed(repository):
     key = "-----BEGIN RSA PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEA0123456789abcdefghijklmnopqrstuvwxyz\nsecretTail\n"
     files = {

@@ -38,6 +38,13 @@ def test_a_rule_runs_once_for_objects_that_differ_only_where_it_does_not_look(mo
     assert runs == [{"size": 1}]
 
 
+@pytest.mark.parametrize("other", ["true // a comment", "self.a.onlyTheServerHasThis()", "false || true"])
+def test_each_of_several_rules_gets_its_own_verdict(other):
+    schema = {"x-rules": [{"rule": "self.a == 1", "message": "not one"}, {"rule": other}]}
+    found = [CrdRules().findings(Document({"a": a}, Origin("a.yaml")).root, schema) for a in (1, 2)]
+    assert [[finding.message for finding in findings] for findings in found] == [[], ["not one"]]
+
+
 @pytest.mark.parametrize(
     "rule",
     [

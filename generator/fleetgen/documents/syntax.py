@@ -21,6 +21,8 @@ _HINTS = {
     "found unexpected ':'": "put a space after the colon, or quote the text that it is part of",
     "cannot start any token": "quote text that starts with @, ` or %",
     "unknown escape character": "use single quotes around text with backslashes",
+    "hexdecimal number": "use single quotes around text with backslashes",  # as libyaml spells it
+    "Unicode character escape": "write the character itself, or use single quotes around text with backslashes",
     "end of stream": "close the quote or bracket that opens here",
     "expected ',' or": "close the bracket, and separate its items with commas",
 }

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import jsonschema_rs
 
-from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding, Locator
-from fleetgen.model.text import printable
 from fleetgen.schemas import wording
 from fleetgen.schemas.library import Library, Schema
 
@@ -49,12 +47,6 @@ class Validator:
         from fleetgen.schemas.diagnosis import Diagnosis
 
         return Diagnosis(self._schema, self._native)
-
-
-def check_argument(text: str, schema: Schema, what: str) -> None:
-    """Refuses text from the command line that does not match a schema."""
-    if errors := Validator(schema).errors(printable(text)):  # it may not be valid UTF-8
-        raise UsageError(*wording.words(errors[0], (what,)))
 
 
 @cache

@@ -1,5 +1,6 @@
 """Options and arguments that several commands share."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -64,16 +65,44 @@ Workflows = Annotated[
 ]
 Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
 
+
+def _held_to(schema: str) -> Callable[[typer.CallbackParam, str | None], str | None]:
+    """For a flag that stands for a key of a project, and takes the same values."""
+
+    def checked(flag: typer.CallbackParam, text: str | None) -> str | None:
+        if text is not None:
+            from fleetgen.commands.common.arguments import check_argument  # --help does without the schemas
+
+            check_argument(text, schema, flag.opts[0])
+        return text
+
+    return checked
+
+
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders to search.")]
 Namespace = Annotated[
-    str | None, typer.Option("--namespace", metavar="NAME", help="The namespace of releases that do not state one.")
+    str | None,
+    typer.Option(
+        "--namespace",
+        metavar="NAME",
+        help="The namespace of releases that do not state one.",
+        callback=_held_to("namespace"),
+    ),
 ]
 ChartVersion = Annotated[
     str | None,
-    typer.Option("--chart-version", metavar="VERSION", help="The chart's version, for releases that do not state one."),
+    typer.Option(
+        "--chart-version",
+        metavar="VERSION",
+        help="The chart's version, for releases that do not state one.",
+        callback=_held_to("version"),
+    ),
 ]
 Region = Annotated[
-    str | None, typer.Option("--region", metavar="NAME", help="The cluster's region, such as us-east-2.")
+    str | None,
+    typer.Option(
+        "--region", metavar="NAME", help="The cluster's region, such as us-east-2.", callback=_held_to("placeName")
+    ),
 ]
 Variables = Annotated[
     list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="What ${NAME} stands for. May be repeated.")

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from fleetgen.commands.common.arguments import check_cluster_id
 from fleetgen.commands.edit.clusters import ClustersFile
 from fleetgen.commands.edit.file import EditedFile, RefusedError
 from fleetgen.commands.edit.proposal import Proposal
@@ -16,14 +17,13 @@ from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.project import read_project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
-from fleetgen.schemas.validator import check_argument
 
 
 def rename_cluster(folder: Folder, old: str, new: str) -> Proposal:
     file, inputs = ClustersFile(folder), read_project(folder)
     if not inputs.clusters or any(finding.rule == "unreadable-file" for finding in inputs.findings):
         raise RefusedError("the project cannot be read, so its defs cannot be searched", "see `fleetgen validate`")
-    _check_id(new, inputs)
+    check_cluster_id(new)
     proposal = Proposal(f"{old} is now called {new}", renamed={old: new})
     source, target = (f"{inputs.settings.out}/{cluster}" for cluster in (old, new))
     if (folder.root / source / RECORD).is_file() and not (folder.root / source).is_symlink():
@@ -51,12 +51,6 @@ def rename_cluster(folder: Folder, old: str, new: str) -> Proposal:
             "must follow in the same commit, or it may uninstall everything there."
         )
     return proposal
-
-
-def _check_id(new: str, inputs: Inputs) -> None:
-    if new == "default":
-        raise UsageError('no cluster may be called "default"', "choose another id")
-    check_argument(new, inputs.library["clusterId"], "a cluster's id")
 
 
 def _renamed_defs(folder: Folder, before: Inputs, clusters: dict[str, bytes], old: str, new: str) -> dict[str, bytes]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from fleetgen.commands.common.arguments import check_cluster_id
 from fleetgen.commands.diff.against import Unstated, compare_with_files
 from fleetgen.commands.diff.comparison import Comparison
 from fleetgen.commands.importing import checks
@@ -22,13 +23,10 @@ from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.model.finding import Finding, RefusedError, distinct
-from fleetgen.model.text import quoted
 from fleetgen.pipeline import Project, build
 from fleetgen.pipeline.linting import lint
 from fleetgen.project.folder import Folder
 from fleetgen.project.lock import locked
-from fleetgen.schemas.library import Library
-from fleetgen.schemas.validator import built_in_validator
 
 
 class Options(NamedTuple):
@@ -62,7 +60,7 @@ class Import(Struct):
 
 
 def run_import(files: ForeignFiles, directory: Path | None, options: Options) -> Import:
-    _check(options)
+    check_cluster_id(options.cluster)
     cluster, namespace, version, region = options
     folder, done = project_folder(directory), Import(cluster, files)
     with locked(folder.root) if folder.root.is_dir() else nullcontext():
@@ -87,16 +85,6 @@ def run_import(files: ForeignFiles, directory: Path | None, options: Options) ->
         # What the cluster had before the import is not new because of it.
         done.comparison.rendered = [one for one in done.comparison.rendered if not (one.is_whole and one.old is None)]
     return done
-
-
-def _check(options: Options) -> None:
-    library = Library()
-    schemas = {"cluster": "clusterId", "namespace": "namespace", "chart_version": "version", "region": "placeName"}
-    for name, value in options._asdict().items():
-        is_reserved = (name, value) == ("cluster", "default")
-        if value is not None and (is_reserved or not built_in_validator(schemas[name]).accepts(value)):
-            hint = "choose another" if is_reserved else library[schemas[name]]["x-hint"]
-            raise UsageError(f"--{name.replace('_', '-')} cannot be {quoted(value)}", hint)
 
 
 def _prepare(done: Import, target: Target, releases: list[HelmRelease], region: str | None) -> None:

@@ -20,7 +20,6 @@ from fleetgen.commands.lint.summary import summary_data, summary_lines
 from fleetgen.errors import UsageError
 from fleetgen.foreign.reading import read_files
 from fleetgen.model.text import quoted, suggestion
-from fleetgen.model.version import parse_version
 from fleetgen.pipeline.clusters import known_rules
 from fleetgen.pipeline.linting import lint
 
@@ -61,8 +60,6 @@ def command(
     """Check the ARC values, Applications, HelmReleases and NodePools that you already have. Needs no project."""
     for rule in (one for one in allow or () if one not in known_rules()):
         raise UsageError(f"no rule is called {quoted(rule)}", suggestion(rule, known_rules(), "see `fleetgen rules`"))
-    if chart_version is not None and not parse_version(chart_version):
-        raise UsageError(f"{quoted(chart_version)} is not a version", "write it as --chart-version 0.14.2")
     if memory_overhead is not None and not 0 <= memory_overhead <= 0.5:
         raise UsageError("--vm-memory-overhead must be from 0 to 0.5", "write 6% as 0.06")
     files = read_files(paths or [Path()], parse_variables(variables))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from fleetgen.commands.common.arguments import check_argument
 from fleetgen.commands.common.terminal import print_json
 from fleetgen.documents.argument import read_argument
 from fleetgen.errors import BadValueError, UsageError
@@ -18,13 +19,11 @@ from fleetgen.hardware.topo import parse_topo
 from fleetgen.model.finding import FindingError
 from fleetgen.project.folder import MAX_FILE_SIZE, decode
 from fleetgen.render.escape.yaml_text import inline
-from fleetgen.schemas.library import Library
-from fleetgen.schemas.validator import check_argument
 
 
 def def_from_topo(name: str, topo: Path, lscpu: Path | None) -> MachineDef:
     """`-` is standard input. The output of lscpu may also be in the table's own file."""
-    check_argument(name, Library()["placeName"], "the machine's name")
+    check_argument(name, "placeName", "the machine's name")
     processors = None
     if lscpu and lscpu != topo:
         with _reading(lscpu) as text:
