@@ -11,6 +11,7 @@ from scripts.kubernetes_schemas import build_table, table_text
 from tests.support.needs import ROOT
 from tests.support.pods import as_the_hook_creates, assert_accepted, dry_run, wrapped
 from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS, Sandbox
+from tests.support.site_objects import REFUSED, VALID
 
 pytestmark = pytest.mark.slow
 
@@ -142,6 +143,16 @@ def test_a_pool_that_the_server_refuses_is_an_error_at_its_line(plane, project, 
     assert dry_run(plane, json.dumps(overlaid(document, {"spec": yaml.safe_load(spec)}))).returncode != 0
     errors = [f for f in project.append(POOLS, f"{key}: {{spec: {spec}}}", 8).findings() if f.is_error]
     assert [finding.origin[:2] for finding in errors] == [(POOLS, 10)]
+
+
+def test_the_server_gives_a_sites_own_objects_the_same_verdicts(plane):
+    assert plane.kubectl("create", "serviceaccount", "for-own-pods").returncode == 0
+    accepted = [dry_run(plane, _with_an_account(text)).returncode == 0 for text in (*VALID, *REFUSED)]
+    assert accepted == [True] * len(VALID) + [False] * len(REFUSED)
+
+
+def _with_an_account(text):
+    return text.replace('"containers"', '"serviceAccountName": "for-own-pods", "containers"')
 
 
 def test_the_table_of_schemas_is_what_the_server_publishes(plane):

@@ -11,6 +11,7 @@ from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.placement import place
 from fleetgen.kubernetes.references import Chart, Contents
+from fleetgen.kubernetes.site_pods import admit_site_pods
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Origin, Subject
 from fleetgen.model.output import APPLIED
@@ -103,6 +104,7 @@ class Deployer:
             store.add(rendered.path, rendered.document, is_object=rendered.is_object)
         globs = cluster.source.get("existing", default=())
         add_existing(store, dict.fromkeys(document for glob in globs for document in self._existing.get(glob, ())))
+        admit_site_pods(store)
         provided = {name: provisioner.extract(store, cluster) for name, provisioner in provisioners().items()}
         runners = {runner.owner: runner for runner in cluster.runners}
         subjects = list(
