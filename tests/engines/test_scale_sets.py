@@ -3,7 +3,7 @@
 import pytest
 
 from tests.engines.defs import CLAIM, DEF, SIZE, define, fleet, main, pod, runner_pod
-from tests.support.sandbox import ARM, CLUSTERS, POOLS
+from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS
 
 NOVOLUME, DIND = "container_mode: kubernetes-novolume", "container_mode: dind"
 VOLUME = f"container_mode: kubernetes\n{CLAIM}"
@@ -203,6 +203,11 @@ def test_a_collision_points_to_the_other_clusters_group_too(project):
     found = project.replace(CLUSTERS, "runner_group: west", "runner_group: East").finding("scale-set-collision")
     assert [(project.marked(one), one.message) for one in found.related] == [("east", "in east")]
     assert project.marked(found) == "East"
+
+
+def test_a_collision_of_a_def_that_names_itself_is_not_fixed_by_a_prefix(project):
+    project.replace(CLUSTERS, "runner_group: west", "runner_group: east").append(H100, "scale_set_name: ours")
+    assert project.finding("scale-set-collision").hint.endswith("its own runner_group or scale_set_name")
 
 
 def user(number):

@@ -120,6 +120,8 @@ class _Registration(NamedTuple):
     name: str
     origin: Origin
     """Where its group is set."""
+    naming_key: str
+    """The key that would change its name."""
 
 
 def _registration(scale_set: ScaleSet) -> Iterator[_Registration]:
@@ -127,7 +129,8 @@ def _registration(scale_set: ScaleSet) -> Iterator[_Registration]:
     if runner is None or runner.is_valid:
         is_the_defs = runner and ScaleSetSettings.of(runner).group == group.value
         origin = group_origin(runner) if runner and is_the_defs else group.origin
-        yield _Registration(scale_set.url.value.rstrip("/").lower(), group.value, scale_set.name.value, origin)
+        key = "scale_set_name" if runner and runner.sets("scale_set_name") else "runner_name_prefix"
+        yield _Registration(scale_set.url.value.rstrip("/").lower(), group.value, scale_set.name.value, origin, key)
 
 
 @across_clusters("scale-set-collision", ERROR, on=ScaleSet, keep=_registration)
@@ -145,11 +148,11 @@ def scale_set_collision(registered: Mapping[str, list[_Registration]]) -> Iterat
     for (origin, group), found in clashes.items():
         ids = list(dict.fromkeys(cluster for *pair, _ in found for cluster in pair))
         names, theirs = listed(dict.fromkeys(one.name for *_, one in found), limit=3), found[0][2]
-        keys = "runner_name_prefix" if is_repository(theirs.url) else "runner_group or runner_name_prefix"
+        keys = listed(dict.fromkeys(one.naming_key for *_, one in found))
         yield finding(
             f"{listed(ids, limit=4)} each register {names} in the group {group}",
             at=origin,
             related=[Related(theirs.origin, f"in {ids[0]}")],
-            hint=f"give each cluster its own {keys}",
+            hint=f"give each cluster its own {keys if is_repository(theirs.url) else f'runner_group or {keys}'}",
             clusters=ids,
         )
