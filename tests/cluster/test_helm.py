@@ -6,6 +6,7 @@ import os
 import subprocess
 
 import pytest
+import yaml
 
 from fleetgen.model.yaml_words import survives_unquoted_in_go
 from fleetgen.render.escape import yaml_text
@@ -111,3 +112,23 @@ def test_the_real_chart_takes_every_container_mode_and_helmfile_takes_the_helmfi
     assert {name: one["spec"].get("maxRunners", "unlimited") for name, one in by_helmfile.items()} == {
         f"ci-a_b.{mode}": cap for mode, cap in caps.items()
     }
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "{timeout: 600, wait: true, needs: [], description: 1, labels: {team: 1}, kubedogQPS: 0.5}",
+        "{timout: 600}",
+        "{timeout: 10m}",
+        "{timeout: '600'}",
+        "{wait: maybe}",
+        "{wait: 'true'}",
+        "{needs: other}",
+        "{labels: [a]}",
+    ],
+)
+def test_the_fields_of_a_release_get_the_verdict_that_helmfile_gives(project, tmp_path, fields):
+    entry = {"name": "a", "chart": "./chart"} | load_all(fields)[0]
+    (helmfile := tmp_path / "helmfile.yaml").write_text(yaml.safe_dump({"releases": [entry]}))
+    is_accepted = "releases" in run(tmp_path, "helmfile", "--file", helmfile, "build", check=False)
+    assert (project.append(ARM, f"release_fields: {fields}").rules() == []) == is_accepted

@@ -55,6 +55,8 @@ def test_empty_documents_are_passed_over():
         ("a: *nowhere\n", 1, "anchor"),
         ("a: {{ name }}\n", 1, "quote"),
         ("a: b: c\n", 1, "quote"),
+        ('a: "C:\\Users"\n', 1, "backslashes"),
+        ('a: "\\ud800"\n', 1, "backslashes"),
     ],
 )
 def test_a_syntax_error_names_its_cause_and_line(text, line, cause):

@@ -37,6 +37,15 @@ def test_a_helmfile_that_overrules_the_defs_is_refused_at_its_line(project, line
     assert [(one.rule, one.origin.file) for one in errors] == [("invalid-output", f"templates/{HELMFILE}")]
 
 
+@pytest.mark.parametrize(
+    ("fields", "rule", "is_error", "marked"),
+    [("{timout: 600}", "unknown-key", False, "timout"), ("{timeout: 10m}", "invalid-value", True, "10m")],
+)
+def test_a_field_that_helmfile_refuses_is_a_finding_at_its_line(project, fields, rule, is_error, marked):
+    found = project.append(ARM, f"release_fields: {fields}").finding(rule)
+    assert (found.is_error, project.marked(found)) == (is_error, marked)
+
+
 def test_a_release_that_is_drained_may_be_uninstalled(project):
     project.extend(HELMFILE, release="    installed: {{ release.name != 'arc-arm' }}")
     assert project.replace(ARM, "max_runners: 20", "max_runners: 0").rules() == []

@@ -54,7 +54,7 @@ class ObjectChecker:
         found = self.object_findings(document)
         if any(one.rule == "unknown-key" for one in found) and self.knows(_schema_name(document)):
             found = self.every_finding(document, _schema_name(document))  # a newer key leaves none missing
-        return [replace(one, severity=Severity.WARNING) if one.rule == "unknown-key" else one for one in found]
+        return tolerating_unknown_keys(found)
 
     def _unreadable(self, document: Fragment, schema: str) -> list[Finding]:
         """A site's CRD may say nothing about the fields that fleetgen reads, so their built-in types still count."""
@@ -99,6 +99,10 @@ class ObjectChecker:
         ):
             hint = suggestion("", versions) + ", or name its CRD under crds"
             yield Finding("invalid-value", f"{kind} has no version {version}", document.at("apiVersion"), hint)
+
+
+def tolerating_unknown_keys(findings: Iterable[Finding]) -> list[Finding]:
+    return [replace(one, severity=Severity.WARNING) if one.rule == "unknown-key" else one for one in findings]
 
 
 def is_readable(document: Fragment, schema: str) -> bool:

@@ -6,12 +6,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from fleetgen.documents.document import Fragment
+from fleetgen.documents.document import Fragment, without_nulls
 from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.engines.arc.delivery import HELMFILE
 from fleetgen.engines.arc.helm_values import Layers, Surroundings
+from fleetgen.kubernetes.objects import tolerating_unknown_keys
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
-from fleetgen.model.finding import Finding, Sourced, not_checked
+from fleetgen.model.finding import Finding, RefusedError, Sourced, not_checked
 from fleetgen.project.runner import Runner
 
 APPLICATION = "argoproj.io/Application"
@@ -69,6 +70,7 @@ def helm_releases(store: ObjectStore) -> Iterator[HelmRelease]:
     for document in store.files.get(HELMFILE, ()):
         for release in document.root["releases"]:
             with store.reading(()):
+                _check_fields(store, release)
                 yield from_helmfile(rendered, release)
     for application in store.of_kind(APPLICATION):
         for chart in charts_of(application):
@@ -77,6 +79,15 @@ def helm_releases(store: ObjectStore) -> Iterator[HelmRelease]:
     for stored in store.of_kind(FLUX_RELEASE):
         with store.reading(stored.owners):
             yield from_flux(rendered, stored)
+
+
+def _check_fields(store: ObjectStore, release: Fragment) -> None:
+    """A newer helmfile may know a field that this one does not."""
+    stated = Fragment(release.document, release.path, without_nulls(release.data))
+    findings = tolerating_unknown_keys(store.checker.schema_findings(stated, "helmfileRelease"))
+    if any(one.is_error for one in findings):
+        raise RefusedError(findings)
+    store.report(findings, ())
 
 
 def from_helmfile(surroundings: Surroundings, release: Fragment) -> HelmRelease:
