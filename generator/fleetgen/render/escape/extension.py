@@ -16,6 +16,8 @@ from msgspec.structs import replace
 from fleetgen.render.escape.cursors import Cursor, InsideScalarError, Spot
 from fleetgen.render.escape.languages import Language, Rendered, Writer
 
+_FILTER = "_write"
+
 
 class Escaping(Extension):
     """The environment must have a `language`."""
@@ -23,17 +25,25 @@ class Escaping(Extension):
     def __init__(self, environment: Any) -> None:
         super().__init__(environment)
         self._language: Language = environment.language
-        self._filters: dict[Spot, str] = {}
+        self._numbers: dict[Spot, int] = {}
+        self._writers: list[tuple[Writer, Writer, str]] = []
+        environment.filters[_FILTER] = self._write
 
-    def _filter_for(self, spot: Spot) -> str:
-        if spot not in self._filters:
-            name = self._filters[spot] = f"_write_{len(self._filters)}"
-            self.environment.filters[name] = _filter(self._language.writer(spot), spot.lead)
-        return self._filters[spot]
+    def _number(self, spot: Spot) -> int:
+        if spot not in self._numbers:
+            self._numbers[spot], write = len(self._writers), self._language.writer(spot)
+            self._writers.append((write, lru_cache(maxsize=1024)(write), spot.lead))
+        return self._numbers[spot]
+
+    def _write(self, value: Any, number: int) -> str:
+        write, write_text, lead = self._writers[number]
+        if type(value) is str:  # most of what is written is a few texts, over and over
+            return write_text(value)
+        return lead + value if type(value) is Rendered else write(value)
 
     def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
         tokens = list(stream)
-        walk = _Walk(self._language.cursor, self._filter_for)
+        walk = _Walk(self._language.cursor, self._number)
         try:
             for index in range(len(tokens)):
                 walk.step(tokens, index)
@@ -43,22 +53,11 @@ class Escaping(Extension):
         return iter(walk.out)
 
 
-def _filter(write: Writer, lead: str) -> Writer:
-    write_text = lru_cache(maxsize=1024)(write)  # most of what is written is a few texts, over and over
-
-    def written(value: Any) -> str:
-        if type(value) is str:
-            return write_text(value)
-        return lead + value if type(value) is Rendered else write(value)
-
-    return written
-
-
 class _Walk:
-    def __init__(self, cursor: type[Cursor], filter_for: Callable[[Spot], str]) -> None:
+    def __init__(self, cursor: type[Cursor], number: Callable[[Spot], int]) -> None:
         self.out: list[Token] = []
         self.expression_line = 1
-        self._fresh, self._filter_for = cursor, filter_for
+        self._fresh, self._number = cursor, number
         self._cursor = cursor()
         self._saved: list[Cursor] = []
         self._call: list[Token] = []
@@ -109,7 +108,15 @@ class _Walk:
         if spot.kind == "after-key" and self.out[-1].type == "data" and self.out[-1].value.endswith(": "):
             self.out[-1], spot = self.out[-1]._replace(value=self.out[-1].value[:-1]), replace(spot, lead=" ")
         self.out += [tokens[index], Token(line, "lparen", "(")]
-        self._call = [Token(line, "rparen", ")"), Token(line, "pipe", "|"), Token(line, "name", self._filter_for(spot))]
+        call = [
+            ("rparen", ")"),
+            ("pipe", "|"),
+            ("name", _FILTER),
+            ("lparen", "("),
+            ("integer", self._number(spot)),
+            ("rparen", ")"),
+        ]
+        self._call = [Token(line, *token) for token in call]  # type: ignore[arg-type]
 
 
 def _find(tokens: list[Token], start: int, kind: str) -> int:
