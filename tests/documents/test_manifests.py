@@ -85,7 +85,7 @@ def test_half_a_surrogate_pair_is_read_as_go_reads_it():
 
 @pytest.mark.parametrize("text", ['{"a": "\xe9\U0001f600"}\n{"b": 1}', "a: \xe9\U0001f600\n---\nb: 1\n"])
 def test_narrow_text_gives_the_same_data_and_lines(text):
-    first, second = read_manifests(text.encode().decode("latin-1"), "f", is_narrow=True)
+    first, second = read_manifests(text.encode().decode("latin-1"), "f", is_undecoded=True)
     assert (first.data, second.root.at("b").line) == ({"a": "\xe9\U0001f600"}, len(text.splitlines()))
     with pytest.raises(FindingError, match="UTF-8"):
-        read_manifests(text.replace("\U0001f600", ""), "f", is_narrow=True)
+        read_manifests(text.replace("\U0001f600", ""), "f", is_undecoded=True)

@@ -97,7 +97,7 @@ def manifests(data):
                 assert document.root.at("kind").file == "f"
                 json.dumps(document.data, ensure_ascii=False).encode()
     with suppress(FindingError):
-        read_manifests(data.decode("latin-1"), "f", is_narrow=True)
+        read_manifests(data.decode("latin-1"), "f", is_undecoded=True)
 
 
 def foreign_files(data):

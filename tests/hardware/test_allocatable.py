@@ -77,7 +77,7 @@ def test_what_a_node_class_changes_is_counted(project):
     project.replace(
         POOLS, "has_nvme: true", f"node_class: {{spec: {{kubelet: {kubelet}, instanceStorePolicy: RAID0}}}}"
     )
-    node = project.build().placement("h100", "west").home.fit.node.allocatable
+    node = project.build().placement("h100", "west").best_offer.fit.node.allocatable
     assert (node["pods"], node["cpu"], node["memory"] // MIB) == (10, 190_450, 1_938_410 - 924)
     assert node["ephemeral-storage"] == 27_360 * 10**9 - GIB
 

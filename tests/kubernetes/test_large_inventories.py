@@ -31,7 +31,7 @@ def test_filling_at_once_binds_as_many_as_filling_one_by_one(nodes, key, skew, d
 
 def test_hosts_that_a_pod_does_not_name_are_all_treated_alike(project):
     project.replace(CLUSTERS, "nodes: 4", "hosts: 'a[1-4]'").replace(CLUSTERS, "nodes: 2", "hosts: 'b[1-2]'")
-    supply = project.build().placement("h100", "west").home.supply
+    supply = project.build().placement("h100", "west").best_offer.supply
     every = [place for group in supply.inventory for place in group.places]
     for operator, count in (("In", 3), ("NotIn", 3)):
         needs = NodeNeeds((Requirement(HOST_LABEL, operator, ("a1", "b1", "b2")),))

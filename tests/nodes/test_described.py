@@ -15,7 +15,7 @@ M7I = [node_pool("p", ["m7i"]), ec2_node_class(kubelet={"systemReserved": {"cpu"
 
 
 def seats(project, name="r", cluster="main"):
-    return sorted((one.supply.name, one.fit.count) for one in project.build().placement(name, cluster).own_offers)
+    return sorted((one.supply.name, one.fit.count) for one in project.build().placement(name, cluster).offers_of_type)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_rendered_daemonset_is_counted_only_in_a_cluster_that_lists_what_exist
 )
 def test_a_node_of_no_known_type_is_the_machine_that_it_reports(tmp_path, cpu, labels, more, machine):
     project = managed(tmp_path, {"vcpu": 1}, objects=[node("a", cpu, labels=labels, **more)])
-    found = project.build().placement("r", "main").home.supply.machine
+    found = project.build().placement("r", "main").best_offer.supply.machine
     assert (found.name, found.vcpu, found.arch, found.accelerator_resource, found.accelerators) == machine
 
 

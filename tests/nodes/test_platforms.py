@@ -105,13 +105,13 @@ def test_a_node_needs_a_reserve_or_a_platform(managed, more, nodepools, rules):
 
 def test_a_custom_type_gets_its_platforms_reserve(managed):
     project = managed("instance_type: vm", "name: vm, vcpu: 8, memory: 32Gi", "platform: aks")
-    assert project.build().placement("r", "main").home.fit.node.allocatable["cpu"] == 7820
+    assert project.build().placement("r", "main").best_offer.fit.node.allocatable["cpu"] == 7820
 
 
 def test_a_node_group_keeps_to_the_vm_memory_overhead_unless_only_its_platform_is_stated(managed):
     def mib(nodepools):
         project = managed("instance_type: a1.large", nodepools=nodepools)
-        return project.build().placement("r", "main").home.fit.node.allocatable["memory"] >> 20
+        return project.build().placement("r", "main").best_offer.fit.node.allocatable["memory"] >> 20
 
     assert mib("platform: eks, vm_memory_overhead: 0.075") == mib("") == 3055 != mib("platform: eks")
 

@@ -82,7 +82,7 @@ def test_what_a_template_renders_is_judged_like_the_rest(project, name, block, b
 def test_a_template_may_add_what_fits(project):
     extending(project, "arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  runtimeClassName: kata\n  overhead: {cpu: 1}")
     assert project.findings() == []
-    assert project.build().placement("arm", "east").home.demand.total["cpu"] == 7000
+    assert project.build().placement("arm", "east").best_offer.demand.total["cpu"] == 7000
 
 
 def test_a_finding_in_a_template_is_at_the_line_with_the_value(project):

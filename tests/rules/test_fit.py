@@ -76,9 +76,9 @@ def test_admission_that_depends_on_a_sites_own_limit_range_is_not_checked(projec
 
 
 def test_a_strict_policy_also_bounds_the_runners_on_a_node(project):
-    fit = shape(project, "single-numa-node", 0, 48).build().placement("h", "west").home.fit
+    fit = shape(project, "single-numa-node", 0, 48).build().placement("h", "west").best_offer.fit
     assert (fit.counts["cpu"], fit.count) == (3, 3)
-    fit = project.replace(H100, "vcpu: 48", "vcpu: 60").build().placement("h", "west").home.fit
+    fit = project.replace(H100, "vcpu: 48", "vcpu: 60").build().placement("h", "west").best_offer.fit
     assert (fit.counts["cpu"], fit.count, fit.limits) == (3, 2, ["numa"])
 
 

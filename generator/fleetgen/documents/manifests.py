@@ -24,7 +24,7 @@ from fleetgen.model.quantity import MIB
 
 MAX_OBJECT_SIZE = 4 * MIB
 _SMALL = MIB
-_BULK = (("metadata", "managedFields"), ("status", "images"), ("status", "conditions"))
+_UNUSED_FIELDS = (("metadata", "managedFields"), ("status", "images"), ("status", "conditions"))
 """Most of a dump, and nothing that is judged."""
 
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*\{)')
@@ -50,17 +50,17 @@ _NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what make
 ]
 
 
-def read_manifests(text: str, file: str, tally: Tally | None = None, *, is_narrow: bool = False) -> list[Document]:
+def read_manifests(text: str, file: str, tally: Tally | None = None, *, is_undecoded: bool = False) -> list[Document]:
     """Raises FindingError. A document's data may be anything, and has no null fields.
 
-    A text that `is_narrow` has a character for each byte of its UTF-8.
+    A text that `is_undecoded` has a character for each byte of its UTF-8.
     """
-    return _File(text, file, tally or Tally(), is_narrow).documents()
+    return _File(text, file, tally or Tally(), is_undecoded).documents()
 
 
 class _File:
-    def __init__(self, text: str, name: str, tally: Tally, is_narrow: bool) -> None:
-        self._text, self._name, self._tally, self._is_narrow = text, name, tally, is_narrow
+    def __init__(self, text: str, name: str, tally: Tally, is_undecoded: bool) -> None:
+        self._text, self._name, self._tally, self._is_narrow = text, name, tally, is_undecoded
         self._offset, self._line, self._line_start = 0, 1, 0
         self._slowly_read = 0
 
@@ -73,7 +73,7 @@ class _File:
                     origin, hint = Origin(self._name, error.lineno, error.colno, 1), "fix it, or save the file again"
                     raise FindingError("yaml-syntax", f"this is not valid JSON: {error.msg}", origin, hint) from None
             except (RecursionError, ValueError):
-                raise self._past("a value is nested too deeply, or is too long a number") from None
+                raise self._limit_error("a value is nested too deeply, or is too long a number") from None
         self._offset, self._line, self._line_start = 0, 1, 0
         if len(self._text) <= _SMALL and not self._is_narrow:
             return list(self._slowly(Piece(self._text, Origin(self._name))))
@@ -132,7 +132,7 @@ class _File:
                 problem, stop = error.msg, error.pos  # the error would keep its callers' text alive
         is_cut_short = stop > MAX_OBJECT_SIZE - 16 or problem.startswith("Unterminated")
         if is_cut_short and len(self._text) - at > MAX_OBJECT_SIZE:
-            raise self._past("one object is larger than 4 MiB")
+            raise self._limit_error("one object is larger than 4 MiB")
         raise json.JSONDecodeError(problem, self._text, at + stop)
 
     def _after_space(self, at: int) -> int:
@@ -171,7 +171,7 @@ class _File:
     def _slowly(self, piece: Piece) -> Iterator[Document]:
         self._slowly_read += len(piece.text)
         if self._slowly_read > MAX_OBJECT_SIZE:
-            raise self._past("more than 4 MiB of the file is YAML in other forms than kubectl prints")
+            raise self._limit_error("more than 4 MiB of the file is YAML in other forms than kubectl prints")
         for node in piece.nodes(self._tally):
             yield from self._flattened(go_data(node), node, node.at())
 
@@ -182,7 +182,7 @@ class _File:
         self._offset = start
         self._tally.add_object(self._name, self._line)
         if end - start > MAX_OBJECT_SIZE:
-            raise self._past("one object is larger than 4 MiB")
+            raise self._limit_error("one object is larger than 4 MiB")
         origin = Origin(self._name, self._line, start - self._line_start + 1, 0, route)
         return partial(self._piece, slice(start + blanks, end), origin, blanks)
 
@@ -202,7 +202,7 @@ class _File:
                 members = self._flattened(item, written, start, (*inside, "items", index))
                 yield from (_of_its_list(one, data) for one in members)
             return
-        for part, key in _BULK if type(data) is dict else ():
+        for part, key in _UNUSED_FIELDS if type(data) is dict else ():
             if type(data.get(part)) is dict:
                 data[part].pop(key, None)
         yield WrittenDocument(self._plain(data, 0), start, written=written, inside=inside)
@@ -212,12 +212,12 @@ class _File:
             return data
         self._tally.add_values(len(data), self._name, self._line)
         if depth >= MAX_DEPTH:
-            raise self._past(f"a value is nested more than {MAX_DEPTH} deep")
+            raise self._limit_error(f"a value is nested more than {MAX_DEPTH} deep")
         if isinstance(data, list):
             return [self._plain(item, depth + 1) for item in data]
         return {str(key): self._plain(value, depth + 1) for key, value in data.items() if value is not None}
 
-    def _past(self, limit: str) -> FindingError:
+    def _limit_error(self, limit: str) -> FindingError:
         return FindingError("input-limit", limit, Origin(self._name, self._line), KEEP_LESS)
 
 

@@ -157,8 +157,8 @@ class YamlNode(Struct, eq=False):
 
     def clusters_named(self) -> set[str]:
         """The clusters that have a value of their own somewhere in here."""
-        own = set(self.value.clusters) if isinstance(self.value, PerCluster) else set()
-        return own.union(*(node.clusters_named() for node in self.inner()))
+        here = set(self.value.clusters) if isinstance(self.value, PerCluster) else set()
+        return here.union(*(node.clusters_named() for node in self.inner()))
 
     def for_cluster(self, cluster: str) -> "YamlNode | None":
         """The tree with one cluster's values picked. None if this very value is not set for it."""

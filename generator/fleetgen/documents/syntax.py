@@ -10,7 +10,7 @@ from fleetgen.model.text import quoted
 
 _CONFLICT = re.compile(r"^(<{7}|>{7})(?: |$)", re.MULTILINE)
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
-_SLIPS = (
+_COMMON_MISTAKES = (
     (r" *\t(?=\s*[^#\s])", "a tab cannot indent YAML", "indent with spaces"),
     (r"(?: *|[^#]*?[:-])\xa0", "a no-break space is not a space to YAML", "type an ordinary one in its place"),
     (r"```", "a Markdown fence is not YAML", "delete the lines that start with ```"),
@@ -72,7 +72,7 @@ def _cause(error: yaml.YAMLError, text: str, file: str) -> tuple[str, Origin, st
     line, column = (mark.line, mark.column) if mark else (0, 0)
     first = max(0, line - 1)  # the parser often notices only on the next line
     for number, near in enumerate(text.split("\n", line + 2)[first : line + 2], first + 1):
-        for pattern, message, hint in _SLIPS:
+        for pattern, message, hint in _COMMON_MISTAKES:
             if found := re.match(pattern, near):
                 return message, Origin(file, number, found.end(), 1), hint
     hint = next((hint for words, hint in _HINTS.items() if words in problem), "check the indentation here")

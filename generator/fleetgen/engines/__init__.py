@@ -31,7 +31,7 @@ class Counterparts(Struct, frozen=True):
     before: Sequence[Release] = ()
     after: Sequence[Release] = ()
     fields: Sequence[ChangedField] = ()
-    settled: Collection[Deployed] = ()
+    compared: Collection[Deployed] = ()
     """The objects that `fields` cover."""
     unrelated: Collection[Deployed] = ()
     """Those in the files that are nothing to the output, unless it has them too."""

@@ -42,9 +42,9 @@ def _config_map(runner: Runner) -> str:
     return f"fleetgen-pin-{slug(runner.module)}"
 
 
-def render_config_maps(output: ClusterOutput, homes: Iterable[tuple[Runner, str]]) -> None:
-    """One for each module and namespace with a pod that mounts it. `homes` are runners with their namespaces."""
-    for (module, namespace), runner in {(r.module, namespace): r for r, namespace in homes if r.affinity}.items():
+def render_config_maps(output: ClusterOutput, namespaced: Iterable[tuple[Runner, str]]) -> None:
+    """One for each module and namespace with a pod that mounts it. `namespaced` are runners with their namespaces."""
+    for (module, namespace), runner in {(r.module, namespace): r for r, namespace in namespaced if r.affinity}.items():
         path = f"manifests/{module}/pin-{namespace}.yaml"
         if path in output.files:  # for a runner of another engine
             continue
@@ -76,4 +76,4 @@ def _render_spellings(output: ClusterOutput, runner: Runner, sets: tuple[CpuSet,
     }
     text = output.templates.render(_TEMPLATE, output.views.of_runner(runner) | {"affinity": affinity})
     readback.json_value(text, output.templates.origin(_TEMPLATE))
-    output.add(f"affinity/{runner.name}.json", runner.owner, text, marked=False)
+    output.add(f"affinity/{runner.name}.json", runner.owner, text, with_marker=False)

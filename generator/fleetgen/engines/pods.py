@@ -8,7 +8,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines.pod_defaults import SHARED_MEMORY_VOLUME, PodDefaults
 from fleetgen.engines.tolerations import default_tolerations
-from fleetgen.kubernetes.merge import completed, without
+from fleetgen.kubernetes.merge import with_requests_and_limits, without
 from fleetgen.model.finding import Origin, Path
 from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, HARD_AFFINITY, TYPE_LABEL
 from fleetgen.model.location import LEVELS
@@ -19,7 +19,7 @@ from fleetgen.render.output import Overlay
 from fleetgen.render.views import View
 
 _PLACEMENT = ("schedulerName", "nodeSelector", "tolerations", "affinity", "topologySpreadConstraints")
-_OUTRANKING = {*SIZE_KEYS.values(), "gpu", "limits", "image", "env", "node_selector", "scheduler_name"}
+_OVERRIDING_KEYS = {*SIZE_KEYS.values(), "gpu", "limits", "image", "env", "node_selector", "scheduler_name"}
 """The keys that set one value, which a pass-through block could set too."""
 _MAIN = ("containers", 0)
 _NODE_AFFINITY = ("affinity", "nodeAffinity", HARD_AFFINITY, "nodeSelectorTerms", 0, "matchExpressions")
@@ -54,12 +54,12 @@ class PodValues:
         pairs = zip(self._notes, origins, strict=True)
         return [source(self._put(path, source(value, origin))) for (path, value, _), origin in pairs]
 
-    def overlay(self, path: Path, inherited: Sequence[YamlNode], own: Sequence[YamlNode]) -> Overlay:
+    def overlay(self, path: Path, inherited: Sequence[YamlNode], written: Sequence[YamlNode]) -> Overlay:
         """For the pod at `path`, with the pass-through blocks. The cluster's lose what the def's own keys set."""
         for where, value, key in self._notes if inherited else ():
-            if not isinstance(key, Origin) and key[0] in _OUTRANKING and self._runner.sets(*map(str, key)):
+            if not isinstance(key, Origin) and key[0] in _OVERRIDING_KEYS and self._runner.sets(*map(str, key)):
                 inherited = [without(block, self._put(where, value)) for block in inherited]
-        blocks = [block if self._is_bare else completed(block) for block in (*inherited, *own)]
+        blocks = [block if self._is_bare else with_requests_and_limits(block) for block in (*inherited, *written)]
         return Overlay(blocks, path, self.sources, partial(self._defaults.apply, blocks) if self._defaults else None)
 
     def _put(self, path: Path, value: Any) -> dict[str, Any]:
@@ -181,10 +181,10 @@ class PodValues:
     def as_the_runner(self) -> Self:
         """For the one pod of a runner that is placed: `within` and `spread` count those that have this label."""
         runner, labels = self._runner, self._cluster.location_labels
-        own = {self._cluster.label("runner"): runner.name}
-        siblings = {"labelSelector": {"matchLabels": own}}
+        runner_label = {self._cluster.label("runner"): runner.name}
+        siblings = {"labelSelector": {"matchLabels": runner_label}}
         if runner.location.within or runner.location.spread or not self._is_bare:
-            self._labels = self._labels | own
+            self._labels = self._labels | runner_label
         if within := runner.location.within:  # a rack's name is only unique in its zone, so each level above is shared
             shared = [level for level in LEVELS[: LEVELS.index(within) + 1] if level in labels]
             terms = [{"topologyKey": labels[level], **siblings} for level in shared]

@@ -159,9 +159,9 @@ class ForeignFiles(FileTexts):
 
     def _parsed(self, name: str) -> list[Document]:
         text = self.manifest_text(name, partial(_bytes, name), self._tally)
-        if self.is_narrow(name):  # a file this large is kubectl's output, and has no placeholders
+        if self.is_undecoded(name):  # a file this large is kubectl's output, and has no placeholders
             self._unfilled[name] = set()
-            return read_manifests(text, name, self._tally, is_narrow=True)
+            return read_manifests(text, name, self._tally, is_undecoded=True)
         names = placeholders.names_in(text)
         self._unfilled[name] = names - self._variables.keys()
         self._filled |= {name} if names & self._variables.keys() else set()

@@ -55,7 +55,7 @@ def default_taints(platform: str | None, machine: Machine) -> tuple[Taint, ...]:
     """Only GKE taints nodes for their type."""
     taints = []
     if platform == "gke" and machine.has_accelerators:
-        taints.append(Taint(machine.accelerator_resource, "present", yields_to_askers=True))
+        taints.append(Taint(machine.accelerator_resource, "present", is_tolerated_on_request=True))
     if platform == "gke" and machine.arch == "arm64":
-        taints.append(Taint(ARCH_LABEL, "arm64", yields_to_askers=True))
+        taints.append(Taint(ARCH_LABEL, "arm64", is_tolerated_on_request=True))
     return tuple(taints)

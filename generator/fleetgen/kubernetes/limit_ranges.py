@@ -50,8 +50,8 @@ def _sources(pod: Fragment, defaults: dict[str, dict[str, Fragment]]) -> list[Ya
     filled = {side: {name: value.tree for name, value in given.items()} for side, given in defaults.items()}
 
     def resources(container: Fragment) -> dict[str, Any]:
-        own = container["resources"]["limits"].tree.entries()
-        return {"name": container.get("name"), "resources": filled | {"requests": filled["requests"] | own}}
+        limits = container["resources"]["limits"].tree.entries()
+        return {"name": container.get("name"), "resources": filled | {"requests": filled["requests"] | limits}}
 
     return [source({"spec": {key: [resources(one) for one in pod["spec"][key]] for key in CONTAINER_LISTS}}), pod.tree]
 

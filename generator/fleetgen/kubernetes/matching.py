@@ -86,7 +86,7 @@ def is_outside_the_region(found: Match, labels: Mapping[str, Choices]) -> bool:
     return bool(unmet and pattern and not Choices(pattern=pattern).meeting(unmet))
 
 
-def doubtful(unknown: Iterable[Requirement], supply: NodeSupply) -> tuple[Requirement, ...]:
+def uncertain_requirements(unknown: Iterable[Requirement], supply: NodeSupply) -> tuple[Requirement, ...]:
     """Of the requirements on labels that nodes are not said to have, those that cannot be taken for granted."""
     beyond_places = (one for one in unknown if one.key not in supply.levels)
     return tuple(one for one in beyond_places if not one.holds({OS_LABEL: "linux"}))

@@ -27,7 +27,7 @@ def merged(base: Any, blocks: Iterable[YamlNode]) -> Any:
     return base
 
 
-def completed(template: YamlNode) -> YamlNode:
+def with_requests_and_limits(template: YamlNode) -> YamlNode:
     """A block for a pod, in which a container that has only one of request and limit has the other as well.
 
     Left alone, a LimitRange's small default limit would fall below the request and the pod be refused.
@@ -43,10 +43,10 @@ def _with_both_sides(container: YamlNode) -> YamlNode:
         return container
     resources = container.value["resources"]
     for side, other in (("requests", "limits"), ("limits", "requests")):
-        own = resources.value.get(side, YamlNode({}))
+        stated = resources.value.get(side, YamlNode({}))
         lent = {name: node for name, node in resources.entries(other).items() if not isinstance(node.value, Deletion)}
-        if lent and isinstance(own.value, dict):
-            sides = sides | {side: own.holding(lent | own.value)}
+        if lent and isinstance(stated.value, dict):
+            sides = sides | {side: stated.holding(lent | stated.value)}
     return container.holding(container.value | {"resources": resources.holding(sides)})
 
 

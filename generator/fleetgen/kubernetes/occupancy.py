@@ -23,7 +23,9 @@ class Occupancy:
 
     def hosts(self, reach: Reach, offers: Iterable[Offer]) -> list[Host]:
         """Each node once: where pools share a type, a node is taken to be of the one that suits the pod best."""
-        hosts = {host.place: host for host in sorted(reach.bystanders(), key=lambda h: h.is_selected + h.is_tolerated)}
+        hosts = {
+            host.place: host for host in sorted(reach.hosts_for_spread(), key=lambda h: h.is_selected + h.is_tolerated)
+        }
         barred = self._barred(reach.pod)
         for offer in sorted(offers, key=lambda offer: offer.fit.count):
             for place in offer.places or ():

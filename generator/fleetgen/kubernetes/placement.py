@@ -11,7 +11,7 @@ from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.occupancy import Occupancy
 from fleetgen.kubernetes.reach import Offer, Reach, reach_of, reach_of_work
 from fleetgen.kubernetes.refusal import Refusal, refusal, refusal_by_the_kubelet
-from fleetgen.kubernetes.topology import Host, fill, own_spreads, together_by
+from fleetgen.kubernetes.topology import Host, fill, self_spreads, together_by
 from fleetgen.model.finding import Origin, Subject
 from fleetgen.model.labels import Requirement
 from fleetgen.model.location import Place
@@ -61,9 +61,9 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
         """For each pod that no node admits. A companion that was to go beside such a pod adds nothing."""
         if self.caps and self.caps.stopped_by == "exclude_regions":
             return []
-        work = refusal(self.work, self.own_offers, self.workload.intent)
+        work = refusal(self.work, self.offers_of_type, self.workload.intent)
         if self.workload.follows_companion:
-            work = work or refusal_by_the_kubelet(self.workload.pod, self.work, self.own_offers)
+            work = work or refusal_by_the_kubelet(self.workload.pod, self.work, self.offers_of_type)
         beside = refusal(self.companion, self.companion.offers, None) if self.companion else None
         is_repeat = work and beside and work.fleet_requirement == beside.fleet_requirement
         return [one for one in (work, None if is_repeat else beside) if one]
@@ -77,51 +77,51 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
                 and reach.usable
                 and all(o.supply.is_pool and o.unknown for o in reach.usable)
             ):
-                offer = (reach is self.work and self.home) or reach.usable[0]
+                offer = (reach is self.work and self.best_offer) or reach.usable[0]
                 yield from ((reach.pod, offer.supply, wanted) for wanted in offer.unknown)
 
     @cached_property
-    def own_offers(self) -> list[Offer]:
+    def offers_of_type(self) -> list[Offer]:
         """Those of the instance type that the def is sized for. The pod may land on its fleet's other types too."""
         return [offer for offer in self.work.offers if self.instance_type in (None, offer.supply.machine.name)]
 
     @cached_property
-    def home(self) -> Offer | None:
+    def best_offer(self) -> Offer | None:
         """The best of its own offers: the node that findings about its size are worked out for."""
         return max(
-            self.own_offers,
-            key=lambda o: (o.places != (), o.is_usable, -len(o.unknown), o.fit.count, o.ease),
+            self.offers_of_type,
+            key=lambda o: (o.places != (), o.is_usable, -len(o.unknown), o.fit.count, o.fit_ratios),
             default=None,
         )
 
     @property
     def per_node(self) -> int:
-        return self.home.fit.count if self.home else 0
+        return self.best_offer.fit.count if self.best_offer else 0
 
     @cached_property
     def places(self) -> tuple[Place, ...]:
         """The inventory's nodes of its own type that admit it."""
-        return tuple(dict.fromkeys(place for offer in self.own_offers for place in offer.places or ()))
+        return tuple(dict.fromkeys(place for offer in self.offers_of_type for place in offer.places or ()))
 
     @cached_property
     def hosts(self) -> list[Host]:
         """The inventory's nodes, with the seats that those of its own type have for it."""
-        return self._hosts(self.own_offers)
+        return self._hosts(self.offers_of_type)
 
     @cached_property
     def room(self) -> int | None:
         """How many runners the inventory's nodes of its own type hold; None if it lists none."""
         supplies = [one for one in self.work.nodes.supplies if one.machine.name == self.instance_type]
         if self.workload.intent and self.instance_type is None:
-            supplies = [offer.supply for offer in self.own_offers]
+            supplies = [offer.supply for offer in self.offers_of_type]
         if all(supply.inventory is None for supply in supplies):
             return None
-        pods = self._pods(self.work.offers if self.work.pod.spread else self.own_offers)
-        if self.work.pod.spread and len(self.own_offers) < len(self.work.offers):
+        pods = self._pods(self.work.offers if self.work.pod.spread else self.offers_of_type)
+        if self.work.pod.spread and len(self.offers_of_type) < len(self.work.offers):
             # A spread also counts the domains of the other types, which only their own seats can fill.
-            others = {offer.supply for offer in self.work.offers} - {offer.supply for offer in self.own_offers}
+            others = {offer.supply for offer in self.work.offers} - {offer.supply for offer in self.offers_of_type}
             pods = min(pods, fill(self.work.pod, [host for host in self.hosts if host.supply not in others]).total())
-        return _least(self._runners(pods, self.own_offers), self.most_companions)
+        return _least(self._runners(pods, self.offers_of_type), self.most_companions)
 
     @cached_property
     def most_work(self) -> int | None:
@@ -147,7 +147,7 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
         pods = (self.workload.cap.value or 0) * self.workload.hosts if self.workload.role is Role.RUNNERS else 0
         if self.instance_type is None and self._seats:  # it takes the same share of each of its nodes
             seats = sum(map(sum, self._seats.values()))
-            return Fraction(pods if self.work.is_confined else min(pods, seats), seats) * self._seated_nodes
+            return Fraction(pods if self.work.is_inventory_only else min(pods, seats), seats) * self._seated_nodes
         return Fraction(pods, self.per_node) if self.per_node else Fraction(0)
 
     @property
@@ -179,16 +179,16 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
     @property
     def narrowing(self) -> list[str]:
         """What holds its runners to fewer than its nodes have room for, in words."""
-        pod, levels = self.work.pod, self.home.supply.levels if self.home else {}
+        pod, levels = self.work.pod, self.best_offer.supply.levels if self.best_offer else {}
         words = [f"within one {levels.get(key, key)}" for key in together_by(pod)[-1:]]
-        words += (f"spread evenly by {levels.get(one.term.key, one.term.key)}" for one in own_spreads(pod))
+        words += (f"spread evenly by {levels.get(one.term.key, one.term.key)}" for one in self_spreads(pod))
         words += dict.fromkeys(f"one in each {levels.get(term.key, term.key)}" for term in pod.repels(pod))
         return words + [f"beside {role}" for role in self.occupancy.roles_on(self.places)]
 
     @property
     def is_located(self) -> bool:
         """Whether its selectors leave out some of the inventory's nodes of its type."""
-        groups = (group for offer in self.own_offers for group in offer.supply.inventory or ())
+        groups = (group for offer in self.offers_of_type for group in offer.supply.inventory or ())
         return len(self.places) < len({place for group in groups for place in group.places})
 
     def _pods(self, offers: list[Offer]) -> int:
@@ -208,7 +208,7 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
         """Whether companions need nodes of these types, and cannot be beside the work there."""
         apart = {offer.supply.machine.name for offer in offers if len(offer.pods) == 1}
         reach = self.companion
-        return bool(reach and reach.is_confined and any(one.supply.machine.name in apart for one in reach.usable))
+        return bool(reach and reach.is_inventory_only and any(one.supply.machine.name in apart for one in reach.usable))
 
     def _hosts(self, offers: list[Offer]) -> list[Host]:
         """Companions that compete for the nodes get as many of them as is best for the number of runners."""
@@ -248,7 +248,9 @@ def without_room_at_floor(placements: Sequence[Placement]) -> list[tuple[Placeme
     """Those whose idle runners find no room beside the others', with how many do. The largest are packed first."""
     idle = [(one, one.companion or one.work) for one in placements if one.workload.floor.value]
     idle = [
-        (one, reach) for one, reach in idle if reach.usable and reach.is_confined and one.workload.role is not Role.TASK
+        (one, reach)
+        for one, reach in idle
+        if reach.usable and reach.is_inventory_only and one.workload.role is not Role.TASK
     ]
     occupancy, short = Occupancy(), []
     for placement, reach in (

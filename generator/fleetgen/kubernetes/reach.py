@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from fleetgen.hardware.fit import fit
-from fleetgen.kubernetes.matching import Admission, ClusterNodes, admitted_places, doubtful, match
+from fleetgen.kubernetes.matching import Admission, ClusterNodes, admitted_places, match, uncertain_requirements
 from fleetgen.kubernetes.topology import Host, together_by
 from fleetgen.model.finding import Sourced
 from fleetgen.model.labels import HOST_LABEL, UNKNOWN, Requirement
@@ -39,7 +39,7 @@ class Offer(Struct, frozen=True):
         return self.fit.count > 0 and self.places != ()
 
     @property
-    def ease(self) -> list[float]:
+    def fit_ratios(self) -> list[float]:
         """How many times a node has each resource, with the fraction. The scarcest comes first."""
         free = self.fit.node.free
         return sorted(free[name] / asked for name, asked in self.demand.total.items() if asked and name in free)
@@ -59,7 +59,7 @@ class Reach(Struct, frozen=True, eq=False, dict=True):
         return [offer for offer in self.offers if offer.is_usable]
 
     @property
-    def is_confined(self) -> bool:
+    def is_inventory_only(self) -> bool:
         """Whether only the inventory's nodes can take it."""
         return not self.may_go_elsewhere and all(offer.places is not None for offer in self.usable)
 
@@ -85,7 +85,7 @@ class Reach(Struct, frozen=True, eq=False, dict=True):
             found |= choices.values
         return found
 
-    def bystanders(self) -> Iterator[Host]:
+    def hosts_for_spread(self) -> Iterator[Host]:
         """All of the inventory's nodes, without seats, for a spread to count domains by."""
         for supply in self.nodes.supplies if self.pod.spread else ():
             selected = set(admitted_places(self.pod.needs, supply))
@@ -101,7 +101,7 @@ def reach_of_work(workload: Workload, nodes: ClusterNodes) -> Reach:
     if companion and (companion.repels(pod) or companion.shares_a_port_with(pod)):
         beside.clear()
     offers, intent, alone = [], workload.intent, _demand((workload.pod,), workload.overhead)
-    for admission in _believed(nodes.admitting(pod.needs), intent):
+    for admission in _trusted_admissions(nodes.admitting(pod.needs), intent):
         offer = None
         if companion and (workload.follows_companion or admission.supply in beside):
             both = (workload.pod, companion)
@@ -116,11 +116,11 @@ def reach_of_work(workload: Workload, nodes: ClusterNodes) -> Reach:
     return _reach(pod, nodes, offers, not (offers or nodes.rules_out_its_place(pod.needs)))
 
 
-def _believed(admissions: list[Admission], intent: Intent | None) -> list[Admission]:
+def _trusted_admissions(admissions: list[Admission], intent: Intent | None) -> list[Admission]:
     """Where labels alone choose the nodes, they have to be known. What is assumed of a type yields to what is known."""
     if intent is None or intent.fleet:
         return admissions
-    certain = [one for one in admissions if not doubtful(one.unknown, one.supply)]
+    certain = [one for one in admissions if not uncertain_requirements(one.unknown, one.supply)]
     if intent.instance_type is None:
         return certain
     known = {one.supply.machine.name for one in certain if not one.supply.is_assumed}
@@ -138,16 +138,16 @@ def reach_of(pod: PodShape, nodes: ClusterNodes) -> Reach:
 
 
 def _reach(pod: PodShape, nodes: ClusterNodes, offers: list[Offer], may_go_elsewhere: bool) -> Reach:
-    obstacles = dict(_too_little_variety([offer for offer in offers if offer.supply.variety and offer.fit.count]))
+    obstacles = dict(_unmet_min_values([offer for offer in offers if offer.supply.min_values and offer.fit.count]))
     return Reach(pod, nodes, [offer for offer in offers if offer.supply not in obstacles], may_go_elsewhere, obstacles)
 
 
-def _too_little_variety(offers: list[Offer]) -> Iterator[tuple[NodeSupply, Obstacle]]:
+def _unmet_min_values(offers: list[Offer]) -> Iterator[tuple[NodeSupply, Obstacle]]:
     pools: dict[str, list[NodeSupply]] = {}
     for offer in offers:
         pools.setdefault(offer.supply.name, []).append(offer.supply)
     for supplies in pools.values():
-        for label, least in supplies[0].variety:
+        for label, least in supplies[0].min_values:
             found = len({supply.labels.get(label, UNKNOWN).single for supply in supplies} - {None})
             if found < least.value:
                 reason = f"it needs {least.value} values of {label}, and the types that suit the pod have {found}"

@@ -43,7 +43,7 @@ class ObjectName(Struct, frozen=True):
 class Reference(NamedTuple):
     target: ObjectName
     source: Fragment
-    is_vital: bool = True
+    is_required: bool = True
     """False for a pull secret: without it the kubelet still tries to pull."""
 
 
@@ -99,7 +99,7 @@ def _of_pod(spec: Fragment, namespace: str) -> Iterator[Reference]:
     for field, kind in ADMITTED_WITH.items():
         yield from named(kind, spec[field], namespace)
     for secret in spec["imagePullSecrets"]:
-        yield from (one._replace(is_vital=False) for one in named(SECRET, secret["name"], namespace))
+        yield from (one._replace(is_required=False) for one in named(SECRET, secret["name"], namespace))
     for kind, holder, key in _holders(spec):
         if not holder.get("optional"):
             yield from named(kind, holder[key], namespace)

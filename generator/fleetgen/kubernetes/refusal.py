@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetgen.kubernetes.matching import Match, doubtful, is_outside_the_region, match, match_at
+from fleetgen.kubernetes.matching import Match, is_outside_the_region, match, match_at, uncertain_requirements
 from fleetgen.kubernetes.reach import Offer, Reach
 from fleetgen.model.labels import FLEET_LABEL, Requirement
 from fleetgen.model.pod import PodShape
@@ -97,7 +97,7 @@ def closest(reach: Reach, supplies: Sequence[NodeSupply]) -> Refusal | None:
 
     def trial(supply: NodeSupply) -> Refusal:
         found = _by_a_supply(reach, supply)
-        return replace(found, match=replace(found.match, unknown=doubtful(found.match.unknown, supply)))
+        return replace(found, match=replace(found.match, unknown=uncertain_requirements(found.match.unknown, supply)))
 
     def distance(one: Refusal) -> tuple[bool, int, bool]:
         lacking = one.match.unmet or next(iter(one.match.unknown), None)

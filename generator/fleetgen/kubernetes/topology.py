@@ -43,7 +43,7 @@ def together_by(pod: PodShape) -> list[str]:
     return [term.key for term in pod.affinity if term.selects(pod)]
 
 
-def own_spreads(pod: PodShape) -> list[Spread]:
+def self_spreads(pod: PodShape) -> list[Spread]:
     return [spread for spread in pod.spread if spread.term.selects(pod)]
 
 
@@ -64,13 +64,13 @@ def fills(pod: PodShape, hosts: Sequence[Host], most: float = math.inf) -> Itera
     for host in hosts:
         if host.seats and all(host.domain(key) in domains for key, domains in beside):
             groups.setdefault(tuple(map(host.domain, keys)), []).append(host)
-    spreads = [(spread, [host for host in hosts if host.counts_for(spread)]) for spread in own_spreads(pod)]
+    spreads = [(spread, [host for host in hosts if host.counts_for(spread)]) for spread in self_spreads(pod)]
     apart = {term.key for term in pod.repels(pod)}
 
-    def tallies() -> list[_Tally]:
-        return [_tally(*one) for one in spreads] + [_Tally(key, 1, None) for key in sorted(apart)]
+    def counters() -> list[_DomainCounts]:
+        return [_domain_counts(*one) for one in spreads] + [_DomainCounts(key, 1, None) for key in sorted(apart)]
 
-    return (_fill(group, tallies(), most) for group in groups.values())
+    return (_fill(group, counters(), most) for group in groups.values())
 
 
 def _beside_residents(pod: PodShape, hosts: Sequence[Host]) -> list[tuple[str, set[str | None]]]:
@@ -80,7 +80,7 @@ def _beside_residents(pod: PodShape, hosts: Sequence[Host]) -> list[tuple[str, s
     return [(key, domains) for key, domains in found if domains and UNSTATED not in domains]
 
 
-class _Tally:
+class _DomainCounts:
     """The pods in each domain, none of which may get more than `lead` ahead of the emptiest.
 
     Without a number of domains, the emptiest is taken to have none: with a lead of 1, that is anti-affinity.
@@ -108,46 +108,46 @@ class _Tally:
         self._fewest += not self._domains_with[self._fewest]
 
 
-def _tally(spread: Spread, hosts: Sequence[Host]) -> _Tally:
+def _domain_counts(spread: Spread, hosts: Sequence[Host]) -> _DomainCounts:
     """Of the hosts that count for a spread, with the pods on them that it selects."""
     key = spread.term.key
     domains = len({host.domain(key) for host in hosts} - {None})
-    tally = _Tally(key, spread.max_skew, domains if domains >= spread.min_domains else None)
+    counter = _DomainCounts(key, spread.max_skew, domains if domains >= spread.min_domains else None)
     for domain in (host.domain(key) for host in hosts for one in host.residents if spread.term.selects(one)):
         if domain is not None:
-            tally.add(domain)
-    return tally
+            counter.add(domain)
+    return counter
 
 
-def _fill(hosts: list[Host], tallies: list[_Tally], most: float) -> Counter[Place]:
+def _fill(hosts: list[Host], counters: list[_DomainCounts], most: float) -> Counter[Place]:
     bound: Counter[Place] = Counter()
-    if not tallies:
+    if not counters:
         for host in hosts:
             if (count := int(min(host.seats, most))) > 0:
                 bound[host.place], most = count, most - count
         return bound
-    if len(tallies) == 1 and most == math.inf:
-        return _fill_at_once(hosts, tallies[0])
-    waiting = _interleaved([(host, [host.domain(tally.key) for tally in tallies]) for host in hosts])
+    if len(counters) == 1 and most == math.inf:
+        return _fill_at_once(hosts, counters[0])
+    waiting = _interleaved([(host, [host.domain(counter.key) for counter in counters]) for host in hosts])
     before = None
     while before != (before := bound.total()):
         for host, domains in waiting:
-            if most > 0 and all(map(_Tally.allows, tallies, domains)):
+            if most > 0 and all(map(_DomainCounts.allows, counters, domains)):
                 bound[host.place] += 1
                 most -= 1
-                for tally, domain in zip(tallies, domains, strict=True):
-                    tally.add(domain)
+                for counter, domain in zip(counters, domains, strict=True):
+                    counter.add(domain)
         waiting = [(host, domains) for host, domains in waiting if bound[host.place] < host.seats]
     return bound
 
 
-def _fill_at_once(hosts: list[Host], tally: _Tally) -> Counter[Place]:
+def _fill_at_once(hosts: list[Host], counter: _DomainCounts) -> Counter[Place]:
     """Binds as many as one by one would, which takes minutes on a large inventory."""
-    domains = [host.domain(tally.key) for host in hosts]
+    domains = [host.domain(counter.key) for host in hosts]
     seats: Counter[str | None] = Counter()
     for host, domain in zip(hosts, domains, strict=True):
         seats[domain] += host.seats
-    room = tally.room(seats)
+    room = counter.room(seats)
     bound: Counter[Place] = Counter()
     for host, domain in zip(hosts, domains, strict=True):
         if (count := min(host.seats, room[domain])) > 0:

@@ -126,7 +126,7 @@ class Taint(Struct, frozen=True):
     path: Path = ()
     origin: Origin | None = None
     """Where it is set, if not in the document that describes the nodes."""
-    yields_to_askers: bool = False
+    is_tolerated_on_request: bool = False
     """Whether admission adds the toleration to a pod that selects the label, or requests the resource, of its key."""
 
     @property

@@ -45,7 +45,7 @@ class NodeNeeds(Struct, frozen=True):
     """The names of those that it requests."""
 
     def tolerates(self, taint: Taint) -> bool:
-        if taint.yields_to_askers:
+        if taint.is_tolerated_on_request:
             selecting = (one for one in self.every_requirement if one.key == taint.key and one.operator == "In")
             if taint.key in self.resources or any(taint.value in one.values for one in selecting):
                 return True

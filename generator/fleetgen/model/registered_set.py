@@ -18,7 +18,7 @@ class RegisteredSet(Subject, Struct, frozen=True, kw_only=True):
     lacks_docker: bool = False
     """Whether its runners are known to have nothing that could start a container."""
     is_windows: bool = False
-    is_whole: bool = True
+    is_fully_known: bool = True
     """False if some of its values are unknown, so that it may have more labels. Its pod is then not judged."""
     origin: Origin
     """Its def, or else where it is named."""

@@ -27,7 +27,7 @@ class Obstacle(Struct, frozen=True):
     hint: str
 
 
-class Variety(NamedTuple):
+class MinValues(NamedTuple):
     """A pool launches a node only if the types that suit the pod have at least so many values of a label."""
 
     label: str
@@ -90,7 +90,7 @@ class NodeSupply(Subject, Struct, frozen=True, kw_only=True, eq=False):
     is_release: bool = False
     is_reserved: bool = False
     limit: NodeLimit | None = None
-    variety: tuple[Variety, ...] = ()
+    min_values: tuple[MinValues, ...] = ()
     obstacle: Obstacle | None = None
     expected: NodeShape | None = None
     """What the provisioner takes such a node to offer, where a `machine` def says otherwise."""

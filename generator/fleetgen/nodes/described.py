@@ -37,33 +37,36 @@ def described_nodes(
         return [kind.supply(cluster, settings) for kind in kinds]
 
     @cache
-    def nodes(own: ClusterNodes, others: tuple[ClusterNodes, ...], settings: YamlNode | None) -> ClusterNodes:
-        found = [*(one for some in (own, *others) for one in some.supplies), *(observed(settings) if settings else ())]
+    def nodes(primary: ClusterNodes, others: tuple[ClusterNodes, ...], settings: YamlNode | None) -> ClusterNodes:
+        found = [
+            *(one for some in (primary, *others) for one in some.supplies),
+            *(observed(settings) if settings else ()),
+        ]
         supplies = _best_known([one for supply in dict.fromkeys(found) for one in completed(supply)])
-        unmodelled = tuple(pool for some in (own, *others) for pool in some.unmodelled)
-        return replace(own, supplies=supplies, daemonsets=daemonsets, unmodelled=unmodelled)
+        unmodelled = tuple(pool for some in (primary, *others) for pool in some.unmodelled)
+        return replace(primary, supplies=supplies, daemonsets=daemonsets, unmodelled=unmodelled)
 
     def nodes_for(runner: Runner | None) -> ClusterNodes | None:
         name = runner.provisioner if runner else cluster.source.get("nodepools", "provisioner")
-        own = provided[name or NO_PROVISIONER](runner)
-        if own is None or (runner and not runner.values.in_pod):
-            return own
+        primary = provided[name or NO_PROVISIONER](runner)
+        if primary is None or (runner and not runner.values.in_pod):
+            return primary
         if runner is None:
-            return nodes(own, (), cluster.source)
+            return nodes(primary, (), cluster.source)
         if runner.fleet or (runner.machine and not cluster.source.get("existing")):
-            return nodes(own, (), None)
+            return nodes(primary, (), None)
         others = (other(runner) for other in provided.values())
-        return nodes(own, tuple(one for one in others if one and one is not own), runner.settings)
+        return nodes(primary, tuple(one for one in others if one and one is not primary), runner.settings)
 
     return nodes_for
 
 
 def _best_known(supplies: list[NodeSupply]) -> list[NodeSupply]:
     """Of the inventory's nodes, a fleet's pool or a real Node says more than their type does."""
-    telling = (one for one in supplies if one.is_observed or one.owner)
-    told = {group.origin for supply in telling for group in supply.inventory or ()}
+    describing = (one for one in supplies if one.is_observed or one.owner)
+    described = {group.origin for supply in describing for group in supply.inventory or ()}
     return [
         one
         for one in supplies
-        if not (one.is_assumed and one.inventory and told.issuperset(group.origin for group in one.inventory))
+        if not (one.is_assumed and one.inventory and described.issuperset(group.origin for group in one.inventory))
     ]

@@ -18,7 +18,7 @@ from fleetgen.model.supply import NodeSupply
 from fleetgen.nodes.settings import daemonsets
 from fleetgen.project.cluster import Cluster
 
-_PASSING_TAINTS = (
+_TRANSIENT_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "karpenter.sh/",
@@ -26,9 +26,9 @@ _PASSING_TAINTS = (
     "DeletionCandidateOfClusterAutoscaler",
 )
 """They tell what state a node was in when it was dumped."""
-_GRAIN = {MEMORY: MIB, DISK: GIB}
+_ROUNDING = {MEMORY: MIB, DISK: GIB}
 """Nodes of one type differ by a few pages."""
-_OF_ONE_MORE = "#other"
+_ANY_OTHER_VALUE = "#other"
 
 
 class NodeKind(Struct, frozen=True):
@@ -71,7 +71,7 @@ class NodeKind(Struct, frozen=True):
 def node_kinds(store: ObjectStore, cluster: Cluster, pods: Sequence[PodShape]) -> list[NodeKind]:
     if not (nodes := [one for one in store.of_kind("Node") if one.is_existing]):
         return []
-    telling = _telling_values(cluster, pods)
+    relevant = _relevant_label_values(cluster, pods)
     # What a node does not list, it has none of.
     nothing = Resources({name: 0 for pod in pods for name in pod.requests} | {CPU: 0, MEMORY: 0, PODS: 110})
     alike: dict[object, list[tuple[Fragment, dict[str, str], Resources]]] = {}
@@ -79,11 +79,11 @@ def node_kinds(store: ObjectStore, cluster: Cluster, pods: Sequence[PodShape]) -
         with store.reading(()):
             node, labels = stored.root, _labels(stored.root)
             has = Resources(nothing | amounts(node["status"]["allocatable"] or node["status"]["capacity"]))
-            seen = tuple(_as_told(labels.get(key), values) for key, values in telling.items())
-            size = frozenset((name, amount // _GRAIN.get(name, 1)) for name, amount in has.items())
+            seen = tuple(_as_pods_see_it(labels.get(key), values) for key, values in relevant.items())
+            size = frozenset((name, amount // _ROUNDING.get(name, 1)) for name, amount in has.items())
             taints = frozenset(taint.identity for taint in _taints(node))
             alike.setdefault((seen, size, taints), []).append((node, labels, has))
-    return [_kind(members, telling) for members in alike.values()]
+    return [_kind(members, relevant) for members in alike.values()]
 
 
 def _kind(members: list[tuple[Fragment, dict[str, str], Resources]], keys: Iterable[str]) -> NodeKind:
@@ -93,20 +93,20 @@ def _kind(members: list[tuple[Fragment, dict[str, str], Resources]], keys: Itera
     return NodeKind(first, choices, _taints(first), least)
 
 
-def _telling_values(cluster: Cluster, pods: Sequence[PodShape]) -> dict[str, set[str] | None]:
+def _relevant_label_values(cluster: Cluster, pods: Sequence[PodShape]) -> dict[str, set[str] | None]:
     """By label, the values that some pod names. None: each value counts."""
-    telling: dict[str, set[str] | None] = dict.fromkeys((TYPE_LABEL, ARCH_LABEL, OS_LABEL))
-    telling |= dict.fromkeys(key for group in cluster.inventory for key in group.labels)
+    relevant: dict[str, set[str] | None] = dict.fromkeys((TYPE_LABEL, ARCH_LABEL, OS_LABEL))
+    relevant |= dict.fromkeys(key for group in cluster.inventory for key in group.labels)
     for wanted in (one for pod in pods for one in pod.needs.every_requirement):
         if wanted.operator in ("Gt", "Lt"):
-            telling[wanted.key] = None
-        elif (values := telling.setdefault(wanted.key, set())) is not None:
+            relevant[wanted.key] = None
+        elif (values := relevant.setdefault(wanted.key, set())) is not None:
             values.update(wanted.values)
-    return telling
+    return relevant
 
 
-def _as_told(value: str | None, telling: set[str] | None) -> str | None:
-    return value if value is None or telling is None or value in telling else _OF_ONE_MORE
+def _as_pods_see_it(value: str | None, relevant: set[str] | None) -> str | None:
+    return value if value is None or relevant is None or value in relevant else _ANY_OTHER_VALUE
 
 
 def _labels(node: Fragment) -> dict[str, str]:
@@ -117,4 +117,4 @@ def _labels(node: Fragment) -> dict[str, str]:
 
 
 def _taints(node: Fragment) -> tuple[Taint, ...]:
-    return tuple(one for one in hard_taints(node["spec"]["taints"]) if not one.key.startswith(_PASSING_TAINTS))
+    return tuple(one for one in hard_taints(node["spec"]["taints"]) if not one.key.startswith(_TRANSIENT_TAINTS))

@@ -13,7 +13,7 @@ from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, FindingError, Origin, distinct
 from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.text import quoted, suggestion
-from fleetgen.pipeline.clusters import Parts, verdicts
+from fleetgen.pipeline.clusters import PluginResolver, verdicts
 from fleetgen.pipeline.workflows import read_jobs
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
@@ -123,7 +123,7 @@ def build_from(
 ) -> Project:
     if only is not None and inputs.clusters and only not in inputs.clusters:
         raise UsageError(f"no cluster is called {quoted(only)}", suggestion(only, inputs.clusters))
-    clusters, unresolved = resolve(inputs, Parts())
+    clusters, unresolved = resolve(inputs, PluginResolver())
     policy = Policy(inputs)
     project = Project(folder, inputs, only, {name: c for name, c in clusters.items() if only in (None, name)}, [])
     judged = _judge(project, list(clusters.values()), inspect, progress) if project.clusters else ()
@@ -193,12 +193,12 @@ def _blaming_templates(findings: Iterable[Finding], inputs: Inputs) -> Iterator[
 def _fully_checked(clusters: Iterable[Cluster]) -> set[Origin]:
     """A paused def raises fewer warnings than it will when it runs again."""
     active: set[Origin] = set()
-    resting: set[Origin] = set()
+    paused: set[Origin] = set()
     for cluster in clusters:
         for runner in cluster.runners:
-            (resting if runner.caps.stopped_by == "pause_runners" else active).add(runner.owner)
+            (paused if runner.caps.stopped_by == "pause_runners" else active).add(runner.owner)
         active |= {pool.owner for pool in cluster.pools}
-    return active - resting
+    return active - paused
 
 
 def _narrow(project: Project, only: str) -> None:

@@ -9,13 +9,13 @@ from fleetgen.engines import engines
 from fleetgen.model.finding import Origin
 from fleetgen.nodes import provisioners
 from fleetgen.output.impacts import ImpactFinder
-from fleetgen.pipeline.deploying import Deployer, Verdict
+from fleetgen.pipeline.checking import ClusterChecker, Verdict
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 from fleetgen.project.settings import CLUSTERS_FILE
-from fleetgen.render.processes import Watch, in_children
+from fleetgen.render.processes import SiteCodeLimiter, in_children
 from fleetgen.render.sizes import check_total_size
 from fleetgen.render.templates import site_templates, uses_clusters
 from fleetgen.rules.registry import RULES, Rule
@@ -25,7 +25,7 @@ _DEFS_WORTH_A_SECOND_CHILD = 30
 _MOST_PROCESSES = 4
 
 
-class Parts:
+class PluginResolver:
     """The engines' and provisioners' share in resolving."""
 
     def __init__(self) -> None:
@@ -44,7 +44,7 @@ class Parts:
 
 def known_rules() -> dict[str, Rule]:
     """With those that engines and provisioners register when they are loaded."""
-    Parts()
+    PluginResolver()
     return RULES
 
 
@@ -60,11 +60,11 @@ def verdicts(
     Raises FindingError if that code passes its limits.
     """
 
-    def start(watch: Watch) -> Deployer:
-        deployer = Deployer(inputs, watch, keep_deployments=keep_deployments)
+    def start(limiter: SiteCodeLimiter) -> ClusterChecker:
+        checker = ClusterChecker(inputs, limiter, keep_deployments=keep_deployments)
         if uses_clusters(inputs):
-            deployer.show_to_site_code(known)
-        return deployer
+            checker.show_to_site_code(known)
+        return checker
 
     settings = inputs.settings
     has_site_code = bool(settings.checks or settings.outputs or site_templates(inputs))
@@ -73,7 +73,10 @@ def verdicts(
     processes = 1 if keep_deployments else min(_cores(), _MOST_PROCESSES, len(clusters), useful)
     is_in_process = processes <= 1 and not has_site_code
     size = 0
-    for verdict in map(start(Watch()), clusters) if is_in_process else in_children(start, clusters, processes, _work):
+    results = (
+        map(start(SiteCodeLimiter()), clusters) if is_in_process else in_children(start, clusters, processes, _work)
+    )
+    for verdict in results:
         size += sum(map(len, verdict.files.values()))
         check_total_size(size, Origin(CLUSTERS_FILE))
         yield verdict

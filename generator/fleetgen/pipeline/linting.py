@@ -27,7 +27,7 @@ from fleetgen.model.workload import Role, Workload
 from fleetgen.nodes import provisioners
 from fleetgen.nodes.described import described_nodes
 from fleetgen.nodes.karpenter.linting import judge_existing
-from fleetgen.pipeline.clusters import Parts
+from fleetgen.pipeline.clusters import PluginResolver
 from fleetgen.pipeline.workflows import LintedWorkflows, lint_workflows
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
@@ -54,7 +54,7 @@ class Linted(Struct, frozen=True):
     unplaced: list[str]
     """The scale sets for which the files have no nodes."""
     workflows: LintedWorkflows
-    strange_files: list[str]
+    unrecognised_files: list[str]
     """Those that seem to have a scale set, in which none was found."""
 
 
@@ -74,16 +74,16 @@ def lint(
         return Linted([], [], Counter(), distinct(files.findings), [], [], LintedWorkflows([], [], []), [])
     cluster, unknowns = _cluster(region, memory_overhead), Unknowns(one.origin for one in files.placeholders)
     store = ObjectStore(ObjectChecker(Library()))
-    vague_pools = _add_objects(store, files, unknowns)
+    unknown_pools = _add_objects(store, files, unknowns)
     store.findings += list(judge_existing(store, cluster))
     scale_sets, workloads, registered = extract_found(store, files, releases, unknowns)
-    placements = _placed(store, cluster, workloads, vague_pools)
+    placements = _placed(store, cluster, workloads, unknown_pools)
     judged = [*store.findings, *judge(*placements, Deployment(cluster, placements))]
     runners = Runners(
         registered, external_runners, external_setting="--external-runners", is_partial=not is_whole_fleet
     )
     workflows = lint_workflows(files, runners)
-    every = [*files.findings, *unknowns.certain(judged), *_vague(vague_pools), *workflows.findings]
+    every = [*files.findings, *unknowns.certain(judged), *_placeholder_findings(unknown_pools), *workflows.findings]
     findings = distinct(map(_in_plain_words, every))
     reported = {(one.origin, one.message) for one in findings if one.rule != "not-checked"}
     unplaced = (one.workload for one in placements if not one.work.nodes.supplies)
@@ -95,13 +95,13 @@ def lint(
         kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
         findings=_first_of_each_file(one for one in findings if one.rule != "not-checked"),
         unchecked=[one for one in findings if one.rule == "not-checked" and (one.origin, one.message) not in reported],
-        strange_files=_strange_files(files, found),
+        unrecognised_files=_unrecognised_files(files, found),
         unplaced=[unknowns.restored(one.name) for one in unplaced if one.role is Role.RUNNERS],
         workflows=workflows,
     )
 
 
-def _strange_files(files: ForeignFiles, releases: list[HelmRelease]) -> list[str]:
+def _unrecognised_files(files: ForeignFiles, releases: list[HelmRelease]) -> list[str]:
     urls = [one.values["githubConfigUrl"] for one in releases]
     known = {
         *files.skipped,
@@ -117,39 +117,41 @@ def _cluster(region: str | None, memory_overhead: float | None) -> Cluster:
     settings = source(
         {"region": region, "existing": ["*"], "nodepools": {"vm_memory_overhead": memory_overhead}}, Origin(".")
     )
-    clusters, _ = resolve(Inputs(clusters={"lint": settings}, existing={"*": []}), Parts())
+    clusters, _ = resolve(Inputs(clusters={"lint": settings}, existing={"*": []}), PluginResolver())
     return clusters["lint"]
 
 
 def _add_objects(store: ObjectStore, files: ForeignFiles, unknowns: Unknowns) -> list[Fragment]:
     """Returns the pools whose nodes depend on an unknown value. They stay out of the store."""
     documents: list[Document] = []
-    vague = []
+    unknown_pools = []
     for root in (one.root for one in files.objects):
         kind, spec = root.get("kind"), root["spec"]
         if kind in NODE_POOL_KINDS and any("nodeClassRef" not in one.path for one in unknown_parts(spec["template"])):
-            vague.append(root)
+            unknown_pools.append(root)
         elif kind in ("ConfigMap", "Node", "NodeOverlay", "ComputeClass"):
             documents.append(root.document)
         elif kind in COUNTED_KINDS and (kind != "DaemonSet" or spec["selector"] or spec["template"]["metadata"]):
             documents.append(unknowns.with_stand_ins(root, store.checker.object_findings).document)
     add_existing(store, documents)
-    return vague
+    return unknown_pools
 
 
-def _vague(pools: Iterable[Fragment]) -> Iterator[Finding]:
+def _placeholder_findings(pools: Iterable[Fragment]) -> Iterator[Finding]:
     for pool in pools:
         yield not_checked(f"the nodes of {pool.get('metadata', 'name')} depend on a placeholder", pool.at("kind"), "")
 
 
-def _placed(store: ObjectStore, cluster: Cluster, workloads: list[Workload], vague: list[Fragment]) -> list[Placement]:
+def _placed(
+    store: ObjectStore, cluster: Cluster, workloads: list[Workload], unknown_pools: list[Fragment]
+) -> list[Placement]:
     if not workloads:
         return []
     provided = {name: provisioner.extract(store, cluster) for name, provisioner in provisioners().items()}
     nodes = described_nodes(provided, store, cluster, workloads)(None)
     assert nodes
     in_the_region = {key: choices for key, choices in nodes.others.items() if choices.pattern}
-    unmodelled = (*nodes.unmodelled, *(UnmodelledPool({}, ()) for _ in vague))
+    unmodelled = (*nodes.unmodelled, *(UnmodelledPool({}, ()) for _ in unknown_pools))
     nodes, none = replace(nodes, others=in_the_region, unmodelled=unmodelled), ClusterNodes([], in_the_region)
     declared = {key for supply in nodes.supplies for key in supply.labels if not key.startswith(_ON_EVERY_NODE)}
     sees_all = any(supply.is_observed for supply in nodes.supplies)

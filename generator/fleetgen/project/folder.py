@@ -66,7 +66,7 @@ class FileTexts:
         self.root = root.resolve()
         self._texts: dict[str, str] = {}
         self._lines: dict[str, list[str]] = {}
-        self._narrow: set[str] = set()
+        self._undecoded: set[str] = set()
 
     def remember(self, name: str, text: str) -> None:
         """Of a file that was read by other means."""
@@ -81,23 +81,23 @@ class FileTexts:
         if len(data) <= MAX_FILE_SIZE or encoding_of(data) != "utf-8":
             text = decode(data, name)
         else:
-            self._narrow.add(name)
+            self._undecoded.add(name)
             text = str(memoryview(data)[3 * data.startswith(codecs.BOM_UTF8) :], "latin-1")
             del data  # so that there are never three copies
             text = text.replace("\r\n", "\n")
         self._texts[name] = text
         return text
 
-    def is_narrow(self, name: str) -> bool:
-        return name in self._narrow
+    def is_undecoded(self, name: str) -> bool:
+        return name in self._undecoded
 
     def line(self, origin: Origin) -> str | None:
         """The line at `origin`, if it is in a file that was read."""
         text = self._texts.get(origin.file, "")
-        if len(text) > MAX_FILE_SIZE or self.is_narrow(origin.file):  # a list of a dump's lines would be huge
+        if len(text) > MAX_FILE_SIZE or self.is_undecoded(origin.file):  # a list of a dump's lines would be huge
             found = re.match(rf"(?:.*\n){{{origin.line - 1}}}+(.{{0,1000}})$", text, re.MULTILINE)
             line = found and found[1]
-            return line.encode("latin-1").decode(errors="replace") if line and self.is_narrow(origin.file) else line
+            return line.encode("latin-1").decode(errors="replace") if line and self.is_undecoded(origin.file) else line
         if origin.file not in self._lines:
             self._lines[origin.file] = text.split("\n")
         return "".join(self._lines[origin.file][origin.line - 1 : origin.line]) or None

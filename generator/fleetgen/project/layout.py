@@ -18,14 +18,14 @@ from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE, SETTINGS_FI
 
 class Module(Struct, frozen=True):
     name: str
-    home: str
+    folder: str
     """The folder that the `*` of `defs` matched."""
     files: tuple[str, ...]
     other_files: tuple[str, ...] = ()
     """Those among its defs that are not read."""
 
 
-def _is_litter(name: str) -> bool:
+def _is_hidden_or_temporary(name: str) -> bool:
     return name.startswith((".", "#", "~")) or name == "__MACOSX"
 
 
@@ -62,7 +62,11 @@ def files_under(folder: Folder, top: str, seen: set[str] | None = None) -> Itera
 
 
 def _visible(folder: Folder, parent: str) -> list[str]:
-    return [os.path.normpath(os.path.join(parent, name)) for name in folder.names(parent) if not _is_litter(name)]
+    return [
+        os.path.normpath(os.path.join(parent, name))
+        for name in folder.names(parent)
+        if not _is_hidden_or_temporary(name)
+    ]
 
 
 def find_modules(folder: Folder, pattern: str) -> list[Module]:

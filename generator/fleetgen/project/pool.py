@@ -24,7 +24,7 @@ class Pool(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     release: bool
     excluded: bool
     """The fleet excludes the cluster's region, so the pool is not rendered."""
-    marks: dict[str, str]
+    labels_and_taints: dict[str, str]
     """Each is both a label and a taint of its nodes, so that they take the pods of the fleet and no others."""
     script: str | None
     """The text of its `user_data_script`."""

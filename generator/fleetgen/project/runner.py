@@ -72,7 +72,7 @@ class EngineValues(Struct, frozen=True):
     """The nodes that one runner spans, where no slice decides that."""
     batch: BatchSettings | None = None
     """If a batch system starts it."""
-    own: object = None
+    engine_settings: object = None
     """The engine's typed settings, which only the engine reads."""
     label: str | None = None
     """What jobs call it, if not by its name."""

@@ -136,7 +136,7 @@ class ClusterOutput:
         *,
         objects: Sequence[Document] = (),
         documents: Sequence[Document] = (),
-        marked: bool = True,
+        with_marker: bool = True,
     ) -> None:
         """`objects` are those in the text for the API server, and `documents` are any others that are to be judged."""
         self._once(self.writers, path.lower(), path, owner)
@@ -148,7 +148,7 @@ class ClusterOutput:
         check_size(len(text), owner)
         self._size += len(text)
         check_total_size(self._size, owner)
-        self.files[path] = MARKER + text if marked else text
+        self.files[path] = MARKER + text if with_marker else text
         self.documents += (RenderedDocument(path, one, True) for one in objects)
         self.documents += (RenderedDocument(path, one, False) for one in documents)
 

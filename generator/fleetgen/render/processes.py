@@ -33,7 +33,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Watch:
+class SiteCodeLimiter:
     """Times a site's code in a child. In the main process, where none is run, it has nothing to do."""
 
     def __init__(self, note: mmap.mmap | None = None) -> None:
@@ -64,7 +64,7 @@ class Watch:
 
 
 class _Child(Generic[Item, Result]):
-    def __init__(self, start: Callable[[Watch], Callable[[Item], Result]], items: Sequence[Item]) -> None:
+    def __init__(self, start: Callable[[SiteCodeLimiter], Callable[[Item], Result]], items: Sequence[Item]) -> None:
         self._note = mmap.mmap(-1, 8192)
         reading, writing = os.pipe()
         if sys.platform == "linux":  # with room for a few results, a child need not wait while another is read
@@ -78,14 +78,14 @@ class _Child(Generic[Item, Result]):
         self._pipe = os.fdopen(reading, "rb")
 
     def _serve(
-        self, start: Callable[[Watch], Callable[[Item], Result]], items: Sequence[Item], pipe: BinaryIO
+        self, start: Callable[[SiteCodeLimiter], Callable[[Item], Result]], items: Sequence[Item], pipe: BinaryIO
     ) -> NoReturn:
         try:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.signal(signal.SIGPROF, signal.SIG_DFL)
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             gc.freeze()  # a collection would touch, and so copy, all that the parent has built
-            work = start(Watch(self._note))
+            work = start(SiteCodeLimiter(self._note))
             for item in items:
                 pickle.dump(work(item), pipe, pickle.HIGHEST_PROTOCOL)
                 pipe.flush()
@@ -117,7 +117,10 @@ class _Child(Generic[Item, Result]):
 
 
 def in_children(
-    start: Callable[[Watch], Callable[[Item], Result]], items: Sequence[Item], count: int, size: Callable[[Item], int]
+    start: Callable[[SiteCodeLimiter], Callable[[Item], Result]],
+    items: Sequence[Item],
+    count: int,
+    size: Callable[[Item], int],
 ) -> Iterator[Result]:
     """The result for each item, in order. Each of `count` children calls `start` once to get its function."""
     shares = _shares([size(item) for item in items], count)

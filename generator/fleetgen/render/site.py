@@ -54,7 +54,7 @@ def _render_file(rendered: ClusterOutput, output: SiteOutput, variables: View) -
         readback.json_value(text, origin)
     elif language is PYTHON:
         readback.python_module(text, origin)
-    rendered.add(path, output.path_origin, text, objects=objects, documents=others, marked=False)
+    rendered.add(path, output.path_origin, text, objects=objects, documents=others, with_marker=False)
 
 
 def _check_path(path: str, origin: Origin) -> None:

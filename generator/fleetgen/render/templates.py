@@ -15,7 +15,7 @@ from fleetgen.model.text import nearest, quoted, suggestion
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, UnknownBlockError, built_in_templates, parts_of
 from fleetgen.render.escape.languages import TEXT, Language, language_of
-from fleetgen.render.processes import Watch
+from fleetgen.render.processes import SiteCodeLimiter
 from fleetgen.render.sizes import check_size
 
 T = TypeVar("T")
@@ -42,11 +42,11 @@ def _plain(language: Language) -> Sandbox:
 
 
 class Templates:
-    def __init__(self, inputs: Inputs, watch: Watch) -> None:
+    def __init__(self, inputs: Inputs, limiter: SiteCodeLimiter) -> None:
         self._site = site_templates(inputs)
         self._folder = inputs.settings.templates
-        self._watch = watch
-        self.everywhere: dict[str, Any] = {}
+        self._limiter = limiter
+        self.common_variables: dict[str, Any] = {}
         """The variables that all of a site's code has."""
         self._overriding = cache(self._find_overriding)
         self.origin = cache(self._origin)
@@ -71,7 +71,7 @@ class Templates:
         return name in self._site or name.removeprefix(BUILT_IN_PREFIX) in built_in_templates()
 
     def _origin(self, name: str) -> Origin:
-        return Origin(f"{self._folder}/{own}" if (own := self._overriding(name)) else BUILT_IN_PREFIX + name)
+        return Origin(f"{self._folder}/{override}" if (override := self._overriding(name)) else BUILT_IN_PREFIX + name)
 
     def render(self, name: str, variables: dict[str, Any], language: Language | None = None) -> str:
         language, origin = language or language_of(name), self.origin(name)
@@ -92,9 +92,9 @@ class Templates:
 
     def _attempt(self, work: Callable[[dict[str, Any]], T], origin: Origin, variables: dict[str, Any]) -> T:
         """Runs a site's code."""
-        variables = self.everywhere | variables
+        variables = self.common_variables | variables
         try:
-            return self._watch.run(partial(work, variables), origin)
+            return self._limiter.run(partial(work, variables), origin)
         except FindingError:
             raise
         except RecursionError:
@@ -116,8 +116,8 @@ class Templates:
         places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         if isinstance(error, TemplateSyntaxError):
             places.append((error.filename or "", error.lineno))
-        own = [Origin(file, line) for file, line in places if file.removeprefix(f"{self._folder}/") in self._site]
-        return own[-1] if own else None
+        in_site = [Origin(file, line) for file, line in places if file.removeprefix(f"{self._folder}/") in self._site]
+        return in_site[-1] if in_site else None
 
     def _explain(self, error: Exception, variables: dict[str, Any]) -> tuple[str, str]:
         message = str(getattr(error, "message", None) or error)[:300]

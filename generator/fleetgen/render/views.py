@@ -140,8 +140,11 @@ class Views:
                 "arch": pool.machine.arch,
                 "gpu": pool.machine.has_accelerators,
                 "release": pool.release,
-                "labels": pool.marks | pool.source.get("extra_labels", default={}),
-                "taints": [{"key": key, "value": value, "effect": "NoSchedule"} for key, value in pool.marks.items()],
+                "labels": pool.labels_and_taints | pool.source.get("extra_labels", default={}),
+                "taints": [
+                    {"key": key, "value": value, "effect": "NoSchedule"}
+                    for key, value in pool.labels_and_taints.items()
+                ],
                 **pool.variables,
             }
         return self._pools[pool.source]

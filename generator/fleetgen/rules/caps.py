@@ -93,13 +93,13 @@ def _holding(placement: Placement) -> str:
     workload, reach = placement.workload, placement.work
     if placement.companion and placement.most == placement.most_companions != placement.most_work:
         return f"the nodes that {placement.companion.pod.role} may use hold {placement.most}"
-    counts = {offer.fit.count for offer in placement.own_offers if offer.is_usable}
+    counts = {offer.fit.count for offer in placement.offers_of_type if offer.is_usable}
     least = f"{min(counts)} to " if len(counts) > 1 else ""
     each = f"{least}{placement.per_node} on each" if workload.hosts == 1 else f"{workload.hosts} for each runner"
     details = ", ".join([each, *placement.narrowing])
-    if not reach.is_confined:
+    if not reach.is_inventory_only:
         return f"at most {placement.most} can run at once ({details})"
-    offers = reach.usable or placement.own_offers
+    offers = reach.usable or placement.offers_of_type
     nodes = len({place for offer in offers for place in offer.places or ()})
     types = listed(dict.fromkeys(offer.supply.machine.name for offer in offers), limit=3)
     where = " at its location" if placement.is_located else ""
@@ -155,8 +155,8 @@ def uncapped(placement: Placement) -> Iterator[Finding]:
     workload, intent, offers = placement.workload, placement.workload.intent, placement.work.offers
     if not (intent and placement.caps and placement.caps.asked == "unlimited" and workload.role is Role.RUNNERS):
         return
-    is_fixed = any(offer.places is not None for offer in placement.own_offers)
-    is_fixed = is_fixed and (intent.instance_type is not None or placement.work.is_confined)
+    is_fixed = any(offer.places is not None for offer in placement.offers_of_type)
+    is_fixed = is_fixed and (intent.instance_type is not None or placement.work.is_inventory_only)
     nodes = f"{intent.instance_type} nodes" if intent.instance_type else "nodes"
     if workload.cap.value is None and (is_fixed or (offers and all(offer.supply.is_reserved for offer in offers))):
         yield finding(

@@ -53,27 +53,27 @@ def does_not_fit(placement: Placement) -> Iterator[Finding]:
     Ask for at most what the finding says fits, or choose a larger type. A Parsl block also needs a CPU for
     each worker.
     """
-    workload, home = placement.workload, placement.home
-    if not (home and workload.intent):
+    workload, best = placement.workload, placement.best_offer
+    if not (best and workload.intent):
         return
-    supply = home.supply
-    for resource in _lacking(home):
+    supply = best.supply
+    for resource in _lacking(best):
         if resource == PODS:
             message = f"{supply.machine.name} has no pod slots left after DaemonSets"
             yield finding(
                 message, at=workload.intent.keys.at("instance_type"), hint="choose a type with a higher pod limit"
             )
             continue
-        most = amount_text(resource, amount) if (amount := largest_request(home, resource)) else None
+        most = amount_text(resource, amount) if (amount := largest_request(best, resource)) else None
         lower = f"lower {what_to_lower(workload, resource)} to {most}, or " if most else ""
-        if not most and home.fit.node.free[resource]:
-            lower = f"{_lower_the_rest(home, resource)}, or "
+        if not most and best.fit.node.free[resource]:
+            lower = f"{_lower_the_rest(best, resource)}, or "
         grow = "raise the pool's node_disk_size" if resource == DISK and supply.is_pool else "choose a larger type"
-        message = f"{subtraction(home, resource)}; {f'at most {most} fits' if most else 'nothing fits'}"
+        message = f"{subtraction(best, resource)}; {f'at most {most} fits' if most else 'nothing fits'}"
         if resource not in supply.node.allocatable and supply.machine.has_accelerators:
             message = f"{resource} is asked for, and {supply.machine.name} has {supply.machine.accelerator_resource}"
             grow = "set the def's gpu, which takes the resource's name from the machine"
-        if len(placement.own_offers) > 1 and not placement.instance_type:
+        if len(placement.offers_of_type) > 1 and not placement.instance_type:
             message = f"none of the nodes that admit it has room, and {supply.machine.name} comes closest: {message}"
         elif resource == supply.machine.accelerator_resource and not (supply.is_pool or supply.machine.accelerators):
             grow = "choose a type with accelerators, or give attached ones as accelerators.count in a machine def"
@@ -110,17 +110,17 @@ def thin_headroom(placement: Placement) -> Iterator[Finding]:
 
     Ask for a little less.
     """
-    workload, home = placement.workload, placement.home
-    if not (workload.intent and home and placement.per_node and PODS in home.fit.node.free):
+    workload, best = placement.workload, placement.best_offer
+    if not (workload.intent and best and placement.per_node and PODS in best.fit.node.free):
         return
-    left, margin = home.fit.node.free[MEMORY] - home.demand.total[MEMORY], home.supply.machine.memory // 100
+    left, margin = best.fit.node.free[MEMORY] - best.demand.total[MEMORY], best.supply.machine.memory // 100
     if left < margin:
-        most = (largest_request(home, MEMORY) - margin) // MIB
+        most = (largest_request(best, MEMORY) - margin) // MIB
         lower = f"lower {what_to_lower(workload, MEMORY)} to {most}Mi"
         yield finding(
-            f"{subtraction(home, MEMORY)}; that leaves {left // MIB}Mi, under 1% of the machine",
+            f"{subtraction(best, MEMORY)}; that leaves {left // MIB}Mi, under 1% of the machine",
             at=workload.pod.request_origin(MEMORY),
-            hint=lower if most > 0 else _lower_the_rest(home, MEMORY),
+            hint=lower if most > 0 else _lower_the_rest(best, MEMORY),
         )
 
 
@@ -130,32 +130,32 @@ def stranded_accelerators(placement: Placement) -> Iterator[Finding]:
 
     Ask for what the hint says, and every accelerator can be used.
     """
-    workload, home, per_node = placement.workload, placement.home, placement.per_node
-    if not (workload.intent and home and per_node):
+    workload, best, per_node = placement.workload, placement.best_offer, placement.per_node
+    if not (workload.intent and best and per_node):
         return
-    machine = home.supply.machine
-    if any(offer.is_usable and offer.supply.machine.name != machine.name for offer in placement.own_offers):
+    machine = best.supply.machine
+    if any(offer.is_usable and offer.supply.machine.name != machine.name for offer in placement.offers_of_type):
         return  # no size suits every type
-    if (possible := home.fit.counts.get(machine.accelerator_resource, 0)) <= per_node:
+    if (possible := best.fit.counts.get(machine.accelerator_resource, 0)) <= per_node:
         return
-    idle = machine.accelerators - per_node * home.demand.total[machine.accelerator_resource]
-    for resource in (name for name in home.fit.limits if name in SIZE_KEYS):
-        most = largest_request(home, resource, possible)
+    idle = machine.accelerators - per_node * best.demand.total[machine.accelerator_resource]
+    for resource in (name for name in best.fit.limits if name in SIZE_KEYS):
+        most = largest_request(best, resource, possible)
         lower = f"with {what_to_lower(workload, resource)} at {amount_text(resource, most)} or less, {possible} fit"
         yield finding(
             f"{noun(resource)} runs out after {counted(per_node, 'runner')} on {machine.name}, "
             f"leaving {idle} of {machine.accelerators} accelerators idle",
             at=workload.pod.request_origin(resource),
-            hint=lower if most else _lower_the_rest(home, resource),
+            hint=lower if most else _lower_the_rest(best, resource),
         )
 
 
 @rule("not-checked", on=Placement)
 def resource_not_checked(placement: Placement) -> Iterator[Finding]:
-    home = placement.home if placement.workload.intent else None
-    for resource in unchecked(home.demand, home.fit) if home else ():
-        if home and resource != PODS:
-            machine = home.supply.machine
+    best = placement.best_offer if placement.workload.intent else None
+    for resource in unchecked(best.demand, best.fit) if best else ():
+        if best and resource != PODS:
+            machine = best.supply.machine
             key = {DISK: "disk", machine.accelerator_resource: "accelerators.count"}.get(resource, "resources")
             yield finding(
                 f"{noun(resource)} is not checked: there is no figure for it on {machine.name}",

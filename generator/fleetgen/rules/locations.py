@@ -82,7 +82,7 @@ class _Name(NamedTuple):
 
 def _listed_names(deployment: Deployment) -> Iterator[_Name]:
     for placement in deployment.runners.values():
-        pod, supplies = placement.work.pod, [offer.supply for offer in placement.own_offers]
+        pod, supplies = placement.work.pod, [offer.supply for offer in placement.offers_of_type]
         levels = supplies[0].levels if supplies else deployment.cluster.levels
         for wanted in (one for one in pod.needs.every_requirement if one.operator == "In" and one.key in levels):
             has = [_known(supply, wanted.key) for supply in supplies]

@@ -41,7 +41,9 @@ def oversubscribed(deployment: Deployment) -> Iterator[Finding]:
 def shared_nodes_are_oversubscribed(deployment: Deployment) -> Iterator[Finding]:
     """The nodes that a runner without an instance type may use, against all the runners that have no others."""
     runners = (one for one in deployment.runners.values() if one.workload.role is Role.RUNNERS)
-    claiming = [one for one in runners if one.workload.cap.value and one.work.is_confined and _is_within_its_room(one)]
+    claiming = [
+        one for one in runners if one.workload.cap.value and one.work.is_inventory_only and _is_within_its_room(one)
+    ]
     choosing = {frozenset(one.places): one for one in reversed(claiming) if one.instance_type is None}
     for places, first in choosing.items():
         inside = [one for one in claiming if places.issuperset(one.places)]

@@ -22,7 +22,8 @@ def _goes_to_unknown_nodes(placement: Placement) -> bool:
 def _nodes_that_refuse(placement: Placement) -> Sequence[NodeSupply]:
     """For a runner with a type, those are the real Nodes of that type. A dump lacks a group that is scaled to 0."""
     supplies = placement.work.nodes.supplies
-    if placement.instance_type and placement.home and placement.home.supply.is_assumed and not placement.places:
+    best = placement.best_offer
+    if placement.instance_type and best and best.supply.is_assumed and not placement.places:
         return [one for one in supplies if one.is_observed and one.machine.name == placement.instance_type]
     return supplies if _goes_to_unknown_nodes(placement) else ()
 

@@ -56,7 +56,7 @@ def _more_than_it_has(job: Job, named: RegisteredSet) -> Miss:
     extra = [label for label in job.labels if label.key not in map(str.lower, named.labels)]
     names = listed((quoted(label.text) for label in extra), "or")
     message = f"a job needs one runner with all of its labels, and {named.name} does not have {names}"
-    return Miss(extra[0], message, f"write runs-on: {named.name}", named.is_whole)
+    return Miss(extra[0], message, f"write runs-on: {named.name}", named.is_fully_known)
 
 
 def _unknown_label(label: Name, runners: Runners, *, is_alone: bool) -> Miss:

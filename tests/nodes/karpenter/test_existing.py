@@ -93,8 +93,8 @@ def test_a_named_type_that_cannot_launch_says_why(tmp_path):
 def test_only_some_images_reserve_memory_for_the_pods_that_are_allowed(tmp_path, alias, kubelet, pods):
     # A c5.large has addresses for 29 pods, and Karpenter takes 308 of its 4,096 MiB to be the kernel's.
     own = ec2_node_class(amiSelectorTerms=[{"alias": f"{alias}@latest"}], kubelet=kubelet)
-    home = managed(tmp_path, SIZE, objects=[of_types("c5.large"), own]).build().placement("r", "main").home
-    assert home.supply.node.allocatable["memory"] == (4096 - 308 - (11 * pods + 255) - 100) * 2**20
+    best = managed(tmp_path, SIZE, objects=[of_types("c5.large"), own]).build().placement("r", "main").best_offer
+    assert best.supply.node.allocatable["memory"] == (4096 - 308 - (11 * pods + 255) - 100) * 2**20
 
 
 @pytest.mark.parametrize(
@@ -108,5 +108,5 @@ def test_only_some_images_reserve_memory_for_the_pods_that_are_allowed(tmp_path,
 def test_a_pool_has_karpenters_defaults_for_its_weight_and_for_empty_nodes(tmp_path, spec, weight, seconds):
     pool = of_types("c5.large")
     pool["spec"] |= spec
-    supply = managed(tmp_path, SIZE, objects=[pool, CLASS]).build().placement("r", "main").home.supply
+    supply = managed(tmp_path, SIZE, objects=[pool, CLASS]).build().placement("r", "main").best_offer.supply
     assert (supply.weight, supply.keep_empty) == (weight, seconds)

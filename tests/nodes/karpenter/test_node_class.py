@@ -59,7 +59,7 @@ def test_comments_and_variables_in_a_script_set_nothing(project, line):
 @pytest.mark.parametrize(("lines", "pods"), [("      maxPods: 9", 58), ("    flags: [--max-pods=9]", 9)])
 def test_only_a_flag_beats_karpenters_own_pod_limit(project, lines, pods):
     placement = project.extend(NODE_CONFIG, kubelet=lines).build().placement("arm", "east")
-    assert placement.home.supply.node.allocatable["pods"] == pods
+    assert placement.best_offer.supply.node.allocatable["pods"] == pods
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_only_a_flag_beats_karpenters_own_pod_limit(project, lines, pods):
 def test_pods_per_core_can_only_lower_the_pod_limit(project, kubelet, pods):
     # A t4g.2xlarge has 8 CPUs, and addresses for 58 pods.
     placement = node_class(project, f"{{kubelet: {{{kubelet}}}}}").build().placement("arm", "east")
-    assert placement.home.supply.node.allocatable["pods"] == pods
+    assert placement.best_offer.supply.node.allocatable["pods"] == pods
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_setting_that_stops_the_kubelet_is_one_finding_in_the_template(project
 @pytest.mark.parametrize(("family", "gib"), [("AL2023", 100), ("Bottlerocket", 20), ("Custom", 100)])
 def test_pods_write_to_the_volume_of_the_images_family(project, family, gib):
     project.extend("karpenter/node-class.yaml.j2", image=f"  amiFamily: {family}\n  amiSelectorTerms: [{{name: ci}}]")
-    node = whole(project, "").build().placement("arm", "east").home.supply.node
+    node = whole(project, "").build().placement("arm", "east").best_offer.supply.node
     assert node.allocatable["ephemeral-storage"] == gib * GIB * 9 // 10 - GIB
 
 

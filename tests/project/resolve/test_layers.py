@@ -81,7 +81,11 @@ def test_in_kubernetes_mode_the_runner_pod_is_placed_and_both_pods_count(project
     runner_pod = project.values("east", "arm")["template"]["spec"]
     assert (runner_pod["nodeSelector"], "affinity" in runner_pod) == ({"node-fleet": "t4g"}, True)
     assert "affinity" not in project.job_pod("east", "arm")["spec"]
-    assert project.build().placement("arm", "east").home.demand.total == {"pods": 2, "cpu": 6750, "memory": 25 * 2**30}
+    assert project.build().placement("arm", "east").best_offer.demand.total == {
+        "pods": 2,
+        "cpu": 6750,
+        "memory": 25 * 2**30,
+    }
 
 
 def test_without_karpenter_runners_select_their_instance_type(project):

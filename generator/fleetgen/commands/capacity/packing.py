@@ -41,7 +41,7 @@ def _offers(placement: Placement) -> list[Offer]:
     """The nodes to list. For a runner without an instance type, these are the ones that hold it, smallest first."""
     if placement.instance_type:
         return placement.work.offers
-    offers = placement.work.usable or ([placement.home] if placement.home else [])
+    offers = placement.work.usable or ([placement.best_offer] if placement.best_offer else [])
     distinct = {(o.supply.machine.name, *o.fit.node.free.items(), o.fit.count): o for o in offers}
     return sorted(distinct.values(), key=lambda offer: (offer.supply.machine.vcpu, offer.supply.machine.memory))
 

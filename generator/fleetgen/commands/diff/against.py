@@ -86,9 +86,9 @@ def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref:
     comparison.impacts[cluster] = [
         one for one in impacts if not project.has_errors or one.kind is not ImpactKind.REMOVAL
     ]
-    settled = {one for part in parts for one in part.settled}
+    compared = {one for part in parts for one in part.compared}
     fields = [one for part in parts for one in part.fields]
-    for one in (one for one in after if one not in settled):
+    for one in (one for one in after if one not in compared):
         changed = object_fields(cluster, before, {one: after[one]})
         fields += (field for field in changed if not (one in theirs and _is_filled_in(theirs[one], field)))
     changes = shared_changes(one for one in fields if not one.change.is_cosmetic)

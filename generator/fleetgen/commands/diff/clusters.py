@@ -26,7 +26,7 @@ class State(NamedTuple):
 
     def per_node(self, runner: Runner) -> int | None:
         placement = self.deployment.runners.get(runner.name) if self.deployment else None
-        return placement.per_node if placement and placement.home else None
+        return placement.per_node if placement and placement.best_offer else None
 
 
 def differences(before: State, after: State) -> Iterator[Difference]:

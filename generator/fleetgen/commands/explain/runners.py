@@ -43,14 +43,14 @@ def _reasons(runner: Runner, cluster: Cluster, placement: Placement | None) -> I
     caps = runner.caps
     if runner.values.summary:
         yield runner.values.summary, None
-    if placement and (home := placement.home):
+    if placement and (best := placement.best_offer):
         where = f" of the fleet {runner.fleet}" if runner.fleet else ""
         if runner.machine is None:
             types = list(dict.fromkeys(offer.supply.machine.name for offer in placement.work.usable))
             yield f"It names no instance type, and fits {listed(types, limit=6) or 'no node that admits it'}", None
-        limits = listed(map(noun, home.fit.limits))
-        text = f"Each {home.supply.machine.name}{where} holds {home.fit.count}, limited by {limits}"
-        yield text, home.supply.name_source.at() if home.supply.is_pool else None
+        limits = listed(map(noun, best.fit.limits))
+        text = f"Each {best.supply.machine.name}{where} holds {best.fit.count}, limited by {limits}"
+        yield text, best.supply.name_source.at() if best.supply.is_pool else None
     elif placement and runner.machine is None:
         yield "It names no instance type, and the cluster describes no node that admits it", None
     if caps.stopped_by == "pause_runners":

@@ -6,7 +6,7 @@ from fleetgen.commands.importing.blocks import commonest
 from fleetgen.commands.importing.drafts import DEFAULT_NAMESPACE, Draft
 from fleetgen.commands.importing.secrets import refuse_credentials
 from fleetgen.engines.arc.chart import Data
-from fleetgen.engines.arc.found.installed import in_a_registry, own_fields
+from fleetgen.engines.arc.found.installed import delivery_fields, in_a_registry
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.model.mappings import without_none
 from fleetgen.model.text import listed
@@ -68,7 +68,7 @@ def _flux(releases: Sequence[HelmRelease]) -> Data:
 
 def _flux_source(release: HelmRelease) -> Data | None:
     """The release's source, if the settings can name it. They render an OCIRepository, so it must be in the files."""
-    spec = release.holder.derived(own_fields(release))["spec"]
+    spec = release.holder.derived(delivery_fields(release))["spec"]
     source = spec["chartRef"] or spec["chart"]["spec"]["sourceRef"]
     if source.get("kind") == "HelmRepository" or (source.get("kind") == "OCIRepository" and in_a_registry(release)):
         return without_none({key: source.get(key) for key in ("kind", "name", "namespace")})

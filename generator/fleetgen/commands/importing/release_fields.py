@@ -8,7 +8,7 @@ from fleetgen.commands.importing.drafts import Draft
 from fleetgen.commands.importing.secrets import refuse_credentials
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.chart import Data
-from fleetgen.engines.arc.found.installed import chart_source, own_fields
+from fleetgen.engines.arc.found.installed import chart_source, delivery_fields
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.kubernetes.applied import applied_metadata
 from fleetgen.model.mappings import without_none
@@ -84,7 +84,7 @@ def _rendered(name: str, arc: Data, cluster: str) -> Data:
 
 def _as_written(release: HelmRelease, rendered: Data, version: str) -> Data:
     """The fields of the original release. Those that it does not state come from `rendered`."""
-    fields = own_fields(release)
+    fields = delivery_fields(release)
     if release.tool == "helmfile":  # the files of secrets would be looked for beside the new helmfile
         return rendered | {"chart": release.chart} | {key: fields[key] for key in fields if key != "secrets"}
     spec, metadata = fields["spec"], rendered["metadata"] | fields["metadata"]

@@ -10,7 +10,7 @@ from fleetgen.engines.arc.found.installed import name_of, namespace_of
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.engines.arc.settings import ScaleSetSettings
 from fleetgen.errors import UsageError
-from fleetgen.pipeline.clusters import Parts
+from fleetgen.pipeline.clusters import PluginResolver
 from fleetgen.project.folder import Folder
 from fleetgen.project.layout import find_modules
 from fleetgen.project.load.inputs import Inputs
@@ -68,7 +68,7 @@ class Target(Struct, frozen=True, dict=True):
     @cached_property
     def runners(self) -> tuple[Runner, ...]:
         """The runners that the cluster has already."""
-        cluster = None if self.is_new_cluster else resolve(self.inputs, Parts())[0].get(self.cluster)
+        cluster = None if self.is_new_cluster else resolve(self.inputs, PluginResolver())[0].get(self.cluster)
         return cluster.runners if cluster else ()
 
     @cached_property

@@ -73,7 +73,7 @@ def _too_large(draft: Draft, figures: dict[str, Any]) -> set[str]:
     trial = [Assumption((*_NODEPOOLS, key), value, "") for key, value in figures.items()]
     project = replace(draft, assumed=draft.assumed + trial).project()
     placements = (one for deployment in project.deployments.values() for one in deployment.runners.values())
-    return {one.name for one in placements if one.home and not one.per_node}
+    return {one.name for one in placements if one.best_offer and not one.per_node}
 
 
 def _overhead(key: str, value: Any, rescued: list[str]) -> Assumption:

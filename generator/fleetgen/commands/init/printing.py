@@ -59,7 +59,7 @@ def _unchecked_caps(project: Project) -> Iterator[tuple[str, str]]:
     clusters: dict[str, dict[str, None]] = {}
     for name, deployment in project.deployments.items():
         for placement in deployment.runners.values():
-            for supply in (offer.supply for offer in placement.own_offers if offer.places is None):
+            for supply in (offer.supply for offer in placement.offers_of_type if offer.places is None):
                 if supply.is_reserved:
                     clusters.setdefault(supply.machine.name, {})[name] = None
     for instance_type, names in sorted(clusters.items()):

@@ -54,7 +54,7 @@ def _default_root() -> Path:
     if any(not name.startswith(".") for name in os.listdir()):
         return around.root
     inputs = read_project(around)
-    in_use = [inputs.settings.out, inputs.settings.templates, *(module.home for module in inputs.modules)]
+    in_use = [inputs.settings.out, inputs.settings.templates, *(module.folder for module in inputs.modules)]
     return around.root if any(here.is_relative_to(around.root / name) for name in in_use) else here
 
 

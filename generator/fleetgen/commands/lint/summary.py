@@ -86,8 +86,8 @@ def _unchecked(files: ForeignFiles, linted: Linted) -> Iterator[str]:
         yield f"Which ResourceQuotas and LimitRanges apply to {_which(homeless, linted)}. Give --namespace."
     for what in dict.fromkeys(files.skipped.values()):
         yield f"{what}: {listed((name for name, one in files.skipped.items() if one == what), limit=3)}."
-    if linted.strange_files:
-        where = listed(linted.strange_files, limit=3)
+    if linted.unrecognised_files:
+        where = listed(linted.unrecognised_files, limit=3)
         yield f"The githubConfigUrl in {where} is in no form that lint reads. Render the values, and name the result."
     places: dict[str, list[str]] = {}
     for finding in linted.unchecked:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from fleetgen.commands.simulate.hosts import Allocation, Host, Kind, Seat
 from fleetgen.commands.simulate.supply import Path, Supply, supply_of
 from fleetgen.kubernetes.placement import Placement
-from fleetgen.kubernetes.topology import fills, own_spreads
+from fleetgen.kubernetes.topology import fills, self_spreads
 from fleetgen.model.location import Place
 from fleetgen.project.cluster import Cluster
 
@@ -136,7 +136,7 @@ class _Seeker:
         filled = fills(pod, runner.hosts) if self._within and own else ()
         self._room = {_path(next(iter(bound)), self._within): bound.total() for bound in filled if bound}
         counted = (
-            h for spread in own_spreads(pod)[:1] for h in runner.hosts if h.place in own and h.counts_for(spread)
+            h for spread in self_spreads(pod)[:1] for h in runner.hosts if h.place in own and h.counts_for(spread)
         )
         self._names = {_path(host.place, self._spread)[-1:] for host in counted}
 

@@ -100,9 +100,11 @@ def _share_of(runner: Placement) -> _NodeShare:
     """A runner that does not request a resource has all that the node has. An exclusive block has every CPU."""
     pod = runner.workload.pod
     asked = pod.main.requests
-    cpu, memory = (asked[name] or (runner.home.fit.node.free[name] if runner.home else 0) for name in (CPU, MEMORY))
-    if pod.is_exclusive and runner.home:
-        cpu = runner.home.supply.machine.vcpu * 1000
+    cpu, memory = (
+        asked[name] or (runner.best_offer.fit.node.free[name] if runner.best_offer else 0) for name in (CPU, MEMORY)
+    )
+    if pod.is_exclusive and runner.best_offer:
+        cpu = runner.best_offer.supply.machine.vcpu * 1000
     return _NodeShare(sum(count for name, count in asked.items() if name.endswith("/gpu")), cpu, memory)
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from fleetgen.commands.simulate.hosts import Footprint, Kind
 from fleetgen.kubernetes.placement import Placement
-from fleetgen.kubernetes.topology import own_spreads, together_by
+from fleetgen.kubernetes.topology import self_spreads, together_by
 from fleetgen.model.labels import HOST_LABEL
 from fleetgen.model.location import LEVELS, Location
 from fleetgen.model.machine import Machine
@@ -45,18 +45,20 @@ def most_runners(workload: Workload) -> float:
 
 
 def supply_of(placement: Placement, region: str | None) -> Supply:
-    home, (location, lead) = placement.home, _location(placement)
+    best, (location, lead) = placement.best_offer, _location(placement)
     if placement.room is not None:
         seats = {host.place: host.seats for host in placement.hosts}
-        fixed = sorted((o for o in placement.own_offers if o.is_usable and o.places), key=lambda o: o.fit.count)
+        fixed = sorted((o for o in placement.offers_of_type if o.is_usable and o.places), key=lambda o: o.fit.count)
         holds = {Kind(offer.supply.machine.name): Footprint(placement.name, offer, seats) for offer in fixed}
         return Supply(holds, None, placement.room, location, lead)
     # In the order in which a provisioner tries its pools.
     offers = [offer for offer in placement.work.usable if offer.places is None]
     if placement.instance_type:
-        offers.sort(key=lambda offer: (-offer.supply.weight, offer is not home))
+        offers.sort(key=lambda offer: (-offer.supply.weight, offer is not best))
     else:  # the smallest stands in for the cheapest
-        offers.sort(key=lambda o: (-o.supply.weight, o.supply.machine.accelerators, o.supply.machine.vcpu, o.ease))
+        offers.sort(
+            key=lambda o: (-o.supply.weight, o.supply.machine.accelerators, o.supply.machine.vcpu, o.fit_ratios)
+        )
     if not (offers and (sites := _sites(location, region))):
         return Supply({}, None, 0, location)
     kinds = [Kind(offer.supply.machine.name, offer.supply.name if offer.supply.is_pool else None) for offer in offers]
@@ -72,12 +74,12 @@ def supply_of(placement: Placement, region: str | None) -> Supply:
 def _location(placement: Placement) -> tuple[Location, int | None]:
     """The pod's constraints, as far as they are about levels. `room` accounts for any others."""
     pod = placement.work.pod
-    levels = {HOST_LABEL: "host", **(placement.home.supply.levels if placement.home else {})}
+    levels = {HOST_LABEL: "host", **(placement.best_offer.supply.levels if placement.best_offer else {})}
     wanted = (*pod.needs.requirements, *pod.needs.alternatives[0])
     names = {levels[one.key]: one.values for one in wanted if one.key in levels and one.operator == "In"}
     within = max((levels[key] for key in together_by(pod) if key in levels), key=LEVELS.index, default=None)
     leads: list[tuple[str, int | None]] = [(term.key, None) for term in pod.repels(pod) if term.key != HOST_LABEL]
-    leads += [(spread.term.key, spread.max_skew) for spread in own_spreads(pod)]
+    leads += [(spread.term.key, spread.max_skew) for spread in self_spreads(pod)]
     spread, lead = next(((levels[key], lead) for key, lead in leads if key in levels), (None, 1))
     return Location(names, within, spread), lead
 

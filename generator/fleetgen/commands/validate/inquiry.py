@@ -161,7 +161,9 @@ def _missing(references: list[Reference]) -> Iterator[Finding]:
     target = references[0].target
     message, hint = f"{target} does not exist", "create it, or correct the name"
     for one in references[:1] if target.kind == NAMESPACE else references:
-        rule, severity = ("missing-in-cluster", Severity.ERROR) if one.is_vital else ("cluster-warns", Severity.WARNING)
+        rule, severity = (
+            ("missing-in-cluster", Severity.ERROR) if one.is_required else ("cluster-warns", Severity.WARNING)
+        )
         yield Finding(rule, message, one.source.at(), hint, severity, owners=one.source.document.owners)
 
 

@@ -164,9 +164,9 @@ def _sources(values: Fragment) -> list[YamlNode]:
     return [source({"spec": {"volumes": [{"name": "work", "ephemeral": claim}]}}), values["template"].tree]
 
 
-def _unless_named(own: list[Data], added: list[Any]) -> list[Data]:
-    names = {item.get("name") for item in own}
-    return own + [item for item in added if item["name"] not in names]
+def _unless_named(items: list[Data], added: list[Any]) -> list[Data]:
+    names = {item.get("name") for item in items}
+    return items + [item for item in added if item["name"] not in names]
 
 
 def listener_pod(template: Fragment) -> Fragment:

@@ -30,14 +30,14 @@ def _unlimited(store: ObjectStore, pod: PodTemplate, scale_set: ScaleSet) -> Ite
     given = {
         name: str(one.data) for item in stored.root["spec"]["limits"] for name, one in item["default"].entries().items()
     }
-    own = ScaleSetSettings.of(runner)
+    settings = ScaleSetSettings.of(runner)
     for container in (one for one in (*pod.init_containers, *pod.containers) if one.name in _ROLES):
         if defaults := {name: given[name] for name in (CPU, MEMORY) if name in given and not container.limit(name)}:
             origin, remedy = scale_set.mode.origin, "give it limits"
-            if container.name == ("job" if own.has_job_pod else "runner"):
+            if container.name == ("job" if settings.has_job_pod else "runner"):
                 key = SIZE_KEYS[next(iter(defaults))]
                 origin = runner.at("limits") if runner.sets("limits") else runner.at(key)
-            elif container.name == "dind" and own.mode == "chart-dind":
+            elif container.name == "dind" and settings.mode == "chart-dind":
                 remedy = "use container_mode: dind"
             elif container.name == "job":
                 origin, remedy = runner.at("job_pod"), "give $job limits in a template for the hook"
@@ -47,6 +47,6 @@ def _unlimited(store: ObjectStore, pod: PodTemplate, scale_set: ScaleSet) -> Ite
                 defaults=defaults,
                 origin=origin,
                 remedy=remedy,
-                is_neighbour=not own.limit_range,
+                is_for_other_scale_sets=not settings.limit_range,
                 scale_set=scale_set,
             )

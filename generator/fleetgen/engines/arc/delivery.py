@@ -52,11 +52,11 @@ def render(output: ClusterOutput, releases: list[Release]) -> None:
     for release in releases if tool != "helmfile" else ():
         runner = release.runner
         with output.attempt(runner.owner):
-            own = variables | output.views.of_runner(runner) | {"release": _view(output, release)}
+            of_release = variables | output.views.of_runner(runner) | {"release": _view(output, release)}
             sources = partial(_release_sources, cluster, release)
             overlays = [Overlay(release.blocks), Overlay((), defaults=_with_one_list_of_sources)] * bool(release.blocks)
             template = f"arc/{tool}-release.yaml.j2"
-            document = output.document(template, own, runner.owners, overlays=overlays, sources=sources)
+            document = output.document(template, of_release, runner.owners, overlays=overlays, sources=sources)
             output.add_objects(release_file(cluster, runner), document)
 
 
@@ -92,14 +92,14 @@ def _with_one_list_of_sources(application: Any) -> Any:
 
 def release_file(cluster: Cluster, runner: Runner) -> str:
     """Of its Application or HelmRelease. A folder is applied to one cluster, so a central Argo CD has its own."""
-    own = DeliverySettings.of(cluster)
-    is_for_argo_cd = own.tool == "argocd" and own.is_central
+    settings = DeliverySettings.of(cluster)
+    is_for_argo_cd = settings.tool == "argocd" and settings.is_central
     return f"{ARGO_CD if is_for_argo_cd else 'manifests/'}{runner.module}/release-{runner.name}.yaml"
 
 
 def _chart(cluster: Cluster) -> View:
-    own = DeliverySettings.of(cluster)
-    reference, version = own.chart, own.chart_version
+    settings = DeliverySettings.of(cluster)
+    reference, version = settings.chart, settings.chart_version
     assert version  # no scale set resolves without one
     repository, _, name = reference.removeprefix("oci://").rpartition("/")
     # An OCI tag cannot hold +, so Helm pushes such versions with _.

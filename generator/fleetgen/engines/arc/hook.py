@@ -24,7 +24,7 @@ RUNNER_USER = 1001
 _APPENDED = ("env", "volumeMounts", "ports")
 
 
-class HookOwn(Struct, frozen=True):
+class HookAdditions(Struct, frozen=True):
     """What the hook puts in every job pod."""
 
     mounts: dict[str, str]
@@ -33,9 +33,13 @@ class HookOwn(Struct, frozen=True):
     fs_group: int | None
 
 
-HOOK_OWN = {
-    "kubernetes": HookOwn(dict.fromkeys(("/__w", "/__e", "/github/home", "/github/workflow"), "work"), None, None),
-    "kubernetes-novolume": HookOwn({"/__e": "externals", "/__w": "work", "/github": "github"}, "fs-init", RUNNER_USER),
+HOOK_ADDITIONS = {
+    "kubernetes": HookAdditions(
+        dict.fromkeys(("/__w", "/__e", "/github/home", "/github/workflow"), "work"), None, None
+    ),
+    "kubernetes-novolume": HookAdditions(
+        {"/__e": "externals", "/__w": "work", "/github": "github"}, "fs-init", RUNNER_USER
+    ),
 }
 
 
@@ -110,20 +114,20 @@ def _without_config_map(store: ObjectStore, name: Fragment, namespace: str) -> L
 
 def job_pod(template: Fragment, mode: str) -> Fragment:
     """Containers, volumes, variables, mounts and ports are added to the hook's own; every other field replaces."""
-    own, given = HOOK_OWN[mode], template.get("spec", default={})
-    mounts = [{"name": volume, "mountPath": path} for path, volume in own.mounts.items()]
+    added, given = HOOK_ADDITIONS[mode], template.get("spec", default={})
+    mounts = [{"name": volume, "mountPath": path} for path, volume in added.mounts.items()]
     job: dict[str, Any] = {"name": "job", "image": STAND_IN_IMAGE, "volumeMounts": mounts}
     containers = given.get("containers", [])
     for key, value in next((one for one in containers if one["name"] == JOB), {}).items():
         if key not in ("name", "image"):
             job[key] = job.get(key, []) + value if key in _APPENDED else value
     spec: dict[str, Any] = {"restartPolicy": "Never"}
-    if own.init_container:
-        spec["initContainers"] = [{"name": own.init_container, "image": STAND_IN_IMAGE}]
-        spec["securityContext"] = {"fsGroup": own.fs_group}
+    if added.init_container:
+        spec["initContainers"] = [{"name": added.init_container, "image": STAND_IN_IMAGE}]
+        spec["securityContext"] = {"fsGroup": added.fs_group}
     spec |= given | {
         "containers": [job, *(one for one in containers if not one["name"].startswith("$"))],
-        "volumes": [{"name": name, "emptyDir": {}} for name in dict.fromkeys(own.mounts.values())]
+        "volumes": [{"name": name, "emptyDir": {}} for name in dict.fromkeys(added.mounts.values())]
         + given.get("volumes", []),
     }
     document = template.document

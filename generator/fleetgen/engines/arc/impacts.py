@@ -111,7 +111,7 @@ def _reasons_to_reinstall(old: _ScaleSet, new: _ScaleSet) -> Iterator[str]:
         yield "the GitHub URL changes, and a live scale set would keep its old id and not register there"
     if _labels(was) != _labels(now):
         yield "the labels change, and GitHub takes them only when a scale set is created"
-    if _own_account(was) and (not _own_account(now) or (_has_hook(was) and not _has_hook(now))):
+    if _uses_the_charts_account(was) and (not _uses_the_charts_account(now) or (_has_hook(was) and not _has_hook(now))):
         yield "the chart's ServiceAccount goes, and an upgrade would leave it Terminating"
     versions = [parse_version(one.release.version) for one in (old, new)]
     if len({version[:2] for version in versions if version}) > 1:
@@ -122,7 +122,7 @@ def _labels(values: Fragment) -> set[str]:
     return {str(label.data) for label in values["scaleSetLabels"]}
 
 
-def _own_account(values: Fragment) -> bool:
+def _uses_the_charts_account(values: Fragment) -> bool:
     return not values.get("template", "spec", "serviceAccountName")
 
 

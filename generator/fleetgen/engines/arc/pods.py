@@ -23,7 +23,7 @@ _RUNNER_RESOURCES = {"cpu": "750m", "memory": "1Gi"}
 """ARC's runner container, where a pod of its own does the work."""
 _DOCKERD = ("dockerd", "--host=unix:///var/run/docker.sock", "--group=123")
 _TIMEOUT_VARIABLE = "ACTIONS_RUNNER_PREPARE_JOB_TIMEOUT_SECONDS"
-_GONE = YamlNode(Deletion())
+_DELETE = YamlNode(Deletion())
 
 
 class Pods(Struct, frozen=True):
@@ -32,30 +32,30 @@ class Pods(Struct, frozen=True):
     """The job pod, or else the runner pod again."""
 
 
-def runner_image(runner: Runner, own: ScaleSetSettings) -> str:
-    image: str = (not own.has_job_pod and runner.source.get("image")) or own.block.get("runner_image")
+def runner_image(runner: Runner, settings: ScaleSetSettings) -> str:
+    image: str = (not settings.has_job_pod and runner.source.get("image")) or settings.block.get("runner_image")
     return image
 
 
-def pods_of(cluster: Cluster, runner: Runner, own: ScaleSetSettings, labels: dict[str, str]) -> Pods:
+def pods_of(cluster: Cluster, runner: Runner, settings: ScaleSetSettings, labels: dict[str, str]) -> Pods:
     def pod(container: str) -> PodValues:
-        return PodValues(cluster, runner, container, labels, is_bare=own.is_bare)
+        return PodValues(cluster, runner, container, labels, is_bare=settings.is_bare)
 
-    runner_pod = pod("runner").running(runner_image(runner, own), own.block.child("runner_image"))
-    work = pod(JOB) if own.has_job_pod else runner_pod
+    runner_pod = pod("runner").running(runner_image(runner, settings), settings.block.child("runner_image"))
+    work = pod(JOB) if settings.has_job_pod else runner_pod
     work.with_own_size().with_env(pinning.pin_environment(runner)).with_shared_memory()
-    if own.mode in HOOK_MODES and (timeout := own.wanted("prepare_job_timeout")):
+    if settings.mode in HOOK_MODES and (timeout := settings.wanted("prepare_job_timeout")):
         runner_pod.with_default_variable(_TIMEOUT_VARIABLE, str(math.ceil(timeout.value)))
-    if own.mode == "kubernetes" and not own.is_bare:  # a fresh volume is root's
+    if settings.mode == "kubernetes" and not settings.is_bare:  # a fresh volume is root's
         runner_pod.with_default("securityContext", "fsGroup", value=RUNNER_USER)
-    if own.has_job_pod:
+    if settings.has_job_pod:
         runner_pod.sized(_RUNNER_RESOURCES, dict.fromkeys(_RUNNER_RESOURCES, runner.at("container_mode")))
-    _place(runner, own, Pods(runner_pod, work))
+    _place(runner, settings, Pods(runner_pod, work))
     return Pods(runner_pod, work)
 
 
-def _place(runner: Runner, own: ScaleSetSettings, pods: Pods) -> None:
-    if own.has_job_pod and own.mode == "kubernetes":
+def _place(runner: Runner, settings: ScaleSetSettings, pods: Pods) -> None:
+    if settings.has_job_pod and settings.mode == "kubernetes":
         # The hook binds the job pod to the runner's node, so the small pod has to land where the job has room.
         pods.work.on_own_nodes()
         pods.runner.located().as_the_runner()
@@ -63,44 +63,46 @@ def _place(runner: Runner, own: ScaleSetSettings, pods: Pods) -> None:
             pods.runner.selecting(TYPE_LABEL, runner.machine.name, ("instance_type",))
         return
     pods.work.located().as_the_runner()
-    if own.has_job_pod and (fleet := runner_fleet(runner)):
+    if settings.has_job_pod and (fleet := runner_fleet(runner)):
         pods.runner.on_fleet(fleet.value, fleet.at())
-    elif own.has_job_pod:
+    elif settings.has_job_pod:
         pods.runner.located()
-    elif runner.source.get("os") == "windows" and not own.is_bare:
+    elif runner.source.get("os") == "windows" and not settings.is_bare:
         pods.runner.selecting(OS_LABEL, "windows", ("os",))
         pods.runner.tolerating("node.kubernetes.io/os", "windows")  # GKE's taint
 
 
-def job_overlay(runner: Runner, own: ScaleSetSettings, pod: PodValues) -> Overlay:
-    return pod.overlay((), [*_bare(own), *blocks("pod", own.block)], blocks("pod", runner.written))
+def job_overlay(runner: Runner, settings: ScaleSetSettings, pod: PodValues) -> Overlay:
+    return pod.overlay((), [*_bare(settings), *blocks("pod", settings.block)], blocks("pod", runner.written))
 
 
-def runner_overlays(runner: Runner, own: ScaleSetSettings, pod: PodValues) -> list[Overlay]:
+def runner_overlays(runner: Runner, settings: ScaleSetSettings, pod: PodValues) -> list[Overlay]:
     def passed(layer: YamlNode) -> list[YamlNode]:
-        return [*blocks("pod", None if own.has_job_pod else layer), *blocks("template", layer.child("values"))]
+        return [*blocks("pod", None if settings.has_job_pod else layer), *blocks("template", layer.child("values"))]
 
-    inherited, written = [*_bare(own), *passed(own.block)], passed(runner.written)
-    for key, block in (("command", _command(runner)), ("docker", _docker(runner) if own.mode == "dind" else None)):
+    inherited, written = [*_bare(settings), *passed(settings.block)], passed(runner.written)
+    for key, block in (("command", _command(runner)), ("docker", _docker(runner) if settings.mode == "dind" else None)):
         if block:  # a key beats the blocks of the layers below its own
             (written if runner.sets(key) else inherited).insert(0, block)
     overlays = [pod.overlay(("template",), inherited, written)]
-    for block in (*inherited, *written) if own.is_bare else ():
+    for block in (*inherited, *written) if settings.is_bare else ():
         names = [one.get("name") for one in block.items("spec", "containers")]
         if "runner" in names[1:]:
             overlays.append(
-                Overlay((), ("template", "spec"), defaults=partial(_led_by, names[: names.index("runner")]))
+                Overlay(
+                    (), ("template", "spec"), defaults=partial(_with_containers_first, names[: names.index("runner")])
+                )
             )
     return overlays
 
 
-def _led_by(names: list[str], spec: dict[str, Any]) -> dict[str, Any]:
+def _with_containers_first(names: list[str], spec: dict[str, Any]) -> dict[str, Any]:
     """Containers start in their order, so a bare pod keeps those that a block lists before the runner there."""
     return spec | {"containers": sorted(spec["containers"], key=lambda one: one["name"] not in names)}
 
 
-def _bare(own: ScaleSetSettings) -> list[YamlNode]:
-    return [source({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": _GONE}}})] if own.is_bare else []
+def _bare(settings: ScaleSetSettings) -> list[YamlNode]:
+    return [source({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": _DELETE}}})] if settings.is_bare else []
 
 
 def _command(runner: Runner) -> YamlNode | None:
@@ -108,7 +110,7 @@ def _command(runner: Runner) -> YamlNode | None:
     if command is None and runner.source.get("os") != "windows":
         return None
     return source(
-        {"spec": {"containers": [{"name": "runner", "command": command if command and command.value else _GONE}]}}
+        {"spec": {"containers": [{"name": "runner", "command": command if command and command.value else _DELETE}]}}
     )
 
 

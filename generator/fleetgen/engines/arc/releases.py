@@ -119,8 +119,8 @@ def helmfile_fields(release: Fragment) -> dict[str, Fragment]:
     helmfile = release.document.root
     defaults = {key: helmfile["helmDefaults"][key] or helmfile[key] for key in _DEFAULTS_OF_A_RELEASE}
     keys = dict.fromkeys(key for one in (release, *helmfile["templates"].entries().values()) for key in one.entries())
-    own = {key: part for key in keys if (part := _nearest(release, key))}
-    return {key: part for key, part in defaults.items() if part} | own
+    stated = {key: part for key in keys if (part := _nearest(release, key))}
+    return {key: part for key, part in defaults.items() if part} | stated
 
 
 def _nearest(release: Fragment, key: str) -> Fragment:
@@ -130,7 +130,7 @@ def _nearest(release: Fragment, key: str) -> Fragment:
 def _inherited(release: Fragment, key: str) -> list[Fragment]:
     """What the helmfile's templates give a release under a key, and last what it has itself."""
     if not release.get("inherit"):
-        return [own] if (own := release[key]) else []
+        return [stated] if (stated := release[key]) else []
     templates, found = release.document.root["templates"], []
     waiting, seen = [release], set()
     while waiting:

@@ -25,16 +25,18 @@ _SMALL_RESOURCES = {"cpu": "100m", "memory": "128Mi"}
 def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
     scale_sets = [(runner, ScaleSetSettings.of(runner)) for runner in runners]
     releases = []
-    for runner, own in scale_sets:
+    for runner, settings in scale_sets:
         with output.attempt(runner.owner):
-            releases.append(delivery.Release(runner, own, _render_scale_set(output, runner, own)))
-    limited = {own.namespace: (runner, setting) for runner, own in scale_sets if (setting := own.limit_range)}
+            releases.append(delivery.Release(runner, settings, _render_scale_set(output, runner, settings)))
+    limited = {
+        settings.namespace: (runner, setting) for runner, settings in scale_sets if (setting := settings.limit_range)
+    }
     for namespace, (runner, setting) in limited.items():
         with output.attempt():
             _render_limit_range(output, namespace, runner, setting)
     if releases:
         delivery.render(output, releases)
-    pinning.render_config_maps(output, ((runner, own.namespace) for runner, own in scale_sets))
+    pinning.render_config_maps(output, ((runner, settings.namespace) for runner, settings in scale_sets))
 
 
 def limit_range_defaults(setting: YamlNode) -> dict[str, str]:
@@ -52,37 +54,37 @@ def _render_limit_range(output: ClusterOutput, namespace: str, runner: Runner, s
     output.add_objects(f"manifests/{DEFAULT_MODULE}/limit-range-{namespace}.yaml", document)
 
 
-def _scale_set_view(runner: Runner, own: ScaleSetSettings) -> View:
-    volume = runner.source.child("work_volume") if own.mode == "kubernetes" else None
+def _scale_set_view(runner: Runner, settings: ScaleSetSettings) -> View:
+    volume = runner.source.child("work_volume") if settings.mode == "kubernetes" else None
     return {
-        "name": own.name,
-        "url": own.url,
+        "name": settings.name,
+        "url": settings.url,
         "secret": runner.source.get("github_secret_name"),
-        "group": own.group,
-        "namespace": own.namespace,
-        "image": runner_image(runner, own),
-        "chart_mode": own.chart_mode,
+        "group": settings.group,
+        "namespace": settings.namespace,
+        "image": runner_image(runner, settings),
+        "chart_mode": settings.chart_mode,
         "work_volume": volume.data() if volume else None,
-        "job_pod_config_map": f"arc-job-pod-{slug(runner.name)}" if own.has_job_pod else None,
+        "job_pod_config_map": f"arc-job-pod-{slug(runner.name)}" if settings.has_job_pod else None,
         "init_resources": requests_and_limits(_SMALL_RESOURCES),
         "dind_resources": requests_and_limits(_DIND_RESOURCES),
     }
 
 
-def _render_scale_set(output: ClusterOutput, runner: Runner, own: ScaleSetSettings) -> Document:
+def _render_scale_set(output: ClusterOutput, runner: Runner, settings: ScaleSetSettings) -> Document:
     """Returns the chart's values."""
-    labels = {} if own.is_bare else output.labels(runner.module)
-    variables = output.views.of_runner(runner) | {"labels": labels, "scale_set": _scale_set_view(runner, own)}
-    pods = pods_of(output.cluster, runner, own, labels)
+    labels = {} if settings.is_bare else output.labels(runner.module)
+    variables = output.views.of_runner(runner) | {"labels": labels, "scale_set": _scale_set_view(runner, settings)}
+    pods = pods_of(output.cluster, runner, settings, labels)
     work_view = pods.work.view() | pinning.pin_view(runner)
-    if own.has_job_pod:
-        _render_job_pod(output, runner, variables | {"pod": work_view}, job_overlay(runner, own, pods.work))
+    if settings.has_job_pod:
+        _render_job_pod(output, runner, variables | {"pod": work_view}, job_overlay(runner, settings, pods.work))
     document = output.document(
         "arc/values.yaml.j2",
-        variables | {"pod": pods.runner.view() | pinning.NO_PIN if own.has_job_pod else work_view},
+        variables | {"pod": pods.runner.view() | pinning.NO_PIN if settings.has_job_pod else work_view},
         runner.owners,
-        overlays=[*runner_overlays(runner, own, pods.runner), Overlay(_over_values(runner, own))],
-        sources=partial(_values_sources, runner, own),
+        overlays=[*runner_overlays(runner, settings, pods.runner), Overlay(_over_values(runner, settings))],
+        sources=partial(_values_sources, runner, settings),
     )
     output.add(values_file(runner), runner.owner, document.text, documents=[document])
     return document
@@ -97,27 +99,29 @@ def _render_job_pod(output: ClusterOutput, runner: Runner, variables: View, over
     output.add_objects(f"manifests/{runner.module}/job-pod-{runner.name}.yaml", document)
 
 
-def _over_values(runner: Runner, own: ScaleSetSettings) -> list[YamlNode]:
+def _over_values(runner: Runner, settings: ScaleSetSettings) -> list[YamlNode]:
     """All but `template`, which goes over the runner pod."""
 
     def passed(layer: YamlNode) -> list[YamlNode]:
         return [one.holding({k: v for k, v in one.value.items() if k != "template"}) for one in blocks("values", layer)]
 
-    unsaid = [source(dict.fromkeys(_unsaid(runner, own), YamlNode(Deletion())))] if own.is_bare else []
+    removed = (
+        [source(dict.fromkeys(_implied_values(runner, settings), YamlNode(Deletion())))] if settings.is_bare else []
+    )
     keys = {"scaleSetLabels": runner.source.child("labels")}
     if runner.sets("controller_service_account"):
         keys["controllerServiceAccount"] = runner.source.child("controller_service_account")
     if runner.sets("release_namespace"):
         keys["namespaceOverride"] = runner.source.child("namespace")
     return [
-        *unsaid,
-        *passed(own.block),
+        *removed,
+        *passed(settings.block),
         *([source(keys)] if any(keys.values()) else []),
         *passed(runner.written),
     ]
 
 
-def _unsaid(runner: Runner, own: ScaleSetSettings) -> list[str]:
+def _implied_values(runner: Runner, settings: ScaleSetSettings) -> list[str]:
     """The values that nobody set, and that only repeat what the chart does without them."""
     keys = runner.source.entries()
     tool = runner.settings.get("arc", "delivery")
@@ -125,24 +129,25 @@ def _unsaid(runner: Runner, own: ScaleSetSettings) -> list[str]:
         "minRunners": not keys["min_runners"].place,
         "runnerGroup": not (keys["runner_group"].place or runner.release),
         # A def whose name is its label has a reason to repeat it only if the value is to be there.
-        "runnerScaleSetName": own.name == release_name(runner) and runner.source.get("scale_set_name") != runner.name,
+        "runnerScaleSetName": settings.name == release_name(runner)
+        and runner.source.get("scale_set_name") != runner.name,
         # Helm looks it up in the cluster, which Argo CD does not let it do.
         "controllerServiceAccount": not keys["controller_service_account"].place and tool != "argocd",
     }
     return [name for name, implied in is_implied.items() if implied]
 
 
-def _values_sources(runner: Runner, own: ScaleSetSettings) -> list[YamlNode]:
+def _values_sources(runner: Runner, settings: ScaleSetSettings) -> list[YamlNode]:
     keys = {
         "githubConfigUrl": runner.source.child("github_config_url"),
         "githubConfigSecret": runner.source.child("github_secret_name"),
-        "runnerScaleSetName": source(own.name, runner.at("scale_set_name")),
-        "runnerGroup": source(own.group, runner.at("runner_group")),
+        "runnerScaleSetName": source(settings.name, runner.at("scale_set_name")),
+        "runnerGroup": source(settings.group, runner.at("runner_group")),
         "minRunners": source(runner.caps.floor, runner.at("min_runners")),
         "maxRunners": source(runner.caps.cap, runner.at("max_runners")),
         "controllerServiceAccount": runner.settings.child("arc", "controller_service_account"),
         "containerMode": {
-            "type": source(own.chart_mode, runner.at("container_mode")),
+            "type": source(settings.chart_mode, runner.at("container_mode")),
             "kubernetesModeWorkVolumeClaim": runner.source.child("work_volume"),
         },
     }

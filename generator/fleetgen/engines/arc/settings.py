@@ -112,25 +112,29 @@ def resolve(runner: Runner) -> EngineValues:
     require_settings(
         runner, "ARC runners", "arc.chart_version", *(f"arc-runners.{k}" for k in needed if not runner.sets(k))
     )
-    own = ScaleSetSettings.of(runner)
-    volume = runner.source.child("work_volume") if own.mode == "kubernetes" else None
+    settings = ScaleSetSettings.of(runner)
+    volume = runner.source.child("work_volume") if settings.mode == "kubernetes" else None
     if volume and not (volume.get("accessModes") and volume.get("resources", "requests", "storage")):
         hint = "write at least {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}}"
         raise FindingError("missing-key", "work_volume needs its access modes and its size", volume.at(), hint)
     if runner.source.get("os") == "windows":
-        _check_windows(runner, own)
+        _check_windows(runner, settings)
     naming = (
-        {"scale_set_name": own.name}
+        {"scale_set_name": settings.name}
         if runner.sets("scale_set_name")
-        else {"runner_name_prefix": own.name.removesuffix(runner.name)}
+        else {"runner_name_prefix": settings.name.removesuffix(runner.name)}
     )
     return EngineValues(
-        label=own.name,
-        summary=f"Jobs reach it as {own.name}, in the group {own.group} of {own.url}",
-        variables={"scale_set_name": own.name, "release_name": release_name(runner), "runner_group": own.group},
-        identity={**naming, "github_config_url": own.url.rstrip("/")},
-        names=(DerivedName("the scale set", own.name, LONGEST_NAME),),
-        unsupported=tuple(_unsupported(runner, own)),
+        label=settings.name,
+        summary=f"Jobs reach it as {settings.name}, in the group {settings.group} of {settings.url}",
+        variables={
+            "scale_set_name": settings.name,
+            "release_name": release_name(runner),
+            "runner_group": settings.group,
+        },
+        identity={**naming, "github_config_url": settings.url.rstrip("/")},
+        names=(DerivedName("the scale set", settings.name, LONGEST_NAME),),
+        unsupported=tuple(_unsupported(runner, settings)),
     )
 
 
@@ -142,22 +146,26 @@ def _has_own_volume(runner: Runner) -> bool:
     return any(one.child("containerMode") for one in values) or any(one.get("name") == "work" for one in volumes)
 
 
-def _check_windows(runner: Runner, own: ScaleSetSettings) -> None:
-    if own.mode != "none":
-        message = f"container_mode {own.mode} works only on Linux"
+def _check_windows(runner: Runner, settings: ScaleSetSettings) -> None:
+    if settings.mode != "none":
+        message = f"container_mode {settings.mode} works only on Linux"
         raise FindingError("unsupported-by-engine", message, runner.at("os"), "set container_mode: none in this def")
     if not runner.sets("image"):
         message = "a Windows runner needs its own image: GitHub publishes one for Linux only"
         raise FindingError("missing-key", message, runner.at("os"), "set image")
 
 
-def _unsupported(runner: Runner, own: ScaleSetSettings) -> Iterator[tuple[tuple[str, ...], str, str]]:
-    if own.has_job_pod:
-        yield ("image",), f"in {own.mode} mode the workflow sets the image", "use container: there"
-    if own.mode != "dind":
-        yield ("docker",), f"in {own.mode} mode fleetgen renders no Docker daemon", "set container_mode: dind"
-    if own.mode != "kubernetes":
-        yield ("work_volume",), f"in {own.mode} mode there is no claim for the work", "set container_mode: kubernetes"
+def _unsupported(runner: Runner, settings: ScaleSetSettings) -> Iterator[tuple[tuple[str, ...], str, str]]:
+    if settings.has_job_pod:
+        yield ("image",), f"in {settings.mode} mode the workflow sets the image", "use container: there"
+    if settings.mode != "dind":
+        yield ("docker",), f"in {settings.mode} mode fleetgen renders no Docker daemon", "set container_mode: dind"
+    if settings.mode != "kubernetes":
+        yield (
+            ("work_volume",),
+            f"in {settings.mode} mode there is no claim for the work",
+            "set container_mode: kubernetes",
+        )
     if runner.hosts > 1:
         reason = f"an ARC runner is one pod, and this slice has {runner.hosts} hosts"
         yield ("tpu_topology",), reason, "choose a topology of one host, or engine: ray"

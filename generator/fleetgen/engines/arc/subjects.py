@@ -57,7 +57,7 @@ class RunnerPod(Subject, Struct, frozen=True, kw_only=True, eq=False):
 
     template: PodTemplate
     scale_set: ScaleSet
-    own_account: Sourced[str] | None
+    custom_account: Sourced[str] | None
     """A ServiceAccount in place of the chart's, unless a binding that is rendered names it."""
     has_sized_jobs: bool
     """Whether the hook's template gives any requests to job pods that are bound to the runner's node."""
@@ -81,7 +81,7 @@ class UnlimitedContainer(Subject, Struct, frozen=True, kw_only=True, eq=False):
     origin: Origin
     remedy: str
     """How to give it limits."""
-    is_neighbour: bool
+    is_for_other_scale_sets: bool
     """Whether the LimitRange is there for the sake of other scale sets."""
     scale_set: ScaleSet
 

@@ -36,7 +36,7 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
     runner_pod = RunnerPod(
         template=PodTemplate(created),
         scale_set=scale_set,
-        own_account=_unbound_account(store, written, scale_set.namespace),
+        custom_account=_unbound_account(store, written, scale_set.namespace),
         has_sized_jobs=bool(job and job.requests and is_bound),
     )
     yield runner_pod

@@ -29,7 +29,7 @@ class Parsl(Engine):
             in_pod=parsl.provider == "kubernetes",
             hosts=parsl.nodes,
             batch=parsl.batch,
-            own=parsl,
+            engine_settings=parsl,
             unsupported=tuple(_unsupported(parsl.provider)),
         )
 

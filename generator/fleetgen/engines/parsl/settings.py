@@ -90,7 +90,7 @@ class ParslSettings(Struct, frozen=True, kw_only=True):
     @staticmethod
     def of(runner: Runner) -> "ParslSettings | None":
         """None for another engine's runner."""
-        return runner.values.own if isinstance(runner.values.own, ParslSettings) else None
+        return runner.values.engine_settings if isinstance(runner.values.engine_settings, ParslSettings) else None
 
 
 def read_settings(runner: Runner) -> ParslSettings:

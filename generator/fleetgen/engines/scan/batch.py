@@ -37,7 +37,8 @@ def render(output: ClusterOutput, runner: Runner, scan: ScanSettings, batch: Bat
         "files": runtime_files("linkscan/*.py"),
     }
     text = output.templates.render("diagnostics/batch.sh.j2", variables)
-    output.add(f"diagnostics/{runner.name}.sh", runner.owner, text, marked=False)  # sbatch needs #! on the first line
+    # sbatch needs #! on the first line
+    output.add(f"diagnostics/{runner.name}.sh", runner.owner, text, with_marker=False)
 
 
 def _own_directives(batch: BatchSettings) -> list[str]:

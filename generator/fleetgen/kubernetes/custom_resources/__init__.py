@@ -9,7 +9,7 @@ from fleetgen.kubernetes.custom_resources.values import (
     inner_values,
     read_by,
     with_defaults,
-    with_own_defaults,
+    with_top_level_defaults,
 )
 from fleetgen.kubernetes.field_rules import Problem, findings, repeats
 from fleetgen.kubernetes.formats import OPENAPI_FORMATS
@@ -35,13 +35,13 @@ class CrdRules:
         return findings(lambda data: self._problems(data, schema), document)
 
     def _problems(self, value: Any, schema: Schema) -> list[Problem]:
-        value = with_own_defaults(value, schema)
+        value = with_top_level_defaults(value, schema)
         found: list[Problem] = []
         for step, inner, inner_schema in inner_values(value, schema):
             if not _ASKS_FOR_MORE.isdisjoint(inner_schema):
                 for problem in self._unless_passed(self._problems, inner, inner_schema):
                     found.append(problem.under(step))
-        found += _own_problems(value, schema)
+        found += _top_level_problems(value, schema)
         if found or not schema.get("x-rules"):  # a rule about a whole would mostly repeat what is wrong with a part
             return found
         return self._unless_passed(_broken_rules, read_by(_all_rules(schema), value), schema)
@@ -54,7 +54,7 @@ class CrdRules:
         return problems
 
 
-def _own_problems(value: Any, schema: Schema) -> Iterator[Problem]:
+def _top_level_problems(value: Any, schema: Schema) -> Iterator[Problem]:
     if form := OPENAPI_FORMATS.get(schema.get("x-format", "")):
         yield from form(value)
     if (keys := schema.get("x-unique-by")) is not None:

@@ -22,11 +22,11 @@ def with_defaults(value: Any, schema: Schema) -> Any:
         return [with_defaults(item, inner) for _, item, inner in inner_values(value, schema)]
     if not isinstance(value, dict):
         return value
-    whole = with_own_defaults(value, schema)
+    whole = with_top_level_defaults(value, schema)
     return {key: with_defaults(given, inner) for key, given, inner in inner_values(whole, schema)}
 
 
-def with_own_defaults(value: Any, schema: Schema) -> Any:
+def with_top_level_defaults(value: Any, schema: Schema) -> Any:
     """Not those of its parts."""
     if not isinstance(value, dict):
         return value
@@ -67,7 +67,7 @@ def as_cel_sees(value: Any, schema: Schema) -> Any:
     if isinstance(value, list):
         return [as_cel_sees(item, inner) for _, item, inner in inner_values(value, schema)]
     if isinstance(value, dict):
-        whole = with_own_defaults(value, schema)
+        whole = with_top_level_defaults(value, schema)
         seen = {key: as_cel_sees(given, inner) for key, given, inner in inner_values(whole, schema)}
         declared = schema.get("properties", ())
         return seen | {_escaped(key): inner for key, inner in seen.items() if key in declared}

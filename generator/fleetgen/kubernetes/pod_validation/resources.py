@@ -79,8 +79,8 @@ def _resources(amounts: Rule, *of_the_whole: Rule, **of_a_field: Rule) -> Rule:
     def own_requests(resources: Data) -> Iterable[Problem]:
         """A request that only repeats its limit has that limit's faults, and admission may have put it there."""
         limits = resources.get("limits", {})
-        own = {name: given for name, given in resources.get("requests", {}).items() if limits.get(name) != given}
-        return (problem.under("requests") for problem in amounts(own))
+        differing = {name: given for name, given in resources.get("requests", {}).items() if limits.get(name) != given}
+        return (problem.under("requests") for problem in amounts(differing))
 
     return fields(own_requests, _requests_within_limits, *of_the_whole, limits=amounts, **of_a_field)
 

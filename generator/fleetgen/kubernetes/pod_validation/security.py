@@ -98,11 +98,13 @@ def _host_process(context: Data) -> bool | None:
 
 def _host_processes(spec: Data) -> Iterator[Problem]:
     of_the_pod = _host_process(spec)
-    own = {path: _host_process(container) for path, container in containers_of(spec) if "securityContext" in container}
-    if not of_the_pod and not any(own.values()):
+    by_container = {
+        path: _host_process(container) for path, container in containers_of(spec) if "securityContext" in container
+    }
+    if not of_the_pod and not any(by_container.values()):
         return
     for path, _ in containers_of(spec):
-        if of_the_pod is False or not (of_the_pod if own.get(path) is None else own[path]):
+        if of_the_pod is False or not (of_the_pod if by_container.get(path) is None else by_container[path]):
             message = "either all containers of a pod are host processes, or none is"
             yield Problem(message, "set hostProcess for the pod only", (*path, "securityContext", "windowsOptions"))
     if not spec.get("hostNetwork"):

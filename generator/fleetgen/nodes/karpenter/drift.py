@@ -48,9 +48,9 @@ def class_drift(old: Fragment, new: Fragment, *, is_reserved: bool) -> list[str]
 
 def may_be_reserved(pool: Fragment, node_class: Fragment | None) -> bool:
     """`node_class` is None if it is deployed elsewhere."""
-    own = [one for one in _requirements(pool) if one.key == CAPACITY_TYPE_LABEL]
-    has_reservations = bool(own) if node_class is None else bool(node_class.get("spec", _RESERVATIONS))
-    return has_reservations and reduce(Choices.meeting, own, ANY).allows("reserved")
+    on_capacity_type = [one for one in _requirements(pool) if one.key == CAPACITY_TYPE_LABEL]
+    has_reservations = bool(on_capacity_type) if node_class is None else bool(node_class.get("spec", _RESERVATIONS))
+    return has_reservations and reduce(Choices.meeting, on_capacity_type, ANY).allows("reserved")
 
 
 def _spec(root: Fragment, schema: str) -> dict[str, Any]:
@@ -118,15 +118,15 @@ def _possible_labels(
     pool: Fragment, requirements: list[Requirement], node_class: Fragment | None
 ) -> Iterator[dict[str, Choices]]:
     """For each instance type that the pool can launch."""
-    own = {key: only(value) for key, value in pool.get("spec", "template", "metadata", "labels", default={}).items()}
+    fixed = {key: only(value) for key, value in pool.get("spec", "template", "metadata", "labels", default={}).items()}
     if node_class and (family := _family(node_class)) != "custom":
-        own[OS_LABEL] = only("windows" if family.startswith("windows") else "linux")
+        fixed[OS_LABEL] = only("windows" if family.startswith("windows") else "linux")
     if not may_be_reserved(pool, node_class):
-        own[CAPACITY_TYPE_LABEL] = Choices(frozenset({"on-demand", "spot"}))
+        fixed[CAPACITY_TYPE_LABEL] = Choices(frozenset({"on-demand", "spot"}))
     named = reduce(Choices.meeting, (one for one in requirements if one.key == TYPE_LABEL), ANY).values
     for name in catalogue.names("ec2") if named is None else named:
         machine = catalogue.find(name)
-        labels = (type_labels(machine) if machine else {}) | {TYPE_LABEL: only(name)} | own
+        labels = (type_labels(machine) if machine else {}) | {TYPE_LABEL: only(name)} | fixed
         for one in requirements:
             labels[one.key] = labels.get(one.key, UNKNOWN).meeting(one)
         if all(labels.values()):

@@ -30,7 +30,7 @@ from fleetgen.model.location import NodeGroup
 from fleetgen.model.machine import Machine, NodeShape
 from fleetgen.model.quantity import MIB, parse_duration
 from fleetgen.model.resources import MEMORY, Resources, amount_text, noun
-from fleetgen.model.supply import NodeLimit, NodeSupply, Obstacle, Variety
+from fleetgen.model.supply import MinValues, NodeLimit, NodeSupply, Obstacle
 from fleetgen.nodes.karpenter import labels as known
 from fleetgen.nodes.karpenter.node_class import NodeClass
 from fleetgen.nodes.settings import daemonsets
@@ -93,12 +93,12 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         """Also those of a type that it names and cannot launch, with the obstacle."""
         named = self.choices(TYPE_LABEL).value.values
         names = [*catalogue.names("ec2"), *self.cluster.machines] if named is None else sorted(named)
-        own = [self.entry.instance_type] if self.entry else []
-        for name in dict.fromkeys([*own, *names]):
+        of_entry = [self.entry.instance_type] if self.entry else []
+        for name in dict.fromkeys([*of_entry, *names]):
             machine = catalogue.find_among(self.cluster.machines, name)
-            if machine and (name in own or (known.may_be_ec2_type(name) and (named or self._may_allow(machine)))):
+            if machine and (name in of_entry or (known.may_be_ec2_type(name) and (named or self._may_allow(machine)))):
                 labels, obstacle = self._labels(machine)
-                if not obstacle or name in own or named:
+                if not obstacle or name in of_entry or named:
                     yield self._supply(machine, labels, obstacle)
 
     def _may_allow(self, machine: Machine) -> bool:
@@ -156,7 +156,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
             is_release=labels[cluster.label("runner-class")].single == "release",
             is_reserved=labels[known.CAPACITY_TYPE_LABEL].single == "reserved",
             limit=limit,
-            variety=self._variety,
+            min_values=self._min_values,
             obstacle=obstacle or too_low,
             expected=NodeShape(published, expected, node.daemonsets) if expected else None,
             weight=spec.get("weight", default=0),
@@ -179,11 +179,11 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         return hard_taints(self.source["spec"]["template"]["spec"]["taints"])
 
     @cached_property
-    def _variety(self) -> tuple[Variety, ...]:
+    def _min_values(self) -> tuple[MinValues, ...]:
         """`minValues` of the labels that tell types apart."""
         wanted = (one for one in self.source["spec"]["template"]["spec"]["requirements"] if one["minValues"])
         keyed = ((requirement(one, self.source).key, one["minValues"].sourced()) for one in wanted)
-        return tuple(Variety(key, least) for key, least in keyed if key.startswith(_OF_TYPES))
+        return tuple(MinValues(key, least) for key, least in keyed if key.startswith(_OF_TYPES))
 
     def _limit(self, machine: Machine, overhead: float) -> tuple[NodeLimit | None, Obstacle | None]:
         """A node is launched only if its whole capacity fits under what remains of each limit."""

@@ -25,16 +25,16 @@ def pool_file(pool: Pool) -> str:
 
 
 def pool_variables(pool: Pool) -> View:
-    keys, own, nodepools = pool.source, PoolSettings.of(pool), pool.settings.entries()["nodepools"]
+    keys, settings, nodepools = pool.source, PoolSettings.of(pool), pool.settings.entries()["nodepools"]
     kind = "gpu" if pool.machine.has_accelerators else "cpu"
     baremetal = keys.get("baremetal") and nodepools.get("baremetal_consolidate_after")
-    bought = own.capacity_types
-    inherited = nodepools.get("capacity_reservation_ids", default=[]) if "reserved" in bought else []
+    capacity_types = settings.capacity_types
+    inherited = nodepools.get("capacity_reservation_ids", default=[]) if "reserved" in capacity_types else []
     return {
-        "capacity_type": bought[0],
-        "capacity_types": bought,
-        "node_disk_size": gib(own.disk_size),
-        "root_volume_size": f"{-(-own.disk_size.whole // GIB)}Gi",
+        "capacity_type": capacity_types[0],
+        "capacity_types": capacity_types,
+        "node_disk_size": gib(settings.disk_size),
+        "root_volume_size": f"{-(-settings.disk_size.whole // GIB)}Gi",
         "capacity_reservation_ids": keys.get("capacity_reservation_ids", default=inherited),
         "consolidate_after": baremetal or nodepools.get(f"{kind}_consolidate_after"),
         "disruption_budget": nodepools.get(f"{kind}_disruption_budget"),
@@ -48,7 +48,7 @@ def render(output: ClusterOutput, pools: Sequence[Pool]) -> None:
 
 
 def _render_pool(output: ClusterOutput, pool: Pool) -> None:
-    views, templates, owners, own = output.views, output.templates, pool.owners, PoolSettings.of(pool)
+    views, templates, owners, settings = output.views, output.templates, pool.owners, PoolSettings.of(pool)
     variables = {
         "pool": views.pool(pool),
         "machine": views.machine(pool.machine),
@@ -57,12 +57,14 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         "labels": output.labels(pool.module),
     }
     # A site's template may know only `pool.capacity_type`, which is the first of several.
-    widening = [_bought(pool)] if len(own.capacity_types) > 1 and templates.is_override(_NODE_POOL) else []
+    widening = (
+        [_capacity_type_block(pool)] if len(settings.capacity_types) > 1 and templates.is_override(_NODE_POOL) else []
+    )
     node_pool = output.document(
         _NODE_POOL,
         variables,
         owners,
-        overlays=[Overlay((*widening, *own.node_pool))],
+        overlays=[Overlay((*widening, *settings.node_pool))],
         sources=partial(_node_pool_sources, pool),
     )
     script = (pool.script or "").rstrip("\n")
@@ -79,7 +81,7 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         "karpenter/node-class.yaml.j2",
         variables | {"user_data": user_data},
         owners,
-        overlays=[Overlay(own.node_class)],
+        overlays=[Overlay(settings.node_class)],
         sources=partial(_node_class_sources, pool, user_data, own_template),
         embedded=[node_config],
     )
@@ -90,16 +92,16 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
     output.add_objects(pool_file(pool), node_pool, node_class)
 
 
-def _bought(pool: Pool) -> YamlNode:
+def _capacity_type_block(pool: Pool) -> YamlNode:
     wanted = {"key": CAPACITY_TYPE_LABEL, "operator": "In", "values": PoolSettings.of(pool).capacity_types}
     return source({"spec": {"template": {"spec": {"requirements": [source(wanted, pool.at("capacity_type"))]}}}})
 
 
 def _node_pool_sources(pool: Pool) -> list[YamlNode]:
-    bought = {"key": CAPACITY_TYPE_LABEL, "values": PoolSettings.of(pool).capacity_types}
+    wanted = {"key": CAPACITY_TYPE_LABEL, "values": PoolSettings.of(pool).capacity_types}
     template = {
         "metadata": {"labels": pool.source.child("extra_labels")},
-        "spec": {"requirements": [source(bought, pool.at("capacity_type"))]},
+        "spec": {"requirements": [source(wanted, pool.at("capacity_type"))]},
     }
     return [source({"metadata": {"name": source(pool.name, pool.type_origin)}, "spec": {"template": template}})]
 

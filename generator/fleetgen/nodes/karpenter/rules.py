@@ -17,22 +17,22 @@ from fleetgen.project.pool import Pool
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
 _LARGEST_VOLUME = 59_000
-_TYING = (("apiVersion",), ("kind",), ("metadata", "name"), ("spec", "template", "spec", "nodeClassRef"))
+_LINKING_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"), ("spec", "template", "spec", "nodeClassRef"))
 
 
 @rule("invalid-value", on=Pool)
 def asks_what_ec2_lacks(pool: Pool) -> Iterator[Finding]:
     if pool.provisioner != NAME:
         return
-    machine, own = pool.machine, PoolSettings.of(pool)
-    if own.has_nvme and not (machine.nvme or machine.disk):
+    machine, settings = pool.machine, PoolSettings.of(pool)
+    if settings.has_nvme and not (machine.nvme or machine.disk):
         yield finding(
             f"{machine.name} has no local NVMe",
             at=pool.at("has_nvme"),
             related=[Related(pool.type_origin, "the instance type")],
             hint="remove has_nvme and set node_disk_size, or give the disk in a machine def",
         )
-    if own.disk_size.whole > _LARGEST_VOLUME * GIB:
+    if settings.disk_size.whole > _LARGEST_VOLUME * GIB:
         message = f"an EC2NodeClass takes a volume of {_LARGEST_VOLUME}Gi at most"
         yield finding(message, at=pool.at("node_disk_size"), hint="write it in GiB, or with its unit")
     if machine.tpu:
@@ -42,12 +42,12 @@ def asks_what_ec2_lacks(pool: Pool) -> Iterator[Finding]:
 
 @rule("invalid-value", on=Pool)
 def passes_through_what_has_a_key(pool: Pool) -> Iterator[Finding]:
-    own = PoolSettings.of(pool)
-    for node in filter(None, (block.child("spec", "userData") for block in own.node_class)):
+    settings = PoolSettings.of(pool)
+    for node in filter(None, (block.child("spec", "userData") for block in settings.node_class)):
         message = "userData would replace the part that sets the CPU and topology managers"
         yield finding(message, at=node.key_at(), hint="put the script in a file, and set user_data_script")
-    for block in (*own.node_pool, *own.node_class):
-        for path in (path for path in _TYING if block.child(*path)):
+    for block in (*settings.node_pool, *settings.node_class):
+        for path in (path for path in _LINKING_FIELDS if block.child(*path)):
             yield finding(f"{path[-1]} ties a NodePool to its EC2NodeClass", at=block.at(*path), hint="remove it")
 
 
@@ -60,7 +60,10 @@ def contradicts_its_def(node_pool: NodePool) -> Iterator[Finding]:
         (TYPE_LABEL, pool.instance_type, "type"),
         (ARCH_LABEL, pool.machine.arch, "type"),
         (FLEET_LABEL, pool.fleet, "name"),
-        *((CAPACITY_TYPE_LABEL, bought, "capacity_type") for bought in PoolSettings.of(pool).capacity_types),
+        *(
+            (CAPACITY_TYPE_LABEL, capacity_type, "capacity_type")
+            for capacity_type in PoolSettings.of(pool).capacity_types
+        ),
     ):
         if not (choices := node_pool.choices(label)).value.allows(value):
             message = f"{label} comes from the fleet's {key}, which gives {value}"
@@ -73,12 +76,12 @@ def reservation_mismatch(node_pool: NodePool) -> Iterator[Finding]:
 
     Set `capacity_reservation_ids` on the entry, or in the cluster's block for the fleet's module.
     """
-    bought = node_pool.choices(CAPACITY_TYPE_LABEL)
-    if bought.value.single == "reserved" and not node_pool.has_reservations:
+    capacity_type = node_pool.choices(CAPACITY_TYPE_LABEL)
+    if capacity_type.value.single == "reserved" and not node_pool.has_reservations:
         hint = "set capacityReservationSelectorTerms in its EC2NodeClass"
         if node_pool.entry:
             hint = f"set capacity_reservation_ids here, or under {node_pool.entry.module}: or nodepools: in the cluster"
-        yield finding(f"{node_pool.name} is reserved, but has no reservation ids", at=bought.origin, hint=hint)
+        yield finding(f"{node_pool.name} is reserved, but has no reservation ids", at=capacity_type.origin, hint=hint)
 
 
 @rule("unknown-location", on=NodePool)

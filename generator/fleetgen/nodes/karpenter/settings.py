@@ -22,9 +22,9 @@ class PoolSettings(Struct, frozen=True):
     @lru_cache(maxsize=1024)
     def of(cls, pool: Pool) -> "PoolSettings":
         keys, layers = pool.source, (pool.settings.child("nodepools"), pool.written)
-        bought = keys.get("capacity_type")
+        capacity_type = keys.get("capacity_type")
         return cls(
-            capacity_types=[bought] if isinstance(bought, str) else bought,
+            capacity_types=[capacity_type] if isinstance(capacity_type, str) else capacity_type,
             has_nvme=bool(keys.get("has_nvme")),
             disk_size=keys.get("node_disk_size"),
             node_pool=blocks("node_pool", *layers),

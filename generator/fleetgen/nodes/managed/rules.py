@@ -16,7 +16,7 @@ _PLACEMENT_POLICY = "cloud.google.com/placement-policy-name"
 
 @rule("missing-key", on=Placement)
 def needs_a_placement_policy(placement: Placement) -> Iterator[Finding]:
-    workload, tpu = placement.workload, placement.home and placement.home.supply.machine.tpu
+    workload, tpu = placement.workload, placement.best_offer and placement.best_offer.supply.machine.tpu
     is_large = tpu and tpu.generation == "7x" and workload.hosts > 1
     if (
         is_large
@@ -35,7 +35,7 @@ def nothing_reserved(placement: Placement) -> Iterator[Finding]:
     Set `reserved` in the machine def to its size less the Allocatable of `kubectl describe node`. For a cloud's
     custom type, set `nodepools.platform`.
     """
-    for offer in placement.own_offers:
+    for offer in placement.offers_of_type:
         machine, offered = offer.supply.machine, offer.supply.node.allocatable
         if machine.origin and not machine.reserved and PODS in offered and offered[CPU] == machine.vcpu * 1000:
             yield finding(

@@ -25,8 +25,8 @@ def site_defaults(inputs: Inputs, conformer: Conformer, scope: Scope) -> list[Ya
 
 def override_clusters(inputs: Inputs, overrides: YamlNode, conformer: Conformer, scope: Scope) -> None:
     layer = _layer(overrides, COMMAND_LINE, inputs, conformer, scope)
-    for name, own in inputs.clusters.items():
-        inputs.clusters[name] = own.holding(layered(own, layer).value)
+    for name, cluster in inputs.clusters.items():
+        inputs.clusters[name] = cluster.holding(layered(cluster, layer).value)
 
 
 def read_clusters(
@@ -43,9 +43,9 @@ def read_clusters(
         inputs.defaults.append(_layer(layer, "defaults", inputs, conformer, scope))
     folders: dict[str, str] = {}
     for name, node in clusters.items():
-        own = scope._replace(clusters=(name,))
-        usable = _check_id(name, node, folders, conformer, own)
-        layer = _layer(node, name, inputs, conformer, own)
+        in_cluster = scope._replace(clusters=(name,))
+        usable = _check_id(name, node, folders, conformer, in_cluster)
+        layer = _layer(node, name, inputs, conformer, in_cluster)
         inputs.clusters[name] = layer if usable else layer.holding(FAULT)
     return clusters.keys() or None
 
@@ -106,14 +106,14 @@ def _module_block(module: str, block: YamlNode, conformer: Conformer, scope: Sco
     if not isinstance(block.value, dict):
         return conformer.conform(block, _MAPPING, scope, (module,))
     names = conformer.library.module_blocks
-    homes = {key: name for name in names for key in conformer.library[name]["properties"]}
-    newer = {key for key, name in homes.items() if "x-since" in conformer.library[name]["properties"][key]}
-    homes |= {key: name for name in names for key in scope.extras.names((name,)) if key in newer}
+    block_of = {key: name for name in names for key in conformer.library[name]["properties"]}
+    newer = {key for key, name in block_of.items() if "x-since" in conformer.library[name]["properties"][key]}
+    block_of |= {key: name for name in names for key in scope.extras.names((name,)) if key in newer}
     split: dict[str, dict[str, YamlNode]] = {}
     for key, child in block.value.items():
         declared = (name for name in names if scope.extras.schema((name, key)) is not None)
-        home = homes.get(key) or next(declared, None) or homes.get(nearest(key, homes) or "", names[0])
-        split.setdefault(home, {})[key] = child
+        target = block_of.get(key) or next(declared, None) or block_of.get(nearest(key, block_of) or "", names[0])
+        split.setdefault(target, {})[key] = child
     return block.holding(
         {
             name: conformer.conform(block.holding(entries), conformer.library[name], scope, (name,))

@@ -136,7 +136,7 @@ def read_scripts(inputs: Inputs, folder: Folder, scope: Scope) -> None:
     for definition in inputs.definitions:
         if definition.kind in ("fleet", "nodepool"):
             for node in _named_scripts(definition.node):
-                name = os.path.normpath(os.path.join(definition.module.home, node.value))
+                name = os.path.normpath(os.path.join(definition.module.folder, node.value))
                 try:
                     inputs.scripts[definition.module.name, node.value] = _script(folder, name, node.at())
                 except FindingError as error:

@@ -65,4 +65,4 @@ class _Files:
         if not text or text.isspace():
             hint = "save it again, or delete it"
             self._findings.append(Finding("empty-file", "the file is empty", Origin(name), hint, Severity.WARNING))
-        return read_manifests(text, name, self._tally, is_narrow=self._folder.is_narrow(name))
+        return read_manifests(text, name, self._tally, is_undecoded=self._folder.is_undecoded(name))

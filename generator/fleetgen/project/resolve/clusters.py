@@ -29,14 +29,14 @@ def resolve(inputs: Inputs, completion: Completion) -> tuple[dict[str, Cluster],
     lacking: dict[str, Origin] = {}  # a setting that several clusters lack is one problem, shown at the first
     hosts_left = MAX_HOSTS
     for name, layer in inputs.clusters.items():
-        own: list[Finding] = []
+        of_cluster: list[Finding] = []
         if not (source := layered(base, layer)).has_fault():
             try:
-                clusters[name] = cluster = _cluster(shared, name, source, hosts_left, own)
+                clusters[name] = cluster = _cluster(shared, name, source, hosts_left, of_cluster)
                 hosts_left -= sum(len(group.places) for group in cluster.inventory)
             except FindingError as error:
-                own.append(error.finding)
-        for finding in own:
+                of_cluster.append(error.finding)
+        for finding in of_cluster:
             origin = lacking.setdefault(finding.message, finding.origin) if finding.origin == layer.place else None
             findings.append(replace(finding, origin=origin or finding.origin, clusters=(name,)))
     return clusters, findings
@@ -70,7 +70,7 @@ def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findi
         return built
 
     pools = [pool for built in each(("fleet", "nodepool"), resolve_pools) for pool in built]
-    context.lost_fleets = {lost.name if lost.kind == "fleet" else None for lost in skipped}
+    context.unresolved_fleets = {lost.name if lost.kind == "fleet" else None for lost in skipped}
     for pool in pools:
         context.pools.setdefault(pool.fleet, []).append(pool)
     runners = each(("runner",), lambda context, one: shared.completion.runner(resolve_runner(context, one)))

@@ -69,7 +69,7 @@ class ClusterContext(Struct):
     inventory: tuple[NodeGroup, ...]
     pools: dict[str, list[Pool]] = {}
     """By fleet."""
-    lost_fleets: set[str | None] = set()
+    unresolved_fleets: set[str | None] = set()
     """Those whose defs could not be resolved; None for one whose name is not known."""
 
     @property
@@ -79,4 +79,4 @@ class ClusterContext(Struct):
 
     def may_have(self, fleet: str) -> bool:
         """Whether the cluster might have more of a fleet than it seems to, once its faults are fixed."""
-        return not self.lost_fleets.isdisjoint((fleet, None)) or self.shared.inputs.may_define(fleet)
+        return not self.unresolved_fleets.isdisjoint((fleet, None)) or self.shared.inputs.may_define(fleet)

@@ -55,7 +55,8 @@ def _pools(context: ClusterContext, definition: Definition, fleet: YamlNode) -> 
             region=context.region,
             release=release,
             excluded=False,
-            marks={FLEET_LABEL: fleet_name} | ({inputs.settings.label("runner-class"): "release"} if release else {}),
+            labels_and_taints={FLEET_LABEL: fleet_name}
+            | ({inputs.settings.label("runner-class"): "release"} if release else {}),
             script=inputs.scripts[module, script] if script else None,
             source=source,
             written=entry,

@@ -36,10 +36,10 @@ def resolve_runner(context: ClusterContext, definition: Definition) -> Runner:
     has_pools = provisioner and inputs.library.provisioners[provisioner].has_pools
     fleet = _fleet(context, source, machine) if has_pools else None
     pools = [pool for pool in context.pools.get(fleet or "", ()) if pool.release == release]
-    own = [pool for pool in pools if machine is None or pool.instance_type == machine.name]
-    if fleet and not own and context.may_have(fleet):
+    of_type = [pool for pool in pools if machine is None or pool.instance_type == machine.name]
+    if fleet and not of_type and context.may_have(fleet):
         raise SkippedError
-    deciding = own or context.pools.get(fleet or "", [])
+    deciding = of_type or context.pools.get(fleet or "", [])
     size = _size(machine, source, tpus)
     return Runner(
         name=source.get("name"),

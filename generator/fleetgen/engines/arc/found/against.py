@@ -33,7 +33,7 @@ def counterparts(
         before=before,
         after=after,
         fields=[one for old, new in pairs if new for one in _fields(cluster, old, new)],
-        settled={one.installer for one in (*before, *after) if one.installer},
+        compared={one.installer for one in (*before, *after) if one.installer},
         unrelated=set(_unrelated(files, theirs)),
         unread=[part.value for one in theirs for part in one.unread],
     )

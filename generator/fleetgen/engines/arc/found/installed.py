@@ -42,7 +42,7 @@ def namespace_of(release: HelmRelease) -> str | None:
 
 
 def in_a_registry(release: HelmRelease) -> str | None:
-    """The chart's address, if it is in an OCI registry. Any other address stays among the release's `own_fields`."""
+    """The chart's address, if it is in an OCI registry. Any other address stays among the `delivery_fields`."""
     return release.chart if release.chart and release.chart.startswith("oci://") else None
 
 
@@ -142,10 +142,10 @@ def _template(values: Fragment) -> Any:
 def _release(release: HelmRelease) -> Data | None:
     if release.tool not in ("helmfile", "argocd", "flux"):
         return None
-    return {"tool": release.tool, "name": release.name, "namespace": release.namespace.data, **own_fields(release)}
+    return {"tool": release.tool, "name": release.name, "namespace": release.namespace.data, **delivery_fields(release)}
 
 
-def own_fields(release: HelmRelease) -> Data:
+def delivery_fields(release: HelmRelease) -> Data:
     """The fields of its Application, HelmRelease or helmfile entry that do not say what is installed, or where."""
     holder = release.holder
     if release.tool == "helmfile":
@@ -163,13 +163,15 @@ def chart_source(application: Fragment) -> Fragment | None:
 
 def _argo_spec(release: HelmRelease) -> Data:
     spec, sources = release.holder["spec"], charts_of(StoredObject("", release.holder))
-    own = chart_source(release.holder)
+    arc_source = chart_source(release.holder)
     address = ("repoURL", "chart", "path", "targetRevision") if in_a_registry(release) else ()
-    source = own and _without(own, address) | {"helm": _without(own["helm"], _STATED_ELSEWHERE["helm"])}
+    source = arc_source and _without(arc_source, address) | {
+        "helm": _without(arc_source["helm"], _STATED_ELSEWHERE["helm"])
+    }
     return _without(spec, ()) | {
         "destination": _without(spec["destination"], ("namespace",)),
         "source": source and _without_empty(source),
-        "sources": [one.data for one in sources if own and not is_chart(argo_chart(one)[0], CHART)],
+        "sources": [one.data for one in sources if arc_source and not is_chart(argo_chart(one)[0], CHART)],
     }
 
 

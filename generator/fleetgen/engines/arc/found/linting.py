@@ -88,11 +88,11 @@ def _offer_config_maps(store: ObjectStore, release: HelmRelease) -> None:
 
 def _controller_of(release: HelmRelease, controllers: Sequence[Fragment]) -> YamlNode | None:
     """The controller's version. Of several, the nearest in the folder tree wins, and then one that suits the chart."""
-    file, own = release.holder.document.fallback.file, parse_version(str(release.version.data))
+    file, ours = release.holder.document.fallback.file, parse_version(str(release.version.data))
 
     def rank(version: Fragment) -> tuple[int, bool]:
         theirs = parse_version(str(version.data))
-        return nearness(file, version.document.fallback.file), not (own and theirs) or own[:2] == theirs[:2]
+        return nearness(file, version.document.fallback.file), not (ours and theirs) or ours[:2] == theirs[:2]
 
     nearest = max(controllers, key=rank, default=None)
     return YamlNode(str(nearest.data), nearest.at()) if nearest else None
@@ -105,8 +105,8 @@ def _as_found(subject: Subject, release: HelmRelease, bound: set[str]) -> Subjec
     if isinstance(subject, ScaleSet) and not release.values.get("runnerScaleSetName") and (named := _name(release)):
         name = Sourced(*named)
         return replace(subject, name=name, unquoted=[*subject.unquoted, name])
-    if isinstance(subject, RunnerPod) and subject.own_account and subject.own_account.value in bound:
-        return replace(subject, own_account=None)
+    if isinstance(subject, RunnerPod) and subject.custom_account and subject.custom_account.value in bound:
+        return replace(subject, custom_account=None)
     if isinstance(subject, Workload) and subject.role is Role.RUNNERS:
         floor, cap, written = subject.floor.value, subject.cap.value, release.values["maxRunners"]
         is_known = written.data == cap and not is_unknown(release.values.get("minRunners"))
@@ -125,7 +125,7 @@ def _registered(release: HelmRelease, files: ForeignFiles, subjects: list[Subjec
     read = next((one for one in subjects if isinstance(one, RegisteredSet)), None)
     if read and not (is_vague or _is_unsure(release) or holder.document.fallback.file in files.kustomized):
         return replace(read, name=name, labels=labels, group=group)
-    return RegisteredSet(name=name, labels=labels, group=group, is_whole=False, origin=holder.at())
+    return RegisteredSet(name=name, labels=labels, group=group, is_fully_known=False, origin=holder.at())
 
 
 def _is_unsure(release: HelmRelease) -> bool:

@@ -32,7 +32,7 @@ _CHARTS_LABELS = {
 }
 _ARCS_KEYS = ("actions.github.com/", "runner-scale-set-id")
 """The prefixes of the labels and annotations that the chart and the controller set."""
-_OWN = ("env", "volumeMounts")
+_CONTAINER_LISTS = ("env", "volumeMounts")
 _HOOK_ROLE = "actions.github.com/cleanup-kubernetes-mode-role-name"
 _CHARTS_RESOURCES = (["pods"], ["pods/exec"], ["pods/log"], ["jobs"], ["secrets"])
 
@@ -157,11 +157,14 @@ def _runner(pod: Data) -> Data:
 def _without_additions(pod: Data, settings: Data) -> Data:
     runner = _runner(pod)
     added = chart.additions(settings, runner.get("image"))
-    own = _less(runner, {key: _at_the_end(runner.get(key, []), more) for key, more in zip(_OWN, added, strict=False)})
+    as_written = _less(
+        runner,
+        {key: _at_the_end(runner.get(key, []), more) for key, more in zip(_CONTAINER_LISTS, added, strict=False)},
+    )
     spec = _less(pod, {"initContainers": added.init_containers, "volumes": added.volumes})
     if spec.get("restartPolicy") == "Never":
         del spec["restartPolicy"]
-    return spec | {"containers": [own if one is runner else one for one in pod["containers"]]}
+    return spec | {"containers": [as_written if one is runner else one for one in pod["containers"]]}
 
 
 def _at_the_end(items: list[Data], added: list[Data]) -> list[Data]:

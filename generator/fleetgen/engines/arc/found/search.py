@@ -27,8 +27,8 @@ from fleetgen.schemas.library import Library
 CHART = "gha-runner-scale-set"
 RUNNER_SET = "actions.github.com/AutoscalingRunnerSet"
 _CONTROLLER = f"{CHART}-controller"
-_TELLING_KEYS = {"githubConfigUrl", "githubConfigSecret", "runnerScaleSetName", "containerMode", "listenerTemplate"}
-_TELLING_KEYS |= {"maxRunners", "minRunners"}
+_TYPICAL_KEYS = {"githubConfigUrl", "githubConfigSecret", "runnerScaleSetName", "containerMode", "listenerTemplate"}
+_TYPICAL_KEYS |= {"maxRunners", "minRunners"}
 
 
 def found_releases(
@@ -200,7 +200,7 @@ class _Search:
         self._files.findings += _misspelt_aliases(root, chart) if chart else ()
         for dependency in needed or [unstated]:
             inner = _as_a_dependency(whole, chart, dependency)
-            if inner.values.entries().keys() & {*_TELLING_KEYS, "template"}:
+            if inner.values.entries().keys() & {*_TYPICAL_KEYS, "template"}:
                 yield replace(inner, name=_as_a_release(dependency.get("alias") or whole.name), holder=inner.values)
         if chart is None and _are_values(root, is_named=name in self._files.named):
             yield whole
@@ -217,7 +217,7 @@ def _misspelt_aliases(values: Fragment, chart: Fragment) -> Iterator[Finding]:
     taken = {str(one.get("alias", default=one.get("name"))) for one in chart["dependencies"]}
     unset = [key for one in _dependencies(chart) if not values[key := str(one.get("alias", default=CHART))]]
     for key, inner in values.entries().items() if unset else ():
-        is_for_the_chart = key not in taken and not _TELLING_KEYS.isdisjoint(inner.entries())
+        is_for_the_chart = key not in taken and not _TYPICAL_KEYS.isdisjoint(inner.entries())
         if is_for_the_chart and (meant := unset[0] if key == CHART else nearest(key, unset[:100])):
             message = f"no dependency in Chart.yaml is called {quoted(key)}, so Helm does not pass these values on"
             hint = f"did you mean {quoted(meant)}?"
@@ -243,7 +243,7 @@ def _are_values(root: Fragment, *, is_named: bool) -> bool:
     is_mostly_known = 2 * len(keys & Library()["chartValues"]["properties"].keys()) >= len(keys)
     has_a_runner = any(one.get("name") == "runner" for one in root["template"]["spec"]["containers"])
     is_sure = is_named or {"githubConfigUrl", "githubConfigSecret"} <= keys
-    return bool(keys & _TELLING_KEYS or has_a_runner) and (is_mostly_known or is_sure)
+    return bool(keys & _TYPICAL_KEYS or has_a_runner) and (is_mostly_known or is_sure)
 
 
 def _release_name(file: str) -> str:

@@ -51,7 +51,7 @@ def hook_has_no_token(pod: RunnerPod) -> Iterator[Finding]:
 
 @rule("first-job-may-fail", on=RunnerPod)
 def hook_has_no_role(pod: RunnerPod) -> Iterator[Finding]:
-    if pod.mode in HOOK_MODES and (account := pod.own_account):
+    if pod.mode in HOOK_MODES and (account := pod.custom_account):
         yield finding(
             f"the chart gives {account.value} no Role, and without one the hook cannot create the job pod",
             at=account.origin,

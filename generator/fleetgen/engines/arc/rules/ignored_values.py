@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetgen.engines.arc.hook import HOOK_OWN, JOB, binds_the_job
+from fleetgen.engines.arc.hook import HOOK_ADDITIONS, JOB, binds_the_job
 from fleetgen.engines.arc.subjects import ScaleSet, WrittenPod
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import quoted
@@ -57,16 +57,16 @@ def container_is_dropped_or_misnamed(pod: WrittenPod) -> Iterator[Finding]:
 def takes_the_hooks_names(pod: WrittenPod) -> Iterator[Finding]:
     if not (pod.runner_pod and pod.mode):
         return
-    own, job = HOOK_OWN[pod.mode], pod.template.container(JOB)
+    added, job = HOOK_ADDITIONS[pod.mode], pod.template.container(JOB)
     for name, volume in pod.template.volumes.items():
-        if name in own.mounts.values():
+        if name in added.mounts.values():
             yield finding(f"the hook adds a volume called {name} too", at=volume.at("name"), hint="choose another name")
     for container in pod.template.containers:
-        if container.name in ("job", own.init_container) and container.image:
+        if container.name in ("job", added.init_container) and container.image:
             message = f"the hook adds a container called {container.name} too"
             yield finding(message, at=container.source.at("name"), hint="choose another name")
     for mount in job.mounts if job else ():
-        if mount.path in own.mounts:
+        if mount.path in added.mounts:
             yield finding(
                 f"the hook mounts {mount.path} too", at=mount.source.at("mountPath"), hint="choose another path"
             )

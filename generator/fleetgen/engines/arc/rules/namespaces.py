@@ -24,13 +24,14 @@ def shares_a_name(cluster: Cluster) -> Iterator[Finding]:
     taken: dict[tuple[str, ...], Runner] = {}
     # All Applications or HelmReleases are in one namespace, wherever their releases are.
     share_a_namespace = DeliverySettings.of(cluster).tool != "helmfile"
-    for runner, own in _scale_sets(cluster):
-        release, is_renamed = release_name(runner), bool(blocks("release_fields", own.block, runner.written))
-        namespace = "" if share_a_namespace and not is_renamed else own.release_namespace
+    for runner, settings in _scale_sets(cluster):
+        release, is_renamed = release_name(runner), bool(blocks("release_fields", settings.block, runner.written))
+        namespace = "" if share_a_namespace and not is_renamed else settings.release_namespace
+        name, url = settings.name, settings.url
         for key, claim, what in (
             ("release_name", (namespace, release), f"the release {release}"),
-            ("scale_set_name", (own.namespace, slug(own.name)), f"the scale set {own.name} in {own.namespace}"),
-            ("scale_set_name", (own.url.rstrip("/").lower(), own.group.lower(), own.name), f"{own.name} at {own.url}"),
+            ("scale_set_name", (settings.namespace, slug(name)), f"the scale set {name} in {settings.namespace}"),
+            ("scale_set_name", (url.rstrip("/").lower(), settings.group.lower(), name), f"{name} at {url}"),
         ):
             if slug((first := taken.setdefault((key, *claim), runner)).name) != slug(runner.name):
                 yield finding(
@@ -46,10 +47,10 @@ def shares_a_name(cluster: Cluster) -> Iterator[Finding]:
 @rule("invalid-value", on=Cluster)
 def disagrees_on_the_limit_range(cluster: Cluster) -> Iterator[Finding]:
     first: dict[str, dict[str, str]] = {}
-    for runner, own in _scale_sets(cluster):
-        setting = own.limit_range
-        if setting and (defaults := limit_range_defaults(setting)) != first.setdefault(own.namespace, defaults):
-            message = f"the namespace {own.namespace} has one LimitRange, and its modules give it different sizes"
+    for runner, settings in _scale_sets(cluster):
+        setting = settings.limit_range
+        if setting and (defaults := limit_range_defaults(setting)) != first.setdefault(settings.namespace, defaults):
+            message = f"the namespace {settings.namespace} has one LimitRange, and its modules give it different sizes"
             hint = "set limit_range once for the cluster, or give the module a namespace of its own"
             yield finding(message, at=setting.place or runner.owner, hint=hint, about=[runner])
 
@@ -59,7 +60,7 @@ def request_is_above_the_default_limit(container: UnlimitedContainer) -> Iterato
     for name in container.exceeded[:1]:
         given = f"the LimitRange's {container.defaults[name]}"
         message = f"without a limit on {noun(name)}, {container.role} gets {given}, and the pod is refused"
-        yield finding(message, at=container.origin, hint=_ways_out(container))
+        yield finding(message, at=container.origin, hint=_hint(container))
 
 
 @rule("first-job-may-fail", on=UnlimitedContainer)
@@ -67,9 +68,9 @@ def is_held_to_the_default_limit(container: UnlimitedContainer) -> Iterator[Find
     if not container.exceeded:
         limits = listed(f"{amount} of {noun(name)}" for name, amount in container.defaults.items())
         message = f"{container.role} lacks a limit, so the LimitRange for job pods holds it to {limits}"
-        yield finding(message, at=container.origin, hint=_ways_out(container))
+        yield finding(message, at=container.origin, hint=_hint(container))
 
 
-def _ways_out(container: UnlimitedContainer) -> str:
-    moving = ", or move the def to a namespace without that LimitRange" if container.is_neighbour else ""
+def _hint(container: UnlimitedContainer) -> str:
+    moving = ", or move the def to a namespace without that LimitRange" if container.is_for_other_scale_sets else ""
     return f"{container.remedy}, or set arc-runners.limit_range: false{moving}"

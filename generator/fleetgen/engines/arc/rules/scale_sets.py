@@ -38,10 +38,10 @@ def url_has_the_wrong_form(scale_set: ScaleSet) -> Iterator[Finding]:
 
 @rule("invalid-value", on=Cluster)
 def chart_is_not_in_a_registry(cluster: Cluster) -> Iterator[Finding]:
-    own = DeliverySettings.of(cluster)
-    needs_it = own.tool == "argocd" or (own.tool == "flux" and own.renders_flux_source)
-    if own.chart_version and needs_it and not re.fullmatch("oci://[^/]+/.+", own.chart):
-        message = f"{own.tool} needs the chart's OCI address"
+    settings = DeliverySettings.of(cluster)
+    needs_it = settings.tool == "argocd" or (settings.tool == "flux" and settings.renders_flux_source)
+    if settings.chart_version and needs_it and not re.fullmatch("oci://[^/]+/.+", settings.chart):
+        message = f"{settings.tool} needs the chart's OCI address"
         yield finding(message, at=cluster.at("arc", "chart"), hint="write oci://REGISTRY/PATH/CHART")
 
 

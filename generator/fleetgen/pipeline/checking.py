@@ -27,7 +27,7 @@ from fleetgen.project.runner import Runner
 from fleetgen.render import site
 from fleetgen.render.checks import run_checks
 from fleetgen.render.output import ClusterOutput, RenderCache
-from fleetgen.render.processes import Watch
+from fleetgen.render.processes import SiteCodeLimiter
 from fleetgen.render.templates import Templates
 from fleetgen.render.views import SharedViews, Views
 from fleetgen.rules.registry import Notes, judge, take_notes
@@ -52,13 +52,13 @@ class _Reading(Struct):
     subjects: list[Subject] = []
 
 
-class Deployer:
+class ClusterChecker:
     """Deploys nothing but on paper. One serves all the clusters of a process, and remembers what they share."""
 
-    def __init__(self, inputs: Inputs, watch: Watch, *, keep_deployments: bool) -> None:
+    def __init__(self, inputs: Inputs, limiter: SiteCodeLimiter, *, keep_deployments: bool) -> None:
         self._library, self._keep = inputs.library, keep_deployments
         self._existing = inputs.existing
-        self._cache = RenderCache(inputs.settings, Templates(inputs, watch))
+        self._cache = RenderCache(inputs.settings, Templates(inputs, limiter))
         self._checker = ObjectChecker(inputs.library)
         self._views = SharedViews()
         self._counted: dict[Cluster, Cluster] = {}
@@ -71,7 +71,7 @@ class Deployer:
 
     def _show(self, clusters: Iterable[Cluster]) -> None:
         views = (Views(cluster, self._library, self._views) for cluster in clusters)
-        self._cache.templates.everywhere["clusters"] = [one.among_clusters() for one in views]
+        self._cache.templates.common_variables["clusters"] = [one.among_clusters() for one in views]
 
     def _count(self, cluster: Cluster) -> Cluster:
         """Pods and pools first, and then the caps that follow from them."""
@@ -108,7 +108,7 @@ class Deployer:
         provided = {name: provisioner.extract(store, cluster) for name, provisioner in provisioners().items()}
         runners = {runner.owner: runner for runner in cluster.runners}
         subjects = list(
-            _held_to_defs((one for engine in engines() for one in engine.extract(store, cluster)), runners, failed)
+            _with_intents((one for engine in engines() for one in engine.extract(store, cluster)), runners, failed)
         )
         placeable: list[tuple[Workload, ClusterNodes]] = []
         workloads = [one for one in subjects if isinstance(one, Workload)]
@@ -156,7 +156,7 @@ def _contents(output: ClusterOutput, store: ObjectStore, subjects: list[Subject]
     return Contents(objects, store.pods, [one for one in subjects if isinstance(one, Chart)])
 
 
-def _held_to_defs(
+def _with_intents(
     subjects: Iterable[Subject], runners: dict[Origin, Runner], failed: Collection[Origin]
 ) -> Iterator[Subject]:
     for one in subjects:
