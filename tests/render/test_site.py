@@ -118,6 +118,16 @@ def test_a_replaced_template_has_to_keep_its_documents_shape(project, name, text
     assert ("invalid-output", f"templates/{name}") in {(f.rule, f.origin.file) for f in project.findings()}
 
 
+def test_a_template_has_the_blocks_of_those_that_it_extends(project):
+    text = '{% extends "fleetgen/arc/values/hook.yaml.j2" %}\n{% block values %}\nannotations: {a: b}\n{% endblock %}\n'
+    assert project.write("templates/arc/values.yaml.j2", text).values("east", "arm")["annotations"] == {"a": "b"}
+
+
+def test_a_misspelt_block_is_an_error_in_one_modes_template_too(project):
+    found = project.extend("arc/values/hook.yaml.j2", spce="").finding("template-error")
+    assert (found.origin[:2], found.hint) == (("templates/arc/values/hook.yaml.j2", 2), 'did you mean "spec"?')
+
+
 def test_a_block_that_overrides_nothing_is_an_error(project):
     finding = extending(project, "arc/values.yaml.j2", "valeus", "a: 1").finding("template-error")
     assert (finding.origin[:2], finding.hint) == ((VALUES, 2), 'did you mean "values"?')

@@ -33,10 +33,6 @@ def parts_of(name: str) -> list[str]:
     return sorted(one for one in built_in_templates() if one.startswith(folder))
 
 
-def _built_in_blocks(name: str) -> list[str]:
-    return re.findall(r"{% block (\w+)", built_in_templates()[name])
-
-
 class UnknownBlockError(TemplateSyntaxError):
     def __init__(self, block: nodes.Block, known: set[str], file: str | None) -> None:
         super().__init__(f"the template that this extends has no block {quoted(block.name)}", block.lineno, None, file)
@@ -70,24 +66,29 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     def template(self, name: str) -> Template:
         """As `get_template`, but a block that overrides nothing is an error, where Jinja would drop it."""
-        template = self.get_template(name)
-        if name in self._site:
-            tree = self.parse(self._site[name])
+        for own in (one for one in (name, *parts_of(name)) if one in self._site):
+            file, tree = self.get_template(own).filename, self.parse(self._site[own])
             inherited = self._inherited_blocks(tree)
             for block in (node for node in tree.body if isinstance(node, nodes.Block)) if inherited else ():
-                if block.name not in inherited and f"self.{block.name}" not in self._site[name]:
-                    raise UnknownBlockError(block, inherited, template.filename)
-        return template
+                if block.name not in inherited and f"self.{block.name}" not in self._site[own]:
+                    raise UnknownBlockError(block, inherited, file)
+        return self.get_template(name)
 
     def _inherited_blocks(self, tree: nodes.Template) -> set[str]:
         extends = tree.find(nodes.Extends)
         if extends is None or not isinstance(extends.template, nodes.Const):
             return set()
-        name = str(extends.template.value)
-        blocks = set(self.get_template(name).blocks)
-        for part in parts_of(name):  # most are never used, and compiling one takes milliseconds
-            blocks.update(self.get_template(part).blocks if part in self._site else _built_in_blocks(part))
-        return blocks | self._inherited_blocks(self.parse(self._site[name])) if name in self._site else blocks
+        return self._blocks(str(extends.template.value))
+
+    def _blocks(self, name: str) -> set[str]:
+        """With those of its parts, and of the templates that it extends."""
+        text = built_in_templates().get(name.removeprefix(BUILT_IN_PREFIX))
+        if name in self._site or text is None:
+            blocks, parents = set(self.get_template(name).blocks), []
+            blocks |= self._inherited_blocks(self.parse(self._site[name]))
+        else:  # most are never used, and compiling one takes milliseconds
+            blocks, parents = set(re.findall(r"{% block (\w+)", text)), re.findall(r'{% extends "([^"]+)" %}', text)
+        return blocks.union(*map(self._blocks, (*parents, *parts_of(name))))
 
     def make_globals(self, d: Any) -> Any:
         return self.globals | (d or {})  # a ChainMap, Jinja's own choice, is slow to copy for each render
