@@ -5,7 +5,6 @@ from typing import Any
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.custom_resources.values import with_defaults
-from fleetgen.kubernetes.objects import is_readable
 from fleetgen.schemas.library import Library
 
 _ADDED = re.compile(
@@ -33,7 +32,7 @@ def as_applied(root: Fragment, library: Library) -> Fragment:
     data = {key: value for key, value in root.data.items() if key != "status"} | {"metadata": applied_metadata(root)}
     data["apiVersion"] = _FLUX_BETA.sub("", str(root.get("apiVersion")))
     schema = f"{data['apiVersion']} {root.get('kind')}"
-    if schema in library and (schema not in Library() or is_readable(root, schema)):
+    if schema in library:
         data = with_defaults(data, library[schema])
     return Fragment(root.document, root.path, data)
 

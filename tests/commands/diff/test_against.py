@@ -156,6 +156,19 @@ def test_an_object_with_a_misspelt_kind_is_not_passed_over_in_silence(project, t
     assert 'did you mean "Application"?' in refusal.value.hint
 
 
+def test_a_wrongly_typed_field_is_the_only_change_of_its_object(project, theirs):
+    theirs.replace(POOL, "\nspec:\n  disruption:", "\nspec:\n  weight: heavy\n  disruption:")
+    assert fields(against(project, theirs)) == [("NodePool", "spec.weight", "heavy", None)]
+
+
+@pytest.mark.parametrize("metadata", ["{}", "{name: 7}", "{generateName: a-}"])
+def test_an_object_without_a_name_is_not_passed_over_in_silence(project, theirs, metadata):
+    theirs.write("more.yaml", f"apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {metadata}\n")
+    [note] = against(project, theirs).notes
+    assert "metadata.name" in note
+    assert note.endswith("more.yaml:2.")
+
+
 def test_files_with_nothing_in_them_are_not_taken_for_the_same(project, tmp_path):
     with pytest.raises(UsageError, match="nothing to compare with"):
         against(project, Sandbox(tmp_path / "theirs", {"sets.csv": "a,b"}))

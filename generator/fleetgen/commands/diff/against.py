@@ -95,6 +95,7 @@ def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref:
     # Likewise, what seems to be new may be in a file that could not be read.
     comparison.rendered = [one for one in changes if not (faults and one.is_whole and one.old is None)]
     comparison.notes += _left_unknown(files, parts, fields)
+    comparison.notes += _without_a_name(files, ours)
     return comparison
 
 
@@ -143,6 +144,14 @@ def _errors(subject: str, findings: Sequence[Finding]) -> Iterator[str]:
             f"{subject} {counted(len(errors), 'error')}, so the comparison may be wrong. "
             f"The first is {finding_in_a_line(errors[0])}"
         )
+
+
+def _without_a_name(files: ForeignFiles, ours: Objects) -> Iterator[str]:
+    kinds = {one.kind for one in ours}
+    related = (one.root for one in files.objects if one.root.get("kind") in kinds)
+    nameless = (root for root in related if not any(identified([root])))
+    if places := [f"the {root.get('kind')} at {root.at('kind').file}:{root.at('kind').line}" for root in nameless]:
+        yield f"Not compared, for lack of a metadata.name that is text: {listed(places, limit=3)}."
 
 
 def _left_unknown(files: ForeignFiles, parts: Sequence[Counterparts], fields: Sequence[ChangedField]) -> Iterator[str]:
