@@ -153,6 +153,11 @@ def an_object(version, kind):
         ("v1", "LimitRanges", 2, "LimitRange"),
         ("action.github.com/v1alpha1", "AutoscalingRunnerSet", 1, "actions.github.com/v1alpha1"),
         ("app/v1", "DaemonSet", 1, "apps/v1"),
+        ("karpenter.sh/v1", "EC2NodeClass", 1, "karpenter.k8s.aws/v1"),
+        ("karpenter.k8s.aws/v1", "NodePool", 1, "karpenter.sh/v1"),
+        ("karpenter.sh", "NodePool", 1, "karpenter.sh/v1"),
+        ("source.toolkit.fluxcd.io/v1", "HelmRelease", 1, "helm.toolkit.fluxcd.io/v2"),
+        ("apps/v1", "ConfigMap", 1, "v1"),
     ],
 )
 def test_an_object_with_a_misspelt_kind_or_group_gets_a_warning(version, kind, line, meant):

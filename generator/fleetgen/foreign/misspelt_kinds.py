@@ -15,6 +15,8 @@ _KINDS_BY_GROUP = {
     "karpenter.sh": ("NodePool",),
     "karpenter.k8s.aws": ("EC2NodeClass",),
 }
+_VERSIONS = {"actions.github.com": "v1alpha1", "argoproj.io": "v1alpha1", "helm.toolkit.fluxcd.io": "v2"}
+"""The others are at v1."""
 _CUTOFF = 0.85
 """No real kind of these groups is this similar to one above, and neither is another tool's group."""
 
@@ -22,6 +24,11 @@ _CUTOFF = 0.85
 def misspelt_kind(root: Fragment) -> Iterator[Finding]:
     group, _, version = root.get("apiVersion").rpartition("/")
     kind, kinds = root.get("kind").removesuffix("List"), _KINDS_BY_GROUP.get(group, ())
+    own_group = next((one for one, its in _KINDS_BY_GROUP.items() if kind in its), None)
+    is_a_known_group = (group or version or "v1") in _KINDS_BY_GROUP or group.endswith(".toolkit.fluxcd.io")
+    if own_group not in (None, group) and is_a_known_group:  # another kind's group, or one without its version
+        yield _ignored(root, "apiVersion", f"{own_group}/{_VERSIONS.get(str(own_group), 'v1')}".lstrip("/"))
+        return
     if kind in kinds or not (group or version == "v1"):  # other tools have an apiVersion without a group
         return
     if meant := nearest(kind, kinds, _CUTOFF):
