@@ -29,3 +29,9 @@ def test_the_limit_range_for_job_pods_refuses_a_neighbour_that_asks_for_more(pro
 def test_what_may_be_a_patch_is_left_alone(project):
     assert project.output(holding("Deployment", {"name": "app"}, selector=None)).rules() == []
     assert project.output(holding("Deployment", {"name": "app"}), path="patches/own.yaml").rules() == []
+
+
+@pytest.mark.parametrize(("name", "rules"), [("app", []), ("App", ["invalid-output"])])
+def test_the_items_of_a_list_are_checked_as_objects(project, name, rules):
+    item = holding("Deployment", CONTAINER | {"name": name})
+    assert project.output(f"apiVersion: v1\nkind: List\nitems: [{item}]\n").rules() == rules

@@ -1,12 +1,26 @@
 """The pods of a site's own Deployments and the like. They go through admission, but are not placed."""
 
+from collections.abc import Iterator
+
 from fleetgen.documents.document import Fragment
+from fleetgen.kubernetes.field_rules import fields, findings, forbidden, holds
 from fleetgen.kubernetes.objects import POD_TEMPLATE
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
-from fleetgen.model.finding import FindingError
+from fleetgen.model.finding import Finding, FindingError
 from fleetgen.model.output import APPLIED
 
 _CONTROLLERS = ("apps/Deployment", "apps/ReplicaSet", "apps/StatefulSet", "apps/DaemonSet")
+_KEPT_METADATA = ("labels", "annotations", "finalizers")
+_KEPT_RUNNING = fields(
+    spec=fields(
+        forbidden("activeDeadlineSeconds", where="in a pod that its controller keeps running"),
+        restartPolicy=holds(lambda policy: policy == "Always", "must be Always here", "remove it, or use a Job"),
+    )
+)
+_STAND_IN_CLAIM = {
+    "volumeClaimTemplate": {"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}
+}
+"""It can be mounted or be a block device, and names no claim that the cluster must have already."""
 
 
 def admit_site_pods(store: ObjectStore) -> None:
@@ -16,7 +30,8 @@ def admit_site_pods(store: ObjectStore) -> None:
         with store.reading(stored.owners):
             template = _template(stored)
             store.require_valid(template, POD_TEMPLATE)
-            pod = _with_claims(template, stored.root["spec"]["volumeClaimTemplates"])
+            store.report(() if stored.kind == "Pod" else _controller_findings(stored.root), stored.owners)
+            pod = _as_created(stored, template)
             store.create_pod(pod, stored.namespace, role=f"the pod of {stored.name}", main="")
 
 
@@ -29,12 +44,28 @@ def _template(stored: StoredObject) -> Fragment:
     return template
 
 
-def _with_claims(template: Fragment, claims: Fragment) -> Fragment:
-    """A StatefulSet gives its pods a volume for each claim, in place of any of that name."""
-    names = [str(claim.get("metadata", "name")) for claim in claims]
-    if not names:
-        return template
+def _controller_findings(root: Fragment) -> Iterator[Finding]:
+    """What the API server refuses in a controller's template, though a Pod may have it."""
+    template = root["spec"]["template"]
+    yield from findings(_KEPT_RUNNING, template)
+    labels, selector = template.get("metadata", "labels", default={}), root["spec"]["selector"]
+    for key, wanted in selector["matchLabels"].entries().items():
+        if labels.get(key) != wanted.data:
+            message = f"the selector asks for the label {key}={wanted.data}, which the pod does not have"
+            yield Finding(
+                "invalid-value", message, wanted.at(), "give it the same value in spec.template.metadata.labels"
+            )
+
+
+def _as_created(stored: StoredObject, template: Fragment) -> Fragment:
+    """A controller names its pods. A StatefulSet also sets their host names, and adds a volume for each claim."""
+    metadata = {key: value for key, value in template.get("metadata", default={}).items() if key in _KEPT_METADATA}
     spec = template.get("spec", default={})
-    volumes = [one for one in spec.get("volumes", ()) if one.get("name") not in names]
-    volumes += ({"name": name, "emptyDir": {}} for name in names)
-    return template.derived(template.data | {"spec": spec | {"volumes": volumes}})
+    if stored.kind == "apps/StatefulSet":
+        names = [str(claim.get("metadata", "name")) for claim in stored.root["spec"]["volumeClaimTemplates"]]
+        volumes = [one for one in spec.get("volumes", ()) if one.get("name") not in names]
+        volumes += ({"name": name, "ephemeral": _STAND_IN_CLAIM} for name in names)
+        spec = {key: value for key, value in spec.items() if key not in ("hostname", "subdomain")} | {
+            "volumes": volumes
+        }
+    return Fragment(template.document, template.path, {"metadata": metadata, "spec": spec})

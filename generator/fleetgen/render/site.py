@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from fleetgen.documents.document import Document, without_nulls
 from fleetgen.model.finding import Finding, FindingError, Origin
@@ -46,7 +47,7 @@ def _render_file(rendered: ClusterOutput, output: SiteOutput, variables: View) -
     objects: list[Document] = []
     others: list[Document] = []
     if language is YAML:
-        for data in without_nulls(readback.documents(text, origin)):
+        for data in _flattened(without_nulls(readback.documents(text, origin))):
             is_object = isinstance(data, dict) and {"apiVersion", "kind", "metadata"} <= data.keys()
             kind = objects if is_object or path.startswith("manifests/") else others
             kind.append(rendered.traced(output.template, data, [output.path_origin]))
@@ -55,6 +56,13 @@ def _render_file(rendered: ClusterOutput, output: SiteOutput, variables: View) -
     elif language is PYTHON:
         readback.python_module(text, origin)
     rendered.add(path, output.path_origin, text, objects=objects, documents=others, with_marker=False)
+
+
+def _flattened(documents: list[Any]) -> Iterator[Any]:
+    """kubectl, Argo CD and Flux apply the items of a List."""
+    for data in documents:
+        is_a_list = isinstance(data, dict) and data.get("apiVersion") == "v1" and data.get("kind") == "List"
+        yield from items if is_a_list and isinstance(items := data.get("items", []), list) else [data]
 
 
 def _check_path(path: str, origin: Origin) -> None:
