@@ -122,3 +122,8 @@ def test_a_runner_pod_without_room_names_its_fleet(project):
     advice = project.replace(CLUSTERS, "cpu: 500m", "cpu: 7161m").replace(ARM, "vcpu: 6", "vcpu: 500m")
     # An m7i.2xlarge has 7.91 CPUs allocatable, and the runner pod asks for 0.75.
     assert "no type of control has that free (m7i.2xlarge has 749m)" in advice.findings()[0].message
+
+
+@pytest.mark.parametrize(("cpu", "start"), [("0", "17 CPU asked;"), ("1m", "17 CPU asked, plus 1m for the rest")])
+def test_the_rest_of_the_pod_is_named_if_it_takes_anything(tmp_path, cpu, start):
+    assert on_boxes(tmp_path, {"vcpu": 17} | asking("side", cpu=cpu)).finding("does-not-fit").message.startswith(start)
