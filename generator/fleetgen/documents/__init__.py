@@ -1,1 +1,1 @@
-"""Text to values that know where they were written, under the input limits."""
+"""Reads text into values that know where they were written, and enforces the input limits."""

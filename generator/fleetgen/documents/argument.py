@@ -7,7 +7,7 @@ from fleetgen.errors import UsageError
 
 
 def read_argument(path: Path, limit: int) -> tuple[str, bytes]:
-    """What to call it, and no more of it than shows that it is past `limit`. `-` is standard input."""
+    """Returns the file's name for messages, and at most `limit` + 1 bytes of it. `-` is standard input."""
     piped = str(path) == "-"
     name = "standard input" if piped else str(path)
     try:

@@ -1,7 +1,7 @@
-"""Plain data in which any value can name its origin, though no file holds it as it is.
+"""Plain data in which every value can name its origin, even if no single file holds that data.
 
-Rendered text, and a pod as a chart or a hook completes it, are put together from several sources. Few of their
-values ever get a finding, so the data stays plain, and origins are worked out when the first is asked for.
+Rendered text, and a pod as a chart or a hook completes it, are put together from several sources. Few of their values
+ever get a finding, so the data stays plain, and origins are worked out when the first is asked for.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -33,17 +33,17 @@ class Document(Struct, eq=False, dict=True):
     fallback: Origin
     """The origin of a value that no source accounts for."""
     sources: Callable[[], Iterable[YamlNode]] = tuple
-    """Gives trees shaped like the data, or like parts of it. Of those that have a value, the last set it."""
+    """Returns trees shaped like the data, or like parts of it. If several have a value, the last one set it."""
     template: str | None = None
     """The text of the file that `fallback` names, if that is a template in which to look for the line."""
     owners: tuple[Origin, ...] = ()
     """The defs that it is rendered for."""
     text: str = ""
-    """What it was read from, if anything."""
+    """The text that it was read from, if any."""
     embedded: tuple["Document", ...] = ()
-    """Those whose text may be among its values."""
+    """Documents whose text may be one of its values, such as a file in a ConfigMap."""
     is_built_in: bool = False
-    """Whether it is a built-in template's own work, with no value in it that a built-in CRD's rules could refuse."""
+    """Whether a built-in template rendered it unchanged, with no value that a built-in CRD's rules could refuse."""
 
     @cached_property
     def tree(self) -> YamlNode:
@@ -69,12 +69,12 @@ class Fragment(Struct, frozen=True, eq=False, gc=False):
         return Fragment(self.document, self.path + (key,), data)  # noqa: RUF005 - unpacking is slower, and this is hot
 
     def __iter__(self) -> Iterator["Fragment"]:
-        """The items of a list; none of anything else."""
+        """Yields the items of a list. Any other value has none."""
         for index, item in enumerate(self.data) if type(self.data) is list else ():
             yield Fragment(self.document, (*self.path, index), item)
 
     def follow(self, path: Path) -> "Fragment":
-        """To a part that is there."""
+        """Returns the fragment at `path`, which must exist."""
         return Fragment(self.document, (*self.path, *path), reduce(getitem, path, self.data))
 
     def get(self, *keys: str, default: Any = None) -> Any:
@@ -87,7 +87,7 @@ class Fragment(Struct, frozen=True, eq=False, gc=False):
         return Sourced(default if self.data is None else self.data, self)
 
     def derived(self, data: Any) -> "Fragment":
-        """A document that is made from this one, whose values keep their origins."""
+        """Returns a new document with `data`. Values that came from this fragment keep their origins."""
         return Document(data, self.document.fallback, self._as_sources, owners=self.document.owners).root
 
     def _as_sources(self) -> list[YamlNode]:
@@ -98,7 +98,7 @@ class Fragment(Struct, frozen=True, eq=False, gc=False):
 
     @property
     def tree(self) -> YamlNode:
-        """With its origins, as a source for a document that is made from this one."""
+        """This fragment as nodes with origins, to use as a source of another document."""
         return self.document.tree.child(*self.path) or YamlNode(None)
 
     def at(self, *path: str | int) -> Origin:

@@ -25,7 +25,7 @@ from fleetgen.model.quantity import MIB
 MAX_OBJECT_SIZE = 4 * MIB
 _SMALL = MIB
 _UNUSED_FIELDS = (("metadata", "managedFields"), ("status", "images"), ("status", "conditions"))
-"""Most of a dump, and nothing that is judged."""
+"""These fields make up most of a dump, and no rule reads them."""
 
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*\{)')
 _JSON_ITEMS = re.compile(r'"items"\s*:\s*\[')
@@ -51,9 +51,9 @@ _NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what make
 
 
 def read_manifests(text: str, file: str, tally: Tally | None = None, *, is_undecoded: bool = False) -> list[Document]:
-    """Raises FindingError. A document's data may be anything, and has no null fields.
+    """Returns the file's documents without their null fields, or raises FindingError.
 
-    A text that `is_undecoded` has a character for each byte of its UTF-8.
+    A document's data need not be a mapping. If `is_undecoded`, the text has one character for each byte of its UTF-8.
     """
     return _File(text, file, tally or Tally(), is_undecoded).documents()
 
@@ -115,7 +115,7 @@ class _File:
     def _json_object(self, at: int, route: Route = ()) -> tuple[list[Document], int]:
         data, end = self._json_value(at)
         piece = (cut := self._cut(at, end, route))()
-        if _SURROGATE.search(piece.text):  # half a pair is no text, and Go reads it as U+FFFD
+        if _SURROGATE.search(piece.text):  # Go reads half a surrogate pair as U+FFFD
             units = json.dumps(json.loads(piece.text), ensure_ascii=False).encode("utf-16", "surrogatepass")
             data = json.loads(units.decode("utf-16", "replace"))
         elif self._is_narrow and not piece.text.isascii():
@@ -123,7 +123,7 @@ class _File:
         return list(self._flattened(data, cut, piece.start)), end
 
     def _json_value(self, at: int) -> tuple[Any, int]:
-        """The parser gets no more text than one object may have, and at first only what most objects have."""
+        """Parses a short slice first, which is enough for most objects, and then one as long as an object may be."""
         for size in (MIB // 16, MAX_OBJECT_SIZE):
             try:
                 data, length = json.JSONDecoder().raw_decode(self._text[at : at + size])
@@ -176,7 +176,7 @@ class _File:
             yield from self._flattened(go_data(node), node, node.at())
 
     def _cut(self, start: int, end: int, route: Route = (), blanks: int = 0) -> Cut:
-        """Pieces are asked for in the order of the file. `blanks` take the place of an item's dash."""
+        """Must be called in the order of the file. `blanks` spaces replace the dash of a list item."""
         self._line += self._text.count("\n", self._offset, start)
         self._line_start = self._text.rfind("\n", self._offset, start) + 1 or self._line_start
         self._offset = start
@@ -222,7 +222,7 @@ class _File:
 
 
 def _of_its_list(document: Document, envelope: dict[str, Any]) -> Document:
-    """In a NodeList, as the API server sends it, only the list says what its items are."""
+    """Takes `apiVersion` and `kind` from the list, since the API server leaves them out of a NodeList's items."""
     kind = str(envelope.get("kind", "")).removesuffix("List")
     if kind and type(document.data) is dict:
         document.data = {"apiVersion": envelope.get("apiVersion"), "kind": kind} | document.data

@@ -14,7 +14,7 @@ class _Fault(Enum):
 
 
 FAULT = _Fault.FAULT
-"""Stands where a value was wrong and has been reported, so that nothing is concluded from it."""
+"""Replaces a wrong value that has been reported, so that nothing more is concluded from it."""
 
 
 class PerCluster(Struct, frozen=True):
@@ -28,7 +28,7 @@ class Deletion(Struct, frozen=True):
     """`{$patch: delete}` in a pass-through block."""
 
     fields: tuple[tuple[str, str], ...] = ()
-    """In a list: what the items that are to go have, such as their name."""
+    """In a list, the fields that identify the items to delete, such as their name."""
 
     def data(self) -> dict[str, str]:
         return {**dict(self.fields), PATCH: "delete"}
@@ -64,7 +64,7 @@ class YamlNode(Struct, eq=False):
     """How far the lines of a literal block are indented in their file."""
 
     def holding(self, value: Any) -> "YamlNode":
-        """Another value in the same place."""
+        """Returns a node with another value and the same position."""
         return YamlNode(value, self.origin, self.key, self.plain, self.extra, self.overrode)
 
     @property
@@ -114,7 +114,7 @@ class YamlNode(Struct, eq=False):
         raise LookupError(f"nothing around {path} was written in a file")
 
     def key_at(self, *path: str | int) -> Origin:
-        """As `at`, but the key where a scalar has one."""
+        """Like `at`, but points to the key if the value has one."""
         node = self.child(*path)
         return (node and node.key) or self.at(*path)
 
@@ -152,7 +152,7 @@ class YamlNode(Struct, eq=False):
         return list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
 
     def varies(self) -> bool:
-        """Whether anything in here has the per-cluster form."""
+        """Whether any value in this tree is written per cluster."""
         return isinstance(self.value, PerCluster) or any(node.varies() for node in self.inner())
 
     def clusters_named(self) -> set[str]:

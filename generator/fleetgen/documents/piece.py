@@ -20,7 +20,7 @@ class Piece(Struct, frozen=True):
     text: str
     start: Origin
     margin: int = 0
-    """The indentation that every line has lost."""
+    """The number of spaces that were removed from the start of every line."""
 
     def nodes(self, tally: Tally | None = None, limit: int = MAX_NODES) -> list[YamlNode]:
         tally = tally or Tally()
@@ -53,10 +53,12 @@ class Piece(Struct, frozen=True):
 
 
 Cut = Callable[[], Piece]
-"""Cuts a piece out again when it is needed, as keeping them all would take the file's size once more."""
+"""Cuts a piece out of the file again when it is needed. Keeping all pieces would double the memory."""
 
 
 class WrittenDocument(Document, eq=False, dict=True):
+    """A document that is written in one file. Its positions are read when a finding first needs them."""
+
     written: YamlNode | Cut | None = None
     inside: tuple[str | int, ...] = ()
     """Its path in what is `written`."""
@@ -65,11 +67,11 @@ class WrittenDocument(Document, eq=False, dict=True):
     def tree(self) -> YamlNode:
         try:
             top = next(iter(self.written().nodes()), None) if callable(self.written) else self.written
-        except FindingError:  # a little of JSON is no YAML, such as an emoji in two escapes
+        except FindingError:  # some JSON is not valid YAML, such as an emoji in two escapes
             top = None
         return (top and top.child(*self.inside)) or YamlNode(None, self.fallback)
 
 
 def written_document(data: Any, piece: Piece, fallback: Origin) -> Document:
-    """`data` is what the piece says."""
+    """`data` is the parsed content of the piece."""
     return WrittenDocument(data, fallback, text=piece.text, written=lambda: piece)

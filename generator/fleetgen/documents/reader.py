@@ -1,7 +1,7 @@
-"""YAML text to nodes with positions.
+"""Reads YAML text into nodes with positions.
 
-Nodes are built from the parser's events, because PyYAML's own composer recurses without a limit and
-expands aliases blindly.
+Nodes are built from the parser's events, because PyYAML's own composer recurses without a limit and expands aliases
+blindly.
 """
 
 import re
@@ -18,7 +18,7 @@ from fleetgen.model.text import quoted
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
 MAX_ITEMS = 100_000
-"""In one list or mapping. The longest that has a use is that of an inventory's hosts."""
+"""The limit for one list or mapping. The longest real list is that of an inventory's hosts."""
 ANCHORS_PREFIX = "x-"
 """Top-level keys that start like this are free, to hold anchors."""
 
@@ -47,19 +47,20 @@ class Reader:
     """Reads the files of one project, so that aliases have one budget across them all."""
 
     def __init__(self, *, strict: bool = False, nodes_before: int = 0, limit: int = MAX_NODES) -> None:
-        """To YAML, a key without a colon is null: `{a: 0,1}` has two keys. A `strict` reader reports it.
+        """A `strict` reader reports a key without a colon.
 
-        `nodes_before` are those of other files that share the limit.
+        YAML gives such a key the value null, so that `{a: 0,1}` has two keys. `nodes_before` counts the nodes of other
+        files that share the limit.
         """
         self.findings: list[Finding] = []
-        """Repeated keys and the like, which leave the rest of a file readable."""
+        """Faults that leave the rest of a file readable, such as repeated keys."""
         self._strict = strict
         self._aliased = self._count = 0
         self._limit, self._most = limit, limit - nodes_before
 
     @property
     def nodes(self) -> int:
-        """How many the latest file has, with its aliases expanded."""
+        """The number of nodes in the latest file, with its aliases expanded."""
         return self._count
 
     def documents(self, text: str, file: str) -> list[YamlNode]:
@@ -107,7 +108,7 @@ class Reader:
         return len(written[1]) - len(kept[1]) if written and kept else None
 
     def _route(self, event: Any) -> Route:
-        """Of the node that starts here. A key has the route of its value."""
+        """Returns the route of the node that starts at this event. A key has the route of its value."""
         parent = self._stack[-1]
         if parent.node.origin is None:  # the list of documents
             return ()
@@ -218,7 +219,7 @@ class Reader:
         before = entries.get(parent.last)
         name, finding = key_without_value(key, parent.last, before)
         known = entries.get(name) or YamlNode(None, key.origin, key.origin, plain=True)
-        if known.value is not FAULT:  # several commas in one value are one slip
+        if known.value is not FAULT:  # several commas in one value are one mistake
             self._report(finding)
         entries[name] = known.holding(FAULT)
         parent.key, parent.last = None, name

@@ -1,4 +1,4 @@
-"""What a scalar's text means, when a schema asks for a type and when none does."""
+"""Turns a scalar's text into a typed value, either for a schema's type or by YAML's own rules."""
 
 import math
 import re
@@ -45,7 +45,7 @@ def parse_integer(text: str) -> int:
 
 
 def parse_file_mode(text: str) -> int:
-    """As Kubernetes reads one: octal after `0` or `0o`, and otherwise decimal."""
+    """Reads a file mode as Kubernetes does: octal after `0` or `0o`, and otherwise decimal."""
     text = text.strip()
     usual = "write it in octal with a leading zero, such as 0644"
     octal = re.fullmatch(r"0[oO]?([0-7]{1,30})", text)

@@ -31,7 +31,7 @@ _UNUSUAL_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\
 
 
 def simple_documents(text: str) -> list[Any] | None:
-    """As Helm and kubectl read them. None if the text needs the other reader, as any text with a fault does."""
+    """Reads the documents as Helm and kubectl do. Returns None if the text is not simple, or has a fault."""
     if len(text) > MAX_NODES // 2 or not text.endswith("\n") or _UNUSUAL_CHARACTER.search(text):
         return None
     *earlier, last = text.removeprefix("---\n").split("\n---\n")
@@ -58,7 +58,7 @@ def _is_simple(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_simple_line(line: str) -> bool:
-    """What is quoted becomes `""`, and each list or mapping becomes `~`, from the inside out."""
+    """Replaces quoted text with `""` and each list or mapping with `~`, innermost first, and checks what is left."""
     if len(line) > _LONGEST_LINE:
         return False
     line = _QUOTED.sub('""', line)

@@ -1,4 +1,4 @@
-"""Slips in YAML's syntax, turned into their likely cause."""
+"""Explains an error in YAML's syntax by its likely cause."""
 
 import re
 
@@ -36,7 +36,7 @@ def syntax_error(error: yaml.YAMLError, text: str, file: str) -> FindingError:
 
 
 def key_without_value(key: YamlNode, last: str | None, before: YamlNode | None) -> tuple[str, Finding]:
-    """For a key in braces that has no colon after it: the key whose value is lost, and why.
+    """Explains a key in braces that has no colon. Returns the key whose value is lost, and the finding.
 
     `last` and `before` are the key and the value of the entry before it. No value is quoted, as it may be a secret.
     """

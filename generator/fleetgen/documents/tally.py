@@ -14,14 +14,14 @@ KEEP_LESS = "keep only the kinds that are counted, and one node of each kind, as
 
 
 class Tally(Struct):
-    """What has been read of files that share the limits. Once one is passed, nothing more is to be read."""
+    """Counts what has been read from files that share the limits. Reading must stop once a limit is passed."""
 
     files: int = 0
     size: int = 0
     objects: int = 0
     values: int = 0
     nodes: int = 0
-    """Those that were read with their positions, which takes far more time and memory."""
+    """The YAML nodes that were read with their positions, which takes far more time and memory."""
 
     @property
     def is_past(self) -> bool:

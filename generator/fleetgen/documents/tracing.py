@@ -1,4 +1,4 @@
-"""From a value of a document that was put together, back to the line that set it."""
+"""Finds the line that set a value, in a document that was put together from several sources."""
 
 import json
 import re
@@ -13,11 +13,11 @@ from fleetgen.model.finding import Origin, Route
 # Merging moves the items of a list, so an item is known by the first of these fields that it has.
 _IDENTIFYING = ("mountPath", "name", "groupName", "topologyKey", "key")
 _MOST_CANDIDATES = 32
-"""For one item. Without a limit, a long list would take time by the square of its length."""
+"""The limit for one list item. Without it, the time would grow with the square of the list's length."""
 
 
 def source(shape: Any, at: Origin | None = None) -> YamlNode:
-    """A source from plain data, with nodes in it wherever the origin is known. `at` is that of all the rest."""
+    """Builds a source tree from plain data. Nodes in the data keep their origins, and all other values get `at`."""
     if isinstance(shape, YamlNode):
         return shape
     if isinstance(shape, dict):
@@ -28,7 +28,7 @@ def source(shape: Any, at: Origin | None = None) -> YamlNode:
 
 
 def traced(data: Any, sources: Sequence[YamlNode], fallback: Origin, template: str | None) -> YamlNode:
-    """The data as nodes, each of which has an origin."""
+    """Returns the data as a tree of nodes, each of which has an origin."""
 
     def trace(value: Any, candidates: Sequence[YamlNode], route: Route) -> YamlNode:
         if isinstance(value, dict):
@@ -49,7 +49,7 @@ def traced(data: Any, sources: Sequence[YamlNode], fallback: Origin, template: s
 
 
 def _spells(node: YamlNode, value: Any) -> bool:
-    """In the files of other tools, a scalar is still the text that was written."""
+    """Whether the node has this value. In the files of other tools, a scalar is still the text that was written."""
     return str(node.data()) == str(value) or (node.plain and go_data(node) == value)
 
 
@@ -89,7 +89,7 @@ def _identity(item: Any) -> object:
 
 
 def _in_template(file: Origin, text: str, route: Route, value: Any) -> Origin:
-    """The line that spells out the value, under its key or as an item; or else just the key; or else the first line."""
+    """Finds the template's line that has the value. Otherwise gives the line of its key, or else the first line."""
     steps = file._replace(route=route).steps
     key = next((step for step in reversed(steps) if isinstance(step, str)), "")
     word = "" if isinstance(value, dict | list) else str(value)[:80]

@@ -32,16 +32,16 @@ class Counterparts(Struct, frozen=True):
     after: Sequence[Release] = ()
     fields: Sequence[ChangedField] = ()
     compared: Collection[Deployed] = ()
-    """The objects that `fields` cover."""
+    """The objects that `fields` already covers."""
     unrelated: Collection[Deployed] = ()
-    """Those in the files that are nothing to the output, unless it has them too."""
+    """The objects in the files that are ignored, unless the output has them too."""
     unread: Sequence[str] = ()
     """What the files refer to, and do not have."""
 
 
 class Engine(ImpactSource, ABC):
     name: str
-    """As in its `keys.schema.yaml`."""
+    """The name in its `keys.schema.yaml`."""
 
     def serves(self, runner: Runner) -> bool:
         return runner.engine.name == self.name
@@ -60,9 +60,10 @@ class Engine(ImpactSource, ABC):
 
     @abstractmethod
     def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
-        """Reads its documents back, whoever rendered them: a Workload for each, and what its own rules are on.
+        """Reads its documents back, whoever rendered them.
 
-        A Workload whose `owner` is a def's is held to that def.
+        Yields the workloads and the subjects of its own rules. A Workload whose `owner` is a def's is checked against
+        that def.
         """
 
     def counterparts(

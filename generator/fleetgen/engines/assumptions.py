@@ -1,4 +1,4 @@
-"""What `init` takes for granted about a fleet that it adopts."""
+"""What `init` assumes about a fleet that it adopts."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""For engines that render one object for each module, whose defs then have to agree."""
+"""A check for engines that render one object for each module, whose defs then have to agree."""
 
 from collections.abc import Iterator, Mapping
 
@@ -9,7 +9,7 @@ from fleetgen.rules.registry import finding
 
 
 def disagreements(settings: Mapping[Runner, Mapping[str, object]], whole: str) -> Iterator[Finding]:
-    """`settings` has what must agree, by its key in the engine's block. `whole` is what a module becomes."""
+    """`settings` has the values that must agree, by their keys. `whole` names the object that a module becomes."""
     for first, *others in by_module(settings).values():
         engine = first.engine.name
         for runner, key in ((runner, key) for runner in others for key in settings[first]):

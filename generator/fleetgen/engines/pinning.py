@@ -24,7 +24,7 @@ def runtime_files(pattern: str) -> dict[str, str]:
 
 
 def pin_view(runner: Runner) -> View:
-    """For the `pod` that does the work."""
+    """The template variables that mount the pinning module in the pod that does the work."""
     if not runner.affinity:
         return NO_PIN
     return {
@@ -43,7 +43,7 @@ def _config_map(runner: Runner) -> str:
 
 
 def render_config_maps(output: ClusterOutput, namespaced: Iterable[tuple[Runner, str]]) -> None:
-    """One for each module and namespace with a pod that mounts it. `namespaced` are runners with their namespaces."""
+    """Renders one for each module and namespace whose pods mount it. `namespaced` pairs runners with namespaces."""
     for (module, namespace), runner in {(r.module, namespace): r for r, namespace in namespaced if r.affinity}.items():
         path = f"manifests/{module}/pin-{namespace}.yaml"
         if path in output.files:  # for a runner of another engine

@@ -15,7 +15,7 @@ SHARED_MEMORY_VOLUME = "fleetgen-shm"
 class PodDefaults(Struct):
     container: str
     fields: dict[tuple[str, str], Any] = {}
-    """By a mapping of the spec, and a key in it."""
+    """The default values. A key is the name of a mapping in the pod's spec, and a key in that mapping."""
     shared_memory: dict[str, str] | None = None
     """The emptyDir for /dev/shm."""
 
@@ -23,7 +23,7 @@ class PodDefaults(Struct):
         return bool(self.fields or self.shared_memory)
 
     def apply(self, blocks: Sequence[YamlNode], pod: Any) -> Any:
-        """`blocks` are yet to go over the pod."""
+        """Adds the defaults to the pod. `blocks` are the pass-through blocks that will be merged over it afterwards."""
         added: dict[str, Any] = {}
         for (mapping, key), value in self.fields.items():
             if key not in pod["spec"].get(mapping, ()):

@@ -20,18 +20,21 @@ from fleetgen.render.views import View
 
 _PLACEMENT = ("schedulerName", "nodeSelector", "tolerations", "affinity", "topologySpreadConstraints")
 _OVERRIDING_KEYS = {*SIZE_KEYS.values(), "gpu", "limits", "image", "env", "node_selector", "scheduler_name"}
-"""The keys that set one value, which a pass-through block could set too."""
+"""A def's keys that win over an inherited pass-through block that sets the same value."""
 _MAIN = ("containers", 0)
 _NODE_AFFINITY = ("affinity", "nodeAffinity", HARD_AFFINITY, "nodeSelectorTerms", 0, "matchExpressions")
 
 
 class PodValues:
-    """Built step by step. Each step keeps plain values for the template, and notes the key that they come from."""
+    """Builds the values of a pod step by step. Each step also notes the def's key that its values come from."""
 
     def __init__(
         self, cluster: Cluster, runner: Runner, container: str, labels: dict[str, str], *, is_bare: bool = False
     ) -> None:
-        """`container` names the one that does the work. A bare pod gets nothing that nobody asked for."""
+        """`container` names the container that does the work.
+
+        A bare pod gets no defaults that the user did not ask for.
+        """
         self._cluster, self._runner, self._container, self._labels = cluster, runner, container, labels
         self._is_bare = is_bare
         self._resources: dict[str, Mapping[str, str]] = {}
@@ -39,7 +42,7 @@ class PodValues:
         self._placement: dict[str, Any] = {"nodeSelector": {}, "tolerations": [], "affinity": {}}
         self._defaults = PodDefaults(container)
         self._notes: list[tuple[Path, Any, Path | Origin]] = []
-        """A place in the pod's spec, what stands there, and the def's key or else the line that it comes from."""
+        """Each note has a path in the pod's spec, the value there, and the def's key or the line that it comes from."""
 
     def view(self) -> View:
         return {
@@ -55,7 +58,7 @@ class PodValues:
         return [source(self._put(path, source(value, origin))) for (path, value, _), origin in pairs]
 
     def overlay(self, path: Path, inherited: Sequence[YamlNode], written: Sequence[YamlNode]) -> Overlay:
-        """For the pod at `path`, with the pass-through blocks. The cluster's lose what the def's own keys set."""
+        """Returns the overlay for the pod at `path`. The `inherited` blocks lose the values that the def's keys set."""
         for where, value, key in self._notes if inherited else ():
             if not isinstance(key, Origin) and key[0] in _OVERRIDING_KEYS and self._runner.sets(*map(str, key)):
                 inherited = [without(block, self._put(where, value)) for block in inherited]
@@ -70,7 +73,7 @@ class PodValues:
         return {"spec": value}
 
     def sized(self, requests: Mapping[str, str], origins: Mapping[str, Origin]) -> Self:
-        """With limits that are equal. A figure without an origin is the def's own."""
+        """Sets the requests, and equal limits. A resource that is not in `origins` comes from the def."""
         self._resources = requests_and_limits(requests) if requests else {}
         for name, amount in requests.items():
             key = SIZE_KEYS.get(name, "gpu" if self._runner.sets("gpu") else "instance_type")
@@ -102,7 +105,7 @@ class PodValues:
         return self
 
     def with_default(self, field: str, key: str, *, value: Any) -> Self:
-        """In a mapping of the spec."""
+        """Gives `key` a default value in the spec's mapping `field`."""
         self._defaults.fields[field, key] = value
         return self
 
@@ -123,7 +126,7 @@ class PodValues:
         return self
 
     def with_env(self, added: Mapping[str, str]) -> Self:
-        """The def's variables, and then fleetgen's own."""
+        """Sets the def's variables, and then those that fleetgen adds."""
         self._env = self._runner.env | dict(added)
         for name in self._runner.env:
             self._notes.append(((*_MAIN, "env", 0), _variable(name, self._env[name]), ("env", name)))
@@ -135,12 +138,12 @@ class PodValues:
         return self.tolerating(label, value) if tainted else self
 
     def on_fleet(self, fleet: str, origin: Origin) -> Self:
-        """For a side pod."""
+        """Sends a pod that does not do the work to another fleet."""
         self._notes.append((("tolerations",), [], origin))
         return self.selecting(FLEET_LABEL, fleet, origin, tainted=True)
 
     def on_own_nodes(self) -> Self:
-        """The runner's nodes, wherever they are."""
+        """Selects the runner's nodes, in any location."""
         runner, machine, by_type = self._runner, self._runner.machine, ("instance_type",)
         if runner.fleet:
             self.selecting(
@@ -165,7 +168,7 @@ class PodValues:
         return self
 
     def located(self) -> Self:
-        """The runner's nodes in the places that its location names."""
+        """Selects the runner's nodes, in the places that its location names."""
         expressions = []
         for level, names in self._runner.location.names.items():
             wanted = {"key": self._cluster.location_labels[level], "operator": "In", "values": list(names)}
@@ -179,7 +182,7 @@ class PodValues:
         return self.on_own_nodes()
 
     def as_the_runner(self) -> Self:
-        """For the one pod of a runner that is placed: `within` and `spread` count those that have this label."""
+        """Marks this pod as the one that `within` and `spread` count, and adds those constraints and the scheduler."""
         runner, labels = self._runner, self._cluster.location_labels
         runner_label = {self._cluster.label("runner"): runner.name}
         siblings = {"labelSelector": {"matchLabels": runner_label}}
@@ -204,7 +207,7 @@ class PodValues:
 
 
 def _own_limits(runner: Runner) -> dict[str, str]:
-    """Those of the container that does the work. By default they are its requests."""
+    """The limits of the container that does the work. By default they equal its requests."""
     given = runner.source.get("limits", default={})
     chosen = (
         dict.fromkeys((CPU, MEMORY), "none")

@@ -1,4 +1,4 @@
-"""The taints that a runner's own nodes have without anyone's asking for them."""
+"""Tolerations for the taints that a platform puts on a runner's nodes by default."""
 
 from fleetgen.hardware.platforms import TAINTS_BY_LABEL, default_taints, platform_of
 from fleetgen.model.labels import Taint
@@ -6,7 +6,7 @@ from fleetgen.project.runner import Runner
 
 
 def default_tolerations(runner: Runner) -> list[dict[str, str]]:
-    """Spot nodes are tolerated only by a runner that selects them: others should not lose their jobs there."""
+    """Only a runner that selects spot nodes tolerates them, so that other runners do not lose their jobs there."""
     machine = runner.machine
     taints: list[Taint] = []
     if machine and not runner.fleet:

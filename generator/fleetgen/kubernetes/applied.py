@@ -13,7 +13,7 @@ _ADDED = re.compile(
     r"|(?:meta\.)?helm\.sh/(?:release-name|release-namespace|chart)|app\.kubernetes\.io/managed-by"
     r"|(?:karpenter\.[a-z0-9.]+|actions\.github\.com)/[a-z0-9-]+-hash(?:-version)?)"
 )
-"""Labels and annotations."""
+"""The labels and annotations that tools add by themselves."""
 _FLUX_BETA = re.compile(r"(?<=\.toolkit\.fluxcd\.io/v[12])beta[0-9]$")
 """The server has one object for a version and its betas."""
 
@@ -28,7 +28,7 @@ def applied_metadata(root: Fragment) -> dict[str, Any]:
 
 
 def as_applied(root: Fragment, library: Library) -> Fragment:
-    """With its CRD's defaults filled in, so that one that leaves them out is the same as one that has them."""
+    """Also fills in the CRD's defaults, so that an object that omits them equals one that states them."""
     data = {key: value for key, value in root.data.items() if key != "status"} | {"metadata": applied_metadata(root)}
     data["apiVersion"] = _FLUX_BETA.sub("", str(root.get("apiVersion")))
     schema = f"{data['apiVersion']} {root.get('kind')}"

@@ -27,12 +27,12 @@ _NOTHING_IF_EMPTY = {
     *("metadata", "labels", "annotations", "nodeSelector", "affinity", "securityContext"),
     *("resources", "requests", "limits", "data", "tags", "kubelet"),
 }
-"""Other mappings may mean something by being there, as `emptyDir: {}` does."""
+"""Mappings that mean nothing when they are empty. Others may mean something, as `emptyDir: {}` does."""
 
 
 class FieldChange(NamedTuple):
     path: tuple[str, ...]
-    """Keys, and a list's items as `[name]` or `[0]`. It goes on into a YAML or JSON file in a ConfigMap."""
+    """Keys, and list items as `[name]` or `[0]`. The path continues into a YAML or JSON file in a ConfigMap."""
     old: Any
     new: Any
     """None where the field is not set."""
@@ -45,7 +45,7 @@ class FieldChange(NamedTuple):
 
     @property
     def lines(self) -> tuple[str, ...]:
-        """For a text of several lines, those that differ, each after a - or a +. Otherwise none."""
+        """The lines that differ, each after a - or a +. Empty unless the values are texts of several lines."""
         texts = [value for value in (self.old, self.new) if value is not None]
         if all(isinstance(text, str) for text in texts) and any("\n" in text for text in texts):
             return changed_lines(self.old, self.new)
@@ -53,12 +53,12 @@ class FieldChange(NamedTuple):
 
 
 def dotted(path: tuple[str, ...]) -> str:
-    """`spec.containers[runner].image`"""
+    """Joins a path, as in `spec.containers[runner].image`."""
     return "".join(step if step.startswith("[") else f".{step}" for step in path).removeprefix(".")
 
 
 def field_changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[FieldChange]:
-    """For plain data. A null or an empty list is a field that is not set, and `1024Mi` is `1Gi`."""
+    """Compares plain data. A null or an empty list counts as a field that is not set, and `1024Mi` equals `1Gi`."""
     if _is_same(old, new):
         return
     key = path[-1] if path else ""
@@ -73,7 +73,7 @@ def field_changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[Fi
 
 
 def _is_same(old: Any, new: Any) -> bool:
-    """To Python, true is 1."""
+    """`==` is not enough, because in Python `True == 1`."""
     return bool(old == new) and (repr(old) == repr(new) or {type(old), type(new)} == {int, float})
 
 
@@ -158,7 +158,7 @@ def _parsed(text: str) -> dict[str, Any] | None:
 
 @lru_cache(maxsize=1024)
 def changed_lines(old: str | None, new: str | None) -> tuple[str, ...]:
-    """Each after a - or a +."""
+    """Returns the lines that differ, each after a - or a +."""
     before, after = ([] if text is None else text.split("\n") for text in (old, new))
     lines: list[str] = []
     for action, first, last, new_first, new_last in SequenceMatcher(None, before, after).get_opcodes():

@@ -16,7 +16,7 @@ _CONDITIONS = {
     **dict.fromkeys(("not-ready", "unreachable"), "NoExecute"),
     **dict.fromkeys(("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"), "NoSchedule"),
 }
-"""The controller adds a toleration of each."""
+"""The DaemonSet controller adds a toleration for each of these node conditions."""
 _OF_THE_NETWORK = {"network-unavailable": "NoSchedule"}
 
 
@@ -37,7 +37,7 @@ def read_daemonsets(store: ObjectStore) -> list[DaemonSet]:
 
 
 def with_daemonsets(supply: NodeSupply, daemonsets: Sequence[DaemonSet]) -> Iterator[NodeSupply]:
-    """Several, if some DaemonSet runs on only some of the inventory's nodes."""
+    """Adds the DaemonSets to a supply. The supply is split if one runs on only some of the inventory's nodes."""
     if not supply.inventory:
         running = (one for one in daemonsets if match(one.pod.needs, _labels(supply, one), supply.taints).admits)
         yield _running(supply, tuple(running))

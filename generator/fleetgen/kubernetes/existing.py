@@ -1,4 +1,4 @@
-"""Objects that are in a cluster already. Those that bear on room go into its store, beside the rendered ones."""
+"""Objects that are already in a cluster. Those that affect capacity are stored beside the rendered ones."""
 
 from collections.abc import Iterable
 
@@ -15,10 +15,10 @@ _NOT_MODELLED = {"NodeOverlay", "ComputeClass"}
 
 
 def add_existing(store: ObjectStore, documents: Iterable[Document]) -> None:
-    """After the rendered objects, which win. Of two that exist under one name, the first counts."""
+    """Call this after adding the rendered objects, which win. Of two existing objects with one name, the first wins."""
     faults = 0
     for document in documents:
-        if faults < MOST_FINDINGS_IN_A_FILE:  # the lines of each cost a slow reading of its object
+        if faults < MOST_FINDINGS_IN_A_FILE:  # each finding needs a slow reading of its object
             findings = _add(store, document.root)
             store.report(findings, ())
             faults += any(finding.is_error or finding.rule == "not-checked" for finding in findings)
@@ -46,7 +46,7 @@ def _add(store: ObjectStore, root: Fragment) -> list[Finding]:
 
 
 def _schema_findings(store: ObjectStore, root: Fragment) -> list[Finding]:
-    """A cluster may be newer than the schemas, so an unknown key is no error, and nothing at all in a dump."""
+    """A cluster may be newer than the schemas, so an unknown key is only a warning. In a dump it is ignored."""
     version, kind = root.get("apiVersion"), root.get("kind")
     if store.checker.knows(f"existing {kind}"):
         findings = store.checker.every_finding(root, f"existing {kind}")

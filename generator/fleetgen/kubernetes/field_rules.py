@@ -23,7 +23,7 @@ class Problem(Struct, frozen=True):
     message: str
     hint: str
     path: Path = ()
-    """From the value that the rule was given."""
+    """The path starts at the value that the rule was given."""
     rule: str = "invalid-value"
     severity: Severity = Severity.ERROR
 
@@ -35,7 +35,7 @@ Rule = Callable[[Any], Iterable[Problem]]
 
 
 def findings(rule: Rule, fragment: Fragment) -> Iterator[Finding]:
-    """One for each place, since a second problem there usually follows from the first."""
+    """Yields one finding for each place, since a second problem there usually follows from the first."""
     first: dict[Path, Problem] = {}
     for problem in rule(fragment.data):
         first.setdefault(problem.path, problem)
@@ -48,7 +48,7 @@ def findings(rule: Rule, fragment: Fragment) -> Iterator[Finding]:
 
 
 def fields(*of_the_whole: Rule, **of_a_field: Rule) -> Rule:
-    """For a mapping. A field's rule runs only if it is set, and to Kubernetes an empty text is not."""
+    """A rule for a mapping. A field's rule runs only if the field is set. To Kubernetes, an empty text is not set."""
 
     def check(data: Data) -> list[Problem]:
         found = []
@@ -75,7 +75,7 @@ def each(rule: Rule, *of_the_list: Rule) -> Rule:
 
 
 def entries(*, key: Rule | None = None, value: Rule | None = None) -> Rule:
-    """For a mapping whose keys are the user's own."""
+    """A rule for a mapping whose keys the user chooses."""
 
     def check(data: Data) -> Iterator[Problem]:
         for name, given in data.items():
@@ -104,7 +104,7 @@ def when_set(key: str, *rules: Rule) -> Rule:
 
 
 def is_set(value: object) -> bool:
-    """An empty mapping is: `emptyDir: {}` says something."""
+    """An empty mapping counts as set, because `emptyDir: {}` means something."""
     return value is not None and value != "" and value != []
 
 
@@ -119,13 +119,13 @@ def required(*keys: str) -> Rule:
 
 
 def needed(key: str, *, by: str) -> Rule:
-    """For a key that is only required because of another."""
+    """A rule for a key that is required only because of another."""
     problem = Problem(f"{by} needs {key}", f"set {key}", (key,))
     return lambda data: () if is_set(data.get(key)) else [problem]
 
 
 def not_empty(*keys: str) -> Rule:
-    """For the few optional fields in which Kubernetes tells an empty text from none."""
+    """A rule for the few optional fields in which Kubernetes refuses an empty text."""
     hint = "fill it in, or remove the key"
     return lambda data: [Problem(f"{key} is empty", hint, (key,)) for key in keys if data.get(key) == ""]
 
@@ -140,7 +140,7 @@ def forbidden(*keys: str, where: str, hint: str = "remove it") -> Rule:
 
 
 def gated(gate: str, what: str) -> Rule:
-    """For what Kubernetes 1.34 drops or refuses while a feature gate is off. A warning, as it may be on."""
+    """Warns of what Kubernetes 1.34 drops or refuses while a feature gate is off. A cluster may have it on."""
     message = f"{what} needs the feature gate {gate}, which is off by default in Kubernetes 1.34"
     problem = Problem(message, "remove it, unless your cluster has that gate on", (), "not-checked", Severity.WARNING)
     return lambda _: [problem]
@@ -170,7 +170,7 @@ def exactly_one(*keys: str) -> Rule:
 
 
 def repeats(what: str, named: Iterable[tuple[Path, object]], hint: str = "remove or change one") -> Iterator[Problem]:
-    """Each name that an earlier place has too. An empty one is no name."""
+    """Reports each name that was used before. Empty names are ignored."""
     seen = set()
     for path, name in named:
         if name in seen:
@@ -198,7 +198,7 @@ def at_most(count: int, what: str) -> Rule:
 
 
 def holds(test: Callable[[Any], object], complaint: str, hint: str) -> Rule:
-    """The message is the value and then the `complaint`."""
+    """A rule that the value must pass `test`. The message is the value followed by the `complaint`."""
 
     def check(value: object) -> Iterable[Problem]:
         return (
@@ -209,7 +209,7 @@ def holds(test: Callable[[Any], object], complaint: str, hint: str) -> Rule:
 
 
 def matches(pattern: str, what: str, hint: str) -> Rule:
-    """Most patterns are never needed in a run, and the others see the same few names again and again."""
+    """Compiles the pattern late and caches the results: most patterns are never used, and names repeat often."""
     return lru_cache(1024)(holds(lambda text: re.fullmatch(pattern, text, re.DOTALL), f"is not {what}", hint))
 
 

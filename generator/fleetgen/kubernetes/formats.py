@@ -57,7 +57,7 @@ def _parsed_by(parse: Callable[[str], object], what: str, example: str) -> Rule:
 
 
 def _address(text: str) -> object:
-    """The API server still takes leading zeros, but no zone."""
+    """The API server accepts leading zeros, but no IPv6 zone."""
     return ipaddress.ip_address(re.sub(r"\b0+(?=[0-9])", "", text).replace("%", " "))
 
 
@@ -100,5 +100,5 @@ def quantity(given: str | float) -> Iterable[Problem]:
 
 
 def milli(given: str | float) -> int:
-    """In thousandths. What `quantity` refuses counts as nothing."""
+    """The amount in thousandths, or 0 if `quantity` refuses it."""
     return 0 if quantity(given) else parse_quantity(str(given)).milli

@@ -1,4 +1,4 @@
-"""What admission does to a pod's resources: it fills in defaults, and then holds them to each LimitRange."""
+"""What admission does to a pod's resources: it fills in defaults, and then checks them against each LimitRange."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -14,12 +14,15 @@ from fleetgen.model.finding import Finding, Origin, Related
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources, amount_text, noun
 
-# The API server completes a LimitRange too: each of these fields gives what the ones after it lack.
+# The API server also fills in a LimitRange's own defaults. Later fields here win over earlier ones.
 _DEFAULTS_FROM = {"limits": ("max", "default"), "requests": ("min", "max", "default", "defaultRequest")}
 
 
 def with_defaults(pod: Fragment, limits: Sequence[Fragment]) -> Fragment:
-    """`limits` are the items of the namespace's LimitRanges. Before them, a limit stands for a missing request."""
+    """Fills in a pod's resources from `limits`, the items of the namespace's LimitRanges.
+
+    A container's own limit comes first as the default for its request.
+    """
     defaults = {side: _defaults(limits, fields) for side, fields in _DEFAULTS_FROM.items()}
     plain = {side: {name: value.data for name, value in given.items()} for side, given in defaults.items()}
     spec = pod.get("spec")
@@ -57,7 +60,7 @@ def _sources(pod: Fragment, defaults: dict[str, dict[str, Fragment]]) -> list[Ya
 
 
 def above_a_default(written: Fragment, limits: Sequence[Fragment]) -> Iterator[Finding]:
-    """The API server would only say that a request is above a limit, which nobody wrote."""
+    """Reports a request above a default limit. The API server's own message would name a limit that nobody wrote."""
     for name, default in _defaults(limits, _DEFAULTS_FROM["limits"]).items():
         for container in all_containers(written):
             request = container["resources"]["requests"][name]
@@ -88,7 +91,7 @@ def limit_findings(pod: Fragment, shape: PodShape, limits: Sequence[Fragment]) -
 
 
 def _faults(requests: Resources, limits: Resources, item: Fragment) -> Iterator[tuple[str, str, Fragment]]:
-    """Each resource that is out of bounds, how, and the bound."""
+    """Yields each resource that is out of bounds, with the words for the fault and the bound."""
     for name, least in amounts(item["min"]).items():
         if requests[name] < least:
             yield (

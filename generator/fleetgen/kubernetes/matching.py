@@ -16,11 +16,13 @@ UNSTATED = "#unstated"
 
 
 class Match(Struct, frozen=True):
+    """The result of holding a pod's needs against one kind of node."""
+
     unmet: Requirement | None = None
     taint: Taint | None = None
-    """One that the pod does not tolerate."""
+    """A taint that the pod does not tolerate."""
     unknown: tuple[Requirement, ...] = ()
-    """Those that hold only if the nodes have a label of which nothing is known."""
+    """The requirements that hold only if the nodes have a label of which nothing is known."""
 
     @property
     def admits(self) -> bool:
@@ -28,7 +30,7 @@ class Match(Struct, frozen=True):
 
 
 def match(needs: NodeNeeds, labels: Mapping[str, Choices], taints: Iterable[Taint] = ()) -> Match:
-    """Of a node affinity's alternatives, the one that comes closest counts."""
+    """Holds a pod's needs against labels and taints. Of a node affinity's terms, the closest match counts."""
     trials = [_trial((*needs.requirements, *alternative), labels) for alternative in needs.alternatives]
     best = min(trials, key=lambda trial: (trial.unmet is not None, len(trial.unknown)))
     repelling = (taint for taint in taints if not needs.tolerates(taint))
@@ -53,7 +55,7 @@ def label_at(supply: NodeSupply, place: Place, key: str) -> str | None:
 
 
 def match_at(needs: NodeNeeds, supply: NodeSupply, place: Place) -> Match:
-    """Of the labels alone."""
+    """Like `match`, for one of the inventory's nodes. Taints are not checked."""
     where = {key: only(label_at(supply, place, key) or UNSTATED) for key in supply.levels}
     return match(needs, {**supply.labels, **where})
 
@@ -65,7 +67,7 @@ def admitted_places(needs: NodeNeeds, supply: NodeSupply) -> tuple[Place, ...]:
     compares = any(one.operator in ("Gt", "Lt") for one in by_host)
     places: list[Place] = []
     for group in supply.inventory or ():
-        # The hosts of one entry differ only in their names, so one of those that the pod does not name stands for all.
+        # The hosts of one entry differ only in their names, so all that the pod does not name give the same result.
         other = next((place for place in group.places if place.host not in named), None)
         admits_others = other is not None and match_at(needs, supply, other).admits
         if by_host:
@@ -87,12 +89,14 @@ def is_outside_the_region(found: Match, labels: Mapping[str, Choices]) -> bool:
 
 
 def uncertain_requirements(unknown: Iterable[Requirement], supply: NodeSupply) -> tuple[Requirement, ...]:
-    """Of the requirements on labels that nodes are not said to have, those that cannot be taken for granted."""
+    """Filters requirements on unknown labels. Those on a location, or on Linux, are assumed to hold and left out."""
     beyond_places = (one for one in unknown if one.key not in supply.levels)
     return tuple(one for one in beyond_places if not one.holds({OS_LABEL: "linux"}))
 
 
 class Admission(Struct, frozen=True):
+    """A supply whose labels and taints admit a pod."""
+
     supply: NodeSupply
     unknown: tuple[Requirement, ...]
     places: tuple[Place, ...] | None
@@ -134,7 +138,7 @@ class ClusterNodes(Struct, eq=False):
         return self._admissions[needs]
 
     def selected_by(self, needs: NodeNeeds) -> Sequence[NodeSupply]:
-        """Those that the pod's first selector leaves, which spares trying each pod on each pool."""
+        """The supplies that pass the pod's first selector. This avoids trying each pod on each pool."""
         first = next((one for one in needs.requirements if one.operator == "In"), None)
         if first is None:
             return self.supplies

@@ -9,7 +9,7 @@ from fleetgen.model.labels import HARD_AFFINITY
 _IDENTIFIED_BY = {"volumeMounts": "mountPath", "requirements": "key", "topologySpreadConstraints": "topologyKey"}
 # Replacing one of these would drop what takes a pod to its nodes, or keeps other pods off them.
 _ADDED_TO = {"tolerations", "taints", HARD_AFFINITY}
-# Alternatives: an object has one key of each set, so the block's choice displaces the other.
+# An object has only one key of each set, so the block's key removes the other.
 _EITHER = ({"value", "valueFrom"}, {"role", "instanceProfile"})
 
 
@@ -21,14 +21,14 @@ def identity(key: str | int, items: list[Any]) -> str | None:
 
 
 def merged(base: Any, blocks: Iterable[YamlNode]) -> Any:
-    """`base` with each pass-through block over it in turn."""
+    """Merges each pass-through block over `base`, in order."""
     for block in blocks:
         base = overlaid(base, block.data())
     return base
 
 
 def with_requests_and_limits(template: YamlNode) -> YamlNode:
-    """A block for a pod, in which a container that has only one of request and limit has the other as well.
+    """Completes a block for a pod: a container that has only a request or only a limit gets the other as well.
 
     Left alone, a LimitRange's small default limit would fall below the request and the pod be refused.
     """
@@ -55,7 +55,7 @@ def _is_deletion(data: Any) -> bool:
 
 
 def _applied(over: Any) -> Any:
-    """What a block adds where there was nothing, and so nothing to delete."""
+    """Returns a block without its deletions, for a place where the base has nothing."""
     if isinstance(over, dict):
         return {key: _applied(value) for key, value in over.items() if not _only_deletes(value)}
     return [_applied(item) for item in over if not _is_deletion(item)] if isinstance(over, list) else over
@@ -108,7 +108,9 @@ def _overlaid_mapping(base: dict[str, Any], over: dict[str, Any], key: str) -> d
             entries = {name: value for name, value in entries.items() if name not in choices - over.keys()}
     for name, value in over.items():
         entries[name] = overlaid(entries.get(name), value, name)
-        if _is_deletion(value) or (not entries[name] and _only_deletes(value)):  # what a deletion empties goes too
+        if _is_deletion(value) or (
+            not entries[name] and _only_deletes(value)
+        ):  # a value that a deletion empties goes too
             del entries[name]
     return entries
 
@@ -118,7 +120,7 @@ def _both(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
 
 
 def without(block: YamlNode, taken: Any, key: str = "") -> YamlNode:
-    """The block, less the values that `taken` has in the same places. A variable goes as a whole."""
+    """Removes from the block the values that `taken` has in the same places. A variable is removed as a whole."""
     if isinstance(block.value, dict) and isinstance(taken, dict):
         kept = {
             name: node for name, node in block.value.items() if name == "name" or not isinstance(taken.get(name), str)

@@ -81,7 +81,7 @@ _GROUPS_WITH_ANY_NAME = ("rbac.authorization.k8s.io/", "certificates.k8s.io/", "
 
 
 def metadata_findings(document: Fragment) -> Iterator[Finding]:
-    """For an object with an apiVersion and a kind, whose metadata has passed the schema k8s.ObjectMeta."""
+    """The object must have an apiVersion and a kind, and metadata that has passed the schema k8s.ObjectMeta."""
     return findings(_rule(document.data["apiVersion"], document.data["kind"]), document["metadata"])
 
 

@@ -1,4 +1,4 @@
-"""What the API server refuses in an object or a pod: by its schema, and then by what no schema can say."""
+"""What the API server refuses in an object or a pod: first by its schema, and then by its further rules."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
@@ -20,7 +20,7 @@ _METADATA = "k8s.ObjectMeta"
 
 
 class ObjectChecker:
-    """One serves many clusters, since about half of all documents repeat across them."""
+    """Checks objects, and remembers those that passed. Clusters share it, since about half of all documents repeat."""
 
     def __init__(self, library: Library) -> None:
         self._library = library
@@ -30,7 +30,7 @@ class ObjectChecker:
         self.valid_pods: Memo[Hashable, PodShape] = Memo()
 
     def object_findings(self, document: Fragment) -> list[Finding]:
-        """Of a kind that has no schema here, only the metadata is checked."""
+        """If the kind has no schema here, only the metadata is checked."""
         return self.unless_passed(self._object_findings, document)
 
     def _object_findings(self, document: Fragment) -> list[Finding]:
@@ -45,15 +45,15 @@ class ObjectChecker:
             return found
         if schema in self._library.own_names and (found := self._unreadable(document, schema)):
             return found
-        # A test holds built-in output to the built-in rules, so that most projects never load CEL.
+        # A test checks built-in output against the built-in rules, so most projects never need to load CEL.
         is_spared = document.document.is_built_in and schema not in self._library.own_names
         return [] if is_spared else list(self._crd_rules.findings(document, self._library[schema]))
 
     def newer_object_findings(self, document: Fragment) -> list[Finding]:
-        """For a cluster whose CRDs may be newer than the schemas, so that an unknown key is only a warning."""
+        """Like `object_findings`, but an unknown key is only a warning: the cluster's CRDs may be newer than ours."""
         found = self.object_findings(document)
         if any(one.rule == "unknown-key" for one in found) and self.knows(_schema_name(document)):
-            found = self.every_finding(document, _schema_name(document))  # a newer key leaves none missing
+            found = self.every_finding(document, _schema_name(document))  # a newer key must not hide a missing one
         return tolerating_unknown_keys(found)
 
     def _unreadable(self, document: Fragment, schema: str) -> list[Finding]:
@@ -69,7 +69,7 @@ class ObjectChecker:
         return [] if validator.accepts(part.data) else list(validator.findings(part.data, part))
 
     def every_finding(self, part: Fragment, schema: str) -> list[Finding]:
-        """Also that a key is missing, where a misspelt one would explain it."""
+        """Like `schema_findings`, but also reports a missing key that a misspelt key would explain."""
         return [wording.finding(error, part) for error in self._validator(schema).errors(part.data)]
 
     def _validator(self, schema: str) -> Validator:

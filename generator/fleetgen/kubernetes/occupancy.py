@@ -22,7 +22,7 @@ class Occupancy:
         self._occupied: dict[Place, Host] = {}
 
     def hosts(self, reach: Reach, offers: Iterable[Offer]) -> list[Host]:
-        """Each node once: where pools share a type, a node is taken to be of the one that suits the pod best."""
+        """Returns each node once. If several pools share its type, it gets the pool that holds most of the pod."""
         hosts = {
             host.place: host for host in sorted(reach.hosts_for_spread(), key=lambda h: h.is_selected + h.is_tolerated)
         }
@@ -37,13 +37,13 @@ class Occupancy:
         return list(hosts.values())
 
     def room(self, reach: Reach, offers: list[Offer]) -> int:
-        """How many more of the pod these nodes hold."""
+        """How many more copies of the pod these nodes hold."""
         if len(offers) == 1 and not self._pods and is_independent(reach.pod):  # spares a walk over every host
             return len(offers[0].places or ()) * offers[0].fit.count
         return fill(reach.pod, self.hosts(reach, offers)).total()
 
     def bind(self, reach: Reach, count: float = math.inf) -> Counter[Place]:
-        """Packs up to so many of the pod, on the first nodes that have room."""
+        """Puts up to `count` copies of the pod on the first nodes that have room."""
         hosts = {host.place: host for host in self.hosts(reach, reach.usable)}
         bound = fill(reach.pod, list(hosts.values()), count)
         demands = {offer.supply: offer.demand.total for offer in reach.usable}
@@ -58,7 +58,7 @@ class Occupancy:
         return bound
 
     def roles_on(self, places: Iterable[Place]) -> list[str]:
-        """Of the pods that are on any of these nodes."""
+        """The roles of the pods that are on any of these nodes."""
         wanted = set(places) if self._pods else set()
         return list(dict.fromkeys(pod.role for pod, hosts in self._pods if any(one.place in wanted for one in hosts)))
 
@@ -74,7 +74,7 @@ class Occupancy:
         )
 
     def _barred(self, pod: PodShape) -> list[tuple[str, set[str | None]]]:
-        """By label, the domains that the pods which are there already keep this one out of."""
+        """For each label, the domains that this pod cannot use because of the pods that are already there."""
         barred = []
         for other, hosts in self._pods:
             keys = [term.key for term in pod.repels(other)] + [HOST_LABEL] * pod.shares_a_port_with(other)

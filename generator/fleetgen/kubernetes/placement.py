@@ -26,7 +26,7 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
     workload: Workload
     work: Reach
     companion: Reach | None
-    """Of a companion that the scheduler places by itself."""
+    """Only for a companion that the scheduler places separately from the work."""
     occupancy: Occupancy
 
     @property
@@ -39,12 +39,12 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @property
     def instance_type(self) -> str | None:
-        """As its def has it. Without one, every type that admits the pod is its own."""
+        """The def's instance type. If there is none, every type that admits the pod counts."""
         return self.workload.intent.instance_type if self.workload.intent else None
 
     @property
     def caps(self) -> Caps | None:
-        """As its def has them."""
+        """The def's floor and cap."""
         return self.workload.intent.caps if self.workload.intent else None
 
     @property
@@ -53,12 +53,12 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @property
     def side_reaches(self) -> list[Reach]:
-        """Those of the pods that no def gives an instance type."""
+        """The reaches of the pods for which no def gives an instance type."""
         return self.reaches[1:] if self.workload.intent else self.reaches
 
     @cached_property
     def refusals(self) -> list[Refusal]:
-        """For each pod that no node admits. A companion that was to go beside such a pod adds nothing."""
+        """One refusal for each pod that no node admits. A companion's is left out if it asks for the same fleet."""
         if self.caps and self.caps.stopped_by == "exclude_regions":
             return []
         work = refusal(self.work, self.offers_of_type, self.workload.intent)
@@ -70,7 +70,7 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @property
     def undeclared(self) -> Iterator[tuple[PodShape, NodeSupply, Requirement]]:
-        """What a pod asks of its nodes that none of its pools declares, so that none launches a node for it."""
+        """The label requirements that none of a pod's pools declares, so that no pool launches a node for it."""
         for reach in self.reaches:
             if (
                 not reach.may_go_elsewhere
@@ -82,12 +82,12 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def offers_of_type(self) -> list[Offer]:
-        """Those of the instance type that the def is sized for. The pod may land on its fleet's other types too."""
+        """The offers of the def's instance type. The pod may land on its fleet's other types too."""
         return [offer for offer in self.work.offers if self.instance_type in (None, offer.supply.machine.name)]
 
     @cached_property
     def best_offer(self) -> Offer | None:
-        """The best of its own offers: the node that findings about its size are worked out for."""
+        """The best of `offers_of_type`. Findings about the runner's size are worked out for this node."""
         return max(
             self.offers_of_type,
             key=lambda o: (o.places != (), o.is_usable, -len(o.unknown), o.fit.count, o.fit_ratios),
@@ -100,17 +100,17 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def places(self) -> tuple[Place, ...]:
-        """The inventory's nodes of its own type that admit it."""
+        """The inventory's nodes that have the def's type and admit the pod."""
         return tuple(dict.fromkeys(place for offer in self.offers_of_type for place in offer.places or ()))
 
     @cached_property
     def hosts(self) -> list[Host]:
-        """The inventory's nodes, with the seats that those of its own type have for it."""
+        """The inventory's nodes. Only those of the def's type have seats."""
         return self._hosts(self.offers_of_type)
 
     @cached_property
     def room(self) -> int | None:
-        """How many runners the inventory's nodes of its own type hold; None if it lists none."""
+        """How many runners fit on the inventory's nodes of the def's type. None if it lists no such nodes."""
         supplies = [one for one in self.work.nodes.supplies if one.machine.name == self.instance_type]
         if self.workload.intent and self.instance_type is None:
             supplies = [offer.supply for offer in self.offers_of_type]
@@ -125,7 +125,7 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def most_work(self) -> int | None:
-        """How many runners' work all of the cluster's nodes can ever hold; None if nothing bounds it."""
+        """How many runners all of the cluster's nodes can ever hold, ignoring companions. None if there is no bound."""
         if self.work.may_go_elsewhere or (launched := self.work.most_launched()) is None:
             return None
         return max(launched // self.workload.hosts, self._runners(self._pods(self.work.offers), self.work.offers))
@@ -152,21 +152,21 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @property
     def inventory_types(self) -> list[str]:
-        """The instance types of which its cap claims nodes."""
+        """The instance types whose nodes it would use at its cap."""
         return [self.instance_type] if self.instance_type else list(self._seats)
 
     def claimed_of(self, instance_type: str) -> Fraction:
-        """The part of `claimed_nodes` that is of one of `inventory_types`."""
+        """The part of `claimed_nodes` that has this type, which is one of `inventory_types`."""
         share = 1 if self.instance_type else Fraction(len(self._seats[instance_type]), self._seated_nodes)
         return self.claimed_nodes * share
 
     def room_on(self, instance_type: str) -> int | None:
-        """The part of `room` that is on one of `inventory_types`."""
+        """The part of `room` that is on this type, which is one of `inventory_types`."""
         return self.room if self.instance_type else _least(self.room, sum(self._seats[instance_type]))
 
     @cached_property
     def _seats(self) -> dict[str, list[int]]:
-        """By type: the seats of each of the inventory's nodes that has any."""
+        """For each instance type, the seats of each of the inventory's nodes that has any."""
         seats: dict[str, list[int]] = {}
         for host in (host for host in self.hosts if host.seats):
             seats.setdefault(host.supply.machine.name, []).append(host.seats)
@@ -178,7 +178,7 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @property
     def narrowing(self) -> list[str]:
-        """What holds its runners to fewer than its nodes have room for, in words."""
+        """Words for the constraints that allow fewer runners than its nodes have room for."""
         pod, levels = self.work.pod, self.best_offer.supply.levels if self.best_offer else {}
         words = [f"within one {levels.get(key, key)}" for key in together_by(pod)[-1:]]
         words += (f"spread evenly by {levels.get(one.term.key, one.term.key)}" for one in self_spreads(pod))
@@ -197,7 +197,7 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
         return self.occupancy.room(self.work, offers)
 
     def _runners(self, pods: int, offers: list[Offer]) -> int:
-        """A runner's pods each need another node. Runners fill the same nodes until one of those is full."""
+        """Converts pods to runners. A runner's pods need different nodes, which runners share until one is full."""
         each = self.workload.hosts
         if each == 1 or all(offer.fit.count <= 1 for offer in offers):
             return pods // each
@@ -211,7 +211,7 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
         return bool(reach and reach.is_inventory_only and any(one.supply.machine.name in apart for one in reach.usable))
 
     def _hosts(self, offers: list[Offer]) -> list[Host]:
-        """Companions that compete for the nodes get as many of them as is best for the number of runners."""
+        """If companions compete for the nodes, they get the share of them that allows the most runners."""
         hosts = self.occupancy.hosts(self.work, offers)
         if not (self.companion and self._competes(offers)):
             return hosts
@@ -245,7 +245,7 @@ def place(workloads: Sequence[tuple[Workload, ClusterNodes]]) -> list[Placement]
 
 
 def without_room_at_floor(placements: Sequence[Placement]) -> list[tuple[Placement, int]]:
-    """Those whose idle runners find no room beside the others', with how many do. The largest are packed first."""
+    """Packs all floors together, largest pods first. Returns each placement that falls short, and how many fit."""
     idle = [(one, one.companion or one.work) for one in placements if one.workload.floor.value]
     idle = [
         (one, reach)

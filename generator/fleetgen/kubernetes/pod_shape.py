@@ -55,13 +55,13 @@ def all_containers(pod: Fragment) -> list[Fragment]:
 
 
 def total_of(pod: Fragment, side: Literal["requests", "limits"]) -> Resources:
-    """The whole pod's own figure, or else the most that its containers have at any one time. Overhead is left out."""
+    """The pod-level figure, or else the most that its containers have at any one time. Overhead is left out."""
     spec = pod["spec"]
     of_containers = combined(
         ((amounts(one["resources"][side]), _is_sidecar(one)) for one in spec["initContainers"]),
         (amounts(one["resources"][side]) for one in spec["containers"]),
     )
-    # A limit of the whole pod stands for its request only where no container has one.
+    # A pod-level limit is used as the request only if no container has a request.
     return Resources(amounts(spec["resources"]["limits"]) | of_containers | amounts(spec["resources"][side]))
 
 
@@ -105,7 +105,7 @@ def _needs(pod: Fragment, terms: list[PodTerm], requests: Resources) -> NodeNeed
     ]
     if node := spec.get("nodeName"):
         required.append(Requirement(HOST_LABEL, "In", (node,), ("spec", "nodeName")))
-    # A node without the label of a domain is in none, and takes no pod that has to be counted in one.
+    # The scheduler puts no pod with such a term on a node that lacks the label of its topology key.
     required += (
         Requirement(one.key, "Exists", (), (*one.path, "topologyKey")) for one in terms if one.key != HOST_LABEL
     )
@@ -142,7 +142,7 @@ class _Terms:
         return PodTerm(OLDER_LABELS.get(key, key), chosen, self._namespaces(term), path_in(term, self._pod))
 
     def _namespaces(self, term: Fragment) -> frozenset[str] | None:
-        """Of a namespace's labels, only the one that holds its name is known."""
+        """Only one label of a namespace is known: the one that holds its name."""
         named, selector = frozenset(term.get("namespaces", default=())), _selector(term["namespaceSelector"])
         if selector is None:
             return named or frozenset([self._namespace])

@@ -44,12 +44,12 @@ class Container:
         return bool(self.source.get("envFrom"))
 
     def limit(self, resource: str) -> Sourced[str] | None:
-        """None for no limit, and for one of nothing."""
+        """Returns None if there is no limit, or if it is 0."""
         amount = self.source["resources"]["limits"][resource]
         return Sourced(str(amount.data), amount) if amount.data not in (None, 0, "0") else None
 
     def variable(self, name: str) -> Variable | None:
-        """Of several with one name, the last counts."""
+        """If several variables have the name, the last one counts."""
         items = [item for item in self.source["env"] if item.data.get("name") == name]
         if not items:
             return None
@@ -68,7 +68,7 @@ class Container:
 
 
 class PodTemplate:
-    """Of a document that its schema has accepted."""
+    """Reads a pod template that has passed its schema."""
 
     def __init__(self, source: Fragment) -> None:
         self.source, self.spec = source, source["spec"]
@@ -117,11 +117,11 @@ class PodTemplate:
         return claim["volumeClaimTemplate"]["spec"]["accessModes"].sourced([]) if claim else None
 
     def fields(self, *names: str) -> Iterator[tuple[str, Fragment]]:
-        """Those of these fields of the spec that are set."""
+        """Yields the named fields of the spec that are set."""
         return ((name, self.spec[name]) for name in names if self.spec.get(name) is not None)
 
     @property
     def other_metadata(self) -> dict[str, Fragment]:
-        """All but labels and annotations."""
+        """The metadata other than labels and annotations."""
         entries = self.source["metadata"].entries()
         return {key: value for key, value in entries.items() if key not in ("labels", "annotations")}

@@ -1,4 +1,4 @@
-"""What a namespace's ResourceQuotas make of a pod."""
+"""Counts a pod against its namespace's ResourceQuotas."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources, amount_
 
 
 def charges(pod: Fragment, shape: PodShape, quota: Fragment) -> Iterator[Charge]:
-    """For a pod that admission has completed."""
+    """Yields what the pod uses of each of the quota's limits. Admission must have filled in its defaults."""
     if not _is_in_scope(pod, quota["spec"]):
         return
     limits, overhead = total_of(pod, "limits"), amounts(pod["spec"]["overhead"])
@@ -47,7 +47,10 @@ def _the_quota(charge: Charge) -> tuple[Related, ...]:
 
 
 def _counted(key: str) -> tuple[str, str]:
-    """The side of a pod's resources that a key of `hard` counts, and the resource. No side: it counts no pods."""
+    """Returns what a key of `hard` counts: `requests` or `limits`, and the resource.
+
+    Any other side is not about pods.
+    """
     if key in (CPU, MEMORY, DISK, PODS, "count/pods") or key.startswith("hugepages-"):
         return "requests", key.removeprefix("count/")
     side, _, name = key.partition(".")

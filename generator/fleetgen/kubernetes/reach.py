@@ -1,4 +1,4 @@
-"""The nodes that one pod can be put on, and how many of it each holds."""
+"""The nodes that one pod can be put on, and how many copies of it each node holds."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -32,7 +32,7 @@ class Offer(Struct, frozen=True):
     demand: Demand
     fit: Fit
     pods: tuple[PodShape, ...]
-    """Those that `demand` is the sum of."""
+    """The pods whose requests `demand` adds up."""
 
     @property
     def is_usable(self) -> bool:
@@ -40,19 +40,21 @@ class Offer(Struct, frozen=True):
 
     @property
     def fit_ratios(self) -> list[float]:
-        """How many times a node has each resource, with the fraction. The scarcest comes first."""
+        """For each resource, what a node has free divided by what is asked. The scarcest comes first."""
         free = self.fit.node.free
         return sorted(free[name] / asked for name, asked in self.demand.total.items() if asked and name in free)
 
 
 class Reach(Struct, frozen=True, eq=False, dict=True):
+    """Where one pod can run: an offer for each kind of node that admits it."""
+
     pod: PodShape
     nodes: ClusterNodes
     offers: list[Offer]
     may_go_elsewhere: bool = False
     """Whether nodes that fleetgen is not told of may take it."""
     obstacles: dict[NodeSupply, Obstacle] = {}
-    """Why pools that admit it launch no node for this very pod."""
+    """Why some pools that admit this pod still launch no node for it."""
 
     @cached_property
     def usable(self) -> list[Offer]:
@@ -64,7 +66,7 @@ class Reach(Struct, frozen=True, eq=False, dict=True):
         return not self.may_go_elsewhere and all(offer.places is not None for offer in self.usable)
 
     def most_launched(self) -> int | None:
-        """The most that its own constraints allow on nodes that are launched for it; None if they set no bound."""
+        """The most copies that the pod's constraints allow on launched nodes. None if they set no bound."""
         launched = [offer for offer in self.usable if offer.places is None]
         bounds = [max((offer.fit.count for offer in launched), default=0)]
         bounds = bounds if not launched or HOST_LABEL in together_by(self.pod) else []
@@ -95,7 +97,7 @@ class Reach(Struct, frozen=True, eq=False, dict=True):
 
 
 def reach_of_work(workload: Workload, nodes: ClusterNodes) -> Reach:
-    """A companion that may land on the same nodes is counted beside the work. If it was sent there, they must fit."""
+    """A companion that may land on the same nodes is counted beside the work. If it must land there, both must fit."""
     pod, companion = workload.placed_pod, workload.companion
     beside = {admission.supply for admission in nodes.admitting(companion.needs)} if companion else set()
     if companion and (companion.repels(pod) or companion.shares_a_port_with(pod)):
@@ -117,7 +119,7 @@ def reach_of_work(workload: Workload, nodes: ClusterNodes) -> Reach:
 
 
 def _trusted_admissions(admissions: list[Admission], intent: Intent | None) -> list[Admission]:
-    """Where labels alone choose the nodes, they have to be known. What is assumed of a type yields to what is known."""
+    """If labels alone choose the nodes, they must be known. Known nodes of a type replace assumed ones."""
     if intent is None or intent.fleet:
         return admissions
     certain = [one for one in admissions if not uncertain_requirements(one.unknown, one.supply)]

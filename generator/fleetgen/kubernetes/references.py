@@ -44,7 +44,7 @@ class Reference(NamedTuple):
     target: ObjectName
     source: Fragment
     is_required: bool = True
-    """False for a pull secret: without it the kubelet still tries to pull."""
+    """False for a pull secret, since the kubelet still tries to pull without it."""
 
 
 class Chart(Subject):
@@ -53,7 +53,7 @@ class Chart(Subject):
     @property
     @abstractmethod
     def kinds(self) -> dict[tuple[str, str], Fragment]:
-        """The `apiVersion` and `kind` of its custom resources, with what asks for each."""
+        """The `apiVersion` and `kind` of its custom resources, each with the value to report if its CRD is missing."""
 
     @abstractmethod
     def references(self) -> Iterator[Reference]: ...
@@ -106,7 +106,7 @@ def _of_pod(spec: Fragment, namespace: str) -> Iterator[Reference]:
 
 
 def _holders(spec: Fragment) -> Iterator[tuple[str, Fragment, str]]:
-    """Each mapping that may name an object: the object's kind, the mapping, and the key of the name."""
+    """Yields each mapping that may name an object, as the object's kind, the mapping, and the key of the name."""
     for container in (*spec["initContainers"], *spec["containers"]):
         for variable in container["env"]:
             yield SECRET, variable["valueFrom"]["secretKeyRef"], "name"

@@ -14,7 +14,10 @@ from fleetgen.model.workload import Intent
 
 
 class Refusal(Struct, frozen=True):
-    """The nodes that come closest, and what stands between. Without any, the pod's fleet or type is not there."""
+    """The nodes that come closest to admitting a pod, and why they do not.
+
+    If `supply` is None, the cluster lacks the pod's fleet or type.
+    """
 
     reach: Reach
     supply: NodeSupply | None = None
@@ -29,7 +32,7 @@ class Refusal(Struct, frozen=True):
 
 
 def refusal(reach: Reach, offers: Sequence[Offer], intent: Intent | None) -> Refusal | None:
-    """`offers` are those that count. With an `intent`, only the nodes that the def names can come close."""
+    """Returns None if one of `offers` admits the pod. With an `intent`, only the def's nodes are considered."""
     if reach.may_go_elsewhere or any(offer.places != () for offer in offers):
         return None
     if offers:
@@ -45,7 +48,7 @@ def refusal(reach: Reach, offers: Sequence[Offer], intent: Intent | None) -> Ref
 
 
 def refusal_by_the_kubelet(pod: PodShape, reach: Reach, offers: Sequence[Offer]) -> Refusal | None:
-    """For a pod that is bound to the node of the one in `reach`. Only a NoExecute taint keeps such a pod out."""
+    """Checks a pod that is bound to the node of the pod in `reach`. Only a NoExecute taint keeps it out."""
 
     def trial(supply: NodeSupply) -> Refusal:
         evicting = (taint for taint in supply.taints if taint.effect == "NoExecute")
@@ -56,7 +59,7 @@ def refusal_by_the_kubelet(pod: PodShape, reach: Reach, offers: Sequence[Offer])
 
 
 def _by_the_inventory(reach: Reach, offers: Sequence[Offer]) -> Refusal | None:
-    """Nodes of the right kind are there, but in other places. Those that fail the latest requirement come closest."""
+    """The right kind of node exists, but in other places. The closest meets the most requirements, in their order."""
     needs = reach.pod.needs
     trials = (
         Refusal(reach, offer.supply, match_at(needs, offer.supply, group.places[0]), by_location=True)
@@ -93,7 +96,7 @@ def _is_meant(supply: NodeSupply, intent: Intent) -> bool:
 
 
 def closest(reach: Reach, supplies: Sequence[NodeSupply]) -> Refusal | None:
-    """For a pod that none of these nodes admits: those that lack least. None if there are none."""
+    """Of supplies that all refuse the pod, returns the one that lacks least. None if there are no supplies."""
 
     def trial(supply: NodeSupply) -> Refusal:
         found = _by_a_supply(reach, supply)

@@ -17,19 +17,19 @@ from fleetgen.model.memo import key_of
 from fleetgen.model.pod import PodShape
 
 STAND_IN_IMAGE = "stand-in"
-"""For a container whose image a workflow or a controller chooses."""
+"""The image of a container whose real image a workflow or a controller chooses."""
 
 
 class StoredObject(Struct, frozen=True):
     path: str
-    """Of its file."""
+    """The path of its file."""
     root: Fragment
     is_existing: bool = False
     """Whether it is in the cluster already, and not rendered."""
 
     @property
     def kind(self) -> str:
-        """With its API group before it, if it has one: `batch/Job`."""
+        """The kind after its API group, if it has one, such as `batch/Job`."""
         return f"{self.root.get('apiVersion').rpartition('/')[0]}/{self.root.get('kind')}".lstrip("/")
 
     @property
@@ -47,7 +47,7 @@ class StoredObject(Struct, frozen=True):
 
 
 class CreatedPod(Struct, frozen=True):
-    """As it gets created, with the defaults of the LimitRanges that are rendered."""
+    """A pod as it gets created, with the defaults of the namespace's LimitRanges."""
 
     namespace: str
     role: str
@@ -61,7 +61,7 @@ class ObjectStore:
         self.files: dict[str, list[Document]] = {}
         self.pods: list[CreatedPod] = []
         self.judged: list[Subject] = []
-        """What was judged while it was read. Only the rules across clusters are yet to see it."""
+        """The subjects that were judged during extraction. Only the rules across clusters still need them."""
         self._objects: dict[str, dict[tuple[str, str], StoredObject]] = {}
         self._refused: set[tuple[str, str]] = set()
         self._limits: dict[str, list[Fragment]] = {}
@@ -78,7 +78,7 @@ class ObjectStore:
         self._keep(stored)
 
     def has_one_like(self, root: Fragment) -> bool:
-        """Of the same kind, namespace and name."""
+        """Whether an object of the same kind, namespace and name is stored."""
         stored = StoredObject("", root)
         return (stored.namespace, stored.name) in self._objects.get(stored.kind, {})
 
@@ -96,7 +96,7 @@ class ObjectStore:
 
     @property
     def has_errors(self) -> bool:
-        """If so, what seems to be missing may only have been refused."""
+        """If there are errors, an object that seems to be missing may only have been refused."""
         return any(finding.is_error for finding in self.findings)
 
     def of_kind(self, kind: str) -> list[StoredObject]:
@@ -106,12 +106,12 @@ class ObjectStore:
         return [one for one in self.of_kind(kind) if not one.is_existing]
 
     def existing(self, *kinds: str) -> list[StoredObject]:
-        """Of any API group."""
+        """The existing objects of these kinds, in any API group."""
         groups = (objects for kind, objects in self._objects.items() if kind.rpartition("/")[2] in kinds)
         return [one for objects in groups for one in objects.values() if one.is_existing]
 
     def find(self, kind: str, name: str, namespace: str = "default") -> StoredObject | None:
-        """Raises RefusedError if there is such an object, but nothing can be concluded from it."""
+        """Raises RefusedError if such an object was refused for its faults."""
         if (kind.rpartition("/")[2], name) in self._refused:
             raise RefusedError
         return self._objects.get(kind, {}).get((namespace, name))
@@ -121,7 +121,7 @@ class ObjectStore:
 
     @contextmanager
     def reading(self, owners: tuple[Origin, ...]) -> Iterator[None]:
-        """What fails inside is reported, and the other documents are still read."""
+        """Reports an error that is raised in the block, so that the other documents are still read."""
         try:
             yield
         except FindingError as error:
@@ -134,7 +134,7 @@ class ObjectStore:
             raise RefusedError(findings)
 
     def read_pod(self, template: Fragment, namespace: str, *, role: str) -> PodShape:
-        """For a pod that only takes room, and is not judged."""
+        """Reads a pod that only takes room, and does not check it."""
         pod = self._with_defaults(template, namespace, role)
         return pod_shape(pod, role=role, main="", namespace=namespace, has_limit_range=namespace in self._limits)
 

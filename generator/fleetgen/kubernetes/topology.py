@@ -19,7 +19,7 @@ class Host(Struct, frozen=True):
     supply: NodeSupply
     place: Place
     seats: int = 0
-    """How many of the pod it has room for."""
+    """How many copies of the pod it has room for."""
     is_selected: bool = True
     is_tolerated: bool = True
     residents: tuple[PodShape, ...] = ()
@@ -29,7 +29,7 @@ class Host(Struct, frozen=True):
         return self.place.host if key == HOST_LABEL else label_at(self.supply, self.place, key)
 
     def counts_for(self, spread: Spread) -> bool:
-        """A node without room for the pod counts too, and so may one that repels it: its domain stays empty."""
+        """Whether the spread counts this node's domain. It may, even if the pod cannot run here."""
         return (self.is_selected or not spread.heeds_selectors) and (self.is_tolerated or not spread.heeds_taints)
 
 
@@ -39,25 +39,26 @@ def is_independent(pod: PodShape) -> bool:
 
 
 def together_by(pod: PodShape) -> list[str]:
-    """The labels in whose value all copies' nodes agree."""
+    """The labels that must have the same value on the nodes of all copies."""
     return [term.key for term in pod.affinity if term.selects(pod)]
 
 
 def self_spreads(pod: PodShape) -> list[Spread]:
+    """The spread constraints that select the pod itself, and so count its copies."""
     return [spread for spread in pod.spread if spread.term.selects(pod)]
 
 
 def fill(pod: PodShape, hosts: Sequence[Host], most: float = math.inf) -> Counter[Place]:
-    """The pods on each host once no further one binds, or `most` have.
+    """Binds copies of the pod until no more fit, or `most` are bound.
 
-    An affinity keeps them beside a resident that it selects, or else beside the first of them. That one is
-    taken to land in the place with most room.
+    Returns the number on each host. A pod affinity keeps the copies beside a resident that it selects, or else beside
+    the first copy. That copy is assumed to land where there is most room.
     """
     return max(fills(pod, hosts, most), key=Counter.total, default=Counter())
 
 
 def fills(pod: PodShape, hosts: Sequence[Host], most: float = math.inf) -> Iterator[Counter[Place]]:
-    """The same, for each place that the first pod may land in."""
+    """Like `fill`, with one result for each place that the first pod may land in."""
     keys = together_by(pod)
     groups: dict[tuple[str | None, ...], list[Host]] = {}
     beside = _beside_residents(pod, hosts)
@@ -74,16 +75,17 @@ def fills(pod: PodShape, hosts: Sequence[Host], most: float = math.inf) -> Itera
 
 
 def _beside_residents(pod: PodShape, hosts: Sequence[Host]) -> list[tuple[str, set[str | None]]]:
-    """By label, the domains that its affinity keeps it in. Only a resident that all of the terms select counts."""
+    """For each label, the domains that the pod's affinity allows. A resident counts only if all terms select it."""
     anchors = [host for host in hosts for one in host.residents if all(term.selects(one) for term in pod.affinity)]
     found = ((term.key, {host.domain(term.key) for host in anchors} - {None}) for term in pod.affinity)
     return [(key, domains) for key, domains in found if domains and UNSTATED not in domains]
 
 
 class _DomainCounts:
-    """The pods in each domain, none of which may get more than `lead` ahead of the emptiest.
+    """Counts the pods in each domain.
 
-    Without a number of domains, the emptiest is taken to have none: with a lead of 1, that is anti-affinity.
+    No domain may have more than `lead` pods above the emptiest one. If `domains` is None, the emptiest is assumed to
+    have no pods. With a lead of 1, that is anti-affinity.
     """
 
     def __init__(self, key: str, lead: int, domains: int | None) -> None:
@@ -93,7 +95,7 @@ class _DomainCounts:
         self._fewest = 0
 
     def room(self, seats: Counter[str | None]) -> dict[str | None, int]:
-        """The pods that each domain takes in the end, if nothing else holds them back."""
+        """How many more pods each domain can take in the end, if no other constraint applies."""
         full = [pods for domain, pods in (seats + self._pods).items() if domain is not None]
         ceiling = self._lead + (min(full) if self._domains and len(full) >= self._domains else 0)
         return {domain: free if domain is None else ceiling - self._pods[domain] for domain, free in seats.items()}
@@ -109,7 +111,7 @@ class _DomainCounts:
 
 
 def _domain_counts(spread: Spread, hosts: Sequence[Host]) -> _DomainCounts:
-    """Of the hosts that count for a spread, with the pods on them that it selects."""
+    """Starts a spread's counts from the hosts that count for it, and the pods on them that it selects."""
     key = spread.term.key
     domains = len({host.domain(key) for host in hosts} - {None})
     counter = _DomainCounts(key, spread.max_skew, domains if domains >= spread.min_domains else None)
@@ -142,7 +144,7 @@ def _fill(hosts: list[Host], counters: list[_DomainCounts], most: float) -> Coun
 
 
 def _fill_at_once(hosts: list[Host], counter: _DomainCounts) -> Counter[Place]:
-    """Binds as many as one by one would, which takes minutes on a large inventory."""
+    """Binds the same number as binding one by one, which would take minutes on a large inventory."""
     domains = [host.domain(counter.key) for host in hosts]
     seats: Counter[str | None] = Counter()
     for host, domain in zip(hosts, domains, strict=True):
@@ -157,7 +159,7 @@ def _fill_at_once(hosts: list[Host], counter: _DomainCounts) -> Counter[Place]:
 
 
 def _interleaved(hosts: list[tuple[Host, list[str | None]]]) -> list[tuple[Host, list[str | None]]]:
-    """Domains take turns, the widest most often, so that one pass over the hosts binds a pod to most of them."""
+    """Orders the hosts so that domains alternate. One pass over them then binds a pod to most of them."""
     columns = range(len(hosts[0][1]))
     for column in sorted(columns, key=lambda column: -len({domains[column] for _, domains in hosts})):
         seen: Counter[str | None] = Counter()

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 def parsed(value: Fragment, parse: Callable[[str], T]) -> T:
-    """For text that no schema checks. What `parse` refuses becomes a FindingError at the value."""
+    """Parses text that no schema has checked. If `parse` refuses it, raises a FindingError at the value."""
     try:
         return parse(str(value.data))
     except BadValueError as error:
@@ -27,7 +27,7 @@ def quantity(value: Fragment) -> Quantity:
 
 
 def amounts(quantities: Fragment, *, keep_zeros: bool = False) -> Resources:
-    """Of a resource list. May raise a FindingError."""
+    """Reads a Kubernetes resource list. May raise a FindingError."""
     try:
         return Resources.of(quantities.data or {}, keep_zeros=keep_zeros)
     except BadValueError:  # one by one, to find the value at fault
@@ -35,13 +35,13 @@ def amounts(quantities: Fragment, *, keep_zeros: bool = False) -> Resources:
 
 
 def requirement(expression: Fragment, inside: Fragment) -> Requirement:
-    """Of a node's label."""
+    """Reads a requirement on a node's label. Its path starts at `inside`."""
     key, values = expression.get("key"), tuple(expression.get("values", default=()))
     return Requirement(OLDER_LABELS.get(key, key), expression.get("operator"), values, path_in(expression, inside))
 
 
 def hard_taints(taints: Fragment) -> tuple[Taint, ...]:
-    """Those that keep pods away. No schema need have checked them."""
+    """Reads the taints that keep pods away. They need not have passed a schema."""
     hard = (one for one in taints if one.get("effect") != "PreferNoSchedule")
     return tuple(Taint(_text(one["key"]), _text(one["value"]), _text(one["effect"]), one.path) for one in hard)
 

@@ -22,12 +22,12 @@ class BatchSettings(Struct, frozen=True):
     qos: str | None = None
     clusters: str | None = None
     constraint: str | None = None
-    """Slurm's features: those of the def's location, and the user's own."""
+    """Slurm's node features: those for the def's location, and the user's own."""
     gres: str | None = None
     gpu_type: str | None = None
-    """Wherever it was named: in its own key, in `gres` or in a directive."""
+    """It may come from its own key, from `gres` or from a directive."""
     select_options: str = ""
-    """The user's further resources of each of PBS's chunks, such as `system=polaris`."""
+    """Further resources for each PBS chunk, such as `system=polaris`."""
 
     @property
     def prefix(self) -> str:

@@ -11,12 +11,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 MOST_FINDINGS_IN_A_FILE = 100
-"""Of each stage that reads it. More would only bury the first."""
+"""The limit for each stage that reads a file. More findings would only hide the first ones."""
 
 Path = tuple[str | int, ...]
 """The keys and indices that lead to a value."""
 Route = tuple[()] | tuple["Route", str | int]
-"""A path as its parent's route and one more step. Every node of a file has one, so they share what they can."""
+"""A path stored as its parent's route and one more step, so that the nodes of a file share memory."""
 
 
 class Origin(NamedTuple):
@@ -32,7 +32,10 @@ class Origin(NamedTuple):
         return f"{self.file}:{self.line}"
 
     def file_from(self, prefix: str) -> str:
-        """`prefix` leads to the project. A workflow, or a file of `lint`, may lie outside that."""
+        """Joins the file to `prefix`, the path to the project.
+
+        A workflow or a linted file may be outside the project.
+        """
         return posixpath.normpath(posixpath.join(prefix, self.file))
 
     @property
@@ -45,7 +48,7 @@ class Origin(NamedTuple):
 
     @property
     def path(self) -> str:
-        """Such as `runner.pod.spec.containers[0]`. A key that is more than a word is quoted: `labels["a.b/c"]`."""
+        """The YAML path, such as `runner.pod.spec.containers[0]`. An unusual key is quoted: `labels["a.b/c"]`."""
         words = (
             f".{step}" if isinstance(step, str) and re.fullmatch(r"[\w-]+", step) else f"[{json.dumps(step)}]"
             for step in self.steps
@@ -54,7 +57,7 @@ class Origin(NamedTuple):
 
 
 class Locator(Protocol):
-    """Knows where the parts of some data were written. For a part that is not there, it gives the nearest around it."""
+    """Knows where the parts of some data were written. For a missing part, it gives the nearest parent."""
 
     def at(self, *path: str | int) -> Origin: ...
 
@@ -76,7 +79,7 @@ class Sourced(Struct, Generic[T], frozen=True):
 
 
 class Subject:
-    """Something that rules are given."""
+    """The base class of everything that a rule can check."""
 
     __slots__ = ()
 
@@ -103,7 +106,7 @@ class Finding(Struct, frozen=True):
     hint: str
     severity: Severity = Severity.ERROR
     label: str = ""
-    """A few words for beside the caret."""
+    """A few words to print beside the caret."""
     clusters: tuple[str, ...] = ()
     """Empty where the finding is about the file itself, whichever cluster reads it."""
     related: tuple[Related, ...] = ()
@@ -112,7 +115,7 @@ class Finding(Struct, frozen=True):
     detail: str = ""
     """Lines to show in place of the source, such as a diff."""
     hint_without_defs: str = ""
-    """For `lint`, where `hint` names something that only a project has."""
+    """The hint that `lint` shows instead, if `hint` names something that only a project has."""
 
     @property
     def is_error(self) -> bool:
@@ -132,7 +135,7 @@ class FindingError(Exception):
 
 
 class RefusedError(Exception):
-    """Abandons what depends on a document with faults. Without findings, those have been reported already."""
+    """Abandons what depends on a document with faults. If it has no findings, they have been reported already."""
 
     def __init__(self, findings: Iterable[Finding] = ()) -> None:
         super().__init__()
@@ -140,7 +143,7 @@ class RefusedError(Exception):
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:
-    """Each problem once, with all the clusters that share it, in the order of the files."""
+    """Merges equal findings into one with all their clusters, and sorts them by file and line."""
     groups: dict[tuple[Origin, str, str], list[Finding]] = {}
     for finding in findings:
         groups.setdefault((finding.origin, finding.rule, finding.message), []).append(finding)

@@ -14,7 +14,7 @@ class ImpactKind(StrEnum):
 
 
 class Impact(Struct, frozen=True):
-    """On one thing in one cluster."""
+    """The effect of a change on one thing in one cluster."""
 
     kind: ImpactKind
     noun: str

@@ -25,7 +25,7 @@ OLDER_LABELS = {
     "failure-domain.beta.kubernetes.io/zone": ZONE_LABEL,
     "failure-domain.beta.kubernetes.io/region": REGION_LABEL,
 }
-"""Nodes still carry these, with the value of the label that took the place of each."""
+"""Deprecated labels, each with its replacement. Nodes still carry both, with the same value."""
 HARD_AFFINITY = "requiredDuringSchedulingIgnoredDuringExecution"
 
 _COMPARISONS = {"Gt": ">", "Gte": ">=", "Lt": "<", "Lte": "<="}
@@ -36,7 +36,7 @@ class Requirement(Struct, frozen=True):
     operator: str
     values: tuple[str, ...] = ()
     path: Path = ()
-    """Where it stands in the object that has it."""
+    """Its path in the object that has it."""
 
     @property
     def needs_label(self) -> bool:
@@ -56,7 +56,7 @@ class Choices(Struct, frozen=True):
     """The values that one label may have on a node that is yet to be launched. It is false if none is left."""
 
     values: frozenset[str] | None = None
-    """None is any value that the other fields allow."""
+    """None means any value that the other fields allow."""
     may_lack: bool = False
     """Whether the node may be without the label."""
     excluded: frozenset[str] = frozenset()
@@ -85,6 +85,7 @@ class Choices(Struct, frozen=True):
         return in_range and value not in self.excluded and bool(not self.pattern or re.fullmatch(self.pattern, value))
 
     def meeting(self, requirement: Requirement) -> "Choices":
+        """The choices that are left once the requirement has to hold."""
         return _meeting(self, requirement.operator, requirement.values)
 
 
@@ -127,11 +128,11 @@ class Taint(Struct, frozen=True):
     origin: Origin | None = None
     """Where it is set, if not in the document that describes the nodes."""
     is_tolerated_on_request: bool = False
-    """Whether admission adds the toleration to a pod that selects the label, or requests the resource, of its key."""
+    """Whether admission adds a toleration to a pod that selects the taint's key as a label, or requests it."""
 
     @property
     def identity(self) -> tuple[str, str, str]:
-        """What is equal for equal taints, wherever they are written."""
+        """The fields that make two taints equal, wherever they are written."""
         return self.key, self.value, self.effect
 
 

@@ -44,7 +44,7 @@ class Location(Struct, frozen=True):
 
     @property
     def uses(self) -> dict[str, str]:
-        """The level that each of the keys that are set refers to."""
+        """For each key that is set, the level that it refers to."""
         keyed = {**{level: level for level in self.names}, "within": self.within, "spread": self.spread}
         return {key: level for key, level in keyed.items() if level}
 
@@ -59,7 +59,7 @@ class NodeGroup(Struct, frozen=True):
     origin: Origin
     labels: Mapping[str, str] = {}
     taints: tuple[Taint, ...] = ()
-    """Those that keep pods away."""
+    """Only the taints that keep pods away."""
 
 
 class HostRange(Struct, frozen=True):

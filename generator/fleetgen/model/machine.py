@@ -16,7 +16,7 @@ AWS_NEURON = "aws.amazon.com/neuron"
 
 
 def is_accelerator(resource: str) -> bool:
-    """Also of a maker that has no constant here."""
+    """Also true for a vendor that has no constant here."""
     return resource.endswith((".com/gpu", ".com/tpu", ".com/neuron"))
 
 
@@ -44,12 +44,12 @@ class Machine(Struct, frozen=True):
     uncounted: bool = False
     """It has accelerators, but the catalogue has no count of them."""
     gpu_model: str | None = None
-    """As GKE's label names it."""
+    """The model as GKE's label names it."""
     resources: Resources = field(default_factory=Resources)
     """What else pods can ask for: huge pages, network adapters, slices of GPUs."""
     numa: tuple[NumaNode, ...] = ()
     link_classes: str | None = None
-    """Between its GPUs, as the scanner's `--link-classes` takes them."""
+    """The classes of the links between its GPUs, in the form of the scanner's `--link-classes`."""
     provider: str | None = None
     """`ec2`, `gce` or `azure`: whose catalogue has it."""
     tpu: TpuType | None = None
@@ -68,7 +68,7 @@ class Machine(Struct, frozen=True):
 
     @property
     def huge_pages(self) -> int:
-        """The bytes of `memory` that are set aside for them."""
+        """The bytes of `memory` that are set aside for huge pages."""
         return sum(amount for name, amount in self.resources.items() if name.startswith("hugepages-"))
 
     @property
@@ -101,7 +101,7 @@ class Demand(Struct, frozen=True):
     """What one runner takes from the node that does its work."""
 
     parts: dict[str, Resources]
-    """By what asks for it: the def, then sidecars, job overhead and so on."""
+    """The requests by their cause: the def, then sidecars, job overhead and so on."""
     total: Resources
     containers: tuple[Resources, ...] = ()
     """The requests of each container of the working pod, for NUMA admission."""
@@ -114,7 +114,10 @@ class Fit(Struct, frozen=True):
 
     node: NodeShape
     counts: dict[str, int]
-    """How many each resource would allow by itself. So may `numa`, `hostPort`, `anti-affinity` or `exclusive`."""
+    """How many runners each limit allows by itself.
+
+    A key is a resource, `numa`, `hostPort`, `anti-affinity` or `exclusive`.
+    """
 
     @property
     def count(self) -> int:

@@ -5,5 +5,5 @@ from typing import Any
 
 
 def without_none(mapping: Mapping[str, Any]) -> dict[str, Any]:
-    """Only at the top level. Further down, null may mean something, as it does to Helm."""
+    """Drops None values at the top level only. Further down, null may mean something, as it does to Helm."""
     return {key: value for key, value in mapping.items() if value is not None}

@@ -10,12 +10,12 @@ _MOST_KEPT = 2000
 
 
 def key_of(data: Any) -> bytes:
-    """For a document's data. It is several times as fast as `repr`."""
+    """Returns a cache key for a document's data. It is several times as fast as `repr`."""
     return msgspec.json.encode(data)
 
 
 class Memo(dict[Key, Value]):
-    """A dict that starts again when it is full, so that memory does not grow with the fleet."""
+    """A dict that is emptied when it is full, so that memory does not grow with the fleet."""
 
     def keep(self, key: Key, value: Value) -> Value:
         if len(self) >= _MOST_KEPT:

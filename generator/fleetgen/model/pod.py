@@ -21,14 +21,14 @@ class SharedMemory(Struct, frozen=True):
     """None if only the pod's or the host's memory limits it, or if that is not known."""
     is_on_disk: bool = False
     path: Path = ()
-    """Of its emptyDir."""
+    """The path of its emptyDir in the pod."""
 
 
 class ContainerShape(Struct, frozen=True):
     name: str
     requests: Resources
     written: Mapping[str, str]
-    """The requests, in the units that were chosen for them."""
+    """The requests as they were written, with their units."""
     path: Path = ()
     shared_memory: SharedMemory = SharedMemory(None)
 
@@ -39,10 +39,10 @@ class NodeNeeds(Struct, frozen=True):
     requirements: tuple[Requirement, ...] = ()
     """All of these must hold."""
     alternatives: tuple[tuple[Requirement, ...], ...] = ((),)
-    """And all of at least one of these: the terms of its node affinity."""
+    """The terms of its node affinity. All requirements of at least one term must hold."""
     tolerations: tuple[Toleration, ...] = ()
     resources: frozenset[str] = frozenset()
-    """The names of those that it requests."""
+    """The names of the resources that the pod requests."""
 
     def tolerates(self, taint: Taint) -> bool:
         if taint.is_tolerated_on_request:
@@ -57,7 +57,7 @@ class NodeNeeds(Struct, frozen=True):
 
 
 class PodTerm(Struct, frozen=True):
-    """Some pods, and the node label whose values divide the cluster into the domains in which they are counted."""
+    """A term of an affinity or a spread: the pods that it selects, and the node label that defines its domains."""
 
     key: str
     selector: tuple[Requirement, ...] | None
@@ -90,7 +90,7 @@ class HostPort(NamedTuple):
 
 
 class Charge(Struct, frozen=True):
-    """What one pod counts as against one limit of a ResourceQuota."""
+    """What one pod uses of one limit of a ResourceQuota."""
 
     quota: str
     key: str
@@ -101,17 +101,17 @@ class Charge(Struct, frozen=True):
 
 
 class PodShape(Struct, frozen=True):
-    """Only hard constraints are here: a preference never keeps a pod from running."""
+    """What scheduling depends on. It has only hard constraints, since a preference never keeps a pod from running."""
 
     role: str
     """What messages call it, such as "the runner pod"."""
     source: Locator
     containers: tuple[ContainerShape, ...]
-    """Those that run side by side. The first does the work."""
+    """The containers that run at the same time. The first does the work."""
     requests: Resources
-    """Of the whole pod, as the scheduler counts them."""
+    """The requests of the whole pod, as the scheduler counts them."""
     granted_in: Mapping[str, int] = {}
-    """The steps to which a batch system has rounded those up."""
+    """For each resource, the unit to which a batch system has rounded the request up."""
     needs: NodeNeeds = NodeNeeds()
     namespace: str = ""
     labels: Mapping[str, str] = {}
@@ -140,7 +140,7 @@ class PodShape(Struct, frozen=True):
         return self.at(*asking.path, "resources", "requests", resource)
 
     def repels(self, other: "PodShape") -> list[PodTerm]:
-        """The anti-affinity that keeps the two apart. That of either counts."""
+        """The anti-affinity terms of either pod that keep the two apart."""
         pairs = ((self, other), (other, self))
         return [term for one, against in pairs for term in one.anti_affinity if term.selects(against)]
 

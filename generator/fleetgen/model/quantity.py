@@ -87,7 +87,7 @@ def parse_cpu(text: str) -> Quantity:
 
 
 def parse_container_cpu(text: str) -> Quantity:
-    """As in a pod's resources, where the API server rounds up to 1m. A unit of size is still a slip."""
+    """Reads CPUs in a pod's resources, where the API server rounds up to 1m. A unit of size is still refused."""
     number, unit = _split(text, "4 or 500m")
     return _quantity(number, unit) if not unit or unit in _FRACTIONS else parse_cpu(text)
 
@@ -120,7 +120,7 @@ def parse_disk(text: str) -> Quantity:
 
 
 def parse_volume_size(text: str) -> str:
-    """Karpenter's own pattern judges the rest. This only offers a bare number its unit."""
+    """Only refuses a number without a unit. Karpenter's own pattern checks the rest."""
     if text.isdigit():
         raise BadValueError(f"{text[:24]} has no unit", f"write {text[:24]}Gi")
     return text

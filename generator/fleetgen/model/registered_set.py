@@ -8,7 +8,7 @@ from fleetgen.model.finding import Origin, Subject
 class RegisteredSet(Subject, Struct, frozen=True, kw_only=True):
     name: str
     labels: tuple[str, ...]
-    """With its name."""
+    """They include its name."""
     group: str
     cluster: str = ""
     is_stopped: bool = False
@@ -21,7 +21,7 @@ class RegisteredSet(Subject, Struct, frozen=True, kw_only=True):
     is_fully_known: bool = True
     """False if some of its values are unknown, so that it may have more labels. Its pod is then not judged."""
     origin: Origin
-    """Its def, or else where it is named."""
+    """The line of its def, or else the line that names it."""
 
     @property
     def owners(self) -> tuple[Origin, ...]:

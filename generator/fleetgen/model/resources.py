@@ -10,7 +10,7 @@ MEMORY = "memory"
 DISK = "ephemeral-storage"
 PODS = "pods"
 SIZE_KEYS = {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
-"""The key of a def that asks for each."""
+"""The key of a def that requests each resource."""
 
 
 class Resources(dict[str, int]):
@@ -32,7 +32,7 @@ class Resources(dict[str, int]):
         return Resources({name: amount * count for name, amount in self.items()})
 
     def less(self, other: Mapping[str, int]) -> "Resources":
-        """What remains. A resource that has no figure here stays without one."""
+        """Subtracts `other`, down to 0. A resource that is not in this set is not added to it."""
         return Resources({name: max(0, amount - other.get(name, 0)) for name, amount in self.items()})
 
     def at_least(self, other: Mapping[str, int]) -> "Resources":
@@ -40,7 +40,7 @@ class Resources(dict[str, int]):
 
     @classmethod
     def of(cls, quantities: Mapping[str, Quantity | str | float], *, keep_zeros: bool = False) -> "Resources":
-        """From a Kubernetes resource list, or from fleetgen's own keys (`vcpu`, `disk`)."""
+        """Reads a Kubernetes resource list. It may also have fleetgen's keys `vcpu` and `disk`."""
         return _resources(tuple(quantities.items()), keep_zeros)
 
 
@@ -56,7 +56,10 @@ def _resources(quantities: tuple[tuple[str, Quantity | str | float], ...], keep_
 
 
 def combined(init_containers: Iterable[tuple[Resources, bool]], containers: Iterable[Resources]) -> Resources:
-    """Each init container comes with whether it is a sidecar. A plain one runs alone, beside the sidecars before it."""
+    """Adds up a pod's containers.
+
+    Each init container is paired with whether it is a sidecar. One that is not runs only beside the sidecars before it.
+    """
     running, peak = Resources(), Resources()
     for requests, is_sidecar in init_containers:
         peak = peak.at_least(running + requests)

@@ -17,7 +17,7 @@ class NodeLimit(Struct, frozen=True):
 
     nodes: int
     setting: Sourced[str]
-    """The limit that binds, such as "cpu: 100"."""
+    """The setting that allows the fewest nodes, such as "cpu: 100"."""
 
 
 class Obstacle(Struct, frozen=True):
@@ -28,7 +28,7 @@ class Obstacle(Struct, frozen=True):
 
 
 class MinValues(NamedTuple):
-    """A pool launches a node only if the types that suit the pod have at least so many values of a label."""
+    """A pool launches a node only if the types that suit the pod have at least `least` values of the label."""
 
     label: str
     least: Sourced[int]
@@ -65,26 +65,26 @@ class NodeSupply(Subject, Struct, frozen=True, kw_only=True, eq=False):
     name: str
     node: NodeShape
     labels: Mapping[str, Choices]
-    """Of any other label, nothing is known."""
+    """Nothing is known about a label that is not here."""
     taints: tuple[Taint, ...] = ()
     levels: Mapping[str, str] = {}
-    """The level of location that each of these labels tells."""
+    """For each label that states a location, its level."""
     inventory: tuple[NodeGroup, ...] | None = None
     """The nodes, where they are fixed. None where they are launched on demand."""
     source: Locator
-    """What `taints` have their paths in."""
+    """The document in which the paths of `taints` start."""
     name_source: Locator
     """Points to the line that asks for these nodes."""
     owner: Origin | None = None
     """The def that it comes from."""
     daemonsets_source: Locator | None = None
     daemonsets: tuple[DaemonSet, ...] = ()
-    """Those whose manifests are known. What they take is part of the node's figure."""
+    """The DaemonSets whose manifests are known. Their requests are included in `node.daemonsets`."""
     policy_source: Locator | None = None
     is_pool: bool = False
     """Whether a provisioner launches them, and only for a pod whose labels are all among `labels`."""
     is_observed: bool = False
-    """Whether real Nodes say all this."""
+    """Whether this comes from a dump of real Nodes."""
     is_assumed: bool = False
     """Whether the figures follow from the type's name alone."""
     is_release: bool = False

@@ -8,7 +8,7 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~#&!$@]|:(?=//)")
 
 
 def printable(text: str) -> str:
-    """One line that cannot steer a terminal: control characters are spelt out."""
+    """Escapes control characters, so that the text is one line and cannot control a terminal."""
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -35,12 +35,12 @@ def listed(items: Iterable[object], last: str = "and", limit: int = 12) -> str:
 
 
 def folded(name: str) -> str:
-    """A name without its case and separators, so that maxRunners meets max_runners."""
+    """Removes case and separators from a name, so that maxRunners matches max_runners."""
     return re.sub(r"[-_ ]", "", name).lower()
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
-    """The known name that `name` is probably a slip for."""
+    """The known name of which `name` is probably a misspelling."""
     from difflib import get_close_matches
 
     by_fold = {folded(candidate): candidate for candidate in known}

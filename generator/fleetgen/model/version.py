@@ -16,6 +16,6 @@ class Version(NamedTuple):
 
 @lru_cache(maxsize=256)
 def parse_version(text: str | None) -> Version | None:
-    """What follows the three numbers is ignored. None for a range, or a tag such as `latest`."""
+    """Ignores what follows the three numbers. Returns None for a range, or for a tag such as `latest`."""
     found = re.match(r"v?([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", text or "")
     return Version(*map(int, found.groups())) if found else None

@@ -44,15 +44,15 @@ class Intent(Struct, frozen=True):
 
     @property
     def names_nodes(self) -> bool:
-        """If not, the pod's own constraints choose among all nodes."""
+        """Whether the def names a type or a fleet. If not, the pod's own constraints choose among all nodes."""
         return bool(self.instance_type or self.fleet)
 
 
 class Workers(Struct, frozen=True):
-    """For an engine whose runners each take several tasks at once, and stay for the next."""
+    """The settings of an engine whose runners each take several tasks at once, and stay for the next."""
 
     each: int
-    """How many a runner has, on all of its hosts."""
+    """How many workers a runner has, on all of its hosts together."""
     selector: str
     strategy: str
     max_idletime: float
@@ -65,22 +65,22 @@ class Workload(Subject, Struct, frozen=True, kw_only=True, eq=False):
     name: str
     role: Role = Role.RUNNERS
     pod: PodShape
-    """The one that does the work."""
+    """The pod that does the work."""
     companion: PodShape | None = None
-    """A small pod that each runner has beside it, and that is all there is of an idle runner."""
+    """A small pod that each runner has beside `pod`. An idle runner has only this one."""
     follows_companion: bool = False
-    """Whether `pod` is put on its companion's node, past the scheduler."""
+    """Whether `pod` is bound to its companion's node without the scheduler."""
     is_meant_beside: bool = False
     """Whether the def leaves the companion no nodes of its own, so that one node has to hold both."""
     hosts: int = 1
-    """How many of `pod` one runner has, each on a node of its own."""
+    """How many copies of `pod` one runner has, each on a different node."""
     overhead: Resources = field(default_factory=Resources)
-    """What others inject into `pod`."""
+    """The resources of what other tools inject into `pod`, such as sidecars."""
     floor: Sourced[int]
     cap: Sourced[int | None]
     floor_key: str = "min_runners"
     cap_key: str = "max_runners"
-    """What the user calls the two."""
+    """The names that messages use for the floor and the cap."""
     floor_is_spare: bool = False
     """Whether the floor counts idle runners beside the busy ones."""
     workers: Workers | None = None

@@ -19,19 +19,22 @@ from fleetgen.render.output import ClusterOutput
 __all__ = ["NO_PROVISIONER", "NodesFor", "Provisioner", "offerings", "provisioners"]
 
 NO_PROVISIONER = "none"
-"""It also describes the nodes of runners that are outside Kubernetes."""
+"""This provisioner also describes the nodes of runners that are outside Kubernetes."""
 
 
 NodesFor = Callable[[Runner | None], ClusterNodes | None]
-"""Gives the nodes that a def's pods, or those of no def, might land on. None if a fault leaves them unknown."""
+"""Returns the nodes that a runner's pods might land on, or None if a fault leaves them unknown.
+
+Pass None for pods that have no def.
+"""
 
 
 class Provisioner(ImpactSource, ABC):
     name: str
-    """As in its `keys.schema.yaml`."""
+    """The name in its `keys.schema.yaml`."""
 
     def resolve(self, pool: Pool) -> Mapping[str, Any]:
-        """Further values of `pool` for templates. They may depend on the def and on `nodepools` alone."""
+        """Further values of `pool` for templates. They must depend only on the def and on `nodepools`."""
         return {}
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""All that a cluster describes of its nodes, whichever provisioner or document tells of them."""
+"""Combines what is known about a cluster's nodes from provisioners, the inventory, real Nodes and DaemonSets."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -62,7 +62,7 @@ def described_nodes(
 
 
 def _best_known(supplies: list[NodeSupply]) -> list[NodeSupply]:
-    """Of the inventory's nodes, a fleet's pool or a real Node says more than their type does."""
+    """Drops a supply that is assumed from its type, if a fleet's pool or a real Node describes the same inventory."""
     describing = (one for one in supplies if one.is_observed or one.owner)
     described = {group.origin for supply in describing for group in supply.inventory or ()}
     return [

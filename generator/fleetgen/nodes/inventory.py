@@ -1,4 +1,4 @@
-"""What the inventory's entries say of their nodes, on top of what a provisioner knows of the type."""
+"""Adds the labels and taints of the inventory's entries to what a provisioner knows about their type."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from fleetgen.model.supply import NodeSupply
 
 
 def as_inventoried(supply: NodeSupply) -> Iterator[NodeSupply]:
-    """One for each set of labels and taints. A label that some entries of a type have, the others lack."""
+    """Splits a supply by labels and taints. If only some entries of a type state a label, the others lack it."""
     groups = supply.inventory or ()
     if not any(group.labels or group.taints for group in groups):
         yield supply

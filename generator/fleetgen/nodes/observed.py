@@ -1,4 +1,4 @@
-"""A dump of real Nodes, as kinds of node. How many there are of each says nothing: nodes come and go."""
+"""Groups a dump of real Nodes into kinds of node. Their number is ignored, since nodes come and go."""
 
 from collections.abc import Iterable, Sequence
 
@@ -25,9 +25,9 @@ _TRANSIENT_TAINTS = (
     "ToBeDeletedByClusterAutoscaler",
     "DeletionCandidateOfClusterAutoscaler",
 )
-"""They tell what state a node was in when it was dumped."""
+"""These taints only say what state a node was in when it was dumped."""
 _ROUNDING = {MEMORY: MIB, DISK: GIB}
-"""Nodes of one type differ by a few pages."""
+"""Sizes are compared in these units, because nodes of one type differ by a few pages."""
 _ANY_OTHER_VALUE = "#other"
 
 
@@ -72,7 +72,7 @@ def node_kinds(store: ObjectStore, cluster: Cluster, pods: Sequence[PodShape]) -
     if not (nodes := [one for one in store.of_kind("Node") if one.is_existing]):
         return []
     relevant = _relevant_label_values(cluster, pods)
-    # What a node does not list, it has none of.
+    # A node has none of a resource that it does not list.
     nothing = Resources({name: 0 for pod in pods for name in pod.requests} | {CPU: 0, MEMORY: 0, PODS: 110})
     alike: dict[object, list[tuple[Fragment, dict[str, str], Resources]]] = {}
     for stored in nodes:
@@ -94,7 +94,7 @@ def _kind(members: list[tuple[Fragment, dict[str, str], Resources]], keys: Itera
 
 
 def _relevant_label_values(cluster: Cluster, pods: Sequence[PodShape]) -> dict[str, set[str] | None]:
-    """By label, the values that some pod names. None: each value counts."""
+    """For each label, the values that some pod names. None means that every value matters."""
     relevant: dict[str, set[str] | None] = dict.fromkeys((TYPE_LABEL, ARCH_LABEL, OS_LABEL))
     relevant |= dict.fromkeys(key for group in cluster.inventory for key in group.labels)
     for wanted in (one for pod in pods for one in pod.needs.every_requirement):

@@ -11,7 +11,7 @@ _COMPASS = "(?:north|south|east|west|central)"
 _OF_A_LARGE_CLOUD = re.compile(
     rf"[a-z]+(?:-[a-z]+)?-{_COMPASS}+-?[0-9]+|{_COMPASS}+(?:us|europe|asia|india)[0-9]?|[a-z]+{_COMPASS}"
 )
-"""As AWS and Google name a region, or as Azure does."""
+"""Matches the name of a region of AWS, Google or Azure."""
 
 
 def daemonsets(machine: Machine, settings: YamlNode) -> Resources:

@@ -34,7 +34,7 @@ from fleetgen.workflows.rules import judge_jobs
 _OF_DOCUMENTS = ("invalid-value", "missing-key", "unknown-key")
 _UNREAD = ("yaml-syntax", "input-limit", "unreadable-file")
 Progress = Callable[[int, int], None]
-"""Told how many clusters are rendered, and how many there are."""
+"""Is called with the number of clusters that are rendered so far, and the total."""
 
 
 class Project(Struct):
@@ -44,22 +44,22 @@ class Project(Struct):
     inputs: Inputs
     only: str | None
     clusters: dict[str, Cluster]
-    """Those that were asked for and whose own settings are valid."""
+    """The clusters that were asked for and whose own settings are valid."""
     findings: list[Finding]
-    """Those that touch the clusters that were asked for."""
+    """The findings that concern the clusters that were asked for."""
     files: dict[str, dict[str, str]] = {}
     """The rendered text, by cluster and path. Complete only if there are no errors."""
     deployments: dict[str, Deployment] = {}
-    """Only if they were asked for. `auto` then has its number in `clusters` too."""
+    """Filled in only with `inspect`. Each `auto` cap then has its number in `clusters` too."""
     errors_elsewhere: int = 0
     jobs: list[Job] = []
-    """Those of the workflows."""
+    """The jobs of the workflows."""
     registered: dict[str, list[RegisteredSet]] = {}
     """The scale sets of each cluster that was judged, unless a fault hides one."""
 
     @property
     def runners_of_jobs(self) -> Runners | None:
-        """None unless every scale set is known: a job may be for any."""
+        """The runners that jobs can get. None unless every scale set is known, since a job may ask for any of them."""
         if any(one.is_error for one in self.inputs.findings) or self.registered.keys() != self.inputs.clusters.keys():
             return None
         return Runners(chain.from_iterable(self.registered.values()), self.inputs.settings.external_runners)
@@ -70,7 +70,7 @@ class Project(Struct):
 
     @property
     def is_resolved(self) -> bool:
-        """Whether every value is known, whatever the rules make of them."""
+        """Whether every value is known, even if rules report some of them."""
         all_there = self.only is not None or len(self.clusters) == len(self.inputs.clusters)
         known = all(cluster.is_resolved for cluster in self.clusters.values())
         unread = any(finding.rule in _UNREAD for finding in self.findings)
@@ -141,7 +141,7 @@ def build_from(
 
 
 def _judge(project: Project, known: list[Cluster], inspect: bool, progress: Progress | None) -> Iterator[Finding]:
-    # A verdict needs the other clusters too, for what they register. A look at one cluster does not.
+    # Validation needs the other clusters too, for the scale sets that they register. Inspecting one does not.
     others = [] if inspect else [cluster for cluster in known if cluster.id not in project.clusters]
     clusters = [*project.clusters.values(), *others]
     yield from unused_templates(project.inputs, built_in_templates())
@@ -170,7 +170,7 @@ def _judge(project: Project, known: list[Cluster], inspect: bool, progress: Prog
 
 
 def _blaming_templates(findings: Iterable[Finding], inputs: Inputs) -> Iterator[Finding]:
-    """A wrong line of a template spoils every runner, each with other figures. The first stands for all."""
+    """Reports a wrong line of a site's template once, although it gives each runner a finding with other figures."""
     templates = {f"{inputs.settings.templates}/{name}" for name in inputs.templates}
     first: dict[object, Finding] = {}
     for found in findings:
@@ -191,7 +191,7 @@ def _blaming_templates(findings: Iterable[Finding], inputs: Inputs) -> Iterator[
 
 
 def _fully_checked(clusters: Iterable[Cluster]) -> set[Origin]:
-    """A paused def raises fewer warnings than it will when it runs again."""
+    """The defs that are paused nowhere. A paused def has fewer warnings than it will have when it runs again."""
     active: set[Origin] = set()
     paused: set[Origin] = set()
     for cluster in clusters:

@@ -1,4 +1,4 @@
-"""One cluster, from its resolved defs to a verdict: render, extract, place, judge."""
+"""Checks one cluster whose defs are resolved: renders it, extracts its workloads, places them and runs the rules."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
@@ -34,11 +34,13 @@ from fleetgen.rules.registry import Notes, judge, take_notes
 
 
 class Verdict(Struct, frozen=True):
+    """The result of checking one cluster."""
+
     files: dict[str, str]
     findings: list[Finding]
     notes: Notes
     registered: list[RegisteredSet] | None
-    """None if a fault hides one."""
+    """The cluster's scale sets, or None if a fault hides one of them."""
     deployment: Deployment | None
     """None if it was not asked for: it is large to send between processes."""
 
@@ -53,7 +55,7 @@ class _Reading(Struct):
 
 
 class ClusterChecker:
-    """Deploys nothing but on paper. One serves all the clusters of a process, and remembers what they share."""
+    """Checks clusters one at a time. Each process has one, which caches what its clusters share."""
 
     def __init__(self, inputs: Inputs, limiter: SiteCodeLimiter, *, keep_deployments: bool) -> None:
         self._library, self._keep = inputs.library, keep_deployments
@@ -64,7 +66,10 @@ class ClusterChecker:
         self._counted: dict[Cluster, Cluster] = {}
 
     def show_to_site_code(self, clusters: Sequence[Cluster]) -> None:
-        """Gives it `clusters`. An `auto` cap in there is final only once the trials have been rendered."""
+        """Sets the variable `clusters` for a site's templates and checks.
+
+        It is set twice, because `auto` caps are known only after a trial rendering.
+        """
         self._show(_with_caps(cluster, None) for cluster in clusters)
         self._counted = {cluster: self._count(cluster) for cluster in clusters}
         self._show(self._counted.values())
@@ -74,7 +79,7 @@ class ClusterChecker:
         self._cache.templates.common_variables["clusters"] = [one.among_clusters() for one in views]
 
     def _count(self, cluster: Cluster) -> Cluster:
-        """Pods and pools first, and then the caps that follow from them."""
+        """Works out the `auto` caps, from a trial rendering of the pods and pools."""
         if not any(map(_is_to_be_counted, cluster.runners)):
             return cluster
         trial = self._read(_with_caps(cluster, None), _failed(_judge_defs(cluster)))
@@ -86,7 +91,7 @@ class ClusterChecker:
         cluster = self._counted.get(cluster) or self._count(cluster)
         reading = self._read(cluster, failed)
         run_checks(reading.output)
-        # What a def with an error renders is still judged, but its being refused would only repeat that error.
+        # The output of a def with an error is still judged, but a refusal of it would only repeat that error.
         findings += (
             one for one in (*reading.output.findings, *reading.store.findings) if failed.isdisjoint(one.owners)
         )
@@ -139,7 +144,7 @@ def _registered(cluster: Cluster, subjects: list[Subject]) -> list[RegisteredSet
 
 
 def _render(output: ClusterOutput, failed: Collection[Origin]) -> None:
-    """A site's files come last, so that a clash is theirs."""
+    """A site's outputs are rendered last, so that a clash of paths is reported at them."""
     cluster = output.cluster
     pools = [pool for pool in cluster.pools if not (pool.excluded or (failed and pool.owner in failed))]
     for name, provisioner in provisioners().items():
@@ -185,7 +190,7 @@ def _is_to_be_counted(runner: Runner) -> bool:
 
 
 def _with_caps(cluster: Cluster, trial: Deployment | None) -> Cluster:
-    """Gives each `auto` the room that it had in a trial. For that trial, any cap will do."""
+    """Sets each `auto` cap to the room that the runner had in `trial`. Without a trial, it sets a provisional cap."""
 
     def capped(runner: Runner) -> Runner:
         placement = trial.runners.get(runner.name) if trial else None

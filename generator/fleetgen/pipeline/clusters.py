@@ -1,4 +1,4 @@
-"""Deploys clusters on paper, in child processes where a site's code has to be confined or a second core pays."""
+"""Checks all clusters. Uses child processes if a site's code has to be limited, or if a second core saves time."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ _MOST_PROCESSES = 4
 
 
 class PluginResolver:
-    """The engines' and provisioners' share in resolving."""
+    """Lets the engines and provisioners add their own values to each runner and pool that is resolved."""
 
     def __init__(self) -> None:
         self._engines, self._provisioners = engines(), provisioners()
@@ -43,7 +43,7 @@ class PluginResolver:
 
 
 def known_rules() -> dict[str, Rule]:
-    """With those that engines and provisioners register when they are loaded."""
+    """All rules, including those that engines and provisioners register when they are loaded."""
     PluginResolver()
     return RULES
 
@@ -55,7 +55,7 @@ def impact_finder() -> ImpactFinder:
 def verdicts(
     inputs: Inputs, clusters: Sequence[Cluster], known: Sequence[Cluster], *, keep_deployments: bool
 ) -> Iterator[Verdict]:
-    """One for each of `clusters`, in order. `known` are all that a site's code may look at.
+    """Yields a verdict for each of `clusters`, in order. `known` has the clusters that a site's code may read.
 
     Raises FindingError if that code passes its limits.
     """

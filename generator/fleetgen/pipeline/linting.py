@@ -1,4 +1,4 @@
-"""Files that fleetgen did not write, as one cluster: extract, place, judge. They may be only a part of it."""
+"""Checks files that fleetgen did not write, as one cluster. They may describe only a part of it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -45,9 +45,9 @@ _ON_EVERY_NODE = ("kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.
 class Linted(Struct, frozen=True):
     releases: list[HelmRelease]
     scale_sets: list[ScaleSet]
-    """Those whose values could be read."""
+    """The scale sets whose values could be read."""
     kinds: Counter[str]
-    """How many objects there are of those that bear on room."""
+    """The number of objects of each kind that affects capacity."""
     findings: list[Finding]
     unchecked: list[Finding]
     """What `validate` would report as `not-checked`."""
@@ -55,7 +55,7 @@ class Linted(Struct, frozen=True):
     """The scale sets for which the files have no nodes."""
     workflows: LintedWorkflows
     unrecognised_files: list[str]
-    """Those that seem to have a scale set, in which none was found."""
+    """The files that seem to have a scale set, but in which none was found."""
 
 
 def lint(
@@ -113,7 +113,7 @@ def _unrecognised_files(files: ForeignFiles, releases: list[HelmRelease]) -> lis
 
 
 def _cluster(region: str | None, memory_overhead: float | None) -> Cluster:
-    """One with the default settings and no defs, in which all the objects exist."""
+    """Returns a cluster with the default settings and no defs, for which all objects count as existing."""
     settings = source(
         {"region": region, "existing": ["*"], "nodepools": {"vm_memory_overhead": memory_overhead}}, Origin(".")
     )
@@ -157,7 +157,7 @@ def _placed(
     sees_all = any(supply.is_observed for supply in nodes.supplies)
 
     def is_meant_for_them(workload: Workload) -> bool:
-        """Pools are seldom all of a cluster's nodes, so a pod that they turn away may be meant for others."""
+        """Pools are seldom all of a cluster's nodes, so a pod that they refuse may be meant for other nodes."""
         needs = workload.pod.needs
         names_one = any(nearest(one.key, declared, 0.9) for one in needs.every_requirement if one.needs_label)
         return sees_all or names_one or any(not one.unknown for one in nodes.admitting(needs))

@@ -1,4 +1,4 @@
-"""The jobs of workflows, for a project and for `lint`. What reads them is loaded only if there are any."""
+"""Reads the jobs of workflows, for a project and for `lint`. The reader is imported only if there are any."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,7 +37,7 @@ def read_jobs(folder: Folder, settings: Settings, others: Sequence[Path]) -> tup
 class LintedWorkflows(Struct, frozen=True):
     findings: list[Finding]
     unmatched: list[str]
-    """Each `runs-on` that is no near miss, and may be for runners that the files do not have."""
+    """Each `runs-on` that matches nothing and is no near miss. It may be for runners that the files do not have."""
     at_run_time: list[Origin]
 
 

@@ -42,7 +42,7 @@ class Cluster(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
 
     @property
     def identity(self) -> str:
-        """What stays the same when only its id changes."""
+        """Its region and name, which identify it even if its id changes."""
         return "/".join(filter(None, (self.region, self.name)))
 
     def at(self, *path: str | int) -> Origin:
@@ -54,18 +54,18 @@ class Cluster(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
 
     @property
     def levels(self) -> dict[str, str]:
-        """The level of location that each of these labels tells."""
+        """For each label that states a location, its level."""
         return {label: level for level, label in self.location_labels.items()}
 
     def groups_of(self, instance_type: str) -> tuple[NodeGroup, ...] | None:
-        """None if the inventory does not list the type."""
+        """The inventory's entries of this type, or None if there are none."""
         return tuple(group for group in self.inventory if group.instance_type == instance_type) or None
 
     def nodes(self, instance_type: str) -> int:
         return sum(len(group.places) for group in self.groups_of(instance_type) or ())
 
     def runner(self, name: str) -> Runner | None:
-        """By its name, or else by what jobs call it."""
+        """Finds a runner by its name, or else by the label that jobs use for it."""
         named = (runner for runner in self.runners if runner.name == name)
         labelled = (runner for runner in self.runners if runner.values.label == name)
         return next(named, None) or next(labelled, None)

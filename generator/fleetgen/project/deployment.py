@@ -1,4 +1,4 @@
-"""One cluster as its rendered documents have it: what runs there, and where it finds room."""
+"""One cluster as its rendered documents describe it: what runs there, and on which nodes."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,7 +15,7 @@ from fleetgen.project.cluster import Cluster
 
 class Deployment(Subject, Struct, frozen=True, eq=False, dict=True):
     cluster: Cluster
-    """With a number for each `max_runners: auto`."""
+    """The cluster, with a number for each `max_runners: auto`."""
     placements: list[Placement]
     is_complete: bool = True
     """False if a fault kept some runner's pods or nodes from being read."""
@@ -31,6 +31,6 @@ class Deployment(Subject, Struct, frozen=True, eq=False, dict=True):
         return {runner.name: found[runner.name] for runner in self.cluster.runners if runner.name in found}
 
     def runners_on(self, instance_type: str) -> list[Placement]:
-        """Those whose caps claim nodes of that type."""
+        """The runners whose caps claim nodes of this type."""
         claiming = (one for one in self.runners.values() if one.workload.role is Role.RUNNERS)
         return [one for one in claiming if instance_type in one.inventory_types]

@@ -48,7 +48,7 @@ def read_limited(path: Path | str, name: str, most: int = MAX_FILE_SIZE) -> byte
 
 
 def _is_there(path: Path) -> bool:
-    """A link to nowhere counts. Raises if a folder on the way may not be entered."""
+    """A broken link counts as being there. Raises OSError if a folder on the way may not be entered."""
     return path.is_symlink() or path.exists()
 
 
@@ -60,7 +60,7 @@ def repository_of(folder: Path) -> Path:
 
 
 class FileTexts:
-    """The files that were read, so that a finding can show its line. Their names start at `root`."""
+    """The texts of the files that were read, so that a finding can show its line. Names are relative to `root`."""
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
@@ -69,13 +69,14 @@ class FileTexts:
         self._undecoded: set[str] = set()
 
     def remember(self, name: str, text: str) -> None:
-        """Of a file that was read by other means."""
+        """Keeps the text of a file that was read by other means."""
         self._texts[name] = text
 
     def manifest_text(self, name: str, read: Callable[[int], bytes], tally: Tally) -> str:
-        """`read` takes the most that the file may have. A large one stays narrow, with a character for each byte.
+        """Reads a manifest by calling `read` with the size limit.
 
-        One emoji would otherwise have Python take four bytes for each.
+        A large file stays undecoded, with one character for each byte. A single emoji would otherwise make Python use
+        four bytes for every character.
         """
         tally.add_file(name, len(data := read(MAX_SIZE)))
         if len(data) <= MAX_FILE_SIZE or encoding_of(data) != "utf-8":
@@ -128,7 +129,7 @@ class Folder(FileTexts):
 
     @classmethod
     def around(cls, directory: Path | None) -> "Folder | None":
-        """For commands that also work outside a project: None there, unless one was asked for."""
+        """Like `find`, but returns None outside a project unless `directory` is given."""
         try:
             return cls.find(directory)
         except UsageError:
@@ -148,7 +149,7 @@ class Folder(FileTexts):
         return (os.path.realpath(os.path.join(root, name)) + os.sep).startswith(root)
 
     def expect(self, name: str) -> None:
-        """Says that `name`, and all that is in it, is about to be read. A folder that is not on disk fetches it."""
+        """Announces that `name` and all that is in it will be read, so that a subclass can fetch those files first."""
 
     def has(self, name: str) -> bool:
         return name in self._pending or os.path.lexists(self.root / name)
@@ -160,7 +161,7 @@ class Folder(FileTexts):
         return nearest != path and os.access(nearest, os.X_OK)
 
     def names(self, name: str) -> list[str]:
-        """What a folder holds, in order. One that is not there holds nothing."""
+        """The sorted names in a folder. A folder that does not exist has none."""
         with self._reading(name) as path:
             if self.lacks(name):
                 return []
@@ -175,7 +176,7 @@ class Folder(FileTexts):
                 if stat.S_ISREG(mode := os.stat(path).st_mode):
                     return read_limited(path, name, most)
                 if stat.S_ISDIR(mode):
-                    self.names(name)  # that it cannot be listed says more than that it is a folder
+                    self.names(name)  # raises a better error if it cannot be listed
         hint = "check the name, and the target if it is a link"
         raise FindingError("invalid-value", f"{name} is not a file", Origin(name), hint)
 

@@ -22,7 +22,7 @@ class Module(Struct, frozen=True):
     """The folder that the `*` of `defs` matched."""
     files: tuple[str, ...]
     other_files: tuple[str, ...] = ()
-    """Those among its defs that are not read."""
+    """The files among its defs that are not read."""
 
 
 def _is_hidden_or_temporary(name: str) -> bool:
@@ -34,12 +34,12 @@ def _is_yaml(name: str) -> bool:
 
 
 def holds_defs(module: Module) -> bool:
-    """Those that are set aside on purpose count."""
+    """Defs that are disabled on purpose count too."""
     return bool(module.files) or any(name.lower().endswith((".disabled", ".off")) for name in module.other_files)
 
 
 def may_be_folder(folder: Folder, name: str) -> bool:
-    """Of a link that leads nowhere only the name is known, and `notes.md` is no folder's."""
+    """For a broken link only the name is known, and a name such as `notes.md` is assumed to be a file's."""
     path = os.path.join(folder.root, name)
     return os.path.isdir(path) if os.path.exists(path) else not re.search(r"\.[A-Za-z]\w+$", name)
 
@@ -89,7 +89,7 @@ def find_modules(folder: Folder, pattern: str) -> list[Module]:
 
 
 def _defs_folder(folder: Folder, home: str, below: str) -> str | None:
-    """`below` in `home`, or the step on the way there that cannot be taken. None if there is no such folder."""
+    """Returns the folder `below` in `home`, or the folder on the way that cannot be entered. None if there is none."""
     path = Path(home, below)
     for step in (path, *path.parents):
         if folder.has(str(step)):

@@ -19,17 +19,17 @@ class Pool(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     machine: Machine
     stated_arch: str | None
     stated_gpu: bool | None
-    """What the def says of its type, if anything."""
+    """The `arch` and `gpu` that the def states, if any."""
     region: str | None
     release: bool
     excluded: bool
     """The fleet excludes the cluster's region, so the pool is not rendered."""
     labels_and_taints: dict[str, str]
-    """Each is both a label and a taint of its nodes, so that they take the pods of the fleet and no others."""
+    """Each is both a label and a taint of its nodes, so that they take only the pods of the fleet."""
     script: str | None
     """The text of its `user_data_script`."""
     source: YamlNode
-    """The entry, over its fleet's keys and the defaults."""
+    """The entry, merged over its fleet's keys and the defaults."""
     written: YamlNode
     """The entry alone."""
     fleet_source: YamlNode

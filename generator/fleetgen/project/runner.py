@@ -22,7 +22,7 @@ from fleetgen.schemas.engine_keys import EngineKeys
 
 @lru_cache(maxsize=4096)
 def slug(name: str) -> str:
-    """A name as every kind of Kubernetes object accepts it."""
+    """Returns the name in a form that every kind of Kubernetes object accepts."""
     return re.sub(r"[._]", "-", name.lower())
 
 
@@ -32,7 +32,7 @@ def needs_a_type(what: str, origin: Origin) -> FindingError:
 
 
 class Size(Struct, frozen=True):
-    """None is no request."""
+    """What a runner requests. A field that is None is not requested."""
 
     vcpu: Quantity | None
     memory: Quantity | None
@@ -48,7 +48,7 @@ class Size(Struct, frozen=True):
 
 class Affinity(Struct, frozen=True):
     key: str
-    """The key that asked for it."""
+    """The def's key that set the affinity."""
     auto: bool
     written: tuple[CpuSet, ...]
     cpus: tuple[CpuSet, ...]
@@ -65,17 +65,17 @@ class DerivedName(NamedTuple):
 
 
 class EngineValues(Struct, frozen=True):
-    """What an engine makes of a def, as far as the rest of fleetgen has to know."""
+    """The values that an engine works out from a def, and that the rest of fleetgen needs."""
 
     in_pod: bool = True
     hosts: int = 1
     """The nodes that one runner spans, where no slice decides that."""
     batch: BatchSettings | None = None
-    """If a batch system starts it."""
+    """Set only if a batch system starts the runner."""
     engine_settings: object = None
     """The engine's typed settings, which only the engine reads."""
     label: str | None = None
-    """What jobs call it, if not by its name."""
+    """The label that jobs use for the runner, if that is not its name."""
     summary: str | None = None
     """A sentence for `explain`."""
     variables: Mapping[str, Any] = {}
@@ -92,7 +92,7 @@ class Runner(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     module: str
     engine: EngineKeys
     provisioner: str | None
-    """None where its nodes are none of a provisioner's business."""
+    """None if it does not run in Kubernetes, so that no provisioner applies."""
     machine: Machine | None
     """None where the def names no instance type."""
     size: Size
@@ -101,22 +101,22 @@ class Runner(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     """None where no fleet provides its nodes."""
     release: bool
     pools: tuple[Pool, ...]
-    """Those of its fleet and class that the cluster deploys."""
+    """The pools of its fleet and runner class that the cluster deploys."""
     caps: Caps
     location: Location
     env: dict[str, Any]
     """Each value is text, or `{valueFrom: ...}`."""
     affinity: Affinity | None
     is_inventoried: bool
-    """Whether the cluster's inventory lists its type or, if it has none, anything."""
+    """Whether the cluster's inventory lists its type. For a runner without a type, any entry counts."""
     written: YamlNode
     """The def alone, with this cluster's values picked."""
     source: YamlNode
-    """The def over what it inherits."""
+    """The def, merged over what it inherits."""
     settings: YamlNode
     """The cluster's settings, with the block of the def's module over them."""
     faulty_keys: frozenset[str]
-    """Those that were left out for their faults. None of them bears on its size or its nodes."""
+    """The keys that were left out because of their faults. None of them affects its size or its nodes."""
     values: EngineValues = field(default_factory=EngineValues)
 
     @cached_property
@@ -132,14 +132,14 @@ class Runner(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
         return self.machine.name if self.machine else None
 
     def machine_for(self, what: str, *path: str) -> Machine:
-        """Raises FindingError at the key that cannot do without an instance type, if there is none."""
+        """Returns the machine. Without an instance type, raises FindingError at `path`, the key that needs one."""
         if self.machine is None:
             raise needs_a_type(what, self.at(*path))
         return self.machine
 
     @property
     def region(self) -> str | None:
-        """Its cluster's."""
+        """The region of its cluster."""
         region: str | None = self.settings.get("region")
         return region
 

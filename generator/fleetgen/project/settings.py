@@ -10,7 +10,7 @@ from fleetgen.model.finding import Origin, Severity
 SETTINGS_FILE = "fleetgen.yaml"
 CLUSTERS_FILE = "clusters.yaml"
 COMMAND_LINE = "--set"
-"""Stands for the file of a value that was given with that option."""
+"""The file name in the origin of a value that was given with this option."""
 DEFAULT_MODULE = "default"
 
 

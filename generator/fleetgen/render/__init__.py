@@ -1,1 +1,1 @@
-"""From resolved clusters to the text of every file, checked and still in memory."""
+"""Renders resolved clusters to the text of every file. The texts are checked, and stay in memory."""

@@ -16,7 +16,7 @@ class _Checked(Struct, frozen=True):
     origin: Origin
     owners: tuple[Origin, ...] = ()
     name: str = ""
-    """Where the origin alone does not say what is meant."""
+    """The name for messages, if the origin alone does not say what was checked."""
 
 
 def run_checks(rendered: ClusterOutput) -> None:

@@ -23,19 +23,19 @@ from fleetgen.render.templates import Templates
 from fleetgen.render.views import View, Views
 
 Sources = Callable[[], Iterable[YamlNode]]
-"""Says which lines set a document's values. It crosses between processes, so it is a function or a `partial` of one."""
+"""Returns the trees that say which lines set a document's values. It is pickled, so it cannot be a lambda."""
 
 
 class Overlay(Struct, frozen=True):
-    """What the user has to say about one part of a document, such as a pod in it."""
+    """The user's changes to one part of a document, such as a pod in it."""
 
     blocks: Sequence[YamlNode]
     """The pass-through blocks that go over it."""
     path: Path = ()
     sources: Sources = tuple
-    """Of what the template itself puts there."""
+    """The sources of the values that the template itself renders there."""
     defaults: Callable[[Any], Any] | None = None
-    """Completes what the template rendered, before the blocks go over it. It may be a site's, which has its own."""
+    """Adds defaults to what the template rendered, before the blocks are merged. A site's template may have its own."""
 
 
 class RenderedDocument(Struct, frozen=True):
@@ -61,7 +61,7 @@ class ClusterOutput:
         self.documents: list[RenderedDocument] = []
         self.findings: list[Finding] = []
         self.writers: dict[str, Origin] = {}
-        """What each path, in lower case, is rendered for."""
+        """For each path, in lower case, the origin of what it is rendered for."""
         self._parsed = cache.parsed
         self._size = 0
         self._objects: dict[tuple[str, ...], Origin] = {}
@@ -71,7 +71,7 @@ class ClusterOutput:
 
     @contextmanager
     def attempt(self, *owners: Origin) -> Iterator[None]:
-        """What fails inside is reported, and the rest of the cluster is still rendered."""
+        """Reports an error that is raised in the block, so that the rest of the cluster is still rendered."""
         try:
             yield
         except FindingError as error:
@@ -91,7 +91,7 @@ class ClusterOutput:
         return self._parsed.keep(text, readback.trusted_documents(text, origin))
 
     def traced(self, template: str, data: Any, owners: Sequence[Origin], sources: Sources = tuple) -> Document:
-        """A value that no source accounts for is a site's template's doing, or else the def's."""
+        """Makes a document. A value without a source points to the site's template, or else to the def."""
         text = self.templates.override_text(template)
         fallback = owners[0] if text is None else self.templates.origin(template)
         return Document(data, fallback, sources, text, tuple(owners))
@@ -138,7 +138,7 @@ class ClusterOutput:
         documents: Sequence[Document] = (),
         with_marker: bool = True,
     ) -> None:
-        """`objects` are those in the text for the API server, and `documents` are any others that are to be judged."""
+        """Adds a file. `objects` are its documents for the API server, and `documents` are any others to be judged."""
         self._once(self.writers, path.lower(), path, owner)
         for root in (one.root for one in objects) if path.startswith(("manifests/", ARGO_CD)) else ():
             kind, name = root.get("kind"), root.get("metadata", "name")
@@ -174,7 +174,7 @@ def _with_overlays(sources: Sources, overlays: Sequence[Overlay], data: Any) -> 
 
 
 def _put_at(data: Any, path: Path, part: YamlNode) -> YamlNode:
-    """The part as a source for the whole document. The texts on the way there say which item of a list is meant."""
+    """Nests `part` at `path`, as a source for the whole document. Texts on the way are kept to identify list items."""
     if not path:
         return part
     step = path[0]

@@ -1,7 +1,7 @@
-"""Child processes for rendering: a second core where it pays, and limits for a site's own code.
+"""Child processes for rendering. They use further cores, and put limits on a site's own code.
 
-Jinja's sandbox bounds neither time nor memory, and no signal handler interrupts `9**(9**9)`. So a child
-arms a timer whose default action ends it, and leaves a note in shared memory of what it was running.
+Jinja's sandbox bounds neither time nor memory, and no signal handler interrupts `9**(9**9)`. So a child arms a timer
+whose default action ends it, and leaves a note in shared memory of what it was running.
 """
 
 import fcntl
@@ -34,7 +34,7 @@ Result = TypeVar("Result")
 
 
 class SiteCodeLimiter:
-    """Times a site's code in a child. In the main process, where none is run, it has nothing to do."""
+    """Limits the CPU time and memory of a site's code in a child. The main process runs none, and sets no limits."""
 
     def __init__(self, note: mmap.mmap | None = None) -> None:
         self._note = note

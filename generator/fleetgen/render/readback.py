@@ -18,7 +18,7 @@ def _unreadable(what: str, reason: str, text: str, line: int, origin: Origin) ->
 
 
 def trusted_documents(text: str, origin: Origin) -> list[Any]:
-    """For built-in templates, whose every scalar is quoted where readers disagree and whose depth is bounded."""
+    """A fast reader for what built-in templates render. They quote every ambiguous scalar, and nest little."""
     try:
         loaded = yaml_rs.loads(text, parse_datetime=False)
     except yaml_rs.YAMLDecodeError:
@@ -27,7 +27,7 @@ def trusted_documents(text: str, origin: Origin) -> list[Any]:
 
 
 def documents(text: str, origin: Origin) -> list[Any]:
-    """For any text: under the input limits, and with `no` and `0644` read as Helm and kubectl read them."""
+    """Reads any YAML text under the input limits, with `no` and `0644` as Helm and kubectl read them."""
     from fleetgen.documents.simple_yaml import simple_documents  # only a site's templates need its patterns
 
     if (simple := simple_documents(text)) is not None:

@@ -23,7 +23,7 @@ _CLUSTERS = re.compile(r"\bclusters\b(?!\.yaml)")
 
 
 def site_templates(inputs: Inputs) -> dict[str, str]:
-    """Those that matter: an unchanged copy of a built-in template is that template."""
+    """The site's templates, without unchanged copies of built-in ones."""
     built_in = built_in_templates()
     return {name: text for name, text in inputs.templates.items() if built_in.get(name) != text}
 
@@ -37,7 +37,7 @@ def uses_clusters(inputs: Inputs) -> bool:
 
 @cache
 def _plain(language: Language) -> Sandbox:
-    """For projects without templates. Commands that build several, such as `diff`, compile the built-in ones once."""
+    """The sandbox for projects without templates. It is shared, so `diff` compiles the built-in ones only once."""
     return Sandbox(language, {}, "")
 
 

@@ -27,7 +27,7 @@ def gib(size: Quantity | None) -> float | None:
 
 
 def _split(node: YamlNode) -> tuple[View, View]:
-    """A mapping's built-in keys, and the site's own at the same paths."""
+    """Splits a mapping into its built-in keys and the site's own, which keep their paths."""
     built_in: View = {}
     extra: View = {}
     for key, child in node.value.items():
@@ -43,7 +43,7 @@ def _split(node: YamlNode) -> tuple[View, View]:
 
 
 def _machine(machine: Machine) -> View:
-    """Under the keys of a `machine` def."""
+    """The view of a machine, with the keys of a `machine` def."""
     return {
         "name": machine.name,
         "arch": machine.arch,
@@ -70,7 +70,7 @@ class SharedViews(Struct, frozen=True):
     """What the clusters of one project have in common."""
 
     pools: dict[YamlNode, View] = {}
-    """By their source."""
+    """The views of pools, by each pool's `source`."""
     machines: dict[str, View] = {}
 
 
@@ -91,7 +91,7 @@ class Views:
         return self._filled(built_in, self._library[schema]) | {"extra": extra}
 
     def _filled(self, data: View, schema: dict[str, Any]) -> View:
-        """A built-in key that is not set is none, where a misspelt one is an error."""
+        """Sets each missing built-in key to None, so that only a misspelt key is an error in a template."""
         for key, inner in schema["properties"].items():
             if key not in data:
                 data[key] = data.get(inner["x-same-as"]) if "x-same-as" in inner else None

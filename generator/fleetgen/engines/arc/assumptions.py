@@ -1,4 +1,4 @@
-"""How the jobs of an adopted fleet run, which its old generator knew and its files do not say."""
+"""Guesses how the jobs of an adopted fleet run. Its old generator knew that, but its files do not say."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -13,7 +13,7 @@ Data = dict[str, Any]
 
 RUN = ["/home/runner/run.sh"]
 DEFAULT_RUNNER: Data = {"name": "runner", "image": "ghcr.io/actions/actions-runner:latest", "command": RUN}
-"""What values that list no containers get."""
+"""The chart's container for values that list none."""
 
 _WORK_MOUNT = {"name": "work", "mountPath": "/home/runner/_work"}
 _SOCKET_MOUNT = {"name": "dind-sock", "mountPath": "/var/run"}
@@ -40,10 +40,10 @@ class Additions(NamedTuple):
     """What the chart puts into the runner pod, for a container mode and a certificate."""
 
     env: list[Data]
-    """After the runner container's own, unless it has one of that name. Likewise `mounts`."""
+    """These and `mounts` come after the runner container's own, unless it has one of the same name."""
     mounts: list[Data]
     init_containers: list[Data]
-    """Before the pod's own. Likewise `volumes`."""
+    """These and `volumes` come before the pod's own."""
     volumes: list[Data]
 
 
@@ -101,7 +101,7 @@ def _externals_copier(image: str | None) -> Data:
 
 
 def is_well_formed(values: Fragment) -> bool:
-    """Whether `runner_spec` can work with them. Values that their schema accepts are."""
+    """Whether `runner_spec` can work with these values. That is always true of values that passed their schema."""
     pod, tls = values["template"]["spec"], values["githubServerTLS"]
     mappings = [values, values["template"], pod, values["containerMode"], tls]
     lists = [pod[key] for key in ("containers", "initContainers", "volumes")]
@@ -116,7 +116,7 @@ def is_well_formed(values: Fragment) -> bool:
 
 
 def runner_spec(values: Data) -> Data:
-    """The pod's spec as the chart renders it, but for the ServiceAccount that the chart makes."""
+    """The pod's spec as the chart renders it, except for the ServiceAccount that the chart makes."""
     spec: Data = {"restartPolicy": "Never", "containers": [DEFAULT_RUNNER]} | values.get("template", {}).get("spec", {})
     mode = values.get("containerMode", {}).get("type")
     runner: Data = next((one for one in spec["containers"] if one.get("name") == "runner"), {})

@@ -1,4 +1,4 @@
-"""Which containers the LimitRange for job pods reaches, although it is meant only for the hook's own and services."""
+"""Finds the containers that get their limits from the LimitRange, which is meant for the hook's and for services."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ _ROLES = {"runner": "the runner container", "job": "the job's container", "dind"
 
 
 def check_default_limits(store: ObjectStore, pod: PodTemplate, scale_set: ScaleSet) -> None:
-    """Before admission, which could only say that a request is above a limit that nobody wrote."""
+    """Runs before admission, which could only say that a request is above a limit that nobody wrote."""
     findings = [finding for one in _unlimited(store, pod, scale_set) for finding in judge(one)]
     if any(finding.is_error for finding in findings):
         raise RefusedError(findings)

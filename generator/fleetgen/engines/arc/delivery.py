@@ -73,7 +73,7 @@ def _render_flux_source(output: ClusterOutput, variables: View, *, is_bare: bool
 
 
 def _with_fields(helmfile: Any, releases: list[Release]) -> Any:
-    """A site's template may have rendered anything. What is wrong with that is reported when it is read."""
+    """Merges `release_fields` into the helmfile's releases. A malformed helmfile is reported later, when it is read."""
     by_name = {(release_name(one.runner), one.settings.release_namespace): one.blocks for one in releases}
     entries = [
         merged(one.data, by_name.get((str(one.get("name")), str(one.get("namespace"))), ()))
@@ -91,7 +91,10 @@ def _with_one_list_of_sources(application: Any) -> Any:
 
 
 def release_file(cluster: Cluster, runner: Runner) -> str:
-    """Of its Application or HelmRelease. A folder is applied to one cluster, so a central Argo CD has its own."""
+    """The file of its Application or HelmRelease.
+
+    A central Argo CD is in another cluster, so it gets its own folder.
+    """
     settings = DeliverySettings.of(cluster)
     is_for_argo_cd = settings.tool == "argocd" and settings.is_central
     return f"{ARGO_CD if is_for_argo_cd else 'manifests/'}{runner.module}/release-{runner.name}.yaml"

@@ -33,7 +33,7 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
         runner = _take(waiting.get(release.name, []), release)
         if runner or (release.values["githubConfigUrl"] and not release.switched_off):  # a site may add other charts
             store.report(release_findings(release, runner), runner.owners if runner else ())
-            if runner and release.unread and not release.values["githubConfigUrl"]:  # the def's may be among those
+            if runner and release.unread and not release.values["githubConfigUrl"]:  # the def's values may be unread
                 release = replace(release, values=store.files[values_file(runner)][0].root)
             with store.reading(runner.owners if runner else ()):
                 _require_the_controller(release, runner)
@@ -45,14 +45,14 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
 
 
 def _require_the_controller(release: HelmRelease, runner: Runner | None) -> None:
-    """Only a live Helm can look it up, and only a bare def counts on that."""
+    """Helm can look up the controller only in a live cluster, and only a bare def may rely on that."""
     may_look_it_up = runner and ScaleSetSettings.of(runner).is_bare and release.tool != "argocd"
     if not (may_look_it_up or release.values["controllerServiceAccount"]):
         raise FindingError("missing-key", '"controllerServiceAccount" is missing', release.values.at(), "add it")
 
 
 def _take(runners: list[Runner], release: HelmRelease) -> Runner | None:
-    """Of the defs with the release's name, the one in its namespace; or any, since a template may have moved it."""
+    """Removes and returns the def in the release's namespace, or else any, since a template may have moved it."""
     runners.sort(key=lambda one: ScaleSetSettings.of(one).release_namespace != release.namespace.data)
     return runners.pop(0) if runners else None
 
@@ -60,7 +60,7 @@ def _take(runners: list[Runner], release: HelmRelease) -> Runner | None:
 def scale_set_of(
     store: ObjectStore, release: HelmRelease, controller: YamlNode | None, runner: Runner | None
 ) -> Iterator[Subject]:
-    """With its pods. `controller` is that one's version."""
+    """Yields the release's scale set and its pods. `controller` is the controller's version."""
     values = release.values
     store.require_valid(values, VALUES_SCHEMA)
     features = {path: reduce(Fragment.__getitem__, path, values) for path in FIRST_CHART_WITH | LAST_CHART_WITH}

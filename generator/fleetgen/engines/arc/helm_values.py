@@ -14,7 +14,7 @@ from fleetgen.model.text import quoted
 
 _INDEX = re.compile(r"\[[0-9]{1,2}\]")
 _LONGEST_NAME = 250
-"""Of an assignment, whose every step is a level of nesting."""
+"""The limit for the name of an assignment, in which each step is a level of nesting."""
 MOST_LAYERS = 500
 
 
@@ -27,7 +27,7 @@ class Surroundings(Protocol):
 
 
 class Layers:
-    """From the weakest to the strongest."""
+    """The layers of a release's values. A later layer overrides an earlier one."""
 
     def __init__(self, surroundings: Surroundings) -> None:
         self._surroundings = surroundings
@@ -48,7 +48,7 @@ class Layers:
             self.unread.append(Sourced(f"the values in {quoted(path.data)}", path))
 
     def add_config_map(self, reference: Fragment, namespace: str) -> None:
-        """One of Flux's `valuesFrom`."""
+        """Adds one item of Flux's `valuesFrom`."""
         kind, name = reference.get("kind"), str(reference.get("name"))
         is_whole = kind == "ConfigMap" and not reference["targetPath"]
         found = self._surroundings.find(kind, name, namespace) if is_whole else None
@@ -58,7 +58,7 @@ class Layers:
             self.unread.append(Sourced(f"the values in the {kind} {name}", reference["name"]))
 
     def add_assignments(self, items: Iterable[Fragment], *, as_text: bool = False) -> None:
-        """What `helm --set` makes of each `{name: a.b, value: 1}`."""
+        """Adds each `{name: a.b, value: 1}` as `helm --set` does."""
         for item in items:
             name, value = str(item.get("name")), item.get("value")
             if value is None or len(name) > _LONGEST_NAME or "[" in _INDEX.sub("", name):
@@ -66,13 +66,13 @@ class Layers:
                 continue
             text = str(value).lower() if isinstance(value, bool) else str(value)
             value = text if as_text or item.get("forceString") else _typed(text)
-            if _INDEX.search(name):  # no layer can say this, as a layer's list takes the place of the whole list
+            if _INDEX.search(name):  # this cannot be a layer, whose list would replace the whole list
                 self._in_lists.append((_steps(name), value))
             else:
                 self.add(Document(_assigned(None, _steps(name), value), item.at("value")).root)
 
     def merged(self, release: Fragment) -> Fragment:
-        """To Helm, null removes a key."""
+        """Merges the layers. As in Helm, null removes a key."""
         if len(self.read) == 1 and not self._in_lists:
             return Fragment(self.read[0].document, self.read[0].path, without_nulls(self.read[0].data))
         data: Any = reduce(_over, (layer.data for layer in self.read), {})
@@ -83,7 +83,7 @@ class Layers:
 
 
 def as_one(documents: Sequence[Fragment]) -> Fragment:
-    """Helm merges the documents of a values file. They keep their nulls, which bear on the layers below."""
+    """Merges the documents of a values file as Helm does. Nulls stay, because they remove keys of lower layers."""
     if len(documents) == 1:
         return documents[0]
     return Document(reduce(_over, (one.data for one in documents)), documents[0].at(), partial(_trees, documents)).root

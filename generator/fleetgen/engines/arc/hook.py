@@ -45,7 +45,7 @@ HOOK_ADDITIONS = {
 
 class LostTemplateError(Exception):
     def __init__(self, reason: str, origin: Origin, *, is_certain: bool = False) -> None:
-        """Unless it `is_certain`, the file may be where fleetgen cannot see."""
+        """If `is_certain` is false, the file may be somewhere that fleetgen cannot see."""
         super().__init__(reason)
         self.reason, self.origin, self.is_certain = reason, origin, is_certain
 
@@ -56,14 +56,17 @@ def template_path(runner_pod: PodTemplate) -> Variable | None:
 
 
 def binds_the_job(runner_pod: PodTemplate, *, has_affinity: bool) -> bool:
-    """In `kubernetes` mode. With the scheduler, the hook does it by an affinity, which a template's own replaces."""
+    """Whether the hook keeps the job pod on the runner's node, in `kubernetes` mode.
+
+    If it uses the scheduler, it does that with an affinity, which a template's own affinity replaces.
+    """
     runner = runner_pod.container("runner")
     variable = runner.variable("ACTIONS_RUNNER_USE_KUBE_SCHEDULER") if runner else None
     return not (variable and variable.value == "true" and has_affinity)
 
 
 def job_template(store: ObjectStore, runner_pod: PodTemplate, namespace: str) -> Fragment:
-    """Follows the links: the runner's variable, the mount that it leads into, its volume, and the ConfigMap."""
+    """Finds the hook's template by following the runner's variable to a mount, its volume and the ConfigMap."""
     runner, variable = runner_pod.container("runner"), template_path(runner_pod)
     if not (runner and variable and variable.value):
         where = variable.source if variable else runner_pod.spec
@@ -101,7 +104,7 @@ def _file(store: ObjectStore, volume: Fragment, mount: Mount, variable: Variable
 
 
 def _without_config_map(store: ObjectStore, name: Fragment, namespace: str) -> LostTemplateError:
-    """Where no line of the user's names it, the fault is in whatever renamed or moved the def's own."""
+    """If the user did not name the ConfigMap, the error points to what renamed or moved the def's own."""
     reason = f"the runner pod mounts the ConfigMap {name.data}, which is not in {namespace}"
     origin, owners = name.at(), name.document.owners
     for other in store.of_kind("ConfigMap") if origin in owners else ():
@@ -113,7 +116,10 @@ def _without_config_map(store: ObjectStore, name: Fragment, namespace: str) -> L
 
 
 def job_pod(template: Fragment, mode: str) -> Fragment:
-    """Containers, volumes, variables, mounts and ports are added to the hook's own; every other field replaces."""
+    """Builds the job pod as the hook does.
+
+    Containers, volumes, variables, mounts and ports are added to the hook's own. Every other field replaces the hook's.
+    """
     added, given = HOOK_ADDITIONS[mode], template.get("spec", default={})
     mounts = [{"name": volume, "mountPath": path} for path, volume in added.mounts.items()]
     job: dict[str, Any] = {"name": "job", "image": STAND_IN_IMAGE, "volumeMounts": mounts}

@@ -43,7 +43,7 @@ def as_deployed(release: HelmRelease) -> Release:
 
 
 def moved_applications(removed: Files, files: Files) -> list[Deployed]:
-    """What moves from manifests/ to argocd/. A tool that syncs only the first would take that for a removal."""
+    """The objects that move from manifests/ to argocd/. A tool that syncs only manifests/ would see a removal."""
     central = [path for path in files if path.startswith(ARGO_CD)]
     left = objects_in(removed, (path for path in removed if central and path.startswith(APPLIED)))
     arrived = objects_in(files, central if left else ())

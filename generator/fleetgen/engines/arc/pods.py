@@ -20,7 +20,7 @@ from fleetgen.project.runner import Runner
 from fleetgen.render.output import Overlay
 
 _RUNNER_RESOURCES = {"cpu": "750m", "memory": "1Gi"}
-"""ARC's runner container, where a pod of its own does the work."""
+"""The size of the runner container if a separate job pod does the work."""
 _DOCKERD = ("dockerd", "--host=unix:///var/run/docker.sock", "--group=123")
 _TIMEOUT_VARIABLE = "ACTIONS_RUNNER_PREPARE_JOB_TIMEOUT_SECONDS"
 _DELETE = YamlNode(Deletion())
@@ -46,7 +46,7 @@ def pods_of(cluster: Cluster, runner: Runner, settings: ScaleSetSettings, labels
     work.with_own_size().with_env(pinning.pin_environment(runner)).with_shared_memory()
     if settings.mode in HOOK_MODES and (timeout := settings.wanted("prepare_job_timeout")):
         runner_pod.with_default_variable(_TIMEOUT_VARIABLE, str(math.ceil(timeout.value)))
-    if settings.mode == "kubernetes" and not settings.is_bare:  # a fresh volume is root's
+    if settings.mode == "kubernetes" and not settings.is_bare:  # a new volume belongs to root
         runner_pod.with_default("securityContext", "fsGroup", value=RUNNER_USER)
     if settings.has_job_pod:
         runner_pod.sized(_RUNNER_RESOURCES, dict.fromkeys(_RUNNER_RESOURCES, runner.at("container_mode")))
@@ -97,7 +97,7 @@ def runner_overlays(runner: Runner, settings: ScaleSetSettings, pod: PodValues) 
 
 
 def _with_containers_first(names: list[str], spec: dict[str, Any]) -> dict[str, Any]:
-    """Containers start in their order, so a bare pod keeps those that a block lists before the runner there."""
+    """Containers start in their order. So in a bare pod, those that a block lists before the runner stay before it."""
     return spec | {"containers": sorted(spec["containers"], key=lambda one: one["name"] not in names)}
 
 

@@ -22,7 +22,7 @@ from fleetgen.kubernetes.references import (
 class ScaleSetChart(Chart, Struct, frozen=True, eq=False):
     release: HelmRelease
     name: str
-    """The scale set's."""
+    """The name of the scale set."""
     namespace: str
 
     @property

@@ -14,7 +14,7 @@ _MAY_HOLD_A_SOCKET = re.compile(r"(/var)?/run/?|.*(docker|podman).*")
 
 
 def registered_set(scale_set: ScaleSet, values: Fragment) -> RegisteredSet:
-    """As far as that is known without its pod."""
+    """Returns what is known about the registration without the runner pod."""
     return RegisteredSet(
         name=scale_set.name.value,
         labels=(scale_set.name.value, *values.get("scaleSetLabels", default=())),

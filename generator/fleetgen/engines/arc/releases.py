@@ -21,7 +21,7 @@ _DEFAULTS_OF_A_RELEASE = (
     *("kubeContext", "createNamespace", "wait", "waitForJobs", "timeout", "atomic", "cleanupOnFail", "force"),
     *("historyMax", "verify", "keyring", "devel", "postRenderer", "postRendererArgs"),
 )
-"""Those of a helmfile's `helmDefaults` that a release can have as well."""
+"""The keys of a helmfile's `helmDefaults` that a release can have as well."""
 
 
 class HelmRelease(Struct, frozen=True):
@@ -30,7 +30,7 @@ class HelmRelease(Struct, frozen=True):
     version: Fragment
     values: Fragment
     unread: list[Sourced[str]]
-    """Further values that it has, from where fleetgen cannot see."""
+    """The sources of further values that fleetgen cannot read."""
     tool: Literal["values", "helmfile", "argocd", "flux", "manifests"]
     holder: Fragment
     """The Application, the HelmRelease, the helmfile's entry, the AutoscalingRunnerSet, or the values themselves."""
@@ -55,7 +55,7 @@ class _Rendered(Struct, frozen=True):
     store: ObjectStore
 
     def values_file(self, path: Fragment) -> Fragment | None:
-        """The way to the cluster's folder depends on the site's repository, so the end of the path decides."""
+        """Matches by the end of the path, since the path to the cluster's folder depends on the site's repository."""
         steps = str(path.data).split("/")
         ends = ("/".join(steps[start:]) for start in range(len(steps)))
         return next((documents[0].root for documents in map(self.store.files.get, ends) if documents), None)
@@ -65,7 +65,7 @@ class _Rendered(Struct, frozen=True):
 
 
 def helm_releases(store: ObjectStore) -> Iterator[HelmRelease]:
-    """Those of a cluster's rendered files."""
+    """Yields the releases in a cluster's rendered files."""
     rendered = _Rendered(store)
     for document in store.files.get(HELMFILE, ()):
         for release in document.root["releases"]:
@@ -115,7 +115,7 @@ def from_helmfile(surroundings: Surroundings, release: Fragment) -> HelmRelease:
 
 
 def helmfile_fields(release: Fragment) -> dict[str, Fragment]:
-    """With those that the helmfile's defaults and templates give it."""
+    """The release's fields, including those from the helmfile's defaults and templates."""
     helmfile = release.document.root
     defaults = {key: helmfile["helmDefaults"][key] or helmfile[key] for key in _DEFAULTS_OF_A_RELEASE}
     keys = dict.fromkeys(key for one in (release, *helmfile["templates"].entries().values()) for key in one.entries())
@@ -128,7 +128,7 @@ def _nearest(release: Fragment, key: str) -> Fragment:
 
 
 def _inherited(release: Fragment, key: str) -> list[Fragment]:
-    """What the helmfile's templates give a release under a key, and last what it has itself."""
+    """The values of `key` that a release inherits from the helmfile's templates, followed by its own."""
     if not release.get("inherit"):
         return [stated] if (stated := release[key]) else []
     templates, found = release.document.root["templates"], []
@@ -144,7 +144,7 @@ def _inherited(release: Fragment, key: str) -> list[Fragment]:
 
 
 def helmfile_chart(release: Fragment) -> tuple[str, Fragment]:
-    """Its address, and its version. `NAME/CHART` stands for a chart in one of the helmfile's repositories."""
+    """Returns the chart's address and version. `NAME/CHART` is a chart in one of the helmfile's repositories."""
     chart = str(_nearest(release, "chart").get(default=""))
     alias, _, name = chart.partition("/")
     known = (one for one in release.document.root["repositories"] if one.get("name") == alias)
@@ -157,13 +157,13 @@ def address_of(repository: object, chart: object) -> str:
 
 
 def charts_of(application: StoredObject) -> list[Fragment]:
-    """A source with only a `ref` lends its files to the others."""
+    """The sources that may be charts. A source with only a `ref` provides files for the others."""
     spec = application.root["spec"]
     return [one for one in [*spec["sources"]] or [spec["source"]] if one and (one["helm"] or not one["ref"])]
 
 
 def argo_chart(source: Fragment) -> tuple[str, Fragment]:
-    """Its address, and its version. For a folder in git, that is a revision, which says one only if it is ARC's tag."""
+    """Returns the chart's address and version. For a folder in git, the version is known only from ARC's own tags."""
     repository, version = str(source.get("repoURL")), source["targetRevision"]
     if source["chart"]:
         return address_of(repository, source.get("chart")), version
@@ -174,7 +174,7 @@ def argo_chart(source: Fragment) -> tuple[str, Fragment]:
 
 
 def from_argo(surroundings: Surroundings, application: StoredObject, chart: Fragment, *below: Fragment) -> HelmRelease:
-    """`below` has the values of the chart itself, where that is the team's own."""
+    """`below` has the chart's default values, if the chart is the team's own."""
     helm, layers = chart["helm"], Layers(surroundings)
     layers.read += below
     for path in helm["valueFiles"]:
@@ -195,7 +195,7 @@ def from_argo(surroundings: Surroundings, application: StoredObject, chart: Frag
 
 
 def flux_chart(surroundings: Surroundings, stored: StoredObject) -> tuple[str, Fragment]:
-    """Its address, and its version."""
+    """Returns the chart's address and version."""
     spec = stored.root["spec"]
     reference = spec["chartRef"] or spec["chart"]["spec"]["sourceRef"]
     kind, name = f"source.toolkit.fluxcd.io/{reference.get('kind')}", str(reference.get("name"))
@@ -229,12 +229,12 @@ def from_flux(surroundings: Surroundings, stored: StoredObject) -> HelmRelease:
 
 
 def _shortened(name: str) -> str:
-    """As Flux does, since Helm takes 53 characters."""
+    """Shortens a release name as Flux does, since Helm allows only 53 characters."""
     return name if len(name) <= 53 else f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
 
 
 def from_kustomization(surroundings: Surroundings, entry: Fragment) -> HelmRelease:
-    """One of its `helmCharts`. It is taken for bare values, since no tool keeps it as a release."""
+    """Reads one of a kustomization's `helmCharts`. It counts as bare values, since no tool keeps it as a release."""
     layers = Layers(surroundings)
     for path in filter(None, [entry["valuesFile"]]):
         layers.add_file(path)

@@ -19,7 +19,7 @@ from fleetgen.render.views import View
 
 _DIND_RESOURCES = {"cpu": "1", "memory": "1Gi"}
 _SMALL_RESOURCES = {"cpu": "100m", "memory": "128Mi"}
-"""An init container that copies a few files; also the LimitRange's default."""
+"""The size of an init container that copies a few files. It is also the LimitRange's default."""
 
 
 def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
@@ -100,7 +100,7 @@ def _render_job_pod(output: ClusterOutput, runner: Runner, variables: View, over
 
 
 def _over_values(runner: Runner, settings: ScaleSetSettings) -> list[YamlNode]:
-    """All but `template`, which goes over the runner pod."""
+    """The blocks to merge over the chart's values. `template` is left out, as it is merged over the runner pod."""
 
     def passed(layer: YamlNode) -> list[YamlNode]:
         return [one.holding({k: v for k, v in one.value.items() if k != "template"}) for one in blocks("values", layer)]
@@ -128,7 +128,7 @@ def _implied_values(runner: Runner, settings: ScaleSetSettings) -> list[str]:
     is_implied = {
         "minRunners": not keys["min_runners"].place,
         "runnerGroup": not (keys["runner_group"].place or runner.release),
-        # A def whose name is its label has a reason to repeat it only if the value is to be there.
+        # If a def repeats its own name as scale_set_name, it does so to keep this value.
         "runnerScaleSetName": settings.name == release_name(runner)
         and runner.source.get("scale_set_name") != runner.name,
         # Helm looks it up in the cluster, which Argo CD does not let it do.

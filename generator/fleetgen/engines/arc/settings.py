@@ -14,7 +14,7 @@ from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import DerivedName, EngineValues, Runner, slug
 
 HOOK_MODES = ("kubernetes", "kubernetes-novolume")
-"""Those in which a container hook creates a pod for each job."""
+"""The modes in which a container hook creates a pod for each job."""
 LONGEST_NAME = 45
 _CHART_MODES = {"chart-dind": "dind", **{mode: mode for mode in HOOK_MODES}}
 
@@ -73,7 +73,7 @@ class ScaleSetSettings(Struct, frozen=True):
         return _CHART_MODES.get(self.mode)
 
     def wanted(self, key: str) -> YamlNode | None:
-        """A setting of `arc-runners` that adds something. A bare def gets it only if someone asked for it."""
+        """Returns a setting of `arc-runners` unless it is false. A bare def gets it only if the user set it."""
         node = self.block.child(key)
         return node if node and node.value is not False and (node.place or not self.is_bare) else None
 
@@ -88,7 +88,7 @@ def is_repository(url: str) -> bool:
 
 
 def runner_fleet(runner: Runner) -> YamlNode | None:
-    """Where the runner pods go, if not beside their jobs. Without a provisioner there are no fleets."""
+    """The fleet for runner pods, if they do not run beside their jobs. Without a provisioner there are no fleets."""
     return runner.settings.child("arc-runners", "runner_fleet") if runner.fleet else None
 
 

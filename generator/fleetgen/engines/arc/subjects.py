@@ -1,4 +1,4 @@
-"""What ARC's own rules are on, and the rule that several of their families share."""
+"""The values that ARC's own rules check, and the one rule id that several files of rules share."""
 
 from msgspec import Struct
 
@@ -28,7 +28,7 @@ class ScaleSet(Subject, Struct, frozen=True, kw_only=True, eq=False):
     chart_version: Sourced[str | None]
     controller_version: Sourced[str | None]
     features: dict[tuple[str, ...], Locator]
-    """By their paths, the values that older charts do not know."""
+    """The values that only some versions of the chart know, by their paths."""
     unquoted: list[Sourced[str]]
     """The texts that the chart's templates write without quotes."""
     runner: Runner | None
@@ -45,7 +45,7 @@ class WrittenPod(Subject, Struct, frozen=True, eq=False):
     template: PodTemplate
     mode: str | None
     runner_pod: PodTemplate | None = None
-    """For the template of a job pod: that of the runner whose hook reads it."""
+    """Set if this is the template of a job pod. It is the runner pod whose hook reads the template."""
 
     @property
     def main(self) -> str:
@@ -53,12 +53,12 @@ class WrittenPod(Subject, Struct, frozen=True, eq=False):
 
 
 class RunnerPod(Subject, Struct, frozen=True, kw_only=True, eq=False):
-    """As the chart completes it. It has a container called `runner`."""
+    """The runner pod as the chart completes it. It has a container called `runner`."""
 
     template: PodTemplate
     scale_set: ScaleSet
     custom_account: Sourced[str] | None
-    """A ServiceAccount in place of the chart's, unless a binding that is rendered names it."""
+    """The ServiceAccount that replaces the chart's. None if there is none, or if a rendered binding names it."""
     has_sized_jobs: bool
     """Whether the hook's template gives any requests to job pods that are bound to the runner's node."""
 
@@ -72,7 +72,7 @@ class RunnerPod(Subject, Struct, frozen=True, kw_only=True, eq=False):
 
 
 class UnlimitedContainer(Subject, Struct, frozen=True, kw_only=True, eq=False):
-    """One that does a job's work, and whose missing limits the LimitRange for job pods fills in."""
+    """A container that does a job's work, and gets its missing limits from the LimitRange for job pods."""
 
     role: str
     requests: Resources
@@ -91,5 +91,5 @@ class UnlimitedContainer(Subject, Struct, frozen=True, kw_only=True, eq=False):
 
     @property
     def exceeded(self) -> list[str]:
-        """The resources of which it asks for more than the limit that it gets."""
+        """The resources whose request is above the limit that the container gets."""
         return [name for name in self.defaults if self.requests[name] > Resources.of(self.defaults)[name]]

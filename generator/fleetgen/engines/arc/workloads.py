@@ -80,7 +80,7 @@ def listener(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Itera
 
 
 def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *, is_required: bool) -> PodShape | None:
-    """A site's own template may be anywhere, such as in its image. None if there is none to be seen."""
+    """Returns None if the hook's template cannot be found. A site's own may be anywhere, such as in its image."""
     mode = str(scale_set.mode.value)
     try:
         template = hook.job_template(store, runner_pod, scale_set.namespace)
@@ -110,7 +110,7 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
 
 
 def _judged(pod: WrittenPod) -> PodTemplate:
-    """A template with a `chart-ignores` fault makes a pod that is wrong in further, misleading ways."""
+    """Stops at a `chart-ignores` fault, since the pod from such a template would get further, misleading findings."""
     if findings := list(judge(pod)):
         raise RefusedError(findings)
     return pod.template

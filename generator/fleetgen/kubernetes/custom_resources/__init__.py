@@ -31,7 +31,7 @@ class CrdRules:
         """Holding the schema keeps its id from being reused."""
 
     def findings(self, document: Fragment, schema: Schema) -> Iterator[Finding]:
-        """For an object without nulls that has passed this schema."""
+        """The object must have no nulls, and must have passed this schema."""
         return findings(lambda data: self._problems(data, schema), document)
 
     def _problems(self, value: Any, schema: Schema) -> list[Problem]:
@@ -42,7 +42,7 @@ class CrdRules:
                 for problem in self._unless_passed(self._problems, inner, inner_schema):
                     found.append(problem.under(step))
         found += _top_level_problems(value, schema)
-        if found or not schema.get("x-rules"):  # a rule about a whole would mostly repeat what is wrong with a part
+        if found or not schema.get("x-rules"):  # a rule on the whole value would mostly repeat these problems
             return found
         return self._unless_passed(_broken_rules, read_by(_all_rules(schema), value), schema)
 
@@ -74,7 +74,7 @@ def _all_rules(schema: Schema) -> str:
 
 
 def _broken_rules(value: Any, schema: Schema) -> list[Problem]:
-    """Each call of the library costs more than a rule does, so they are first tried all at once."""
+    """Tries all rules in one call first, because a call of the CEL library costs more than a rule does."""
     seen = as_cel_sees(value, schema)
     suspects = () if _verdict(_all_rules(schema), seen) else schema["x-rules"]
     return [_broken(rule, value, schema) for rule in suspects if _verdict(rule["rule"], seen) is False]
@@ -94,7 +94,7 @@ def _broken(rule: Schema, value: Any, schema: Schema) -> Problem:
 
 
 def _without_each(value: Any, schema: Schema) -> Iterator[tuple[str | int, Any]]:
-    """The last part first, since what a user adds comes after what a template has."""
+    """Yields the value without each of its parts. The last comes first, as a user's additions follow a template's."""
     if isinstance(value, dict):
         for key in list(reversed(value))[:_MOST_SUSPECTS]:
             rest = {name: inner for name, inner in value.items() if name != key}

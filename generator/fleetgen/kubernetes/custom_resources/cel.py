@@ -37,7 +37,7 @@ def _environment() -> cel.Env:
 
 @cache
 def compiled(rule: str) -> cel.Expression | None:
-    """None if it needs a function that is not here."""
+    """Returns None if the rule needs a function that is not defined here."""
     try:
         return _environment().compile(rule)
     except RuntimeError:

@@ -8,7 +8,7 @@ from fleetgen.schemas.library import Schema
 
 
 def inner_values(value: Any, schema: Schema) -> list[tuple[Any, Any, Schema]]:
-    """Each key or index, its value and its schema. Core types, which a schema only refers to, have none here."""
+    """Returns each key or index with its value and schema. The schema is empty for a core type that is only named."""
     if isinstance(value, list):
         return [(index, item, schema.get("items", {})) for index, item in enumerate(value)]
     if isinstance(value, dict):
@@ -27,7 +27,7 @@ def with_defaults(value: Any, schema: Schema) -> Any:
 
 
 def with_top_level_defaults(value: Any, schema: Schema) -> Any:
-    """Not those of its parts."""
+    """Fills in the defaults of a mapping's own fields, but not those further down."""
     if not isinstance(value, dict):
         return value
     declared = schema.get("properties", {})
@@ -35,7 +35,7 @@ def with_top_level_defaults(value: Any, schema: Schema) -> Any:
 
 
 def read_by(rule: str, value: Any) -> Any:
-    """A mapping without the fields that a rule cannot see."""
+    """Leaves out the fields of a mapping that the rule does not read."""
     if isinstance(value, dict) and (names := _fields_of_self(rule)) is not None:
         return {name: value[name] for name in names if name in value}
     return value
@@ -43,7 +43,7 @@ def read_by(rule: str, value: Any) -> Any:
 
 @cache
 def _fields_of_self(rule: str) -> list[str] | None:
-    """None if it uses `self` in any other way, or names a field by an escape."""
+    """The fields of `self` that a rule reads. None if it uses `self` in another way, or escapes a field's name."""
     names = re.findall(r"\bself\b(?:\.(\w++)(?!\s*\())?", rule)
     return list(dict.fromkeys(names)) if all(names) and "__" not in rule else None
 

@@ -1,4 +1,4 @@
-"""What Kubernetes 1.34 refuses in a pod, beyond the schema. It would only say so when a job starts."""
+"""What Kubernetes 1.34 refuses in a pod, beyond the schema. A cluster would report it only when a job starts."""
 
 from collections.abc import Iterator
 
@@ -10,10 +10,10 @@ from fleetgen.model.finding import Finding
 
 
 def pod_findings(pod: Fragment) -> Iterator[Finding]:
-    """For a whole pod as it gets created, without nulls, that has passed the schema k8s.PodTemplateSpec."""
+    """Checks a pod as it gets created. It must have no nulls, and must have passed the schema k8s.PodTemplateSpec."""
     return findings(POD, pod)
 
 
 def has_valid_constraints(pod: Fragment) -> bool:
-    """If not, there is no telling where it is meant to run."""
+    """Whether its affinity, tolerations and spread are valid. If not, it is unknown where the pod should run."""
     return not any(CONSTRAINTS(pod.data["spec"]))

@@ -42,7 +42,7 @@ def field_reference(*paths: str) -> Rule:
 def _divisor(reference: Data) -> Iterator[Problem]:
     given = reference.get("divisor", 0)
     allowed = ("1", "1m") if reference["resource"].endswith(".cpu") else _SIZE_DIVISORS
-    # The server compares texts, after shortening each within its own kind of unit: 1024Ki is 1Mi, but 1024 is no 1Ki.
+    # The server shortens each text within its kind of unit and then compares: 1024Ki is 1Mi, but 1024 is not 1Ki.
     alike = [one for one in allowed if one.endswith("i") == str(given).endswith("i") or one == "1"]
     exponent = re.search("[eE][-+]?[0-9]", str(given)) and milli(given) != 1000
     if milli(given) and (exponent or milli(given) not in map(milli, alike)):

@@ -1,4 +1,4 @@
-"""Ways to all the containers of a pod, for the rules that compare them with the rest of it."""
+"""Access to all the containers of a pod, for the rules that compare them with the rest of it."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,6 @@ def containers_of(spec: Data) -> Iterator[tuple[Path, Data]]:
 
 
 def every_container(*of_the_whole: Rule, **of_a_field: Rule) -> Rule:
-    """A rule for a pod's spec."""
+    """Returns a rule for a pod's spec, which applies these rules to each of its containers."""
     rule = each(fields(*of_the_whole, **of_a_field))
     return fields(containers=rule, initContainers=rule)

@@ -77,7 +77,7 @@ def _huge_pages_not_alone(resources: Data) -> Iterator[Problem]:
 
 def _resources(amounts: Rule, *of_the_whole: Rule, **of_a_field: Rule) -> Rule:
     def own_requests(resources: Data) -> Iterable[Problem]:
-        """A request that only repeats its limit has that limit's faults, and admission may have put it there."""
+        """Skips a request that equals its limit: it has the same faults, and admission may have added it."""
         limits = resources.get("limits", {})
         differing = {name: given for name, given in resources.get("requests", {}).items() if limits.get(name) != given}
         return (problem.under("requests") for problem in amounts(differing))

@@ -1,6 +1,7 @@
 """Which changes make Karpenter replace a pool's nodes.
 
-It hashes a NodePool's template and an EC2NodeClass's spec. Requirements and selectors it holds against each node.
+Karpenter hashes a NodePool's template and an EC2NodeClass's spec. It does not hash requirements and selectors, but
+checks each node against them.
 """
 
 from collections.abc import Iterator
@@ -23,7 +24,10 @@ from fleetgen.schemas.library import Library
 
 _SUBNETS, _RESERVATIONS = "subnetSelectorTerms", "capacityReservationSelectorTerms"
 _MAY_CHANGE = {"requirements", "ipPrefixCount", _SUBNETS, _RESERVATIONS}
-"""A node must have just the image and the security groups that are selected, so those count as if they were hashed."""
+"""Fields that are not hashed.
+
+The selectors of images and security groups are not listed, because a node must have exactly what they select.
+"""
 _LEFT_OUT_IF_ZERO = {"role", "rootVolume"}
 """Other fields are pointers, lists or maps, so that false, `[]` and `{}` hash differently from no value."""
 _FREE_TEXT = {"labels", "annotations", "tags"}
@@ -31,17 +35,20 @@ _SET_BY_OTHERS = ("kubernetes.io/", "karpenter.sh/", "k8s.aws/", "aws.com/")
 
 
 def pool_drift(old: Fragment, new: Fragment, old_class: Fragment | None) -> list[str]:
-    """The fields of the NodePool that replace nodes."""
+    """The changed fields of the NodePool that make Karpenter replace nodes."""
     was, now = (_spec(pool, POOL_SCHEMA).get("template", {}) for pool in (old, new))
     fields = [key for part in ("metadata", "spec") for key in _differing(was.get(part, {}), now.get(part, {}))]
     return fields + ["requirements"] * _is_narrower(old, new, old_class)
 
 
 def class_drift(old: Fragment, new: Fragment, *, is_reserved: bool) -> list[str]:
-    """The fields of the EC2NodeClass that replace nodes, if other selectors do select other things."""
+    """The changed fields of the EC2NodeClass that replace nodes.
+
+    A changed selector is assumed to select other things.
+    """
     was, now = (_spec(one, CLASS_SCHEMA) for one in (old, new))
     was["amiFamily"], now["amiFamily"] = _family(old), _family(new)
-    one_of_which = (_SUBNETS, _RESERVATIONS) if is_reserved else (_SUBNETS,)  # a node is in one, so more do no harm
+    one_of_which = (_SUBNETS, _RESERVATIONS) if is_reserved else (_SUBNETS,)  # a node uses one, so adding is safe
     lost = [key for key in one_of_which if not all(_is_selected(term, now.get(key, [])) for term in was.get(key, []))]
     return [*_differing(was, now), *lost]
 
@@ -68,7 +75,7 @@ def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
 
 
 def _hashed(key: str, value: Any) -> Any:
-    """Equal for two values exactly if their hashes are."""
+    """Returns a form in which two values are equal exactly if Karpenter's hashes of them are."""
     if key in _FREE_TEXT:
         return sorted(value.items()) if isinstance(value, dict) else value
     if key == "kubelet":  # it is hashed as JSON
@@ -117,7 +124,7 @@ def _is_narrower(old: Fragment, new: Fragment, old_class: Fragment | None) -> bo
 def _possible_labels(
     pool: Fragment, requirements: list[Requirement], node_class: Fragment | None
 ) -> Iterator[dict[str, Choices]]:
-    """For each instance type that the pool can launch."""
+    """Yields the labels of each instance type that the pool can launch."""
     fixed = {key: only(value) for key, value in pool.get("spec", "template", "metadata", "labels", default={}).items()}
     if node_class and (family := _family(node_class)) != "custom":
         fixed[OS_LABEL] = only("windows" if family.startswith("windows") else "linux")

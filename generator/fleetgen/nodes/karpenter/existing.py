@@ -1,4 +1,4 @@
-"""NodePools that others wrote: of any provider and any version. They are counted where they can be, and not judged."""
+"""Existing NodePools of any provider and version. Their nodes are counted where possible, and they are not judged."""
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.existing import NODE_POOL_KINDS
@@ -55,7 +55,7 @@ def _supplies(store: ObjectStore, stored: StoredObject, cluster: Cluster) -> lis
 
 
 def _unmodelled(root: Fragment) -> UnmodelledPool:
-    """No schema has vouched for it. A Provisioner has in its spec what a NodePool has in its template."""
+    """The object has passed no schema. A Provisioner has in its spec what a NodePool has in its template."""
     template = root["spec"]["template"]
     labels = (template["metadata"] if template else root["spec"])["labels"].entries()
     taints = hard_taints((template or root)["spec"]["taints"])

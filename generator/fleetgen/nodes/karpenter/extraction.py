@@ -1,4 +1,4 @@
-"""A cluster's NodePools, whoever rendered them, as the nodes that pods can get."""
+"""Reads a cluster's NodePools, whoever rendered them, into the nodes that pods can get."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -80,7 +80,7 @@ def _supplies(
 
 
 def _require_no_errors(store: ObjectStore, findings: list[Finding], owners: tuple[Origin, ...]) -> None:
-    """Nothing is concluded from a pool with an error, which would only be reported again for each of its runners."""
+    """Abandons a pool with an error, which would otherwise be reported again for each of its runners."""
     store.report(findings, owners)
     if any(finding.is_error for finding in findings):
         raise RefusedError
@@ -94,7 +94,7 @@ def _excluded(cluster: Cluster) -> Iterator[tuple[str, Obstacle]]:
 
 
 def _as_seen_from(settings: YamlNode, supply: NodeSupply, cluster: Cluster) -> NodeSupply:
-    """The block of a runner's module may state larger DaemonSets than that of its fleet's."""
+    """The settings of a runner's module may state larger DaemonSets than those of its fleet's module."""
     stated = daemonsets(supply.machine, settings)
     if stated == daemonsets(supply.machine, cluster.source):
         return supply

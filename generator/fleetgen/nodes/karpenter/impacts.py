@@ -38,7 +38,7 @@ def impacts(before: ClusterState, after: ClusterState) -> Iterator[Impact]:
 
 
 def _objects(state: ClusterState, kind: tuple[str, str], schema: str) -> dict[str, Fragment | None]:
-    """None stands for one that is so malformed that it can never have been applied."""
+    """The objects by name. None stands for one that is so malformed that it can never have been applied."""
     return {name: root if is_readable(root, schema) else None for name, root in state.of_kind(*kind).items()}
 
 

@@ -1,4 +1,4 @@
-"""The labels that Karpenter knows without a pool's declaring them, and their values for each instance type."""
+"""The labels that Karpenter knows even if no pool declares them, and their values for each instance type."""
 
 import re
 from functools import cache
@@ -35,7 +35,7 @@ _ZONE_SUFFIX = r"(?:[a-z]|-[a-z][a-z0-9]+(?:-[a-z0-9]+)+)"  # us-east-2a, or a l
 
 
 def may_be_ec2_type(name: str) -> bool:
-    """Also one that is newer than the catalogue."""
+    """Also true for a name that looks like an EC2 type, since it may be newer than the catalogue."""
     known = catalogue.find(name)
     return known.provider == "ec2" if known else _TYPE_NAME.fullmatch(name) is not None
 
@@ -52,7 +52,7 @@ def _table() -> tuple[list[str], dict[str, str]]:
 
 
 def type_labels(machine: Machine) -> dict[str, Choices]:
-    """Karpenter takes them from EC2, whatever a `machine` def says of a type that the catalogue has."""
+    """Karpenter takes these labels from EC2, so a `machine` def changes nothing for a type in the catalogue."""
     known = catalogue.find(machine.name) or machine
     return _type_labels(known.name, known.arch, known.vcpu, known.memory // MIB)
 

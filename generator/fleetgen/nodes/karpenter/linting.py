@@ -37,12 +37,12 @@ def judge_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:
 
 
 def _is_by_hand(root: Fragment) -> bool:
-    """What a cluster printed, it has accepted."""
+    """An object with a uid was printed by a cluster, which has already accepted it."""
     return root.get("apiVersion").endswith("/v1") and not root.get("metadata", "uid")
 
 
 def _made_up_types(requirements: Fragment) -> Iterator[Finding]:
-    """The CRD takes any text for a type. One that the catalogue lacks may be newer, but then has one of EC2's sizes."""
+    """The CRD accepts any text as a type. A type that the catalogue lacks may be new, if it has one of EC2's sizes."""
     known = catalogue.names("ec2")
     sizes = {one.partition(".")[2] for one in known}
     allowed = (one["values"] for one in requirements if (one.get("key"), one.get("operator")) == (TYPE_LABEL, "In"))

@@ -1,4 +1,4 @@
-"""What an EC2NodeClass makes of an instance type: its disk, and the kubelet's settings, user data's included."""
+"""How an EC2NodeClass sets up a node: its disk and the kubelet's settings, including those in the user data."""
 
 from fractions import Fraction
 
@@ -27,9 +27,9 @@ class NodeClass(Struct, frozen=True):
     uses_nvme: bool
     os: str | None
     kubelet: Settings
-    """Those that Karpenter knows of."""
+    """The kubelet's settings that Karpenter knows of."""
     real_kubelet: Settings
-    """Those that the node ends up with, the user data's included."""
+    """The settings that the kubelet really gets, including those in the user data."""
     reserves_for_max_pods: bool = False
 
     @classmethod
@@ -52,7 +52,7 @@ class NodeClass(Struct, frozen=True):
         return (self.uses_nvme and (machine.disk or machine.nvme)) or self.root_disk
 
     def expected(self, machine: Machine, overhead: float) -> Resources:
-        """What Karpenter takes a node to offer when it decides whether to launch one."""
+        """What Karpenter expects a node to offer when it decides whether to launch one."""
         return self._allocatable(machine, _kubelet(machine, overhead, self.kubelet))
 
     def node(self, machine: Machine, overhead: float, daemonsets: Resources) -> NodeShape:
@@ -60,7 +60,7 @@ class NodeClass(Struct, frozen=True):
         offered = self.expected(machine, overhead)
         if any(path[0] not in MANAGERS for path in self.real_kubelet):
             kubelet = _kubelet(machine, overhead, self.real_kubelet)
-            pods = min(offered[PODS], kubelet.max_pods or offered[PODS])  # more pods by a flag reserve no more memory
+            pods = min(offered[PODS], kubelet.max_pods or offered[PODS])  # a flag's extra pods reserve no memory
             real = self._allocatable(machine, replace(kubelet, max_pods=pods))
             offered = Resources({name: min(amount, real[name]) for name, amount in offered.items()})
         cpus, policy, scope = (
@@ -77,7 +77,7 @@ NO_CLASS = NodeClass(None, False, None, {}, {})
 
 
 def _disk_size(spec: Fragment, family: str) -> int:
-    """Of the volume that Karpenter takes the pods to write to."""
+    """The size of the volume that Karpenter expects pods to write to."""
     volumes = list(spec["blockDeviceMappings"])
     named = [one for one in volumes if one.get("deviceName") == _PODS_DEVICE.get(family, "/dev/xvda")]
     candidates = [*(one for one in volumes if one.get("rootVolume")), *(volumes[-1:] if family == "custom" else named)]

@@ -69,7 +69,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @property
     def reservation_ids(self) -> list[Sourced[str]]:
-        """None of them, if any term selects reservations in another way."""
+        """Empty if any term selects reservations by something other than an id."""
         terms = list(self.class_source["spec"]["capacityReservationSelectorTerms"]) if self.class_source else []
         return [term["id"].sourced() for term in terms] if all(term["id"] for term in terms) else []
 
@@ -82,7 +82,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         return found + [requirement(one, self.source) for one in template["spec"]["requirements"]]
 
     def choices(self, label: str, otherwise: Choices = ANY) -> Sourced[Choices]:
-        """The values that its requirements leave a label, at the last of those requirements."""
+        """The values that the pool's requirements allow for a label. The source is the last of those requirements."""
         left, last = otherwise, None
         for one in self.requirements:
             if one.key == label:
@@ -90,7 +90,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         return Sourced(left, self.source.follow(last.path) if last else self.source)
 
     def supplies(self) -> Iterator[NodeSupply]:
-        """Also those of a type that it names and cannot launch, with the obstacle."""
+        """One supply for each instance type. A type that the pool names but cannot launch has an `obstacle`."""
         named = self.choices(TYPE_LABEL).value.values
         names = [*catalogue.names("ec2"), *self.cluster.machines] if named is None else sorted(named)
         of_entry = [self.entry.instance_type] if self.entry else []
@@ -102,7 +102,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
                     yield self._supply(machine, labels, obstacle)
 
     def _may_allow(self, machine: Machine) -> bool:
-        """Most of the catalogue fails a requirement outright, which spares working out all of its labels."""
+        """A quick test that most of the catalogue fails, which avoids working out all labels of each type."""
         labels = known.type_labels(machine)
         return all(labels[one.key].meeting(one) for one in self.requirements if one.key in labels)
 
@@ -164,7 +164,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         )
 
     def _expected(self, machine: Machine, overhead: float) -> Resources | None:
-        """What Karpenter takes a node to offer, if a def has a say in it. It has none of what EC2 does not report."""
+        """What Karpenter expects a node to offer, for a type with a `machine` def. It knows only what EC2 reports."""
         if machine.origin is None:
             return None
         reported = Resources({name: count for name, count in machine.resources.items() if name in _EC2_REPORTS})
@@ -175,7 +175,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def _taints(self) -> tuple[Taint, ...]:
-        """Startup taints are not among them: they are gone before a pod is placed."""
+        """Leaves out startup taints, which are gone before a pod is placed."""
         return hard_taints(self.source["spec"]["template"]["spec"]["taints"])
 
     @cached_property
@@ -200,7 +200,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
 
 
 def _static_limit(replicas: Fragment) -> tuple[NodeLimit, Obstacle | None]:
-    """A static pool keeps so many nodes, and launches none for a pod."""
+    """A static pool keeps a fixed number of nodes, and launches no more for a pod."""
     limit = NodeLimit(replicas.data, Sourced(f"replicas: {replicas.data}", replicas))
     return limit, None if limit.nodes else Obstacle(Sourced("it has 0 replicas", replicas), "raise or remove replicas")
 

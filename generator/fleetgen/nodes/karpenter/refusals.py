@@ -102,7 +102,7 @@ _AMAZON_LINUX_GIB = 20
 
 
 def _gib(volume: Data) -> int | None:
-    """As Karpenter passes it to EC2."""
+    """The volume's size in whole GiB, as Karpenter passes it to EC2."""
     return math.ceil(milli(volume.get("volumeSize", 0)) / 1000 / GIB) or None
 
 
@@ -114,7 +114,7 @@ def _outside(limits: tuple[int, int], given: int, what: str, key: str, unit: str
 
 
 def _within_its_type(volume: Data) -> Iterator[Problem]:
-    """Without a type, the volume has that of the image, which is not known here."""
+    """Checks EC2's limits for the volume's type. Without a type it has the image's, which is not known here."""
     name, size = volume.get("volumeType", ""), _gib(volume)
     if (kind := _VOLUME_TYPES.get(name)) is None:
         return

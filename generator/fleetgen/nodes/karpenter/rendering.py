@@ -112,7 +112,7 @@ def _node_config_sources(pool: Pool) -> list[YamlNode]:
 
 
 def _node_class_sources(pool: Pool, user_data: str, template: Origin | None) -> list[YamlNode]:
-    """`template` is the site's own for the user data, if it has one."""
+    """`template` is the origin of the site's template for user data, if it has one."""
     size = source(pool.variables["root_volume_size"], pool.at("node_disk_size"))
     key = "capacity_reservation_ids"
     reservations = pool.source.items(key) or pool.settings.items("nodepools", key)

@@ -53,7 +53,7 @@ def passes_through_what_has_a_key(pool: Pool) -> Iterator[Finding]:
 
 @rule("invalid-value", on=NodePool)
 def contradicts_its_def(node_pool: NodePool) -> Iterator[Finding]:
-    """A pool may allow more than its def says, but not leave that out."""
+    """A pool may allow more values than its def gives, but it must allow the def's."""
     if not (pool := node_pool.entry):
         return
     for label, value, key in (

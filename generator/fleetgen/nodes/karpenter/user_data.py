@@ -16,7 +16,7 @@ from fleetgen.model.text import listed, quoted, suggestion
 from fleetgen.nodes.karpenter.api import NODE_CONFIG_TYPE
 
 Settings = dict[tuple[str, ...], Fragment]
-"""By their path in a KubeletConfiguration, such as `("systemReserved", "memory")`, so that `|` merges in depth."""
+"""Kubelet settings by their path, such as `("systemReserved", "memory")`. Flat keys let `|` merge nested values."""
 
 MANAGERS = {
     "cpuManagerPolicy": ("none", "static"),
@@ -35,7 +35,7 @@ _BY_FLAG = {
     "max-pods": "maxPods",
     "pods-per-core": "podsPerCore",
 }
-"""Bottlerocket's settings have the names of the flags."""
+"""The setting for each of the kubelet's flags. Bottlerocket's settings have the names of the flags."""
 # A value with a shell's variable in it does not match, and stays unknown.
 _FLAG = re.compile(rf"""--({"|".join(_BY_FLAG)})[= ]["']?(\w(?:[-\w.,=</%]*[\w%])?)(?=["']*(?:[\s;]|$))""")
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.MULTILINE)
@@ -43,13 +43,13 @@ _COMMENT = re.compile(r"(?:^|\s)#.*", re.MULTILINE)
 
 class UserData(Struct, frozen=True):
     config: Settings
-    """What Karpenter sets goes over these."""
+    """Karpenter's own settings override these."""
     flags: Settings
-    """These go over what Karpenter sets."""
+    """These override Karpenter's own settings."""
 
 
 def read_user_data(user_data: Fragment) -> UserData:
-    """From AL2023's NodeConfigs, of which the later wins; or else from Bottlerocket's TOML, or from a script."""
+    """Reads AL2023's NodeConfigs, of which the later wins. Without any, reads Bottlerocket's TOML or a script."""
     text = user_data.get(default="")
     if not (parts := _node_configs(text)):
         return UserData(dict(_toml_settings(user_data)), dict(_flags(user_data, _COMMENT.sub("", text))))
@@ -64,7 +64,7 @@ def read_user_data(user_data: Fragment) -> UserData:
 
 
 def settings_of(config: Fragment) -> Iterator[tuple[tuple[str, ...], Fragment]]:
-    """Those that bear on what a node holds."""
+    """Yields the settings that affect what a node holds."""
     for name, value in config.entries().items():
         yield from _setting(name, value) if name in _BY_FLAG.values() else ()
 
@@ -104,7 +104,7 @@ def _toml_settings(user_data: Fragment) -> Iterator[tuple[tuple[str, ...], Fragm
 
 
 def _found(text: Fragment, name: str, value: Any) -> Iterator[tuple[tuple[str, ...], Fragment]]:
-    """A setting that is spelt out somewhere in a text, and has that text's origin."""
+    """Reads a setting that was found inside a text. It gets the origin of the whole text."""
     return _setting(name, Fragment(text.document, text.path, value))
 
 

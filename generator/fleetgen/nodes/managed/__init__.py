@@ -31,7 +31,7 @@ class Managed(Provisioner):
         """There are no pools."""
 
     def extract(self, store: ObjectStore, cluster: Cluster) -> NodesFor:
-        """All that is known is the types: those of the inventory, and the one that a runner names."""
+        """Only the instance types are known: those of the inventory, and the one that a runner names."""
 
         @cache
         def nodes(own_type: str | None, settings: YamlNode, in_pod: bool) -> ClusterNodes:

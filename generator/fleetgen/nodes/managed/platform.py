@@ -15,7 +15,7 @@ def _platform(machine: Machine, settings: YamlNode) -> str | None:
 def node_shape(machine: Machine, settings: YamlNode) -> NodeShape:
     overhead = settings.child("nodepools", "vm_memory_overhead")
     platform = _platform(machine, settings)
-    # Release 1 gave an EC2 type Karpenter's share. That is safe, and caps rest on it, so it holds until EKS is named.
+    # Release 1 used Karpenter's memory overhead for EC2 types. Caps depend on it, so it stays until a platform is set.
     is_release_1s = platform == "eks" and not settings.get("nodepools", "platform")
     kubelet = Kubelet(overhead.value if overhead and (overhead.place or is_release_1s) else None)
     offered = allocatable(machine, machine.disk, platform, kubelet)

@@ -1,4 +1,4 @@
-"""What holds for nodes that no provisioner describes."""
+"""The rules for nodes that no provisioner describes."""
 
 from collections.abc import Iterable, Iterator
 
@@ -60,7 +60,7 @@ def selects_tainted_nodes(workload: Workload) -> Iterator[Finding]:
 
 
 def _repelled(needs: NodeNeeds, requirements: Iterable[Requirement]) -> list[tuple[Requirement, Taint]]:
-    """Those that only nodes with a taint can meet, where the pod does not tolerate it."""
+    """The requirements that only tainted nodes meet, each with the taint, if the pod does not tolerate it."""
     insisting = (one for one in requirements if one.operator == "In" and len(one.values) == 1)
     taints = ((one, TAINTS_BY_LABEL.get((one.key, one.values[0]))) for one in insisting)
     return [(one, taint) for one, taint in taints if taint and not needs.tolerates(taint)]

@@ -86,7 +86,7 @@ def _check_id(name: str, node: YamlNode, folders: dict[str, str], conformer: Con
 
 
 def _layer(node: YamlNode, name: str, inputs: Inputs, conformer: Conformer, scope: Scope) -> YamlNode:
-    """A cluster or a `defaults`. A module's block comes back split into the blocks that it draws on."""
+    """Checks a cluster or a `defaults`. A module's block is split into the built-in blocks that its keys belong to."""
     if is_null(node):
         return node.holding({})
     schema = conformer.library["cluster"]

@@ -116,7 +116,7 @@ def _split(document: YamlNode, scope: Scope) -> Iterator[tuple[str, YamlNode]]:
         scope.fault(document, "a def must be a mapping", _KINDS_HINT)
         return
     unknown_keys = [key for key in document.value if key not in KINDS]
-    for key in unknown_keys[:1]:  # several are one slip: the keys of a def, not indented
+    for key in unknown_keys[:1]:  # several usually mean one mistake: a def's keys are not indented
         hint = suggestion(key, KINDS, _KINDS_HINT)
         scope.report("unknown-key", f"unknown key {quoted(key)}", document.value[key].key, hint)
     for kind, node in document.value.items():

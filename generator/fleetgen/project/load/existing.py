@@ -43,7 +43,7 @@ def _names(folder: Folder, glob: YamlNode) -> list[str]:
 
 
 class _Files:
-    """Each is read once, however many clusters list it."""
+    """Reads each file once, however many clusters list it."""
 
     def __init__(self, folder: Folder, findings: list[Finding]) -> None:
         self._folder, self._findings = folder, findings

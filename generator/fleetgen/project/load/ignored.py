@@ -1,6 +1,7 @@
-"""Files that look meant to be read, and are not.
+"""Finds files that seem meant to be read, but are not.
 
-Whoever adds a suffix such as `.disabled` or `.bak` means it. The suffixes here are those that an editor adds unasked.
+A suffix such as `.disabled` or `.bak` is added on purpose, so it is not reported. The suffixes here are those that an
+editor adds by itself.
 """
 
 import os
@@ -51,7 +52,7 @@ def ignored_settings(folder: Folder) -> Iterator[Finding]:
 
 
 def _same(name: str, other: str, folder: Folder) -> bool:
-    """One may be a link to the other, and on macOS letter case makes no difference."""
+    """Whether both names are one file. One may be a link to the other, and macOS ignores letter case."""
     paths = folder.root / name, folder.root / other
     return name == other or (all(map(os.path.exists, paths)) and os.path.samefile(*paths))
 
@@ -62,7 +63,7 @@ def ignored_template(name: str, folder: Folder) -> Iterator[Finding]:
 
 
 def ignored_template_folders(settings: Settings, folder: Folder) -> Iterator[Finding]:
-    """For a project without the folder that `templates` names."""
+    """Looks for a misnamed folder, in a project that lacks the one that `templates` names."""
     for name in folder.names(""):
         if name.lower() in ("template", "templates") and any(f.endswith(".j2") for f in files_under(folder, name)):
             yield _ignored(name, settings.templates, folder)

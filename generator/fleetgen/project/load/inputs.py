@@ -15,7 +15,7 @@ from fleetgen.schemas.library import Library
 
 
 class Definition(Struct, frozen=True):
-    """One `runner`, `fleet`, `nodepool` or `machine`, typed but with its per-cluster values unpicked."""
+    """One `runner`, `fleet`, `nodepool` or `machine`. It is typed, and still has the values of all clusters."""
 
     kind: str
     module: Module
@@ -27,7 +27,7 @@ class Definition(Struct, frozen=True):
         return name if isinstance(name, str) else None
 
     def is_deployed_in(self, cluster: str) -> bool:
-        """Given that the cluster deploys its module."""
+        """Reads the key `deployed`. The caller checks that the cluster deploys the def's module."""
         switch = self.node.child("deployed")
         picked = switch.for_cluster(cluster) if switch else None
         return picked is None or picked.value is not False
@@ -43,7 +43,7 @@ class Inputs(Struct):
     library: Library = field(default_factory=Library)
     modules: list[Module] = []
     empty_modules: set[str] = set()
-    """Those with no def, and nothing that is set aside or reported as ignored."""
+    """The modules with no def, and no file that is disabled or reported as ignored."""
     defaults: list[YamlNode] = []
     """The `defaults` of fleetgen.yaml and of clusters.yaml, lowest first."""
     clusters: dict[str, YamlNode] = {}
@@ -55,19 +55,19 @@ class Inputs(Struct):
     templates: dict[str, str] = {}
     """The site's own templates, by name."""
     existing: dict[str, list[Document]] = {}
-    """What each glob of `existing` matches. One with a fault is not here."""
+    """The documents that each glob of `existing` matches. A glob with a fault is left out."""
     damaged: list[str] = []
-    """The texts of files in which a def could not be made out."""
+    """The texts of the files in which a def could not be read."""
     damaged_modules: set[str] = set()
     """The modules of those files."""
     unknown_clusters: dict[str, list[Origin]] = {}
-    """Every per-cluster key that names no cluster, though only so many in a file have a finding."""
+    """Every per-cluster key that names no cluster, including those past the limit on findings in a file."""
     findings: list[Finding] = []
 
     def machine(self, name: str) -> Machine | None:
         return catalogue.find_among(self.machines, name)
 
     def may_define(self, name: str) -> bool:
-        """Whether a damaged file mentions `name`, so that to call it unknown could be a knock-on finding."""
+        """Whether a damaged file mentions `name`. If so, the name may be unknown only because of that damage."""
         word = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-])")
         return any(not text or word.search(text) for text in self.damaged)

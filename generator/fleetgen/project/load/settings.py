@@ -21,7 +21,7 @@ _NEEDED_TO_GO_ON = ("defs", "out", "templates", "external_modules", "extra_keys"
 
 
 def read_settings(folder: Folder, reader: Reader, scope: Scope) -> Settings | None:
-    """None if the settings are too wrong to read the rest of the project by."""
+    """Returns None if the settings are so wrong that the rest of the project cannot be read."""
     if not folder.has(SETTINGS_FILE):
         _check_folders(Settings(), folder)
         return Settings()
@@ -60,7 +60,7 @@ def _output(node: YamlNode) -> SiteOutput:
 
 
 def _check_folders(settings: Settings, folder: Folder) -> None:
-    """A pull request may change these, so none may lead out of the project, nor output land on input."""
+    """A pull request may change these folders, so none may be outside the project, and `out` may overlap no input."""
     before, star, _ = settings.defs.partition("*")
     defs_top = os.path.dirname(before) or "." if star else before
     names = {"defs": settings.defs, "out": settings.out, "templates": settings.templates}

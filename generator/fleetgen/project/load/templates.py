@@ -11,7 +11,7 @@ from fleetgen.schemas.scope import Scope
 
 
 def read_templates(settings: Settings, folder: Folder, scope: Scope) -> dict[str, str]:
-    """Their texts, by their names in the folder of templates."""
+    """Returns the text of each template, by its name in the folder of templates."""
     top, findings = settings.templates, scope.log.findings
     if folder.lacks(top):
         if top == Settings().templates:

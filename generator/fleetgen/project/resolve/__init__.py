@@ -1,1 +1,1 @@
-"""Layers and per-cluster values in, typed clusters out, each value knowing where it was set."""
+"""Merges layers and picks per-cluster values, to give typed clusters whose values know where they were set."""

@@ -19,7 +19,7 @@ class SkippedError(Exception):
 
 
 class Completion(Protocol):
-    """Gives the engines and provisioners their say. Either may raise a FindingError."""
+    """Lets engines and provisioners complete a runner or a pool. Both methods may raise a FindingError."""
 
     def runner(self, runner: Runner) -> Runner: ...
 
@@ -70,7 +70,7 @@ class ClusterContext(Struct):
     pools: dict[str, list[Pool]] = {}
     """By fleet."""
     unresolved_fleets: set[str | None] = set()
-    """Those whose defs could not be resolved; None for one whose name is not known."""
+    """The fleets whose defs could not be resolved. None stands for one whose name is not known."""
 
     @property
     def region(self) -> str | None:
@@ -78,5 +78,5 @@ class ClusterContext(Struct):
         return region
 
     def may_have(self, fleet: str) -> bool:
-        """Whether the cluster might have more of a fleet than it seems to, once its faults are fixed."""
+        """Whether a def with a fault might define this fleet, or more pools of it."""
         return not self.unresolved_fleets.isdisjoint((fleet, None)) or self.shared.inputs.may_define(fleet)

@@ -9,7 +9,7 @@ from fleetgen.project.resolve.layers import layered
 
 
 def with_selected_places(source: YamlNode, settings: YamlNode) -> YamlNode:
-    """A `node_selector` on the label of a level is a location by another name."""
+    """Treats a `node_selector` on a location's label, such as the zone's, as that `location`."""
     selector = source.entries("node_selector")
     labels = settings.get("location_labels").items() if selector else ()
     places = {level: selector[label] for level, label in labels if label in selector}
@@ -19,7 +19,7 @@ def with_selected_places(source: YamlNode, settings: YamlNode) -> YamlNode:
 
 
 def resolve_location(source: YamlNode, labels: Mapping[str, str] | None) -> Location:
-    """`labels` are those of the levels, if the runner has pods that need them."""
+    """`labels` has the node label of each level. It is None if the runner has no pods."""
     given = source.get("location", default={})
     names = {
         level: tuple(given[level]) if isinstance(given[level], list) else (given[level],)

@@ -66,7 +66,10 @@ def _pools(context: ClusterContext, definition: Definition, fleet: YamlNode) -> 
 
 
 def _entries(context: ClusterContext, kind: str, fleet: YamlNode) -> Iterator[tuple[str, Machine, YamlNode, bool]]:
-    """Renaming a pool replaces its nodes, so these names are part of the contract."""
+    """Yields each pool's name, machine, entry and whether it is for releases.
+
+    The names must never change, because renaming a pool replaces its nodes.
+    """
     if kind == "nodepool":
         yield fleet.get("name"), _machine(context, fleet.get("instance_type")), fleet, False
     for key in ("instances", "release"):

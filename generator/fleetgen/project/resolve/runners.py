@@ -72,7 +72,7 @@ def _faulty_keys(node: YamlNode) -> frozenset[str]:
 
 
 def _inheriting(context: ClusterContext, engine: EngineKeys, settings: YamlNode, written: YamlNode) -> YamlNode:
-    """The def over its keys' defaults, and over what it takes from the cluster."""
+    """Merges the def over its keys' defaults, and over what it inherits from the cluster."""
     library = context.shared.inputs.library
     defaults = context.shared.defaults("runner").entries()
     built_in = {key: node for key, node in defaults.items() if key in engine.honours and not node.entries()}

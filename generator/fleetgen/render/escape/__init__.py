@@ -1,1 +1,1 @@
-"""Keeping a value a value in every kind of file, with no filter for a template's author to forget."""
+"""Escapes each value for the kind of file that it is written to, so that templates need no filter for that."""

@@ -1,4 +1,4 @@
-"""Following a template's own text, to learn where each expression stands in the file that it makes."""
+"""Follows a template's own text, to learn where each expression stands in the rendered file."""
 
 import re
 
@@ -10,15 +10,17 @@ class InsideScalarError(Exception):
 
 
 class Spot(Struct, frozen=True):
+    """The syntactic position of an expression, which decides how its value is written."""
+
     kind: str
     """`inline`, `flow`, `after-key`, `block`, `comment` or `keyword`."""
     indent: int = 0
     lead: str = ""
-    """The space that was taken out before the expression, so that a block leaves none behind."""
+    """The space that was removed before the expression. A block leaves it out, to avoid a trailing space."""
 
 
 class Cursor:
-    """For files without a syntax: any place will do."""
+    """The cursor for files without a syntax, where an expression may stand anywhere."""
 
     line: str = ""
 
@@ -35,11 +37,11 @@ class YamlCursor(Cursor):
     quote: str = ""
     comment: bool = False
     depth: int = 0
-    """Of brackets."""
+    """The number of open brackets."""
     in_scalar: bool = False
     after_expression: bool = False
     runs_on: tuple[int, bool] | None = None
-    """A scalar that goes on in any line indented past this column, and whether it is a `|` or `>` block."""
+    """Set inside a scalar of several lines: the column that its lines are indented past, and whether it is a block."""
 
     def feed(self, text: str) -> None:
         for token in re.findall(r"\\[^']|''|[-\w./]+| +|.", text, re.DOTALL):
@@ -109,7 +111,7 @@ class YamlCursor(Cursor):
 
 
 class CodeCursor(Cursor):
-    """For Python and JSON."""
+    """The cursor for Python and JSON."""
 
     quote: str = ""
     comment: bool = False
@@ -138,7 +140,7 @@ class CodeCursor(Cursor):
 
 
 class ShellCursor(CodeCursor):
-    """A quoted word may touch others here, as in `--name={{ x }}`; only inside quotes is it unsafe."""
+    """In a shell, a quoted word may touch others, as in `--name={{ x }}`. It is unsafe only inside quotes."""
 
     here_document: str = ""
 

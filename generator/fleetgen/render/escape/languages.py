@@ -19,13 +19,13 @@ _XML = {ord(character): f"&#{ord(character)};" for character in "&<>\"'"}
 
 
 class Rendered(str):
-    """The output of a block or a macro: already in the file's language, so it passes through."""
+    """The output of a block or a macro. It is already in the file's language, so it is not escaped again."""
 
     __slots__ = ()
 
 
 def as_text(value: Any) -> str:
-    """A value in a place that has no types."""
+    """Writes a value as plain text, for a place that has no types."""
     if isinstance(value, str):
         return value
     return "" if value is None else yaml_text.inline(value)
@@ -97,6 +97,6 @@ _BY_EXTENSION = {
 
 @lru_cache
 def language_of(*names: str) -> Language:
-    """By the first of the file names that has a known extension."""
+    """Returns the language of the first file name that has a known extension."""
     extensions = (name.removesuffix(".j2").rpartition(".")[2].lower() for name in names)
     return next((_BY_EXTENSION[one] for one in extensions if one in _BY_EXTENSION), TEXT)

@@ -1,4 +1,4 @@
-"""Data as YAML that Go's readers, PyYAML and YAML 1.2 all read back unchanged."""
+"""Writes data as YAML that Go's readers, PyYAML and YAML 1.2 all read back unchanged."""
 
 import math
 import re
@@ -73,7 +73,7 @@ def _literal_block(text: str, indent: int) -> str:
 
 @lru_cache(maxsize=4096)
 def _entry(key: str, text: str, indent: int) -> str:
-    """Most of what is rendered is a few such lines, over and over."""
+    """Cached, because most of the output is a few such lines that repeat."""
     return f"{inline(key)}:{after_key(text, indent + 2)}"
 
 
