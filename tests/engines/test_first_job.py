@@ -15,6 +15,8 @@ GITHUBS = "ghcr.io/actions/actions-runner"
 ROOT = "securityContext: {runAsUser: 0}"
 NOT_ROOT = "securityContext: {runAsNonRoot: true, runAsUser: 1001}"
 AS_ROOT = 'env: {RUNNER_ALLOW_RUNASROOT: "1"}'
+READ_ONLY = "securityContext: {readOnlyRootFilesystem: true}"
+COPYING = "initContainers: [{name: copy, image: own, volumeMounts: [{name: own, mountPath: /copy}]}]"
 WINDOWS = "node_selector: {kubernetes.io/os: windows}"
 BINDING = """\
     apiVersion: rbac.authorization.k8s.io/v1
@@ -39,7 +41,28 @@ class Fault(NamedTuple):
     cluster: str = ""
 
 
+def mounting(path, fields="tty: true"):
+    return "volumes: [{name: own, emptyDir: {}}], " + main(
+        f"{fields}, volumeMounts: [{{name: own, mountPath: {path}}}]"
+    )
+
+
 FAULTS = {
+    "a read-only home": Fault(
+        FAILS,
+        [pod(mounting("/home/runner/_work", READ_ONLY))],
+        "true",
+        {"remove it": [], "in an init container": [pod(f"{COPYING}, {mounting('/home/runner', READ_ONLY)}")]},
+    ),
+    "an empty home": Fault(
+        FAILS,
+        [pod(mounting("/home/runner/"))],
+        "/home/runner/",
+        {
+            "at /home/runner/_work": [pod(mounting("/home/runner/_work"))],
+            "in an init container": [pod(f"{COPYING}, {mounting('/home/runner')}")],
+        },
+    ),
     "no token": Fault(
         FAILS,
         [NOVOLUME, runner_pod("automountServiceAccountToken: false")],
@@ -247,6 +270,10 @@ FAULTS = {
 }
 
 NEAR_MISSES = {
+    "read-only with one's own image": ["image: own", pod(main(READ_ONLY))],
+    "read-only with one's own command": ["command: [/opt/start.sh]", pod(main(READ_ONLY))],
+    "a read-only job": [NOVOLUME, pod(main(READ_ONLY, "$job"))],
+    "an empty home with a runner elsewhere": ["command: [/opt/run.sh]", pod(mounting("/home/runner"))],
     "no token without a hook": [pod("automountServiceAccountToken: false")],
     "a token of one's own": [
         NOVOLUME,

@@ -43,6 +43,11 @@ class Container:
     def has_env_from(self) -> bool:
         return bool(self.source.get("envFrom"))
 
+    @property
+    def is_read_only(self) -> Sourced[bool]:
+        """Whether it cannot write outside its volumes."""
+        return self.source["securityContext"]["readOnlyRootFilesystem"].sourced(False)
+
     def limit(self, resource: str) -> Sourced[str] | None:
         """Returns None if there is no limit, or if it is 0."""
         amount = self.source["resources"]["limits"][resource]

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from fleetgen.engines.arc.chart import RUN
 from fleetgen.engines.arc.hook import RUNNER_USER
 from fleetgen.engines.arc.rules.versions import has_githubs_image
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.engines.arc.subjects import RunnerPod
-from fleetgen.kubernetes.pod_template import Container
+from fleetgen.kubernetes.pod_template import Container, Mount
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import OS_LABEL
 from fleetgen.model.machine import AMD_GPU, AWS_NEURON, GOOGLE_TPU, NVIDIA_GPU
 from fleetgen.rules.registry import finding, rule
 
 _TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
+_HOME = PurePosixPath(RUN[0]).parent
 _ROOT_VARIABLE = "RUNNER_ALLOW_RUNASROOT"
 _ACCELERATORS = (NVIDIA_GPU, AMD_GPU, GOOGLE_TPU, AWS_NEURON)
 _DOCKERS_IMAGE = re.compile(r"(?:.*/)?docker:(?:[^@]*-)?dind(?:-alpine[0-9.]*)?(?:@.*)?")
@@ -39,6 +41,36 @@ def starts_no_runner(pod: RunnerPod) -> Iterator[Finding]:
     if has_githubs_image(runner) and not (runner.command or runner.arguments):
         message = "GitHub's image does not start the runner by itself, so without a command the pod ends at once"
         yield finding(message, at=runner.source.at("image"), hint=f"give the runner container command: [{RUN[0]}]")
+
+
+def _home_mounts(runner: Container) -> list[Mount]:
+    return [mount for mount in runner.mounts if _HOME.is_relative_to(mount.path)]
+
+
+@rule("first-job-fails", on=RunnerPod)
+def runner_cannot_write_its_home(pod: RunnerPod) -> Iterator[Finding]:
+    runner = _runner(pod)
+    if runner.command == RUN and runner.is_read_only.value and has_githubs_image(runner) and not _home_mounts(runner):
+        yield finding(
+            f"the runner writes to {_HOME} as it starts, and cannot if the root file system is read-only",
+            at=runner.is_read_only.origin,
+            hint=f"remove it; or mount an emptyDir at {_HOME}, and copy that folder into it in an init container",
+        )
+
+
+@rule("first-job-fails", on=RunnerPod)
+def volume_hides_the_runner(pod: RunnerPod) -> Iterator[Finding]:
+    template, runner = pod.template, _runner(pod)
+    for mount in _home_mounts(runner) if runner.command == RUN else ():
+        volume = template.volumes.get(mount.volume)
+        others = (one for one in (*template.init_containers, *template.containers) if one is not runner)
+        is_filled = any(theirs.volume == mount.volume for one in others for theirs in one.mounts)
+        if volume and volume["emptyDir"] and not is_filled:
+            yield finding(
+                f"the empty volume {mount.volume} hides {RUN[0]}, so the runner cannot start",
+                at=mount.source.at("mountPath"),
+                hint=f"mount it at {_HOME}/_work; or copy {_HOME} into it in an init container",
+            )
 
 
 @rule("first-job-fails", on=RunnerPod)
