@@ -125,6 +125,7 @@ def test_the_real_chart_takes_every_container_mode_and_helmfile_takes_the_helmfi
         "{wait: 'true'}",
         "{needs: other}",
         "{labels: [a]}",
+        "{kubeContext: [a]}",
     ],
 )
 def test_the_fields_of_a_release_get_the_verdict_that_helmfile_gives(project, tmp_path, fields):

@@ -7,19 +7,19 @@ helmfileRelease:
     adopt: {type: array}
     apiVersions: {type: array}
     atomic: {type: boolean}
-    cascade: {}
-    chart: {}
-    chartPath: {}
+    cascade: {type: [string, number, boolean]}
+    chart: {type: [string, number, boolean]}
+    chartPath: {type: [string, number, boolean]}
     cleanupOnFail: {type: boolean}
-    condition: {}
-    conditionTemplate: {}
+    condition: {type: [string, number, boolean]}
+    conditionTemplate: {type: [string, number, boolean]}
     createNamespace: {type: boolean}
     deleteTimeout: {type: integer}
     deleteWait: {type: boolean}
     dependencies: {type: array}
-    description: {}
+    description: {type: [string, number, boolean]}
     devel: {type: boolean}
-    directory: {}
+    directory: {type: [string, number, boolean]}
     disableAutoDetectedKubeVersionForDiff: {type: boolean}
     disableOpenAPIValidation: {type: boolean}
     disableValidation: {type: boolean}
@@ -29,34 +29,34 @@ helmfileRelease:
     force: {type: boolean}
     forceConflicts: {type: boolean}
     forceGoGetter: {type: boolean}
-    forceNamespace: {}
+    forceNamespace: {type: [string, number, boolean]}
     helmStuckGrace: {type: integer}
     historyMax: {type: integer}
     hooks: {type: array}
     inherit: {}
     insecureSkipTLSVerify: {type: boolean}
     installed: {type: boolean}
-    installedTemplate: {}
+    installedTemplate: {type: [string, number, boolean]}
     jsonPatches: {type: array}
-    keyring: {}
-    kubeContext: {}
-    kubeVersion: {}
+    keyring: {type: [string, number, boolean]}
+    kubeContext: {type: [string, number, boolean]}
+    kubeVersion: {type: [string, number, boolean]}
     kubedogBurst: {type: integer}
     kubedogQPS: {type: number}
     labels: {type: object}
-    missingFileHandler: {}
+    missingFileHandler: {type: [string, number, boolean]}
     missingFileHandlerConfig: {type: object}
-    name: {}
-    namespace: {}
+    name: {type: [string, number, boolean]}
+    namespace: {type: [string, number, boolean]}
     needs: {type: array}
     plainHttp: {type: boolean}
-    postRenderer: {}
+    postRenderer: {type: [string, number, boolean]}
     postRendererArgs: {type: array}
     recreatePods: {type: boolean}
     reuseValues: {type: boolean}
     rollbackOnFailure: {type: boolean}
     secrets: {type: array}
-    serverSide: {}
+    serverSide: {type: [string, number, boolean]}
     set: {type: array}
     setString: {type: array}
     setTemplate: {type: array}
@@ -74,19 +74,19 @@ helmfileRelease:
     trackFailedLogs: {type: boolean}
     trackKinds: {type: array}
     trackLogs: {type: boolean}
-    trackMode: {}
+    trackMode: {type: [string, number, boolean]}
     trackResources: {type: array}
     trackTimeout: {type: integer}
     transformers: {type: array}
     unitTests: {type: array}
-    updateStrategy: {}
+    updateStrategy: {type: [string, number, boolean]}
     values: {type: array}
-    valuesPathPrefix: {}
+    valuesPathPrefix: {type: [string, number, boolean]}
     valuesTemplate: {type: array}
     verify: {type: boolean}
-    verifyTemplate: {}
-    version: {}
+    verifyTemplate: {type: [string, number, boolean]}
+    version: {type: [string, number, boolean]}
     wait: {type: boolean}
     waitForJobs: {type: boolean}
     waitRetries: {type: integer}
-    waitTemplate: {}
+    waitTemplate: {type: [string, number, boolean]}
