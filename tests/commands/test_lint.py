@@ -441,3 +441,9 @@ def test_a_smaller_memory_overhead_leaves_more_room():
 def test_a_pod_that_could_not_be_worked_out_is_said_to_be_unchecked():
     (unchecked,) = linted(VALID["an overlay"]).unchecked
     assert "incomplete" in unchecked.message
+
+
+def test_the_summary_keeps_the_case_of_a_resources_name(repository):
+    asking = pod(*ON_THE_POOL, runner=["resources: {limits: {acme.dev/fuse: 1}}"])
+    write({"v.yaml": VALUES + asking, "pool.yaml": POOL})
+    assert repository.json("lint")["not_checked"][0].startswith("acme.dev/fuse is not checked")

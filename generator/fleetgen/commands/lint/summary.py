@@ -93,7 +93,8 @@ def _unchecked(files: ForeignFiles, linted: Linted) -> Iterator[str]:
     for finding in linted.unchecked:
         places.setdefault(finding.message, []).append(str(finding.origin))
     for message, origins in places.items():
-        yield f"{message[:1].upper()}{message[1:]} ({listed(origins, limit=2)})."
+        starts_with_a_name = not message.partition(" ")[0].isalpha()
+        yield f"{message if starts_with_a_name else message[:1].upper() + message[1:]} ({listed(origins, limit=2)})."
 
 
 def _unknown_values(files: ForeignFiles, linted: Linted) -> Iterator[str]:
