@@ -35,3 +35,15 @@ def test_what_may_be_a_patch_is_left_alone(project):
 def test_the_items_of_a_list_are_checked_as_objects(project, name, rules):
     item = holding("Deployment", CONTAINER | {"name": name})
     assert project.output(f"apiVersion: v1\nkind: List\nitems: [{item}]\n").rules() == rules
+
+
+@pytest.mark.parametrize(
+    ("fields", "rules"),
+    [
+        ({"image": "${IMAGE}"}, []),
+        ({"resources": {"requests": {"cpu": "${CPU:=1}"}}}, []),
+        ({"name": "App", "args": ["echo ${HOME}"]}, ["invalid-output"]),
+    ],
+)
+def test_a_pod_that_another_tool_fills_in_is_left_alone(project, fields, rules):
+    assert project.output(holding("Deployment", CONTAINER | fields)).rules() == rules

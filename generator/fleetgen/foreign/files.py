@@ -9,12 +9,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from fleetgen.documents import placeholders
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.manifests import read_manifests
+from fleetgen.documents.placeholders import Placeholder
 from fleetgen.documents.scalars import go_data
 from fleetgen.documents.tally import Tally
-from fleetgen.foreign import placeholders
-from fleetgen.foreign.placeholders import Placeholder
 from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, shown_path
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.quantity import MIB

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.node import YamlNode
-from fleetgen.foreign.placeholders import SCRIPT_KEYS
+from fleetgen.documents.placeholders import SCRIPT_KEYS
 from fleetgen.model.finding import Finding, Origin, Path
 
 _UNKNOWN = re.compile(

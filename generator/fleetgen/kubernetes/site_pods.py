@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from fleetgen.documents.document import Fragment
+from fleetgen.documents.placeholders import placeholders
 from fleetgen.kubernetes.field_rules import fields, findings, forbidden, holds
 from fleetgen.kubernetes.objects import POD_TEMPLATE
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, FindingError
 from fleetgen.model.output import APPLIED
 
-_CONTROLLERS = ("apps/Deployment", "apps/ReplicaSet", "apps/StatefulSet", "apps/DaemonSet")
+_KINDS = ("Pod", "apps/Deployment", "apps/ReplicaSet", "apps/StatefulSet", "apps/DaemonSet")
 _KEPT_METADATA = ("labels", "annotations", "finalizers")
 _KEPT_RUNNING = fields(
     spec=fields(
@@ -24,15 +25,19 @@ _STAND_IN_CLAIM = {
 
 
 def admit_site_pods(store: ObjectStore) -> None:
-    """An object outside the folders that are applied, or one without a selector, may be a patch, and is left alone."""
-    controllers = (one for kind in _CONTROLLERS for one in store.rendered(kind) if one.root.get("spec", "selector"))
-    for stored in (one for one in (*store.rendered("Pod"), *controllers) if one.path.startswith(APPLIED)):
+    for stored in filter(_is_applied_as_it_is, (one for kind in _KINDS for one in store.rendered(kind))):
         with store.reading(stored.owners):
             template = _template(stored)
             store.require_valid(template, POD_TEMPLATE)
             store.report(() if stored.kind == "Pod" else _controller_findings(stored.root), stored.owners)
             pod = _as_created(stored, template)
             store.create_pod(pod, stored.namespace, role=f"the pod of {stored.name}", main="")
+
+
+def _is_applied_as_it_is(stored: StoredObject) -> bool:
+    """A controller without a selector may be a patch. Flux or envsubst may still fill in a placeholder."""
+    is_whole = stored.kind == "Pod" or stored.root.get("spec", "selector")
+    return bool(is_whole) and stored.path.startswith(APPLIED) and not any(placeholders(stored.root))
 
 
 def _template(stored: StoredObject) -> Fragment:

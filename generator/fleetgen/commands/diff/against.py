@@ -7,10 +7,10 @@ from typing import NamedTuple
 from fleetgen.commands.diff.comparison import Comparison
 from fleetgen.commands.diff.wording import finding_in_a_line
 from fleetgen.documents.document import Fragment
+from fleetgen.documents.placeholders import names_in
 from fleetgen.engines import Counterparts, engines
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.placeholders import names_in
 from fleetgen.foreign.reading import read_files
 from fleetgen.kubernetes.applied import as_applied, may_be_filled_in
 from fleetgen.model.finding import Finding
