@@ -1,11 +1,11 @@
 """Runners that name no fleet, against the nodes that their own constraints admit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.refusal import closest
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.labels import ABSENT, TYPE_LABEL, UNKNOWN
+from fleetgen.model.labels import ABSENT, TYPE_LABEL, UNKNOWN, Choices
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import listed, quoted
 from fleetgen.project.deployment import Deployment
@@ -28,17 +28,25 @@ def _nodes_that_refuse(placement: Placement) -> Sequence[NodeSupply]:
     return supplies if _goes_to_unknown_nodes(placement) else ()
 
 
+def _label_values(supplies: Iterable[NodeSupply], key: str) -> Choices:
+    """The instance types of one pool may differ in a label."""
+    known = [choices for one in supplies if (choices := one.labels.get(key, UNKNOWN)) != UNKNOWN]
+    open_ended = next((choices for choices in known if choices.values is None), None)
+    return open_ended or Choices(frozenset(value for choices in known for value in choices.values or ()))
+
+
 @rule("selector-needs-nodes", on=Placement)
 def no_described_node_admits(placement: Placement) -> Iterator[Finding]:
-    if not (nearest := closest(placement.work, _nodes_that_refuse(placement))):
+    supplies = _nodes_that_refuse(placement)
+    if not (nearest := closest(placement.work, supplies)):
         return
     pod, supply, found = placement.work.pod, nearest.supply, nearest.match
     assert supply
     start, nodes = f"no node that the cluster describes admits {pod.role}", Related(supply.name_source.at(), "closest")
     if wanted := found.unmet or next(iter(found.unknown), None):
-        has = supply.labels.get(wanted.key, UNKNOWN)
+        has = _label_values((one for one in supplies if one.name == supply.name), wanted.key)
         yield finding(
-            f"{start}: it asks for {wanted}, and {supply.name} has {ABSENT if has == UNKNOWN else has}",
+            f"{start}: it asks for {wanted}, and {supply.name} has {has}",
             at=pod.at(*wanted.path),
             related=[nodes],
             hint="correct it, or describe such nodes with labels in the inventory, or under existing",

@@ -110,3 +110,12 @@ def test_a_pool_has_karpenters_defaults_for_its_weight_and_for_empty_nodes(tmp_p
     pool["spec"] |= spec
     supply = managed(tmp_path, SIZE, objects=[pool, CLASS]).build().placement("r", "main").best_offer.supply
     assert (supply.weight, supply.keep_empty) == (weight, seconds)
+
+
+@pytest.mark.parametrize(
+    ("key", "has"), [("kubernetes.io/arch", "p has amd64 or arm64"), ("team", "p has no such label")]
+)
+def test_a_selector_that_no_type_of_a_pool_meets_is_shown_the_values_of_them_all(tmp_path, key, has):
+    objects = [of_types("c7i.2xlarge", "c7g.2xlarge"), CLASS]
+    project = managed(tmp_path, SIZE | {"node_selector": {key: "aarch64"}}, objects=objects)
+    assert project.finding("selector-needs-nodes").message.endswith(has)
