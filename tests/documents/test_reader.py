@@ -3,7 +3,7 @@ import pytest
 from fleetgen.documents.reader import Reader
 from fleetgen.documents.scalars import core_data
 from fleetgen.model.finding import FindingError
-from fleetgen.project.folder import decode
+from fleetgen.project.file_texts import decode
 
 
 def read(text):

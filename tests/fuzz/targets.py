@@ -29,7 +29,7 @@ from fleetgen.model.cpuset import parse_cpulist, parse_masks
 from fleetgen.model.finding import FindingError
 from fleetgen.model.location import parse_hosts
 from fleetgen.pipeline.linting import lint
-from fleetgen.project.folder import decode
+from fleetgen.project.file_texts import decode
 from fleetgen.runtime.linkscan.channel import Channel
 from fleetgen.runtime.linkscan.crew import Crew, IncompleteError, WorkerError
 from fleetgen.runtime.linkscan.result import describe

@@ -18,7 +18,7 @@ from fleetgen.documents.tally import Tally
 from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, shown_path
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.quantity import MIB
-from fleetgen.project.folder import MAX_FILE_SIZE, FileTexts, read_limited
+from fleetgen.project.file_texts import MAX_FILE_SIZE, FileTexts, read_limited
 
 TEMPLATES = "Templates, which are not YAML until they are rendered"
 _TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")

@@ -12,7 +12,7 @@ from fleetgen.foreign.kustomize import apply_kustomizations
 from fleetgen.foreign.misspelt_kinds import misspelt_kind
 from fleetgen.foreign.walking import Candidate, candidates
 from fleetgen.model.quantity import MIB
-from fleetgen.project.folder import encoding_of
+from fleetgen.project.file_texts import encoding_of
 
 _CAPACITY = (
     *("Node", "NodePool", "Provisioner", "EC2NodeClass", "NodeOverlay", "ComputeClass"),

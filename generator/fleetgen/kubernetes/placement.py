@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetgen.kubernetes.matching import ClusterNodes
+from fleetgen.kubernetes.cluster_nodes import ClusterNodes
 from fleetgen.kubernetes.occupancy import Occupancy
 from fleetgen.kubernetes.reach import Offer, Reach, reach_of, reach_of_work
 from fleetgen.kubernetes.refusal import Refusal, refusal, refusal_by_the_kubelet

@@ -6,7 +6,8 @@ from functools import cached_property
 from msgspec import Struct
 
 from fleetgen.hardware.fit import fit
-from fleetgen.kubernetes.matching import Admission, ClusterNodes, admitted_places, match, uncertain_requirements
+from fleetgen.kubernetes.cluster_nodes import Admission, ClusterNodes
+from fleetgen.kubernetes.matching import admitted_places, match, uncertain_requirements
 from fleetgen.kubernetes.topology import Host, together_by
 from fleetgen.model.finding import Sourced
 from fleetgen.model.labels import HOST_LABEL, UNKNOWN, Requirement

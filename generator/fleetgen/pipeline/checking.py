@@ -6,8 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.engines import engines, pinning
+from fleetgen.kubernetes.cluster_nodes import ClusterNodes
 from fleetgen.kubernetes.existing import add_existing
-from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.placement import place
 from fleetgen.kubernetes.references import Chart, Contents

@@ -15,8 +15,8 @@ from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.engines.arc.subjects import ScaleSet
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns, unknown_parts
+from fleetgen.kubernetes.cluster_nodes import ClusterNodes
 from fleetgen.kubernetes.existing import NODE_POOL_KINDS, add_existing
-from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.placement import Placement, place
 from fleetgen.kubernetes.store import ObjectStore

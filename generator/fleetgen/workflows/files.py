@@ -12,7 +12,8 @@ from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding, FindingError, Origin, not_checked
 from fleetgen.model.quantity import MIB
 from fleetgen.model.text import quoted
-from fleetgen.project.folder import FileTexts, Folder, repository_of
+from fleetgen.project.file_texts import FileTexts
+from fleetgen.project.folder import Folder, repository_of
 
 HOME = ".github/workflows"
 MOST_IN_A_FILE = MIB

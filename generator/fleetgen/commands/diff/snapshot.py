@@ -13,7 +13,8 @@ from tempfile import TemporaryDirectory
 from fleetgen.commands.diff.git import LINK, SUBMODULE, Commit, TreeEntry
 from fleetgen.documents.reader import Reader
 from fleetgen.model.finding import FindingError
-from fleetgen.project.folder import MAX_FILE_SIZE, Folder
+from fleetgen.project.file_texts import MAX_FILE_SIZE
+from fleetgen.project.folder import Folder
 from fleetgen.project.load.settings import read_settings
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE, Settings
 from fleetgen.schemas.scope import Log, Scope

@@ -14,7 +14,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader, is_null
 from fleetgen.errors import FleetgenError
 from fleetgen.model.finding import FindingError, Origin, Path
-from fleetgen.project.folder import decode, encoding_of
+from fleetgen.project.file_texts import decode, encoding_of
 
 BY_HAND = "make this change by hand"
 _LINE_BREAK = re.compile(r"\r\n?|\n")

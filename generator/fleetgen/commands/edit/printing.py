@@ -9,7 +9,7 @@ from fleetgen.commands.common.terminal import console
 from fleetgen.commands.edit.saving import FileChange
 from fleetgen.commands.edit.transaction import Edit
 from fleetgen.model.text import counted, listed, printable
-from fleetgen.project.folder import decode
+from fleetgen.project.file_texts import decode
 from fleetgen.schemas.credentials import masked
 
 _COLOURS = {"-": "red", "+": "green", "@": "cyan"}

@@ -16,7 +16,8 @@ from fleetgen.model.text import listed
 from fleetgen.output.record import Record
 from fleetgen.pipeline import Project, build
 from fleetgen.pipeline.clusters import impact_finder
-from fleetgen.project.folder import MAX_FILE_SIZE, Folder
+from fleetgen.project.file_texts import MAX_FILE_SIZE
+from fleetgen.project.folder import Folder
 from fleetgen.project.lock import locked
 
 

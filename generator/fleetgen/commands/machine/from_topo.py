@@ -17,7 +17,7 @@ from fleetgen.hardware.lscpu import has_lscpu, parse_lscpu
 from fleetgen.hardware.machine_def import MachineDef, machine_def
 from fleetgen.hardware.topo import parse_topo
 from fleetgen.model.finding import FindingError
-from fleetgen.project.folder import MAX_FILE_SIZE, decode
+from fleetgen.project.file_texts import MAX_FILE_SIZE, decode
 from fleetgen.render.escape.yaml_text import inline
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.kubernetes.matching import ClusterNodes
+from fleetgen.kubernetes.cluster_nodes import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Origin, RefusedError, Sourced
 from fleetgen.model.labels import ABSENT, FLEET_LABEL, UNKNOWN, Choices

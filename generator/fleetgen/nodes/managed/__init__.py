@@ -6,7 +6,7 @@ from functools import cache
 from fleetgen.documents.node import YamlNode
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.allocatable import outside_kubernetes
-from fleetgen.kubernetes.matching import ClusterNodes
+from fleetgen.kubernetes.cluster_nodes import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.labels import ARCH_LABEL, TYPE_LABEL, Choices, only
 from fleetgen.model.location import LEVELS

@@ -1,6 +1,5 @@
-"""Reads the defs, and the scripts that they name."""
+"""Reads the defs."""
 
-import os
 from collections.abc import Iterator
 
 from fleetgen.documents.node import FAULT, PerCluster, YamlNode
@@ -11,7 +10,6 @@ from fleetgen.project.folder import Folder
 from fleetgen.project.layout import Module
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.settings import CLUSTERS_FILE
-from fleetgen.schemas import credentials
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.extras import ExtraKeys, fleet_keys
 from fleetgen.schemas.scope import Scope
@@ -21,7 +19,6 @@ MAX_DEFS = 20_000
 MAX_VALUES_IN_A_DEF = 100_000
 KINDS = ("runner", "fleet", "fleets", "nodepool", "machine")
 _KINDS_HINT = "start a def with runner:, fleet:, fleets:, nodepool: or machine:, and indent its keys"
-_MAX_USER_DATA = 15_000  # EC2 takes 16 KiB, and Karpenter adds a part of its own
 
 
 def read_definitions(inputs: Inputs, folder: Folder, reader: Reader, conformer: Conformer, scope: Scope) -> None:
@@ -130,39 +127,3 @@ def _split(document: YamlNode, scope: Scope) -> Iterator[tuple[str, YamlNode]]:
             yield from (("fleet", item) for item in node.value if not is_null(item))
         else:
             scope.fault(node, "fleets must be a list", "put - before each fleet, or write fleet: for just one")
-
-
-def read_scripts(inputs: Inputs, folder: Folder, scope: Scope) -> None:
-    for definition in inputs.definitions:
-        if definition.kind in ("fleet", "nodepool"):
-            for node in _named_scripts(definition.node):
-                name = os.path.normpath(os.path.join(definition.module.folder, node.value))
-                try:
-                    inputs.scripts[definition.module.name, node.value] = _script(folder, name, node.at())
-                except FindingError as error:
-                    scope.report(error.finding.rule, error.finding.message, node.at(), error.finding.hint)
-                    node.value = FAULT
-
-
-def _named_scripts(node: YamlNode, named: bool = False) -> Iterator[YamlNode]:
-    if isinstance(node.value, str) and named:
-        yield node
-    elif isinstance(node.value, dict):
-        for key in ("instances", "release", "user_data_script"):
-            if key in node.value:
-                yield from _named_scripts(node.value[key], key == "user_data_script")
-    elif isinstance(node.value, list | PerCluster):
-        for inner in node.inner():
-            yield from _named_scripts(inner, named)
-
-
-def _script(folder: Folder, name: str, origin: Origin) -> str:
-    if folder.holds(name) and ".git" in (folder.root / name).resolve().relative_to(folder.root).parts:
-        raise FindingError("invalid-value", f"{name} is git's own file", origin, "name a script")
-    text = folder.text(name)
-    if credentials.is_credential(text):
-        raise FindingError("invalid-value", f"{name} seems to hold a credential", origin, credentials.HINT)
-    if len(text.encode()) > _MAX_USER_DATA:
-        message = f"{name} is too large for EC2's 16 KiB of user data"
-        raise FindingError("invalid-value", message, origin, f"keep it under {_MAX_USER_DATA:,} bytes")
-    return text

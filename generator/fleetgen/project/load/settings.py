@@ -9,7 +9,8 @@ from fleetgen.documents.reader import Reader, only_document, without_anchors
 from fleetgen.documents.scalars import core_data
 from fleetgen.model.finding import FindingError, Origin, Severity
 from fleetgen.model.text import quoted
-from fleetgen.project.folder import Folder, decode, read_limited
+from fleetgen.project.file_texts import decode, read_limited
+from fleetgen.project.folder import Folder
 from fleetgen.project.settings import SETTINGS_FILE, Settings, SiteCheck, SiteOutput
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.library import Library, Schema

@@ -12,7 +12,7 @@ from fleetgen.commands.common.terminal import print_json, wants_colour
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import counted
 from fleetgen.pipeline import Project
-from fleetgen.project.folder import FileTexts
+from fleetgen.project.file_texts import FileTexts
 
 
 class Report(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.text import listed, printable
-from fleetgen.project.folder import FileTexts
+from fleetgen.project.file_texts import FileTexts
 from fleetgen.schemas.credentials import masked
 
 Paint = Callable[[str, str], str]

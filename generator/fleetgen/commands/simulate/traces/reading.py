@@ -13,7 +13,7 @@ from fleetgen.commands.simulate.traces.table import read_table
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.quantity import MIB
 from fleetgen.pipeline import Project
-from fleetgen.project.folder import decode
+from fleetgen.project.file_texts import decode
 
 MAX_TRACE_SIZE = 64 * MIB
 _NOT_TEXT = {
