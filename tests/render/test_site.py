@@ -201,3 +201,10 @@ def test_a_template_reaches_only_the_values_that_it_is_given(project, text):
         "templates/t.j2",
         2,
     )
+
+
+def test_an_expression_inside_a_scalar_gets_a_hint_on_joining_text(project):
+    project.write("fleetgen.yaml", "outputs: [{template: a.yaml.j2, path: a.yaml, each: cluster}]\n")
+    project.write("templates/a.yaml.j2", "name: ci-{{ cluster.id }}\n")
+    (found,) = (one for one in project.build().findings if one.rule == "template-error")
+    assert found.hint.startswith("join text inside the expression")

@@ -14,6 +14,7 @@ from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.text import nearest, quoted, suggestion
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, UnknownBlockError, built_in_templates, parts_of
+from fleetgen.render.escape.extension import PartOfAScalarError
 from fleetgen.render.escape.languages import TEXT, Language, language_of
 from fleetgen.render.processes import SiteCodeLimiter
 from fleetgen.render.sizes import check_size
@@ -128,16 +129,13 @@ class Templates:
             known = [*variables, *(key for value in variables.values() if isinstance(value, dict) for key in value)]
             meant = nearest(name, known)
             hint = 'check the name; a site\'s own keys are under .extra, and .get("key") allows for a missing one'
-            return f"{quoted(name)} is undefined", f"did you mean {quoted(meant)}?" if meant not in (
-                None,
-                name,
-            ) else hint
+            if meant not in (None, name):
+                hint = f"did you mean {quoted(meant)}?"
+            return f"{quoted(name)} is undefined", hint
         if isinstance(error, SecurityError):
             return message, "templates and checks may only read the values that they are given"
-        if isinstance(error, UnknownBlockError):
+        if isinstance(error, UnknownBlockError | PartOfAScalarError):
             return message, error.hint
-        if "whole scalar" in message:
-            return (message, 'join text inside the expression, as in {{ "ci-" ~ name }}; quotes are added as needed')
         return message, "fix the template"
 
     def suggestion(self, name: str) -> str:

@@ -19,6 +19,10 @@ from fleetgen.render.escape.languages import Language, Rendered, Writer
 _FILTER = "_write"
 
 
+class PartOfAScalarError(TemplateSyntaxError):
+    hint = 'join text inside the expression, as in {{ "ci-" ~ name }}; quotes are added as needed'
+
+
 class Escaping(Extension):
     """The environment must have a `language`."""
 
@@ -49,7 +53,7 @@ class Escaping(Extension):
                 walk.step(tokens, index)
         except InsideScalarError:
             message = "an expression must be a whole scalar, with no quotes or other text around it"
-            raise TemplateSyntaxError(message, walk.expression_line, stream.name, stream.filename) from None
+            raise PartOfAScalarError(message, walk.expression_line, stream.name, stream.filename) from None
         return iter(walk.out)
 
 
