@@ -21,12 +21,7 @@ def embedded_yaml(value: Fragment, text: str | None = None) -> Fragment:
         piece = Piece(text, start._replace(line=line, column=1), written.margin)
         data = without_nulls(next(map(go_data, piece.nodes(limit=MAX_EMBEDDED_NODES)), {}))
         return written_document(data, piece, value.at()).root
-    reader = Reader(limit=MAX_EMBEDDED_NODES)
-    try:
-        nodes = reader.documents(text, "")
-        problems = reader.findings
-    except FindingError as error:
-        nodes, problems = [], [error.finding]
+    nodes, problems = Reader(limit=MAX_EMBEDDED_NODES).documents_and_faults(text, "")
     for problem in problems:
         message = f"line {problem.origin.line} of the YAML in here cannot be read: {problem.message}"
         rule = "input-limit" if problem.rule == "input-limit" else "invalid-value"

@@ -92,10 +92,9 @@ class _File:
             items = _JSON_ITEMS.search(self._text, at, at + 1000) if len(self._text) - at > _SMALL else None
             if items and self._text.count("{", at, items.start()) - self._text.count("}", at, items.start()) == 1:
                 documents, end = self._json_list(at, items.end())
-                yield from documents
             else:
                 documents, end = self._json_object(at)
-                yield from documents
+            yield from documents
             at = self._after_space(end)
 
     def _json_list(self, start: int, first: int) -> tuple[list[Document], int]:

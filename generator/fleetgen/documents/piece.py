@@ -25,11 +25,7 @@ class Piece(Struct, frozen=True):
     def nodes(self, tally: Tally | None = None, limit: int = MAX_NODES) -> list[YamlNode]:
         tally = tally or Tally()
         reader = Reader(nodes_before=tally.nodes, limit=limit)
-        try:
-            nodes = reader.documents(self.text, self.start.file)
-            problems = reader.findings
-        except FindingError as error:
-            nodes, problems = [], [error.finding]
+        nodes, problems = reader.documents_and_faults(self.text, self.start.file)
         tally.nodes += reader.nodes
         for problem in problems:
             raise FindingError(problem.rule, problem.message, self._moved(problem.origin), problem.hint)

@@ -77,6 +77,13 @@ class Reader:
             raise syntax_error(error, text, file) from None
         return [node for node in self._stack[0].node.value if not is_null(node)]
 
+    def documents_and_faults(self, text: str, file: str) -> tuple[list[YamlNode], list[Finding]]:
+        """Like `documents`, but returns a fault that ends the reading, instead of raising it."""
+        try:
+            return self.documents(text, file), self.findings
+        except FindingError as error:
+            return [], [error.finding]
+
     def _take(self, event: Any, previous: Any) -> None:
         kind = type(event)
         if kind is yaml.ScalarEvent:

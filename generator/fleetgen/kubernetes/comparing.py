@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from fleetgen.documents.reader import Reader
 from fleetgen.documents.scalars import go_data
 from fleetgen.errors import BadValueError
-from fleetgen.model.finding import FindingError
 from fleetgen.model.quantity import parse_quantity
 
 ORDER = "(order)"
@@ -147,12 +146,8 @@ def _file_changes(old: str, new: str, path: tuple[str, ...]) -> Iterator[FieldCh
 
 @lru_cache(maxsize=1024)  # about half of all files repeat across clusters
 def _parsed(text: str) -> dict[str, Any] | None:
-    reader = Reader()
-    try:
-        nodes = reader.documents(text, "")
-    except FindingError:
-        return None
-    data = go_data(nodes[0]) if len(nodes) == 1 and not reader.findings else None
+    nodes, problems = Reader().documents_and_faults(text, "")
+    data = go_data(nodes[0]) if len(nodes) == 1 and not problems else None
     return data if isinstance(data, dict) else None
 
 

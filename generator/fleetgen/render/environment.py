@@ -81,7 +81,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return self._blocks(str(extends.template.value))
 
     def _blocks(self, name: str) -> set[str]:
-        """With those of its parts, and of the templates that it extends."""
+        """Includes the blocks of its parts, and of the templates that it extends."""
         text = built_in_templates().get(name.removeprefix(BUILT_IN_PREFIX))
         if name in self._site or text is None:
             blocks, parents = set(self.get_template(name).blocks), []

@@ -32,12 +32,7 @@ def documents(text: str, origin: Origin) -> list[Any]:
 
     if (simple := simple_documents(text)) is not None:
         return simple
-    reader = Reader()
-    try:
-        nodes = reader.documents(text, origin.file)
-        problems = reader.findings
-    except FindingError as error:
-        problems = [error.finding]
+    nodes, problems = Reader().documents_and_faults(text, origin.file)
     for problem in problems:
         if problem.rule == "input-limit":
             raise FindingError("input-limit", f"in what it renders: {problem.message}", origin, problem.hint)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
 from fleetgen.kubernetes.pod_template import Container
+from fleetgen.model.labels import OS_LABEL
 from fleetgen.model.registered_set import RegisteredSet
 
 _DOCKER_VARIABLES = ("DOCKER_HOST", "CONTAINER_HOST", "ACTIONS_RUNNER_CONTAINER_HOOKS")
@@ -25,10 +26,9 @@ def registered_set(scale_set: ScaleSet, values: Fragment) -> RegisteredSet:
 
 
 def registered_with_its_pod(pod: RunnerPod, values: Fragment) -> RegisteredSet:
-    runner = pod.template.container("runner")
-    assert runner
+    runner = pod.runner_container
     required = runner.variable("ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER")
-    systems = (pod.template.node_selector.get("kubernetes.io/os"), pod.template.spec.get("os", "name"))
+    systems = (pod.template.node_selector.get(OS_LABEL), pod.template.spec.get("os", "name"))
     return replace(
         registered_set(pod.scale_set, values),
         needs_container=required is not None and str(required.value).lower() in ("true", "1"),

@@ -17,6 +17,7 @@ from fleetgen.project.runner import Runner
 
 APPLICATION = "argoproj.io/Application"
 FLUX_RELEASE = "helm.toolkit.fluxcd.io/HelmRelease"
+LONGEST_RELEASE_NAME = 53
 _DEFAULTS_OF_A_RELEASE = (
     *("kubeContext", "createNamespace", "wait", "waitForJobs", "timeout", "atomic", "cleanupOnFail", "force"),
     *("historyMax", "verify", "keyring", "devel", "postRenderer", "postRendererArgs"),
@@ -229,8 +230,8 @@ def from_flux(surroundings: Surroundings, stored: StoredObject) -> HelmRelease:
 
 
 def _shortened(name: str) -> str:
-    """Shortens a release name as Flux does, since Helm allows only 53 characters."""
-    return name if len(name) <= 53 else f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
+    """Shortens a release name that is too long for Helm, as Flux does."""
+    return name if len(name) <= LONGEST_RELEASE_NAME else f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
 
 
 def from_kustomization(surroundings: Surroundings, entry: Fragment) -> HelmRelease:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from fleetgen.engines.arc.hook import JOB
-from fleetgen.kubernetes.pod_template import PodTemplate
+from fleetgen.kubernetes.pod_template import Container, PodTemplate
 from fleetgen.model.finding import Locator, Origin, Sourced, Subject
 from fleetgen.model.resources import Resources
 from fleetgen.project.runner import Runner
@@ -65,6 +65,12 @@ class RunnerPod(Subject, Struct, frozen=True, kw_only=True, eq=False):
     @property
     def owners(self) -> tuple[Origin, ...]:
         return self.scale_set.owners
+
+    @property
+    def runner_container(self) -> Container:
+        container = self.template.container("runner")
+        assert container
+        return container
 
     @property
     def mode(self) -> str | None:

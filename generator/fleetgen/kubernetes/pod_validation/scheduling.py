@@ -20,8 +20,8 @@ from fleetgen.kubernetes.field_rules import (
 )
 from fleetgen.kubernetes.formats import DNS_LABEL, LABEL_KEY, LABEL_VALUE, SUBDOMAIN
 from fleetgen.model.finding import Path
+from fleetgen.model.labels import HARD_AFFINITY
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 _TOLERATION = fields(
@@ -88,11 +88,11 @@ _POD_TERM = fields(
     mismatchLabelKeys=each(LABEL_KEY),
 )
 _POD_AFFINITY = fields(
-    **{_REQUIRED: each(_POD_TERM), _PREFERRED: each(fields(weight=_WEIGHT, podAffinityTerm=_POD_TERM))}
+    **{HARD_AFFINITY: each(_POD_TERM), _PREFERRED: each(fields(weight=_WEIGHT, podAffinityTerm=_POD_TERM))}
 )
 _NODE_AFFINITY = fields(
     **{
-        _REQUIRED: fields(required("nodeSelectorTerms"), nodeSelectorTerms=each(_node_term(_LABEL_REQUIREMENT))),
+        HARD_AFFINITY: fields(required("nodeSelectorTerms"), nodeSelectorTerms=each(_node_term(_LABEL_REQUIREMENT))),
         # The server does not look at the values of a preference.
         _PREFERRED: each(fields(weight=_WEIGHT, preference=_node_term(_REQUIREMENT))),
     }

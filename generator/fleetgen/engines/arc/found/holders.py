@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fleetgen.documents.document import Fragment
-from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.engines.arc.releases import LONGEST_RELEASE_NAME, HelmRelease
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns, is_unknown
 from fleetgen.kubernetes.formats import DNS_LABEL, SUBDOMAIN
@@ -11,7 +11,6 @@ from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.model.finding import Finding, Related, Severity
 from fleetgen.model.text import quoted
 
-_LONGEST_RELEASE_NAME = 53
 _ONLY_IN_VALUES = {
     "scaleSetLabels": "write runnerScaleSetLabels",
     "keyVault": "write vaultConfig",
@@ -52,11 +51,11 @@ def name_source(release: HelmRelease) -> Fragment:
 def _release_name(release: HelmRelease) -> Iterator[Finding]:
     """Without a runnerScaleSetName, the scale set has the same name, and its stricter rules report it instead."""
     name = release.name
-    is_valid = len(name) <= _LONGEST_RELEASE_NAME and not any(SUBDOMAIN(name))
+    is_valid = len(name) <= LONGEST_RELEASE_NAME and not any(SUBDOMAIN(name))
     is_the_scale_sets = not release.values.get("runnerScaleSetName") and "_" not in name
     if not (is_valid or is_the_scale_sets or is_unknown(name)):
         key = "helm.releaseName" if release.tool == "argocd" else "name"
-        hint = f"give {key} up to {_LONGEST_RELEASE_NAME} lower-case letters and digits, with - or . between them"
+        hint = f"give {key} up to {LONGEST_RELEASE_NAME} lower-case letters and digits, with - or . between them"
         yield Finding(
             "invalid-value", f"Helm refuses {quoted(name)} as a release's name", name_source(release).at(), hint
         )

@@ -255,4 +255,5 @@ def _release_name(file: str) -> str:
 
 
 def _as_a_release(name: object) -> str:
-    return re.sub("[^a-z0-9.]+", "-", str(name).lower())[:53].strip("-.") or "values"  # a name that Helm takes
+    """Returns a name that Helm accepts."""
+    return re.sub("[^a-z0-9.]+", "-", str(name).lower())[: releases.LONGEST_RELEASE_NAME].strip("-.") or "values"

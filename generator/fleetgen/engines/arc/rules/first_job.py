@@ -22,12 +22,6 @@ _ACCELERATORS = (NVIDIA_GPU, AMD_GPU, GOOGLE_TPU, AWS_NEURON)
 _DOCKERS_IMAGE = re.compile(r"(?:.*/)?docker:(?:[^@]*-)?dind(?:-alpine[0-9.]*)?(?:@.*)?")
 
 
-def _runner(pod: RunnerPod) -> Container:
-    runner = pod.template.container("runner")
-    assert runner
-    return runner
-
-
 def _daemon(pod: RunnerPod) -> Container | None:
     """The container that runs Docker's dind image with its own entry point. Nothing is known of other daemons."""
     every = (*pod.template.init_containers, *pod.template.containers)
@@ -37,7 +31,7 @@ def _daemon(pod: RunnerPod) -> Container | None:
 @rule("first-job-fails", on=RunnerPod)
 def starts_no_runner(pod: RunnerPod) -> Iterator[Finding]:
     """A list of containers replaces the chart's default, with its command."""
-    runner = _runner(pod)
+    runner = pod.runner_container
     if has_githubs_image(runner) and not (runner.command or runner.arguments):
         message = "GitHub's image does not start the runner by itself, so without a command the pod ends at once"
         yield finding(message, at=runner.source.at("image"), hint=f"give the runner container command: [{RUN[0]}]")
@@ -49,7 +43,7 @@ def _home_mounts(runner: Container) -> list[Mount]:
 
 @rule("first-job-fails", on=RunnerPod)
 def runner_cannot_write_its_home(pod: RunnerPod) -> Iterator[Finding]:
-    runner = _runner(pod)
+    runner = pod.runner_container
     if runner.command == RUN and runner.is_read_only.value and has_githubs_image(runner) and not _home_mounts(runner):
         yield finding(
             f"the runner writes to {_HOME} as it starts, and cannot if the root file system is read-only",
@@ -60,7 +54,7 @@ def runner_cannot_write_its_home(pod: RunnerPod) -> Iterator[Finding]:
 
 @rule("first-job-fails", on=RunnerPod)
 def volume_hides_the_runner(pod: RunnerPod) -> Iterator[Finding]:
-    template, runner = pod.template, _runner(pod)
+    template, runner = pod.template, pod.runner_container
     for mount in _home_mounts(runner) if runner.command == RUN else ():
         volume = template.volumes.get(mount.volume)
         others = (one for one in (*template.init_containers, *template.containers) if one is not runner)
@@ -75,7 +69,7 @@ def volume_hides_the_runner(pod: RunnerPod) -> Iterator[Finding]:
 
 @rule("first-job-fails", on=RunnerPod)
 def hook_has_no_token(pod: RunnerPod) -> Iterator[Finding]:
-    has_own_token = any(mount.path.rstrip("/") == _TOKEN_FOLDER for mount in _runner(pod).mounts)
+    has_own_token = any(mount.path.rstrip("/") == _TOKEN_FOLDER for mount in pod.runner_container.mounts)
     if pod.mode in HOOK_MODES and (mounting := pod.template.mounts_token).value is False and not has_own_token:
         message = "without a token, the hook cannot create the job pod"
         yield finding(message, at=mounting.origin, hint="remove it here; you can set it on the job pod")
@@ -95,7 +89,7 @@ def hook_has_no_role(pod: RunnerPod) -> Iterator[Finding]:
 @rule("first-job-fails", on=RunnerPod)
 def job_pod_cannot_mount_the_work(pod: RunnerPod) -> Iterator[Finding]:
     volume = pod.template.volumes.get("work")
-    if pod.mode != "kubernetes" or not volume or _runner(pod).variable("ACTIONS_RUNNER_CLAIM_NAME"):
+    if pod.mode != "kubernetes" or not volume or pod.runner_container.variable("ACTIONS_RUNNER_CLAIM_NAME"):
         return
     if (modes := pod.template.claimed_modes("work")) is None:
         message = "the job pod mounts the claim of the volume work, which only an ephemeral volume has"
@@ -118,7 +112,7 @@ def runner_cannot_write_the_work(pod: RunnerPod) -> Iterator[Finding]:
         pod.mode == "kubernetes"
         and template.fs_group is None
         and not is_prepared
-        and template.user_of(_runner(pod)).value != 0
+        and template.user_of(pod.runner_container).value != 0
     ):
         yield finding(
             "a fresh work volume belongs to root, and without an fsGroup the runner cannot write to it",
@@ -152,7 +146,7 @@ def root_is_forbidden(pod: RunnerPod) -> Iterator[Finding]:
 
 
 def _as_root(pod: RunnerPod) -> Iterator[Finding]:
-    runner = _runner(pod)
+    runner = pod.runner_container
     user, permission = pod.template.user_of(runner), runner.variable(_ROOT_VARIABLE)
     if user.value == 0 and (permission is None or permission.value == ""):
         message = f"the runner refuses to start as root unless {_ROOT_VARIABLE} is set"
@@ -165,12 +159,12 @@ def _may_have_other_variables(runner: Container) -> bool:
 
 @rule("first-job-fails", on=RunnerPod)
 def runs_as_root(pod: RunnerPod) -> Iterator[Finding]:
-    yield from () if _may_have_other_variables(_runner(pod)) else _as_root(pod)
+    yield from () if _may_have_other_variables(pod.runner_container) else _as_root(pod)
 
 
 @rule("first-job-may-fail", on=RunnerPod)
 def runs_as_root_unless_its_image_allows_it(pod: RunnerPod) -> Iterator[Finding]:
-    yield from _as_root(pod) if _may_have_other_variables(_runner(pod)) else ()
+    yield from _as_root(pod) if _may_have_other_variables(pod.runner_container) else ()
 
 
 @rule("first-job-fails", on=RunnerPod)
@@ -187,7 +181,7 @@ def dockerd_is_not_root(pod: RunnerPod) -> Iterator[Finding]:
 
 @rule("first-job-may-fail", on=RunnerPod)
 def dockerd_locks_the_runner_out(pod: RunnerPod) -> Iterator[Finding]:
-    daemon, runner = _daemon(pod), _runner(pod)
+    daemon, runner = _daemon(pod), pod.runner_container
     host = runner.variable("DOCKER_HOST")
     uses_the_socket = host is None or (host.value or "").startswith("unix:")
     if daemon and daemon.arguments and uses_the_socket and pod.template.user_of(runner).value != 0:
@@ -203,7 +197,7 @@ def dockerd_locks_the_runner_out(pod: RunnerPod) -> Iterator[Finding]:
 
 @rule("first-job-may-fail", on=RunnerPod)
 def docker_gets_no_accelerators(pod: RunnerPod) -> Iterator[Finding]:
-    asked = next(filter(None, map(_runner(pod).limit, _ACCELERATORS)), None)
+    asked = next(filter(None, map(pod.runner_container.limit, _ACCELERATORS)), None)
     if (daemon := _daemon(pod)) and asked:
         yield finding(
             f"only the runner container gets the accelerators: the containers that {daemon.image} starts get none",
@@ -216,7 +210,7 @@ def docker_gets_no_accelerators(pod: RunnerPod) -> Iterator[Finding]:
 
 @rule("first-job-fails", on=RunnerPod)
 def runs_linux_on_windows(pod: RunnerPod) -> Iterator[Finding]:
-    runner = _runner(pod)
+    runner = pod.runner_container
     is_for_linux = has_githubs_image(runner) or "".join(runner.command[:1]).endswith("/run.sh")
     if pod.template.node_selector.get(OS_LABEL) == "windows" and is_for_linux:
         yield finding(

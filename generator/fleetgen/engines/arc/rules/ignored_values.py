@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetgen.engines.arc.hook import HOOK_ADDITIONS, JOB, binds_the_job
+from fleetgen.engines.arc.hook import HOOK_ADDITIONS, JOB, RUNNER_USER, binds_the_job
 from fleetgen.engines.arc.subjects import ScaleSet, WrittenPod
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import quoted
@@ -81,7 +81,7 @@ def replaces_what_the_hook_sets(pod: WrittenPod) -> Iterator[Finding]:
         yield finding(message, at=field.at(), hint="do that work in a sidecar under containers, or a step")
     for _, field in pod.template.fields("securityContext") if pod.template.fs_group is None else ():
         message = "securityContext would replace the hook's, and drop its fsGroup"
-        yield finding(message, at=field.at(), hint="add fsGroup: 1001")
+        yield finding(message, at=field.at(), hint=f"add fsGroup: {RUNNER_USER}")
 
 
 @rule("chart-ignores", on=WrittenPod)

@@ -31,11 +31,14 @@ def has_githubs_image(container: Container) -> bool:
     return _GITHUBS_IMAGE.fullmatch(container.image or "") is not None
 
 
-def _image_version(pod: RunnerPod) -> tuple[Container, Version] | None:
-    runner = pod.template.container("runner")
-    found = runner and _GITHUBS_IMAGE.fullmatch(runner.image or "")
-    version = parse_version(found[1]) if found else None
-    return (runner, version) if runner and version else None
+def _image_version(pod: RunnerPod) -> Version | None:
+    found = _GITHUBS_IMAGE.fullmatch(pod.runner_container.image or "")
+    return parse_version(found[1]) if found else None
+
+
+def _lacks_the_hook(pod: RunnerPod) -> bool:
+    version = _image_version(pod)
+    return version is not None and pod.mode == "kubernetes-novolume" and version < _NOVOLUME_IMAGE
 
 
 @rule("chart-version-skew", ERROR, on=ScaleSet)
@@ -85,10 +88,10 @@ def is_older_than_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
 
 @rule("first-job-fails", on=RunnerPod)
 def image_lacks_the_hook(pod: RunnerPod) -> Iterator[Finding]:
-    if (found := _image_version(pod)) and pod.mode == "kubernetes-novolume" and found[1] < _NOVOLUME_IMAGE:
+    if _lacks_the_hook(pod):
         yield finding(
             f"GitHub's image has the hook of kubernetes-novolume mode only from {_NOVOLUME_IMAGE}",
-            at=found[0].source.at("image"),
+            at=pod.runner_container.source.at("image"),
             related=[Related(pod.scale_set.mode.origin, "the mode")],
             hint="use the latest image",
         )
@@ -100,8 +103,7 @@ def outdated_runner(pod: RunnerPod) -> Iterator[Finding]:
 
     Use the latest image, and move any pin forward every month or two. GitHub Enterprise Server may accept older ones.
     """
-    found = _image_version(pod)
-    lacks_the_hook = found and pod.mode == "kubernetes-novolume" and found[1] < _NOVOLUME_IMAGE
-    if found and found[1] <= _LAST_REFUSED_IMAGE and not lacks_the_hook:
-        message = f"github.com refuses runner {found[1]}, and the scale set then stays Outdated"
-        yield finding(message, at=found[0].source.at("image"), hint="use the latest image")
+    version = _image_version(pod)
+    if version and version <= _LAST_REFUSED_IMAGE and not _lacks_the_hook(pod):
+        message = f"github.com refuses runner {version}, and the scale set then stays Outdated"
+        yield finding(message, at=pod.runner_container.source.at("image"), hint="use the latest image")
