@@ -8,6 +8,7 @@ import pytest
 from fleetgen.render.environment import built_in_templates
 from scripts.references import DOCS, pages
 from tests.support.needs import ROOT
+from tests.support.pages import files_of
 from tests.support.sandbox import Sandbox, environment
 
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -56,12 +57,6 @@ def test_the_commands_print_what_the_page_shows(tmp_path, page, start):
         printed = done.stdout.decode()
         assert re.fullmatch(expected, printed), f"$ {command}{printed}"
         assert done.returncode == ("error\\[" in expected)
-
-
-def files_of(page):
-    """The page's YAML blocks that start with their file's name."""
-    text = (DOCS / page).read_text(encoding="utf-8")
-    return dict(re.findall(r"```yaml\n# (\S+\.yaml)\n(.*?)```", text, re.DOTALL))
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,13 @@
 
 import inspect
 import os
-import re
 import runpy
 
 import pytest
 
 from fleetgen.engines.parsl import rules
-from tests.support.needs import ROOT
-from tests.support.sandbox import environment
+from tests.support.pages import files_of
+from tests.support.sandbox import Sandbox, environment
 
 pytestmark = pytest.mark.slow
 
@@ -134,23 +133,19 @@ def test_every_argument_that_passes_is_one_that_parsl_takes():
         assert set(arguments) <= set(inspect.signature(made).parameters)
 
 
-def test_parsl_loads_the_examples_of_the_docs(lab, monkeypatch):
-    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/parsl.md").read_text(encoding="utf-8"), re.DOTALL)
-    machine = "machine: {name: a100-node, vcpu: 64, threads_per_core: 2, memory: 512Gi, accelerators: {count: 4}}\n"
-    cluster = "{nodepools: {provisioner: none}, inventory: [{instance_type: a100-node, nodes: 100}]}"
-    lab.write("clusters.yaml", f"clusters: {{lab: {cluster}}}").write(
-        "defs/lab/a.yaml", "---\n".join([machine, *examples])
-    )
+def test_parsl_loads_the_examples_of_the_docs(lab, tmp_path, monkeypatch):
+    project = Sandbox(tmp_path / "docs", files_of("parsl.md"))
+    (module := tmp_path / "hpc.py").write_text(project.files("lab")["parsl/hpc.py"], encoding="utf-8")
     monkeypatch.setenv("PATH", path_with(lab.stand_in("sacct", "")))
     for function in ("address_by_interface", "address_by_hostname"):
         monkeypatch.setattr(f"parsl.addresses.{function}", lambda *_: "127.0.0.1")
 
-    executors = runpy.run_path(lab.parsl_module())["make_config"]().executors
+    executors = runpy.run_path(str(module))["make_config"]().executors
 
     assert {
         one.label: (one.provider.max_blocks, one.provider.nodes_per_block, one.workers_per_node) for one in executors
     } == {
         "pbs": (1, 10, 4),
         "wide": (4, 2, 32),
-        "small": (400, 1, 1),
+        "small": (80, 1, 1),
     }
