@@ -119,7 +119,7 @@ def outside_kubernetes(machine: Machine) -> Resources:
 
 
 def deductions(machine: Machine, disk: int | None, model: str | None, kubelet: Kubelet) -> dict[str, Resources]:
-    """What comes off the capacity, by what takes it. `model` is Karpenter or a platform."""
+    """What is taken from the capacity, keyed by what takes it. `model` is Karpenter or a platform."""
     parts = {}
     if model:
         pods = (kubelet.reserves_for_max_pods and kubelet.max_pods) or machine.max_pods
@@ -147,6 +147,6 @@ def allocatable(machine: Machine, disk: int | None, model: str | None, kubelet: 
 
 
 def karpenter_capacity(machine: Machine, disk: int | None, vm_memory_overhead: float) -> Resources:
-    """What a node counts as against a pool's limits."""
+    """How much of a pool's limits one node uses up."""
     visible = machine.memory - _karpenter_hidden(machine, vm_memory_overhead)
     return Resources(capacity(machine, disk) | {MEMORY: visible, PODS: machine.max_pods})

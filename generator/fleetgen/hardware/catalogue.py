@@ -72,7 +72,7 @@ def _table_with(name: str) -> _Table | None:
 
 
 def names(provider: str | None = None) -> list[str]:
-    """Without a provider this reads every table, which is for suggestions only."""
+    """Without a provider this reads every table, so use that only to suggest a name."""
     if provider is None:
         return [name for provider in _NAME_FORMS for name in names(provider)]
     return list(dict.fromkeys([*_table(provider).lines, *(TPU_TYPES if provider == "gce" else ())]))
@@ -96,7 +96,7 @@ def is_missing_from(region: str | None, name: str) -> bool:
 
 
 def find_among(described: Mapping[str, Machine | None], name: str) -> Machine | None:
-    """A project's `machine` defs come first. One with faults is None, and hides the catalogue's entry."""
+    """Looks in the project's `machine` defs first. A faulty def gives None, and hides the catalogue's entry."""
     return described[name] if name in described else find(name)
 
 

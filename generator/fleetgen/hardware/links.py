@@ -4,7 +4,7 @@ from fleetgen.runtime.linkscan.classes import parse_classes, rows_of_table
 
 
 def links_key(table: str) -> dict[str, str | list[str]]:
-    """One class where all pairs are alike. Nothing where the table names none: a scan then asks the node."""
+    """Gives one class if all pairs are alike. If the table names none, it gives nothing, and a scan asks the node."""
     rows = rows_of_table(table)
     try:
         classes = set(parse_classes("/".join(rows), len(rows)).values())

@@ -49,7 +49,7 @@ def parse_lscpu(text: str) -> Processors:
 
 
 def _fields(text: str) -> dict[str, str]:
-    """The first of each label: a machine with two kinds of core repeats some."""
+    """Keeps the first value of each label, since a machine with two kinds of core repeats some."""
     parts = (line.partition(":") for line in reversed(text.splitlines()))
     return {" ".join(label.split()): value.strip() for label, colon, value in parts if colon}
 

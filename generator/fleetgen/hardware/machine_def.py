@@ -22,7 +22,7 @@ class MachineDef(Struct, frozen=True):
 def machine_def(
     name: str, nodes: tuple[NumaNode, ...], known: Machine | None, processors: Processors | None = None
 ) -> MachineDef:
-    """`known` is the catalogue's entry, of which the def then overrides as little as it can."""
+    """`known` is the catalogue's entry. The def overrides as little of it as it can."""
     gpus = sum(len(node.accelerators) for node in nodes)
     counts, notes = _from_lscpu(processors, gpus, known) if processors else _from_the_table(nodes, gpus, known)
     keys: dict[str, Any] = {"name": name, **counts, "accelerators": {"count": gpus, "resource": NVIDIA_GPU}}

@@ -37,7 +37,7 @@ def platform_of(machine: Machine, stated: str | None) -> str | None:
 
 
 def default_labels(platform: str | None, machine: Machine) -> dict[str, Choices]:
-    """Only what can be told from the type. A node pool's name, for one, is not among them."""
+    """The labels that follow from the machine type. A node pool's name, for example, does not."""
     if platform is None:
         return {}
     labels = {label: ABSENT for other, own in _LABELS.items() if other != platform for label in own}

@@ -20,7 +20,7 @@ _EMPTY = ("", "N/A")
 
 
 def parse_topo(text: str, processors: Processors | None = None) -> tuple[NumaNode, ...]:
-    """The NUMA nodes that have GPUs, in the order of their GPUs; with `processors`, all. Raises only BadValueError."""
+    """Returns the NUMA nodes that have GPUs, in GPU order, or all if `processors` is given. Raises BadValueError."""
     lines = [_UNDERLINE.sub("", line) for line in text.splitlines()]
     found = [(number, line) for number, line in enumerate(lines, 1) if _ROW.match(line)]
     if not found or "CPU Affinity" not in " ".join(found[0][1].split()):
@@ -99,7 +99,7 @@ def _whole_nodes(cells: list[str], processors: Processors) -> CpuSet:
 
 
 def _with_the_rest(nodes: list[NumaNode], processors: Processors) -> list[NumaNode]:
-    """With the nodes that have no GPU, in the kernel's order."""
+    """Adds the NUMA nodes that have no GPU, in the kernel's order."""
     taken = CpuSet(sum(node.cpus.bits for node in nodes if node.cpus))
     rest = [NumaNode(len(cpus), (), cpus) for cpus in processors.nodes.values() if not cpus & taken]
     numbers = processors.nodes.items()

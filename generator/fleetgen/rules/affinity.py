@@ -29,7 +29,7 @@ def _is_set_twice(runner: Runner) -> bool:
 
 
 def _usable(runner: Runner) -> Affinity | None:
-    """The affinity, unless an error about it comes first."""
+    """Returns the affinity, unless it has an error that must be fixed first."""
     affinity = None if _is_set_twice(runner) else runner.affinity
     if affinity and runner.size.accelerators and not (_shares_its_node(runner, affinity) or _missing_cpus(affinity)):
         return affinity

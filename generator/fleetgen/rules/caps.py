@@ -12,7 +12,7 @@ from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
 
 def _is_worth_counting(placement: Placement) -> bool:
-    """Otherwise another rule has something to say first."""
+    """False where another rule reports a fault that must be fixed first."""
     return placement.workload.has_known_caps and placement.per_node > 0 and not placement.refusals
 
 

@@ -76,7 +76,7 @@ def _may_pass_devices(plugin: Program) -> bool:
 
 
 def _option(plugin: Program, flag: str, *, is_switch: bool = False) -> str | None:
-    """In lower case; None if it is not known. A flag beats the variable of the same name."""
+    """Returns the value in lower case, or None if it is not known. A flag beats the variable of the same name."""
     words, given = (*plugin.command, *plugin.arguments), []
     for index, word in enumerate(words):
         name, equals, value = word.partition("=")

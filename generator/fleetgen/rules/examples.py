@@ -11,7 +11,7 @@ BASE = "(base)"
 
 @cache
 def examples() -> dict[str, dict[str, str]]:
-    """The files by rule id, and the valid project's under BASE."""
+    """The files of each example by rule id. The files of the valid project are under BASE."""
     found: dict[str, Any] = {}
     for path in sorted(Path(__file__).parents[1].rglob("examples.yaml")):  # engines and provisioners have their own
         examples: Any = yaml_rs.loads(path.read_text(encoding="utf-8"))

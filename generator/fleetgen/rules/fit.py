@@ -20,7 +20,7 @@ def _lacking(offer: Offer) -> list[str]:
 
 
 def _lower_the_rest(offer: Offer, resource: str) -> str:
-    """For when no size of the main container would do."""
+    """The hint for a pod that would not fit with any size of its main container."""
     parts = offer.demand.parts
     name = max(parts, key=lambda name: (name != MAIN_CONTAINER, parts[name][resource]))
     if not parts[name][resource]:

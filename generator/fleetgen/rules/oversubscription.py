@@ -77,7 +77,7 @@ def _hint(claimed: Fraction | int, nodes: int) -> str:
 
 
 def _is_within_its_room(placement: Placement) -> bool:
-    """A larger cap is another rule's business."""
+    """A cap that is too large on its own is reported by another rule."""
     return placement.workload.has_known_caps and (placement.workload.cap.value or 0) <= (placement.room or 0)
 
 

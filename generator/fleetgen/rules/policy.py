@@ -69,7 +69,7 @@ class Policy:
                     self._allowed[definition.node.at("name"), name] = origin
 
     def apply(self, findings: Iterable[Finding], fully_checked: Collection[Origin]) -> Iterator[Finding]:
-        """`fully_checked` are the defs that every rule has seen, so that an idle `allow` of theirs is stale."""
+        """`fully_checked` are the defs that every rule has seen. Only there is an unused `allow` known to be stale."""
         used = set()
         for finding in findings:
             accepted = {(owner, finding.rule) for owner in finding.owners} & self._allowed.keys()

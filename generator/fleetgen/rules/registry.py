@@ -62,7 +62,7 @@ def rule(name: str, severity: Severity | None = None, *, on: type[S]) -> Callabl
 def across_clusters(
     name: str, severity: Severity | None = None, *, on: type[S], keep: Callable[[S], Iterable[Kept]]
 ) -> Callable[[CheckOfClusters[Kept]], CheckOfClusters[Kept]]:
-    """Likewise, for a check of all clusters at once. Each is judged alone, so it gets what `keep` kept, by cluster."""
+    """Registers a check of all clusters at once. Clusters are judged apart, so it sees only what `keep` returned."""
 
     def register(check: CheckOfClusters[Kept]) -> CheckOfClusters[Kept]:
         _ACROSS_CLUSTERS.append((_rule_of(check, name, severity, on), on, keep, check))
@@ -93,7 +93,7 @@ def finding(
     about: Iterable[Subject] = (),
     clusters: Sequence[str] = (),
 ) -> Finding:
-    """For a check to yield; its rule and severity are filled in. `about` is what it concerns, beside the subject."""
+    """Makes a finding for a check to yield; its rule and severity are filled in. `about` lists further subjects."""
     others = tuple(other for other in related if other.origin != at)
     owners = tuple(owner for subject in about for owner in subject.owners)
     return Finding(
@@ -122,7 +122,7 @@ def take_notes(subjects: Sequence[Subject]) -> Notes:
 
 
 def judge_across(notes: Mapping[str, Notes]) -> Iterator[Finding]:
-    """`notes` go by cluster."""
+    """`notes` are keyed by cluster."""
     for index, (declared, _, _, check) in enumerate(_ACROSS_CLUSTERS):
         for found in check({cluster: kept[index] for cluster, kept in notes.items()}):
             yield replace(found, rule=declared.id, severity=declared.severity)

@@ -13,7 +13,7 @@ def size_key(resource: str) -> str:
 
 
 def what_to_lower(workload: Workload, resource: str) -> str:
-    """The def's key, if the request is the def's."""
+    """Names the def's key if the def set the request, and otherwise the request."""
     asked, pod = workload.intent.size[resource] if workload.intent else 0, workload.pod
     is_the_defs = asked and 0 <= pod.main.requests[resource] - asked < pod.granted_in.get(resource, 1)
     return size_key(resource) if is_the_defs else f"the request for {noun(resource)}"
@@ -49,6 +49,6 @@ def subtraction(offer: Offer, resource: str) -> str:
 
 
 def largest_daemonsets(supply: NodeSupply, resource: str) -> list[tuple[DaemonSet, int]]:
-    """Those that take any of it, with how much."""
+    """The DaemonSets that take any of the resource, with their amounts, from the largest down."""
     taking = [(one, amount) for one in supply.daemonsets if (amount := one.pod.requests[resource])]
     return sorted(taking, key=lambda pair: -pair[1])

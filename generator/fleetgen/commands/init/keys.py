@@ -16,7 +16,7 @@ _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 _ENTRY_LISTS = ("instances", "release")
 
 
-class _Stranger(Struct):
+class _UnknownKey(Struct):
     """A key that no schema has, with what was seen in all the places where it is used."""
 
     built_in: set[str] = set()
@@ -30,7 +30,7 @@ class KeySurvey:
     def __init__(self, modules: Collection[str]) -> None:
         self._library = Library()
         self._modules = [name for name in modules if name not in self._library["cluster"]["properties"]]
-        self._strangers: dict[tuple[str, ...], _Stranger] = {}
+        self._unknown_keys: dict[tuple[str, ...], _UnknownKey] = {}
         """Keyed by the kind under `extra_keys`, followed by the key's path."""
 
     def add_def(self, document: YamlNode) -> None:
@@ -60,28 +60,28 @@ class KeySurvey:
             if key in known:
                 self._walk(child, known[key], (*path, key))
             elif schema.get("additionalProperties") is False:
-                stranger = self._strangers.setdefault((*path, key), _Stranger())
-                stranger.built_in.update(known)
-                stranger.beside.update(node.entries())
-                stranger.values.append(child)
+                unknown = self._unknown_keys.setdefault((*path, key), _UnknownKey())
+                unknown.built_in.update(known)
+                unknown.beside.update(node.entries())
+                unknown.values.append(child)
 
     def verdicts(self) -> tuple[dict[str, dict[str, Any]], list[Withheld]]:
         """The value of `extra_keys`, and the keys that are left out of it."""
         declared: dict[str, dict[str, Any]] = {}
         withheld = []
-        for (kind, *path), stranger in sorted(self._strangers.items()):
-            if doubt := self._doubt((kind, *path), stranger):
-                withheld.append(Withheld(f"the {kind} key {'.'.join(path)} ({stranger.values[0].key})", doubt))
+        for (kind, *path), unknown in sorted(self._unknown_keys.items()):
+            if doubt := self._doubt((kind, *path), unknown):
+                withheld.append(Withheld(f"the {kind} key {'.'.join(path)} ({unknown.values[0].key})", doubt))
             else:
                 pattern = ".".join(glob.escape(step).replace(".", "?") for step in path)
-                declared.setdefault(kind, {})[pattern] = _schema_of(stranger.values, per_cluster=kind != "cluster")
+                declared.setdefault(kind, {})[pattern] = _schema_of(unknown.values, per_cluster=kind != "cluster")
         return declared, withheld
 
-    def _doubt(self, path: tuple[str, ...], stranger: _Stranger) -> str | None:
+    def _doubt(self, path: tuple[str, ...], unknown: _UnknownKey) -> str | None:
         key = path[-1]
-        absent = sorted(stranger.built_in - stranger.beside)
+        absent = sorted(unknown.built_in - unknown.beside)
         longer = (name for name in absent if len(key) > 2 and folded(name).startswith(folded(key)))
-        if meant := nearest(key, stranger.built_in) or next(longer, None):
+        if meant := nearest(key, unknown.built_in) or next(longer, None):
             return f"it looks like {meant}"
         if meant := nearest(key, self._modules if path == ("cluster", key) else (), cutoff=0.85):
             return f"it looks like the block of the module {meant}"
@@ -89,8 +89,8 @@ class KeySurvey:
             return f"it looks like {meant}, in the wrong place"
         commoner = (
             other[-1]
-            for other, seen in self._strangers.items()
-            if other[:-1] == path[:-1] and len(seen.values) > len(stranger.values) and other[-1] not in stranger.beside
+            for other, seen in self._unknown_keys.items()
+            if other[:-1] == path[:-1] and len(seen.values) > len(unknown.values) and other[-1] not in unknown.beside
         )
         if meant := nearest(key, commoner, cutoff=0.9):
             return f"it looks like the site's {meant}"
