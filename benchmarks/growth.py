@@ -94,7 +94,7 @@ COMMANDS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=[name.split()[0] for name in COMMANDS])
     options = parser.parse_args()
     print("| command | size | seconds | at ten times | ratio of CPU time | peak MB at ten times |")

@@ -1,5 +1,6 @@
 """How the time of `fleetgen simulate` grows with the trace: python -m benchmarks.simulation"""
 
+import gc
 import resource
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 from pathlib import Path
 
 from benchmarks.synthetic import trace
+from fleetgen.commands import GC_THRESHOLD
 from fleetgen.commands.simulate.comparison import compare
 from fleetgen.commands.simulate.scenarios import scenarios
 from fleetgen.commands.simulate.scheduler import Conditions
@@ -50,6 +52,7 @@ def _children_time() -> float:
 
 
 def main() -> int:
+    gc.set_threshold(GC_THRESHOLD)  # as in the command
     print(f"CPU seconds, the least of {ROUNDS} rounds")
     print(f"{'':<46}{SMALL:>9,}{LARGE:>9,}{'ratio':>7}")
     worst = 0.0

@@ -6,13 +6,16 @@ import sys
 from fleetgen import __version__
 from fleetgen.commands.common.streams import guard_streams
 
+GC_THRESHOLD = 700_000
+"""Garbage is collected rarely, since nearly all that a run builds lives until it ends."""
+
 
 def main() -> None:
     guard_streams()
     if sys.argv[1:] == ["--version"]:  # answered before typer's import, which is most of a short run
         print(f"fleetgen {__version__}")
         return
-    gc.set_threshold(700_000)  # nearly all that a run builds lives until it ends
+    gc.set_threshold(GC_THRESHOLD)
     from fleetgen.commands.app import run
 
     try:
