@@ -60,7 +60,7 @@ def read_manifests(text: str, file: str, tally: Tally | None = None, *, is_undec
 
 class _File:
     def __init__(self, text: str, name: str, tally: Tally, is_undecoded: bool) -> None:
-        self._text, self._name, self._tally, self._is_narrow = text, name, tally, is_undecoded
+        self._text, self._name, self._tally, self._is_undecoded = text, name, tally, is_undecoded
         self._offset, self._line, self._line_start = 0, 1, 0
         self._slowly_read = 0
 
@@ -75,7 +75,7 @@ class _File:
             except (RecursionError, ValueError):
                 raise self._limit_error("a value is nested too deeply, or is too long a number") from None
         self._offset, self._line, self._line_start = 0, 1, 0
-        if len(self._text) <= _SMALL and not self._is_narrow:
+        if len(self._text) <= _SMALL and not self._is_undecoded:
             return list(self._slowly(Piece(self._text, Origin(self._name))))
         ends = (found.start() + 1 for found in _NEXT_DOCUMENT.finditer(self._text))
         documents: list[Document] = []
@@ -117,7 +117,7 @@ class _File:
         if _SURROGATE.search(piece.text):  # Go reads half a surrogate pair as U+FFFD
             units = json.dumps(json.loads(piece.text), ensure_ascii=False).encode("utf-16", "surrogatepass")
             data = json.loads(units.decode("utf-16", "replace"))
-        elif self._is_narrow and not piece.text.isascii():
+        elif self._is_undecoded and not piece.text.isascii():
             data = json.loads(piece.text)
         return list(self._flattened(data, cut, piece.start)), end
 
@@ -188,7 +188,7 @@ class _File:
     def _piece(self, span: slice, start: Origin, blanks: int) -> Piece:
         text = " " * blanks + self._text[span]
         try:
-            return Piece(text.encode("latin-1").decode() if self._is_narrow else text, start)
+            return Piece(text.encode("latin-1").decode() if self._is_undecoded else text, start)
         except UnicodeDecodeError:
             raise FindingError("yaml-syntax", "this is not valid UTF-8", start, "save the file as UTF-8") from None
 

@@ -33,8 +33,8 @@ def misspelt_kind(root: Fragment) -> Iterator[Finding]:
         return
     if meant := nearest(kind, kinds, _CUTOFF):
         yield _ignored(root, "kind", meant)
-    elif meant := nearest(group, (one for one, its in _KINDS_BY_GROUP.items() if one and kind in its), _CUTOFF):
-        yield _ignored(root, "apiVersion", f"{meant}/{version}")
+    elif own_group and nearest(group, [own_group], _CUTOFF):
+        yield _ignored(root, "apiVersion", f"{own_group}/{version}")
 
 
 def _ignored(root: Fragment, key: str, meant: str) -> Finding:

@@ -58,13 +58,18 @@ def shared_nodes_are_oversubscribed(deployment: Deployment) -> Iterator[Finding]
             )
 
 
-def exact_factor(cluster: Cluster) -> Fraction:
+def factor_for_limits(cluster: Cluster) -> Fraction:
+    """A factor below 1 keeps part of the inventory free. It does not shrink a pool's limits or a quota."""
+    return max(Fraction(1), _exact_factor(cluster))
+
+
+def _exact_factor(cluster: Cluster) -> Fraction:
     """`oversubscribe` as it is written: in binary, 100 times 1.15 is less than 115."""
     return Fraction(str(cluster.oversubscribe))
 
 
 def _is_too_much(claimed: Fraction | int, nodes: int, cluster: Cluster) -> bool:
-    return claimed > nodes * exact_factor(cluster)
+    return claimed > nodes * _exact_factor(cluster)
 
 
 def _terms(claiming: list[Placement]) -> str:
@@ -102,7 +107,7 @@ def above_a_pools_limits(deployment: Deployment) -> Iterator[Finding]:
             by_pools.setdefault(claim.pools, []).append(claim)
     for pools, claims in by_pools.items():
         shares = [Fraction(one.wanted, one.allowed) for one in claims]
-        if max(shares) > 1 or sum(shares) > max(Fraction(1), exact_factor(deployment.cluster)):
+        if max(shares) > 1 or sum(shares) > factor_for_limits(deployment.cluster):
             limit = claims[0].limit.setting
             terms = listed([f"{one.workload.name} wants {one.wanted} of {one.allowed}" for one in claims], limit=4)
             yield finding(

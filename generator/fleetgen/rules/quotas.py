@@ -1,7 +1,6 @@
 """Caps against the ResourceQuotas of their namespaces."""
 
 from collections.abc import Iterator
-from fractions import Fraction
 
 from fleetgen.model.finding import Finding
 from fleetgen.model.pod import Charge
@@ -9,7 +8,7 @@ from fleetgen.model.resources import amount_text
 from fleetgen.model.text import listed
 from fleetgen.model.workload import Role, Workload
 from fleetgen.project.deployment import Deployment
-from fleetgen.rules.oversubscription import exact_factor
+from fleetgen.rules.oversubscription import factor_for_limits
 from fleetgen.rules.registry import finding, rule
 
 
@@ -27,7 +26,7 @@ def above_a_quota(deployment: Deployment) -> Iterator[Finding]:
         for workload, one, pods in found:
             totals[workload] += one.amount * pods
         most, claimed = charge.most.value, sum(totals.values())
-        if max(totals.values()) > most or claimed > most * max(Fraction(1), exact_factor(deployment.cluster)):
+        if max(totals.values()) > most or claimed > most * factor_for_limits(deployment.cluster):
             terms = listed([f"{one.name} {amount_text(charge.resource, n)}" for one, n in totals.items()], limit=6)
             yield finding(
                 f"the caps claim {amount_text(charge.resource, claimed)} of {charge.key} ({terms}), "

@@ -17,6 +17,7 @@ from fleetgen.commands.scan.collection import Collection
 from fleetgen.commands.scan.result import Result
 from fleetgen.commands.scan.target import Target
 from fleetgen.errors import UnfinishedError, UsageError
+from fleetgen.model.mappings import without_none
 from fleetgen.runtime.linkscan.geometry import Torus
 from fleetgen.runtime.linkscan.result import LOG_PREFIX
 from fleetgen.runtime.linkscan.settings import Settings, flag
@@ -37,7 +38,7 @@ def local_settings(target: Target, **chosen: Any) -> Settings:
         settings = Settings(backend="gpu", gpus=fabric.count, link_classes=target.link_classes)
     if chosen.get("backend") == "cpu":  # nobody wants to wait a minute for each injected hang
         settings = replace(settings, startup_deadline=180, run_deadline=5 + len(fabric.chips()) // 32)
-    given = {field: value for field, value in chosen.items() if value is not None}
+    given = without_none(chosen)
     settings = replace(settings, port=0, run_id=uuid.uuid4().hex, **given)
     try:
         settings.check()
