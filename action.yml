@@ -29,14 +29,16 @@ inputs:
 runs:
   using: composite
   # Inputs reach the scripts through env, so that none of them is ever read as shell code.
+  # Python runs with -I, so that it imports nothing from the checkout, which may be a stranger's pull request.
   steps:
     - name: Install fleetgen
       shell: bash
       env:
         PYTHON: ${{ inputs.python }}
       run: |
-        "$PYTHON" -m venv "$RUNNER_TEMP/fleetgen"
-        "$RUNNER_TEMP/fleetgen/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+        unset PYTHONPATH  # pip's build steps would still read it
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/fleetgen"
+        "$RUNNER_TEMP/fleetgen/bin/python" -I -m pip install --quiet --disable-pip-version-check --no-compile \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
 
     - name: Check the fleet
@@ -49,7 +51,7 @@ runs:
         CLUSTER: ${{ inputs.cluster }}
         SARIF_FILE: ${{ inputs.sarif-file }}
       run: |
-        command=("$RUNNER_TEMP/fleetgen/bin/fleetgen")
+        command=("$RUNNER_TEMP/fleetgen/bin/python" -I -m fleetgen)
         if [ -n "$LINT" ]; then
           command+=(lint)
           while read -r line; do
