@@ -2,6 +2,7 @@
 
 import json
 import resource
+from textwrap import dedent
 
 import pytest
 
@@ -68,6 +69,12 @@ CASES = {
     "cyclic alias": lambda: {ARM: "runner: &a {<<: *a}"},
     "defs": lambda: {ARM: "runner: {name: a}\n---\n" * 20_001},
     "clusters": lambda: {CLUSTERS: "clusters:\n" + "".join(f"  c{n}: {{}}\n" for n in range(1001))},
+    "defs times clusters": lambda: {
+        CLUSTERS: dedent(SMALL[CLUSTERS]) + "".join(f"  c{n}: {{}}\n" for n in range(997)),
+        ARM: "".join(
+            f"---\nrunner: {{name: r{n}, instance_type: t4g.2xlarge, vcpu: 1, memory: 1Gi}}\n" for n in range(1000)
+        ),
+    },
     "host range": lambda: {
         CLUSTERS: "clusters: {west: {inventory: [{instance_type: p5.48xlarge, hosts: 'a[0-99999999999]'}]}}"
     },

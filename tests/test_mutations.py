@@ -154,7 +154,7 @@ def try_a_teams_mutation(repository, seed):
     assert all(finding.hint and finding.origin.line >= 1 for finding in findings)
     findings_text(findings, files)
     try:
-        done = run_import(read_files(list(map(Path, names)), {}), Path("fleet"), Options("main", None, None, None))
+        done = run_import(list(map(Path, names)), {}, Path("fleet"), Options("main", None, None, None))
     except UsageError:  # the mutation has left no scale set
         return False
     print_import(done)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.errors import UsageError
-from fleetgen.model.finding import Severity, distinct
+from fleetgen.model.finding import Finding, Severity, distinct
 from fleetgen.model.output import Removal
 from fleetgen.output.plan import Plan, plan_output
 from fleetgen.output.stale import stale_findings
@@ -16,7 +16,7 @@ from fleetgen.output.writer import forget_notices, write
 from fleetgen.pipeline import Progress, Project, build, build_from
 from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.project.folder import Folder
-from fleetgen.project.load.ignored import IGNORED_FILE
+from fleetgen.project.load.ignored import EMPTY_FILE, IGNORED_FILE
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.project import read_project
 from fleetgen.project.lock import locked
@@ -41,11 +41,11 @@ class Generation(Struct):
 def validate(
     folder: Folder, only: str | None = None, *, workflows: Sequence[Path] = (), progress: Progress | None = None
 ) -> Project:
-    """It looks at `out/` only where that decides whether `generate` would refuse an ignored file."""
+    """It looks at `out/` only where that decides whether `generate` would refuse an ignored or empty file."""
     project = build(folder, only, workflows=workflows, progress=progress)
-    if not project.has_errors and any(finding.rule == IGNORED_FILE for finding in project.inputs.findings):
+    if not project.has_errors and _unread(project):
         with locked(folder.root, shared=True):
-            _refuse_ignored_files(project, _plan(project))
+            _refuse_losses(project, _plan(project))
     return project
 
 
@@ -64,7 +64,7 @@ def generate(
         if project.has_errors:
             return Generation(project)
         plan = _plan(project)
-        _refuse_ignored_files(project, plan)
+        _refuse_losses(project, plan)
         if project.status(strict=strict and not check):
             return Generation(project)
         if check or plan.obstacles:
@@ -87,12 +87,18 @@ def _plan(project: Project) -> Plan:
     return plan_output(project.folder.root, out, project.files, identities, impact_finder(), whole=project.only is None)
 
 
-def _refuse_ignored_files(project: Project, plan: Plan) -> None:
+def _unread(project: Project) -> list[Finding]:
     """They are taken from the inputs, before `rules` has had its say: `off` may hide a warning, but not a loss."""
-    ignored = [finding for finding in project.inputs.findings if finding.rule == IGNORED_FILE]
-    if ignored and (lost := next(plan.losses(), None)):
+    return [finding for finding in project.inputs.findings if finding.rule in (IGNORED_FILE, EMPTY_FILE)]
+
+
+def _refuse_losses(project: Project, plan: Plan) -> None:
+    """A file that gave nothing may be the reason why something would be removed."""
+    if (unread := _unread(project)) and (lost := next(plan.losses(), None)):
         errors = [
-            replace(one, severity=Severity.ERROR, message=f"{one.message}, and generating would remove {lost}")
-            for one in ignored
+            replace(finding, severity=Severity.ERROR, message=f"{finding.message}, and generating would remove {lost}")
+            for finding in unread
         ]
-        project.findings = distinct([*errors, *(one for one in project.findings if one.rule != IGNORED_FILE)])
+        said = {(finding.rule, finding.origin) for finding in unread}
+        others = (finding for finding in project.findings if (finding.rule, finding.origin) not in said)
+        project.findings = distinct([*errors, *others])

@@ -95,7 +95,7 @@ def test_runners_go_before_what_they_use_and_pools_before_their_node_classes(pro
 def test_a_namespace_that_still_has_things_in_it_is_not_deleted(project, name, is_deleted):
     project.output(f"{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}}}}}")
     generate(Folder(project.root))
-    leaving = generate(Folder(project.output("").root)).leaving.get("east", [])
+    leaving = generate(Folder(project.output("{# nothing #}").root)).leaving.get("east", [])
     assert [one.command for one in leaving] == [f"kubectl delete namespace {name}"] * is_deleted
 
 

@@ -93,3 +93,10 @@ def test_pods_carry_the_labels_by_which_an_affinity_finds_them():
         {"ray.io/cluster": "own", "ray.io/node-type": "head", "ray.io/group": "headgroup"},
         {"ray.io/cluster": "own", "ray.io/node-type": "worker", "ray.io/group": "w"},
     ]
+
+
+def test_no_pod_of_a_ray_cluster_is_evicted_for_a_new_node_image(lab):
+    [path] = [path for path in lab.define("ray").files("lab") if path.endswith("ray-cluster.yaml")]
+    spec = lab.documents("lab", path)[0]["spec"]
+    for group in (spec["headGroupSpec"], *spec["workerGroupSpecs"]):
+        assert group["template"]["metadata"]["annotations"] == {"karpenter.sh/do-not-disrupt": "true"}

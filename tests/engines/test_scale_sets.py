@@ -292,3 +292,10 @@ def test_the_floor_of_a_scale_set_is_spare_and_its_listener_is_one_pod(tmp_path)
     workloads = {one.name: one.workload for one in project.build().deployments["main"].placements}
     listener = workloads["the listener of r"]
     assert (workloads["r"].floor_is_spare, listener.floor.value, listener.cap.value) == (True, 1, 1)
+
+
+@pytest.mark.parametrize("name", ["RUNNER_WAIT_FOR_DOCKER_IN_SECONDS", "DOCKER_HOST"])
+def test_a_defs_variable_replaces_the_templates(project, name):
+    project.append(ARM, f"container_mode: dind\nenv: {{{name}: '300'}}")
+    env = project.values("east", "arm")["template"]["spec"]["containers"][0]["env"]
+    assert ([one["value"] for one in env if one["name"] == name], len(env)) == (["300"], 2)

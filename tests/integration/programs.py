@@ -1,4 +1,5 @@
 import subprocess
+from pathlib import Path
 
 from tests.support.sandbox import environment
 
@@ -10,3 +11,13 @@ def run(*command, cwd, status=0, **variables):
     result = subprocess.run(list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True, timeout=900)
     assert result.returncode == status, f"{result.returncode}\n{result.stdout}{result.stderr}"
     return result
+
+
+def plant_modules(checkout):
+    """Adds modules that each leave a mark if they run. Returns the folder of the marks."""
+    marks = Path(checkout.root.parent / "marks")
+    marks.mkdir()
+    names = ["venv.py", "pip.py", "ensurepip.py", "sitecustomize.py", "usercustomize.py", "hatchling.py", "yaml.py"]
+    for name in (*names, "fleetgen/__init__.py", "fleetgen/__main__.py"):
+        checkout.write(name, f"open({str(marks / name.replace('/', '-'))!r}, 'w').close()\n")
+    return marks

@@ -7,10 +7,10 @@ import sys
 import pytest
 import yaml
 
-from tests.integration.programs import run
+from tests.integration.programs import plant_modules, run
 from tests.support import needs
 from tests.support.foreign import VALUES
-from tests.support.sandbox import ARM
+from tests.support.sandbox import ARM, SMALL, Sandbox
 
 pytestmark = pytest.mark.slow
 
@@ -26,10 +26,27 @@ def run_step(step, given, **options):
 
 
 @pytest.fixture(scope="module")
-def runner_temp(source, tmp_path_factory):
-    temp = tmp_path_factory.mktemp("runner")
-    run_step(INSTALL, {"python": sys.executable}, cwd=temp, RUNNER_TEMP=temp, GITHUB_ACTION_PATH=source.root)
+def hostile(tmp_path_factory):
+    """A checkout with a pull request's own modules, and the folder of the marks that they leave."""
+    checkout = Sandbox(tmp_path_factory.mktemp("hostile") / "checkout", SMALL)
+    return checkout, plant_modules(checkout)
+
+
+@pytest.fixture(scope="module")
+def runner_temp(source, hostile, tmp_path_factory):
+    temp, checkout = tmp_path_factory.mktemp("runner"), hostile[0].root
+    variables = {"RUNNER_TEMP": temp, "GITHUB_ACTION_PATH": source.root, "PYTHONPATH": checkout}
+    run_step(INSTALL, {"python": sys.executable}, cwd=checkout, **variables)
     return temp
+
+
+def test_no_step_runs_a_module_of_the_checkout(runner_temp, hostile):
+    checkout, marks = hostile
+    for inputs in ({"check": "false", "sarif-file": "a.sarif"}, {"lint": "."}):
+        run_step(CHECK, inputs, cwd=checkout.root, RUNNER_TEMP=runner_temp, PYTHONPATH=checkout.root)
+    assert list(marks.iterdir()) == []
+    run(sys.executable, "-m", "venv", "unused", cwd=checkout.root)
+    assert [mark.name for mark in marks.iterdir()] == ["venv.py"]
 
 
 def test_the_action_checks_what_its_inputs_say_and_never_runs_them(runner_temp, repository, fleet):

@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from tests.integration.programs import run
+from tests.integration.programs import plant_modules, run
 from tests.support.foreign import VALUES
 from tests.support.sandbox import ARM
 
@@ -22,7 +22,10 @@ def test_the_hooks_pass_a_good_commit_and_stop_a_bad_def_stale_output_a_deleted_
     hooks.append({"id": "fleetgen-lint"})
     entry = {"repo": str(source.root), "rev": source.git("rev-parse", "HEAD").stdout.strip(), "hooks": hooks}
     repository.write(".pre-commit-config.yaml", yaml.safe_dump({"repos": [entry]})).commit()
-    run(sys.executable, "-m", "pre_commit", "install", "--install-hooks", cwd=repository.root)
+    marks = plant_modules(repository)
+    (repository.root / "yaml.py").unlink()  # pre-commit's own hook script would import it
+    repository.commit()
+    run(sys.executable, "-I", "-m", "pre_commit", "install", "--install-hooks", cwd=repository.root)
 
     def commit():
         """Whether it was made, what each hook said, and the rules that were broken."""
@@ -46,3 +49,4 @@ def test_the_hooks_pass_a_good_commit_and_stop_a_bad_def_stale_output_a_deleted_
 
     repository.write("ci/build.yaml", VALUES + "minRunners: 9\n")
     assert commit() == (False, ["Passed", "Passed", "Failed"], {"min-above-max"})
+    assert list(marks.iterdir()) == []

@@ -26,12 +26,13 @@ def test_a_pool_with_several_capacity_types_takes_the_clusters_reservations(proj
     assert p5(project)[1]["spec"]["capacityReservationSelectorTerms"] == [{"id": "cr-1"}]
 
 
-@pytest.mark.parametrize(("written", "values"), [("spot", ["spot"]), ("[spot, on-demand]", ["spot", "on-demand"])])
-def test_a_sites_template_that_knows_one_capacity_type_renders_them_all(project, written, values):
+def test_a_sites_template_that_renders_one_of_several_capacity_types_is_refused(project):
     text = (ROOT / "templates" / NODE_POOL).read_text(encoding="utf-8")
     project.write(f"templates/{NODE_POOL}", text)
     project.replace(f"templates/{NODE_POOL}", "{{ pool.capacity_types }}", "[{{ pool.capacity_type }}]")
-    assert bought(project.append(POOLS, f"capacity_type: {written}", indent=8)) == [values]
+    assert bought(project.append(POOLS, "capacity_type: spot", indent=8)) == [["spot"]]
+    [finding] = project.replace(POOLS, "spot", "[spot, on-demand]").findings()
+    assert (finding.is_error, "on-demand" in finding.message) == (True, True)
 
 
 @pytest.mark.parametrize("written", ["[spot, on-demnd]", "on-demnd"])

@@ -108,12 +108,13 @@ def test_a_custom_type_gets_its_platforms_reserve(managed):
     assert project.build().placement("r", "main").best_offer.fit.node.allocatable["cpu"] == 7820
 
 
-def test_a_node_group_keeps_to_the_vm_memory_overhead_unless_only_its_platform_is_stated(managed):
+def test_a_node_group_has_karpenters_memory_overhead_only_if_that_is_stated(managed):
     def mib(nodepools):
         project = managed("instance_type: a1.large", nodepools=nodepools)
         return project.build().placement("r", "main").best_offer.fit.node.allocatable["memory"] >> 20
 
-    assert mib("platform: eks, vm_memory_overhead: 0.075") == mib("") == 3055 != mib("platform: eks")
+    assert mib("platform: eks, vm_memory_overhead: 0.075") == mib("vm_memory_overhead: 0.075") == 3055
+    assert mib("") == mib("platform: eks") != 3055
 
 
 def test_a_region_that_lacks_the_runners_type_is_a_warning(managed):

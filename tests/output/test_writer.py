@@ -125,7 +125,7 @@ def test_an_edited_file_and_a_lost_record_are_repaired(generated):
 def test_a_sites_file_goes_when_it_is_no_longer_wanted_unless_someone_rewrote_it(project):
     project.write(SETTINGS, "outputs: [{template: t.j2, each: runner, path: 'n/{{ runner.name }}.txt'}]")
     run(project.write("templates/t.j2", "{{ runner.vcpu }}"))
-    generation = run(project.write("out/east/n/arm.txt", "mine").write(SETTINGS, ""))
+    generation = run(project.write("out/east/n/arm.txt", "mine").write(SETTINGS, "outputs: []"))
     assert [name for name in project.snapshot("out") if "/n/" in name] == ["east/n/arm.txt"]
     assert generation.written.clusters[0].disowned == ["n/arm.txt"]
 

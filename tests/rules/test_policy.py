@@ -61,3 +61,12 @@ def test_a_sites_warning_can_be_accepted(project):
 def test_a_broken_check_is_reported_once_at_its_line(project, expression):
     project.write(SETTINGS, f'checks:\n  - id: a\n    message: b\n    assert: "{expression}"\n')
     assert project.finding("template-error").origin[:2] == (SETTINGS, 4)
+
+
+@pytest.mark.parametrize("rule", ["thin-headroom", "does-not-fit"])
+def test_a_sites_check_keeps_its_id_and_its_policy_beside_a_built_in_rule(thin, rule):
+    check = f"checks: [{{id: {rule}, assert: runner.gpu == 0, message: Ours.}}]\n"
+    thin.replace(ARM, "27Gi", "27Gi" if rule == "thin-headroom" else "99Gi").write(SETTINGS, check)
+    assert sorted((f.rule, f.message == "Ours.") for f in thin.findings()) == [(rule, False), (rule, True)]
+    thin.write(SETTINGS, check + f"rules: {{{rule}: off}}")
+    assert thin.finding(rule).message != "Ours."

@@ -89,7 +89,7 @@ def test_a_fault_in_a_cap_does_not_hide_one_in_the_size(project):
 )
 def test_a_credential_is_refused_and_not_echoed(project, line):
     result = project.append(ARM, line).run("validate", status=1)
-    assert "invalid-value" in result.stdout
+    assert ("cannot be set here" if "githubConfigSecret" in line else "plain-credential") in result.stdout
     assert "hunter2" not in result.stdout
     assert "x" * 10 not in result.stdout
 

@@ -71,3 +71,20 @@ def test_a_sites_own_keys_of_a_cluster_change_nothing(project, parent, declared_
     written_in(clusters["clusters"]["west"]).update(dict.fromkeys(newer(parent), OWN))
 
     assert project.write(CLUSTERS, yaml.safe_dump(clusters)).files("west") == before
+
+
+@pytest.mark.parametrize(
+    ("pattern", "block", "key"),
+    [("nodepools.*", "nodepools", "nodepools.node_role"), ("arc-runners.node_*", "pools", "arc-runners.node_role")],
+)
+def test_a_newer_key_under_a_pattern_is_refused_until_the_site_says_whose_it_is(project, pattern, block, key):
+    def role(**declared):
+        project.write(SETTINGS, yaml.safe_dump({"extra_keys": {"cluster": {pattern: True, **declared}}}))
+        return (
+            project.findings() or project.documents("west", "manifests/pools/pool-p5-48xlarge.yaml")[1]["spec"]["role"]
+        )
+
+    project.append(CLUSTERS, f"{block}: {{node_role: worker}}", indent=4)
+    [finding] = role()
+    assert (finding.rule, finding.is_error, f"add {key}: true" in finding.hint) == ("ambiguous-key", True, True)
+    assert (role(**{key: True}), role(**{key: False})) == ("west-node-role", "worker")

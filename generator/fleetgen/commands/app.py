@@ -74,7 +74,8 @@ def run(arguments: list[str]) -> None:
         _fail(FleetgenError(f"{error.finding.origin}: {error.finding.message}", error.finding.hint))
     except OSError as error:
         _fail(UnfinishedError(str(error)))
-    except MemoryError:
+    except MemoryError as error:
+        error.__traceback__ = error.__context__ = None  # frees what the frames hold, to leave room for the message
         _fail(UnfinishedError("out of memory"))
     except Exception:  # Python would exit with 1, which here means findings
         import traceback

@@ -20,7 +20,7 @@ from fleetgen.rules.registry import Rule
 def chosen_rules(name: str | None, folder: Folder | None) -> list[Rule]:
     """The built-in rules and the project's own checks, or only the one called `name`."""
     checks = read_project(folder).settings.checks if folder else ()
-    rules = {check.id: Rule(check.id, check.severity, check.message, check.hint) for check in checks} | known_rules()
+    rules = known_rules() | {check.id: Rule(check.id, check.severity, check.message, check.hint) for check in checks}
     if name is not None and name not in rules:
         raise UsageError(f"no rule is called {quoted(name)}", suggestion(name, rules, "`fleetgen rules` lists them"))
     return [rule for key, rule in sorted(rules.items()) if name in (None, key)]

@@ -125,7 +125,7 @@ class Reader:
 
     def _is_core(self, event: Any) -> bool:
         if event.tag not in _CORE_TAGS and event.tag not in _TEXT_TAGS:
-            message = f"the tag {quoted(event.tag)} means nothing here"
+            message = "this tag means nothing here"  # it is not quoted: a password may start with ! or *
             raise FindingError("yaml-syntax", message, self._origin(event), "remove it, or quote the text")
         return event.tag in _CORE_TAGS
 
@@ -150,8 +150,8 @@ class Reader:
     def _alias(self, event: Any) -> None:
         origin = self._origin(event)
         if event.anchor not in self._anchors:
-            hint = f"define &{event.anchor} above, or quote the text if it only starts with *"
-            raise FindingError("yaml-syntax", f"*{event.anchor} refers to no anchor", origin, hint)
+            hint = "define its anchor above, or quote the text if it only starts with *"
+            raise FindingError("yaml-syntax", "this alias refers to no anchor", origin, hint)
         if (anchored := self._anchors[event.anchor]) is None:
             message = f"*{event.anchor} is inside its own anchor, so it never ends"
             raise FindingError("input-limit", message, origin, "remove the alias")

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.redaction import is_redacted
 from fleetgen.documents.scalars import go_data
 from fleetgen.model.finding import Origin, Route
 
@@ -50,7 +51,7 @@ def traced(data: Any, sources: Sequence[YamlNode], fallback: Origin, template: s
 
 def _spells(node: YamlNode, value: Any) -> bool:
     """Whether the node has this value. In the files of other tools, a scalar is still the text that was written."""
-    return str(node.data()) == str(value) or (node.plain and go_data(node) == value)
+    return str(node.data()) == str(value) or (node.plain and go_data(node) == value) or is_redacted(value)
 
 
 class _Items:

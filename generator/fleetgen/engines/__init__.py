@@ -22,7 +22,7 @@ from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 
 if TYPE_CHECKING:
-    from fleetgen.foreign.files import ForeignFiles
+    from fleetgen.foreign.originals import Originals
 
 
 class Counterparts(Struct, frozen=True):
@@ -35,8 +35,9 @@ class Counterparts(Struct, frozen=True):
     """The objects that `fields` already covers."""
     unrelated: Collection[Deployed] = ()
     """The objects in the files that are ignored, unless the output has them too."""
-    unread: Sequence[str] = ()
-    """What the files refer to, and do not have."""
+    gaps: Sequence[str] = ()
+    """What could not be compared."""
+    assumptions: Sequence[str] = ()
 
 
 class Engine(ImpactSource, ABC):
@@ -66,9 +67,7 @@ class Engine(ImpactSource, ABC):
         that def.
         """
 
-    def counterparts(
-        self, cluster: str, rendered: Files, files: "ForeignFiles", namespace: str | None, chart_version: str | None
-    ) -> Counterparts:
+    def counterparts(self, cluster: str, rendered: Files, originals: "Originals") -> Counterparts:
         """Plain objects need nothing here: they are compared by kind and name."""
         return Counterparts()
 

@@ -1,6 +1,6 @@
 """What a pod gets unless it has its own, whether from a site's template or from a pass-through block."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -18,12 +18,15 @@ class PodDefaults(Struct):
     """The default values. A key is the name of a mapping in the pod's spec, and a key in that mapping."""
     shared_memory: dict[str, str] | None = None
     """The emptyDir for /dev/shm."""
+    variables: Collection[str] = ()
+    """The names of the def's variables. What a template sets before them is only a default."""
 
     def __bool__(self) -> bool:
-        return bool(self.fields or self.shared_memory)
+        return bool(self.fields or self.shared_memory or self.variables)
 
     def apply(self, blocks: Sequence[YamlNode], pod: Any) -> Any:
         """Adds the defaults to the pod. `blocks` are the pass-through blocks that will be merged over it afterwards."""
+        pod = self._with_each_variable_once(pod)
         added: dict[str, Any] = {}
         for (mapping, key), value in self.fields.items():
             if key not in pod["spec"].get(mapping, ()):
@@ -41,4 +44,16 @@ class PodDefaults(Struct):
                     }
                 ]
                 added["volumes"] = [{"name": SHARED_MEMORY_VOLUME, "emptyDir": self.shared_memory}]
-        return overlaid(pod, {"spec": added})
+        return overlaid(pod, {"spec": added}) if added else pod
+
+    def _with_each_variable_once(self, pod: Any) -> Any:
+        """Keeps the last of a name, which is the one that counts. Server-side apply refuses a repeated name."""
+        containers = pod["spec"]["containers"]
+        main: Any = next((container for container in containers if container["name"] == self.container), {})
+        env = main.get("env", ())
+        last = {variable.get("name"): variable for variable in env}
+        kept = [v for v in env if v.get("name") not in self.variables or last[v["name"]] is v]
+        if len(kept) == len(env):
+            return pod
+        containers = [main | {"env": kept} if container is main else container for container in containers]
+        return pod | {"spec": pod["spec"] | {"containers": containers}}

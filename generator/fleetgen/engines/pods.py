@@ -91,7 +91,8 @@ class PodValues:
         if self._runner.sets("limits"):
             for name, key in ((CPU, "vcpu"), (MEMORY, "memory")):
                 path = ("limits", key) if self._runner.sets("limits", key) else ("limits",)
-                self._notes.append(((*_MAIN, "resources", "limits", name), limits.get(name, "none"), path))
+                if name in limits or self._runner.source.get(*path) == "none":  # or else a block may have its own
+                    self._notes.append(((*_MAIN, "resources", "limits", name), limits.get(name, "none"), path))
         return self
 
     def with_shared_memory(self, *, by_default: bool = True) -> Self:
@@ -128,6 +129,7 @@ class PodValues:
     def with_env(self, added: Mapping[str, str]) -> Self:
         """Sets the def's variables, and then those that fleetgen adds."""
         self._env = self._runner.env | dict(added)
+        self._defaults.variables = tuple(self._env)
         for name in self._runner.env:
             self._notes.append(((*_MAIN, "env", 0), _variable(name, self._env[name]), ("env", name)))
         return self

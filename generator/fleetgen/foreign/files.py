@@ -1,6 +1,5 @@
 """The documents that were read from other tools' files, and the files that those refer to."""
 
-import math
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -15,25 +14,26 @@ from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.placeholders import Placeholder
 from fleetgen.documents.scalars import go_data
 from fleetgen.documents.tally import Tally
+from fleetgen.foreign.boundary import Boundary
 from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, shown_path
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.quantity import MIB
 from fleetgen.project.file_texts import MAX_FILE_SIZE, FileTexts, read_limited
 
 TEMPLATES = "Templates, which are not YAML until they are rendered"
+PATCHES, SECRETS = "Patches of kustomize", "Encrypted Secrets"
+LINKS = "Links that lead out of the repository"
 _TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
-_SECRET = re.compile(
-    r"github_token|github_app_private_key|PRIVATE KEY|^\s*stringData:|^\s*[\w+/]{60,}=*\s*$|githubConfigSecret.?: *\{"
-)
-_LONGEST_KEY = 100
-"""How many lines a private key may have."""
 
 
 class ForeignFiles(FileTexts):
     """A file's name here is its path from the current folder."""
 
-    def __init__(self, variables: Mapping[str, str]) -> None:
+    def __init__(self, variables: Mapping[str, str], boundary: Boundary) -> None:
         super().__init__(Path.cwd())
+        self.boundary = boundary
+        self.candidates: list[str] = []
+        """All YAML, JSON and template files under the paths that were named, whether they were read or not."""
         self.objects: list[Document] = []
         """The Kubernetes objects of the kinds that matter."""
         self.others: dict[str, list[Document]] = {}
@@ -64,8 +64,10 @@ class ForeignFiles(FileTexts):
         """Returns no documents for a file that cannot be read. That is a finding only if the file `is_required`."""
         if name not in self._documents:
             self._documents[name] = []
+            if not self.boundary.holds(name):
+                return []
             try:
-                self._documents[name] = [] if self._tally.is_past else self._parsed(name)
+                self._documents[name] = [] if self._tally.is_past else self.redacted(name, self._parsed(name))
             except FindingError as error:
                 self._faulty.add(name)
                 if is_required or self._tally.is_past:
@@ -85,10 +87,16 @@ class ForeignFiles(FileTexts):
 
     def leave_out(self, folder: Path) -> None:
         """Forgets what was read in a folder."""
-        self.objects = [one for one in self.objects if not Path(one.fallback.file).resolve().is_relative_to(folder)]
-        self.others = {
-            name: one for name, one in self.others.items() if not Path(name).resolve().is_relative_to(folder)
-        }
+
+        def is_kept(name: str) -> bool:
+            return not Path(name).resolve().is_relative_to(folder)
+
+        self.objects = [one for one in self.objects if is_kept(one.fallback.file)]
+        self.others = {name: one for name, one in self.others.items() if is_kept(name)}
+        self.with_a_url = set(filter(is_kept, self.with_a_url))
+
+    def is_faulty(self, name: str) -> bool:
+        return name in self._faulty
 
     def is_as_written(self, name: str) -> bool:
         """Whether neither a `--var` nor a kustomization changes the file."""
@@ -118,18 +126,6 @@ class ForeignFiles(FileTexts):
             return []
         return [one.root for one in documents if one.data is not None] or [Document({}, Origin(name)).root]
 
-    def line(self, origin: Origin) -> str | None:
-        """Returns None for a line that may hold a credential, or that is nested under a credential's key."""
-        line = super().line(origin)
-        lines = self._lines.get(origin.file, [])[max(0, origin.line - _LONGEST_KEY) : origin.line - 1]
-        margin = math.inf
-        for above in (line or "", *(one for one in reversed(lines) if one.strip()[:1] not in ("", "#"))):
-            if (indent := len(above) - len(above.lstrip())) < margin:
-                margin = indent
-                if _SECRET.search(above):
-                    return None
-        return line
-
     def refuse(self, finding: Finding) -> None:
         """Reports that a file, or YAML inside it, cannot be read. A template that was not named is only listed."""
         name = finding.origin.file
@@ -149,11 +145,9 @@ class ForeignFiles(FileTexts):
         return any(one.rule == "input-limit" for one in self.findings)
 
     def _first_of(self, folders: Iterable[Path], reference: Fragment, path: str) -> str | None:
-        """Stays inside the repository. Findings quote lines, so a file must not be able to name any on the machine."""
         holder = reference.document.fallback.file
-        top = folders_above(holder)[-1].resolve()
         for folder in folders if path.lower().endswith(SUFFIXES) and "\0" not in path else ():
-            if os.path.isfile(file := folder / path) and file.resolve().is_relative_to(top):
+            if os.path.isfile(file := folder / path) and self.boundary.holds(file):
                 return shown_path(file) if os.path.isabs(holder) else os.path.relpath(file)
         return None
 
@@ -178,7 +172,8 @@ class ForeignFiles(FileTexts):
             for document in documents:
                 document.data = placeholders.with_braces_shown(document.data)
         if any(document.root["sops"]["mac"] for document in documents):
-            self.skipped[name] = "Encrypted files"
+            are_secrets = all(document.root.get("kind") == "Secret" for document in documents)
+            self.skipped[name] = SECRETS if are_secrets else "Encrypted files"
             return []
         for document in documents:
             if not is_object(document) and document.tree.value and len(text) <= MIB:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen.documents.document import Fragment
-from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.files import PATCHES, ForeignFiles
 from fleetgen.foreign.walking import folders_above, shown_path
 
-_FILES = ("kustomization.yaml", "kustomization.yml")
-_WITHOUT_NAMESPACE = ("Node", "NodePool", "Provisioner", "EC2NodeClass", "ClusterRoleBinding")
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
+WITHOUT_NAMESPACE = ("Node", "NodePool", "Provisioner", "EC2NodeClass", "ClusterRoleBinding")
 
 
 class _Kustomization(NamedTuple):
@@ -35,19 +35,19 @@ def apply_kustomizations(files: ForeignFiles) -> None:
                 listed = kustomization.folder
                 files.kustomized.add(name)
                 namespace, metadata = kustomization.namespace, root.get("metadata")
-                if namespace and isinstance(metadata, dict) and root.get("kind") not in _WITHOUT_NAMESPACE:
+                if namespace and isinstance(metadata, dict) and root.get("kind") not in WITHOUT_NAMESPACE:
                     metadata["namespace"] = namespace
         if not is_a_patch:
             whole.append(document)
         elif root.get("kind") != "DaemonSet":
-            files.skipped[name] = "Patches of kustomize"
+            files.skipped[name] = PATCHES
     files.objects = whole
 
 
 def _files_above(start: str) -> Iterator[Path]:
     """The kustomization files in this folder and above it, the nearest first."""
-    for folder in folders_above(os.path.join(start, _FILES[0])):
-        yield from filter(os.path.isfile, (folder / name for name in _FILES))
+    for folder in folders_above(os.path.join(start, KUSTOMIZATIONS[0])):
+        yield from filter(os.path.isfile, (folder / name for name in KUSTOMIZATIONS))
 
 
 def _read(files: ForeignFiles, path: Path) -> list[_Kustomization]:

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
 from fleetgen.documents.document import Document
-from fleetgen.foreign.files import ForeignFiles, is_object
+from fleetgen.foreign.boundary import Boundary
+from fleetgen.foreign.files import LINKS, ForeignFiles, is_object
 from fleetgen.foreign.kustomize import apply_kustomizations
 from fleetgen.foreign.misspelt_kinds import misspelt_kind
 from fleetgen.foreign.walking import Candidate, candidates
@@ -53,16 +54,20 @@ def read_files(
     `kinds` and `names` are those of further objects that matter.
     """
     always = {kind.encode() for kind in (*_CAPACITY, *kinds)} - _NAMES_BY_KIND.keys()
-    files, found = ForeignFiles(variables), candidates(paths)
+    files, found = ForeignFiles(variables, Boundary(paths)), candidates(paths)
+    links = [one.name for one in found if os.path.islink(one.name) and not files.boundary.holds(one.name)]
+    files.skipped |= dict.fromkeys(links, LINKS)
+    found = [one for one in found if one.name not in files.skipped]
+    files.candidates = [one.name for one in found]
     files.named = {one.name for one in found if one.is_named}
     files.workflows = [Path(one.name) for one in found if one.is_workflow]
     names_used = {name.encode() for name in names}
     undecided: dict[str, set[bytes]] = {}
     seen: set[str] = set()
     for candidate in sorted((one for one in found if not one.is_workflow), key=_links_last):
-        name, start = candidate.name, _start(candidate.name)
+        name, start = candidate.name, start_of(candidate.name)
         its_kinds = set(_KIND.findall(start))
-        is_ours = any(sign in start for sign in _SIGNS_OF_ARC)
+        is_ours = mentions_arc(start)
         if candidate.is_named or is_ours or its_kinds & always:
             if (real := os.path.realpath(name)) not in seen:
                 seen.add(real)
@@ -88,7 +93,7 @@ def _links_last(candidate: Candidate) -> bool:
     return os.path.islink(candidate.name)
 
 
-def _start(name: str) -> bytes:
+def start_of(name: str) -> bytes:
     """Reads enough of a file to tell what it is. A pipe is left alone, because it can be read only once."""
     try:
         if not stat.S_ISREG(os.stat(name).st_mode):
@@ -98,6 +103,10 @@ def _start(name: str) -> bytes:
     except OSError:
         return b""
     return data.decode(encoding_of(data), "replace").encode() if b"\0" in data[:4] else data
+
+
+def mentions_arc(start: bytes) -> bool:
+    return any(sign in start for sign in _SIGNS_OF_ARC)
 
 
 def _looks_like_ours(start: bytes) -> bool:

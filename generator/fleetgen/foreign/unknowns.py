@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.placeholders import SCRIPT_KEYS
+from fleetgen.documents.redaction import is_redacted
 from fleetgen.model.finding import Finding, Origin, Path
 
 _UNKNOWN = re.compile(
@@ -56,7 +57,8 @@ class Unknowns:
         """A copy with a stand-in for each unknown value. Where `check` refuses text, other types are tried."""
         if not (unknown := list(unknown_parts(part))):
             return part
-        self._origins.update(origin for one in unknown for origin in (one.at(), one.key_at()))
+        self._origins.update(one.at() for one in unknown)
+        self._origins.update(one.key_at() for one in unknown if not is_redacted(one.data))
         paths = {one.path[len(part.path) :]: one.at() for one in unknown}
         values: dict[Path, Any] = {path: amount for path in paths if (amount := _amount(part, path))}
         for candidate in _OF_OTHER_TYPES:

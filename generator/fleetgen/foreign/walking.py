@@ -37,13 +37,13 @@ def candidates(paths: Sequence[Path]) -> list[Candidate]:
         if not path.exists():
             raise UsageError(f"{path} does not exist", "name files or folders, such as . for this one")
         if path.is_dir():
-            found = dict.fromkeys(_walk(shown_path(path)), False) | found
+            found = dict.fromkeys(walk(shown_path(path)), False) | found
         else:
             found[shown_path(path)] = True
     return [Candidate(*one) for one in sorted(found.items())]
 
 
-def _walk(top: str) -> Iterator[str]:
+def walk(top: str) -> Iterator[str]:
     os.listdir(top)  # os.walk hides errors, and this one has to be raised
     count = 0
     for folder, folders, names in os.walk(top):

@@ -116,6 +116,8 @@ class Finding(Struct, frozen=True):
     """Lines to show in place of the source, such as a diff."""
     hint_without_defs: str = ""
     """The hint that `lint` shows instead, if `hint` names something that only a project has."""
+    is_sites: bool = False
+    """Whether a site's own check raised it. A built-in rule may have the same id."""
 
     @property
     def is_error(self) -> bool:

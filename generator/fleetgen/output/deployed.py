@@ -24,6 +24,8 @@ class Release(NamedTuple):
     """The object, such as a HelmRelease, whose deletion makes a controller uninstall the release."""
     is_guessed: bool = False
     """Whether nothing says how it was installed, so that no command for it can be trusted."""
+    is_shared: bool = False
+    """Whether what installs it may install more, such as the controller, which a command would remove too."""
 
     @property
     def id(self) -> Deployed:
@@ -61,7 +63,11 @@ def is_applied(path: str) -> bool:
 
 def objects_in(files: Files, paths: Iterable[str]) -> dict[Deployed, Fragment]:
     applied = (path for path in paths if path in files and is_applied(path))
-    return dict(identified(document.root for path in applied for document in documents(path, files[path])))
+    return {
+        one._replace(is_central=True) if path.startswith(ARGO_CD) and one.kind != "Application" else one: root
+        for path in applied
+        for one, root in identified(document.root for document in documents(path, files[path]))
+    }
 
 
 def identified(roots: Iterable[Fragment]) -> Iterator[tuple[Deployed, Fragment]]:
@@ -74,9 +80,9 @@ def identified(roots: Iterable[Fragment]) -> Iterator[tuple[Deployed, Fragment]]
 
 
 def _is_central(root: Fragment) -> bool:
-    """Release 1 had a central Argo CD's Applications in manifests/, so the folder alone does not tell."""
-    is_remote = _text(root, "spec", "destination", "server") not in ("", IN_CLUSTER)
-    return root.document.fallback.file.startswith(ARGO_CD) or (root.get("kind") == "Application" and is_remote)
+    """Whether it is an Application for another cluster than the one that it is in."""
+    server, name = (_text(root, "spec", "destination", key) for key in ("server", "name"))
+    return root.get("kind") == "Application" and (server not in ("", IN_CLUSTER) or name not in ("", "in-cluster"))
 
 
 def _text(root: Fragment, *path: str) -> str:

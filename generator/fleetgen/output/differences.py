@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from fleetgen.documents.credentials import masked
 from fleetgen.documents.document import Fragment
-from fleetgen.kubernetes.comparing import FieldChange, field_changes
+from fleetgen.documents.redaction import HIDDEN, shown
+from fleetgen.kubernetes.comparing import ORDER, FieldChange, changed_lines, field_changes
 from fleetgen.model.output import Deployed
-from fleetgen.schemas.credentials import is_secret_variable, masked
 
 FILE = "file"
 """The `kind` of a file that does not hold Kubernetes objects."""
 _WHOLE = "(all of it)"
-_HIDDEN = "********"
 
 
 class ChangedField(NamedTuple):
@@ -66,11 +66,11 @@ def object_fields(
         yield from (ChangedField(cluster, one.kind, one.name, change, new.document.fallback.file) for change in changes)
 
 
-def shared_changes(fields: Iterable[ChangedField]) -> list[SharedChange]:
-    """The changes that the most objects share come first."""
+def shared_changes(fields: Iterable[ChangedField], *, with_literals: bool = True) -> list[SharedChange]:
+    """The changes that the most objects share come first. Literals are for a project's own files only."""
     groups: dict[str, SharedChange] = {}
     for one in fields:
-        exact = _printable(one)
+        exact = _printable(one, with_literals=with_literals)
         general = _replaced(_replaced(exact, one.name, "<name>"), one.cluster, "<cluster>")
         key = repr((one.kind, general))
         group = groups.setdefault(key, SharedChange([], one.kind, *exact))
@@ -80,27 +80,16 @@ def shared_changes(fields: Iterable[ChangedField]) -> list[SharedChange]:
     return sorted(groups.values(), key=lambda change: -len(change.objects))
 
 
-def _printable(one: ChangedField) -> list[Any]:
-    """The field, its two values and its changed lines."""
+def _printable(one: ChangedField, *, with_literals: bool) -> list[Any]:
+    """The field, its two values and its changed lines. Whole values are masked, since a line alone may show nothing."""
     path, old, new, _ = change = one.change
     if one.kind == "Secret" and path[:1] in (("data",), ("stringData",)):
-        return [change.field, old and _HIDDEN, new and _HIDDEN, []]
-    if change.lines:
-        return [change.field, None, None, list(map(masked, change.lines))]
-    key = path[-2].strip("[]") if path[-1:] == ("value",) and len(path) > 1 else "".join(path[-1:])
-    return [change.field, without_credentials(key, old), without_credentials(key, new), []]
-
-
-def without_credentials(key: str, data: Any) -> Any:
-    """A secret may be known only by the name of its key or of its variable."""
-    if isinstance(data, list):
-        return [without_credentials(key, item) for item in data]
-    if isinstance(data, dict):
-        names = {"value": str(data.get("name", "value"))}
-        return {name: without_credentials(names.get(name, str(name)), value) for name, value in data.items()}
-    if not isinstance(data, str):
-        return data
-    return "*" * len(data) if is_secret_variable(key, data) else masked(f"{key}: {data}")[len(key) + 2 :]
+        return [change.field, old and HIDDEN, new and HIDDEN, []]
+    if with_literals and change.lines and (lines := changed_lines(old and masked(old), new and masked(new))):
+        return [change.field, None, None, list(lines)]
+    name = path[-2].strip("[]") if path[-1:] == ("value",) and len(path) > 1 else "".join(path[-1:])
+    with_literals |= path[-1:] == (ORDER,) and all(isinstance(item, str) for item in old)  # only names
+    return [change.field, *(shown(value, name, path, with_literals=with_literals) for value in (old, new)), []]
 
 
 def _replaced(data: Any, name: str, stand_in: str) -> Any:

@@ -50,6 +50,7 @@ class ImpactFinder:
     def impacts(self, before: ClusterState, after: ClusterState) -> list[Impact]:
         known = [impact for source in self._sources for impact in source.impacts(before, after)]
         handled = {impact.removal.target for impact in known if impact.removal}
+        handled |= {release.installer for release in before.releases if release.installer and release.is_shared}
         gone = (one for one in before.objects if one not in after.objects and one not in handled)
         others = [
             Impact(ImpactKind.REMOVAL, "runner", name, f"no longer in {path}")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import unified_diff
 from itertools import islice
 
+from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.output.plan import STAGING, Change, Plan
 
@@ -31,7 +32,8 @@ def stale_findings(plan: Plan) -> Iterator[Finding]:
 
 def _diff(change: Change) -> tuple[int, str]:
     """The first line that differs, and the diff from what is there to what is wanted."""
-    old, new = ((content or b"").decode(errors="replace").split("\n") for content in (change.old, change.new))
+    texts = (masked((content or b"").decode(errors="replace")) for content in (change.old, change.new))
+    old, new = (text.split("\n") for text in texts)
     first = next((number for number, pair in enumerate(zip(old, new, strict=False), 1) if pair[0] != pair[1]), 1)
     lines = list(islice(unified_diff(old, new, n=2, lineterm=""), 2, 3 + _MOST_DIFF_LINES))
     lines[_MOST_DIFF_LINES:] = ["..."] * (len(lines) > _MOST_DIFF_LINES)

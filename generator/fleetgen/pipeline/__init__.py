@@ -49,6 +49,8 @@ class Project(Struct):
     """The findings that concern the clusters that were asked for."""
     files: dict[str, dict[str, str]] = {}
     """The rendered text, by cluster and path. Complete only if there are no errors."""
+    fully_rendered: set[str] = set()
+    """The clusters that have all their files, whatever the rules say of them."""
     deployments: dict[str, Deployment] = {}
     """Filled in only with `inspect`. Each `auto` cap then has its number in `clusters` too."""
     errors_elsewhere: int = 0
@@ -156,6 +158,8 @@ def _judge(project: Project, known: list[Cluster], inspect: bool, progress: Prog
                 project.registered[cluster.id] = verdict.registered
             if cluster.id in project.clusters:
                 project.files[cluster.id] = verdict.files
+            if verdict.has_all_files and not any(finding.is_error for finding in project.inputs.findings):
+                project.fully_rendered.add(cluster.id)
             if verdict.deployment:
                 project.deployments[cluster.id] = verdict.deployment
                 project.clusters[cluster.id] = verdict.deployment.cluster

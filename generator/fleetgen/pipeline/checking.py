@@ -43,6 +43,8 @@ class Verdict(Struct, frozen=True):
     """The cluster's scale sets, or None if a fault hides one of them."""
     deployment: Deployment | None
     """None if it was not asked for: it is large to send between processes."""
+    has_all_files: bool
+    """Whether no error kept a file from being rendered."""
 
 
 class _Reading(Struct):
@@ -90,6 +92,8 @@ class ClusterChecker:
         failed = _failed(findings)
         cluster = self._counted.get(cluster) or self._count(cluster)
         reading = self._read(cluster, failed)
+        has_all_files = not any(finding.is_error for finding in reading.output.findings)
+        has_all_files &= cluster.is_resolved and failed.isdisjoint(pool.owner for pool in cluster.pools)
         run_checks(reading.output)
         # The output of a def with an error is still judged, but a refusal of it would only repeat that error.
         findings += (
@@ -99,7 +103,8 @@ class ClusterChecker:
         findings = [replace(finding, clusters=(cluster.id,)) for finding in findings]
         notes = take_notes([*reading.store.judged, *reading.subjects])
         registered = _registered(cluster, reading.subjects)
-        return Verdict(reading.output.files, findings, notes, registered, reading.deployment if self._keep else None)
+        deployment = reading.deployment if self._keep else None
+        return Verdict(reading.output.files, findings, notes, registered, deployment, has_all_files)
 
     def _read(self, cluster: Cluster, failed: Collection[Origin]) -> _Reading:
         output = ClusterOutput(self._cache, cluster, Views(cluster, self._library, self._views))

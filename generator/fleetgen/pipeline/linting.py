@@ -7,13 +7,16 @@ from itertools import groupby, islice
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fleetgen.documents.credentials import masked
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.tracing import source
+from fleetgen.engines.arc.found.installed import mounted_config_maps
 from fleetgen.engines.arc.found.linting import extract_found
-from fleetgen.engines.arc.found.search import found_releases, templated_releases
+from fleetgen.engines.arc.found.search import found_releases, templated_releases, unrecognised_files
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.engines.arc.subjects import ScaleSet
 from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.plain_credentials import plain_credentials
 from fleetgen.foreign.unknowns import Unknowns, unknown_parts
 from fleetgen.kubernetes.cluster_nodes import ClusterNodes
 from fleetgen.kubernetes.existing import NODE_POOL_KINDS, add_existing
@@ -34,7 +37,6 @@ from fleetgen.project.deployment import Deployment
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.resolve.clusters import resolve
 from fleetgen.rules.registry import judge
-from fleetgen.schemas.credentials import masked
 from fleetgen.schemas.library import Library
 from fleetgen.workflows.routing import Runners
 
@@ -84,7 +86,7 @@ def lint(
     )
     workflows = lint_workflows(files, runners)
     every = [*files.findings, *unknowns.certain(judged), *_placeholder_findings(unknown_pools), *workflows.findings]
-    findings = distinct(map(_in_plain_words, every))
+    findings = distinct(map(_in_plain_words, [*every, *_credentials(files, found)]))
     reported = {(one.origin, one.message) for one in findings if one.rule != "not-checked"}
     unplaced = (one.workload for one in placements if not one.work.nodes.supplies)
     return Linted(
@@ -95,21 +97,19 @@ def lint(
         kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
         findings=_first_of_each_file(one for one in findings if one.rule != "not-checked"),
         unchecked=[one for one in findings if one.rule == "not-checked" and (one.origin, one.message) not in reported],
-        unrecognised_files=_unrecognised_files(files, found),
+        unrecognised_files=unrecognised_files(files, found),
         unplaced=[unknowns.restored(one.name) for one in unplaced if one.role is Role.RUNNERS],
         workflows=workflows,
     )
 
 
-def _unrecognised_files(files: ForeignFiles, releases: list[HelmRelease]) -> list[str]:
-    urls = [one.values["githubConfigUrl"] for one in releases]
-    known = {
-        *files.skipped,
-        *files.used,
-        *(one.origin.file for one in files.findings),
-        *(url.at().file for url in urls),
-    }
-    return sorted(files.with_a_url - known)
+def _credentials(files: ForeignFiles, releases: list[HelmRelease]) -> Iterator[Finding]:
+    """Those of the runners and their nodes. The files may have others, in a Secret or a dump of DaemonSets."""
+    objects = [document.root for document in files.objects]
+    parts = [part for release in releases for part in (release.values, release.holder)]
+    parts += mounted_config_maps(objects, releases)
+    parts += (root["spec"] for root in objects if root.get("kind") == "EC2NodeClass")
+    return iter({finding.origin[:2]: finding for part in parts for finding in plain_credentials(part)}.values())
 
 
 def _cluster(region: str | None, memory_overhead: float | None) -> Cluster:

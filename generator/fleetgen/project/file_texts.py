@@ -6,11 +6,17 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from fleetgen.documents.credentials import masked
+from fleetgen.documents.document import Document
+from fleetgen.documents.excerpts import Excerpts
+from fleetgen.documents.manifests import read_manifests
+from fleetgen.documents.redaction import redacted
 from fleetgen.documents.tally import MAX_SIZE, Tally
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.quantity import MIB
 
 MAX_FILE_SIZE = 4 * MIB
+_LONGEST_EXCERPT = 1000
 
 
 def encoding_of(data: bytes) -> str:
@@ -50,10 +56,19 @@ class FileTexts:
         self._texts: dict[str, str] = {}
         self._lines: dict[str, list[str]] = {}
         self._undecoded: set[str] = set()
+        self._excerpts: dict[str, Excerpts | None] = {}
+        """For each file of another tool. None until it is parsed."""
 
     def remember(self, name: str, text: str) -> None:
-        """Keeps the text of a file that was read by other means."""
-        self._texts[name] = text
+        """Keeps the text of another tool's file that was read by other means."""
+        self._texts[name], self._excerpts[name] = text, None
+
+    def redacted(self, name: str, documents: list[Document]) -> list[Document]:
+        """Takes the credentials out of the documents of a manifest. Every one has to pass through here."""
+        for document in documents:
+            document.data = redacted(document.data)
+        self._excerpts[name] = Excerpts(documents)
+        return documents
 
     def manifest_text(self, name: str, read: Callable[[int], bytes], tally: Tally) -> str:
         """Reads a manifest by calling `read` with the size limit.
@@ -61,6 +76,7 @@ class FileTexts:
         A large file stays undecoded, with one character for each byte. A single emoji would otherwise make Python use
         four bytes for every character.
         """
+        self._excerpts[name] = Excerpts([])
         tally.add_file(name, len(data := read(MAX_SIZE)))
         if len(data) <= MAX_FILE_SIZE or encoding_of(data) != "utf-8":
             text = decode(data, name)
@@ -74,6 +90,20 @@ class FileTexts:
 
     def is_undecoded(self, name: str) -> bool:
         return name in self._undecoded
+
+    def excerpt(self, origin: Origin) -> str | None:
+        """The line at `origin`, as a report may quote it."""
+        if not (line := self.line(origin)):
+            return None
+        if origin.file not in self._excerpts:
+            return masked(line[: origin.column + _LONGEST_EXCERPT])
+        if (excerpts := self._excerpts[origin.file]) is None:
+            try:
+                excerpts = Excerpts(read_manifests(self._texts[origin.file], origin.file))
+            except FindingError:
+                excerpts = Excerpts([])
+            self._excerpts[origin.file] = excerpts
+        return excerpts.of(line, origin.line)
 
     def line(self, origin: Origin) -> str | None:
         """The line at `origin`, if it is in a file that was read."""

@@ -18,11 +18,14 @@ def _is_there(path: Path) -> bool:
     return path.is_symlink() or path.exists()
 
 
+def is_a_repository(folder: Path) -> bool:
+    """In a container without git, GitHub's checkout has no .git."""
+    return os.path.exists(folder / ".git") or str(folder) == os.environ.get("GITHUB_WORKSPACE")
+
+
 def repository_of(folder: Path) -> Path:
     """The top of the git repository that holds `folder`; outside one, `folder` itself."""
-    workspace = os.environ.get("GITHUB_WORKSPACE")  # in a container without git, the checkout has no .git
-    tops = (one for one in (folder, *folder.parents) if os.path.exists(one / ".git") or str(one) == workspace)
-    return next(tops, folder)
+    return next(filter(is_a_repository, (folder, *folder.parents)), folder)
 
 
 class Folder(FileTexts):
@@ -63,11 +66,12 @@ class Folder(FileTexts):
         return repository_of(self.root)
 
     def holds(self, name: str) -> bool:
-        """Whether `name` stays inside the project, symbolic links followed."""
+        """Whether `name` stays inside the project, symbolic links followed. git's own folder is no part of it."""
         if "\0" in name:
             return False
         root = str(self.root).rstrip(os.sep) + os.sep
-        return (os.path.realpath(os.path.join(root, name)) + os.sep).startswith(root)
+        real = os.path.realpath(os.path.join(root, name)) + os.sep
+        return real.startswith(root) and f"{os.sep}.git{os.sep}" not in real[len(root) - 1 :]
 
     def expect(self, name: str) -> None:
         """Announces that `name` and all that is in it will be read, so that a subclass can fetch those files first."""

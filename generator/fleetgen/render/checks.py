@@ -31,7 +31,7 @@ def _findings(rendered: ClusterOutput, check: SiteCheck, subject: _Checked) -> I
     try:
         if not rendered.templates.holds(check.expression, subject.variables, check.origin):
             message = f"{subject.name}: {check.message}" if subject.name else check.message
-            found = Finding(check.id, message, subject.origin, check.hint, check.severity)
+            found = Finding(check.id, message, subject.origin, check.hint, check.severity, is_sites=True)
             yield replace(found, related=(Related(check.origin, "the check"),), owners=subject.owners)
     except FindingError as error:
         where = f"it failed on {f'the {subject.name}' if subject.name else f'this {check.each}'}"

@@ -163,8 +163,11 @@ class ClusterOutput:
 def _merged_at(data: Any, path: Path, overlay: Overlay) -> Any:
     if not path:
         return merged(overlay.defaults(data) if overlay.defaults else data, overlay.blocks)
+    inner = _merged_at(data[path[0]], path[1:], overlay)
+    if inner is data[path[0]]:  # so that the text stays as the template wrote it
+        return data
     changed = data.copy()
-    changed[path[0]] = _merged_at(data[path[0]], path[1:], overlay)
+    changed[path[0]] = inner
     return changed
 
 

@@ -54,6 +54,10 @@ def plugin_hides_devices_from_the_cpu_manager(placement: Placement) -> Iterator[
             return
 
 
+def is_a_plugin(image: object) -> bool:
+    return any(pattern.search(str(image)) for pattern in _PLUGIN_IMAGES.values())
+
+
 def _plugin(daemonset: DaemonSet, resource: str) -> Program | None:
     of_the_image = (one for one in daemonset.programs if _PLUGIN_IMAGES[resource].search(one.image))
     return next((one for one in of_the_image if _executable(one) not in _BESIDE_THE_PLUGIN), None)

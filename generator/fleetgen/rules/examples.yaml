@@ -407,6 +407,24 @@ ignored-file:
   defs/small.yaml.txt: |
     runner: {name: small, instance_type: t4g.2xlarge, vcpu: 1, memory: 2Gi}
 
+plain-credential:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      env: {REGISTRY_PASS: not-a-real-one}
+
+ambiguous-key:
+  fleetgen.yaml: |
+    defaults:
+      arc: {chart_version: 0.14.2}
+      arc-runners: {github_config_url: "https://github.com/acme", github_secret_name: github-app}
+      nodepools: {node_role: ours}
+    extra_keys:
+      cluster: {nodepools.*: true}
+
 empty-file:
   defs/gpu.yaml: ""
 

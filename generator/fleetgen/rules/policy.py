@@ -24,6 +24,8 @@ class Policy:
         self.findings: list[Finding] = []
         """What is wrong with the policy itself."""
         self._defaults = {name: rule.severity for name, rule in RULES.items()}
+        self._own: set[str] = set()
+        """The ids of the site's checks. In `rules` and `allow` such an id means the check, not a built-in rule."""
         self._levels: dict[str, str] = {}
         self._allowed: dict[tuple[Origin, str], Origin] = {}
         self._read_checks(inputs)
@@ -35,9 +37,10 @@ class Policy:
 
     def _read_checks(self, inputs: Inputs) -> None:
         for item in inputs.settings.source.items("checks"):
-            if (name := item.get("id")) in self._defaults:
-                self._refuse("duplicate-name", f"there is already a rule {name}", item.at("id"), "choose another id")
+            if (name := item.get("id")) in self._own:
+                self._refuse("duplicate-name", f"there is already a check {name}", item.at("id"), "choose another id")
             elif isinstance(name, str):
+                self._own.add(name)
                 self._defaults[name] = WARNING if item.get("severity") == "warning" else ERROR
 
     def _is_known(self, name: str, origin: Origin) -> bool:
@@ -50,7 +53,7 @@ class Policy:
         for name, node in inputs.settings.source.entries("rules").items():
             if node.value is FAULT or not self._is_known(name, node.key or node.at()):
                 continue
-            if name in RULES and RULES[name].severity is ERROR and node.value != "error":
+            if name not in self._own and RULES[name].severity is ERROR and node.value != "error":
                 hint = "fix what it reports; only warnings and a site's own checks can be changed"
                 self._refuse("invalid-value", f"{name} is always an error", node.at(), hint)
             else:
@@ -72,17 +75,22 @@ class Policy:
         """`fully_checked` are the defs that every rule has seen. Only there is an unused `allow` known to be stale."""
         used = set()
         for finding in findings:
-            accepted = {(owner, finding.rule) for owner in finding.owners} & self._allowed.keys()
+            owners = finding.owners if self._is_named(finding) else ()
+            accepted = {(owner, finding.rule) for owner in owners} & self._allowed.keys()
             used |= accepted
             if not accepted:
                 yield from self._graded(finding)
         for (owner, name), origin in self._allowed.items():
-            is_raised_here = name not in RULES or not (RULES[name].needs_cluster or RULES[name].needs_workflows)
+            is_raised_here = name in self._own or not (RULES[name].needs_cluster or RULES[name].needs_workflows)
             if (owner, name) not in used and owner in fully_checked and is_raised_here:
                 message = f"this def raises no {name}"
                 yield from self._graded(Finding("unused-allow", message, origin, "remove the entry", WARNING))
 
+    def _is_named(self, finding: Finding) -> bool:
+        """Whether the site means this finding when it names its rule."""
+        return finding.is_sites or finding.rule not in self._own
+
     def _graded(self, finding: Finding) -> Iterator[Finding]:
-        level = self._levels.get(finding.rule, finding.severity)
+        level = self._levels.get(finding.rule, finding.severity) if self._is_named(finding) else finding.severity
         if level != "off":
             yield replace(finding, severity=Severity(level))

@@ -21,6 +21,9 @@ _DESCRIPTIONS = {
     "invalid-value": """A value has the wrong type or range, is ambiguous, or contradicts the hardware.
 
         Write one of the forms that the hint offers.""",
+    "plain-credential": """A token, a password or a private key is written in a file. Its value is never printed.
+
+        Revoke it, put the new one in a Secret, and name only the Secret. Accepting another rule never hides this.""",
     "input-limit": """A file, value or template is past one of the limits that keep a run short and small.
 
         Split or simplify the input. The limits cannot be raised.""",
@@ -54,11 +57,21 @@ for _name, _text in _DESCRIPTIONS.items():
     declare(_name, ERROR, _text)
 
 declare(
+    "ambiguous-key",
+    ERROR,
+    """A pattern under `extra_keys` covers a key that a later release of fleetgen has too. The key stays yours, so the
+    built-in one has no effect. For the keys of release 2 this is an error, as a project may already mean either.
+
+    Declare the key by its name under `extra_keys`: as `true` if it is yours, and as `false` if you mean fleetgen's.""",
+)
+
+declare(
     "empty-file",
     WARNING,
-    """A file of defs has nothing in it, as a failed save or copy leaves it. Whatever it defined would go away.
+    """A file of the project has nothing in it, as a failed save or copy leaves it. Whatever it defined would go away.
 
-    Restore or delete it. To keep a file without a def on purpose, leave a comment in it.""",
+    Restore or delete it. To keep a file empty on purpose, leave a comment in it. If `generate` would also remove
+    something, this is an error, whatever `rules` says.""",
 )
 
 declare(

@@ -166,7 +166,7 @@ class _Exporter:
         properties: dict[str, Any] = {
             key: self._inner(inner, context._replace(path=(*context.path, key)))
             for key, inner in schema.get("properties", {}).items()
-            if not ("x-since" in inner and key in context.extra_keys.names(context.path))
+            if not ("x-since" in inner and context.extra_keys.covers((*context.path, key)))
         }
         for key in schema.get("x-refused", ()):
             properties[key] = self._define("deletion", _DELETION) if context.partial else False

@@ -20,6 +20,7 @@ class ExtraKeys:
             for pattern, schema in exact_first
             if schema is not False
         ]
+        self._given_up = {tuple(pattern.split(".")) for pattern, schema in declared.items() if schema is False}
 
     def schema(self, path: tuple[str, ...]) -> Schema | None:
         leads_on = False
@@ -37,6 +38,13 @@ class ExtraKeys:
 
     def names(self, parent: tuple[str, ...]) -> list[str]:
         return [name for name in self.declared_under(parent) if "*" not in name]
+
+    def covers(self, path: tuple[str, ...]) -> bool:
+        """Whether a key is the site's, by its name or by a pattern. `false` takes a key out of a pattern."""
+        if path[-1] in self.names(path[:-1]):
+            return True
+        schema = self.schema(path)
+        return schema is not None and schema is not GROUP and path not in self._given_up
 
 
 def fleet_keys(declared: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from fleetgen.documents.node import FAULT, YamlNode
-from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin, Severity
 from fleetgen.schemas.extras import ExtraKeys
 
 
@@ -48,6 +48,18 @@ class Scope(NamedTuple):
         if not self.log.is_full(origin.file):
             self.log.findings_in_file[origin.file] = self.log.findings_in_file.get(origin.file, 0) + 1
             self.log.findings.append(Finding(rule, message, origin, hint, label=label, clusters=self.clusters))
+
+    def report_if_ambiguous(self, node: YamlNode, path: tuple[str, ...], since: int) -> None:
+        """For a key of the site's that is also built in from the release `since`. A pattern may cover it by chance.
+
+        Release 2 let its own keys beat a pattern, and release 1 had none of them. So a stored project may mean either.
+        """
+        if path[-1] not in self.extras.names(path[:-1]):
+            key = ".".join(path)
+            message = f"{key} is a built-in key, and a pattern under extra_keys takes it for one of yours"
+            hint = f"under extra_keys, add {key}: true if it is yours, or {key}: false if you mean fleetgen's"
+            severity = Severity.ERROR if since == 2 else Severity.WARNING
+            self.log.findings.append(Finding("ambiguous-key", message, node.key_at(), hint, severity))
 
     def fault(self, node: YamlNode, message: str, hint: str, rule: str = "invalid-value") -> YamlNode:
         self.report(rule, message, node.at(), hint)

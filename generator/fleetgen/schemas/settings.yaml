@@ -26,7 +26,7 @@ settings:
     extra_keys:
       description: >-
         Your own keys: a dotted path, in which `*` is a wildcard, to a JSON Schema or to `true` for
-        anything. A built-in key beats a pattern.
+        anything. `false` leaves a built-in key to fleetgen where a pattern would take it.
       type: object
       additionalProperties: false
       properties:

@@ -6,11 +6,12 @@ The schema is only a guide here. What does not fit it is left as it was written,
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from fleetgen.documents import credentials
 from fleetgen.documents.node import FAULT, PATCH, Deletion, PerCluster, YamlNode
 from fleetgen.documents.reader import is_null
 from fleetgen.errors import BadValueError
 from fleetgen.model.text import nearest, quoted, suggestion
-from fleetgen.schemas import credentials, values
+from fleetgen.schemas import values
 from fleetgen.schemas.extras import GROUP, SHADOWED
 from fleetgen.schemas.library import Library, Schema
 from fleetgen.schemas.scope import Reference, Scope
@@ -140,12 +141,8 @@ class TreeTyper:
     def _entry(self, key: str, child: YamlNode, schema: Schema, scope: Scope, path: Keys) -> YamlNode | None:
         """Returns None for a key whose value is null, which counts as not set."""
         inner = schema.get("properties", _ANYTHING).get(key)
-        if (
-            isinstance(inner, dict)
-            and "x-since" in inner
-            and not scope.partial
-            and key in scope.extras.names(path[:-1])
-        ):
+        if isinstance(inner, dict) and "x-since" in inner and not scope.partial and scope.extras.covers(path):
+            scope.report_if_ambiguous(child, path, inner["x-since"])
             return self._extra(child, scope, path)  # the site had a key of this name before fleetgen did
         if inner is None and "patternProperties" not in schema:
             inner = schema.get("additionalProperties")
@@ -210,7 +207,7 @@ def _scalar(node: YamlNode, forms: _Forms, scope: Scope) -> YamlNode:
     text = node.value, node.plain
     if text not in forms.read:
         if credentials.is_credential(node.value):
-            return scope.fault(node, "this looks like a credential", credentials.HINT)
+            return scope.fault(node, "this looks like a credential", credentials.HINT, credentials.RULE)
         try:
             forms.read[text] = values.first_typed(node, forms.scalars, in_extra_key=scope.in_extra_key)
         except BadValueError as error:
@@ -257,5 +254,5 @@ def _refuse_secret_variables(entries: dict[str, YamlNode], scope: Scope) -> None
     """`entries` is a def's `env`, or one item of a container's."""
     for key, node in entries.items():
         name = entries["name"].value if key == "value" and "name" in entries else key
-        if isinstance(name, str) and credentials.is_secret_variable(name, node.value):
-            entries[key] = scope.fault(node, f"{name} looks like a credential", credentials.HINT)
+        if isinstance(name, str) and credentials.is_credential(node.value, name):
+            entries[key] = scope.fault(node, f"{name} looks like a credential", credentials.HINT, credentials.RULE)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
+from fleetgen.documents.redaction import is_literal
 from fleetgen.model.finding import Finding, Locator, Path
 from fleetgen.model.text import counted, listed, nearest, quoted
 from fleetgen.schemas.values import types_of, wanted
@@ -108,13 +109,14 @@ def _unknown(error: Error, parent: str | None, other_keys: Collection[str]) -> W
     return f"unknown key {quoted(key)}{f' in {parent}' if parent else ''}", hint
 
 
-def _other_kind(value: Any, name: str, *schemas: Any) -> Words:
-    expected = wanted(*schemas)
+def _other_kind(error: Error, name: str, *schemas: Any) -> Words:
+    value, expected = error.instance, wanted(*schemas)
+    is_hidden = not isinstance(value, dict | list) and is_literal(tuple(error.absolute_path), value)
     hint = f"write {expected}"
     if isinstance(value, dict) and "default" in value:
         hint += "; this key has no per-cluster form"
     elif isinstance(value, str) and expected == "a list":
-        hint = f"write it as a list: [{value[:40]}]"
+        hint = f"write it as a list: [{'...' if is_hidden else value[:40]}]"
     elif isinstance(value, str) and expected == "a mapping":
         hint = 'write "key: value" entries, indented, with a space after each colon'
     elif isinstance(value, str) and all(
@@ -124,12 +126,13 @@ def _other_kind(value: Any, name: str, *schemas: Any) -> Words:
     elif isinstance(value, int | float) and expected == "text":
         unmet = (one for one in schemas if "x-hint" in one and not re.search(one.get("pattern", ""), _found(value)))
         hint = next((one["x-hint"] for one in unmet), "put it in quotes")
-    return f"{name} must be {expected}, not {_found(value)}", hint
+    found = ("text" if isinstance(value, str) else "a number") if is_hidden else _found(value)
+    return f"{name} must be {expected}, not {found}", hint
 
 
 def _choice(error: Error, name: str) -> Words:
     if not isinstance(error.instance, str):
-        return _other_kind(error.instance, name, error.schema)
+        return _other_kind(error, name, error.schema)
     close, hint = nearest(error.instance, map(str, error.validator_value)), f"choose {wanted(error.schema)}"
     message = f"{quoted(error.instance)} is not one of the choices"
     return message, f"did you mean {close}? Otherwise {hint}" if close else hint
@@ -137,7 +140,7 @@ def _choice(error: Error, name: str) -> Words:
 
 def _alternatives(error: Error, name: str) -> Words:
     if schemas := [cause.schema for cause in error.context if _is_of_another_kind(cause)]:
-        return _other_kind(error.instance, name, *schemas)
+        return _other_kind(error, name, *schemas)
     forms = error.validator_value
     if all(isinstance(form, dict) and "required" in form for form in forms):
         keys = listed((listed(form["required"]) for form in forms), "or")
@@ -194,8 +197,8 @@ _BOUNDS: dict[str, Words] = {
     "multipleOf": ("{0} is not a multiple of {1}", "round it to a multiple of {1}"),
 }
 _WORDS: dict[str | None, Callable[[Error, str], Words]] = {
-    "type": lambda error, name: _other_kind(error.instance, name, error.schema),
-    "const": lambda error, name: _other_kind(error.instance, name, error.schema),
+    "type": lambda error, name: _other_kind(error, name, error.schema),
+    "const": lambda error, name: _other_kind(error, name, error.schema),
     "enum": _choice,
     "anyOf": _alternatives,
     "oneOf": _alternatives,

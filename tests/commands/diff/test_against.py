@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from fleetgen.commands.diff.against import Unstated, compare_with_paths
+from fleetgen.commands.diff.against import compare_with_paths
 from fleetgen.commands.diff.sections import Outline
 from fleetgen.errors import UsageError
 from fleetgen.project.folder import Folder
@@ -27,7 +27,14 @@ def deployed(project, tmp_path):
 
 
 def against(project, theirs, variables=None, **unstated):
-    return compare_with_paths(Folder(project.root), "east", [theirs.root], variables or {}, Unstated(**unstated))
+    return compare_with_paths(
+        Folder(project.root),
+        "east",
+        [theirs.root],
+        variables or {},
+        unstated.get("namespace"),
+        unstated.get("chart_version"),
+    )
 
 
 def fields(comparison):
@@ -152,7 +159,7 @@ def test_an_object_with_a_misspelt_kind_is_not_passed_over_in_silence(project, t
     assert note.endswith('its kind is "Nodepool"; did you mean "NodePool"?')
     alone = Sandbox(tmp_path / "alone", {"app.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: application}"})
     with pytest.raises(UsageError) as refusal:
-        compare_with_paths(Folder(project.root), "east", [alone.root / "app.yaml"], {}, Unstated())
+        compare_with_paths(Folder(project.root), "east", [alone.root / "app.yaml"], {}, None, None)
     assert 'did you mean "Application"?' in refusal.value.hint
 
 
@@ -164,9 +171,8 @@ def test_a_wrongly_typed_field_is_the_only_change_of_its_object(project, theirs)
 @pytest.mark.parametrize("metadata", ["{}", "{name: 7}", "{generateName: a-}"])
 def test_an_object_without_a_name_is_not_passed_over_in_silence(project, theirs, metadata):
     theirs.write("more.yaml", f"apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {metadata}\n")
-    [note] = against(project, theirs).notes
-    assert "metadata.name" in note
-    assert note.endswith("more.yaml:2.")
+    [gap] = against(project, theirs).gaps
+    assert "more.yaml:2, for lack of a metadata.name" in gap
 
 
 def test_files_with_nothing_in_them_are_not_taken_for_the_same(project, tmp_path):

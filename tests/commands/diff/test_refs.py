@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fleetgen.errors import UsageError
-from tests.support.sandbox import ARM, CLUSTERS, SETTINGS, SMALL, Sandbox
+from tests.support.sandbox import ARM, CLUSTERS, POOLS, SETTINGS, SMALL, Sandbox
 
 ONE_CHANGE = "Changed\n  east: arm max_runners 20 -> 10\n"
 CRD = """\
@@ -67,7 +67,7 @@ def test_a_submodule_among_the_defs_is_named(project, diff):
     head = project.git("rev-parse", "HEAD").stdout.strip()
     project.git("update-index", "--add", "--cacheinfo", f"160000,{head},defs/vendor")
     project.git("commit", "-qm", "Add a submodule")
-    assert "submodules were not read at HEAD, so they seem new: defs/vendor" in diff(project)
+    assert "submodules at HEAD, which therefore seem new: defs/vendor" in diff(project)
 
 
 def test_where_the_project_was_absent_everything_is_new(tmp_path, diff):
@@ -115,3 +115,42 @@ def test_outside_a_repository_it_says_so(tmp_path):
     project = Sandbox(tmp_path / "plain", SMALL)
     result = project.run("diff", status=2, env={"GIT_CEILING_DIRECTORIES": str(tmp_path)})
     assert "not a git repository" in result.stderr
+
+
+def gate(project, status):
+    result = project.call("diff", "--fail-on", "replaces-nodes", status=status)
+    return result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(("old", "new"), [("old", "new"), (".", "infra/fleet"), ("a/b", ".")])
+def test_a_project_that_moved_is_compared_with_its_old_folder(tmp_path, old, new):
+    repository = Sandbox(tmp_path / "repository", {f"{old}/{name}": text for name, text in SMALL.items()}).commit()
+    repository.git("rm", "-rq", ".")
+    moved = Sandbox(repository.root / new, SMALL)
+    assert "No changes" in gate(moved, 0)
+    assert "are replaced" in gate(moved.replace(POOLS, "100", "300"), 1)
+
+
+def test_a_gate_fails_if_the_project_may_have_been_any_of_several(tmp_path):
+    repository = Sandbox(
+        tmp_path / "repository", {f"{at}/{name}": SMALL[name] for name in SMALL for at in "ab"}
+    ).commit()
+    assert "everything is new" in gate(Sandbox(repository.root / "c", SMALL), 0)
+    repository.git("rm", "-rq", "a", "b")
+    assert "any of a/ and b/" in gate(Sandbox(repository.root / "c"), 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "status"),
+    [
+        (CLUSTERS, "clusters:", "clusters: [", 1),
+        (CLUSTERS, "us-east-2", "[]", 1),
+        (POOLS, "100", "lots", 1),
+        (POOLS, "100", "100000", 1),
+        (ARM, "24Gi", "240Gi", 0),
+    ],
+)
+def test_a_gate_fails_if_an_error_at_the_ref_hides_what_was_deployed(project, name, old, new, status):
+    project.replace(name, old, new).commit().write(name, SMALL[name])
+    said = gate(project, status)
+    assert ("was not compared" in said, "No changes" in said) == (bool(status), False)

@@ -8,7 +8,6 @@ import pytest
 import yaml
 
 from fleetgen.commands.importing.run import Options, run_import
-from fleetgen.foreign.reading import read_files
 from fleetgen.pipeline import build
 from fleetgen.project.folder import Folder
 from tests.support import chart_values
@@ -38,6 +37,13 @@ def as_helm_has_them(values):
     return with_plain_amounts({"template": {"spec": {"containers": [CHARTS_RUNNER]}}} | values)
 
 
+def amounts(container):
+    sides = container["resources"].items()
+    return {
+        (side, name): Decimal(str(amount).removesuffix("Gi")) for side, given in sides for name, amount in given.items()
+    }
+
+
 def rendered(cluster):
     files = build(Folder(Path("fleet")), cluster, inspect=True).files[cluster]
     releases = yaml.safe_load(files["helmfile.yaml"])["releases"]
@@ -47,7 +53,7 @@ def rendered(cluster):
 def imported(repository, cluster, releases):
     for name, values in releases.items():
         repository.write(f"{cluster}/{name}.yaml", json.dumps(values, indent=2).encode())
-    return run_import(read_files([Path(cluster)], {}), Path("fleet"), Options(cluster, cluster, "0.14.2", None))
+    return run_import([Path(cluster)], {}, Path("fleet"), Options(cluster, cluster, "0.14.2", None))
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -61,3 +67,14 @@ def test_values_survive(repository, seed):
     for cluster, releases in clusters.items():
         ours, theirs = rendered(cluster), {name: as_helm_has_them(values) for name, values in releases.items()}
         assert ours == theirs if cluster == "east" else with_sorted_variables(ours) == with_sorted_variables(theirs)
+
+
+@pytest.mark.parametrize("limits", [{"cpu": "4.0", "memory": "8Gi"}, {"cpu": "4.0"}, {"memory": "8.0Gi"}, {"cpu": "4"}])
+@pytest.mark.parametrize("requests", [{"cpu": "3.0", "memory": "4Gi"}, {"cpu": "3", "memory": "4.0Gi"}, {}])
+def test_a_size_that_two_sets_share_survives_in_any_spelling(repository, requests, limits):
+    runner = CHARTS_RUNNER | {"resources": {"limits": limits} | ({"requests": requests} if requests else {})}
+    values = {"githubConfigUrl": "https://github.com/acme", "githubConfigSecret": "app"}
+    values["template"] = {"spec": {"containers": [runner]}}
+    assert imported(repository, "east", {"build": values, "test": values}).is_clean
+    for ours in rendered("east").values():
+        assert amounts(ours["template"]["spec"]["containers"][0]) == amounts(runner)

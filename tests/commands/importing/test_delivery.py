@@ -207,7 +207,8 @@ def test_an_application_of_the_teams_own_chart_gives_the_release_its_name_and_pl
     if key is None:
         assert "does not pass these values on" in run_import(repository, ".", status=1).stdout
         repository.write("charts/linux/templates/autoscalingrunnerset.yaml", "")
-    spec = release_of(imported(repository), "runners-build")["spec"]
+    run_import(repository, ".", status=0 if key else 1)  # the team's templates may differ from ARC's
+    spec = release_of(fleet(repository), "runners-build")["spec"]
     assert spec["destination"] == original["spec"]["destination"]
     assert [spec["source"][key] for key in ("repoURL", "chart", "targetRevision")] == ["mirror.io/arc", CHART, "0.13.1"]
 
@@ -217,7 +218,7 @@ def test_dependencies_go_by_their_aliases_and_conditions(repository):
     needed = [{"name": CHART, "version": "0.14.2", "alias": one, "condition": f"{one}.enabled"} for one in names]
     write_objects(repository, "own/Chart.yaml", {"name": "own", "dependencies": needed})
     write_objects(repository, "own/values.yaml", {k: yaml.safe_load(VALUES) | {"enabled": v} for k, v in names.items()})
-    assert "switched off: onarm" in run_import(repository, "own").stderr
+    assert "switched off: onarm" in run_import(repository, "own", status=1).stderr
     assert sorted(fleet(repository).files("east")) == ["helmfile.yaml", "values/onx86.yaml"]
 
 

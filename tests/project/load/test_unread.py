@@ -153,3 +153,22 @@ def test_a_runner_without_a_file_of_its_own_counts_as_removed(project, keys):
     (project.root / other).rename(project.root / f"{other}.txt")
     [error] = [finding for finding in run(project).findings if finding.is_error]
     assert "would remove other from out/east/" in error.message
+
+
+@pytest.mark.parametrize("text", ["", " \n", "\ufeff", "---\n"])
+def test_an_empty_def_takes_no_runner_away_whatever_the_rules_say(generated, text):
+    before = generated.snapshot("out")
+    generated.write(ARM, text.encode()).write(SETTINGS, "rules: {empty-file: off}")
+    assert told(run(generated)) == told(validate(Folder(generated.root))) == [("empty-file", "error", ARM)]
+    assert generated.snapshot("out") == before
+    assert told(run(generated.write(ARM, "# Retired."))) == []
+
+
+@pytest.mark.parametrize("name", [SETTINGS, "templates/site.yaml.j2"])
+def test_nor_do_empty_settings_or_an_empty_template_take_an_object_away(project, name):
+    run(project.output("{apiVersion: v1, kind: Namespace, metadata: {name: ours}}"))
+    assert ("empty-file", "error", name) in told(run(project.write(name, "")))
+
+
+def test_an_empty_file_that_costs_nothing_is_a_warning(generated):
+    assert told(run(generated.write("defs/cpu/next.yaml", ""))) == [("empty-file", "warning", "defs/cpu/next.yaml")]

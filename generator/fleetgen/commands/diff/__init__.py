@@ -51,7 +51,7 @@ def command(
     full: Annotated[bool, typer.Option("--all", help="Show long lists whole.")] = False,
 ) -> None:
     """Say what changes in each cluster, against a git ref or the files that you deploy today."""
-    from fleetgen.commands.diff.against import Unstated, compare_with_paths
+    from fleetgen.commands.diff.against import compare_with_paths
     from fleetgen.commands.diff.printing import print_comparison
     from fleetgen.commands.diff.projects import compare
     from fleetgen.project.folder import Folder
@@ -59,8 +59,8 @@ def command(
     if against and workflows:
         raise UsageError("--against does not look at workflows", "use `fleetgen validate --workflows` for them")
     if against:  # an option takes one value, so the further paths arrive as arguments
-        paths, unstated = [*against, *map(Path, arguments or ())], Unstated(namespace, chart_version)
-        comparison = compare_with_paths(Folder.find(directory), cluster, paths, parse_variables(variables), unstated)
+        paths, given = [*against, *map(Path, arguments or ())], parse_variables(variables)
+        comparison = compare_with_paths(Folder.find(directory), cluster, paths, given, namespace, chart_version)
     elif namespace or chart_version or variables:
         raise UsageError("--namespace, --chart-version and --var describe other files", "name those with --against")
     elif len(refs := arguments or ["HEAD"]) > 1:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from fleetgen.commands.diff.comparison import Comparison
 from fleetgen.commands.diff.wording import finding_in_a_line
@@ -11,6 +10,8 @@ from fleetgen.documents.placeholders import names_in
 from fleetgen.engines import Counterparts, engines
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.gaps import overlaid, unread_files
+from fleetgen.foreign.originals import Originals
 from fleetgen.foreign.reading import read_files
 from fleetgen.kubernetes.applied import as_applied, may_be_filled_in
 from fleetgen.model.finding import Finding
@@ -27,15 +28,13 @@ from fleetgen.project.lock import locked
 Objects = dict[Deployed, Fragment]
 
 
-class Unstated(NamedTuple):
-    """Values from the command line, for releases whose files do not state them."""
-
-    namespace: str | None = None
-    chart_version: str | None = None
-
-
 def compare_with_paths(
-    folder: Folder, cluster: str | None, paths: Sequence[Path], variables: Mapping[str, str], unstated: Unstated
+    folder: Folder,
+    cluster: str | None,
+    paths: Sequence[Path],
+    variables: Mapping[str, str],
+    namespace: str | None,
+    chart_version: str | None,
 ) -> Comparison:
     with locked(folder.root, shared=True):
         project = build(folder, cluster, inspect=True)
@@ -50,17 +49,19 @@ def compare_with_paths(
     out = (folder.root / project.inputs.settings.out).resolve()
     if not any(path.resolve().is_relative_to(out) for path in paths):
         files.leave_out(out)
-    return compare_with_files(project, cluster, files, listed(paths, limit=3), unstated)
+    return compare_with_files(project, cluster, Originals.of(files, namespace, chart_version), listed(paths, limit=3))
 
 
-def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref: str, unstated: Unstated) -> Comparison:
+def compare_with_files(project: Project, cluster: str, originals: Originals, ref: str) -> Comparison:
     """Compares the files with the output of a project that was built with `inspect`. `ref` names the files."""
-    rendered = project.files.get(cluster, {})
-    parts = [engine.counterparts(cluster, rendered, files, *unstated) for engine in engines()]
+    files, rendered = originals.files, project.files.get(cluster, {})
+    parts = [engine.counterparts(cluster, rendered, originals) for engine in engines()]
     releases = [one for part in parts for one in part.before]
     faults = [one for one in files.findings if one.is_error]
     is_whole = not (faults or project.has_errors)
-    comparison = Comparison(ref, None, [cluster], is_whole, is_whole, is_whole and not any(p.unread for p in parts))
+    comparison = Comparison(ref, None, [cluster], readable=is_whole, has_errors=not is_whole)
+    comparison.gaps += (*unread_files(files, originals.overlays), *(gap for part in parts for gap in part.gaps))
+    comparison.assumptions += (assumption for part in parts for assumption in part.assumptions)
     comparison.notes += (*_errors("The project has", project.findings), *_errors("The files have", faults))
     warnings = [one for one in files.findings if not one.is_error]
     if warnings:
@@ -71,7 +72,7 @@ def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref:
         return comparison
     ours = objects_in(rendered, rendered)
     theirs = _their_objects(project, cluster, files, ours, parts)
-    if is_whole and not (releases or theirs or files.objects):
+    if is_whole and not (releases or theirs or files.objects or comparison.gaps):
         hint = "name chart values, Applications, HelmReleases, a helmfile or manifests, as YAML or JSON"
         raise UsageError(
             f"there is nothing to compare with in {ref}", finding_in_a_line(warnings[0]) if warnings else hint
@@ -91,11 +92,12 @@ def compare_with_files(project: Project, cluster: str, files: ForeignFiles, ref:
     for one in (one for one in after if one not in compared):
         changed = object_fields(cluster, before, {one: after[one]})
         fields += (field for field in changed if not (one in theirs and _is_filled_in(theirs[one], field)))
-    changes = shared_changes(one for one in fields if not one.change.is_cosmetic)
+    changes = shared_changes((one for one in fields if not one.change.is_cosmetic), with_literals=False)
     # Likewise, what seems to be new may be in a file that could not be read.
     comparison.rendered = [one for one in changes if not (faults and one.is_whole and one.old is None)]
-    comparison.notes += _left_unknown(files, parts, fields)
-    comparison.notes += _without_a_name(files, ours)
+    comparison.notes += _left_unfilled(files, fields)
+    comparison.gaps += (*overlaid(originals.overlays, theirs.values()), *_without_a_name(files, ours))
+    comparison.gaps = list(dict.fromkeys(comparison.gaps))
     return comparison
 
 
@@ -151,14 +153,10 @@ def _without_a_name(files: ForeignFiles, ours: Objects) -> Iterator[str]:
     related = (one.root for one in files.objects if one.root.get("kind") in kinds)
     nameless = (root for root in related if not any(identified([root])))
     if places := [f"the {root.get('kind')} at {root.at('kind').file}:{root.at('kind').line}" for root in nameless]:
-        yield f"Not compared, for lack of a metadata.name that is text: {listed(places, limit=3)}."
+        yield f"{listed(places, limit=3)}, for lack of a metadata.name that is text"
 
 
-def _left_unknown(files: ForeignFiles, parts: Sequence[Counterparts], fields: Sequence[ChangedField]) -> Iterator[str]:
+def _left_unfilled(files: ForeignFiles, fields: Sequence[ChangedField]) -> Iterator[str]:
     unfilled = {one.name for one in files.placeholders}
     if names := sorted(unfilled and unfilled & names_in(repr([one.change.old for one in fields]))):
         yield f"The files have placeholders for {listed(names)}. Give each its value with --var NAME=VALUE."
-    if unread := dict.fromkeys(one for part in parts for one in part.unread):
-        yield f"Not compared, as they cannot be read: {listed(unread, limit=3)}."
-    if files.skipped:
-        yield f"Passed over, as templates or encrypted files: {listed(files.skipped, limit=3)}."

@@ -22,12 +22,14 @@ class Comparison(Struct):
     """None if it was compared with files."""
     clusters: list[str]
     """The clusters of either side that were compared. A renamed one has its new id."""
-    complete: bool
-    """False if an error on either side left values unknown."""
     readable: bool
     """False if an error in the working tree, or in the files compared with, left values unknown."""
-    is_rendered: bool = True
-    """False if an error or an unread file may have hidden an object, and with it an impact."""
+    has_errors: bool
+    """Whether the working tree, or the files compared with, have an error. It may hide an impact."""
+    gaps: list[str] = []
+    """What else could not be compared, as noun phrases."""
+    assumptions: list[str] = []
+    """Clauses about what the files do not state."""
     notes: list[str] = []
     impacts: dict[str, list[Impact]] = {}
     """Keyed by cluster."""
@@ -38,6 +40,15 @@ class Comparison(Struct):
     """The changed fields that `changes` do not explain."""
     appearing: list[Finding] = []
     going: list[Finding] = []
+
+    @property
+    def complete(self) -> bool:
+        return self.readable and not self.gaps
+
+    @property
+    def all_notes(self) -> list[str]:
+        gaps = (f"Not compared: {gap}." for gap in self.gaps)
+        return [*self.notes, *gaps, *(f"Assumed: {assumption}." for assumption in self.assumptions)]
 
     @property
     def removals(self) -> dict[str, list[Removal]]:
@@ -54,6 +65,8 @@ class Comparison(Struct):
             found.add("any")
         if failing := [gate for gate in dict.fromkeys(gates) if gate in found]:
             return f"The change does not pass --fail-on {listed(failing)}."
-        if gates and not self.is_rendered:
-            return "The change does not pass --fail-on, as errors or unread values may hide its impact. Fix them first."
+        if gates and self.has_errors:
+            return "The change does not pass --fail-on, as errors may hide its impact. Fix them first."
+        if gates and self.gaps:
+            return f"The change does not pass --fail-on, as this was not compared: {'; '.join(self.gaps[:3])}."
         return None

@@ -10,10 +10,10 @@ from fleetgen.commands.common.jobs import job_data
 from fleetgen.commands.common.removals import removals_data
 from fleetgen.commands.diff.comparison import Comparison
 from fleetgen.commands.diff.wording import spelt
+from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
 from fleetgen.model.impact import Impact
 from fleetgen.output.differences import SharedChange
-from fleetgen.schemas.credentials import masked
 
 
 def comparison_data(comparison: Comparison) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         "ref": comparison.ref,
         "commit": comparison.commit,
         "complete": comparison.complete,
-        "notes": comparison.notes,
+        "notes": comparison.all_notes,
         "impacts": [one for cluster, some in comparison.impacts.items() for one in _impacts(cluster, some)],
         "stranded_jobs": list(map(job_data, comparison.stranded)),
         "removals": removals_data(comparison.removals),

@@ -27,7 +27,9 @@ def print_comparison(comparison: Comparison, form: str, *, full: bool) -> None:
 
 
 def _nothing(comparison: Comparison) -> str:
-    return f"{'No changes' if comparison.complete else 'No changes could be found'} against {comparison.ref}."
+    if comparison.complete:
+        return f"No changes against {comparison.ref}."
+    return f"Only a part could be compared with {comparison.ref}. Nothing differs in that part."
 
 
 def _text(comparison: Comparison, sections: list[Section]) -> Iterator[tuple[str, str | None]]:
@@ -40,14 +42,14 @@ def _text(comparison: Comparison, sections: list[Section]) -> Iterator[tuple[str
                 yield f"    {line}", {"-": "red", "+": "green"}.get(line[:1]) if language == "diff" else None
     if not sections:
         yield _nothing(comparison), None
-    yield from [("", None)] * bool(comparison.notes)
-    yield from ((f"note: {note}", "yellow") for note in comparison.notes)
+    yield from [("", None)] * bool(comparison.all_notes)
+    yield from ((f"note: {note}", "yellow") for note in comparison.all_notes)
 
 
 def _markdown(comparison: Comparison, sections: list[Section], *, full: bool) -> Iterator[str]:
     commit = f" ({comparison.commit[:7]})" if comparison.commit else ""
     blocks = [f"### Fleet changes against {markdown(comparison.ref)}{commit}"]
-    blocks += (f"\n> {markdown(note)}" for note in comparison.notes)
+    blocks += (f"\n> {markdown(note)}" for note in comparison.all_notes)
     for title, items, language in sections:
         blocks.append(f"\n#### {title}\n")
         blocks += (f"- {_item(text)}{_fenced(list(code), language)}" for text, code in items)

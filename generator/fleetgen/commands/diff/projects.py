@@ -1,7 +1,9 @@
 """`diff`: a project in the working tree, against the same project at a git ref."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from itertools import filterfalse
 from pathlib import Path
 
@@ -36,16 +38,25 @@ def compare(folder: Folder, ref: str, only: str | None = None, workflows: Sequen
     commit = Commit.find(folder.root, ref)
     with locked(folder.root, shared=True):
         after = build(folder, inspect=True, workflows=workflows)
-    with snapshot(commit, folder.root) as past:
+    with ExitStack() as stack:
+        past = stack.enter_context(snapshot(commit, folder.root))
+        earlier = [] if past.has(CLUSTERS_FILE) else _lost_projects(commit)
+        if len(earlier) == 1:
+            past = stack.enter_context(snapshot(commit, earlier[0]))
         existed = past.has(CLUSTERS_FILE)
         before = build(past, inspect=True, workflows=workflows) if existed else Project(past, Inputs(), None, {}, [])
     sides = _Sides(before, after, existed, only)
     readable = after.is_resolved
-    complete = readable and (before.is_resolved or not existed)
-    comparison = Comparison(ref, commit.id, list(sides.old_ids), complete, readable, sides.is_rendered)
+    comparison = Comparison(ref, commit.id, list(sides.old_ids), readable=readable, has_errors=not sides.is_rendered)
     comparison.notes += sides.notes(ref)
+    comparison.gaps += sides.gaps(ref)
+    if len(earlier) == 1:
+        comparison.notes.append(f"At {ref} the project was in {os.path.relpath(earlier[0], commit.top)}/.")
+    elif earlier:
+        folders = listed(f"{os.path.relpath(path, commit.top)}/" for path in earlier)
+        comparison.gaps.append(f"the project at {ref}, which may have been in any of {folders}")
     if submodules := sorted(set(past.submodules)):
-        comparison.notes.append(f"Files in submodules were not read at {ref}, so they seem new: {listed(submodules)}.")
+        comparison.gaps.append(f"the files in submodules at {ref}, which therefore seem new: {listed(submodules)}")
     found = list(sides.differences())
     comparison.changes = shared(found)
     comparison.impacts = dict(sides.impacts())
@@ -57,6 +68,13 @@ def compare(folder: Folder, ref: str, only: str | None = None, workflows: Sequen
     # A def that cannot be resolved raises no further findings, which does not mean that it has none.
     comparison.going = sides.touching(going) if readable else []
     return comparison
+
+
+def _lost_projects(commit: Commit) -> list[Path]:
+    """The folders that have a project at the commit, and none in the working tree. One of them may have moved here."""
+    entries = [entry for entry in commit.tree() if os.path.basename(entry.path) == CLUSTERS_FILE]
+    gone = [entry for entry in entries if not os.path.lexists(commit.top / entry.path)]
+    return [(commit.top / entry.path).parent for entry in gone]
 
 
 def _renders(project: Project, cluster: str) -> bool:
@@ -144,6 +162,13 @@ class _Sides:
     def touching(self, findings: list[Finding]) -> list[Finding]:
         ids = {*self.old_ids, *self.old_ids.values()}
         return [finding for finding in findings if not (finding.clusters and ids.isdisjoint(finding.clusters))]
+
+    def gaps(self, ref: str) -> Iterator[str]:
+        """Without all of a cluster's old files, what goes or is replaced there is not known."""
+        known = self.before.inputs.clusters
+        lost = [old for old in self.old_ids.values() if old in known and old not in self.before.fully_rendered]
+        if self._existed and (lost or not known):
+            yield f"{listed(lost, limit=4) or 'the project'} at {ref}, where errors hide what was deployed"
 
     def notes(self, ref: str) -> Iterator[str]:
         if not self._existed:

@@ -10,10 +10,10 @@ from fleetgen.commands.diff.field_section import field_items
 from fleetgen.commands.diff.impact_sections import impact_sections
 from fleetgen.commands.diff.stranded import stranded_section
 from fleetgen.commands.diff.wording import Item, Lists, Section, alike, transition
+from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import counted, listed
 from fleetgen.project.settings import SETTINGS_FILE
-from fleetgen.schemas.credentials import masked
 
 
 class Outline:

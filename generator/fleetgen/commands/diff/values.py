@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.output.differences import without_credentials
+from fleetgen.documents.redaction import shown
 
 Values = dict[str, YamlNode]
 """Keyed by the dotted path."""
@@ -34,4 +34,6 @@ def differing(before: Values, after: Values) -> Iterator[tuple[str, Any, Any]]:
     for key in {**before, **after}:
         old, new = before.get(key, YamlNode(None)), after.get(key, YamlNode(None))
         if old.unwrapped() != new.unwrapped() and old.data() != new.data() and not (old.has_fault() or new.has_fault()):
-            yield key, without_credentials(key, old.data()), without_credentials(key, new.data())
+            name = key.removesuffix("].value")  # a variable goes by its name
+            before_value, after_value = (shown(node.data(), name, (), with_literals=True) for node in (old, new))
+            yield key, before_value, after_value

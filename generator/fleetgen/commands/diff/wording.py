@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import listed
-from fleetgen.schemas.credentials import masked
 
 _ALL = 1 << 30
 _LONGEST_VALUE = 160

@@ -8,9 +8,9 @@ from fleetgen.commands.common.findings.printing import print_text, tally
 from fleetgen.commands.common.terminal import console
 from fleetgen.commands.edit.saving import FileChange
 from fleetgen.commands.edit.transaction import Edit
+from fleetgen.documents.credentials import masked
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.project.file_texts import decode
-from fleetgen.schemas.credentials import masked
 
 _COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
@@ -22,7 +22,7 @@ def print_edit(edit: Edit, *, dry_run: bool) -> None:
     elif dry_run:
         terminal = console()
         for line in (line for change in edit.changes for line in _diff(change)):
-            terminal.print(printable(masked(line)), style=_COLOURS.get(line[:1]), soft_wrap=True)
+            terminal.print(printable(line), style=_COLOURS.get(line[:1]), soft_wrap=True)
     sys.stdout.flush()
     if edit.warned and not edit.refusal:
         print_text(edit.warned, sys.stderr)
@@ -31,7 +31,8 @@ def print_edit(edit: Edit, *, dry_run: bool) -> None:
 
 
 def _diff(change: FileChange) -> Iterator[str]:
-    old, new = (decode(content, change.name).removesuffix("\n").split("\n") for content in (change.old, change.new))
+    texts = (masked(decode(content or b"", change.name)) for content in (change.old, change.new))
+    old, new = (text.removesuffix("\n").split("\n") for text in texts)
     return unified_diff(old, new, f"a/{change.name}", f"b/{change.name}", lineterm="")
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from fleetgen.commands.common.findings.comparing import only_in
 from fleetgen.commands.edit.proposal import Proposal
-from fleetgen.commands.edit.saving import FileChange, clear_staging, save
+from fleetgen.commands.edit.saving import FileChange, recover, save
 from fleetgen.errors import UnfinishedError
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.output import RECORD
@@ -39,7 +39,7 @@ class Edit(Struct):
 def carry_out(folder: Folder, propose: Callable[[Folder], Proposal], *, dry_run: bool = False) -> Edit:
     with locked(folder.root, shared=dry_run):
         if not dry_run:
-            clear_staging(folder.root)
+            recover(folder.root)
         read = _Remembering(folder)
         proposal = propose(read)
         changes = (FileChange(name, read.bytes(name), new) for name, new in proposal.files.items())

@@ -33,9 +33,7 @@ def command(
     """Write defs for the scale sets that you already run. Starts a project, or adds to one."""
     from fleetgen.commands.importing.printing import print_import
     from fleetgen.commands.importing.run import Options, run_import
-    from fleetgen.foreign.reading import read_files
 
-    files = read_files(paths, parse_variables(variables))
-    done = run_import(files, directory, Options(cluster, namespace, chart_version, region))
+    done = run_import(paths, parse_variables(variables), directory, Options(cluster, namespace, chart_version, region))
     print_import(done)
     raise typer.Exit(int(not done.is_clean))

@@ -45,13 +45,6 @@ def _parts(release: HelmRelease) -> list[Fragment]:
 
 
 def notes(files: ForeignFiles, releases: Sequence[HelmRelease], tool: str) -> Iterator[str]:
-    if homeless := [name_of(one) for one in releases if namespace_of(one) is None]:
-        yield f"The files give no namespace for {_some(homeless)}, so it is arc-runners. Check that it is."
-    if by_file := [one.name for one in releases if one.tool == "values"]:
-        yield (
-            f"A values file does not name its release, so these are named after their files: {_some(by_file)}. "
-            "Compare them with `helm list -A`: under another release_name, a second scale set would be installed."
-        )
     rendered = [one for one in releases if one.tool == "manifests"]
     if rendered and tool != "argocd":
         yield "Where Helm did not install a scale set's objects, its first run needs --take-ownership."

@@ -9,7 +9,6 @@ from fleetgen.engines.arc.chart import Data
 from fleetgen.engines.arc.found.installed import delivery_fields, in_a_registry
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.model.mappings import without_none
-from fleetgen.model.text import listed
 from fleetgen.schemas.validator import built_in_validator
 
 TOOLS = {"helmfile": "helmfile", "argocd": "Argo CD", "flux": "Flux"}
@@ -21,8 +20,6 @@ def arc_settings(drafts: Sequence[Draft]) -> Data:
     tool = commonest(one.tool for one in releases if one.tool in TOOLS) or "helmfile"
     own = [one for one in releases if one.tool == tool]
     accounts = [draft.keys.get("controller_service_account") for draft in drafts]
-    for one in releases:
-        refuse_credentials({"chart": one.chart}, one.holder)
     settings = {
         "chart_version": commonest(map(_version_of, releases)),
         "chart": commonest(map(in_a_registry, releases)),
@@ -30,6 +27,7 @@ def arc_settings(drafts: Sequence[Draft]) -> Data:
         "delivery": tool,
         tool: {"argocd": _argocd, "flux": _flux}[tool](own) if tool != "helmfile" else None,
     }
+    refuse_credentials(settings, releases[0].holder)
     return without_none(settings)
 
 
@@ -37,11 +35,6 @@ def _version_of(release: HelmRelease) -> str | None:
     """The chart's exact version. None for a range or a branch."""
     version = str(release.version.data)
     return version if built_in_validator("version").accepts(version) else None
-
-
-def unpinned(names: Sequence[str], version: str) -> str:
-    some = listed(names, limit=4)
-    return f"The files give no chart version for {some}, so it is {version}. Check arc.chart_version."
 
 
 def _argocd(releases: Sequence[HelmRelease]) -> Data:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from fleetgen.commands.importing.pod_keys import pod_keys, take, with_amounts_as_text
-from fleetgen.commands.importing.secrets import move_to_secrets
+from fleetgen.commands.importing.secrets import literals_in, move_to_secrets, refuse_credentials
 from fleetgen.engines.arc.chart import Data
 from fleetgen.engines.arc.found.installed import count, name_of, namespace_of
 from fleetgen.engines.arc.found.values import meant_for_the_chart
@@ -39,6 +39,8 @@ class Draft(Struct, eq=False):
     keys: Data = {}
     remarks: list[str] = []
     """Sentences for the top of its file, which are also printed."""
+    literals: list[str] = []
+    """The names of the variables and scripts that it copies."""
     module: str = ""
     known: Definition | None = None
     """The def that the project has for this scale set already, from another cluster."""
@@ -64,6 +66,8 @@ def drafts_of(releases: Sequence[HelmRelease], files: ForeignFiles, taken: Itera
 def _fill(draft: Draft, values: Data) -> None:
     release, keys = draft.release, draft.keys
     draft.remarks += move_to_secrets(values, release.values, slug(draft.name))
+    refuse_credentials([release.name, release.namespace.data, release.version.data, release.chart], release.holder)
+    draft.literals += literals_in(values)
     label, namespace = name_of(release), namespace_of(release) or DEFAULT_NAMESPACE
     if release.name != f"arc-{slug(draft.name)}":
         keys["release_name"] = release.name

@@ -4,20 +4,26 @@ import glob
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fleetgen.commands.importing.secrets import hidden
+from fleetgen.commands.importing.secrets import literals_in
 from fleetgen.commands.importing.target import Target
+from fleetgen.documents.credentials import masked
 from fleetgen.documents.document import Fragment
+from fleetgen.documents.redaction import is_a_file
+from fleetgen.engines.arc.found.installed import mounted_config_maps
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.plain_credentials import yaml_inside
 from fleetgen.pipeline.linting import COUNTED_KINDS
 from fleetgen.project.folder import Folder
 from fleetgen.render.escape import yaml_text
+from fleetgen.rules.device_plugins import is_a_plugin
 
 COPIES = "existing"
 _HEADER = "# Copied by fleetgen import. These objects are counted, and never deployed: update them when they change.\n"
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_NOT_COUNTED = ("annotations", "env", "command", "args", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
+"""These may hold a credential, and have no bearing on a node's room."""
 
 
 class Existing(NamedTuple):
@@ -25,18 +31,14 @@ class Existing(NamedTuple):
     """The new value of the cluster's `existing` key; empty if that does not change."""
     copies: dict[str, str]
     """The text of each file to write, by its name."""
+    literals: list[str]
+    """The names of the variables and scripts in those."""
 
 
 def counted_objects(files: ForeignFiles, releases: Sequence[HelmRelease]) -> list[Fragment]:
-    """A ConfigMap counts only if a runner pod mounts it, since it may then be the template of the job pods."""
-    volumes = (volume for one in releases for volume in one.values["template"]["spec"]["volumes"])
-    mounted = [one.get("configMap", "name") for one in volumes]
-    return [
-        root
-        for root in (one.root for one in files.objects)
-        if root.get("kind") in (*COUNTED_KINDS, "NodeOverlay", "ComputeClass")
-        or (root.get("kind") == "ConfigMap" and root.get("metadata", "name", default="") in mounted)
-    ]
+    objects = [document.root for document in files.objects]
+    counted = (root for root in objects if root.get("kind") in (*COUNTED_KINDS, "NodeOverlay", "ComputeClass"))
+    return [*counted, *mounted_config_maps(objects, releases)]
 
 
 def as_existing(
@@ -51,15 +53,19 @@ def as_existing(
     held = {part.document.fallback.file for one in releases for part in (one.holder, one.values)}
     new = [one for one in objects if _identity(one) not in known]
     copies: dict[str, list[str]] = {}
+    literals = []
     for root in new:
         file = root.document.fallback.file
         name = os.path.relpath(Path(file).resolve(), target.folder.root)
         is_plain = not (glob.has_magic(name) or any(step.startswith(".") for step in Path(name).parts))
         if not (is_plain and os.path.isfile(file) and files.is_as_written(file)) or file in held:
             name = _unused(target.folder, f"{COPIES}/{target.cluster}/{str(root.get('kind')).lower()}")
-            copies.setdefault(name, [_HEADER]).append(f"{yaml_text.block(hidden(_as_applied(root)))}\n")
+            copy = _to_copy(root)
+            copies.setdefault(name, [_HEADER]).append(f"{yaml_text.block(copy)}\n")
+            literals += literals_in(copy)
         globs[name] = None
-    return Existing(list(globs) if new else [], {name: "---\n".join(texts) for name, texts in copies.items()})
+    texts = {name: "---\n".join(texts) for name, texts in copies.items()}
+    return Existing(list(globs) if new else [], texts, literals)
 
 
 def _identity(root: Fragment) -> str:
@@ -71,8 +77,14 @@ def _unused(folder: Folder, stem: str) -> str:
     return next(name for name in names if not folder.has(name))
 
 
-def _as_applied(root: Fragment) -> dict[str, object]:
-    annotations = {key: one.data for key, one in root["metadata"]["annotations"].entries().items()}
-    if annotations.pop(_LAST_APPLIED, None) is None:
-        return dict(root.data)
-    return {**root.data, "metadata": root.get("metadata") | {"annotations": annotations}}
+def _to_copy(part: Fragment) -> Any:
+    """Only what is counted. The options of a device plugin and the kubelet's settings in user data are among that."""
+    if isinstance(part.data, list):
+        return list(map(_to_copy, part))
+    if isinstance(part.data, dict):
+        is_an_object_or_pod = part.path[-1:] == ("metadata",) or (part["image"] and not is_a_plugin(part.get("image")))
+        left_out = _NOT_COUNTED if is_an_object_or_pod else ()
+        return {key: _to_copy(inner) for key, inner in part.entries().items() if key not in left_out}
+    if inside := yaml_inside(part):
+        return f"{yaml_text.block(_to_copy(inside))}\n"
+    return masked(part.data, "hidden") if isinstance(part.data, str) and is_a_file(part.path) else part.data

@@ -105,8 +105,6 @@ def _plan_delivery(made: Plan, target: Target, drafts: Sequence[Draft], objects:
         wanted["chart_version"] = str(NEWEST_CHART)
     arc = blocks.layered(inherited, wanted)
     arc = blocks.layered(arc, source_fields(arc, objects) if wanted else {})
-    if unpinned := [draft.name for draft in drafts if not draft.release.version]:
-        made.notes.append(delivery.unpinned(unpinned, arc["chart_version"]))
     made.cluster["arc"], made.tool = blocks.overriding(inherited, arc), arc["delivery"]
     for draft in drafts:
         add_release_fields(draft, arc, target.cluster)

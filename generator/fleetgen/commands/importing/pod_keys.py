@@ -64,7 +64,7 @@ def _size_keys(runner: Data) -> Data:
             limits[key] = take(runner, "resources", "limits", name)
     own = {key: limit or "none" for key, limit in limits.items() if limit != keys[key]}
     if own:
-        keys["limits"] = own if any(limits.values()) else "none"
+        keys["limits"] = "none" if list(limits.values()) == [None, None] else own
     disk = _amount(runner, "limits", "ephemeral-storage")
     is_a_size = _is_read_as_written(disk, parse_memory) and not str(disk).isdigit()  # here a number would be GiB
     if is_a_size and disk == _amount(runner, "requests", "ephemeral-storage"):

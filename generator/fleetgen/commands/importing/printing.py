@@ -4,16 +4,19 @@ import os
 import shlex
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from fleetgen.commands.common.findings.printing import Report, print_text, tally
 from fleetgen.commands.common.summary import say
 from fleetgen.commands.diff.printing import print_comparison
 from fleetgen.commands.importing.delivery import TOOLS
 from fleetgen.commands.importing.run import Import
+from fleetgen.documents.credentials import masked
 from fleetgen.model.text import counted, listed
 from fleetgen.pipeline import Project
-from fleetgen.schemas.credentials import masked
+from fleetgen.project.file_texts import FileTexts
 
 _WIDTH = 100
 
@@ -27,9 +30,10 @@ def print_import(done: Import) -> None:
         return
     is_explained = any(one.is_error for one in done.findings)
     if done.project.has_errors and not is_explained:
-        print_text(Report([one for one in done.project.findings if one.is_error], done.project.folder), sys.stdout)
+        errors = [one for one in done.project.findings if one.is_error]
+        print_text(Report(errors, FileTexts(done.project.folder.root)), sys.stdout)  # their lines have copied literals
     if done.comparison and done.differs:
-        print_comparison(done.comparison, "text", full=False)
+        print_comparison(replace(done.comparison, gaps=[], assumptions=[]), "text", full=False)
         print()
     say(*map(masked, (*_written(done, done.project), *_to_check(done), *_verdict(done, done.project))))
 
@@ -55,10 +59,14 @@ def _to_check(done: Import) -> Iterator[str]:
         for remark in draft.remarks:
             remarks.setdefault(remark, []).append(draft.name)
     notes = [*(f"{listed(names, limit=3)}: {remark}" for remark, names in remarks.items()), *done.plan.notes]
-    yield from ["Before you deploy:"] if notes else ()
-    for note in notes:
+    yield from _bulleted("Before you deploy:", notes)
+
+
+def _bulleted(heading: str, items: Sequence[str]) -> Iterator[str]:
+    yield from [heading] if items else ()
+    for item in items:
         yield from textwrap.wrap(
-            note,
+            item,
             _WIDTH,
             initial_indent="  - ",
             subsequent_indent="    ",
@@ -77,6 +85,12 @@ def _verdict(done: Import, project: Project) -> Iterator[str]:
         yield "and then compare it with `fleetgen diff --against`."
         return
     if done.comparison:
-        verb = "differs, as above, from" if done.differs else "is the same as"
-        yield f"The output {verb} the originals."
+        if done.differs:
+            yield "The output differs, as above, from the originals."
+        elif done.comparison.complete:
+            yield "The output is the same as the originals."
+        else:
+            yield "The output may differ from the originals."
+        yield from _bulleted("This was not compared:", done.comparison.gaps)
+        yield from _bulleted("It was only assumed that:", done.comparison.assumptions)
     yield f"Next, run `fleetgen generate{there}`."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fleetgen.commands.importing.blocks import layered, overriding
 from fleetgen.commands.importing.delivery import TOOLS
 from fleetgen.commands.importing.drafts import Draft
-from fleetgen.commands.importing.secrets import refuse_credentials
+from fleetgen.commands.importing.secrets import literals_in, refuse_credentials
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc.chart import Data
 from fleetgen.engines.arc.found.installed import chart_source, delivery_fields
@@ -50,6 +50,7 @@ def add_release_fields(draft: Draft, arc: Data, cluster: str) -> None:
     if fields := overriding(rendered, wanted):
         refuse_credentials(fields, release.holder)
         draft.keys["release_fields"] = fields
+        draft.literals += literals_in(fields)
 
 
 def _rendered(name: str, arc: Data, cluster: str) -> Data:

@@ -1,6 +1,6 @@
 """One import from start to end: read, plan, write, and compare the result with the originals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +8,15 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from fleetgen.commands.common.arguments import check_cluster_id
-from fleetgen.commands.diff.against import Unstated, compare_with_files
+from fleetgen.commands.diff.against import compare_with_files
 from fleetgen.commands.diff.comparison import Comparison
+from fleetgen.commands.edit.saving import recover
 from fleetgen.commands.importing import checks
 from fleetgen.commands.importing.drafts import Draft, drafts_of
 from fleetgen.commands.importing.existing import COPIES, as_existing, counted_objects
 from fleetgen.commands.importing.planning import Plan, plan
 from fleetgen.commands.importing.releases import with_applications, with_distinct_names
+from fleetgen.commands.importing.secrets import copied_literals
 from fleetgen.commands.importing.target import Target, project_folder
 from fleetgen.commands.importing.writing import Files, files_of, write
 from fleetgen.engines.arc.found.installed import live
@@ -22,6 +24,8 @@ from fleetgen.engines.arc.found.search import found_releases
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.originals import Originals
+from fleetgen.foreign.reading import read_files
 from fleetgen.model.finding import Finding, RefusedError, distinct
 from fleetgen.pipeline import Project, build
 from fleetgen.pipeline.linting import lint
@@ -56,17 +60,21 @@ class Import(Struct):
     @property
     def is_clean(self) -> bool:
         """Whether the project can take the originals' place."""
-        return self.project is not None and not (self.project.has_errors or self.differs)
+        is_compared = self.comparison is None or self.comparison.complete
+        return self.project is not None and is_compared and not (self.project.has_errors or self.differs)
 
 
-def run_import(files: ForeignFiles, directory: Path | None, options: Options) -> Import:
+def run_import(paths: Sequence[Path], variables: Mapping[str, str], directory: Path | None, options: Options) -> Import:
     check_cluster_id(options.cluster)
     cluster, namespace, version, region = options
-    folder, done = project_folder(directory), Import(cluster, files)
+    folder = project_folder(directory)
     with locked(folder.root) if folder.root.is_dir() else nullcontext():
-        target = Target.read(folder, cluster)
+        recover(folder.root)
+        files = read_files(paths, variables)
+        done, target = Import(cluster, files), Target.read(folder, cluster)
         for own in () if target.is_new_project else (target.inputs.settings.out, COPIES):
             files.leave_out(folder.root / own)
+        originals = Originals.of(files, namespace, version)
         found = found_releases(files, namespace=namespace, chart_version=version)
         releases = live(found)
         try:
@@ -79,9 +87,7 @@ def run_import(files: ForeignFiles, directory: Path | None, options: Options) ->
     done.findings = lint(files, namespace=namespace, chart_version=version, region=region).findings
     done.project = build(Folder(folder.root), cluster, inspect=True)
     if releases and not done.project.has_errors:
-        done.comparison = compare_with_files(
-            done.project, cluster, files, "the originals", Unstated(namespace, version)
-        )
+        done.comparison = compare_with_files(done.project, cluster, originals, "the originals")
         # What the cluster had before the import is not new because of it.
         done.comparison.rendered = [one for one in done.comparison.rendered if not (one.is_whole and one.old is None)]
     return done
@@ -106,5 +112,6 @@ def _prepare(done: Import, target: Target, releases: list[HelmRelease], region: 
     existing = as_existing(counted, files, releases, target)
     if existing.globs:
         done.plan.cluster["existing"] = existing.globs
+    done.plan.notes += copied_literals([*(name for one in done.drafts for name in one.literals), *existing.literals])
     done.files = files_of(done.plan, target)
     done.files.new |= existing.copies

@@ -1,24 +1,18 @@
-"""Keeps the credentials of the originals out of the project."""
+"""Keeps the credentials of the originals out of the project, and says which literals were copied."""
 
-import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from fleetgen.documents.document import Fragment
-from fleetgen.engines.arc.chart import Data
+from fleetgen.documents import credentials
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.redaction import is_literal, is_redacted
+from fleetgen.engines.arc.chart import RUN, Data
 from fleetgen.engines.arc.found.installed import has_credentials
-from fleetgen.model.finding import Finding, RefusedError
+from fleetgen.foreign.plain_credentials import scalars
+from fleetgen.model.finding import Finding, Origin, RefusedError
 from fleetgen.model.text import listed
-from fleetgen.output.differences import without_credentials
-from fleetgen.schemas.credentials import is_credential, is_secret_variable
 
 _CHARTS_SECRET = "-gha-rs-github-secret"
-_GITHUBS_KEYS = ("github_token", "github_app_private_key")
-"""With the wrong indentation these end up outside `githubConfigSecret`, where they would be copied."""
-_NOT_A_NAME = re.compile(r"[0-9a-f]{24,}|(?=.*[A-Z])(?=.*[0-9])[^\s$/]\S{11,}")
-"""A variable called `X_SECRET` often holds only the name of a Secret. This matches values that are not names."""
-_OPTION = re.compile(r"--([\w-]{1,60})=([\w+/=!@#%^&*.:-]+)")
 
 
 def move_to_secrets(values: Data, written: Fragment, name: str) -> Iterator[str]:
@@ -26,9 +20,9 @@ def move_to_secrets(values: Data, written: Fragment, name: str) -> Iterator[str]
 
     Raises RefusedError for a credential in a place that cannot refer to a Secret.
     """
-    if not (isinstance(secret := values.get("githubConfigSecret"), str) and secret) or is_credential(secret):
+    if not (isinstance(secret := values.get("githubConfigSecret"), str) and secret) or is_redacted(secret):
         values["githubConfigSecret"] = f"{name}-github"
-        state = "has them among its values" if has_credentials(secret) or isinstance(secret, str) else "names none"
+        state = "has them among its values" if has_credentials(secret) or is_redacted(secret) else "names none"
         yield f"Create the Secret {name}-github with GitHub's credentials before you deploy: the original {state}."
     elif secret.endswith(_CHARTS_SECRET):
         yield (
@@ -40,54 +34,47 @@ def move_to_secrets(values: Data, written: Fragment, name: str) -> Iterator[str]
 
 
 def _moved(data: Any, written: Fragment, secret: str) -> Iterator[str]:
-    if isinstance(data, str) and (_is_one(data) or (data and written.path[-1] in _GITHUBS_KEYS)):
-        raise _refusal(written)
     if isinstance(data, list):
-        pairs = (f"{option}={value}" for option, value in pairwise(data) if not str(value).startswith("-"))
-        if any(_OPTION.fullmatch(pair) and _is_one(pair) for pair in pairs):
-            raise _refusal(written)
         for item, place in zip(data, written, strict=True):
             yield from _moved(item, place, secret)
-    elif isinstance(data, dict) and written.path[-2:-1] == ("env",) and _holds_a_credential(data):
+    elif not isinstance(data, dict):
+        refuse_credentials(data, written)
+    elif written.path[-2:-1] == ("env",) and is_redacted(data.get("value")) and data.keys() == {"name", "value"}:
+        refuse_credentials(data["name"], written)
         del data["value"]
         data["valueFrom"] = {"secretKeyRef": {"name": secret, "key": data["name"]}}
         yield data["name"]
-    elif isinstance(data, dict):
+    else:
+        refuse_credentials(list(data), written)
         for key, value in data.items():
             yield from _moved(value, written[key], secret)
 
 
-def _is_one(text: str) -> bool:
-    return is_credential(text) or any(is_secret_variable(*found.groups()) for found in _OPTION.finditer(text))
+def refuse_credentials(data: Any, written: Fragment) -> None:
+    """Raises RefusedError if this data, which is to be copied unchanged, had a credential."""
+    if any(is_redacted(part.data) or credentials.is_credential(part.data) for _, part in _scalars(data)):
+        message, hint = "this seems to hold a credential, which is not copied", "move it to a Secret, and import again"
+        raise RefusedError([Finding(credentials.RULE, message, written.at(), hint)])
 
 
-def _holds_a_credential(variable: Data) -> bool:
-    name, value = variable.get("name"), variable.get("value")
-    if not (isinstance(name, str) and isinstance(value, str)):
-        return False
-    is_a_secret = name.upper().endswith("SECRET") and _NOT_A_NAME.fullmatch(value) is not None
-    return is_a_secret or is_secret_variable(name, value) or _is_one(value)
+def literals_in(data: Any) -> list[str]:
+    """The names of the variables and scripts in this data."""
+    found = (
+        name if part.path[-1:] == ("value",) else next(step for step in reversed(part.path) if isinstance(step, str))
+        for name, part in _scalars(data)
+        if is_literal(part.path, part.data) and not is_redacted(part.data) and [part.data] != RUN
+    )
+    return list(dict.fromkeys(found))
 
 
-def refuse_credentials(fields: Data, written: Fragment) -> None:
-    """Raises RefusedError if these fields, which are copied unchanged, seem to hold a credential."""
-    if _is_one(repr(fields)):
-        raise _refusal(written)
+def copied_literals(names: Iterable[str]) -> Iterator[str]:
+    """No list of names or forms knows every credential, so the user has to look at all of these."""
+    if every := list(dict.fromkeys(names)):
+        yield (
+            "These variables and scripts were copied. Check that none holds a credential before you commit them: "
+            f"{listed(every, limit=len(every))}."
+        )
 
 
-def _refusal(written: Fragment) -> RefusedError:
-    message, hint = "this seems to hold a credential, which is not copied", "move it to a Secret, and import again"
-    return RefusedError([Finding("invalid-value", message, written.at(), hint)])
-
-
-def hidden(data: Any) -> Any:
-    """Masks the credentials of an object that is only counted. It uses a word, as YAML would read stars as an alias."""
-    return _spelt_out(without_credentials("", data))
-
-
-def _spelt_out(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: _spelt_out(value) for key, value in data.items()}
-    if isinstance(data, list):
-        return list(map(_spelt_out, data))
-    return re.sub(r"\*{8,}", "hidden", data) if isinstance(data, str) else data
+def _scalars(data: Any) -> Iterator[tuple[str, Fragment]]:
+    return scalars(Document(data, Origin("")).root)

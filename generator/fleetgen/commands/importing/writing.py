@@ -1,9 +1,6 @@
 """Turns a plan into files, and writes all of them or none. A new file never replaces one that exists."""
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -17,7 +14,7 @@ from fleetgen.commands.importing.blocks import without_empty_mappings
 from fleetgen.commands.importing.layout import as_node, file_text
 from fleetgen.commands.importing.planning import Keys, Plan, has_a_default
 from fleetgen.commands.importing.target import Target
-from fleetgen.errors import UnfinishedError, UsageError
+from fleetgen.errors import UsageError
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE
@@ -96,22 +93,7 @@ def write(folder: Folder, files: Files) -> None:
         raise UsageError(
             f"{name} {problem}, and nothing was written", "move it away, or import into a new folder with -C DIR"
         )
-    with ExitStack() as undo:
-        try:
-            for name in sorted(files.new, key=lambda name: name == CLUSTERS_FILE):
-                path = folder.root / name
-                for missing in _missing_folders(path):
-                    missing.mkdir()
-                    undo.callback(missing.rmdir)
-                with path.open("x", encoding="utf-8", newline="") as file:
-                    undo.callback(path.unlink)
-                    file.write(files.new[name])
-        except OSError as error:
-            raise UnfinishedError(f"cannot write the import: {error}", "nothing was changed") from None
-        if files.changed:
-            save(folder.root, files.changed)
-        undo.pop_all()
-
-
-def _missing_folders(path: Path) -> Iterator[Path]:
-    return (parent for parent in reversed(path.parents) if not parent.exists())
+    new = [FileChange(name, None, text.encode()) for name, text in files.new.items()]
+    if changes := sorted([*new, *files.changed], key=lambda change: change.name == CLUSTERS_FILE):
+        folder.root.mkdir(parents=True, exist_ok=True)
+        save(folder.root, changes)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fleetgen.commands.common.findings.printing import Report, tally
+from fleetgen.documents.redaction import is_redacted
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import unknown_parts
 from fleetgen.model.text import counted, listed
@@ -109,6 +110,6 @@ def _unknown_values(files: ForeignFiles, linted: Linted) -> Iterator[str]:
         shown = listed((f"${{{name}}}" for name in names), limit=4)
         yield f"The values that use {shown}. Fill them in with --var NAME=VALUE."
     named = {one.origin for one in files.placeholders}
-    origins = (part.at() for one in linted.releases for part in unknown_parts(one.values))
+    origins = (part.at() for one in linted.releases for part in unknown_parts(one.values) if not is_redacted(part.data))
     if others := dict.fromkeys(str(origin) for origin in origins if origin not in named):
         yield f"The values that another tool fills in ({listed(others, limit=3)})."

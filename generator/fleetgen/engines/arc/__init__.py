@@ -16,7 +16,7 @@ from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 
 if TYPE_CHECKING:
-    from fleetgen.foreign.files import ForeignFiles
+    from fleetgen.foreign.originals import Originals
 
 __all__ = ["ENGINE", "first_job", "ignored_values", "namespaces", "scale_sets", "versions"]
 
@@ -43,12 +43,10 @@ class Arc(Engine):
     def impacts(self, before: ClusterState, after: ClusterState) -> Iterable[Impact]:
         return impacts.impacts(before, after)
 
-    def counterparts(
-        self, cluster: str, rendered: Files, files: "ForeignFiles", namespace: str | None, chart_version: str | None
-    ) -> Counterparts:
+    def counterparts(self, cluster: str, rendered: Files, originals: "Originals") -> Counterparts:
         from fleetgen.engines.arc.found.against import counterparts  # few commands need it
 
-        return counterparts(cluster, rendered, files, namespace, chart_version)
+        return counterparts(cluster, rendered, originals)
 
 
 ENGINE = Arc()

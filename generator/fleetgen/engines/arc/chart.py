@@ -93,7 +93,7 @@ def _hook_variables(folder: str) -> list[Data]:
 def _externals_copier(image: str | None) -> Data:
     return {
         "name": "init-dind-externals",
-        "image": image,
+        "image": image or STAND_IN_IMAGE,  # the runner container is reported for lacking one
         "command": ["cp"],
         "args": ["-r", "/home/runner/externals/.", "/home/runner/tmpDir/"],
         "volumeMounts": [{"name": "dind-externals", "mountPath": "/home/runner/tmpDir"}],

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from fleetgen.documents.document import Document, Fragment, without_nulls
 from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.redaction import redacted
 from fleetgen.kubernetes.store import StoredObject
 from fleetgen.model.finding import FindingError, Sourced
 from fleetgen.model.text import quoted
@@ -79,7 +80,7 @@ class Layers:
         for steps, value in self._in_lists:
             data = _assigned(data, steps, value)
         trees = partial(_trees, self.read)
-        return Document(without_nulls(data), release.at(), trees, owners=release.document.owners).root
+        return Document(redacted(without_nulls(data)), release.at(), trees, owners=release.document.owners).root
 
 
 def as_one(documents: Sequence[Fragment]) -> Fragment:

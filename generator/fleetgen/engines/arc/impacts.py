@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
-from fleetgen.engines.arc.releases import HelmRelease, helm_releases
+from fleetgen.engines.arc.releases import HelmRelease, charts_of, helm_releases
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.objects import ObjectChecker
-from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.impact import Impact, ImpactKind
 from fleetgen.model.output import APPLIED, ARGO_CD, Deployed, Removal
 from fleetgen.model.version import parse_version
@@ -22,6 +22,7 @@ WATCHED_KEYS = (
     *("serviceAccountName", "releaseName", "targetNamespace", "installed", "version", "targetRevision", "tag"),
 )
 _INSTALLING = re.compile("Application|HelmRelease|OCIRepository|githubConfigUrl")
+_BY_HAND = "what installs it may install more, so take only the scale set out of that"
 _KEEPING_THE_RELEASE = {"HelmRelease": '{"spec":{"suspend":true}}', "Application": '{"metadata":{"finalizers":null}}'}
 """Flux uninstalls nothing for a HelmRelease that is suspended, nor Argo CD for an Application without its finalizer."""
 
@@ -39,7 +40,9 @@ def rendered_releases(files: Files) -> Iterator[HelmRelease]:
 def as_deployed(release: HelmRelease) -> Release:
     holders = identified([release.holder] if release.tool in ("argocd", "flux") else [])
     namespace, version = (str(part.get(default="")) for part in (release.namespace, release.version))
-    return Release(release.name, namespace, version, release.values, next(iter(dict(holders)), None))
+    sources = charts_of(StoredObject("", release.holder)) if release.tool == "argocd" else ()
+    is_shared = len(sources) > 1 or release.parent is not None
+    return Release(release.name, namespace, version, release.values, next(iter(dict(holders)), None), False, is_shared)
 
 
 def moved_applications(removed: Files, files: Files) -> list[Deployed]:
@@ -68,7 +71,9 @@ class _ScaleSet(Struct, frozen=True):
         return self.namespace, self.name
 
     def impact(self, kind: ImpactKind, why: str, removal: Removal | None) -> Impact:
-        removal = None if self.release.is_guessed else removal
+        if removal and self.release.is_shared:
+            why += f"; {_BY_HAND}"
+        removal = None if self.release.is_guessed or self.release.is_shared else removal
         if self.url:
             return Impact(kind, "scale set", self.name, why, removal)
         return Impact(kind, "release", self.release.name, why, removal)  # a site may add other charts
@@ -94,7 +99,9 @@ def impacts(before: ClusterState, after: ClusterState) -> Iterator[Impact]:
             yield old.impact(
                 ImpactKind.REMOVAL, "another name is registered, so jobs that ask for the old one wait", None
             )
-        if installer and installer not in staying:
+        if installer and installer not in staying and release.is_shared:
+            yield Impact(ImpactKind.REMOVAL, installer.kind, installer.name, f"{NO_LONGER_RENDERED}; {_BY_HAND}")
+        elif installer and installer not in staying:
             why = "the release stays, and deleting the object without this patch would uninstall it"
             removal = Removal(installer, why, _KEEPING_THE_RELEASE[installer.kind], stage=0)
             why = f"{NO_LONGER_RENDERED}, and pruning it would uninstall a release that stays"

@@ -56,15 +56,11 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         "cluster": views.cluster(pool.module),
         "labels": output.labels(pool.module),
     }
-    # A site's template may know only `pool.capacity_type`, which is the first of several.
-    widening = (
-        [_capacity_type_block(pool)] if len(settings.capacity_types) > 1 and templates.is_override(_NODE_POOL) else []
-    )
     node_pool = output.document(
         _NODE_POOL,
         variables,
         owners,
-        overlays=[Overlay((*widening, *settings.node_pool))],
+        overlays=[Overlay(settings.node_pool)],
         sources=partial(_node_pool_sources, pool),
     )
     script = (pool.script or "").rstrip("\n")
@@ -90,11 +86,6 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
     node_pool.is_built_in = node_pool.is_built_in and not any(map(_MAY_BE_RESTRICTED.search, labels))
     node_class.is_built_in = node_class.is_built_in and "" not in pool.source.entries("ami_selector_tags")
     output.add_objects(pool_file(pool), node_pool, node_class)
-
-
-def _capacity_type_block(pool: Pool) -> YamlNode:
-    wanted = {"key": CAPACITY_TYPE_LABEL, "operator": "In", "values": PoolSettings.of(pool).capacity_types}
-    return source({"spec": {"template": {"spec": {"requirements": [source(wanted, pool.at("capacity_type"))]}}}})
 
 
 def _node_pool_sources(pool: Pool) -> list[YamlNode]:

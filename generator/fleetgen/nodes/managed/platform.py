@@ -15,9 +15,7 @@ def _platform(machine: Machine, settings: YamlNode) -> str | None:
 def node_shape(machine: Machine, settings: YamlNode) -> NodeShape:
     overhead = settings.child("nodepools", "vm_memory_overhead")
     platform = _platform(machine, settings)
-    # Release 1 used Karpenter's memory overhead for EC2 types. Caps depend on it, so it stays until a platform is set.
-    is_release_1s = platform == "eks" and not settings.get("nodepools", "platform")
-    kubelet = Kubelet(overhead.value if overhead and (overhead.place or is_release_1s) else None)
+    kubelet = Kubelet(overhead.value if overhead and overhead.place else None)  # the default is only Karpenter's
     offered = allocatable(machine, machine.disk, platform, kubelet)
     return NodeShape(machine, offered, daemonsets(machine, settings))
 

@@ -107,12 +107,13 @@ def _module_block(module: str, block: YamlNode, conformer: Conformer, scope: Sco
         return conformer.conform(block, _MAPPING, scope, (module,))
     names = conformer.library.module_blocks
     block_of = {key: name for name in names for key in conformer.library[name]["properties"]}
-    newer = {key for key, name in block_of.items() if "x-since" in conformer.library[name]["properties"][key]}
-    block_of |= {key: name for name in names for key in scope.extras.names((name,)) if key in newer}
     split: dict[str, dict[str, YamlNode]] = {}
     for key, child in block.value.items():
         declared = (name for name in names if scope.extras.schema((name, key)) is not None)
         target = block_of.get(key) or next(declared, None) or block_of.get(nearest(key, block_of) or "", names[0])
+        since = conformer.library[target]["properties"].get(key, {}).get("x-since")
+        if since and (sites := next((name for name in names if scope.extras.covers((name, key))), target)) != target:
+            scope.report_if_ambiguous(child, (target := sites, key), since)
         split.setdefault(target, {})[key] = child
     return block.holding(
         {

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from fleetgen.documents.node import FAULT, PerCluster, YamlNode
 from fleetgen.documents.reader import Reader, is_null, without_anchors
-from fleetgen.model.finding import Finding, FindingError, Origin, Severity
+from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.text import printable, quoted, suggestion
 from fleetgen.project.folder import Folder
 from fleetgen.project.layout import Module
+from fleetgen.project.load.ignored import empty_file
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.settings import CLUSTERS_FILE
 from fleetgen.schemas.conform import Conformer
@@ -92,9 +93,8 @@ def _read_file(
     if len(scope.log.findings) + len(reader.findings) > before:
         inputs.damaged.append(text)
         inputs.damaged_modules.add(module.name)
-    elif not text.strip():
-        hint = "restore it if it had a def, which would now be uninstalled; otherwise delete it"
-        scope.log.findings.append(Finding("empty-file", "the file is empty", Origin(file), hint, Severity.WARNING))
+    elif not (found or "#" in text):
+        scope.log.findings.append(empty_file(file))
     return found
 
 

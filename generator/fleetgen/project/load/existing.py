@@ -7,10 +7,11 @@ from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import MAX_DEPTH
 from fleetgen.documents.tally import Tally
-from fleetgen.model.finding import Finding, FindingError, Origin, Severity
+from fleetgen.model.finding import Finding, FindingError
 from fleetgen.model.text import quoted
 from fleetgen.project.folder import Folder
 from fleetgen.project.globs import matching
+from fleetgen.project.load.ignored import empty_file
 from fleetgen.project.load.inputs import Inputs
 
 _NOT_MANIFESTS = (".md", ".bak", ".disabled", ".off", ".orig", "~")
@@ -63,6 +64,6 @@ class _Files:
     def _parsed(self, name: str) -> list[Document]:
         text = self._folder.manifest_text(name, partial(self._folder.bytes, name), self._tally)
         if not text or text.isspace():
-            hint = "save it again, or delete it"
-            self._findings.append(Finding("empty-file", "the file is empty", Origin(name), hint, Severity.WARNING))
-        return read_manifests(text, name, self._tally, is_undecoded=self._folder.is_undecoded(name))
+            self._findings.append(empty_file(name))
+        documents = read_manifests(text, name, self._tally, is_undecoded=self._folder.is_undecoded(name))
+        return self._folder.redacted(name, documents)

@@ -1,4 +1,4 @@
-"""Finds files that seem meant to be read, but are not.
+"""Finds files that seem meant to be read, but are not, or that have lost their content.
 
 A suffix such as `.disabled` or `.bak` is added on purpose, so it is not reported. The suffixes here are those that an
 editor adds by itself.
@@ -14,7 +14,7 @@ from fleetgen.project.folder import Folder
 from fleetgen.project.layout import Module, files_under
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE, Settings
 
-IGNORED_FILE = "ignored-file"
+IGNORED_FILE, EMPTY_FILE = "ignored-file", "empty-file"
 _ADDED = r"[\s.]*(?:\.(?:te?xt|rtf|docx?))*$"
 _NEARLY_YAML = re.compile(rf"[.,]\s*y[aml]{{1,4}}{_ADDED}", re.IGNORECASE)
 _NEARLY_J2 = re.compile(rf"\.j2{_ADDED}", re.IGNORECASE)
@@ -26,6 +26,11 @@ def _ignored(name: str, meant: str, folder: Folder) -> Finding:
     fix = f"move what it holds to {meant}" if folder.has(meant) else f"rename it to {meant}"
     hint = f"{fix}; to set it aside on purpose, add .disabled to its name"
     return Finding(IGNORED_FILE, f"{name} is not read, because of its name", Origin(name), hint, Severity.WARNING)
+
+
+def empty_file(name: str) -> Finding:
+    hint = "restore it or delete it; to keep it empty on purpose, write a comment in it"
+    return Finding(EMPTY_FILE, f"{name} is empty", Origin(name), hint, Severity.WARNING)
 
 
 def ignored_defs(module: Module, folder: Folder) -> Iterator[Finding]:

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 
+from fleetgen.documents import credentials
 from fleetgen.documents.node import FAULT, PerCluster, YamlNode
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.project.folder import Folder
+from fleetgen.project.load.ignored import empty_file
 from fleetgen.project.load.inputs import Inputs
-from fleetgen.schemas import credentials
 from fleetgen.schemas.scope import Scope
 
 _MAX_USER_DATA = 15_000  # EC2 takes 16 KiB, and Karpenter adds a part of its own
@@ -19,7 +20,9 @@ def read_scripts(inputs: Inputs, folder: Folder, scope: Scope) -> None:
             for node in _named_scripts(definition.node):
                 name = os.path.normpath(os.path.join(definition.module.folder, node.value))
                 try:
-                    inputs.scripts[definition.module.name, node.value] = _script(folder, name, node.at())
+                    inputs.scripts[definition.module.name, node.value] = text = _script(folder, name, node.at())
+                    if not text:
+                        scope.log.findings.append(empty_file(name))
                 except FindingError as error:
                     scope.report(error.finding.rule, error.finding.message, node.at(), error.finding.hint)
                     node.value = FAULT
@@ -38,11 +41,9 @@ def _named_scripts(node: YamlNode, named: bool = False) -> Iterator[YamlNode]:
 
 
 def _script(folder: Folder, name: str, origin: Origin) -> str:
-    if folder.holds(name) and ".git" in (folder.root / name).resolve().relative_to(folder.root).parts:
-        raise FindingError("invalid-value", f"{name} is git's own file", origin, "name a script")
     text = folder.text(name)
     if credentials.is_credential(text):
-        raise FindingError("invalid-value", f"{name} seems to hold a credential", origin, credentials.HINT)
+        raise FindingError(credentials.RULE, f"{name} seems to hold a credential", origin, credentials.HINT)
     if len(text.encode()) > _MAX_USER_DATA:
         message = f"{name} is too large for EC2's 16 KiB of user data"
         raise FindingError("invalid-value", message, origin, f"keep it under {_MAX_USER_DATA:,} bytes")

@@ -11,6 +11,7 @@ from fleetgen.model.finding import FindingError, Origin, Severity
 from fleetgen.model.text import quoted
 from fleetgen.project.file_texts import decode, read_limited
 from fleetgen.project.folder import Folder
+from fleetgen.project.load.ignored import empty_file
 from fleetgen.project.settings import SETTINGS_FILE, Settings, SiteCheck, SiteOutput
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.library import Library, Schema
@@ -26,6 +27,8 @@ def read_settings(folder: Folder, reader: Reader, scope: Scope) -> Settings | No
     if not folder.has(SETTINGS_FILE):
         _check_folders(Settings(), folder)
         return Settings()
+    if not folder.text(SETTINGS_FILE).strip():
+        scope.log.findings.append(empty_file(SETTINGS_FILE))
     raw = without_anchors(only_document(reader, folder.text(SETTINGS_FILE), SETTINGS_FILE))
     layer = raw.entries().pop("defaults", None)  # checked later, once the modules are known
     library = Library()

@@ -5,7 +5,7 @@ import os
 from fleetgen.model.finding import FindingError
 from fleetgen.project.folder import Folder
 from fleetgen.project.layout import files_under, may_be_folder
-from fleetgen.project.load.ignored import ignored_template, ignored_template_folders
+from fleetgen.project.load.ignored import empty_file, ignored_template, ignored_template_folders
 from fleetgen.project.settings import Settings
 from fleetgen.schemas.scope import Scope
 
@@ -28,6 +28,7 @@ def read_templates(settings: Settings, folder: Folder, scope: Scope) -> dict[str
         except FindingError as error:
             if name.endswith(".j2") or may_be_folder(folder, name):  # a picture, say, is no template
                 findings.append(error.finding)
+    findings += (empty_file(f"{top}/{name}") for name, text in texts.items() if name.endswith(".j2") and not text)
     mentions = [*texts.values(), *(output.template for output in settings.outputs)]
     for name in [name for name in texts if ".j2" in name.lower() and not name.endswith(".j2")]:
         if not any(os.path.basename(name) in text for text in mentions):

@@ -18,6 +18,8 @@ from fleetgen.project.resolve.runners import resolve_runner
 from fleetgen.project.settings import DEFAULT_MODULE
 
 T = TypeVar("T")
+MAX_MEMBERS = 120_000
+"""The limit on runners and pools, each counted once for every cluster that has it. Each takes about 5 kB."""
 
 
 def resolve(inputs: Inputs, completion: Completion) -> tuple[dict[str, Cluster], list[Finding]]:
@@ -27,15 +29,20 @@ def resolve(inputs: Inputs, completion: Completion) -> tuple[dict[str, Cluster],
     clusters = {}
     findings: list[Finding] = []
     lacking: dict[str, Origin] = {}  # a setting that several clusters lack is one problem, shown at the first
-    hosts_left = MAX_HOSTS
+    hosts_left, members = MAX_HOSTS, 0
     for name, layer in inputs.clusters.items():
         of_cluster: list[Finding] = []
         if not (source := layered(base, layer)).has_fault():
             try:
                 clusters[name] = cluster = _cluster(shared, name, source, hosts_left, of_cluster)
                 hosts_left -= sum(len(group.places) for group in cluster.inventory)
+                members += len(cluster.runners) + len(cluster.pools)
             except FindingError as error:
                 of_cluster.append(error.finding)
+        if members > MAX_MEMBERS:
+            message = f"the clusters have more than {MAX_MEMBERS:,} runners and pools together"
+            hint = "list under each cluster's modules only what it deploys, or split the project"
+            return {}, [Finding("input-limit", message, layer.at(), hint)]
         for finding in of_cluster:
             origin = lacking.setdefault(finding.message, finding.origin) if finding.origin == layer.place else None
             findings.append(replace(finding, origin=origin or finding.origin, clusters=(name,)))

@@ -63,11 +63,7 @@ def _message(text: str) -> dict[str, str]:
 
 
 def sarif(findings: Sequence[Finding], prefix: str) -> dict[str, Any]:
-    own = {
-        f.rule: Rule(f.rule, f.severity, markdown(f.message), markdown(f.hint))
-        for f in findings
-        if f.rule not in known_rules()
-    }
+    own = {f.rule: Rule(f.rule, f.severity, markdown(f.message), markdown(f.hint)) for f in findings if f.is_sites}
     results = [
         {
             "ruleId": finding.rule,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding, Origin
 
 
@@ -16,7 +17,7 @@ def finding_data(finding: Finding) -> dict[str, Any]:
         "message": finding.message,
         "hint": finding.hint,
         **origin_data(finding.origin),
-        "path": finding.origin.path,
+        "path": masked(finding.origin.path),
         "clusters": list(finding.clusters),
         "related": [{"message": message, **origin_data(origin)} for origin, message in finding.related],
         **({"diff": finding.detail} if finding.detail else {}),

@@ -3,10 +3,10 @@
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
+from fleetgen.documents import credentials
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.text import listed, printable
 from fleetgen.project.file_texts import FileTexts
-from fleetgen.schemas.credentials import masked
 
 Paint = Callable[[str, str], str]
 _STYLES = {"error": "1;31", "warning": "1;33", "frame": "1;34", "bold": "1", "-": "31", "+": "32", "@": "36"}
@@ -23,13 +23,18 @@ def findings_text(findings: Sequence[Finding], folder: FileTexts, *, prefix: str
     paint: Paint = _coloured if colour else lambda text, style: text
     stale = sorted((f for f in findings if f.rule == "stale-output"), key=lambda finding: not finding.detail)
     shown = [*(finding for finding in findings if finding.rule != "stale-output"), *stale[:_MOST_STALE_FILES]]
-    blocks = ["\n".join(_lines(finding, folder, prefix, paint)) + "\n" for finding in shown]
+    secret = {finding.origin[:2] for finding in findings if finding.rule == credentials.RULE}
+
+    def quote(origin: Origin) -> str | None:
+        return None if origin[:2] in secret else folder.excerpt(origin)
+
+    blocks = ["\n".join(_lines(finding, quote, prefix, paint)) + "\n" for finding in shown]
     if len(shown) < len(findings):
         blocks.append(f"... and {len(findings) - len(shown):,} more stale files\n")
     return "\n".join(blocks)
 
 
-def _lines(finding: Finding, folder: FileTexts, prefix: str, paint: Paint) -> Iterator[str]:
+def _lines(finding: Finding, quote: Callable[[Origin], str | None], prefix: str, paint: Paint) -> Iterator[str]:
     places = [(finding.origin, finding.label, "^"), *((*related, "-") for related in finding.related)]
     margin = " " * max(2, *(len(str(origin.line)) for origin, _, _ in places))
     bar = paint(f"{margin} |", "frame")
@@ -39,14 +44,14 @@ def _lines(finding: Finding, folder: FileTexts, prefix: str, paint: Paint) -> It
     for origin, label, mark in places:
         arrow = paint("-->" if mark == "^" else ":::", "frame")
         yield f"{margin}{arrow} {printable(origin.file_from(prefix))}:{origin.line}:{origin.column}"
-        if (line := folder.line(origin)) and line.strip():
+        if (line := quote(origin)) and line.strip():
             text, start, width = _excerpt(line, origin)
             yield bar
             yield f"{paint(f'{origin.line:>{len(margin)}} |', 'frame')} {text}"
             style = finding.severity if mark == "^" else "frame"
             yield f"{bar} {' ' * start}{paint(f'{mark * width} {printable(label)}'.rstrip(), style)}"
     for line in finding.detail.split("\n") if finding.detail else ():
-        yield f"{bar} {paint(printable(masked(line[:200])), line[:1])}"
+        yield f"{bar} {paint(printable(line[:200]), line[:1])}"
     equals = paint(f"{margin} =", "frame")
     if finding.clusters and finding.rule != "stale-output":
         yield f"{equals} {paint('in', 'bold')}: {printable(listed(finding.clusters, limit=5))}"
@@ -59,7 +64,6 @@ def _excerpt(line: str, origin: Origin) -> tuple[str, int, int]:
     end = start + origin.width if origin.width else len(line.rstrip())
     first = max(0, start - _WIDEST_LINE // 2) if len(line) > _WIDEST_LINE else 0
     last = first + _WIDEST_LINE
-    line = masked(line[: last + 400])
     before = ("..." if first else "") + printable(line[first:start])
     marked = printable(line[start : min(end, last)])
     after = printable(line[end:last]) + ("..." if len(line) > last else "")

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from fleetgen.engines import Counterparts
-from fleetgen.engines.arc.found.installed import comparable, live, name_of, paired
+from fleetgen.engines.arc.found.gaps import assumptions, gaps
+from fleetgen.engines.arc.found.installed import comparable, live, mounted_config_maps, name_of, paired
 from fleetgen.engines.arc.found.search import found_releases
 from fleetgen.engines.arc.impacts import as_deployed, rendered_releases
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.originals import Originals
 from fleetgen.kubernetes.applied import as_applied
 from fleetgen.kubernetes.comparing import field_changes
 from fleetgen.model.output import Deployed
@@ -21,9 +23,8 @@ _OF_ANY_CHART = ("Application", "HelmRelease", "OCIRepository")
 """Such an object may install any chart, such as the controller's. So the output need not have it."""
 
 
-def counterparts(
-    cluster: str, rendered: Files, files: ForeignFiles, namespace: str | None, chart_version: str | None
-) -> Counterparts:
+def counterparts(cluster: str, rendered: Files, originals: Originals) -> Counterparts:
+    files, overlays, namespace, chart_version = originals
     found = found_releases(files, namespace=namespace, chart_version=chart_version)
     theirs = [_tidied(one) for one in live(found)]
     ours = [_tidied(one) for one in rendered_releases(rendered) if one.values["githubConfigUrl"]]
@@ -35,7 +36,8 @@ def counterparts(
         fields=[one for old, new in pairs if new for one in _fields(cluster, old, new)],
         compared={one.installer for one in (*before, *after) if one.installer},
         unrelated=set(_unrelated(files, theirs)),
-        unread=[part.value for one in theirs for part in one.unread],
+        gaps=list(gaps(files, overlays, found)),
+        assumptions=list(assumptions([(old, new) for old, new in pairs if old and new])),
     )
 
 
@@ -70,9 +72,8 @@ def _fields(cluster: str, old: HelmRelease | None, new: HelmRelease) -> Iterator
 
 
 def _unrelated(files: ForeignFiles, releases: Sequence[HelmRelease]) -> Iterator[Deployed]:
-    """A ConfigMap belongs to the runners only if their pods mount it."""
-    volumes = (volume for one in releases for volume in one.values["template"]["spec"]["volumes"])
-    mounted = [volume.get("configMap", "name") for volume in volumes]
-    for one, _ in identified(document.root for document in files.objects):
-        if one.kind in _OF_ANY_CHART or (one.kind == "ConfigMap" and one.name not in mounted):
+    objects = [document.root for document in files.objects]
+    mounted = dict(identified(mounted_config_maps(objects, releases)))
+    for one, _ in identified(objects):
+        if one.kind in _OF_ANY_CHART or (one.kind == "ConfigMap" and one not in mounted):
             yield one

@@ -1,6 +1,6 @@
 """A scale set in one form, however it is delivered: two are equal if the chart renders the same from both."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from fleetgen.documents.document import Fragment
@@ -39,6 +39,13 @@ def name_of(release: HelmRelease) -> str:
 def namespace_of(release: HelmRelease) -> str | None:
     namespace = release.values.get("namespaceOverride") or release.namespace.data
     return None if namespace is None else str(namespace)
+
+
+def mounted_config_maps(objects: Iterable[Fragment], releases: Iterable[HelmRelease]) -> list[Fragment]:
+    """A ConfigMap belongs to the runners only if their pods mount it. It may then be the template of the job pods."""
+    volumes = (volume for release in releases for volume in release.values["template"]["spec"]["volumes"])
+    names = [name for volume in volumes if (name := volume.get("configMap", "name"))]
+    return [root for root in objects if root.get("kind") == "ConfigMap" and root.get("metadata", "name") in names]
 
 
 def in_a_registry(release: HelmRelease) -> str | None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import partial, reduce
 from itertools import chain
@@ -70,6 +70,18 @@ def found_controllers(files: ForeignFiles) -> list[Fragment]:
     charts = (documents[0].root for name, documents in files.others.items() if os.path.basename(name) == "Chart.yaml")
     needed = (one["version"] for chart in charts for one in chart["dependencies"] if one.get("name") == _CONTROLLER)
     return [version for version in (*declared, *needed) if version]
+
+
+def unrecognised_files(files: ForeignFiles, releases: Sequence[HelmRelease]) -> list[str]:
+    """The files that seem to have a scale set, but in which none was found."""
+    urls = [one.values["githubConfigUrl"] for one in releases]
+    known = {
+        *files.skipped,
+        *files.used,
+        *(one.origin.file for one in files.findings),
+        *(url.at().file for url in urls),
+    }
+    return sorted(files.with_a_url - known)
 
 
 def _given(value: str | None, release: HelmRelease) -> Fragment:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.reader import is_null
+from fleetgen.documents.redaction import is_redacted
 from fleetgen.engines.arc import chart
 from fleetgen.engines.arc.extraction import VALUES_SCHEMA
 from fleetgen.engines.arc.releases import HelmRelease
@@ -24,7 +25,6 @@ from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingErro
 from fleetgen.model.quantity import parse_memory
 from fleetgen.model.text import listed, nearest, quoted, suggestion
 from fleetgen.model.version import Version, parse_version
-from fleetgen.schemas import credentials
 from fleetgen.schemas.library import Library
 
 NEWEST_CHART = Version(0, 14, 2)
@@ -125,7 +125,7 @@ class FoundValues:
     def _with_defaults(self, values: Fragment) -> dict[str, Any]:
         """Adds the chart's defaults, and a made-up name for what the chart looks up or creates itself."""
         data = meant_for_the_chart(self._release, self._files)
-        if isinstance(secret := data.get("githubConfigSecret", {}), dict) or credentials.is_credential(str(secret)):
+        if isinstance(secret := data.get("githubConfigSecret", {}), dict) or is_redacted(secret):
             data["githubConfigSecret"] = "the-charts-own"
         data.setdefault("githubConfigUrl", f"https://github.com/{self._unknowns.stand_in_for('ORG')}")
         if isinstance(account := data.get("controllerServiceAccount", {}), dict):
@@ -153,10 +153,7 @@ class FoundValues:
     def _credentials(self, secret: Fragment) -> Iterator[Finding]:
         """No message here may quote a value."""
         for part in secret.entries().values() if isinstance(secret.data, dict) else [secret]:
-            if isinstance(part.data, str) and credentials.is_credential(part.data) and _looks_real(part.data):
-                message = f"{part.path[-1]} has a credential in plain text"
-                yield Finding("invalid-value", message, part.at(), credentials.HINT)
-            elif type(part.data) is int and part.data >= _WRITTEN_WITH_AN_EXPONENT and _is_in_yaml(part):
+            if type(part.data) is int and part.data >= _WRITTEN_WITH_AN_EXPONENT and _is_in_yaml(part):
                 message = f"Helm writes this {part.path[-1]} with an exponent, as in 1.2e+06, and GitHub refuses that"
                 yield Finding("chart-ignores", message, part.at(), "put it in quotes")
         if secret.entries() and not self.may_get_more:
@@ -224,11 +221,6 @@ def _known_keys(schema: str) -> frozenset[str]:
 
 def _holding(values: Fragment, data: Any) -> Fragment:
     return Fragment(values.document, values.path, data)
-
-
-def _looks_real(text: str) -> bool:
-    """Examples have a key's first line and then some dots, or a token that repeats one letter."""
-    return len(set(text)) > (40 if "PRIVATE KEY" in text else 15)
 
 
 def _is_in_yaml(part: Fragment) -> bool:

@@ -1,0 +1,115 @@
+"""Recognises a credential, by its form or by the name that it is given.
+
+Both miss some. That is why reports also leave out every literal variable and script: see `redaction`.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+RULE = "plain-credential"
+HINT = "revoke it, put the new one in a Secret, and name only the Secret here"
+
+_FORMS = re.compile(
+    r"(gh[pousr]_[A-Za-z0-9]{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|xox[abprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
+    r"|\b(?:hf|npm)_[A-Za-z0-9]{30,}|AIza[\w-]{35}|dckr_pat_[\w-]{20,}|pypi-AgE[\w-]{30,}|AGE-SECRET-KEY-1\w{20,}"
+    r"|\beyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,}|hooks\.slack\.com/services/[\w/]{20,}"
+    r"|\bLS0tLS1CRUdJT[\w+/]{0,30}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/=\s]*)"  # a key in base64
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----((?s:.*?))(?:-----END |\Z)"
+)
+_PASSWORDS = re.compile(
+    r"://[^/\s:@]{0,200}:([^/\s]{1,200})@|://([A-Za-z0-9]{24,200})@"
+    r"|(?i:\bauthorization\W{1,4}(?:bearer|basic|token)|^bearer) +([^\s\"']{8,})"
+    r"|\b(?:login|sshpass)\b[^\n|;&]{0,200}? -p[ =]?[\"']?([^\s\"']+)"
+    r"|\bcurl\b[^\n|;&]{0,200}? (?:-u|--user)[ =]?[\"']?[^\s:]{1,200}:([^\s\"']+)"
+    r"|\b(?:echo|printf) +(?:-n +)?[\"']?([^\s\"'|]+)[\"']? *\|[^\n|]{0,200}--password-stdin"
+)
+"""Places in a URL, a header or a command where a password stands without a name."""
+_ASSIGNMENT = re.compile(
+    r"(?<![\w.-])(?P<name>[\w.-]{1,80}+)"
+    r"(?=(?P<between>\\?[\"']?(?:,?\s+[\"']?value[\"']?: *| *= *|: +|:(?=\\?\")| +))"
+    r"(?:\\?\"(?P<double>[^\"\n]{1,4096}?)\\?\"|'(?P<single>[^'\n]{1,4096})'|(?P<bare>[^\s\"']{1,4096})))"
+)
+_SECRET_NAME = re.compile(
+    r"(?:token|password|passwd|passphrase|(?:secret|access|api|private|licen[sc]e)_?key|client_?secret|secret_key_base"
+    r"|(?:^|_)(?:pass|pwd|pw|pat|dockerconfigjson))$"
+)
+_VAGUE_NAME = re.compile(r"(?:secret|(?:^|_)(?:auth|creds|credentials?)|(?<!public)(?<!pub)_key)$")
+"""Such a name may also hold the name of a Secret, a method or a cache's key."""
+_RANDOM = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=.*[0-9])(?=.*[^-_./]{8})\S{12,}")
+_REFERENCE = re.compile(
+    r"^(?:[$`/~%-]|\./|<.*>$|#\{|__\w+__$|ENC\[|ref\+|(?:op|vault|file|arn)\W|(?:en|dis)abled$|required$|optional$)"
+    r"|\$[({]|\{\{"
+)
+"""Text that stands for a value from elsewhere, or is a path or a switch."""
+_EXAMPLE = re.compile(
+    r"(?i:your|example|sample|change_?-?(?:me|this)|replace|placeholder|insert|here$|todo|dummy|redacted|fake)"
+    r"|(.)\1{4}|\.\.\.|^[A-Z]+(?:_[A-Z]+)+$|^\W*$|^[<\[]"
+)
+_SHORTEST = 6
+_KEYS_LINE = re.compile(r"(?m)^\s*((?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{60,}=*)\s*$")
+
+
+def is_credential(value: object, name: str = "") -> bool:
+    """`name` is that of the key, the variable or the option that holds the value."""
+    return bool(_credentials(str(value), name)) if type(value) in (str, int, float) else False
+
+
+def is_example(value: object, name: str = "") -> bool:
+    """Whether a credential only shows where a real one goes, as `YOUR_TOKEN` and `ghp_xxxxxxxx` do."""
+    return all(_EXAMPLE.search(text.strip()) and len(set(text)) < 40 for text in _credentials(str(value), name))
+
+
+def masked(text: str, word: str = "") -> str:
+    """Hides the credentials in a longer text. Without a `word` they become stars, so that a caret still lines up."""
+    spans = [*_spans(text), *(found.span(1) for found in _KEYS_LINE.finditer(text))]
+    parts: list[str] = []
+    done = 0
+    for start, end in sorted(spans):
+        start = max(start, done)
+        parts += text[done:start], re.sub(r"\S+", lambda run: word or "*" * len(run[0]), text[start:end])
+        done = max(done, end)
+    return "".join([*parts, text[done:]])
+
+
+@lru_cache(maxsize=65536)  # a cluster's dump repeats most of its values
+def _credentials(text: str, name: str) -> tuple[str, ...]:
+    if len(text) < _SHORTEST:
+        return ()
+    return tuple(text[start:end] for start, end in _spans(text)) or ((text,) if _is_secret(name, text) else ())
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    for found in _FORMS.finditer(text):
+        yield found.span(found.lastindex or 0)
+    for found in _PASSWORDS.finditer(text):
+        if not _REFERENCE.search(found[found.lastindex or 0]):
+            yield found.span(found.lastindex or 0)
+    for found in _ASSIGNMENT.finditer(text):
+        name, value, between = found["name"], found[found.lastindex or 0], found["between"]
+        if between.isspace() and not name.startswith("--"):  # two words, and no option with its value
+            continue
+        is_prose = found["bare"] and between.endswith(" ") and "value" not in between and _is_a_word_or_call(value)
+        if _is_secret(name, value) and not is_prose:
+            yield found.span(found.lastindex or 0)
+
+
+def _is_a_word_or_call(text: str) -> bool:
+    return text.rstrip(".,;").isalpha() or "(" in text or "[" in text
+
+
+def _is_secret(name: str, value: str) -> bool:
+    words = _in_snake_case(name)
+    if len(value) < _SHORTEST or not (_SECRET_NAME.search(words) or _VAGUE_NAME.search(words)):
+        return False
+    if _REFERENCE.search(value):
+        return False
+    if _SECRET_NAME.search(words) and name != "secretKey":  # in Kubernetes, that is the name of a key in a Secret
+        return True
+    is_a_digest = re.fullmatch("[0-9a-f]{24,}", value) and not words.endswith("_key")
+    return bool(is_a_digest or _RANDOM.fullmatch(value))
+
+
+@lru_cache(maxsize=4096)
+def _in_snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W", "_", name).lower()

@@ -1,0 +1,182 @@
+"""What kustomize, Flux and Argo CD may do to an object between its file and the cluster.
+
+Only a namespace is worked out. Any other change is reported, so that nothing is called the same without it.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fleetgen.documents.document import Fragment
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.kustomize import KUSTOMIZATIONS, WITHOUT_NAMESPACE
+from fleetgen.foreign.reading import start_of
+from fleetgen.foreign.walking import folders_above, shown_path, walk
+from fleetgen.model.finding import Sourced
+
+_SIGNS = (b"kustomize.toolkit.fluxcd.io", b"kustomize:")
+_PATCHES = ("patches", "patchesStrategicMerge", "patchesJson6902")
+_CHANGING_ALL = (
+    *("namePrefix", "nameSuffix", "commonLabels", "labels", "commonAnnotations", "commonMetadata"),
+    *("transformers", "vars"),
+)
+_REACHING_FURTHER = re.compile("patches|components|targetNamespace")
+"""A patch of a Flux Kustomization changes what that applies only through these fields."""
+
+
+class _Overlay(NamedTuple):
+    """A kustomization, a Flux Kustomization, or the source of an Application."""
+
+    fields: Fragment
+    folder: str
+    """The folder from which its paths lead."""
+    inputs: list[str]
+    """The files and folders that it builds."""
+    is_outermost: bool
+    """Whether a controller applies the result, so that nothing builds on it."""
+
+
+class Overlays:
+    """It searches the whole repository, as what applies a folder is seldom in that folder."""
+
+    def __init__(self, files: ForeignFiles) -> None:
+        self._files = files
+        self._of_input: dict[str, list[_Overlay]] = {}
+        self._in_folder: dict[str, _Overlay] = {}
+        self.unreadable: list[str] = []
+        """The kustomizations that cannot be parsed."""
+        for name in (name for top in files.boundary.tops for name in walk(shown_path(top))):
+            for overlay in self._read(name):
+                for path in overlay.inputs:
+                    self._of_input.setdefault(path, []).append(overlay)
+
+    def _read(self, name: str) -> Iterator[_Overlay]:
+        folder = os.path.dirname(os.path.abspath(name))
+        if os.path.basename(name) in KUSTOMIZATIONS:
+            documents = self._files.read(name, is_required=False)
+            self.unreadable += [name] if self._files.is_faulty(name) else []
+            for root in (document.root for document in documents[:1] if document.root.get("spec") is None):
+                inputs = _paths(folder, [*root["resources"], *root["bases"], *root["components"]])
+                yield self._in_folder.setdefault(folder, _Overlay(root, folder, inputs, is_outermost=False))
+        if not (self._files.boundary.holds(name) and any(sign in start_of(name) for sign in _SIGNS)):
+            return
+        for root in (document.root for document in self._files.read(name, is_required=False)):
+            spec = root["spec"]
+            if root.get("kind") == "Kustomization" and spec:
+                yield from _applying(spec, spec["path"])
+            elif root.get("kind") == "Application":
+                for source in (source for source in (spec["source"], *spec["sources"]) if source["kustomize"]):
+                    yield from _applying(source["kustomize"], source["path"])
+
+    def set_namespaces(self) -> None:
+        """Gives each object the namespace that it is applied to, if all that applies it agrees on one."""
+        for root in (document.root for document in self._files.objects):
+            metadata, namespaces = root.get("metadata"), self._namespaces(root.document.fallback.file)
+            if len(namespaces) == 1 and isinstance(metadata, dict) and root.get("kind") not in WITHOUT_NAMESPACE:
+                metadata["namespace"] = next(iter(namespaces))
+
+    def changes(self, file: str, kind: str, written: Fragment) -> Iterator[Sourced[str]]:
+        """What may change an object of this kind, which is `written` in `file` or rendered from it."""
+        if len(namespaces := self._namespaces(file)) > 1 and kind not in WITHOUT_NAMESPACE:
+            yield from (Sourced("one of several namespaces", where) for where in namespaces.values())
+        for overlay in self._over(file):
+            for part in (overlay, *self._components(overlay)):
+                yield from self._changes_by(part, kind, written)
+            if (applier := overlay.fields.document.root).get("kind") == "Kustomization" and overlay.is_outermost:
+                for outer in self._over(applier.document.fallback.file):
+                    patches = self._patches(outer, "Kustomization", applier.get("metadata", "name"))
+                    yield from (Sourced("a patch", one) for one, text in patches if _REACHING_FURTHER.search(text))
+
+    def inputs_under(self, file: str) -> Iterator[str]:
+        """The files that a kustomization builds, through any other kustomizations."""
+        waiting, seen = [os.path.dirname(os.path.abspath(file))], set()
+        while waiting:
+            if (path := waiting.pop()) not in seen:
+                seen.add(path)
+                if path in self._in_folder:
+                    waiting += self._in_folder[path].inputs
+                elif os.path.isfile(path) and self._files.boundary.holds(path):
+                    yield shown_path(path)
+
+    def _directly_over(self, path: str) -> list[_Overlay]:
+        """A controller applies all that is below a folder without a kustomization."""
+        above = (str(folder) for folder in folders_above(path) if str(folder) not in self._in_folder)
+        wide = (overlay for folder in above for overlay in self._of_input.get(folder, ()) if overlay.is_outermost)
+        return [*self._of_input.get(path, ()), *wide]
+
+    def _over(self, file: str) -> list[_Overlay]:
+        """All that builds a file, from the inside out. A kustomization builds its own charts."""
+        path = os.path.abspath(file)
+        own = self._in_folder.get(os.path.dirname(path)) if os.path.basename(path) in KUSTOMIZATIONS else None
+        found = [own] if own else self._directly_over(path)
+        for overlay in found:
+            if not overlay.is_outermost:
+                found += [outer for outer in self._directly_over(overlay.folder) if outer not in found]
+        return found
+
+    def _namespaces(self, file: str) -> dict[str, Fragment]:
+        """Those that nothing further out replaces, each with the place that sets it."""
+        setting = [overlay for overlay in self._over(file) if isinstance(_namespace(overlay).data, str)]
+        last = (
+            overlay
+            for overlay in setting
+            if overlay.is_outermost or not any(one in setting for one in self._over(_file_of(overlay))[1:])
+        )
+        return {_namespace(overlay).data: _namespace(overlay) for overlay in last}
+
+    def _components(self, overlay: _Overlay) -> list[_Overlay]:
+        found = [overlay]
+        for one in found:
+            paths = _paths(one.folder, list(one.fields["components"]))
+            found += [part for path in paths if (part := self._in_folder.get(path)) and part not in found]
+        return found[1:]
+
+    def _changes_by(self, overlay: _Overlay, kind: str, written: Fragment) -> Iterator[Sourced[str]]:
+        fields, name = overlay.fields, written.get("metadata", "name")
+        yield from (Sourced(key, fields[key]) for key in _CHANGING_ALL if fields.get(key))
+        yield from (Sourced("a patch", patch) for patch, _ in self._patches(overlay, kind, name))
+        for image in fields["images"]:
+            if str(image.get("name", default=image.data)).partition("=")[0].partition(":")[0] in repr(written.data):
+                yield Sourced("another image", image)
+        for replacement in fields["replacements"]:
+            selectors = [target["select"] for target in replacement["targets"]]
+            if replacement["path"] or any(_selects(selector, kind, name) for selector in selectors):
+                yield Sourced("a replacement", replacement)
+
+    def _patches(self, overlay: _Overlay, kind: str, name: object) -> Iterator[tuple[Fragment, str]]:
+        """The patches that may select the object, each with its text."""
+        for patch in (patch for key in _PATCHES for patch in overlay.fields[key]):
+            text = str(patch.get("patch", default=patch.get("path", default=patch.data)))
+            if "\n" not in text and "\0" not in text and self._files.boundary.holds(os.path.join(overlay.folder, text)):
+                text = start_of(os.path.join(overlay.folder, text)).decode(errors="replace") or text
+            kinds = re.findall(r"""\bkind["']?: *["']?(\w+)""", text)
+            names_it = not kinds or (kind in kinds and str(name or "") in text)  # one without a target has both
+            if _selects(patch["target"], kind, name) if patch["target"] else names_it:
+                yield patch, text
+
+
+def _applying(fields: Fragment, path: Fragment) -> Iterator[_Overlay]:
+    """The path leads from the top of a repository, of which the files may be only a part."""
+    name = fields.document.fallback.file
+    folders = (os.path.normpath(f"{top}/{path.get(default='.')}") for top in reversed(folders_above(name)))
+    if folder := next(filter(os.path.isdir, folders), None):
+        yield _Overlay(fields, folder, [folder], is_outermost=True)
+
+
+def _paths(folder: str, entries: list[Fragment]) -> list[str]:
+    return [os.path.normpath(os.path.join(folder, entry.data)) for entry in entries if isinstance(entry.data, str)]
+
+
+def _file_of(overlay: _Overlay) -> str:
+    return overlay.fields.document.fallback.file
+
+
+def _namespace(overlay: _Overlay) -> Fragment:
+    return overlay.fields["targetNamespace"] or overlay.fields["namespace"]
+
+
+def _selects(target: Fragment, kind: str, name: object) -> bool:
+    """kustomize takes both for regular expressions. One that is more than a name is assumed to match."""
+    wanted = ((target.get("kind"), kind), (target.get("name"), name))
+    return all(given in (None, has) or has is None or not re.fullmatch(r"[\w-]+", str(given)) for given, has in wanted)
