@@ -75,6 +75,22 @@ def test_the_files_that_a_page_shows_make_a_project_without_findings(tmp_path, p
     assert path in project.files(cluster)
 
 
+def test_the_recipes_for_nodes_give_what_they_say(tmp_path):
+    project = Sandbox(tmp_path, files_of("projects.md") | files_of("nodes.md"))
+    assert project.findings() == []
+
+    def pool(name):
+        node_pool, node_class = project.documents("prod", f"manifests/ci/pool-{name}.yaml")
+        requirements = node_pool["spec"]["template"]["spec"]["requirements"]
+        return {one["key"].rpartition("/")[2]: one["values"] for one in requirements} | node_class["spec"]
+
+    spot, windows = pool("spot-4xlarge"), pool("windows-2xlarge")
+    assert (len(spot["instance-type"]), spot["capacity-type"]) == (4, ["spot", "on-demand"])
+    assert pool("g6-12xlarge")["blockDeviceMappings"][0]["ebs"]["volumeSize"] == "400Gi"
+    assert pool("r7i-2xlarge")["amiSelectorTerms"] == [{"alias": "al2023@v20260801"}]
+    assert (windows["os"], windows["blockDeviceMappings"][0]["deviceName"]) == (["windows"], "/dev/sda1")
+
+
 def test_the_generated_references_are_current():
     assert [name for name, text in pages().items() if (DOCS / name).read_text(encoding="utf-8") != text] == [], (
         "make docs"

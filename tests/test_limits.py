@@ -174,7 +174,7 @@ def test_a_dump_just_under_the_limit_is_read_and_a_second_is_refused(tmp_path):
     with open(tmp_path / "a.json", "w", encoding="utf-8", newline="\r\n") as file:
         file.writelines(node(f"n{n}", note="x" * 2**20 if n else "\U0001f600") + "\n" for n in range(250))
     repository = Sandbox(tmp_path)
-    assert repository.json("lint", preexec_fn=under_the_cap)["read"]["objects"] == {"Node": 250}
+    assert repository.json("lint", preexec_fn=under_the_cap)["read"]["objects"]["Node"] == 250
     repository.write("b.json", node("b") + " " * 2**24)
     assert "more than 256 MiB" in repository.run("lint", status=1, preexec_fn=under_the_cap).stdout
     (tmp_path / "a.json").unlink()

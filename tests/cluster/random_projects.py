@@ -48,6 +48,8 @@ class RandomProject(Draft):
         self._choose_nodes(chance)
         self._choose_size(chance)
         self._choose_side(chance)
+        self._choose_types(Random(f"{seed} types"))
+        self._choose_floor(Random(f"{seed} floor"))
         for kind in self.kinds:
             if kind != without:
                 CONSTRAINTS[kind](self, Random(f"{seed} {kind}"))
@@ -103,7 +105,7 @@ class RandomProject(Draft):
             row = published_figures(self.type)
             self.cpu, self.memory = int(row["allocatable_cpu_m"]), int(row["allocatable_memory_mib"])
         share = chance.choice([2, 3] * 10 + [1])
-        cpu_beside = {"kubernetes": 750, "dind": 1000}.get(self.mode, 0)
+        cpu_beside = 750 if self.mode == "kubernetes" else 0
         self.job_cpu, self.job_memory = 1000, 2048
         if self.limit == "cpu":
             self.job_cpu = self.cpu // share - cpu_beside - chance.randrange(250)
@@ -122,6 +124,22 @@ class RandomProject(Draft):
         if has_side_pods and ("side pods" in self.kinds or chance.random() < 0.6):
             self.send_side_pods("control")
             self.pools["control"] = [{"type": chance.choice(["m7i.large", "m7i.xlarge"])}]
+
+    def _choose_types(self, chance):
+        """Without an inventory, the pool may launch other types too, and each is tried."""
+        self.types = [self.type]
+        if not (self.is_managed or self.has_inventory):
+            others = [name for name in (_GPU_TYPES if self.limit == "gpu" else _CPU_TYPES) if name != self.type]
+            self.types += chance.sample(others, chance.randint(1, 2))
+            self.pools["main"][0]["type"] = chance.sample(self.types, len(self.types))
+            self.covers.add("several types")
+
+    def _choose_floor(self, chance):
+        """Without a cap, it is the floor that the nodes must hold."""
+        cap = self.runner["max_runners"]
+        if self.has_inventory and cap != "auto" and self.mode in ("none", "dind") and chance.random() < 0.6:
+            self.runner |= {"min_runners": cap, "max_runners": "unlimited"}
+            self.covers.add("a floor")
 
     def send_side_pods(self, fleet):
         self.side_fleet = fleet
@@ -338,6 +356,7 @@ def _limit_range(project, chance):
     limit = {"type": "Container"} | limits[name]
     metadata = {"name": "site", "namespace": "ray" if project.mode == "ray" else "arc-runners"}
     document = {"apiVersion": "v1", "kind": "LimitRange", "metadata": metadata, "spec": {"limits": [limit]}}
+    project.cluster["arc-runners"]["limit_range"] = True
     if not project.has_two_pods:  # fleetgen renders none of its own there
         project.files["templates/limits.yaml.j2"] = document
         output = {"template": "limits.yaml.j2", "each": "cluster", "path": "manifests/site/limits.yaml"}

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from fleetgen.kubernetes.merge import overlaid
+from fleetgen.nodes.karpenter.images import FAMILIES
 from fleetgen.schemas.library import KUBERNETES_TABLE
 from scripts.kubernetes_schemas import build_table, table_text
 from tests.support.needs import ROOT
@@ -30,6 +31,22 @@ def test_every_object_of_the_example_passes_a_strict_dry_run(plane):
 def test_the_largest_cluster_of_the_real_fleet_passes_a_strict_dry_run(plane, real_fleet):
     kinds = assert_accepted(plane, real_fleet.files("meta-prod-aws-ue2"))
     assert kinds == {"NodePool", "EC2NodeClass", "ConfigMap", "PodTemplate"}
+
+
+@pytest.mark.parametrize("version", ["latest", "pinned", "by tags"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_pools_of_every_image_family_pass_a_strict_dry_run(plane, project, family, version):
+    pinned = {"al2": "v20250801", "al2023": "v20260801", "bottlerocket": "v1.40.0"}.get(family, "latest")
+    fleet = {
+        "name": "own",
+        "node_image": f"{family}@{pinned if version == 'pinned' else 'latest'}",
+        "user_data_script": "start.txt",
+        "capacity_type": ["spot", "on-demand"],
+        "instances": [{"type": ["c7i.4xlarge", "m7i.4xlarge"]}, {"type": "m7i.8xlarge"}],
+    } | ({"ami_selector_tags": {"team": "ci"}} if version == "by tags" else {})
+    project.write("defs/pools/own.yaml", yaml.safe_dump({"fleet": fleet})).write("defs/pools/start.txt", "# nothing\n")
+    own = {path: text for path, text in project.files("east").items() if "/pool-own-" in path}
+    assert (len(own), assert_accepted(plane, own)) == (2, {"NodePool", "EC2NodeClass"})
 
 
 def test_every_kind_of_scan_job_passes_a_strict_dry_run(plane, project):

@@ -43,6 +43,7 @@ def render_also(project, text):
 
 
 def test_a_missing_secret_pod_security_and_a_quota_are_found_and_nothing_changes(live, project, namespace, ask):
+    project.with_limit_range()
     live.apply(*(text for path, text in project.files("east").items() if path.startswith("manifests/")))
     live.plane.request("DELETE", f"/api/v1/namespaces/{namespace}/secrets/github-app")
     enforce_baseline(live, namespace)
@@ -135,6 +136,7 @@ def test_the_names_in_a_sites_own_objects_are_looked_up_too(project, namespace, 
 
 def test_what_the_output_and_the_chart_will_create_counts_as_there(live, project, namespace, ask):
     """The quota refuses a container without limits, such as the hook's own, but for fleetgen's LimitRange."""
+    project.with_limit_range()
     set_quota(live, namespace, {"limits.cpu": "100"}, {"limits.cpu": "0"})
     render_also(project, "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: ci}, value: 5}")
     project.append(ARM, "pod: {spec: {priorityClassName: ci, serviceAccountName: ci-arm-gha-rs-kube-mode}}")
@@ -142,6 +144,7 @@ def test_what_the_output_and_the_chart_will_create_counts_as_there(live, project
 
 
 def test_a_quota_that_is_only_used_up_is_a_warning_that_a_def_may_accept(live, project, namespace, ask):
+    project.with_limit_range()
     set_quota(live, namespace, {"requests.cpu": "30"}, {"requests.cpu": "20"})
     assert [one[:2] for one in ask(0)] == [("cluster-warns", "vcpu: 22")]
     project.append(H100, "allow: {cluster-warns: Jobs may wait.}")

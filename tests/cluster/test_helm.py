@@ -106,7 +106,7 @@ def test_the_real_chart_takes_every_container_mode_and_helmfile_takes_the_helmfi
         assert scale_set["spec"].get("maxRunners", "unlimited") == cap
         assert {"a": "y", "b": "1e3", "c": "089", "d": "0:1"}.items() <= scale_set["metadata"]["annotations"].items()
         pod = scale_set["spec"]["template"]["spec"]
-        assert all(each["resources"]["limits"] for each in pod["containers"] + pod.get("initContainers", []))
+        assert all(each["resources"]["requests"] for each in pod["containers"] + pod.get("initContainers", []))
         assert "PodTemplate" in assert_accepted(request.getfixturevalue("plane"), {"manifests/chart.yaml": text})
     by_helmfile = scale_sets(run(tmp_path, "helmfile", "--file", out / "helmfile.yaml", "template", "--skip-deps"))
     assert {name: one["spec"].get("maxRunners", "unlimited") for name, one in by_helmfile.items()} == {

@@ -13,6 +13,7 @@ from tests.support.pods import load_all
 from tests.support.sandbox import CLUSTERS, H100
 
 pytestmark = pytest.mark.slow
+JOB = {"container": {"image": "work"}, "services": [{"contextName": "database", "image": "postgres"}]}
 POD = """\
     env: {TEAM: ml}
     pod:
@@ -85,7 +86,7 @@ def prepare_job(hook, live, namespace, runner_pod, home):
         "ACTIONS_RUNNER_POD_NAME": "runner-1",
         "RUNNER_WORKSPACE": str(home / "_work/repository"),
     }
-    call = {"command": "prepare_job", "responseFile": str(home / "response"), "args": {"container": {"image": "work"}}}
+    call = {"command": "prepare_job", "responseFile": str(home / "response"), "args": JOB}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(["node", hook], env=env, text=True, **pipes) as child:
         try:
@@ -102,9 +103,12 @@ def prepare_job(hook, live, namespace, runner_pod, home):
     return pod
 
 
+@pytest.mark.parametrize("has_limit_range", [False, True])
 def test_the_real_hook_creates_the_intended_job_pod_as_the_charts_service_account(
-    chart, hook, live, project, namespace, tmp_path
+    chart, hook, live, project, namespace, tmp_path, has_limit_range
 ):
+    if has_limit_range:
+        project.with_limit_range()
     project.append(H100, POD.replace("MAIN", "$job"))
     objects, template = rendered_by_helm(chart, project, namespace)
     manifests = (one for path, text in project.files("west").items() if "manifests/" in path for one in load_all(text))
@@ -118,7 +122,10 @@ def test_the_real_hook_creates_the_intended_job_pod_as_the_charts_service_accoun
     assert {"name": "TEAM", "value": "ml"} in job["env"]
     assert pod["spec"]["nodeSelector"]["node-fleet"] == "p5"
     assert pod["metadata"]["annotations"]["karpenter.sh/do-not-disrupt"] == "true"
-    assert pod["status"]["qosClass"] == "Guaranteed"
+    assert pod["status"]["qosClass"] == ("Guaranteed" if has_limit_range else "Burstable")
+    [service] = [one for one in pod["spec"]["containers"] if one["image"] == "postgres"]
+    assert service["resources"].get("limits") == ({"cpu": "100m", "memory": "128Mi"} if has_limit_range else None)
+    pod["spec"]["containers"].remove(service)
     model = modelled(project, "the job pod")
     assert outline(model["spec"]) == outline(pod["spec"])
     assert model["metadata"]["labels"].items() <= pod["metadata"]["labels"].items()
@@ -132,7 +139,7 @@ def test_the_real_chart_makes_the_runner_pod_and_the_service_account_that_fleetg
     project.append(H100, POD.replace("MAIN", "$job" if mode.startswith("kubernetes") else "runner"))
     objects, template = rendered_by_helm(chart, project, "arc-runners")
     for one in template["spec"]["containers"]:  # as admission does, and the model has it after that
-        one["resources"].setdefault("requests", one["resources"]["limits"])
+        one["resources"].setdefault("requests", one["resources"].get("limits"))
     assert outline(modelled(project, "the runner pod")["spec"]) == outline(template["spec"])
     [expected] = project.build("west").deployments["west"].contents.charts[0].creates()
     assert [one["metadata"]["name"] for one in objects if one["kind"] == "ServiceAccount"] == [expected.name]

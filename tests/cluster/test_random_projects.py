@@ -14,11 +14,12 @@ import functools
 import tempfile
 from collections import Counter
 from itertools import islice, product
+from random import Random
 
 import pytest
 
 from tests.cluster.random_projects import CONSTRAINTS, LEVELS, ONLY_IN, RandomProject
-from tests.support.deployment import Deployment
+from tests.support.deployment import Deployment, published_figures
 from tests.support.drafts import CLUSTER, MODES, RUNNER, Draft, prediction
 from tests.support.scheduling import trial_on
 
@@ -27,11 +28,11 @@ SEEDS = range(235)
 NO_NODE = {"no-pool", "does-not-fit", "unknown-location"}
 
 
-def predicted(project, built):
+def predicted(project, built, instance_type=None):
     if any(finding.rule in NO_NODE for finding in built.findings):
         return 0
     per_node, holds = prediction(built)
-    return holds if project.has_inventory else per_node.get(project.type, 0) * project.bare_nodes
+    return holds if project.has_inventory else per_node.get(instance_type or project.type, 0) * project.bare_nodes
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -46,12 +47,40 @@ def test_as_many_runners_start_as_predicted(plane, tmp_path, seed):
         deployment.set_up(trial, project.bare_nodes)
         started = len(deployment.fill(trial, together=not project.is_exact))
 
-    cap = project.runner["max_runners"]
+    cap = project.runner.get("min_runners") or project.runner["max_runners"]
     assert started == predicted(project, built), built.findings
     if cap == "auto":
         assert started == (0 if errors else deployment.cap), built.findings
     else:
         assert bool(errors) == (started < cap), built.findings
+
+    for instance_type in () if errors else project.types[1:]:
+        deployment.runner["instance_type"] = instance_type
+        with trial_on(plane) as trial:
+            deployment.set_up(trial, project.bare_nodes)
+            assert len(deployment.fill(trial)) == predicted(project, built, instance_type), instance_type
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_floors_fit_together_if_the_scheduler_binds_them_all(plane, tmp_path, seed):
+    chance = Random(seed)
+    mode, is_short = ("none", "dind")[seed % 2], seed // 2 % 2
+    size, floor = chance.randrange(1000, 3000), chance.randint(1, 3)
+    left = int(published_figures("c7i.4xlarge")["allocatable_cpu_m"]) - floor * size
+    shared = {"instance_type": "c7i.4xlarge", "memory": "1Gi"}
+    draft = Draft(mode, **shared, vcpu=f"{size}m", min_runners=floor, max_runners=floor)
+    other = shared | {"name": "other", "vcpu": f"{left // 2 + is_short}m", "min_runners": 2, "max_runners": 2}
+    draft.files["defs/ci/other.yaml"] = {"runner": other | {"container_mode": mode}}
+    draft.pools["c7i"] = [{"type": "c7i.4xlarge"}]
+    draft.cluster |= {"inventory": [{"instance_type": "c7i.4xlarge", "nodes": 1}], "oversubscribe": 2}
+    sandbox = draft.save(tmp_path)
+    built = sandbox.build()
+    first, second = (Deployment(sandbox, built.files[CLUSTER], CLUSTER, name) for name in (RUNNER, "other"))
+    with trial_on(plane) as trial:
+        first.set_up(trial)
+        bound = [trial.schedule(pod) for pod in [first.work_pod] * floor + [second.work_pod] * 2]
+    assert all(bound) != bool(is_short)
+    assert [finding.rule for finding in built.findings] == ([] if all(bound) else ["floors-do-not-fit"])
 
 
 PORT = {"main": {"ports": [{"containerPort": 80, "hostPort": 8000}]}}
@@ -99,7 +128,7 @@ def test_at_least_200_exact_projects_cover_every_constraint_mode_and_spelling():
     wanted |= {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "several terms", "Karpenter's labels"}
     wanted |= {"NoSchedule", "NoExecute", "PreferNoSchedule", "maxSkew", "minDomains", "nodeTaintsPolicy"}
     wanted |= {f"{relation} with the head" for relation in ("podAffinity", "podAntiAffinity", "spread")}
-    wanted |= {"managed nodes", "no inventory"}
+    wanted |= {"managed nodes", "no inventory", "several types", "a floor"}
     covered = Counter(feature for project in projects for feature in project.covers)
     assert {feature for feature in wanted if covered[feature] < 2} == set()
 

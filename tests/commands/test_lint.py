@@ -237,7 +237,7 @@ FAULTS = {
     ),
     "a HelmRelease's interval": (RELEASE.replace("1h", "1 hour"), "invalid-value", "1 hour", "interval"),
     "a value in an AutoscalingRunnerSet": (RUNNER_SET + "  scaleSetLabels: [a]", "unknown-key", "scale", "runnerScale"),
-    "a misspelt type": ({"p.yaml": POOL.replace("2xlarge", "2xlarg")}, "unknown-to-karpenter", "c7i", "c7i.2xlarge"),
+    "a misspelt type": ({"p.yaml": POOL.replace("2xlarge", "2xlarg")}, "no-pool", "c7i", "c7i.2xlarge"),
     "a volume without a unit": (
         {"p.yaml": POOL + "  blockDeviceMappings: [{deviceName: /dev/xvda, ebs: {volumeSize: 100}}]"},
         *("invalid-value", "100", "Gi"),

@@ -7,6 +7,7 @@ from tests.support.sandbox import CLUSTERS, Sandbox
 DEF = "defs/ci/r.yaml"
 EXISTING = "cluster/all.yaml"
 CLAIM = "work_volume: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
+LIMITED = "arc-runners: {limit_range: true}"
 SIZE = "vcpu: 2\nmemory: 4Gi"
 _CLUSTERS = """\
 defaults:

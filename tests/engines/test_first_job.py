@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.engines.defs import CLAIM, DEF, SIZE, define, fleet, main, pod, runner_pod
+from tests.engines.defs import CLAIM, DEF, LIMITED, SIZE, define, fleet, main, pod, runner_pod
 from tests.support.sandbox import CLUSTERS, POOLS
 
 FAILS, MAY_FAIL, IGNORED = "first-job-fails", "first-job-may-fail", "chart-ignores"
@@ -252,6 +252,7 @@ FAULTS = {
         [NOVOLUME, "limits: {vcpu: none}"],
         "limits",
         {"give it limits": [NOVOLUME, "limits: {vcpu: 4}"]},
+        LIMITED,
     ),
     "workers of another Ray": Fault(
         FAILS,
@@ -401,11 +402,12 @@ def test_one_label_and_one_release_name_may_serve_two_organisations_from_two_nam
 
 
 @pytest.mark.parametrize(
-    "fixed", ["arc-runners: {limit_range: {cpu: 1}}", "more: {limit_range: {cpu: 1}, namespace: more}"]
+    "fixed",
+    ["arc-runners: {limit_range: {cpu: 1}}", f"{LIMITED}\n    more: {{limit_range: {{cpu: 1}}, namespace: more}}"],
 )
 def test_the_modules_of_a_namespace_agree_on_its_limit_range(tmp_path, fixed):
-    faulty = "more: {limit_range: {cpu: 1}}"
-    project = define(fleet(tmp_path, SIZE, NOVOLUME, cluster=faulty), "s", SIZE, NOVOLUME, module="more")
+    faulty = f"{LIMITED}\n    more: {{limit_range: {{cpu: 1}}}}"
+    project = define(fleet(tmp_path, SIZE, NOVOLUME, cluster=f"    {faulty}"), "s", SIZE, NOVOLUME, module="more")
     assert project.marked(project.finding("invalid-value")) == "limit_range"
     assert project.replace(CLUSTERS, faulty, fixed).findings() == []
 
@@ -422,12 +424,12 @@ def test_the_modules_of_a_namespace_agree_on_its_limit_range(tmp_path, fixed):
     ids=["refused", "held", "held despite a pod block", "the chart's daemon", "a job without a template"],
 )
 def test_the_limit_range_of_job_pods_reaches_their_neighbours(tmp_path, keys, rule, marked, fixes):
-    project = define(fleet(tmp_path, SIZE, NOVOLUME), "s", *keys)
+    project = define(fleet(tmp_path, SIZE, NOVOLUME, cluster=LIMITED), "s", *keys)
     finding = project.finding(rule)
     assert (finding.origin.file, project.marked(finding)) == ("defs/ci/s.yaml", marked)
     for fixed in (*fixes, [*keys, "namespace: other"]):
         assert define(project, "s", *fixed).findings() == []
-    assert define(project, "s", *keys).append(CLUSTERS, "arc-runners: {limit_range: false}", 4).findings() == []
+    assert define(project, "s", *keys).replace(CLUSTERS, "limit_range: true", "limit_range: false").findings() == []
 
 
 @pytest.mark.parametrize(
@@ -440,7 +442,7 @@ def test_the_limit_range_of_job_pods_reaches_their_neighbours(tmp_path, keys, ru
     ],
 )
 def test_only_a_def_that_does_not_bring_the_limit_range_can_move_away_from_it(tmp_path, keys, remedy, can_move):
-    hint = define(fleet(tmp_path, SIZE, NOVOLUME), "s", *keys).finding(MAY_FAIL).hint
+    hint = define(fleet(tmp_path, SIZE, NOVOLUME, cluster=LIMITED), "s", *keys).finding(MAY_FAIL).hint
     assert (hint.startswith(remedy), "move the def" in hint) == (True, can_move)
 
 
@@ -468,6 +470,7 @@ def test_labels_from_a_sites_template_need_a_ray_that_takes_them(tmp_path):
 
 @pytest.fixture
 def reserved(project):
+    project.replace(CLUSTERS, "us-west-1c", "us-west-1a")
     return project.append(POOLS, "capacity_type: reserved\ncapacity_reservation_ids: [cr-0a]", indent=8)
 
 

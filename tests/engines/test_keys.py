@@ -66,7 +66,7 @@ CASES = [
     case(
         "namespace",
         [NOVOLUME, "namespace: own"],
-        dict.fromkeys(("release namespace", "ConfigMap metadata namespace", "LimitRange metadata namespace"), "own"),
+        dict.fromkeys(("release namespace", "ConfigMap metadata namespace"), "own"),
     ),
     case(
         "a repository and its Secret",

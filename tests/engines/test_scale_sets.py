@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engines.defs import CLAIM, DEF, SIZE, define, fleet, main, pod, runner_pod
+from tests.engines.defs import CLAIM, DEF, LIMITED, SIZE, define, fleet, main, pod, runner_pod
 from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS
 
 NOVOLUME, DIND = "container_mode: kubernetes-novolume", "container_mode: dind"
@@ -234,7 +234,7 @@ def test_the_user_and_the_command_decide_whether_the_first_job_runs(tmp_path, ke
 
 
 def test_a_container_above_both_default_limits_is_one_finding(tmp_path):
-    assert fleet(tmp_path, SIZE, NOVOLUME, "limits: none").rules() == ["invalid-value"]
+    assert fleet(tmp_path, SIZE, NOVOLUME, "limits: none", cluster=LIMITED).rules() == ["invalid-value"]
 
 
 def test_a_bound_job_pod_is_kept_to_its_type_where_its_fleet_has_others(project):

@@ -22,7 +22,8 @@ def test_the_finding_marks_the_value(project):
 
 def test_the_limit_range_for_job_pods_refuses_a_neighbour_that_asks_for_more(project):
     hungry = CONTAINER | {"resources": {"requests": {"cpu": "1"}}}
-    assert project.output(holding("Deployment", hungry)).rules() == []
+    assert project.output(holding("Deployment", hungry, "arc-runners")).rules() == []
+    assert project.with_limit_range().output(holding("Deployment", hungry)).rules() == []
     assert "LimitRange" in project.output(holding("Deployment", hungry, "arc-runners")).advice("invalid-output")
 
 

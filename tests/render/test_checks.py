@@ -36,6 +36,7 @@ def test_a_check_of_objects_sees_what_a_pass_through_block_did_and_names_the_obj
 
 
 def test_a_check_that_cannot_read_an_object_says_which_one(project):
+    project.with_limit_range()
     finding = check(project, "object", "object.kind != 'LimitRange' or object.data").finding("template-error")
     assert "LimitRange" in finding.related[0].message
 

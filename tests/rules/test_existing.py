@@ -92,7 +92,7 @@ def test_the_inventory_counts_nodes_and_a_dump_sizes_them(tmp_path, keys):
         ({"disk_size": 30}, node_pool("p", ["c5"]), ["does-not-fit"]),
         ({}, node_pool("p", ["c5"], taints=[TAINT]), ["selector-needs-nodes"]),
         ({}, node_pool("p", ["${family}"]), ["not-checked"]),
-        ({}, node_pool("p", ["D"], node_class="AKSNodeClass"), ["not-checked"]),
+        ({}, node_pool("p", ["D"], node_class="OCINodeClass"), ["not-checked"]),
         ({}, node_pool("p", ["c5"], version="karpenter.sh/v1beta1"), ["not-checked"]),
         ({}, kubernetes_object("Provisioner", "p", version="karpenter.sh/v1alpha5", spec={}), ["not-checked"]),
     ],

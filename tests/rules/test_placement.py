@@ -78,6 +78,7 @@ def test_the_hint_for_idle_accelerators_never_asks_for_a_size_of_nothing(project
     ],
 )
 def test_a_limit_range_refuses_only_the_pods_of_its_namespace(project, limits, fault):
+    project.with_limit_range()
     found = limit_range(project, limits).finding("does-not-fit")
     assert fault in found.message
     assert (found.origin.file, found.related[0].origin.file) == (H100, "templates/site.yaml.j2")

@@ -49,7 +49,7 @@ IN_A_POOL = [
     ("capacity_type: reserved\ncapacity_reservation_ids: [CR-1]", "invalid-value", "CR-1"),
     ("extra_labels: {node-fleet: other}", "invalid-value", "other"),
     ("node_disk_size: 100000", "invalid-value", "100000"),
-    ("node_class: {spec: {amiSelectorTerms: [{alias: bottlerocket@latest}]}}", "invalid-value", "amiSelectorTerms"),
+    ("node_class: {spec: {amiSelectorTerms: [{alias: bottlerocket@latest}]}}", "invalid-value", "bottlerocket@latest"),
     ("node_class: {spec: {userData: x}}", "invalid-value", "userData"),
     ("node_pool: {metadata: {name: other}}", "invalid-value", "other"),
     ("node_pool: {spec: {template: {spec: {taints: [{key: mine, effect: NoSchedule}]}}}}", "no-pool", "h100"),

@@ -61,10 +61,16 @@ class NodeKind(NamedTuple):
     allocatable: dict
 
 
-def _kind_of_pool(node_pool, node_class):
+def _kinds_of_pool(node_pool, node_class):
+    [types] = [one["values"] for one in node_pool["spec"]["template"]["spec"]["requirements"] if one["key"] == TYPE]
+    return [_kind_of_type(instance_type, node_pool, node_class) for instance_type in types]
+
+
+def _kind_of_type(instance_type, node_pool, node_class):
     template, spec = node_pool["spec"]["template"], node_class["spec"]
     labels = {one["key"]: one["values"][0] for one in template["spec"]["requirements"]} | template["metadata"]["labels"]
-    labels |= published_labels(labels[TYPE]) | {"karpenter.sh/nodepool": node_pool["metadata"]["name"]}
+    labels |= published_labels(instance_type) | {TYPE: instance_type}
+    labels["karpenter.sh/nodepool"] = node_pool["metadata"]["name"]
     row = published_figures(labels[TYPE])
     disk = thousandths(spec["blockDeviceMappings"][0]["ebs"]["volumeSize"]) // 1000
     disk = int(row["local_nvme_gb"]) * 10**9 if "instanceStorePolicy" in spec else disk
@@ -120,7 +126,7 @@ class Deployment:
         classes = {one["metadata"]["name"]: one for one in self._all("EC2NodeClass")}
         self.kinds = [_kind_of_machine(one["machine"]) for one in defs if "machine" in one]
         for pool in self._all("NodePool"):
-            self.kinds.append(_kind_of_pool(pool, classes[pool["spec"]["template"]["spec"]["nodeClassRef"]["name"]]))
+            self.kinds += _kinds_of_pool(pool, classes[pool["spec"]["template"]["spec"]["nodeClassRef"]["name"]])
         self.head = self.runner_pod = None
         """`runner_pod` is set only where another pod does the work."""
         self.job_follows_runner = False

@@ -139,6 +139,9 @@ class Sandbox:
         self.write(SETTINGS, f"outputs: [{{template: site.yaml.j2, each: cluster, path: {path}}}]\n")
         return self.write("templates/site.yaml.j2", text)
 
+    def with_limit_range(self):
+        return self.replace(CLUSTERS, "    runner_fleet:", "    limit_range: true\n    runner_fleet:")
+
     def snapshot(self, folder="."):
         """The bytes of every file, by name."""
         top = self.root / folder

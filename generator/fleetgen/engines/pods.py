@@ -10,7 +10,7 @@ from fleetgen.engines.pod_defaults import SHARED_MEMORY_VOLUME, PodDefaults
 from fleetgen.engines.tolerations import default_tolerations
 from fleetgen.kubernetes.merge import with_requests_and_limits, without
 from fleetgen.model.finding import Origin, Path
-from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, HARD_AFFINITY, TYPE_LABEL
+from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, HARD_AFFINITY, OS_LABEL, TYPE_LABEL
 from fleetgen.model.location import LEVELS
 from fleetgen.model.resources import CPU, MEMORY, SIZE_KEYS, requests_and_limits
 from fleetgen.project.cluster import Cluster
@@ -81,10 +81,14 @@ class PodValues:
                 self._notes.append(((*_MAIN, "resources", side, name), amount, origins.get(name, (key,))))
         return self
 
+    def without_limits(self) -> Self:
+        self._resources = {"requests": self._resources["requests"]}
+        return self
+
     def with_own_size(self) -> Self:
         requests = self._runner.size.as_requests()
         self.sized(requests, {})
-        limits = _own_limits(self._runner)
+        limits = own_limits(self._runner)
         if self._is_bare:  # the limit of a device is its request too
             requests.pop(self._runner.size.accelerator_resource, None)
         self._resources = {side: given for side, given in (("requests", requests), ("limits", limits)) if given}
@@ -155,8 +159,10 @@ class PodValues:
             self.selecting(TYPE_LABEL, machine.name, by_type)
         if runner.release:
             self.selecting(self._cluster.label("runner-class"), "release", ("runner_class",), tainted=True)
-        if machine and any(pool.machine.arch != machine.arch for pool in runner.pools):
+        if machine and any(other.arch != machine.arch for pool in runner.pools for other in pool.machines):
             self.selecting(ARCH_LABEL, machine.arch, by_type)
+        if runner.source.get("os") != "windows" and any(pool.os == "windows" for pool in runner.pools):
+            self.selecting(OS_LABEL, "linux", ("os",))
         if runner.slice:
             self.selecting("cloud.google.com/gke-tpu-accelerator", runner.slice.tpu.accelerator, by_type)
             self.selecting("cloud.google.com/gke-tpu-topology", runner.slice.topology, ("tpu_topology",))
@@ -208,7 +214,7 @@ class PodValues:
         return self
 
 
-def _own_limits(runner: Runner) -> dict[str, str]:
+def own_limits(runner: Runner) -> dict[str, str]:
     """The limits of the container that does the work. By default they equal its requests."""
     given = runner.source.get("limits", default={})
     chosen = (

@@ -78,6 +78,10 @@ def names(provider: str | None = None) -> list[str]:
     return list(dict.fromkeys([*_table(provider).lines, *(TPU_TYPES if provider == "gce" else ())]))
 
 
+def regions(provider: str) -> list[str]:
+    return _table(provider).regions
+
+
 @cache
 def find(name: str) -> Machine | None:
     if name in TPU_TYPES:

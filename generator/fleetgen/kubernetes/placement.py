@@ -95,6 +95,11 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
         )
 
     @property
+    def launched_first(self) -> Offer | None:
+        """The node that a lone runner starts. In a fleet, it need not have the def's type."""
+        return next(iter(self.work.launch_order), None)
+
+    @property
     def per_node(self) -> int:
         return self.best_offer.fit.count if self.best_offer else 0
 
@@ -183,6 +188,8 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
         words = [f"within one {levels.get(key, key)}" for key in together_by(pod)[-1:]]
         words += (f"spread evenly by {levels.get(one.term.key, one.term.key)}" for one in self_spreads(pod))
         words += dict.fromkeys(f"one in each {levels.get(term.key, term.key)}" for term in pod.repels(pod))
+        if self.companion and self._competes(self.offers_of_type):
+            words.append(f"{self.companion.pod.role} needs room there too")
         return words + [f"beside {role}" for role in self.occupancy.roles_on(self.places)]
 
     @property
@@ -222,6 +229,9 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
             gain = theirs.get(host.place, 0) if host.seats else 0
             if min(work - host.seats, companions + gain) > min(work, companions):
                 work, companions, hosts[index] = work - host.seats, companions + gain, replace(host, seats=0)
+        for index, host in reversed(list(enumerate(hosts))):  # work without a companion cannot run
+            unused = min(host.seats, max(work - companions, 0))
+            work, hosts[index] = work - unused, replace(host, seats=host.seats - unused)
         return hosts
 
 

@@ -61,6 +61,17 @@ class Reach(Struct, frozen=True, eq=False, dict=True):
     def usable(self) -> list[Offer]:
         return [offer for offer in self.offers if offer.is_usable]
 
+    @cached_property
+    def launch_order(self) -> list[Offer]:
+        """The usable offers in the order in which Karpenter tries them for a pod that has no room.
+
+        It takes pools by weight and then by name, both descending. Price counts only among the types of one pool, and
+        the smallest stands in for the cheapest. It launches nothing for a label that a pool does not declare.
+        """
+        offers = sorted(self.usable, key=lambda offer: (offer.supply.machine.size, offer.fit_ratios))
+        offers.sort(key=lambda offer: _turn(offer.supply, offer.unknown), reverse=True)
+        return offers
+
     @property
     def is_inventory_only(self) -> bool:
         """Whether only the inventory's nodes can take it."""
@@ -95,6 +106,10 @@ class Reach(Struct, frozen=True, eq=False, dict=True):
             is_tolerated = match(self.pod.needs, {}, supply.taints).taint is None
             for group in supply.inventory or ():
                 yield from (Host(supply, place, 0, place in selected, is_tolerated) for place in group.places)
+
+
+def _turn(supply: NodeSupply, unknown: tuple[Requirement, ...]) -> tuple[bool, int, str]:
+    return (not unknown, supply.weight, supply.name) if supply.is_pool else (True, 0, "")
 
 
 def reach_of_work(workload: Workload, nodes: ClusterNodes) -> Reach:

@@ -9,6 +9,7 @@ from fleetgen.model.finding import Origin
 from fleetgen.model.resources import Resources
 from fleetgen.model.tpu import TpuType
 
+STRICT_POLICIES = ("restricted", "single-numa-node")
 NVIDIA_GPU = "nvidia.com/gpu"
 AMD_GPU = "amd.com/gpu"
 GOOGLE_TPU = "google.com/tpu"
@@ -63,6 +64,11 @@ class Machine(Struct, frozen=True):
         return self.name.partition(".")[0]
 
     @property
+    def size(self) -> tuple[int, int, int]:
+        """Orders machines from small to large, which is roughly from cheap to dear."""
+        return self.accelerators or self.uncounted, self.vcpu, self.memory
+
+    @property
     def has_accelerators(self) -> bool:
         return self.accelerators > 0 or self.uncounted
 
@@ -94,7 +100,7 @@ class NodeShape(Struct, frozen=True, dict=True):
     @property
     def is_strict(self) -> bool:
         """Whether the kubelet rejects pods that it cannot align to NUMA nodes."""
-        return self.topology_policy in ("restricted", "single-numa-node")
+        return self.topology_policy in STRICT_POLICIES
 
 
 class Demand(Struct, frozen=True):

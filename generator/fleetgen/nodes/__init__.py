@@ -33,8 +33,12 @@ class Provisioner(ImpactSource, ABC):
     name: str
     """The name in its `keys.schema.yaml`."""
 
+    def defaults(self, pool: Pool, runners: Sequence[Runner]) -> Mapping[str, Any]:
+        """Values for keys that the pool does not set, and that depend on the runners of its fleet."""
+        return {}
+
     def resolve(self, pool: Pool) -> Mapping[str, Any]:
-        """Further values of `pool` for templates. They must depend only on the def and on `nodepools`."""
+        """Further values of `pool` for templates. They must depend only on its keys and on `nodepools`."""
         return {}
 
     @abstractmethod

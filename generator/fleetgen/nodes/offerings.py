@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fleetgen.hardware import catalogue
 from fleetgen.model.finding import Finding
+from fleetgen.model.text import listed
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import WARNING, finding, rule
@@ -18,14 +19,19 @@ def not_offered(pool: Pool) -> Iterator[Finding]:
     Add the region to the fleet's `exclude_regions`, or choose another type. Regions gain types over time: if this one
     has, accept the warning with `allow`.
     """
-    if catalogue.is_missing_from(region := pool.region, pool.instance_type):
+    if _lacks_all(region := pool.region, pool.instance_types):
         hint = f"choose another type, or add {region} to the fleet's exclude_regions; {_IF_NEWER}"
-        yield finding(f"{region} does not offer {pool.instance_type}", at=pool.type_origin, hint=hint)
+        yield finding(f"{region} does not offer {listed(pool.instance_types, 'or')}", at=pool.type_origin, hint=hint)
+
+
+def _lacks_all(region: str | None, names: list[str]) -> bool:
+    return all(catalogue.is_missing_from(region, name) for name in names)
 
 
 @rule("not-offered", on=Runner)
 def runners_type_is_not_offered(runner: Runner) -> Iterator[Finding]:
     region, name = runner.region, runner.instance_type
-    if name and not runner.fleet and catalogue.is_missing_from(region, name):
+    is_reported = any(name in pool.instance_types and _lacks_all(region, pool.instance_types) for pool in runner.pools)
+    if name and (runner.pools or not runner.fleet) and not is_reported and catalogue.is_missing_from(region, name):
         hint = f"choose another type for this cluster, or take {runner.module} out of its modules; {_IF_NEWER}"
         yield finding(f"{region} does not offer {name}", at=runner.at("instance_type"), hint=hint)

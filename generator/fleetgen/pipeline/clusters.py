@@ -1,7 +1,8 @@
 """Checks all clusters. Uses child processes if a site's code has to be limited, or if a second core saves time."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -37,6 +38,9 @@ class PluginResolver:
             if engine.serves(runner):
                 runner = replace(runner, values=engine.resolve(runner))
         return runner
+
+    def pool_defaults(self, pool: Pool, runners: Sequence[Runner]) -> Mapping[str, Any]:
+        return self._provisioners[pool.provisioner].defaults(pool, runners)
 
     def pool(self, pool: Pool) -> Pool:
         return replace(pool, variables=self._provisioners[pool.provisioner].resolve(pool))

@@ -29,7 +29,7 @@ from fleetgen.model.text import nearest
 from fleetgen.model.workload import Role, Workload
 from fleetgen.nodes import provisioners
 from fleetgen.nodes.described import described_nodes
-from fleetgen.nodes.karpenter.linting import judge_existing
+from fleetgen.nodes.karpenter.existing import judge_existing, unknown_keys
 from fleetgen.pipeline.clusters import PluginResolver
 from fleetgen.pipeline.workflows import LintedWorkflows, lint_workflows
 from fleetgen.project.cluster import Cluster
@@ -77,7 +77,7 @@ def lint(
     cluster, unknowns = _cluster(region, memory_overhead), Unknowns(one.origin for one in files.placeholders)
     store = ObjectStore(ObjectChecker(Library()))
     unknown_pools = _add_objects(store, files, unknowns)
-    store.findings += list(judge_existing(store, cluster))
+    store.findings += [*unknown_keys(store), *judge_existing(store, cluster)]
     scale_sets, workloads, registered = extract_found(store, files, releases, unknowns)
     placements = _placed(store, cluster, workloads, unknown_pools)
     judged = [*store.findings, *judge(*placements, Deployment(cluster, placements))]

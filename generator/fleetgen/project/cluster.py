@@ -32,6 +32,8 @@ class Cluster(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     source: YamlNode
     module_sources: dict[str, YamlNode]
     """`source` with each module's block over it."""
+    limited_namespaces: frozenset[str]
+    """Those that have a LimitRange under `existing`."""
     complete: bool
     """False if a def that it deploys could not be resolved, or a file under `existing` not be read."""
 

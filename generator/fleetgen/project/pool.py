@@ -16,7 +16,9 @@ class Pool(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     fleet: str
     module: str
     provisioner: str
-    machine: Machine
+    machines: tuple[Machine, ...]
+    """Its types. The first names the pool."""
+    os: str
     stated_arch: str | None
     stated_gpu: bool | None
     """The `arch` and `gpu` that the def states, if any."""
@@ -47,12 +49,23 @@ class Pool(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
         return (self.owner,)
 
     @property
-    def instance_type(self) -> str:
-        return self.machine.name
+    def machine(self) -> Machine:
+        return self.machines[0]
+
+    @property
+    def instance_types(self) -> list[str]:
+        return [machine.name for machine in self.machines]
+
+    @property
+    def has_accelerators(self) -> bool:
+        return any(machine.has_accelerators for machine in self.machines)
 
     @property
     def type_origin(self) -> Origin:
         return self.at("type" if self.source.child("type") else "instance_type")
+
+    def origin_of(self, machine: Machine) -> Origin:
+        return self.at("type", self.machines.index(machine)) if self.source.items("type") else self.type_origin
 
     def at(self, *path: str | int) -> Origin:
         return self.source.at(*path)

@@ -119,7 +119,7 @@ class Views:
             "name": name,
             "module": first.module,
             "arch": first.machine.arch,
-            "gpu": first.machine.has_accelerators,
+            "gpu": first.has_accelerators,
             "exclude_regions": first.fleet_source.get("exclude_regions", default=[]),
             "instances": [self.pool(pool) for pool in pools if not pool.release],
             "release": [self.pool(pool) for pool in pools if pool.release],
@@ -135,10 +135,13 @@ class Views:
         if pool.source not in self._pools:
             self._pools[pool.source] = self._plain(pool.source, "poolKeys") | {
                 "name": pool.name,
-                "type": pool.instance_type,
+                "type": pool.machine.name,
+                "types": pool.instance_types,
                 "machine": self.machine(pool.machine),
                 "arch": pool.machine.arch,
-                "gpu": pool.machine.has_accelerators,
+                "archs": list(dict.fromkeys(machine.arch for machine in pool.machines)),
+                "os": pool.os,
+                "gpu": pool.has_accelerators,
                 "release": pool.release,
                 "labels": pool.labels_and_taints | pool.source.get("extra_labels", default={}),
                 "taints": [
@@ -188,8 +191,8 @@ class Views:
     def of_fleet(self, name: str) -> View:
         fleet = self.fleet(name)
         assert fleet
-        machines = {pool["type"]: pool["machine"] for pool in (*fleet["instances"], *fleet["release"])}
-        only = next(iter(machines.values())) if len(machines) == 1 else None
+        pools = [*fleet["instances"], *fleet["release"]]
+        only = pools[0]["machine"] if len({name for pool in pools for name in pool["types"]}) == 1 else None
         return {"fleet": fleet, "cluster": self.cluster(fleet["module"]), "machine": only}
 
     def of_cluster(self) -> View:

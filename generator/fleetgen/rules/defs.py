@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fleetgen.model.finding import Finding, Related
+from fleetgen.model.machine import Machine
 from fleetgen.model.resources import CPU, MEMORY, amount_text, noun
 from fleetgen.model.text import counted, listed
 from fleetgen.model.workload import Role, Workload
@@ -45,7 +46,12 @@ def needs_a_cap(runner: Runner) -> Iterator[Finding]:
 
 @rule("invalid-value", on=Pool)
 def contradicts_its_type(pool: Pool) -> Iterator[Finding]:
-    machine, entry = pool.machine, [Related(pool.type_origin, "the instance type")]
+    for machine in pool.machines:
+        yield from _contradictions(pool, machine)
+
+
+def _contradictions(pool: Pool, machine: Machine) -> Iterator[Finding]:
+    entry = [Related(pool.origin_of(machine), "the instance type")]
     if (arch := pool.stated_arch) not in (None, machine.arch):
         hint = f"write arch: {machine.arch}, or remove arch: it follows from the type"
         yield finding(f"{machine.name} is {machine.arch}, not {arch}", at=pool.at("arch"), hint=hint, related=entry)

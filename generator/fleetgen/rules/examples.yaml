@@ -421,7 +421,7 @@ ambiguous-key:
     defaults:
       arc: {chart_version: 0.14.2}
       arc-runners: {github_config_url: "https://github.com/acme", github_secret_name: github-app}
-      nodepools: {node_role: ours}
+      nodepools: {node_image: ours}
     extra_keys:
       cluster: {nodepools.*: true}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.refusal import Refusal
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.labels import UNKNOWN
+from fleetgen.model.labels import OS_LABEL, UNKNOWN
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import listed, nearest, quoted
 from fleetgen.model.workload import Intent
@@ -57,7 +57,14 @@ def _repelled(refusal: Refusal, supply: NodeSupply) -> Finding:
         )
     reason = f"it asks for {unmet}, and the nodes have {has}"
     hint = "remove that, or change the pool's labels" if supply.is_pool else "remove that"
-    return finding(f"{start}: {reason}", at=pod.at(*unmet.path), related=_the_pool(supply), hint=hint)
+    plain = ""
+    if unmet.key == OS_LABEL and supply.is_pool:
+        image = "windows2022@latest" if "windows" in unmet.values else "al2023@latest"
+        remedy = "" if "windows" in unmet.values else ", or os: windows in the runner's def"
+        hint = f"the node's image decides its OS: set node_image: {image} in the fleet{remedy}"
+        plain = f"the node's image decides its OS: send the pod to a pool whose class has the alias {image}"
+    where = pod.at(*unmet.path)
+    return finding(f"{start}: {reason}", at=where, related=_the_pool(supply), hint=hint, hint_without_defs=plain)
 
 
 def _without_nodes(refusal: Refusal, intent: Intent | None) -> Finding:

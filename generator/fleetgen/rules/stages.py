@@ -58,7 +58,7 @@ for _name, _text in _DESCRIPTIONS.items():
 
 declare(
     "ambiguous-key",
-    ERROR,
+    WARNING,
     """A pattern under `extra_keys` covers a key that a later release of fleetgen has too. The key stays yours, so the
     built-in one has no effect. For the keys of release 2 this is an error, as a project may already mean either.
 

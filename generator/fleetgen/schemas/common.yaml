@@ -2,6 +2,7 @@
 #   format          the parser that gives a scalar its type
 #   x-hint          what to write instead, for a value that fails `pattern`
 #   x-aliases       other spellings of a choice
+#   x-meant         keys that people write here by mistake, each with the key that they mean
 #   x-refers        the kind of thing that the text names, which must exist
 #   x-fixed         the key has no per-cluster form
 #   x-pass-through  a Kubernetes or chart fragment: partial, and merged by name

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.model.finding import Origin
+from fleetgen.model.text import folded, quoted
 from fleetgen.schemas import wording
 from fleetgen.schemas.cluster_views import DEFAULT, View, data_by_cluster
 from fleetgen.schemas.library import Library, Schema
+from fleetgen.schemas.misplaced import home_of
 from fleetgen.schemas.scope import Scope
 from fleetgen.schemas.standard import standard
 from fleetgen.schemas.typed_tree import Keys, Part, TreeTyper
@@ -82,17 +84,19 @@ class Conformer:
         meant = None
         if not scope.log.is_full(origin.file):  # looking for the nearest key is slow
             found, meant = wording.finding(error, view, part.path, others), wording.meant_key(error, others)
-            hint = self._where_it_goes(key, error, parent, others) if declarable and not meant else None
+            hint = self._where_it_goes(key, error, meant, others) if declarable else None
             scope.report(found.rule, found.message, origin, hint or _with_source(found.hint, part))
         child = holder.value.pop(key)
         if meant and meant not in holder.value:
             holder.value[meant] = child.holding(FAULT)
 
-    def _where_it_goes(self, key: str, error: wording.Error, parent: Keys, others: list[str]) -> str | None:
-        for block in () if parent else self.library.module_blocks:
-            if key in self.library[block]["properties"]:
-                return f"it goes under {block}: in clusters.yaml"
-        if ":" not in key and len(error.schema.get("properties", ())) + len(others) > _MOST_KEYS_TO_LIST:
+    def _where_it_goes(self, key: str, error: wording.Error, meant: str | None, others: list[str]) -> str | None:
+        """Declaring a misplaced key under `extra_keys` would silence the error, and still have no effect."""
+        if meant and (folded(meant) == folded(key) or key in error.schema.get("x-meant", ())):
+            return None
+        if home := home_of(key, self.library):
+            return f"did you mean {quoted(meant)}? Otherwise {home}" if meant else home
+        if not meant and ":" not in key and len(error.schema.get("properties", ())) + len(others) > _MOST_KEYS_TO_LIST:
             return "check its indentation, or declare a key of your own under extra_keys in fleetgen.yaml"
         return None
 

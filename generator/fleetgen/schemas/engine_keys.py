@@ -47,6 +47,9 @@ def assemble(named: dict[str, Schema]) -> None:
     for schema in (*engines.values(), *provisioners.values()):
         for target, keys in schema.get("x-adds", {}).items():
             named[target]["properties"] |= keys
+    for name, key in named["poolKeys"]["properties"].items():
+        if name != "weight":  # a fleet gives its entries their defaults
+            named["fleet"]["properties"][name] = {k: v for k, v in key.items() if k != "default"} | {"x-since": 3}
     for key in named["runner"]["properties"].values():
         able = (name for name, engine in engines.items() if {*key.get("x-needs", ())} <= {*engine["x-offers"]})
         key.setdefault("x-engines", list(able))

@@ -1,5 +1,5 @@
 fleet:
-  description: Nodes that Karpenter provides.
+  description: Nodes that Karpenter provides. Any key of an entry but `type` and `weight` may stand here, as their default.
   type: object
   additionalProperties: false
   required: [name]
@@ -22,11 +22,17 @@ fleet:
 fleetEntry:
   $ref: '#/$defs/poolKeys'
   required: [type]
+  x-meant: {instance_type: type, types: type}
   properties:
-    type: {$ref: '#/$defs/instanceType', description: The instance type.}
+    type:
+      anyOf:
+        - {$ref: '#/$defs/instanceType'}
+        - {type: array, minItems: 1, maxItems: 100, uniqueItems: true, items: {$ref: '#/$defs/instanceType'}}
+      description: The instance type. Of several, Karpenter takes the cheapest that fits, and the first names the pool.
 
 nodepool:
   $ref: '#/$defs/poolKeys'
+  x-meant: {type: instance_type}
   description: One pool with a name of its own. Its fleet is the instance family.
   required: [name, instance_type]
   properties:
@@ -41,7 +47,11 @@ poolKeys:
   type: object
   additionalProperties: false
   properties:
-    weight: {type: integer, minimum: 1, maximum: 100, description: Karpenter tries heavier pools first.}
+    weight:
+      type: integer
+      minimum: 1
+      maximum: 100
+      description: Karpenter tries heavier pools first. Pools without one come last, and of those the smaller first.
     user_data_script:
       $ref: '#/$defs/text'
       description: A script that nodes run at start-up, relative to the module's folder.

@@ -3,6 +3,7 @@ machine:
   type: object
   additionalProperties: false
   required: [name]
+  x-meant: {gpu: accelerators, gpus: accelerators, disk_size: disk, node_disk_size: disk}
   properties:
     name: {$ref: '#/$defs/placeName', description: A name from the catalogue overrides only the keys given.}
     arch: {$ref: '#/$defs/arch', description: '`amd64` by default.'}

@@ -53,7 +53,10 @@ def _is_of_another_kind(error: "ValidationError") -> bool:
 
 def meant_key(error: Error, other_keys: Collection[str] = ()) -> str | None:
     """For an unknown key, the known key that was probably meant."""
-    return nearest(error.path[-1], [*error.schema.get("properties", ()), *other_keys]) if is_unknown(error) else None
+    if not is_unknown(error):
+        return None
+    usual: str | None = error.schema.get("x-meant", {}).get(error.path[-1])
+    return usual or nearest(error.path[-1], [*error.schema.get("properties", ()), *other_keys])
 
 
 def finding(error: Error, where: Locator, above: Path = (), other_keys: Collection[str] = ()) -> Finding:

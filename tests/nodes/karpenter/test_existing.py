@@ -23,9 +23,9 @@ def of_types(*names):
         ([C5], ["without its v1 EC2NodeClass"]),
         ([C5, OLD_CLASS], ["without its v1 EC2NodeClass"]),
         ([node_pool("p", ["c5"], version="karpenter.sh/v1beta1"), CLASS], ["only a NodePool of karpenter.sh/v1 is"]),
-        ([node_pool("p", ["c5"], node_class="AKSNodeClass")], ["its class is no EC2NodeClass"]),
+        ([node_pool("p", ["c5"], node_class="OCINodeClass")], ["is not one of EC2, EKS Auto Mode or AKS"]),
         ([node_pool("p", ["z9"]), CLASS], ["meets its requirements in this region"]),
-        ([of_types("n2-standard-4"), CLASS], ["meets its requirements in this region"]),
+        ([of_types("${type}"), CLASS], ["meets its requirements in this region"]),
         ([node_pool("p", ["c5"], requirements=WINDOWS)], ["Linux's figures are used", "without its v1 EC2NodeClass"]),
     ],
 )

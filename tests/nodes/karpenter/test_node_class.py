@@ -38,7 +38,9 @@ RESERVING = {
     ),
     "bare NodeConfig": lambda p, size: whole(p, f"{HEAD}spec: {{kubelet: {{flags: [--kube-reserved=memory={size}]}}}}"),
     "script": lambda p, size: whole(p, f'#!/bin/sh\nboot --extra "--eviction-hard=memory.available<{size} --v=2"\n'),
-    "TOML": lambda p, size: whole(p, f'[settings.kubernetes.system-reserved]\nmemory = "{size}"\n'),
+    "TOML": lambda p, size: p.replace(POOLS, "100}", "100, node_image: bottlerocket@latest}").extend(
+        "karpenter/bottlerocket.toml.j2", settings=f'[settings.kubernetes.system-reserved]\nmemory = "{size}"'
+    ),
 }
 
 

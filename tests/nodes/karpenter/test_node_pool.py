@@ -65,7 +65,7 @@ def test_the_hint_for_a_limit_without_a_unit_works(project):
         (f"{INSTANCE}category: t", []),
         (f"{INSTANCE}category: c", ["no-pool"]),
         ("karpenter.sh/nodepool: t4g-2xlarge", []),
-        ("karpenter.sh/initialized: 'true'", []),
+        ("karpenter.sh/initialized: 'true'", ["selector-needs-nodes"]),
         ("karpenter.sh/capacity-type: spot", ["no-pool"]),
         ("node.kubernetes.io/purpose: ci", ["selector-needs-nodes"]),
     ],

@@ -16,6 +16,7 @@ def capacity_data(project: Project) -> dict[str, Any]:
             "runner": packing.runner,
             "instance_type": packing.fit.node.machine.name,
             "per_node": packing.fit.count,
+            "launched_first": packing.launched_first,
             "limited_by": packing.fit.limits,
             "allocatable": packing.fit.node.allocatable,
             "free": packing.fit.node.free,

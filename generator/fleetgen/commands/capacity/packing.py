@@ -18,6 +18,8 @@ class Packing(Struct, frozen=True):
     runner: str
     fit: Fit
     demand: Resources
+    launched_first: bool
+    """Whether a lone runner starts such a node."""
 
     @property
     def stranded(self) -> Resources:
@@ -34,14 +36,15 @@ class Packing(Struct, frozen=True):
 def packings(project: Project) -> Iterator[Packing]:
     for cluster, deployment in project.deployments.items():
         for name, placement in deployment.runners.items():
-            yield from (Packing(cluster, name, offer.fit, offer.demand.total) for offer in _offers(placement))
+            for offer in _offers(placement):
+                yield Packing(cluster, name, offer.fit, offer.demand.total, offer is placement.launched_first)
 
 
 def _offers(placement: Placement) -> list[Offer]:
     """The nodes to list. For a runner without an instance type, these are the ones that hold it, smallest first."""
     if placement.instance_type:
         return placement.work.offers
-    offers = placement.work.usable or ([placement.best_offer] if placement.best_offer else [])
+    offers = placement.work.launch_order[::-1] or ([placement.best_offer] if placement.best_offer else [])
     distinct = {(o.supply.machine.name, *o.fit.node.free.items(), o.fit.count): o for o in offers}
     return sorted(distinct.values(), key=lambda offer: (offer.supply.machine.vcpu, offer.supply.machine.memory))
 

@@ -1,6 +1,7 @@
 """The capacity of a project, as tables for the terminal or for Markdown."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -15,6 +16,8 @@ from fleetgen.project.deployment import Deployment
 
 _BAR_CELLS = 8
 _MOST_TYPES = 12
+_FIRST = " (first)"
+"""Marks the type that a lone runner starts, where it has several."""
 
 
 def print_capacity(project: Project, *, as_markdown: bool) -> None:
@@ -37,13 +40,18 @@ def print_capacity(project: Project, *, as_markdown: bool) -> None:
 def _fit_table(project: Project, *, bars: bool) -> Table:
     """Clusters with the same figures share a row, and are named only where others differ."""
     rows: dict[tuple[str, str], dict[tuple[str, ...], list[str]]] = {}
-    for packing in packings(project):
+    every = list(packings(project))
+    choices = Counter((packing.cluster, packing.runner) for packing in every)
+    for packing in sorted(every, key=lambda packing: not packing.launched_first):
         found, machine = packing.fit, packing.fit.node.machine
         shares = (_percent(packing.share(name), bars=bars) for name in (CPU, MEMORY, machine.accelerator_resource))
         limit = listed(noun(name).rpartition("/")[2] for name in found.limits)
         figures = (str(found.count), limit, *shares, _stranded_text(packing) if found.count else "")
-        rows.setdefault((packing.runner, machine.name), {}).setdefault(figures, []).append(packing.cluster)
-    differ = any(len(variants) > 1 for variants in rows.values())
+        mark = _FIRST if packing.launched_first and choices[packing.cluster, packing.runner] > 1 else ""
+        rows.setdefault((packing.runner, machine.name + mark), {}).setdefault(figures, []).append(packing.cluster)
+    twice = {(runner, name) for runner, name in rows if (runner, name + _FIRST) in rows}
+    twice |= {(runner, name + _FIRST) for runner, name in twice}
+    differ = bool(twice) or any(len(variants) > 1 for variants in rows.values())
     headings = ["runner", "instance type", "per node", "limit", "CPU", "memory", "accelerators", "stranded"]
     table = Table(headings + ["in"] * differ, numeric=[2] if bars else [2, 4, 5, 6], keys=2)
     untyped = {one.name for found in project.deployments.values() for one in found.placements if not one.instance_type}
@@ -52,7 +60,7 @@ def _fit_table(project: Project, *, bars: bool) -> Table:
         shown = types[:_MOST_TYPES] if runner in untyped else types
         for names, variants in shown:
             for figures, clusters in variants.items():
-                where = listed(dict.fromkeys(clusters), limit=3) if len(variants) > 1 else ""
+                where = listed(dict.fromkeys(clusters), limit=3) if len(variants) > 1 or names in twice else ""
                 table.rows.append([*names, *figures, *[where] * differ])
         if more := len(types) - len(shown):
             table.rows.append([runner, f"({more} more)", *[""] * (len(headings) + differ - 2)])

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from fleetgen.commands.diff.changes import Action, Difference
 from fleetgen.commands.diff.values import Values, differing, flattened
 from fleetgen.documents.node import YamlNode
+from fleetgen.kubernetes.reach import Offer
 from fleetgen.model.mappings import without_none
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
@@ -15,8 +16,8 @@ from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 
 T = TypeVar("T")
-PER_NODE = "runners per node"
-"""The only key of a change that no file can set."""
+PER_NODE, FIRST_NODE = "runners per node", "launched first"
+"""The only keys of a change that no file can set."""
 
 
 class State(NamedTuple):
@@ -24,9 +25,10 @@ class State(NamedTuple):
     cluster: Cluster
     deployment: Deployment | None
 
-    def per_node(self, runner: Runner) -> int | None:
+    def node_of(self, runner: Runner) -> Offer | None:
+        """The node that a lone runner starts, or the nearest to it if the runner fits none."""
         placement = self.deployment.runners.get(runner.name) if self.deployment else None
-        return placement.per_node if placement and placement.best_offer else None
+        return (placement.launched_first or placement.best_offer) if placement else None
 
 
 def differences(before: State, after: State) -> Iterator[Difference]:
@@ -88,7 +90,8 @@ def _settings(old: Cluster, new: Cluster) -> Iterator[Difference]:
 
 def _machines(before: State, after: State) -> Iterator[Difference]:
     def used(cluster: Cluster) -> set[str]:
-        described = {pool.instance_type for pool in cluster.pools} | {one.instance_type for one in cluster.inventory}
+        described = {name for pool in cluster.pools for name in pool.instance_types}
+        described |= {one.instance_type for one in cluster.inventory}
         return described | {runner.machine.name for runner in cluster.runners if runner.machine}
 
     was, now = ({d.name: d.node for d in state.inputs.definitions if d.kind == "machine"} for state in (before, after))
@@ -141,8 +144,11 @@ def _runner(was: State, now: State, old: Runner, new: Runner) -> tuple[Values, V
     if old.caps.stopped_by or new.caps.stopped_by:  # a pause is one change, not one for every cap
         first.pop("max_runners", None)
         second.pop("max_runners", None)
-    if None not in (counts := (was.per_node(old), now.per_node(new))):
-        first[PER_NODE], second[PER_NODE] = map(YamlNode, counts)
+    if (old_node := was.node_of(old)) and (new_node := now.node_of(new)):
+        first[PER_NODE], second[PER_NODE] = YamlNode(old_node.fit.count), YamlNode(new_node.fit.count)
+        types = old_node.supply.machine.name, new_node.supply.machine.name
+        if types != (old.instance_type, new.instance_type):  # or else the def's own key says it
+            first[FIRST_NODE], second[FIRST_NODE] = map(YamlNode, types)
     return before | first, after | second
 
 
@@ -160,7 +166,7 @@ def _worked_out(runner: Runner) -> Values:
 
 def _pool(old: Pool, new: Pool) -> tuple[Values, Values]:
     def values(pool: Pool) -> Values:
-        more = {"module": pool.module, "type": pool.instance_type}
+        more = {"module": pool.module, "type": ", ".join(pool.instance_types)}
         return flattened(pool.source, "name", "instance_type") | {key: YamlNode(value) for key, value in more.items()}
 
     return values(old), values(new)

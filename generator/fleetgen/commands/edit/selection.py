@@ -128,9 +128,12 @@ def places(inputs: Inputs, kind: str, whole: Section, dotted: str, selection: Se
         if number in (None, entry.path[-1]) and _has_type(entry, "type", wanted)
     ]
     is_inherited = _is_sites_own(inputs, steps[0]) and not any(entry.node((steps[0],)) for entry in entries)
-    if not is_aimed and wanted is None and (is_inherited or steps[0] in library[kind]["properties"]):
+    is_the_fleets = steps[0] in library[kind]["properties"].keys() - library["fleetEntry"]["properties"].keys()
+    if not is_aimed and wanted is None and (is_inherited or is_the_fleets):
         return [(whole, parse_key(steps, library, kind))]
     key = parse_key(steps, library, "fleetEntry")
+    if not is_aimed and wanted is None and whole.node((steps[0],)):  # a default, and the entries that override it
+        return [(place, key) for place in (whole, *entries) if place.node((steps[0],))]
     return [(entry, key) for entry in entries]
 
 
@@ -146,4 +149,6 @@ def _entries(written: Section, cluster: str | None) -> Iterator[Section]:
 
 def _has_type(section: Section, key: str, wanted: str | None) -> bool:
     node = section.node((key,))
-    return wanted is None or (node is not None and any(leaf.value == wanted for _, leaf in node.leaves()))
+    return wanted is None or (
+        node is not None and any(one.value == wanted for _, leaf in node.leaves() for one in (leaf, *leaf.items()))
+    )

@@ -62,7 +62,7 @@ def _reasons(pool: Pool, supplies: Sequence[NodeSupply], deployment: Deployment)
         for placement in deployment.placements
         if any(offer.supply.name == pool.name for reach in placement.reaches for offer in reach.usable)
     )
-    types = listed(dict.fromkeys(supply.machine.name for supply in own), limit=4) or pool.instance_type
+    types = listed(dict.fromkeys(supply.machine.name for supply in own) or pool.instance_types, limit=4)
     use = f"for {listed(users, limit=6)}" if users else "and no runner's pod can use them"
     yield f"The pool {pool.name} has {types} nodes{',' * (not users)} {use}", pool.type_origin
 

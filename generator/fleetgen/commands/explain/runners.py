@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fleetgen.commands.common.jobs import distinct_jobs
 from fleetgen.commands.explain.explanation import Explanation, Value, explain_absent, tolerations_for
 from fleetgen.kubernetes.placement import Placement
+from fleetgen.kubernetes.reach import Offer
 from fleetgen.model.finding import Origin
 from fleetgen.model.resources import noun
 from fleetgen.model.text import counted, listed
@@ -43,7 +44,9 @@ def _reasons(runner: Runner, cluster: Cluster, placement: Placement | None) -> I
     caps = runner.caps
     if runner.values.summary:
         yield runner.values.summary, None
-    if placement and (best := placement.best_offer):
+    if placement and placement.best_offer:
+        first = placement.launched_first
+        best = first if first and runner.machine is None else placement.best_offer
         where = f" of the fleet {runner.fleet}" if runner.fleet else ""
         if runner.machine is None:
             types = list(dict.fromkeys(offer.supply.machine.name for offer in placement.work.usable))
@@ -51,6 +54,8 @@ def _reasons(runner: Runner, cluster: Cluster, placement: Placement | None) -> I
         limits = listed(map(noun, best.fit.limits))
         text = f"Each {best.supply.machine.name}{where} holds {best.fit.count}, limited by {limits}"
         yield text, best.supply.name_source.at() if best.supply.is_pool else None
+        if first and first.supply.is_pool and len(placement.work.usable) > 1:
+            yield _first_node(first, best), first.supply.name_source.at()
     elif placement and runner.machine is None:
         yield "It names no instance type, and the cluster describes no node that admits it", None
     if caps.stopped_by == "pause_runners":
@@ -66,6 +71,11 @@ def _reasons(runner: Runner, cluster: Cluster, placement: Placement | None) -> I
         yield "It has no cap" if caps.cap is None else f"Its cap is {caps.cap}, as set", runner.at("max_runners")
 
 
+def _first_node(first: Offer, described: Offer) -> str:
+    name, holding = first.supply.machine.name, f", which holds {first.fit.count}" if first is not described else ""
+    return f"With no room on a running node, Karpenter starts {name} first{holding}, from the pool {first.supply.name}"
+
+
 def _values(runner: Runner, library: Library) -> Iterator[Value]:
     leaves = dict(runner.source.leaves())
     in_the_def = [path for path, _ in runner.written.leaves() if path in leaves]
@@ -75,7 +85,7 @@ def _values(runner: Runner, library: Library) -> Iterator[Value]:
         for path, node in runner.settings.entries()[block].leaves((block,)):
             if path[:2] not in runner.engine.inherits and "x-unexplained" not in keys.get(path[1], ()):
                 yield Value.of(path, node, "cluster", library)
-    pool = next((pool for pool in runner.pools if pool.instance_type == runner.instance_type), None)
+    pool = next((pool for pool in runner.pools if runner.instance_type in pool.instance_types), None)
     for path, node in (pool.settings if pool else runner.settings).leaves() if runner.values.in_pod else ():
         if path[0] == "nodepools" and path[1] in _NODE_KEYS:
             yield Value.of(path, node, "cluster", library)

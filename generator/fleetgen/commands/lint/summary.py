@@ -28,7 +28,8 @@ def summary_data(files: ForeignFiles, linted: Linted) -> dict[str, Any]:
     scale_sets = [
         {"release": one.name, "tool": one.tool, "file": one.holder.document.fallback.file} for one in linted.releases
     ]
-    read = {"scale_sets": scale_sets, "objects": dict(linted.kinds), "passed_over": files.passed_over}
+    objects = {kind: linted.kinds[kind] for kind in COUNTED_KINDS}
+    read = {"scale_sets": scale_sets, "objects": objects, "passed_over": files.passed_over}
     read["workflows"] = len(files.workflows)
     return {"read": read, "not_checked": list(_unchecked(files, linted))}
 

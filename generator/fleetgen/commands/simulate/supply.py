@@ -45,20 +45,13 @@ def most_runners(workload: Workload) -> float:
 
 
 def supply_of(placement: Placement, region: str | None) -> Supply:
-    best, (location, lead) = placement.best_offer, _location(placement)
+    location, lead = _location(placement)
     if placement.room is not None:
         seats = {host.place: host.seats for host in placement.hosts}
         fixed = sorted((o for o in placement.offers_of_type if o.is_usable and o.places), key=lambda o: o.fit.count)
         holds = {Kind(offer.supply.machine.name): Footprint(placement.name, offer, seats) for offer in fixed}
         return Supply(holds, None, placement.room, location, lead)
-    # In the order in which a provisioner tries its pools.
-    offers = [offer for offer in placement.work.usable if offer.places is None]
-    if placement.instance_type:
-        offers.sort(key=lambda offer: (-offer.supply.weight, offer is not best))
-    else:  # the smallest stands in for the cheapest
-        offers.sort(
-            key=lambda o: (-o.supply.weight, o.supply.machine.accelerators, o.supply.machine.vcpu, o.fit_ratios)
-        )
+    offers = [offer for offer in placement.work.launch_order if offer.places is None]
     if not (offers and (sites := _sites(location, region))):
         return Supply({}, None, 0, location)
     kinds = [Kind(offer.supply.machine.name, offer.supply.name if offer.supply.is_pool else None) for offer in offers]

@@ -190,10 +190,9 @@ arc-runners:
           properties:
             cpu: {$ref: '#/$defs/cpu', x-positive: true, description: '`100m` by default.'}
             memory: {$ref: '#/$defs/memory', x-positive: true, description: '`128Mi` by default.'}
-      default: true
       description: >-
         Whether to render the LimitRange that keeps job pods Guaranteed, or what it gives each container
-        that asks for nothing, such as a workflow's service.
+        that asks for nothing, such as a workflow's service. By default, only for a def that needs exclusive CPUs.
     prepare_job_timeout:
       $ref: '#/$defs/duration'
       minimum: 1
@@ -272,8 +271,8 @@ docker:
     vcpu:
       $ref: '#/$defs/cpu'
       x-positive: true
-      description: The CPUs for builds, on top of the def's. 1 by default.
+      description: CPUs for Docker alone, on top of the def's. By default it shares the def's.
     memory:
       $ref: '#/$defs/memory'
       x-positive: true
-      description: The memory for builds, on top of the def's. 1Gi by default.
+      description: Memory for Docker alone, on top of the def's. By default it shares the def's.

@@ -11,9 +11,9 @@ from fleetgen.documents.tracing import source
 from fleetgen.engines import pinning
 from fleetgen.engines.arc.hook import JOB, RUNNER_USER
 from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
-from fleetgen.engines.pods import PodValues
+from fleetgen.engines.pods import PodValues, own_limits
 from fleetgen.model.labels import OS_LABEL, TYPE_LABEL
-from fleetgen.model.resources import requests_and_limits
+from fleetgen.model.resources import CPU, MEMORY, requests_and_limits
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner
@@ -37,7 +37,11 @@ def runner_image(runner: Runner, settings: ScaleSetSettings) -> str:
     return image
 
 
-def pods_of(cluster: Cluster, runner: Runner, settings: ScaleSetSettings, labels: dict[str, str]) -> Pods:
+def pods_of(
+    cluster: Cluster, runner: Runner, settings: ScaleSetSettings, labels: dict[str, str], *, needs_limits: bool
+) -> Pods:
+    """`needs_limits` is for the small runner container beside a job pod, which otherwise has only requests."""
+
     def pod(container: str) -> PodValues:
         return PodValues(cluster, runner, container, labels, is_bare=settings.is_bare)
 
@@ -50,8 +54,23 @@ def pods_of(cluster: Cluster, runner: Runner, settings: ScaleSetSettings, labels
         runner_pod.with_default("securityContext", "fsGroup", value=RUNNER_USER)
     if settings.has_job_pod:
         runner_pod.sized(_RUNNER_RESOURCES, dict.fromkeys(_RUNNER_RESOURCES, runner.at("container_mode")))
+        runner_pod = runner_pod if needs_limits else runner_pod.without_limits()
     _place(runner, settings, Pods(runner_pod, work))
     return Pods(runner_pod, work)
+
+
+def dind_resources(runner: Runner) -> dict[str, dict[str, dict[str, str]]]:
+    """Docker may use the def's size, and asks for none of it, so that a node counts that size once.
+
+    The init container has the def's size too. It runs before the others, and so adds nothing.
+    """
+    requests = {name: amount for name, amount in runner.size.as_requests().items() if name in (CPU, MEMORY)}
+    limits = {name: amount for name, amount in own_limits(runner).items() if name in (CPU, MEMORY)}
+    sides = {"init_resources": (requests, limits), "dind_resources": (dict.fromkeys(limits, "0"), limits)}
+    return {
+        key: {side: given for side, given in zip(("requests", "limits"), pair, strict=True) if given}
+        for key, pair in sides.items()
+    }
 
 
 def _place(runner: Runner, settings: ScaleSetSettings, pods: Pods) -> None:
@@ -59,7 +78,7 @@ def _place(runner: Runner, settings: ScaleSetSettings, pods: Pods) -> None:
         # The hook binds the job pod to the runner's node, so the small pod has to land where the job has room.
         pods.work.on_own_nodes()
         pods.runner.located().as_the_runner()
-        if runner.machine and any(pool.machine.name != runner.machine.name for pool in runner.pools):
+        if runner.machine and any(pool.instance_types != [runner.machine.name] for pool in runner.pools):
             pods.runner.selecting(TYPE_LABEL, runner.machine.name, ("instance_type",))
         return
     pods.work.located().as_the_runner()

@@ -8,29 +8,30 @@ from fleetgen.documents.node import Deletion, YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines import pinning
 from fleetgen.engines.arc import delivery
-from fleetgen.engines.arc.pods import job_overlay, pods_of, runner_image, runner_overlays
+from fleetgen.engines.arc.pods import dind_resources, job_overlay, pods_of, runner_image, runner_overlays
 from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values_file
-from fleetgen.model.resources import requests_and_limits
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner, slug
 from fleetgen.project.settings import DEFAULT_MODULE
 from fleetgen.render.output import ClusterOutput, Overlay
 from fleetgen.render.views import View
 
-_DIND_RESOURCES = {"cpu": "1", "memory": "1Gi"}
 _SMALL_RESOURCES = {"cpu": "100m", "memory": "128Mi"}
-"""The size of an init container that copies a few files. It is also the LimitRange's default."""
+"""The LimitRange's default."""
 
 
 def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
     scale_sets = [(runner, ScaleSetSettings.of(runner)) for runner in runners]
-    releases = []
-    for runner, settings in scale_sets:
-        with output.attempt(runner.owner):
-            releases.append(delivery.Release(runner, settings, _render_scale_set(output, runner, settings)))
     limited = {
         settings.namespace: (runner, setting) for runner, settings in scale_sets if (setting := settings.limit_range)
     }
+    releases, with_limit_range = [], limited.keys() | output.cluster.limited_namespaces
+    for runner, settings in scale_sets:
+        # A LimitRange refuses a request above its default limit. With `limit_range: false`, the site may have one.
+        needs_limits = settings.namespace in with_limit_range or settings.block.child("limit_range") is not None
+        with output.attempt(runner.owner):
+            values = _render_scale_set(output, runner, settings, needs_limits=needs_limits)
+            releases.append(delivery.Release(runner, settings, values))
     for namespace, (runner, setting) in limited.items():
         with output.attempt():
             _render_limit_range(output, namespace, runner, setting)
@@ -66,16 +67,17 @@ def _scale_set_view(runner: Runner, settings: ScaleSetSettings) -> View:
         "chart_mode": settings.chart_mode,
         "work_volume": volume.data() if volume else None,
         "job_pod_config_map": f"arc-job-pod-{slug(runner.name)}" if settings.has_job_pod else None,
-        "init_resources": requests_and_limits(_SMALL_RESOURCES),
-        "dind_resources": requests_and_limits(_DIND_RESOURCES),
+        **dind_resources(runner),
     }
 
 
-def _render_scale_set(output: ClusterOutput, runner: Runner, settings: ScaleSetSettings) -> Document:
+def _render_scale_set(
+    output: ClusterOutput, runner: Runner, settings: ScaleSetSettings, *, needs_limits: bool
+) -> Document:
     """Returns the chart's values."""
     labels = {} if settings.is_bare else output.labels(runner.module)
     variables = output.views.of_runner(runner) | {"labels": labels, "scale_set": _scale_set_view(runner, settings)}
-    pods = pods_of(output.cluster, runner, settings, labels)
+    pods = pods_of(output.cluster, runner, settings, labels, needs_limits=needs_limits)
     work_view = pods.work.view() | pinning.pin_view(runner)
     if settings.has_job_pod:
         _render_job_pod(output, runner, variables | {"pod": work_view}, job_overlay(runner, settings, pods.work))

@@ -8,6 +8,7 @@ from msgspec import Struct
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines import require_settings
 from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.machine import STRICT_POLICIES
 from fleetgen.model.output import IN_CLUSTER
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.resolve.layers import blocks
@@ -16,6 +17,7 @@ from fleetgen.project.runner import DerivedName, EngineValues, Runner, slug
 HOOK_MODES = ("kubernetes", "kubernetes-novolume")
 """The modes in which a container hook creates a pod for each job."""
 LONGEST_NAME = 45
+_BY_DEFAULT = YamlNode(True)
 _CHART_MODES = {"chart-dind": "dind", **{mode: mode for mode in HOOK_MODES}}
 
 
@@ -47,6 +49,8 @@ class ScaleSetSettings(Struct, frozen=True):
     has_job_pod: bool
     """Whether fleetgen renders a template for the hook, so that the def describes the job pod."""
     is_bare: bool
+    needs_exclusive_cpus: bool
+    """Whether it pins its CPUs, or its nodes must align them with its accelerators."""
     block: YamlNode
     """`arc-runners`, for the def's module."""
 
@@ -65,6 +69,7 @@ class ScaleSetSettings(Struct, frozen=True):
             mode=mode,
             has_job_pod=mode in HOOK_MODES and keys.get("job_pod"),
             is_bare=keys.get("bare"),
+            needs_exclusive_cpus=not keys.get("bare") and bool(runner.affinity or _has_strict_nodes(runner)),
             block=block,
         )
 
@@ -79,7 +84,16 @@ class ScaleSetSettings(Struct, frozen=True):
 
     @property
     def limit_range(self) -> YamlNode | None:
-        return self.wanted("limit_range") if self.has_job_pod else None
+        """The setting, if the def brings a LimitRange. Only one can give limits to the hook's own init container."""
+        if not self.has_job_pod:
+            return None
+        if self.block.child("limit_range"):
+            return self.wanted("limit_range")
+        return _BY_DEFAULT if self.needs_exclusive_cpus and self.mode == "kubernetes-novolume" else None
+
+
+def _has_strict_nodes(runner: Runner) -> bool:
+    return any(pool.source.get("topology_manager_policy") in STRICT_POLICIES for pool in runner.pools)
 
 
 def is_repository(url: str) -> bool:

@@ -218,7 +218,7 @@ def disagrees_with_its_module(cluster: Cluster) -> Iterator[Finding]:
 @rule("not-checked", on=Cluster)
 def pods_cannot_reach_pools(cluster: Cluster) -> Iterator[Finding]:
     for runner in (runner for runner in cluster.runners if ParslSettings.of(runner) and runner.values.in_pod):
-        pools = (pool for pool in cluster.pools if pool.instance_type == runner.instance_type and not pool.excluded)
+        pools = (pool for pool in cluster.pools if runner.instance_type in pool.instance_types and not pool.excluded)
         if pool := next(pools, None):
             yield finding(
                 f"Parsl's pods have no tolerations, so they cannot run on {pool.name}, and other nodes are unknown",

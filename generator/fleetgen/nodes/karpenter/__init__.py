@@ -6,17 +6,22 @@ from typing import Any
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.impact import Impact
 from fleetgen.nodes import NodesFor, Provisioner
-from fleetgen.nodes.karpenter import extraction, impacts, rendering, reservations, rules
+from fleetgen.nodes.karpenter import extraction, impacts, launching, rendering, reservations, rules
+from fleetgen.nodes.karpenter.disks import default_disk
 from fleetgen.output.deployed import ClusterState
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
 from fleetgen.render.output import ClusterOutput
 
-__all__ = ["PROVISIONER", "reservations", "rules"]
+__all__ = ["PROVISIONER", "launching", "reservations", "rules"]
 
 
 class Karpenter(Provisioner):
     name = rendering.NAME
+
+    def defaults(self, pool: Pool, runners: Sequence[Runner]) -> Mapping[str, Any]:
+        return {} if pool.source.child("node_disk_size") else {"node_disk_size": default_disk(pool, runners)}
 
     def resolve(self, pool: Pool) -> Mapping[str, Any]:
         return rendering.pool_variables(pool)

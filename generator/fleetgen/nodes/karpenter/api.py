@@ -6,6 +6,7 @@ from typing import Any
 POOL_KIND, CLASS_KIND = "karpenter.sh/NodePool", "karpenter.k8s.aws/EC2NodeClass"
 POOL_SCHEMA, CLASS_SCHEMA = "karpenter.sh/v1 NodePool", "karpenter.k8s.aws/v1 EC2NodeClass"
 CAPACITY_TYPES = ("on-demand", "spot", "reserved")
+EFA = "vpc.amazonaws.com/efa"
 NODE_CONFIG_TYPE = "application/node.eks.aws"
 """The MIME type of the part of the user data from which AL2023 configures its kubelet."""
 

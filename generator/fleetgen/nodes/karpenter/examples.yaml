@@ -33,3 +33,11 @@ reservation-elsewhere:
         - type: p5.48xlarge
           capacity_type: reserved
           capacity_reservation_ids: [cr-0123456789abcdef0]
+
+weights-tie:
+  defs/g6.yaml: |
+    fleet:
+      name: g6
+      instances:
+        - {type: g6.2xlarge, weight: 50}
+        - {type: g6.48xlarge, weight: 50}

@@ -1,17 +1,27 @@
-"""Existing NodePools of any provider and version. Their nodes are counted where possible, and they are not judged."""
+"""NodePools and EC2NodeClasses that other tools deploy, of any provider and version."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
+from fleetgen.documents.placeholders import has_placeholder
 from fleetgen.kubernetes.existing import NODE_POOL_KINDS
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.kubernetes.values import hard_taints
-from fleetgen.model.finding import Locator, not_checked
+from fleetgen.model.finding import Finding, Locator, Severity, not_checked
 from fleetgen.model.labels import OS_LABEL, only
 from fleetgen.model.supply import NodeSupply, UnmodelledPool
 from fleetgen.nodes.karpenter.api import CLASS_KIND
+from fleetgen.nodes.karpenter.clouds import CLOUDS, EC2
+from fleetgen.nodes.karpenter.launching import why_no_node
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
+from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_findings
 from fleetgen.project.cluster import Cluster
+from fleetgen.rules.registry import judge
 
+_VERSIONS = ("karpenter.sh/v1", "karpenter.k8s.aws/v1")
 _BY_HAND = "add a dump of its Nodes to existing, or check its runners by hand"
 
 
@@ -38,20 +48,73 @@ def _supplies(store: ObjectStore, stored: StoredObject, cluster: Cluster) -> lis
     start, version = f"the nodes of {stored.name} are not modelled", root.get("apiVersion")
     if (version, root.get("kind")) != ("karpenter.sh/v1", "NodePool"):
         return say(f"{start}: only a NodePool of karpenter.sh/v1 is", root["apiVersion"])
-    if reference.get("kind") != "EC2NodeClass":
-        return say(f"{start}: its class is no EC2NodeClass", reference["kind"])
-    found = store.find(CLASS_KIND, reference.get("name"))
-    source = found.root if found and found.root.get("apiVersion") == "karpenter.k8s.aws/v1" else None
-    pool = NodePool(root, source, NodeClass.of(source["spec"]) if source else NO_CLASS, cluster, None)
+    if (pool := _node_pool(store, root, cluster)) is None:
+        return say(f"{start}: its class is not one of EC2, EKS Auto Mode or AKS", reference["kind"])
     if not (supplies := list(pool.supplies())):
+        if _is_by_hand(root) and not has_placeholder(str(root.data)) and why_no_node(pool):
+            return []
         return say(f"{start}: no known instance type meets its requirements in this region", root["metadata"]["name"])
     if (system := pool.choices(OS_LABEL)).value.single == "windows":
         message = f"what Windows holds back on the nodes of {stored.name} is not modelled, so Linux's figures are used"
         say(message, system.source)
-    if source is None:
+    if pool.class_source is None and pool.cloud is EC2:
         message = f"the disk and kubelet settings of {stored.name} are not known without its v1 EC2NodeClass"
         say(message, reference["name"], f"add the class {reference.get('name')} to existing")
     return supplies
+
+
+def _node_pool(store: ObjectStore, root: Fragment, cluster: Cluster) -> NodePool | None:
+    reference = root["spec"]["template"]["spec"]["nodeClassRef"]
+    if (cloud := CLOUDS.get(str(reference.get("kind")))) is None:
+        return None
+    found = store.find(CLASS_KIND, reference.get("name")) if cloud is EC2 else None
+    source = found.root if found and found.root.get("apiVersion") == "karpenter.k8s.aws/v1" else None
+    node_class = NodeClass.of(source["spec"]) if source else replace(NO_CLASS, platform=cloud.platform)
+    return NodePool(root, source, node_class, cluster, None, is_anothers=True)
+
+
+def judge_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:
+    """Judges them as rendered ones are."""
+    for root in _by_hand(store, "EC2NodeClass", "NodePool"):
+        yield from _judge(store, root, cluster)
+
+
+def warn_of_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:
+    """In a project, what another tool deploys is no reason to hold up the output, and its placeholders stay unread."""
+    for root in _by_hand(store, "EC2NodeClass", "NodePool"):
+        if not has_placeholder(str(root.data)):
+            yield from (replace(found, severity=Severity.WARNING) for found in _judge(store, root, cluster))
+
+
+def _judge(store: ObjectStore, root: Fragment, cluster: Cluster) -> Iterator[Finding]:
+    if _unknown_keys(store, root):  # which may explain its other faults
+        return
+    if root.get("kind") == "EC2NodeClass":
+        yield from node_class_findings(root)
+        return
+    with store.reading(()):
+        if pool := _node_pool(store, root, cluster):
+            yield from list(node_pool_findings(root)) or judge(pool)
+
+
+def unknown_keys(store: ObjectStore) -> Iterator[Finding]:
+    for root in _by_hand(store, "EC2NodeClass", "NodePool"):
+        yield from _unknown_keys(store, root)
+
+
+def _unknown_keys(store: ObjectStore, root: Fragment) -> list[Finding]:
+    """Only EC2's CRDs are known. Those of the other clouds may have more keys."""
+    kind = root.get("spec", "template", "spec", "nodeClassRef", "kind", default="EC2NodeClass")
+    return store.checker.newer_object_findings(root) if kind == "EC2NodeClass" else []
+
+
+def _by_hand(store: ObjectStore, *kinds: str) -> list[Fragment]:
+    return [stored.root for stored in store.existing(*kinds) if _is_by_hand(stored.root)]
+
+
+def _is_by_hand(root: Fragment) -> bool:
+    """An object with a uid was printed by a cluster, which has already accepted it."""
+    return root.get("apiVersion") in _VERSIONS and not root.get("metadata", "uid")
 
 
 def _unmodelled(root: Fragment) -> UnmodelledPool:

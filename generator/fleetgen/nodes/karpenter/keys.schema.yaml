@@ -9,6 +9,11 @@ provisioner karpenter:
         x-hint: write the role's name, not its ARN
         x-since: 2
         description: The IAM role of the nodes. By default `<cluster_name>-node-role`.
+      node_image:
+        $ref: '#/$defs/nodeImage'
+        default: al2023@latest
+        x-since: 3
+        description: Karpenter's alias of the nodes' image. Their disks, user data and OS follow from it.
       node_class: {$ref: '#/$defs/node_class'}
       node_pool: {$ref: '#/$defs/node_pool'}
       capacity_reservation_ids: {$ref: '#/$defs/reservationIds', description: For the `reserved` pools.}
@@ -32,7 +37,11 @@ provisioner karpenter:
         default: 10%
         description: How many of a pool's nodes with accelerators Karpenter may remove at once.
     poolKeys:
-      node_disk_size: {$ref: '#/$defs/disk', x-positive: true, default: 20, description: The root volume.}
+      node_image: {$ref: '#/$defs/nodeImage', x-since: 3, description: Overrides `nodepools.node_image`.}
+      node_disk_size:
+        $ref: '#/$defs/disk'
+        x-positive: true
+        description: The volume for images and pods. By default, enough for the images and for a full node of runners.
       has_nvme: {type: boolean, default: false, description: 'Pods'' disk is the local NVMe, as RAID0.'}
       baremetal: {type: boolean, default: false, description: Uses `baremetal_consolidate_after`.}
       capacity_type:
@@ -50,10 +59,16 @@ provisioner karpenter:
       ami_selector_tags:
         type: object
         additionalProperties: {$ref: '#/$defs/text'}
-        description: Tags that pick an AL2023 image, in place of `al2023@latest`.
+        description: Tags that pick an image of the family of `node_image`, in place of its alias.
       node_class: {$ref: '#/$defs/node_class'}
       node_pool: {$ref: '#/$defs/node_pool'}
 
+nodeImage:
+  type: string
+  pattern: '^((al2|al2023)@(latest|v[0-9]{8})|bottlerocket@(latest|v?[0-9]+\.[0-9]+\.[0-9]+)|windows20(19|22|25)@latest)$'
+  x-hint: >-
+    write al2023@latest, bottlerocket@latest or windows2022@latest; Linux can be pinned, as in al2023@v20260801
+    or bottlerocket@v1.40.0
 capacityType: {enum: [on-demand, spot, reserved]}
 consolidateAfter:
   type: string

@@ -40,6 +40,12 @@ def may_be_ec2_type(name: str) -> bool:
     return known.provider == "ec2" if known else _TYPE_NAME.fullmatch(name) is not None
 
 
+def is_like_a_region(name: str) -> bool:
+    return (
+        re.fullmatch(r"[a-z]{2,4}(?:-gov|-iso[a-z]?|-de)?-(?:north|south|east|west|central)+-[0-9]+", name) is not None
+    )
+
+
 @cache
 def place_labels(region: str | None) -> dict[str, Choices]:
     return region_labels(region, _ZONE_SUFFIX) if _REGION_NAME.fullmatch(region or "") else region_labels(region)

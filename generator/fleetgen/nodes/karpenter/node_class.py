@@ -13,12 +13,13 @@ from fleetgen.model.cpuset import parse_cpulist
 from fleetgen.model.machine import Machine, NodeShape
 from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources
-from fleetgen.nodes.karpenter.api import image_family
+from fleetgen.nodes.karpenter.api import EFA
+from fleetgen.nodes.karpenter.images import CUSTOM, Family, Images
 from fleetgen.nodes.karpenter.user_data import MANAGERS, Settings, read_user_data, settings_of
 
 _EVICTION_SIGNALS = {"memory.available": MEMORY, "nodefs.available": DISK}
 _MAX_PODS = ("maxPods",)
-_PODS_DEVICE = {"bottlerocket": "/dev/xvdb", "windows": "/dev/sda1"}
+_PODS_ON_WINDOWS = 110
 
 
 class NodeClass(Struct, frozen=True):
@@ -30,19 +31,23 @@ class NodeClass(Struct, frozen=True):
     """The kubelet's settings that Karpenter knows of."""
     real_kubelet: Settings
     """The settings that the kubelet really gets, including those in the user data."""
-    reserves_for_max_pods: bool = False
+    images: Images = Images()
+    efa: int | None = None
+    """The EFA adapters that its `networkInterfaces` give a node, in place of all that the type has."""
+    platform: str = KARPENTER
 
     @classmethod
     def of(cls, spec: Fragment) -> "NodeClass":
         known, user = dict(settings_of(spec["kubelet"])), read_user_data(spec["userData"])
         user.config.pop(_MAX_PODS, None)  # Karpenter always sets its own
-        family = image_family(spec.get(default={})).rstrip("0123456789")  # without its year
-        if family == "bottlerocket":
+        images, interfaces = Images.of(spec), spec["networkInterfaces"]
+        if images.family.name == "Bottlerocket":
             known.pop(("podsPerCore",), None)  # Karpenter neither counts it nor passes it on
-        os = "windows" if family == "windows" else "linux"
-        size = _disk_size(spec, family) if spec else None
+        os = "windows" if images.family.is_windows else "linux"
+        size = _disk_size(spec, images.family) if spec else None
         real = user.config | known | user.flags
-        return cls(size, bool(spec["instanceStorePolicy"]), os, known, real, family in ("bottlerocket", "windows"))
+        efa = sum(one.get("interfaceType") == "efa-only" for one in interfaces) if interfaces else None
+        return cls(size, bool(spec["instanceStorePolicy"]), os, known, real, images, efa)
 
     @property
     def policy(self) -> Fragment | None:
@@ -69,20 +74,29 @@ class NodeClass(Struct, frozen=True):
         return NodeShape(machine, offered, daemonsets, policy or "none", scope or "container", cpus == "static")
 
     def _allocatable(self, machine: Machine, kubelet: Kubelet) -> Resources:
-        kubelet = replace(kubelet, reserves_for_max_pods=self.reserves_for_max_pods)
-        return allocatable(machine, self.disk(machine), KARPENTER, kubelet)
+        family = self.images.family
+        if self.platform != KARPENTER:
+            return allocatable(machine, None, self.platform, Kubelet())
+        pods = kubelet.max_pods
+        if family.is_windows and _MAX_PODS not in self.kubelet:  # its pods do not go by network interfaces
+            pods = _PODS_ON_WINDOWS
+        kubelet = replace(
+            kubelet, max_pods=pods, reserves_for_max_pods=family.is_windows or family.name == "Bottlerocket"
+        )
+        offered = allocatable(machine, self.disk(machine), KARPENTER, kubelet)
+        return offered if self.efa is None else Resources(offered | {EFA: self.efa})
 
 
 NO_CLASS = NodeClass(None, False, None, {}, {})
 
 
-def _disk_size(spec: Fragment, family: str) -> int:
+def _disk_size(spec: Fragment, family: Family) -> int:
     """The size of the volume that Karpenter expects pods to write to."""
     volumes = list(spec["blockDeviceMappings"])
-    named = [one for one in volumes if one.get("deviceName") == _PODS_DEVICE.get(family, "/dev/xvda")]
-    candidates = [*(one for one in volumes if one.get("rootVolume")), *(volumes[-1:] if family == "custom" else named)]
+    named = [one for one in volumes if one.get("deviceName") == family.device]
+    candidates = [*(one for one in volumes if one.get("rootVolume")), *(volumes[-1:] if family is CUSTOM else named)]
     size = next(filter(None, (one["ebs"]["volumeSize"] for one in candidates)), None)
-    return quantity(size).whole if size else (50 if family == "windows" else 20) * GIB
+    return quantity(size).whole if size else family.least_gib * GIB
 
 
 def _kubelet(machine: Machine, overhead: float, given: Settings) -> Kubelet:
@@ -106,4 +120,5 @@ def _reserved(given: Settings, table: str) -> Resources:
 def _threshold(value: Fragment) -> Fraction | int:
     if not str(value.data).endswith("%"):
         return quantity(value).whole
-    return Fraction(parsed(value, lambda text: parse_number(text[:-1]))) / 100
+    share = Fraction(parsed(value, lambda text: parse_number(text[:-1]))) / 100
+    return 0 if share == 1 else share  # 100% switches it off

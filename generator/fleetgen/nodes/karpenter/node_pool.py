@@ -1,7 +1,7 @@
 """The nodes that one NodePool can launch, type by type, as Karpenter decides it."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -32,13 +32,22 @@ from fleetgen.model.quantity import MIB, parse_duration
 from fleetgen.model.resources import MEMORY, Resources, amount_text, noun
 from fleetgen.model.supply import MinValues, NodeLimit, NodeSupply, Obstacle
 from fleetgen.nodes.karpenter import labels as known
+from fleetgen.nodes.karpenter.api import EFA
+from fleetgen.nodes.karpenter.clouds import CLOUDS, EC2, Cloud
 from fleetgen.nodes.karpenter.node_class import NodeClass
 from fleetgen.nodes.settings import daemonsets
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 
-_OF_TYPES = (TYPE_LABEL, ARCH_LABEL, OS_LABEL, known.INSTANCE)
-_EC2_REPORTS = ("vpc.amazonaws.com/efa", "vpc.amazonaws.com/pod-eni", "aws.amazon.com/neuroncore")
+_OF_TYPES = (
+    TYPE_LABEL,
+    ARCH_LABEL,
+    OS_LABEL,
+    known.INSTANCE,
+    "eks.amazonaws.com/instance-",
+    "karpenter.azure.com/sku-",
+)
+_EC2_REPORTS = (EFA, "vpc.amazonaws.com/pod-eni", "aws.amazon.com/neuroncore")
 
 
 class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
@@ -49,6 +58,8 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
     cluster: Cluster
     entry: Pool | None
     """The fleet's entry that it is rendered for."""
+    is_anothers: bool = False
+    """Whether another tool deploys it."""
 
     @property
     def owners(self) -> tuple[Origin, ...]:
@@ -62,6 +73,10 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
     @property
     def class_reference(self) -> Sourced[str]:
         return self.source["spec"]["template"]["spec"]["nodeClassRef"]["name"].sourced()
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        return CLOUDS.get(self.source.get("spec", "template", "spec", "nodeClassRef", "kind"), EC2)
 
     @property
     def has_reservations(self) -> bool:
@@ -91,28 +106,37 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
 
     def supplies(self) -> Iterator[NodeSupply]:
         """One supply for each instance type. A type that the pool names but cannot launch has an `obstacle`."""
-        named = self.choices(TYPE_LABEL).value.values
-        names = [*catalogue.names("ec2"), *self.cluster.machines] if named is None else sorted(named)
-        of_entry = [self.entry.instance_type] if self.entry else []
+        is_named = self.choices(TYPE_LABEL).value.values is not None
+        for machine, labels, obstacle in self.types():
+            if not obstacle or is_named or (self.entry and machine in self.entry.machines):
+                yield self._supply(machine, labels, obstacle)
+
+    def types(self) -> Iterator[tuple[Machine, dict[str, Choices], Obstacle | None]]:
+        """The types that it names, or else that its requirements on types allow. Each has its labels."""
+        named, cloud = self.choices(TYPE_LABEL).value.values, self.cloud
+        names = [*catalogue.names(cloud.catalogue), *self.cluster.machines] if named is None else sorted(named)
+        of_entry = self.entry.instance_types if self.entry else []
         for name in dict.fromkeys([*of_entry, *names]):
             machine = catalogue.find_among(self.cluster.machines, name)
-            if machine and (name in of_entry or (known.may_be_ec2_type(name) and (named or self._may_allow(machine)))):
-                labels, obstacle = self._labels(machine)
-                if not obstacle or name in of_entry or named:
-                    yield self._supply(machine, labels, obstacle)
+            if machine and (name in of_entry or (cloud.may_have(name) and (named or self.allows(machine)))):
+                yield machine, *self._labels(machine)
 
-    def _may_allow(self, machine: Machine) -> bool:
+    def allows(self, machine: Machine, requirements: Sequence[Requirement] | None = None) -> bool:
         """A quick test that most of the catalogue fails, which avoids working out all labels of each type."""
-        labels = known.type_labels(machine)
-        return all(labels[one.key].meeting(one) for one in self.requirements if one.key in labels)
+        labels = self.cloud.labels(machine)
+        return all(labels[one.key].meeting(one) for one in requirements or self.requirements if one.key in labels)
 
     def _labels(self, machine: Machine) -> tuple[dict[str, Choices], Obstacle | None]:
         is_inventoried = self.cluster.groups_of(machine.name) is not None
-        labels = known.type_labels(machine) | known.place_labels(None if is_inventoried else self.cluster.region)
-        labels |= {known.POOL_LABEL: only(self.name), known.CLASS_LABEL: only(self.class_reference.value)}
+        labels = self.cloud.labels(machine) | known.place_labels(None if is_inventoried else self.cluster.region)
+        labels[known.POOL_LABEL] = only(self.name)
+        if self.cloud is EC2:
+            labels[known.CLASS_LABEL] = only(self.class_reference.value)
         if self.node_class.os:
             labels[OS_LABEL] = only(self.node_class.os)
-        obstacle = None
+        images, obstacle = self.node_class.images, None
+        if images.source and (refusal := images.refusal(machine)):
+            obstacle = Obstacle(Sourced(refusal, images.source), "choose another image, or other instance types")
         for wanted in self.requirements:
             had = labels.get(wanted.key, UNKNOWN)
             if left := had.meeting(wanted):
@@ -169,9 +193,8 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
             return None
         reported = Resources({name: count for name, count in machine.resources.items() if name in _EC2_REPORTS})
         published = catalogue.find(machine.name) or replace(machine, resources=reported)
-        return Resources(
-            dict.fromkeys(machine.resources.keys() - reported.keys(), 0) | self.node_class.expected(published, overhead)
-        )
+        unreported = {*machine.resources, machine.accelerator_resource} - reported.keys()
+        return Resources(dict.fromkeys(unreported, 0) | self.node_class.expected(published, overhead))
 
     @cached_property
     def _taints(self) -> tuple[Taint, ...]:

@@ -27,7 +27,9 @@ from fleetgen.kubernetes.formats import IP_ADDRESS, LABEL_KEY, LABEL_VALUE, mill
 from fleetgen.model.finding import Finding
 from fleetgen.model.quantity import GIB
 from fleetgen.model.text import suggestion
-from fleetgen.nodes.karpenter.api import CAPACITY_TYPES, NODE_CONFIG_TYPE, alias_family, image_family
+from fleetgen.nodes.karpenter.api import CAPACITY_TYPES, alias_family, image_family
+from fleetgen.nodes.karpenter.booting import boot_findings
+from fleetgen.nodes.karpenter.images import FAMILIES
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL
 from fleetgen.schemas.cron import parse_schedule
 
@@ -37,7 +39,8 @@ def node_pool_findings(pool: Fragment) -> Iterator[Finding]:
 
 
 def node_class_findings(node_class: Fragment) -> Iterator[Finding]:
-    return findings(_NODE_CLASS, node_class["spec"]) if node_class["spec"] else iter(())
+    if spec := node_class["spec"]:
+        yield from (*findings(_NODE_CLASS, spec), *boot_findings(spec))
 
 
 # NodePool
@@ -98,7 +101,6 @@ _VOLUME_TYPES = {
 _GP3_FREE_IOPS = 3_000
 _GP3_THROUGHPUT = (125, 2_000)
 _GP3_IOPS_PER_MIB = 4
-_AMAZON_LINUX_GIB = 20
 
 
 def _gib(volume: Data) -> int | None:
@@ -142,15 +144,17 @@ def _encrypted_with_its_key(volume: Data) -> Iterator[Problem]:
 
 
 def _root_volume_holds_the_image(spec: Data) -> Iterator[Problem]:
-    if alias_family(spec) not in ("al2", "al2023"):
+    family = FAMILIES.get(alias_family(spec))
+    if family is None or family.name == "Bottlerocket":  # its system is on a small volume of its own
         return
+    least = family.least_gib
     for index, mapping in enumerate(spec.get("blockDeviceMappings", ())):
         volume, path = mapping.get("ebs", {}), ("blockDeviceMappings", index, "ebs")
-        if mapping.get("deviceName") != "/dev/xvda" or "snapshotID" in volume:
+        if mapping.get("deviceName") != family.device or "snapshotID" in volume:
             continue
-        if (size := _gib(volume)) and size < _AMAZON_LINUX_GIB:
-            message = f"a root volume of {size} GiB is smaller than the node's image, which has {_AMAZON_LINUX_GIB} GiB"
-            yield Problem(message, f"make it {_AMAZON_LINUX_GIB}Gi or larger", (*path, "volumeSize"))
+        if (size := _gib(volume)) and size < least:
+            message = f"a root volume of {size} GiB is smaller than the node's image, which has {least} GiB"
+            yield Problem(message, f"make it {least}Gi or larger", (*path, "volumeSize"))
         if volume.get("volumeType") in ("st1", "sc1"):
             yield Problem(f"a node cannot boot from {volume['volumeType']}", "use gp3", (*path, "volumeType"))
 
@@ -176,10 +180,6 @@ def _user_data(spec: Data) -> Iterator[Problem]:
             f"the user data has {size:,} bytes, and about {room:,} are free of the {_MOST_USER_DATA_BYTES:,} in EC2"
         )
         yield Problem(message, "shorten the script, or have it download the rest", ("userData",))
-    if family not in ("al2023", "custom") and NODE_CONFIG_TYPE in text:
-        message = f"{family} does not read the NodeConfig that sets the CPU and topology managers"
-        hint = "use an AL2023 image, or replace the template karpenter/user-data.txt.j2"
-        yield Problem(message, hint, ("amiFamily" if "amiFamily" in spec else "amiSelectorTerms",))
 
 
 def _static_policy_has_a_reserve(spec: Data) -> Iterator[Problem]:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.model.finding import Origin
 from fleetgen.model.quantity import GIB
+from fleetgen.nodes.karpenter.images import family_of
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL
 from fleetgen.nodes.karpenter.settings import PoolSettings
 from fleetgen.project.pool import Pool
@@ -17,6 +19,8 @@ from fleetgen.render.views import View, gib
 NAME = "karpenter"
 _NODE_POOL = "karpenter/node-pool.yaml.j2"
 _USER_DATA = "karpenter/user-data.txt.j2"
+_BOTTLEROCKET = "karpenter/bottlerocket.toml.j2"
+_KUBERNETES_TABLE = re.compile(r"(?m)^[ \t]*\[settings\.kubernetes\].*\n?")
 _MAY_BE_RESTRICTED = re.compile("karpenter|hostname")
 
 
@@ -26,11 +30,13 @@ def pool_file(pool: Pool) -> str:
 
 def pool_variables(pool: Pool) -> View:
     keys, settings, nodepools = pool.source, PoolSettings.of(pool), pool.settings.entries()["nodepools"]
-    kind = "gpu" if pool.machine.has_accelerators else "cpu"
+    kind = "gpu" if pool.has_accelerators else "cpu"
     baremetal = keys.get("baremetal") and nodepools.get("baremetal_consolidate_after")
     capacity_types = settings.capacity_types
     inherited = nodepools.get("capacity_reservation_ids", default=[]) if "reserved" in capacity_types else []
     return {
+        "image_family": family_of(pool).name,
+        "device": family_of(pool).device,
         "capacity_type": capacity_types[0],
         "capacity_types": capacity_types,
         "node_disk_size": gib(settings.disk_size),
@@ -63,29 +69,40 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         overlays=[Overlay(settings.node_pool)],
         sources=partial(_node_pool_sources, pool),
     )
-    script = (pool.script or "").rstrip("\n")
-    boundary = "==BOUNDARY=="
-    while boundary in script:
-        boundary += "="
-    node_config = output.document(
-        "karpenter/node-config.yaml.j2", variables, owners, sources=partial(_node_config_sources, pool)
-    )
-    parts = {"node_config": node_config.text, "script": script, "boundary": boundary}
-    user_data = templates.render(_USER_DATA, variables | parts)
-    own_template = templates.origin(_USER_DATA) if templates.is_override(_USER_DATA) else None
+    user_data, template, embedded = _user_data(output, pool, variables)
+    own_template = templates.origin(template) if template and templates.is_override(template) else None
     node_class = output.document(
         "karpenter/node-class.yaml.j2",
         variables | {"user_data": user_data},
         owners,
         overlays=[Overlay(settings.node_class)],
         sources=partial(_node_class_sources, pool, user_data, own_template),
-        embedded=[node_config],
+        embedded=embedded,
     )
     # Of all that a def gives these templates, only the keys of labels and tags can break a CEL rule.
     labels = node_pool.root.get("spec", "template", "metadata", "labels", default=())
     node_pool.is_built_in = node_pool.is_built_in and not any(map(_MAY_BE_RESTRICTED.search, labels))
     node_class.is_built_in = node_class.is_built_in and "" not in pool.source.entries("ami_selector_tags")
     output.add_objects(pool_file(pool), node_pool, node_class)
+
+
+def _user_data(output: ClusterOutput, pool: Pool, variables: View) -> tuple[str, str | None, list[Document]]:
+    """The text in the form that the image reads, with the template that rendered it and the documents inside it."""
+    script, family = (pool.script or "").rstrip("\n"), family_of(pool)
+    if not family.sets_managers:  # Karpenter wraps the script itself
+        return script and f"{script}\n", None, []
+    if family.name == "Bottlerocket":  # TOML has each table once, so the script's own keys go under ours
+        before, after, *_ = *_KUBERNETES_TABLE.split(script, maxsplit=1), ""
+        parts = {"settings_before": before.strip("\n"), "settings_after": after.strip("\n")}
+        return output.templates.render(_BOTTLEROCKET, variables | parts), _BOTTLEROCKET, []
+    boundary = "==BOUNDARY=="
+    while boundary in script:
+        boundary += "="
+    node_config = output.document(
+        "karpenter/node-config.yaml.j2", variables, pool.owners, sources=partial(_node_config_sources, pool)
+    )
+    parts = {"node_config": node_config.text, "script": script, "boundary": boundary}
+    return output.templates.render(_USER_DATA, variables | parts), _USER_DATA, [node_config]
 
 
 def _node_pool_sources(pool: Pool) -> list[YamlNode]:
@@ -109,8 +126,10 @@ def _node_class_sources(pool: Pool, user_data: str, template: Origin | None) -> 
     reservations = pool.source.items(key) or pool.settings.items("nodepools", key)
     spec = {
         "capacityReservationSelectorTerms": [{"id": one} for one in reservations],
-        "amiSelectorTerms": [{"tags": pool.source.child("ami_selector_tags")}],
+        "amiSelectorTerms": [
+            {"tags": pool.source.child("ami_selector_tags"), "alias": pool.source.child("node_image")}
+        ],
         "blockDeviceMappings": [{"ebs": {"volumeSize": size}}],
-        "userData": source(user_data, template or pool.at("user_data_script")),
+        "userData": source(user_data, template or (pool.at("user_data_script") if pool.script else pool.owner)),
     }
     return [source({"spec": spec})]

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from fleetgen.model.finding import Finding, Origin
+from fleetgen.model.finding import Finding, Origin, Related
+from fleetgen.model.labels import ZONE_LABEL
 from fleetgen.model.text import listed
+from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL
 from fleetgen.nodes.karpenter.node_pool import NodePool
-from fleetgen.rules.registry import WARNING, across_clusters, finding
+from fleetgen.rules.registry import WARNING, across_clusters, finding, rule
 
 
 class _Use(Struct, frozen=True):
@@ -23,7 +25,8 @@ def _use(node_pool: NodePool) -> Iterator[_Use]:
 
 @across_clusters("reservation-elsewhere", WARNING, on=NodePool, keep=_use)
 def reservation_elsewhere(uses: Mapping[str, list[_Use]]) -> Iterator[Finding]:
-    """Pools in several regions name the same reservations, and there are too few for each region to have one.
+    """Pools in several regions name the same reservations, and there are too few for each region to have one. Or the
+    inventory has a reserved pool's nodes in more zones than it has reservations.
 
     Set `capacity_reservation_ids` in each cluster's block for the fleet's module.
     """
@@ -38,3 +41,22 @@ def reservation_elsewhere(uses: Mapping[str, list[_Use]]) -> Iterator[Finding]:
                 hint="set capacity_reservation_ids in each cluster's nodepools, not the fleet; or use exclude_regions",
                 clusters=list(by_cluster),
             )
+
+
+@rule("reservation-elsewhere", on=NodePool)
+def inventory_is_in_more_zones(node_pool: NodePool) -> Iterator[Finding]:
+    ids, cluster = node_pool.reservation_ids, node_pool.cluster
+    if not (ids and node_pool.entry and node_pool.choices(CAPACITY_TYPE_LABEL).value.single == "reserved"):
+        return
+    groups = [group for name in node_pool.entry.instance_types for group in cluster.groups_of(name) or ()]
+    allowed = node_pool.choices(ZONE_LABEL).value
+    zones = {
+        zone: group for group in groups for place in group.places[:1] if (zone := place.zone) and allowed.allows(zone)
+    }
+    if len(zones) > len(ids):
+        yield finding(
+            f"the inventory has the nodes of {node_pool.name} in {listed(zones)}, and a reservation is in one zone",
+            at=ids[0].origin,
+            related=[Related(group.origin, f"in {zone}") for zone, group in list(zones.items())[:3]],
+            hint="name a reservation for each zone, or correct the inventory",
+        )

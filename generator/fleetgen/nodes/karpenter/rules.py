@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
-from fleetgen.hardware.fit import fit
-from fleetgen.kubernetes.placement import Placement
+from fleetgen.hardware import catalogue
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, TYPE_LABEL, ZONE_LABEL
+from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, TYPE_LABEL
 from fleetgen.model.quantity import GIB
-from fleetgen.model.resources import amount_text, noun
-from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, may_be_ec2_type, place_labels
+from fleetgen.model.text import nearest
+from fleetgen.nodes.karpenter.images import CUSTOM, family_of
+from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, is_like_a_region, place_labels
 from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.nodes.karpenter.rendering import NAME
 from fleetgen.nodes.karpenter.settings import PoolSettings
-from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
-from fleetgen.rules.registry import ERROR, WARNING, finding, rule
+from fleetgen.rules.registry import ERROR, finding, rule
 
 _LARGEST_VOLUME = 59_000
 _LINKING_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"), ("spec", "template", "spec", "nodeClassRef"))
@@ -24,20 +23,48 @@ _LINKING_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"), ("spec", "t
 def asks_what_ec2_lacks(pool: Pool) -> Iterator[Finding]:
     if pool.provisioner != NAME:
         return
-    machine, settings = pool.machine, PoolSettings.of(pool)
-    if settings.has_nvme and not (machine.nvme or machine.disk):
-        yield finding(
-            f"{machine.name} has no local NVMe",
-            at=pool.at("has_nvme"),
-            related=[Related(pool.type_origin, "the instance type")],
-            hint="remove has_nvme and set node_disk_size, or give the disk in a machine def",
-        )
+    settings = PoolSettings.of(pool)
+    for machine in pool.machines:
+        if settings.has_nvme and not (machine.nvme or machine.disk):
+            yield finding(
+                f"{machine.name} has no local NVMe",
+                at=pool.at("has_nvme"),
+                related=[Related(pool.origin_of(machine), "the instance type")],
+                hint="remove has_nvme, or give the disk in a machine def",
+            )
+        if machine.tpu:
+            hint = "remove the fleet, and set nodepools.provisioner: none for the GKE cluster"
+            yield finding(f"Karpenter cannot launch {machine.name}", at=pool.origin_of(machine), hint=hint)
     if settings.disk_size.whole > _LARGEST_VOLUME * GIB:
         message = f"an EC2NodeClass takes a volume of {_LARGEST_VOLUME}Gi at most"
         yield finding(message, at=pool.at("node_disk_size"), hint="write it in GiB, or with its unit")
-    if machine.tpu:
-        hint = "remove the fleet, and set nodepools.provisioner: none for the GKE cluster"
-        yield finding(f"Karpenter cannot launch {machine.name}", at=pool.type_origin, hint=hint)
+
+
+@rule("invalid-value", on=Pool)
+def asks_what_its_image_lacks(pool: Pool) -> Iterator[Finding]:
+    if pool.provisioner != NAME:
+        return
+    family, image = family_of(pool), [Related(pool.at("node_image"), "the image")]
+    for key in ("topology_manager_policy", "topology_manager_scope") if not family.sets_managers else ():
+        if pool.source.entries()[key].place and pool.source.get(key) != "none":
+            hint = f"remove {key}, or use al2023 or bottlerocket"
+            yield finding(f"fleetgen cannot set {key} on {family.name}", at=pool.at(key), related=image, hint=hint)
+    if family.is_windows and PoolSettings.of(pool).has_nvme:
+        message = "Karpenter does not set up the local NVMe on Windows"
+        yield finding(message, at=pool.at("has_nvme"), related=image, hint="remove has_nvme")
+
+
+@rule("unknown-location", on=Pool)
+def excludes_no_region(pool: Pool) -> Iterator[Finding]:
+    """A name of AWS's form may be that of a region that is newer than the catalogue."""
+    for index, region in enumerate(pool.source.get("exclude_regions", default=())):
+        if (
+            pool.provisioner == NAME
+            and not is_like_a_region(region)
+            and (meant := nearest(region, catalogue.regions("ec2"), 0.85))
+        ):
+            message = f"EC2 has no region {region}, so this excludes nothing"
+            yield finding(message, at=pool.at("exclude_regions", index), hint=f"did you mean {meant}?")
 
 
 @rule("invalid-value", on=Pool)
@@ -57,8 +84,8 @@ def contradicts_its_def(node_pool: NodePool) -> Iterator[Finding]:
     if not (pool := node_pool.entry):
         return
     for label, value, key in (
-        (TYPE_LABEL, pool.instance_type, "type"),
-        (ARCH_LABEL, pool.machine.arch, "type"),
+        *((TYPE_LABEL, machine.name, "type") for machine in pool.machines),
+        *((ARCH_LABEL, machine.arch, "type") for machine in pool.machines),
         (FLEET_LABEL, pool.fleet, "name"),
         *(
             (CAPACITY_TYPE_LABEL, capacity_type, "capacity_type")
@@ -68,6 +95,21 @@ def contradicts_its_def(node_pool: NodePool) -> Iterator[Finding]:
         if not (choices := node_pool.choices(label)).value.allows(value):
             message = f"{label} comes from the fleet's {key}, which gives {value}"
             yield finding(message, at=choices.origin, hint=f"remove it here, and set {key}")
+
+
+@rule("invalid-value", on=NodePool)
+def has_another_image_than_its_def(node_pool: NodePool) -> Iterator[Finding]:
+    """A site's template may name its own image. A pass-through block may too, and then that is meant to win."""
+    pool, images = node_pool.entry, node_pool.node_class.images
+    if not (pool and images.source and pool.source.entries()["node_image"].place):
+        return
+    wanted = pool.source.get("node_image")
+    is_another = images.family not in (family_of(pool), CUSTOM) or (images.alias and images.alias.data != wanted)
+    if is_another and not any(block.child("spec", "amiSelectorTerms") for block in PoolSettings.of(pool).node_class):
+        hint = "leave the image to node_image, which a template has as pool.node_image"
+        yield finding(
+            f"the image is {images.source.data}, and node_image is {wanted}", at=images.source.at(), hint=hint
+        )
 
 
 @rule("reservation-mismatch", ERROR, on=NodePool)
@@ -100,47 +142,7 @@ def pool_is_elsewhere(node_pool: NodePool) -> Iterator[Finding]:
 
 @rule("not-checked", on=NodePool)
 def class_is_unknown(node_pool: NodePool) -> Iterator[Finding]:
-    if node_pool.class_source is None:
+    if node_pool.class_source is None and not node_pool.is_anothers:
         reference = node_pool.class_reference
         message = f"the node class {reference.value} is not rendered, so its disk and kubelet settings are not checked"
         yield finding(message, at=reference.origin, hint="name the pool's own class, or accept this with allow")
-
-
-@rule("unknown-to-karpenter", WARNING, on=Pool)
-def type_is_not_ec2s(pool: Pool) -> Iterator[Finding]:
-    """Karpenter takes its figures from EC2, and launches no node for what only a `machine` def or the inventory says.
-
-    Tell Karpenter too, with a NodeOverlay, and accept this with `allow`. For other hardware, use `provisioner: none`.
-    """
-    if pool.provisioner == NAME and not (may_be_ec2_type(pool.instance_type) or pool.machine.tpu):
-        message = f"{pool.instance_type} is no EC2 instance type, so Karpenter launches no node of it"
-        hint = "name an EC2 type; for other hardware, remove the fleet and set nodepools.provisioner: none"
-        yield finding(message, at=pool.type_origin, hint=hint)
-
-
-@rule("unknown-to-karpenter", on=Placement)
-def fits_only_by_a_machine_def(placement: Placement) -> Iterator[Finding]:
-    offers = [offer for offer in placement.work.usable if offer.supply.expected]
-    lacking = [(offer, fit(offer.demand, offer.supply.expected or offer.fit.node)) for offer in offers]
-    if lacking and len(lacking) == len(placement.work.usable) and not any(found.count for _, found in lacking):
-        offer, found = lacking[0]
-        resource, machine = found.limits[0], offer.supply.machine
-        has = amount_text(resource, found.node.free[resource], exact=False)
-        yield finding(
-            f"it fits only by the machine def: Karpenter takes {machine.name} to have {has} {noun(resource)} free, "
-            "and so launches no node for it",
-            at=placement.workload.pod.request_origin(resource),
-            related=[Related(machine.origin, "the machine")] if machine.origin else [],
-            hint="ask for less; or state the figure in a NodeOverlay, and accept this with allow",
-        )
-
-
-@rule("unknown-to-karpenter", on=Cluster)
-def inventory_is_elsewhere(cluster: Cluster) -> Iterator[Finding]:
-    launched = {pool.instance_type for pool in cluster.pools if pool.provisioner == NAME and not pool.excluded}
-    inside = place_labels(cluster.region)[ZONE_LABEL]
-    for group in cluster.inventory if cluster.location_labels["zone"] == ZONE_LABEL else ():
-        zone = group.places[0].zone if group.places else None
-        if zone and group.instance_type in launched and not inside.allows(zone):
-            message = f"Karpenter launches nodes only in {cluster.region}, which has no zone {zone}"
-            yield finding(message, at=group.origin, hint="correct the entry's zone, or the cluster's region")

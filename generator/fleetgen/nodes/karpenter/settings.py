@@ -21,7 +21,7 @@ class PoolSettings(Struct, frozen=True):
     @classmethod
     @lru_cache(maxsize=1024)
     def of(cls, pool: Pool) -> "PoolSettings":
-        keys, layers = pool.source, (pool.settings.child("nodepools"), pool.written)
+        keys, layers = pool.source, dict.fromkeys((pool.settings.child("nodepools"), pool.fleet_source, pool.written))
         capacity_type = keys.get("capacity_type")
         return cls(
             capacity_types=[capacity_type] if isinstance(capacity_type, str) else capacity_type,

@@ -13,7 +13,7 @@ from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.resolve.context import ClusterContext, Completion, Shared, SkippedError
 from fleetgen.project.resolve.inventory import resolve_inventory, resolve_latency
 from fleetgen.project.resolve.layers import layered, only
-from fleetgen.project.resolve.pools import resolve_pools
+from fleetgen.project.resolve.pools import complete_pools, resolve_pools
 from fleetgen.project.resolve.runners import resolve_runner
 from fleetgen.project.settings import DEFAULT_MODULE
 
@@ -81,7 +81,8 @@ def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findi
     for pool in pools:
         context.pools.setdefault(pool.fleet, []).append(pool)
     runners = each(("runner",), lambda context, one: shared.completion.runner(resolve_runner(context, one)))
-    knows_existing = all(glob in shared.inputs.existing for glob in source.get("existing", default=()))
+    globs = source.get("existing", default=())
+    knows_existing = all(glob in shared.inputs.existing for glob in globs)
     return Cluster(
         id=name,
         name=source.get("cluster_name", default=name),
@@ -93,9 +94,10 @@ def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findi
         label_domain=shared.inputs.settings.label_domain,
         machines=shared.inputs.machines,
         latency=resolve_latency(source),
-        pools=tuple(pools),
+        pools=tuple(complete_pools(shared, pools, runners)),
         runners=tuple(runners),
         source=common,
         module_sources=module_sources,
+        limited_namespaces=frozenset(name for glob in globs for name in shared.limited_namespaces.get(glob, ())),
         complete=not skipped and shared.inputs.damaged_modules.isdisjoint(modules) and knows_existing,
     )

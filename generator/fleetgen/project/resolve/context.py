@@ -1,7 +1,8 @@
 """What resolving a def needs to know about its project and its cluster."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -19,9 +20,11 @@ class SkippedError(Exception):
 
 
 class Completion(Protocol):
-    """Lets engines and provisioners complete a runner or a pool. Both methods may raise a FindingError."""
+    """Lets engines and provisioners complete a runner or a pool. `runner` may raise a FindingError."""
 
     def runner(self, runner: Runner) -> Runner: ...
+
+    def pool_defaults(self, pool: Pool, runners: Sequence[Runner]) -> Mapping[str, Any]: ...
 
     def pool(self, pool: Pool) -> Pool: ...
 
@@ -32,6 +35,7 @@ class Shared(Struct, dict=True):
     inputs: Inputs
     completion: Completion
     pools: dict[object, list[Pool]] = {}
+    completed_pools: dict[object, Pool] = {}
     _defaults: dict[str, YamlNode] = {}
     _varies: dict[int, bool] = {}
 
@@ -50,6 +54,18 @@ class Shared(Struct, dict=True):
     @cached_property
     def fleets(self) -> set[str]:
         return fleet_names(self.inputs)
+
+    @cached_property
+    def limited_namespaces(self) -> dict[str, set[str]]:
+        """For each glob under `existing`, the namespaces of its LimitRanges."""
+        return {
+            glob: {
+                str(document.root.get("metadata", "namespace", default="default"))
+                for document in documents
+                if document.root.get("kind") == "LimitRange"
+            }
+            for glob, documents in self.inputs.existing.items()
+        }
 
     @cached_property
     def by_module(self) -> dict[str, list[Definition]]:

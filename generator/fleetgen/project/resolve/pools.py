@@ -1,19 +1,22 @@
 """A `fleet` or `nodepool` def, as the pools of one cluster."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source as nodes_of
 from fleetgen.model.labels import FLEET_LABEL
 from fleetgen.model.machine import Machine
 from fleetgen.project.load.inputs import Definition
 from fleetgen.project.pool import Pool
-from fleetgen.project.resolve.context import ClusterContext, SkippedError
-from fleetgen.project.resolve.layers import layered
-from fleetgen.project.runner import slug
+from fleetgen.project.resolve.context import ClusterContext, Shared, SkippedError
+from fleetgen.project.resolve.layers import layered, only
+from fleetgen.project.runner import Runner, slug
+
+_HEAVIEST = 100
 
 
 def resolve_pools(context: ClusterContext, definition: Definition) -> list[Pool]:
@@ -24,9 +27,43 @@ def resolve_pools(context: ClusterContext, definition: Definition) -> list[Pool]
     fleet = shared.pick(definition, context.id)
     key = (fleet, _fingerprint(settings))
     if key not in shared.pools:
-        shared.pools[key] = [shared.completion.pool(pool) for pool in _pools(context, definition, fleet)]
+        shared.pools[key] = list(_pools(context, definition, fleet))
     excluded = context.region in fleet.get("exclude_regions", default=())
     return [replace(pool, settings=settings, region=context.region, excluded=excluded) for pool in shared.pools[key]]
+
+
+def complete_pools(shared: Shared, pools: Sequence[Pool], runners: Sequence[Runner]) -> list[Pool]:
+    """Adds the defaults that depend on the cluster's other pools and on its runners, and then the variables."""
+    weights = _default_weights(pools)
+    users: dict[tuple[str | None, bool], list[Runner]] = {}
+    for runner in runners:
+        users.setdefault((runner.fleet, runner.release), []).append(runner)
+    completed = []
+    for pool in pools:
+        defaults = dict(shared.completion.pool_defaults(pool, users.get((pool.fleet, pool.release), [])))
+        defaults |= {"weight": weights[pool]} if pool in weights else {}
+        if (key := (pool.source, *defaults.items())) not in shared.completed_pools:
+            source = layered(nodes_of(defaults), pool.source) if defaults else pool.source
+            shared.completed_pools[key] = shared.completion.pool(replace(pool, source=source))
+        done = shared.completed_pools[key]
+        completed.append(replace(pool, source=done.source, variables=done.variables))
+    return completed
+
+
+def _default_weights(pools: Sequence[Pool]) -> dict[Pool, int]:
+    """Karpenter takes pools of one weight by name, descending, so it would start g6.48xlarge before g6.2xlarge."""
+    fleets: dict[tuple[str, bool], list[Pool]] = {}
+    for pool in pools:
+        fleets.setdefault((pool.fleet, pool.release), []).append(pool)
+    weights: dict[Pool, int] = {}
+    for members in fleets.values():
+        stated = [weight for pool in members if (weight := pool.source.get("weight"))]
+        others = [pool for pool in members if not pool.source.get("weight")]
+        if len(others) > 1:
+            others.sort(key=lambda pool: min(machine.size for machine in pool.machines))
+            heaviest = min(len(others), min(stated, default=_HEAVIEST + 1) - 1)
+            weights |= zip(others, range(heaviest, 0, -1), strict=False)
+    return weights
 
 
 @lru_cache(maxsize=16)
@@ -40,16 +77,18 @@ def _pools(context: ClusterContext, definition: Definition, fleet: YamlNode) -> 
     module, inputs = definition.module.name, context.shared.inputs
     settings = context.module_sources[module]
     inherited = YamlNode({key: node for key, node in fleet.value.items() if key not in ("instances", "release")})
-    for name, machine, entry, release in _entries(context, definition.kind, fleet):
-        source = layered(context.shared.defaults("poolKeys"), None if entry is fleet else inherited, entry)
-        fleet_name = machine.family if entry is fleet else fleet.get("name")
+    defaults = layered(context.shared.defaults("poolKeys"), only(settings.child("nodepools"), "node_image"))
+    for name, machines, entry, release in _entries(context, definition.kind, fleet):
+        source = layered(defaults, None if entry is fleet else inherited, entry)
+        fleet_name = machines[0].family if entry is fleet else fleet.get("name")
         script = source.get("user_data_script")
         yield Pool(
             name=name,
             fleet=fleet_name,
             module=module,
             provisioner=settings.get("nodepools", "provisioner"),
-            machine=machine,
+            machines=machines,
+            os="windows" if source.get("node_image", default="").startswith("windows") else "linux",
             stated_arch=source.get("arch"),
             stated_gpu=source.get("gpu"),
             region=context.region,
@@ -65,20 +104,22 @@ def _pools(context: ClusterContext, definition: Definition, fleet: YamlNode) -> 
         )
 
 
-def _entries(context: ClusterContext, kind: str, fleet: YamlNode) -> Iterator[tuple[str, Machine, YamlNode, bool]]:
-    """Yields each pool's name, machine, entry and whether it is for releases.
+def _entries(
+    context: ClusterContext, kind: str, fleet: YamlNode
+) -> Iterator[tuple[str, tuple[Machine, ...], YamlNode, bool]]:
+    """Yields each pool's name, machines, entry and whether it is for releases.
 
-    The names must never change, because renaming a pool replaces its nodes.
+    The names must never change, because renaming a pool replaces its nodes. So only an entry's first type counts.
     """
     if kind == "nodepool":
-        yield fleet.get("name"), _machine(context, fleet.get("instance_type")), fleet, False
+        yield fleet.get("name"), (_machine(context, fleet.get("instance_type")),), fleet, False
     for key in ("instances", "release"):
-        machines = [_machine(context, entry.get("type")) for entry in fleet.items(key)]
-        families = Counter(name.rpartition(".")[2] for name in {machine.name for machine in machines})
-        for machine, entry in zip(machines, fleet.items(key), strict=True):
-            size = machine.name.rpartition(".")[2]
-            parts = [fleet.get("name"), machine.name if families[size] > 1 else size]
-            yield slug("-".join([*parts, key] if key == "release" else parts)), machine, entry, key == "release"
+        types = [entry.get("type") if entry.items("type") else [entry.get("type")] for entry in fleet.items(key)]
+        families = Counter(name.rpartition(".")[2] for name in {names[0] for names in types})
+        for names, entry in zip(types, fleet.items(key), strict=True):
+            size, machines = names[0].rpartition(".")[2], tuple(_machine(context, name) for name in names)
+            parts = [fleet.get("name"), names[0] if families[size] > 1 else size]
+            yield slug("-".join([*parts, key] if key == "release" else parts)), machines, entry, key == "release"
 
 
 def _machine(context: ClusterContext, name: str) -> Machine:

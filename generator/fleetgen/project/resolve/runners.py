@@ -36,7 +36,7 @@ def resolve_runner(context: ClusterContext, definition: Definition) -> Runner:
     has_pools = provisioner and inputs.library.provisioners[provisioner].has_pools
     fleet = _fleet(context, source, machine) if has_pools else None
     pools = [pool for pool in context.pools.get(fleet or "", ()) if pool.release == release]
-    of_type = [pool for pool in pools if machine is None or pool.instance_type == machine.name]
+    of_type = [pool for pool in pools if machine is None or machine.name in pool.instance_types]
     if fleet and not of_type and context.may_have(fleet):
         raise SkippedError
     deciding = of_type or context.pools.get(fleet or "", [])
@@ -96,7 +96,7 @@ def _fleet(context: ClusterContext, source: YamlNode, machine: Machine | None) -
     fleet: str | None = source.get("node_fleet", default=machine and machine.family)
     if machine and fleet and fleet not in context.shared.fleets and not context.may_have(fleet):
         hint = "define that fleet, or set node_fleet; where Karpenter is not used, set nodepools.provisioner: none"
-        holders = {p.fleet for pools in context.pools.values() for p in pools if p.instance_type == machine.name}
+        holders = {p.fleet for pools in context.pools.values() for p in pools if machine.name in p.instance_types}
         if holders:
             hint = f"set node_fleet to {listed(sorted(holders), 'or')}"
         message = f"no fleet is called {quoted(fleet)}, the default for {machine.name}"

@@ -1,0 +1,80 @@
+"""EC2NodeClasses whose nodes never join the cluster, because the image and the user data do not suit each other."""
+
+import re
+from collections.abc import Iterator
+from email import message_from_string
+
+from fleetgen.documents.document import Fragment
+from fleetgen.model.finding import Finding
+from fleetgen.nodes.karpenter.api import NODE_CONFIG_TYPE
+from fleetgen.nodes.karpenter.images import CUSTOM, Family, Images
+
+_MIME = ("MIME-Version:", "Content-Type:")
+_FILLED_IN_LATER = re.compile(r"\$\{|\{\{|%\{")
+_MIME_HEADERS = re.compile(r"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+\r?\n")
+
+
+def boot_findings(spec: Fragment) -> Iterator[Finding]:
+    images, text = Images.of(spec), spec.get("userData")
+    for name, family in images.of_other_families():
+        message = f"this is an image of {family.name}, which does not understand the user data for {images.family.name}"
+        hint = f"set amiFamily: {family.name}, or select an image of {images.family.name}"
+        yield Finding("invalid-value", message, name.at(), hint)
+    if isinstance(text, str) and text.strip() and (fault := _user_data_fault(images.family, text)):
+        is_its_own = spec.at("userData") in spec.document.owners  # the user wrote no user data, but chose the image
+        origin = images.source.at() if images.source and is_its_own else spec.at("userData")
+        yield Finding("invalid-value", fault[0], origin, fault[1])
+
+
+def _user_data_fault(family: Family, text: str) -> tuple[str, str] | None:
+    """A message and its hint. Neither quotes the text, which may hold a credential."""
+    is_mime, has_node_config = text.lstrip().startswith(_MIME), "node.eks.aws" in text
+    if has_node_config and family.name not in ("AL2023", CUSTOM.name):
+        hint = "remove it; in a project, choose the image with node_image, and the user data follows"
+        return f"{family.name} does not read a NodeConfig, which is for AL2023", hint
+    if family.name == "Bottlerocket":
+        return _toml_fault(text)
+    if family.is_windows:
+        is_for_linux = is_mime or text.lstrip().startswith("#!")
+        return ("Windows runs its user data as PowerShell", "write it in PowerShell") if is_for_linux else None
+    if family is CUSTOM:
+        hint = "remove amiFamily: Custom, or name the cluster under spec.cluster of the NodeConfig"
+        message = "with amiFamily Custom, Karpenter adds nothing, and this user data does not say which cluster to join"
+        return (message, hint) if has_node_config and _only_configures(text) else None
+    if re.match(r"(?:\s|#(?!!).*\n)*+\[settings\b", text):
+        return f"{family.name} does not read Bottlerocket's TOML", "write a script or a NodeConfig, or use Bottlerocket"
+    return _mime_fault(text) if is_mime else None
+
+
+def _toml_fault(text: str) -> tuple[str, str] | None:
+    import tomllib  # the default image never needs it
+
+    try:
+        tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        if text.lstrip().startswith(("#!", *_MIME)) or not _FILLED_IN_LATER.search(text):
+            where = "".join(re.findall(r" \(at line \d+", str(error))[:1])
+            message = f"Bottlerocket takes only TOML as user data, and this is not{where and f'{where} of it)'}"
+            return message, "write Bottlerocket's settings; it runs a script only in a bootstrap container"
+    return None
+
+
+def _only_configures(text: str) -> bool:
+    """A script may join the cluster in some other way."""
+    message = message_from_string(text.lstrip())
+    parts = [part.get_content_type() for part in message.walk() if not part.is_multipart()]
+    has_a_script = set(parts) != {NODE_CONFIG_TYPE} if message.is_multipart() else text.lstrip().startswith("#!")
+    return not (has_a_script or "apiServerEndpoint" in text)
+
+
+def _mime_fault(text: str) -> tuple[str, str] | None:
+    """Go's reader is stricter than Python's."""
+    if not _MIME_HEADERS.match(text):
+        hint = "start with the headers, and put a blank line between them and the first boundary"
+        return "Karpenter cannot read the MIME headers of the user data", hint
+    message = message_from_string(text)
+    if not (boundary := message.get_boundary()) or message.get_content_maintype() != "multipart":
+        return "the MIME user data names no boundary", 'write Content-Type: multipart/mixed; boundary="BOUNDARY"'
+    if not re.search(rf"(?m)^--{re.escape(boundary)}--", text) and not _FILLED_IN_LATER.search(text):
+        return "the MIME user data has no closing boundary", "end it with a line of --, its boundary, and -- again"
+    return None

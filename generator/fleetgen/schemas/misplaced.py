@@ -1,0 +1,42 @@
+"""Where a key belongs, if it is written at another level than its own."""
+
+from fleetgen.model.text import listed
+from fleetgen.schemas.library import Library
+
+_PLACES = {
+    "runner": "in a runner's def",
+    "fleet": "in a fleet's def",
+    "fleetEntry": "in an entry of a fleet's instances",
+    "machine": "in a machine def",
+    "cluster": "under a cluster, or under defaults, in clusters.yaml",
+    "settings": "in fleetgen.yaml",
+}
+_HOLDERS = {"runner": "in a runner's def", "cluster": "in clusters.yaml", "machine": "in a machine def"}
+_PASSED_THROUGH = {
+    "k8s.PodSpec": "under pod.spec in a runner's def",
+    "k8s.Container": "in a container under pod.spec.containers in a runner's def",
+    "chartValues": "under values in a runner's def",
+}
+
+
+def home_of(key: str, library: Library) -> str | None:
+    """A hint that names the places which have this key, or None if there are none."""
+    places = [words for name, words in _PLACES.items() if key in library[name]["properties"]]
+    if _PLACES["fleet"] in places and _PLACES["fleetEntry"] in places:
+        places.remove(_PLACES["fleetEntry"])
+    for name, words in _HOLDERS.items():
+        blocks = [block for block, schema in library[name]["properties"].items() if key in _keys(schema, library)]
+        places += [f"under {listed((f'{block}:' for block in blocks), 'or')} {words}"] if blocks else []
+    places = places or [words for name, words in _PASSED_THROUGH.items() if key in library[name]["properties"]][:1]
+    for block in ("node_class", "node_pool"):
+        if not places and key in library.expand(library[block]["properties"]["spec"])["properties"]:
+            places = [f"under {block}.spec in a fleet's def"]
+    return f"it goes {', or '.join(places[:3])}" if places else None
+
+
+def _keys(written: dict[str, object], library: Library) -> set[str]:
+    schema = library.expand(written)
+    if "x-pass-through" in schema:
+        return set()
+    forms = [*schema.get("anyOf", ()), *filter(None, [schema.get("items")])]
+    return {*schema.get("properties", ()), *(key for form in forms for key in _keys(form, library))}
