@@ -419,6 +419,11 @@ def test_init_points_to_lint_and_import_only_where_there_are_scale_sets(reposito
     assert re.search("ci/build.yaml.*fleetgen lint .*fleetgen import ", repository.run("init").stdout, re.DOTALL)
 
 
+@pytest.mark.parametrize("version", ["[]", "{}"])
+def test_a_version_that_is_no_text_is_a_finding(version):
+    assert linted(re.sub(r"targetRevision: [\w.]+", f"targetRevision: {version}", APPLICATION)).findings
+
+
 def test_an_unknown_key_may_be_newer_but_does_not_stand_for_a_missing_one():
     findings = linted(APPLICATION.replace("project:", "projekt:")).findings
     assert {one.rule: one.is_error for one in findings} == {"unknown-key": False, "missing-key": True}

@@ -1,7 +1,8 @@
 import pytest
 
+from fleetgen.commands.importing.secrets import literals_in
 from fleetgen.documents.credentials import is_credential, is_example, masked
-from fleetgen.documents.redaction import CREDENTIAL, redacted
+from fleetgen.documents.redaction import CREDENTIAL, redacted, shown
 
 WORD = "Zq7madeUp4ThisTest"
 KEY = f"-----BEGIN OPENSSH PRIVATE KEY-----\n{WORD}\nabcdefghijklmnop\n-----END OPENSSH PRIVATE KEY-----\n"
@@ -26,6 +27,11 @@ def test_a_value_is_known_by_its_name(name):
         *(("GITHUB_TOKEN", "$(OTHER)"), ("DB_PASSWORD", "${password}"), ("API_KEY", "ref+vault://ci/key")),
         *(("githubConfigSecret", "github-app-2024"), ("secretKey", "github_token"), ("CACHE_KEY", "Linux-x64-v2")),
         *(("GPG_KEY", "A035C8C19219BA821ECEA86B64E628F8D684696D"), ("PUBLIC_KEY", WORD), ("key", WORD)),
+        *(("agent-inject-secret-token", "secret/data/ci/github"), ("inject-file-token", "token.txt")),
+        *(("checksum/secret", "0a1b2c3d" * 8), ("SSH_PRIVATE_KEY", ".ssh/id_ed25519"), ("PWD", "workspace")),
+        *(("SSH_PRIVATE_KEY", r"C:\Users\Runner\key"), ("AWS_SECRET", "prod/CI/GitHubApp2024")),
+        *(("DB_PASSWORD", "sm://ci/db"), ("DB_PASSWORD", "db@azurekeyvault"), ("DB_PASSWORD", "@@DB_PASSWORD@@")),
+        *(("CACHE_KEY", "Linux-X64-node20modules"), ("REGISTRY", "https://a.example:4873?scope=@acme")),
     ],
 )
 def test_a_name_alone_is_not_enough(name, value):
@@ -40,6 +46,7 @@ def test_a_name_alone_is_not_enough(name, value):
         *(f"tool --password {WORD}", f"tool --api-key={WORD}", f"docker login -u me -p {WORD} a.io"),
         *(f"echo {WORD} | docker login --password-stdin", f"curl -u me:{WORD} a.io", f"Authorization: Bearer {WORD}"),
         *(f'{{"auths": {{"a.io": {{"auth":"{WORD}"}}}}}}', f"- name: DB_PASS\n  value: {WORD}", KEY[:60]),
+        *(f"http://me:a/{WORD}@proxy:3128", f"mysql -u me -p{WORD}", f"sshpass -p{WORD} ssh a"),
     ],
 )
 def test_a_credential_inside_a_text_is_found_and_masked_whole(text):
@@ -55,6 +62,9 @@ def test_a_credential_inside_a_text_is_found_and_masked_whole(text):
         'aws ecr get-login-password | docker login --username AWS --password-stdin "$REGISTRY"',
         'echo "$PW" | docker login --password-stdin; echo "no token: giving up"; token = read_token()',
         "git clone ssh://git@a.io:22/b.git; mkdir -p /opt/login; tool --token-file /run/token --token -",
+        "vault login -method=aws -path=aws-ci; cosign sign --private-key cosign.key; gh auth --with-token 2>/dev/null",
+        "tool --from-file=token=token.txt --set auth.existingPassword=db-secret; run docker://a:latest@sha256:00",
+        'echo "Fetching token: attempt-1"\ntoken = args.token',
         "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----",
     ],
 )
@@ -74,6 +84,33 @@ def test_ordinary_scripts_have_none(text):
 )
 def test_an_example_is_told_from_the_real_thing(value, expected):
     assert is_example(value, "github_token") == expected
+
+
+@pytest.mark.parametrize("start", "-$/~%")
+def test_a_password_may_start_as_a_reference_does(start):
+    assert is_credential(f"{start}Zq7vKm2Xw9Rt4Lp8", "DB_PASSWORD")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"proxy": {"url": f"me:{WORD}@proxy:3128"}},
+        {"annotations": {"checks": f'{{"dsn":"{WORD}"}}'}},
+        {"sasUrl": f"https://a.example/b?sv=1&sig={WORD}"},
+        {"extraEnv": [{"name": "A", "value": WORD}]},
+        {"env": [{"name": f"A={WORD}"}, {"name": "B", "valueFrom": WORD}]},
+        {"args": [{f'tool {WORD} -e "a': 'b"'}]},
+        {"postRenderers": [{"patch": f"[{{op: add, value: {WORD}}}]"}]},
+    ],
+)
+def test_what_may_hold_a_credential_is_not_shown_and_is_listed_when_copied(data):
+    assert WORD not in repr(shown(data, "", (), with_literals=False))
+    assert (listed := literals_in(data))
+    assert WORD not in repr(listed)
+
+
+def test_a_copied_file_is_listed_even_if_it_is_yaml():
+    assert literals_in({"data": {"app.yaml": "a: b", "hook.yaml": "spec: {}"}}) == ["app.yaml"]
 
 
 def test_a_config_maps_value_is_known_by_its_key():

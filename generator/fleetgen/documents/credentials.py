@@ -18,9 +18,9 @@ _FORMS = re.compile(
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----((?s:.*?))(?:-----END |\Z)"
 )
 _PASSWORDS = re.compile(
-    r"://[^/\s:@]{0,200}:([^/\s]{1,200})@|://([A-Za-z0-9]{24,200})@"
+    r"://[^/\s:@]{0,200}:(?![0-9]{1,5}[/?#])([^\s\"',]{1,200})@(?!sha256:)|://([A-Za-z0-9]{24,200})@"
     r"|(?i:\bauthorization\W{1,4}(?:bearer|basic|token)|^bearer) +([^\s\"']{8,})"
-    r"|\b(?:login|sshpass)\b[^\n|;&]{0,200}? -p[ =]?[\"']?([^\s\"']+)"
+    r"|\b(?:login\b[^\n|;&]{0,200}? -p[ =](?![0-9]{1,5}\b)|sshpass -p ?|mysql\w*+[^\n|;&]{0,200}? -p)[\"']?([^\s\"']+)"
     r"|\bcurl\b[^\n|;&]{0,200}? (?:-u|--user)[ =]?[\"']?[^\s:]{1,200}:([^\s\"']+)"
     r"|\b(?:echo|printf) +(?:-n +)?[\"']?([^\s\"'|]+)[\"']? *\|[^\n|]{0,200}--password-stdin"
 )
@@ -30,6 +30,7 @@ _ASSIGNMENT = re.compile(
     r"(?=(?P<between>\\?[\"']?(?:,?\s+[\"']?value[\"']?: *| *= *|: +|:(?=\\?\")| +))"
     r"(?:\\?\"(?P<double>[^\"\n]{1,4096}?)\\?\"|'(?P<single>[^'\n]{1,4096})'|(?P<bare>[^\s\"']{1,4096})))"
 )
+_SEPARATOR = re.compile(r'[=\s"]')
 _SECRET_NAME = re.compile(
     r"(?:token|password|passwd|passphrase|(?:secret|access|api|private|licen[sc]e)_?key|client_?secret|secret_key_base"
     r"|(?:^|_)(?:pass|pwd|pw|pat|dockerconfigjson))$"
@@ -38,10 +39,15 @@ _VAGUE_NAME = re.compile(r"(?:secret|(?:^|_)(?:auth|creds|credentials?)|(?<!publ
 """Such a name may also hold the name of a Secret, a method or a cache's key."""
 _RANDOM = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=.*[0-9])(?=.*[^-_./]{8})\S{12,}")
 _REFERENCE = re.compile(
-    r"^(?:[$`/~%-]|\./|<.*>$|#\{|__\w+__$|ENC\[|ref\+|(?:op|vault|file|arn)\W|(?:en|dis)abled$|required$|optional$)"
-    r"|\$[({]|\{\{"
+    r"^(?:\$(?:[A-Z0-9_]+|[a-z0-9_]+|env:\w+)(?:\W|$)|%\w+%|@@?\w+@@?$|__\w+__$|<.*>$|#\{|`|ENC\[)|\$[({]|\{\{"
+    r"|^(?:ref\+|[a-z0-9+]+://|(?:op|vault|file|arn)\W)|@\w*vault$"
+    r"|^(?:--?[a-z-]*(?:=|$)|[0-9&]?[<>]|(?:en|dis)abled$|(?:required|optional|always|never|unused|unset|not-set)$)"
+    r"|\.(?:txt|key|pem|p12|pfx|json|ya?ml|env|conf|gpg|asc)[;,]?$"
 )
-"""Text that stands for a value from elsewhere, or is a path or a switch."""
+"""Text that stands for a value from elsewhere, or is a switch, a redirection or the name of a file."""
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+_PATH = re.compile(r"(?:[A-Z]:)?[\w.~-]*(?:[/\\][\w.-]+)+/?")
+_NAMES_ANOTHER = re.compile(r"(?:^|_)(?:existing|checksum|hash|sha256)_")
 _EXAMPLE = re.compile(
     r"(?i:your|example|sample|change_?-?(?:me|this)|replace|placeholder|insert|here$|todo|dummy|redacted|fake)"
     r"|(.)\1{4}|\.\.\.|^[A-Z]+(?:_[A-Z]+)+$|^\W*$|^[<\[]"
@@ -83,31 +89,48 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
     for found in _FORMS.finditer(text):
         yield found.span(found.lastindex or 0)
     for found in _PASSWORDS.finditer(text):
-        if not _REFERENCE.search(found[found.lastindex or 0]):
+        if not _is_a_reference(found[found.lastindex or 0]):
             yield found.span(found.lastindex or 0)
+    if not _SEPARATOR.search(text):  # as in most values of a cluster's dump
+        return
     for found in _ASSIGNMENT.finditer(text):
         name, value, between = found["name"], found[found.lastindex or 0], found["between"]
         if between.isspace() and not name.startswith("--"):  # two words, and no option with its value
             continue
-        is_prose = found["bare"] and between.endswith(" ") and "value" not in between and _is_a_word_or_call(value)
-        if _is_secret(name, value) and not is_prose:
+        if _is_secret(name, value) and not (found["bare"] and _is_prose_or_code(found)):
             yield found.span(found.lastindex or 0)
 
 
-def _is_a_word_or_call(text: str) -> bool:
-    return text.rstrip(".,;").isalpha() or "(" in text or "[" in text
+def _is_prose_or_code(assignment: re.Match[str]) -> bool:
+    between, value = assignment["between"], assignment["bare"]
+    if not between.endswith(" ") or "value" in between:
+        return False
+    before = assignment.string[max(assignment.start() - 2, 0) : assignment.start()]
+    is_in_a_sentence = between.startswith(":") and re.fullmatch(r"\w ", before)
+    is_code = re.search(r"[(\[]|^[a-z_]+(?:\.[a-z_]+)+$", value)
+    return bool(value.rstrip(".,;").isalpha() or is_code or (is_in_a_sentence and _reads_as_words(value)))
+
+
+def _is_a_reference(text: str) -> bool:
+    return bool(_REFERENCE.search(text) or (_PATH.fullmatch(text) and (text[1:].islower() or _reads_as_words(text))))
+
+
+def _reads_as_words(text: str) -> bool:
+    """Random text changes between capitals, small letters and digits at about every second character."""
+    words = _WORD.findall(text)
+    return sum(map(len, words)) >= 3 * len(words)
 
 
 def _is_secret(name: str, value: str) -> bool:
     words = _in_snake_case(name)
     if len(value) < _SHORTEST or not (_SECRET_NAME.search(words) or _VAGUE_NAME.search(words)):
         return False
-    if _REFERENCE.search(value):
+    if _is_a_reference(value) or _NAMES_ANOTHER.search(words):
         return False
-    if _SECRET_NAME.search(words) and name != "secretKey":  # in Kubernetes, that is the name of a key in a Secret
+    if _SECRET_NAME.search(words) and name not in ("secretKey", "PWD"):  # the name of a Secret's key, and a folder
         return True
     is_a_digest = re.fullmatch("[0-9a-f]{24,}", value) and not words.endswith("_key")
-    return bool(is_a_digest or _RANDOM.fullmatch(value))
+    return bool(is_a_digest or (_RANDOM.fullmatch(value) and not _reads_as_words(value)))
 
 
 @lru_cache(maxsize=4096)

@@ -13,7 +13,7 @@ from fleetgen.documents.credentials import is_credential
 from fleetgen.documents.document import Document
 from fleetgen.documents.embedded import block_nodes
 from fleetgen.documents.node import YamlNode
-from fleetgen.documents.redaction import is_a_file, is_literal, named_parts
+from fleetgen.documents.redaction import is_a_file, is_literal, is_safe_key, named_parts
 from fleetgen.model.finding import FindingError, Origin, Path
 
 _WORDS = re.compile(r"[^\s:,\[\]{}|>-](?:.*[^\s,\]}])?")
@@ -63,7 +63,7 @@ def _spans_by_line(document: Document) -> dict[int, dict[tuple[int, int], bool]]
 
 def _scalars(node: YamlNode, data: object, name: str, path: Path) -> Iterator[tuple[Origin, bool]]:
     if node.key and path:
-        yield node.key, not is_credential(path[-1])
+        yield node.key, is_safe_key(path)
     if isinstance(node.value, dict | list):
         for step, known_as, part in named_parts(data, name):
             yield from _scalars(node.value[step], part, known_as, (*path, step))  # type: ignore[index]

@@ -19,11 +19,13 @@ HIDDEN = "<hidden>"
 
 _OF_LITERALS = {
     *("env", "command", "args", "httpHeaders", "userData", "parameters", "set", "setString", "postRendererArgs"),
-    *("run", "with", "secrets", "substitute"),
+    *("run", "with", "secrets", "substitute", "patch", "options"),
 }
 _OF_LABELS = ("labels", "matchLabels", "nodeSelector", "tags")
 _OF_FILES = ("data", "stringData", "binaryData")
 _URL_WITH_A_USER = re.compile(r"(https?://|oci://)[^/\s]+@([\w.:/-]+)")
+_HAS_PARTS = re.compile(r"""(?=.{12})(?:.*\w=.|.*":|.*:.*@(?!sha256:))""")
+"""Text with an assignment, JSON or a user in it. It may hold a credential under any key."""
 _HARMLESS = re.compile(r"(?i)true|false|yes|no|none|null|[0-9.]{0,5}")
 
 
@@ -36,6 +38,12 @@ def is_a_file(path: Path) -> bool:
     return path[-2:] in (("helm", "values"), ("spec", "userData")) or (len(path) == 2 and path[0] == "data")
 
 
+def is_safe_key(path: Path) -> bool:
+    """A line of a script that has a colon, and lacks its quotes, is read as a key."""
+    key = path[-1]
+    return not (is_credential(key) or (" " in str(key) and is_literal(path[:-1], key)))
+
+
 def is_literal(path: Path, value: object) -> bool:
     """Whether a scalar is one that reports do not quote. A step such as `[runner]` stands for a list's item."""
     if _HARMLESS.fullmatch(str(value)):
@@ -43,7 +51,11 @@ def is_literal(path: Path, value: object) -> bool:
     keys = [step for step in path if isinstance(step, str) and not step.startswith("[")]
     if "\n" in str(value) or "githubConfigSecret" in keys[:-1] or (len(keys) == 2 and keys[0] in _OF_FILES):
         return True
-    if "valueFrom" in keys or keys[-1:] == ["name"] or any(key in _OF_LABELS for key in keys[-2:-1]):
+    if _HAS_PARTS.match(str(value)[:4096]):
+        return True
+    if keys[-1:] == ["value"] and not any(key.lower().endswith(("tolerations", "taints")) for key in keys):
+        return True
+    if "valueFrom" in keys[:-1] or keys[-1:] == ["name"] or any(key in _OF_LABELS for key in keys[-2:-1]):
         return False
     return not _OF_LITERALS.isdisjoint(keys)
 
@@ -81,4 +93,6 @@ def shown(data: Any, name: str, path: Path, *, with_literals: bool) -> Any:
         (step, shown(part, known_as, (*path, step), with_literals=with_literals))
         for step, known_as, part in named_parts(data, name)
     )
-    return {redacted(key): part for key, part in parts} if type(data) is dict else [part for _, part in parts]
+    if type(data) is list:
+        return [part for _, part in parts]
+    return {key if is_safe_key((*path, key)) else HIDDEN: part for key, part in parts}

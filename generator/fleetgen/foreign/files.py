@@ -34,6 +34,8 @@ class ForeignFiles(FileTexts):
         self.boundary = boundary
         self.candidates: list[str] = []
         """All YAML, JSON and template files under the paths that were named, whether they were read or not."""
+        self.linked_folders: list[str] = []
+        """Links under those paths to other folders of the repository, which were not followed."""
         self.objects: list[Document] = []
         """The Kubernetes objects of the kinds that matter."""
         self.others: dict[str, list[Document]] = {}

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from fleetgen.documents.document import Fragment
 from fleetgen.foreign.files import PATCHES, SECRETS, ForeignFiles
 from fleetgen.foreign.kustomize import KUSTOMIZATIONS
 from fleetgen.foreign.overlays import Overlays
 from fleetgen.foreign.reading import mentions_arc, start_of
+from fleetgen.foreign.walking import walk
 from fleetgen.model.text import listed
 
 
@@ -22,14 +24,38 @@ def unread_files(files: ForeignFiles, overlays: Overlays) -> Iterator[str]:
     if others := [path for path in built if os.path.abspath(path) not in named and mentions_arc(start_of(path))]:
         yield f"what a kustomization takes from outside the paths that you named: {listed(others, limit=3)}"
     for name in overlays.unreadable:
-        folder = os.path.dirname(os.path.abspath(name))
-        if any(os.path.abspath(one.fallback.file).startswith(folder + os.sep) for one in files.objects):
+        if any(_may_build(name, document.fallback.file) for document in files.objects):
             yield f"what {name} does, as it cannot be read"
+    reported = {*files.skipped, *overlays.unreadable, *(finding.origin.file for finding in files.findings)}
+    faulty = (name for name in files.candidates if files.is_faulty(name) and name not in reported)
+    if broken := [name for name in faulty if mentions_arc(start_of(name))]:
+        yield f"files that mention runners and cannot be parsed: {listed(broken, limit=3)}"
+    if dangling := [name for name in files.candidates if not os.path.exists(name)]:
+        yield f"links that lead nowhere: {listed(dangling, limit=3)}"
+    for link in files.linked_folders:
+        others = [name for name in walk(os.path.realpath(link)) if name not in named]
+        if any(files.boundary.holds(name) and mentions_arc(start_of(name)) for name in others):
+            yield f"the folder that the link {link} leads to; name it too"
+
+
+def _may_build(kustomization: str, file: str) -> bool:
+    folder, path = Path(os.path.abspath(kustomization)).parent, Path(os.path.abspath(file))
+    return path.is_relative_to(folder) or os.fsencode(f"/{path.parent.name}") in start_of(kustomization)
+
+
+def argo_overrides(files: ForeignFiles) -> Iterator[str]:
+    for name in files.candidates:
+        if os.path.basename(name).startswith(".argocd-source"):
+            yield f"what Argo CD overrides with {name}"
 
 
 def overlaid(overlays: Overlays, objects: Iterable[Fragment]) -> Iterator[str]:
     for root in objects:
-        yield from changes_of(overlays, root.document.fallback.file, str(root.get("kind")), root)
+        file = root.document.fallback.file
+        yield from changes_of(overlays, file, str(root.get("kind")), root)
+        yield from (f"what {entry.at()} names, which is not in the repository" for entry in overlays.absent(file))
+        if overlays.leaves_out(file):
+            yield f"whether {file} is deployed, as the kustomization beside it does not list it"
 
 
 def changes_of(overlays: Overlays, file: str, kind: str, written: Fragment) -> Iterator[str]:

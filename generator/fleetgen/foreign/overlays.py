@@ -35,6 +35,8 @@ class _Overlay(NamedTuple):
     """The files and folders that it builds."""
     is_outermost: bool
     """Whether a controller applies the result, so that nothing builds on it."""
+    is_guessed: bool = False
+    """Whether a placeholder stands in its path, so that it may apply anything below the rest of that."""
 
 
 class Overlays:
@@ -65,7 +67,8 @@ class Overlays:
             spec = root["spec"]
             if root.get("kind") == "Kustomization" and spec:
                 yield from _applying(spec, spec["path"])
-            elif root.get("kind") == "Application":
+            elif root.get("kind") in ("Application", "ApplicationSet"):
+                spec = spec["template"]["spec"] or spec
                 for source in (source for source in (spec["source"], *spec["sources"]) if source["kustomize"]):
                     yield from _applying(source["kustomize"], source["path"])
 
@@ -88,6 +91,18 @@ class Overlays:
                     patches = self._patches(outer, "Kustomization", applier.get("metadata", "name"))
                     yield from (Sourced("a patch", one) for one, text in patches if _REACHING_FURTHER.search(text))
 
+    def absent(self, file: str) -> Iterator[Fragment]:
+        """The remote and the missing inputs of what builds a file."""
+        for overlay in self._over(file):
+            for entry in (entry for key in ("resources", "bases", "components") for entry in overlay.fields[key]):
+                paths = _paths(overlay.folder, [entry])
+                is_for_the_file = entry.path[-2] == "components" or overlay.folder == _folder_of(file)
+                if is_for_the_file and not all(map(os.path.exists, paths)):
+                    yield entry
+
+    def leaves_out(self, file: str) -> bool:
+        return _folder_of(file) in self._in_folder and not self._over(file)
+
     def inputs_under(self, file: str) -> Iterator[str]:
         """The files that a kustomization builds, through any other kustomizations."""
         waiting, seen = [os.path.dirname(os.path.abspath(file))], set()
@@ -107,7 +122,7 @@ class Overlays:
 
     def _over(self, file: str) -> list[_Overlay]:
         """All that builds a file, from the inside out. A kustomization builds its own charts."""
-        path = os.path.abspath(file)
+        path = os.path.realpath(file)
         own = self._in_folder.get(os.path.dirname(path)) if os.path.basename(path) in KUSTOMIZATIONS else None
         found = [own] if own else self._directly_over(path)
         for overlay in found:
@@ -118,6 +133,7 @@ class Overlays:
     def _namespaces(self, file: str) -> dict[str, Fragment]:
         """Those that nothing further out replaces, each with the place that sets it."""
         setting = [overlay for overlay in self._over(file) if isinstance(_namespace(overlay).data, str)]
+        setting = [overlay for overlay in setting if not overlay.is_guessed]
         last = (
             overlay
             for overlay in setting
@@ -135,6 +151,8 @@ class Overlays:
     def _changes_by(self, overlay: _Overlay, kind: str, written: Fragment) -> Iterator[Sourced[str]]:
         fields, name = overlay.fields, written.get("metadata", "name")
         yield from (Sourced(key, fields[key]) for key in _CHANGING_ALL if fields.get(key))
+        if overlay.is_guessed and _namespace(overlay):
+            yield Sourced("a namespace", _namespace(overlay))
         yield from (Sourced("a patch", patch) for patch, _ in self._patches(overlay, kind, name))
         for image in fields["images"]:
             if str(image.get("name", default=image.data)).partition("=")[0].partition(":")[0] in repr(written.data):
@@ -159,13 +177,19 @@ class Overlays:
 def _applying(fields: Fragment, path: Fragment) -> Iterator[_Overlay]:
     """The path leads from the top of a repository, of which the files may be only a part."""
     name = fields.document.fallback.file
-    folders = (os.path.normpath(f"{top}/{path.get(default='.')}") for top in reversed(folders_above(name)))
+    known, *unknown = re.split(r"[^/]*(?:\$\{|\{\{)", str(path.get(default=".")), maxsplit=1)
+    folders = (os.path.normpath(f"{top}/{known}") for top in reversed(folders_above(name)))
     if folder := next(filter(os.path.isdir, folders), None):
-        yield _Overlay(fields, folder, [folder], is_outermost=True)
+        yield _Overlay(fields, folder, [os.path.realpath(folder)], is_outermost=True, is_guessed=bool(unknown))
 
 
 def _paths(folder: str, entries: list[Fragment]) -> list[str]:
-    return [os.path.normpath(os.path.join(folder, entry.data)) for entry in entries if isinstance(entry.data, str)]
+    written = (entry.data for entry in entries if isinstance(entry.data, str) and "\0" not in entry.data)
+    return [os.path.realpath(os.path.join(folder, path)) for path in written]
+
+
+def _folder_of(file: str) -> str:
+    return os.path.dirname(os.path.realpath(file))
 
 
 def _file_of(overlay: _Overlay) -> str:

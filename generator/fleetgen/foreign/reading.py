@@ -54,7 +54,8 @@ def read_files(
     `kinds` and `names` are those of further objects that matter.
     """
     always = {kind.encode() for kind in (*_CAPACITY, *kinds)} - _NAMES_BY_KIND.keys()
-    files, found = ForeignFiles(variables, Boundary(paths)), candidates(paths)
+    files, (found, linked_folders) = ForeignFiles(variables, Boundary(paths)), candidates(paths)
+    files.linked_folders = [link for link in linked_folders if files.boundary.holds(link)]
     links = [one.name for one in found if os.path.islink(one.name) and not files.boundary.holds(one.name)]
     files.skipped |= dict.fromkeys(links, LINKS)
     found = [one for one in found if one.name not in files.skipped]

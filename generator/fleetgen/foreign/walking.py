@@ -30,20 +30,22 @@ def shown_path(path: Path | str) -> str:
     return os.path.normpath(path) if os.path.isabs(path) and relative.split(os.sep)[0] == os.pardir else relative
 
 
-def candidates(paths: Sequence[Path]) -> list[Candidate]:
-    """Each file once, sorted. A link to a folder is followed only if the command line names it."""
+def candidates(paths: Sequence[Path]) -> tuple[list[Candidate], list[str]]:
+    """Each file once, sorted, and the links to folders. Such a link is followed only if the command line names it."""
     found: dict[str, bool] = {}
+    links: list[str] = []
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist", "name files or folders, such as . for this one")
         if path.is_dir():
-            found = dict.fromkeys(walk(shown_path(path)), False) | found
+            found = dict.fromkeys(walk(shown_path(path), links), False) | found
         else:
             found[shown_path(path)] = True
-    return [Candidate(*one) for one in sorted(found.items())]
+    return [Candidate(*one) for one in sorted(found.items())], links
 
 
-def walk(top: str) -> Iterator[str]:
+def walk(top: str, links: list[str] | None = None) -> Iterator[str]:
+    """The links to folders that it passes over are added to `links`."""
     os.listdir(top)  # os.walk hides errors, and this one has to be raised
     count = 0
     for folder, folders, names in os.walk(top):
@@ -53,6 +55,8 @@ def walk(top: str) -> Iterator[str]:
         is_a_chart = "Chart.yaml" in names
         folders[:] = [one for one in folders if one not in _CACHES and not (is_a_chart and one == "templates")]
         prefix = "" if folder == os.curdir else os.path.join(os.path.normpath(folder), "")
+        if links is not None:
+            links += (prefix + name for name in folders if os.path.islink(prefix + name))
         yield from (prefix + name for name in names if name.lower().endswith(SUFFIXES))
 
 

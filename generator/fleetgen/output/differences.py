@@ -15,6 +15,7 @@ from fleetgen.model.output import Deployed
 FILE = "file"
 """The `kind` of a file that does not hold Kubernetes objects."""
 _WHOLE = "(all of it)"
+_NAME_WITH_A_VALUE = re.compile(r"(?<=env\[)[^\]=]*=.*(?=\])")
 
 
 class ChangedField(NamedTuple):
@@ -89,7 +90,8 @@ def _printable(one: ChangedField, *, with_literals: bool) -> list[Any]:
         return [change.field, None, None, list(lines)]
     name = path[-2].strip("[]") if path[-1:] == ("value",) and len(path) > 1 else "".join(path[-1:])
     with_literals |= path[-1:] == (ORDER,) and all(isinstance(item, str) for item in old)  # only names
-    return [change.field, *(shown(value, name, path, with_literals=with_literals) for value in (old, new)), []]
+    field = _NAME_WITH_A_VALUE.sub(HIDDEN, change.field)
+    return [field, *(shown(value, name, path, with_literals=with_literals) for value in (old, new)), []]
 
 
 def _replaced(data: Any, name: str, stand_in: str) -> Any:

@@ -131,6 +131,12 @@ def test_a_project_that_moved_is_compared_with_its_old_folder(tmp_path, old, new
     assert "are replaced" in gate(moved.replace(POOLS, "100", "300"), 1)
 
 
+def test_a_project_has_moved_even_if_its_clusters_file_stayed_behind(project):
+    project.git("rm", "-rq", "defs")
+    moved = Sandbox(project.root / "new", SMALL)
+    assert "are replaced" in gate(moved.replace(POOLS, "100", "300"), 1)
+
+
 def test_a_gate_fails_if_the_project_may_have_been_any_of_several(tmp_path):
     repository = Sandbox(
         tmp_path / "repository", {f"{at}/{name}": SMALL[name] for name in SMALL for at in "ab"}

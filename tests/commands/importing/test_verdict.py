@@ -74,12 +74,26 @@ NOT_COMPARED = {
         "apps/arc/more/Chart.yaml": "name: a",
         "apps/arc/more/templates/a.yaml": f"chart: {CHART}",
     },
+    "a remote resource": {"apps/arc/kustomization.yaml": "resources: [release.yaml, 'https://a.example/b.yaml']"},
+    "a remote component": {"apps/kustomization.yaml": "resources: [arc]\ncomponents: ['https://a.example/b']"},
+    "a file that is not listed": {"apps/arc/kustomization.yaml": "resources: []"},
+    "a broken overlay": {"prod/kustomization.yaml": "resources: [../apps/arc]\npatches: ["},
+    "Flux, with a placeholder in its path": {"sync.yaml": flux(f"path: './apps/${{NAME}}', {PATCH}")},
+    "an ApplicationSet's patch": {
+        "set.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\n"
+        f"spec: {{template: {{spec: {{source: {{path: '{{{{path}}}}', kustomize: {{{PATCH}}}}}}}}}}}"
+    },
+    "Argo CD's overrides": {"apps/arc/.argocd-source.yaml": f"kustomize: {{{PATCH}}}"},
+    "an included helmfile": {"apps/arc/helmfile.yaml": f"helmfiles: [../../more.yaml]  # {CHART}"},
+    "broken values": {"apps/arc/more.yaml": "maxRunners: 3\n  a: ["},
     "a template": {"apps/arc/other.yaml.tpl": VALUES + "%{ if a }\nminRunners: 1\n%{ endif }"},
     "an ApplicationSet": {
         "apps/arc/set.yaml": f"apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nspec: {{a: {CHART}}}"
     },
 }
 HARMLESS = {
+    "a remote resource further out": {"apps/kustomization.yaml": "resources: [arc, 'https://a.example/b.yaml']"},
+    "a broken overlay of other files": {"prod/kustomization.yaml": "resources: [../db]\npatches: ["},
     "a patch of another kind": {"apps/arc/kustomization.yaml": RESOURCES + PATCH.replace("HelmRelease", "Deployment")},
     "a patch of another name": {
         "apps/arc/kustomization.yaml": RESOURCES + PATCH.replace("kind: HelmRelease", "name: a")
@@ -104,6 +118,29 @@ def test_the_same_and_a_passing_gate_need_a_whole_comparison(released, case):
     assert ("is the same" in said, "was not compared" in said) == (not status, bool(status))
     gate = released.call("diff", "-C", "fleet", "--against", "apps/arc", "--fail-on", "removal", status=status)
     assert ("No changes" in gate.stdout, "Not compared" in gate.stdout) == (not status, bool(status))
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "files"),
+    [
+        ("apps/arc/gone.yaml", "nowhere.yaml", {}),
+        ("apps/arc/more", "../../more", {"more/gpu.yaml": VALUES}),
+        ("prod/base", "../apps/arc", {"prod/kustomization.yaml": "resources: [base]\n" + PATCH}),
+    ],
+)
+def test_what_is_behind_a_link_is_not_passed_over(released, link, target, files):
+    for name, text in files.items():
+        released.write(name, text)
+    (released.root / link).symlink_to(target)
+    assert "was not compared" in run_import(released, "apps/arc", status=1).stderr
+
+
+def test_values_that_equal_a_releases_are_another_scale_set(released):
+    release = yaml.safe_load(released.read("apps/arc/release.yaml"))
+    values = {key: value for key, value in release["spec"]["values"].items() if key != "runnerScaleSetName"}
+    write_objects(released, "apps/arc/release.yaml", release | {"spec": release["spec"] | {"values": values}})
+    released.write("apps/arc/gpu.yaml", yaml.safe_dump(values))
+    assert len(released.json("lint", "apps/arc", status=None)["read"]["scale_sets"]) == 2
 
 
 def test_a_release_is_in_the_namespace_that_flux_applies_it_to(released):

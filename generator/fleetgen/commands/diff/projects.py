@@ -71,10 +71,15 @@ def compare(folder: Folder, ref: str, only: str | None = None, workflows: Sequen
 
 
 def _lost_projects(commit: Commit) -> list[Path]:
-    """The folders that have a project at the commit, and none in the working tree. One of them may have moved here."""
-    entries = [entry for entry in commit.tree() if os.path.basename(entry.path) == CLUSTERS_FILE]
-    gone = [entry for entry in entries if not os.path.lexists(commit.top / entry.path)]
-    return [(commit.top / entry.path).parent for entry in gone]
+    """The folders that have a project at the commit, and no whole one in the working tree. One may have moved here."""
+    paths = [commit.top / entry.path for entry in commit.tree()]
+    with_defs = {folder.parent for path in paths for folder in path.parents if folder.name == "defs"}
+    return [
+        path.parent
+        for path in paths
+        if path.name == CLUSTERS_FILE
+        and (not os.path.lexists(path) or (path.parent in with_defs and not os.path.lexists(path.parent / "defs")))
+    ]
 
 
 def _renders(project: Project, cluster: str) -> bool:

@@ -5,11 +5,11 @@ from typing import Any
 
 from fleetgen.documents import credentials
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.documents.redaction import is_literal, is_redacted
+from fleetgen.documents.redaction import is_literal, is_redacted, is_safe_key
 from fleetgen.engines.arc.chart import RUN, Data
 from fleetgen.engines.arc.found.installed import has_credentials
-from fleetgen.foreign.plain_credentials import scalars
-from fleetgen.model.finding import Finding, Origin, RefusedError
+from fleetgen.foreign.plain_credentials import scalars, yaml_inside
+from fleetgen.model.finding import Finding, Origin, Path, RefusedError
 from fleetgen.model.text import listed
 
 _CHARTS_SECRET = "-gha-rs-github-secret"
@@ -58,13 +58,20 @@ def refuse_credentials(data: Any, written: Fragment) -> None:
 
 
 def literals_in(data: Any) -> list[str]:
-    """The names of the variables and scripts in this data."""
+    """The names of the variables, scripts and files in this data."""
+    root = Document(data, Origin("")).root
+    files = [name for name, file in root["data"].entries().items() if not (yaml_inside(file) or file)["spec"]]
     found = (
-        name if part.path[-1:] == ("value",) else next(step for step in reversed(part.path) if isinstance(step, str))
-        for name, part in _scalars(data)
+        name if part.path[-1:] == ("value",) else _last_key(part.path)
+        for name, part in scalars(root)
         if is_literal(part.path, part.data) and not is_redacted(part.data) and [part.data] != RUN
     )
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys([*files, *found]))
+
+
+def _last_key(path: Path) -> str:
+    keys = (step for end, step in enumerate(path, 1) if isinstance(step, str) and is_safe_key(path[:end]))
+    return ["", *keys][-1]
 
 
 def copied_literals(names: Iterable[str]) -> Iterator[str]:

@@ -70,7 +70,7 @@ def scale_set_of(
         url=values["githubConfigUrl"].sourced(),
         group=values["runnerGroup"].sourced("default"),
         mode=values["containerMode"]["type"].sourced(),
-        chart_version=Sourced(release.version.data and str(release.version.data), release.version),
+        chart_version=Sourced(str(release.version.data) if release.version.data else None, release.version),
         controller_version=Sourced(controller.value if controller else None, controller or release.version),
         features={path: KeyOf(part) for path, part in features.items() if part.data},
         unquoted=list(_unquoted(release)),

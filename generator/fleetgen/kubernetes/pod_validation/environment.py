@@ -57,7 +57,16 @@ RESOURCE_REFERENCE = fields(
     divisor=quantity,
 )
 
-_NAME = matches("[ -<>-~]+", "a valid name for a variable", "use printable ASCII characters other than =")
+_PRINTABLE = matches("[ -~]+", "a valid name for a variable", "use printable ASCII characters other than =")
+
+
+def _name(text: str) -> Iterable[Problem]:
+    """What follows an = is the value, which may be a credential."""
+    if "=" in text:
+        return [Problem("the name of a variable may not have an =", "write what follows it under value:")]
+    return _PRINTABLE(text)
+
+
 _KEY_REFERENCE = fields(required("name", "key"), name=SUBDOMAIN, key=DATA_KEY)
 _SOURCE = fields(
     exactly_one("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"),
@@ -70,9 +79,9 @@ _SOURCE = fields(
     secretKeyRef=_KEY_REFERENCE,
     fileKeyRef=gated("EnvFiles", "fileKeyRef"),
 )
-VARIABLE = fields(required("name"), at_most_one("value", "valueFrom"), name=_NAME, valueFrom=_SOURCE)
+VARIABLE = fields(required("name"), at_most_one("value", "valueFrom"), name=_name, valueFrom=_SOURCE)
 
 _WHOLE_OBJECT = fields(required("name"), name=SUBDOMAIN)
 VARIABLES_FROM = fields(
-    exactly_one("configMapRef", "secretRef"), prefix=_NAME, configMapRef=_WHOLE_OBJECT, secretRef=_WHOLE_OBJECT
+    exactly_one("configMapRef", "secretRef"), prefix=_name, configMapRef=_WHOLE_OBJECT, secretRef=_WHOLE_OBJECT
 )

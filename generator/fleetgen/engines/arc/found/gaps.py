@@ -3,17 +3,18 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from fleetgen.documents.redaction import is_redacted
 from fleetgen.engines.arc.found.installed import name_of, namespace_of
 from fleetgen.engines.arc.found.search import CHART, is_chart, unrecognised_files
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.gaps import changes_of, overlaid
+from fleetgen.foreign.gaps import argo_overrides, changes_of, overlaid
 from fleetgen.foreign.overlays import Overlays
 from fleetgen.foreign.reading import start_of
 from fleetgen.foreign.unknowns import unknown_parts
-from fleetgen.foreign.walking import TEMPLATE_SUFFIXES, walk
+from fleetgen.foreign.walking import TEMPLATE_SUFFIXES
 from fleetgen.model.text import listed
 
 
@@ -29,12 +30,16 @@ def gaps(files: ForeignFiles, overlays: Overlays, found: Sequence[HelmRelease]) 
     for name, root in ((name, document.root) for name, documents in files.others.items() for document in documents):
         if any(is_chart(str(entry.get("name")), CHART) for entry in root["helmCharts"]):
             yield from changes_of(overlays, name, "AutoscalingRunnerSet", root)
+        for entry in root["helmfiles"]:
+            if files.beside(root, str(entry.get("path", default=entry.data))) not in files.candidates:
+                yield f"the helmfile that {entry.at()} includes"
     for root in objects:
         if root.get("kind") == "ApplicationSet" and _installs_runners(repr(root.data)):
             yield f"the Applications that the ApplicationSet at {root.at('kind')} makes"
     if unrecognised := unrecognised_files(files, found):
         yield f"the githubConfigUrl in {listed(unrecognised, limit=3)}, which is in no form that fleetgen reads"
     yield from _of_charts(files, releases)
+    yield from argo_overrides(files)
 
 
 def _installs_runners(text: str) -> bool:
@@ -46,8 +51,11 @@ def _of_a_release(release: HelmRelease) -> Iterator[str]:
     if release.tool == "flux" and not release.namespace:
         yield f"the namespace of {release.name}, which whatever applies it decides; give it with --namespace"
     if release.tool == "helmfile":
-        for part in filter(None, (release.holder["secrets"], release.holder.document.root["bases"])):
-            yield f"what the helmfile takes from its {part.path[-1]}, at {part.at()}"
+        top = release.holder.document.root
+        defaults = (top["helmDefaults"][key] for key in ("args", "syncArgs", "postRenderer"))
+        for part in (release.holder["secrets"], top["bases"], *defaults):
+            if part.data:
+                yield f"what the helmfile takes from its {part.path[-1]}, at {part.at()}"
     for part in unknown_parts(release.values):
         if part.at().file.endswith(TEMPLATE_SUFFIXES) and not is_redacted(part.data):
             yield f"the value that a template fills in at {part.at()}"
@@ -58,11 +66,12 @@ def _of_charts(files: ForeignFiles, releases: Sequence[HelmRelease]) -> Iterator
     parents = {release.parent.document.fallback.file: release.parent for release in releases if release.parent}
     for name in dict.fromkeys([*parents, *(one for one in files.candidates if os.path.basename(one) == "Chart.yaml")]):
         folder = os.path.join(os.path.dirname(name), "templates")
-        paths = walk(folder) if os.path.isdir(folder) and files.boundary.holds(folder) else ()
-        texts = [start_of(path).decode(errors="replace") for path in paths if files.boundary.holds(path)]
+        paths = Path(folder).rglob("*") if files.boundary.holds(folder) else ()
+        texts = [start_of(str(path)).decode(errors="replace") for path in paths if files.boundary.holds(path)]
         if any(map(_installs_runners, texts)) or (texts and name in parents):
             yield f"what the templates in {folder} emit"
-        if name in parents and len(list(parents[name]["dependencies"])) > 1:
+        vendored = [path for path in Path(name).parent.glob("charts/[!._]*") if not path.name.startswith(CHART)]
+        if name in parents and (vendored or len(list(parents[name]["dependencies"])) > 1):
             yield f"the one release in which {name} installs all its dependencies"
 
 

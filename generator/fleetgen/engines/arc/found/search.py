@@ -44,15 +44,21 @@ def found_releases(
 
 
 def _every_release(files: ForeignFiles) -> Iterator[HelmRelease]:
-    search, copied = _Search(files), set()
-    for one in chain(search.read(search.declared()), search.runner_sets()):
-        yield one
-        copied.add(repr(one.values.data))  # fleetgen's own output has a values file beside each Application
-    for one in search.bare_values():
-        if repr(one.values.data) in copied:
-            files.used.add(one.holder.document.fallback.file)
+    search = _Search(files)
+    names: dict[str, list[str]] = {}
+    for release in chain(search.read(search.declared()), search.runner_sets()):
+        yield release
+        names.setdefault(repr(release.values.data), []).append(release.name)
+    for release in search.bare_values():
+        if any(_is_a_copy(release, name) for name in names.get(repr(release.values.data), ())):
+            files.used.add(release.holder.document.fallback.file)
         else:
-            yield one
+            yield release
+
+
+def _is_a_copy(bare: HelmRelease, name: str) -> bool:
+    """fleetgen's own output has a values file beside each Application. Under another name, it is another scale set."""
+    return bool(bare.values["runnerScaleSetName"]) or name in (bare.name, f"arc-{bare.name}")
 
 
 def templated_releases(files: ForeignFiles) -> list[HelmRelease]:
