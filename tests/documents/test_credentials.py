@@ -76,6 +76,7 @@ def test_ordinary_scripts_have_none(text):
     ("value", "expected"),
     [
         ("YOUR_TOKEN_HERE", True),
+        ("github_PAT", True),
         ("ghp_" + "x" * 36, True),
         (KEY.replace(WORD, "..."), True),
         (WORD, False),

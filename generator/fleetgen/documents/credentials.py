@@ -50,7 +50,7 @@ _PATH = re.compile(r"(?:[A-Z]:)?[\w.~-]*(?:[/\\][\w.-]+)+/?")
 _NAMES_ANOTHER = re.compile(r"(?:^|_)(?:existing|checksum|hash|sha256)_")
 _EXAMPLE = re.compile(
     r"(?i:your|example|sample|change_?-?(?:me|this)|replace|placeholder|insert|here$|todo|dummy|redacted|fake)"
-    r"|(.)\1{4}|\.\.\.|^[A-Z]+(?:_[A-Z]+)+$|^\W*$|^[<\[]"
+    r"|(.)\1{4}|\.\.\.|^[A-Z]+(?:_[A-Z]+)+$|^\W*$|^[<\[]|^[A-Za-z_-]*[_-](?i:secret|token|pat|password)$"
 )
 _SHORTEST = 6
 _KEYS_LINE = re.compile(r"(?m)^\s*((?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{60,}=*)\s*$")
