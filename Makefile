@@ -13,7 +13,7 @@ generate: $(VENV)/.installed  ## Render the example fleet into out/
 test: $(VENV)/.installed-dev  ## Every test; those that lack a program or data skip, and say why
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
-quick: $(VENV)/.installed-dev  ## The fast tests of the core, or of TESTS=tests/commands/edit
+quick: $(VENV)/.installed-dev  ## The fast tests of the core, or of TESTS=tests/editing
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -q -m "not slow" $(TESTS)
 
 lint: $(VENV)/.installed-dev

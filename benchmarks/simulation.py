@@ -10,12 +10,12 @@ from pathlib import Path
 
 from benchmarks.synthetic import trace
 from fleetgen.commands import GC_THRESHOLD
-from fleetgen.commands.simulate.comparison import compare
-from fleetgen.commands.simulate.scenarios import scenarios
-from fleetgen.commands.simulate.scheduler import Conditions
-from fleetgen.commands.simulate.traces.reading import parse_trace
 from fleetgen.pipeline import build
 from fleetgen.project.folder import Folder
+from fleetgen.simulation.comparison import compare
+from fleetgen.simulation.scenarios import scenarios
+from fleetgen.simulation.scheduler import Conditions
+from fleetgen.simulation.traces.reading import parse_trace
 
 ROOT = Path(__file__).resolve().parents[1]
 SMALL, LARGE = 10_000, 100_000

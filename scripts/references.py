@@ -10,12 +10,12 @@ from typing import Any
 import typer
 
 from fleetgen.commands.app import assemble
-from fleetgen.commands.common.findings.text import findings_text
 from fleetgen.generation import generate
 from fleetgen.model.finding import Finding
 from fleetgen.pipeline.clusters import known_rules
 from fleetgen.project.folder import Folder
 from fleetgen.render.escape.languages import as_text
+from fleetgen.reports.text import findings_text
 from fleetgen.rules.examples import BASE, examples
 from fleetgen.schemas.library import Library, Schema
 from fleetgen.schemas.values import wanted

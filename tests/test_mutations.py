@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fleetgen.commands.capacity.data import capacity_data
-from fleetgen.commands.common.findings.text import findings_text
 from fleetgen.commands.importing.printing import print_import
-from fleetgen.commands.importing.run import Options, run_import
 from fleetgen.errors import UsageError
 from fleetgen.foreign.reading import read_files
+from fleetgen.importing.run import Options, run_import
 from fleetgen.pipeline.linting import lint
+from fleetgen.reports.capacity import capacity_data
+from fleetgen.reports.text import findings_text
 from fleetgen.schemas.library import Library
 from tests.support.sandbox import Sandbox
 

@@ -10,10 +10,10 @@ import os
 import warnings
 from pathlib import Path
 
-from fleetgen.commands.common.findings.text import findings_text
-from fleetgen.commands.common.removals import removal_lines
 from fleetgen.generation import generate
 from fleetgen.project.folder import Folder
+from fleetgen.reports.removals import removal_lines
+from fleetgen.reports.text import findings_text
 
 __all__ = ["assert_output_matches"]
 

@@ -10,7 +10,7 @@ from fleetgen.documents.manifests import read_manifests
 from fleetgen.engines.arc import chart
 from fleetgen.engines.arc.found.runner_set import unrendered
 from tests.cluster.test_helm import run
-from tests.commands.importing.test_any_values import with_plain_amounts
+from tests.importing.test_any_values import with_plain_amounts
 from tests.support import chart_values, needs
 from tests.support.pods import load_all
 from tests.support.sandbox import Sandbox

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 import yaml
 
-from fleetgen.commands.capacity.data import capacity_data
+from fleetgen.reports.capacity import capacity_data
 from tests.support.deployment import TYPE, Deployment, NodeKind
 from tests.support.drafts import HOST, RACK, ZONE, prediction
 from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS, SMALL, Sandbox

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from fleetgen.commands.common.machines import find_machine
 from fleetgen.errors import FleetgenError, UsageError
 from fleetgen.model.cpuset import parse_cpulist
+from fleetgen.project.machines import find_machine
 from tests.support import needs
 from tests.support.sandbox import Sandbox
 

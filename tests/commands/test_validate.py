@@ -5,8 +5,8 @@ import socket
 
 import pytest
 
-from fleetgen.commands.validate import kubectl
 from fleetgen.errors import UnfinishedError
+from fleetgen.live import kubectl
 from tests.support import needs
 from tests.support.sandbox import ARM
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleetgen.commands.capacity.data import capacity_data
+from fleetgen.reports.capacity import capacity_data
 from tests.engines.defs import CLAIM, LIMITED, SIZE, define, fleet
 from tests.support.sandbox import CLUSTERS, H100, POOLS
 

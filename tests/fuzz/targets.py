@@ -9,13 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import Mock, patch
 
-from fleetgen.commands.common.overrides import parse_overrides
-from fleetgen.commands.scan.collection import Collection
-from fleetgen.commands.simulate.traces.reading import parse_trace
 from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.reader import Reader
 from fleetgen.documents.scalars import go_data
 from fleetgen.documents.simple_yaml import simple_documents
+from fleetgen.editing.overrides import parse_overrides
 from fleetgen.engines.parsl import directives
 from fleetgen.errors import FleetgenError
 from fleetgen.foreign.reading import read_files
@@ -35,7 +33,9 @@ from fleetgen.runtime.linkscan.crew import Crew, IncompleteError, WorkerError
 from fleetgen.runtime.linkscan.result import describe
 from fleetgen.runtime.linkscan.search import Search
 from fleetgen.runtime.linkscan.settings import Settings
+from fleetgen.scanning.collection import Collection
 from fleetgen.schemas.cron import parse_schedule
+from fleetgen.simulation.traces.reading import parse_trace
 from fleetgen.workflows.expansion import expand
 from tests.support.foreign import VALUES, application, flux_release, under
 

@@ -6,10 +6,10 @@ import jsonschema
 import pytest
 import yaml
 
-from fleetgen.commands.init.editors import schema_text, site_of
 from fleetgen.commands.schema import Kind
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.project import read_project
+from fleetgen.scaffolding.editors import schema_text, site_of
 from tests.support.sandbox import ARM, CLUSTERS, POOLS, SETTINGS, Sandbox
 
 EXTRA_KEYS = """\

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 import yaml
 
-from fleetgen.commands.init.editors import schema_text
+from fleetgen.scaffolding.editors import schema_text
 from fleetgen.schemas.openapi import compact
 from tests.support.sandbox import ARM, CLUSTERS, POOLS, SETTINGS
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import yaml
 
-from fleetgen.commands.capacity.data import capacity_data
+from fleetgen.reports.capacity import capacity_data
 from tests.support.sandbox import Sandbox
 
 MODES = ("none", "dind", "kubernetes", "kubernetes-novolume", "ray")

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from fleetgen.commands.common.findings.printing import default_format, print_findings, tally
 from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict, Workflows
-from fleetgen.commands.common.removals import removal_lines, removals_data
+from fleetgen.commands.common.printing import default_format, print_findings, tally
 from fleetgen.commands.common.streams import was_delivered
 from fleetgen.commands.common.summary import extent, say, with_tally
 from fleetgen.commands.common.terminal import progress
@@ -17,6 +16,7 @@ from fleetgen.engines.arc.impacts import moved_applications
 from fleetgen.generation import Generation, generate
 from fleetgen.model.text import counted
 from fleetgen.project.folder import Folder
+from fleetgen.reports.removals import removal_lines, removals_data
 
 
 def print_generated(generation: Generation, *, check: bool) -> None:
@@ -82,7 +82,7 @@ def command(
 
     overrides = None
     if assignments:
-        from fleetgen.commands.common.overrides import parse_overrides  # it loads a second YAML library
+        from fleetgen.editing.overrides import parse_overrides  # it loads a second YAML library
 
         overrides = parse_overrides(assignments)
     with progress("Rendering") as update:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fleetgen.commands.common.options import Directory
-from fleetgen.commands.init.editors import schema_text, site_of
+from fleetgen.scaffolding.editors import schema_text, site_of
 
 
 class Kind(StrEnum):

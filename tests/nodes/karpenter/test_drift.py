@@ -1,4 +1,4 @@
-"""The cases of Karpenter's source that are easy to get wrong. tests/commands/diff/test_properties.py has the rest."""
+"""The cases of Karpenter's source that are easy to get wrong. tests/comparing/test_properties.py has the rest."""
 
 import pytest
 import yaml

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from fleetgen.commands.capacity.data import capacity_data
+from fleetgen.reports.capacity import capacity_data
 from tests.support.drafts import CLUSTER, Draft
 from tests.support.sandbox import CLUSTERS
 

@@ -1,10 +1,10 @@
 """`capacity`: runners per node, what limits them, what is stranded, and caps against the inventory."""
 
-from fleetgen.commands.capacity.data import capacity_data
 from fleetgen.commands.capacity.printing import print_capacity
 from fleetgen.commands.common.loading import resolved
 from fleetgen.commands.common.options import Directory, OnlyCluster, ReportAs, ReportFormat
 from fleetgen.commands.common.terminal import print_json
+from fleetgen.reports.capacity import capacity_data
 
 
 def command(directory: Directory = None, cluster: OnlyCluster = None, form: ReportAs = ReportFormat.TEXT) -> None:

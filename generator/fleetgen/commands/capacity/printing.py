@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from fleetgen.commands.capacity.packing import Packing, packings, without_nodes
-from fleetgen.commands.common.claims import claim_on, inventory_types
 from fleetgen.commands.common.tables import Table
 from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, noun
 from fleetgen.model.text import listed
 from fleetgen.pipeline import Project
 from fleetgen.project.deployment import Deployment
+from fleetgen.reports.claims import claim_on, inventory_types
+from fleetgen.reports.packing import Packing, packings, without_nodes
 
 _BAR_CELLS = 8
 _MOST_TYPES = 12

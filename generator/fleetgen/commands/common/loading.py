@@ -25,7 +25,7 @@ def resolved(directory: Path | None, cluster: str | None, form: str, *, placed: 
 
 
 def give_up(project: "Project", form: str) -> NoReturn:
-    from fleetgen.commands.common.findings.printing import print_findings, print_text
+    from fleetgen.commands.common.printing import print_findings, print_text
 
     if form == "json":
         print_findings(project, form)

@@ -2,7 +2,7 @@
 
 import sys
 
-from fleetgen.commands.common.findings.printing import tally
+from fleetgen.commands.common.printing import tally
 from fleetgen.model.text import counted, printable
 from fleetgen.pipeline import Project
 

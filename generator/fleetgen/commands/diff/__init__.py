@@ -51,9 +51,9 @@ def command(
     full: Annotated[bool, typer.Option("--all", help="Show long lists whole.")] = False,
 ) -> None:
     """Say what changes in each cluster, against a git ref or the files that you deploy today."""
-    from fleetgen.commands.diff.against import compare_with_paths
-    from fleetgen.commands.diff.printing import print_comparison
-    from fleetgen.commands.diff.projects import compare
+    from fleetgen.commands.common.comparison import print_comparison
+    from fleetgen.comparing.against import compare_with_paths
+    from fleetgen.comparing.projects import compare
     from fleetgen.project.folder import Folder
 
     if against and workflows:

@@ -10,7 +10,7 @@ from fleetgen.commands.common.completion import cluster_ids, runner_and_fleet_na
 from fleetgen.commands.common.options import Directory, OnlyCluster, OnlyFleets
 
 if TYPE_CHECKING:
-    from fleetgen.commands.edit.proposal import Proposal
+    from fleetgen.editing.proposal import Proposal
     from fleetgen.project.folder import Folder
 
 ClusterId = Annotated[str, typer.Argument(metavar="ID", help="A cluster's id.", autocompletion=cluster_ids)]
@@ -34,7 +34,7 @@ InModule = Annotated[
 
 def edit(directory: Path | None, propose: "Callable[[Folder], Proposal]", dry_run: bool) -> None:
     from fleetgen.commands.edit.printing import print_edit
-    from fleetgen.commands.edit.transaction import carry_out
+    from fleetgen.editing.transaction import carry_out
     from fleetgen.project.folder import Folder
 
     done = carry_out(Folder.find(directory), propose, dry_run=dry_run)
@@ -54,8 +54,8 @@ def set_command(
     directory: Directory = None,
 ) -> None:
     """Set a value of runners or fleets, keeping the files' comments and layout."""
-    from fleetgen.commands.edit.selection import Selection
-    from fleetgen.commands.edit.values import set_value
+    from fleetgen.editing.selection import Selection
+    from fleetgen.editing.values import set_value
 
     selection = Selection(name, cluster, module, fleet, instance_type)
     edit(directory, lambda folder: set_value(folder, selection, key, value), dry_run)
@@ -72,8 +72,8 @@ def unset_command(
     directory: Directory = None,
 ) -> None:
     """Remove a key of runners or fleets, or one cluster's value for it."""
-    from fleetgen.commands.edit.selection import Selection
-    from fleetgen.commands.edit.values import unset_value
+    from fleetgen.editing.selection import Selection
+    from fleetgen.editing.values import unset_value
 
     selection = Selection(name, cluster, module, fleet, instance_type)
     edit(directory, lambda folder: unset_value(folder, selection, key), dry_run)
@@ -86,20 +86,20 @@ def rename_cluster_command(
     directory: Directory = None,
 ) -> None:
     """Change a cluster's id in every file. Its names in the cloud stay."""
-    from fleetgen.commands.edit.renaming import rename_cluster
+    from fleetgen.editing.renaming import rename_cluster
 
     edit(directory, lambda folder: rename_cluster(folder, old, new), dry_run)
 
 
 def pause_command(cluster: ClusterId, dry_run: DryRun = False, directory: Directory = None) -> None:
     """Drain a cluster: cap all its runners at 0, and keep them installed."""
-    from fleetgen.commands.edit.pausing import pause
+    from fleetgen.editing.pausing import pause
 
     edit(directory, lambda folder: pause(folder, cluster), dry_run)
 
 
 def resume_command(cluster: ClusterId, dry_run: DryRun = False, directory: Directory = None) -> None:
     """Give a paused cluster's runners their caps back."""
-    from fleetgen.commands.edit.pausing import resume
+    from fleetgen.editing.pausing import resume
 
     edit(directory, lambda folder: resume(folder, cluster), dry_run)

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Iterator
 from difflib import unified_diff
 
-from fleetgen.commands.common.findings.printing import print_text, tally
+from fleetgen.commands.common.printing import print_text, tally
 from fleetgen.commands.common.terminal import console
-from fleetgen.commands.edit.saving import FileChange
-from fleetgen.commands.edit.transaction import Edit
 from fleetgen.documents.credentials import masked
+from fleetgen.editing.saving import FileChange
+from fleetgen.editing.transaction import Edit
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.project.file_texts import decode
 

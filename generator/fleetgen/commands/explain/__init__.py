@@ -11,10 +11,10 @@ from fleetgen.commands.common.options import (
     Workflows,
 )
 from fleetgen.commands.common.terminal import print_json
-from fleetgen.commands.explain.explanation import Explanation
-from fleetgen.commands.explain.fleets import explain_fleet, pools_called
 from fleetgen.commands.explain.printing import explanation_data, print_explanation
-from fleetgen.commands.explain.runners import explain_runner
+from fleetgen.explaining.explanation import Explanation
+from fleetgen.explaining.fleets import explain_fleet, pools_called
+from fleetgen.explaining.runners import explain_runner
 from fleetgen.pipeline import Project, build
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.folder import Folder

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fleetgen.commands.common.findings.data import finding_data, origin_data
-from fleetgen.commands.common.findings.text import findings_text
-from fleetgen.commands.common.jobs import job_data, job_text
 from fleetgen.commands.common.tables import Table
-from fleetgen.commands.explain.explanation import Explanation, Value
 from fleetgen.documents.node import YamlNode
+from fleetgen.explaining.explanation import Explanation, Value
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.pipeline import Project
 from fleetgen.render.escape.languages import as_text
+from fleetgen.reports.data import finding_data, origin_data
+from fleetgen.reports.jobs import job_data, job_text
+from fleetgen.reports.text import findings_text
 
 _WIDEST_CELL = 80
 _MOST_ROWS_OF_A_BLOCK = 6

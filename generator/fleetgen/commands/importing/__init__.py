@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Write defs for the scale sets that you already run. Starts a project, or adds to one."""
     from fleetgen.commands.importing.printing import print_import
-    from fleetgen.commands.importing.run import Options, run_import
+    from fleetgen.importing.run import Options, run_import
 
     done = run_import(paths, parse_variables(variables), directory, Options(cluster, namespace, chart_version, region))
     print_import(done)

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from fleetgen.commands.common.findings.printing import Report, print_text, tally
+from fleetgen.commands.common.comparison import print_comparison
+from fleetgen.commands.common.printing import Report, print_text, tally
 from fleetgen.commands.common.summary import say
-from fleetgen.commands.diff.printing import print_comparison
-from fleetgen.commands.importing.delivery import TOOLS
-from fleetgen.commands.importing.run import Import
 from fleetgen.documents.credentials import masked
+from fleetgen.importing.delivery import TOOLS
+from fleetgen.importing.run import Import
 from fleetgen.model.text import counted, listed
 from fleetgen.pipeline import Project
 from fleetgen.project.file_texts import FileTexts

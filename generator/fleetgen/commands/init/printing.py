@@ -4,12 +4,12 @@ import os
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from fleetgen.commands.init.draft import Draft
-from fleetgen.commands.init.editors import SCHEMA_FOLDER
-from fleetgen.commands.init.setup import Setup
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.pipeline import Project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
+from fleetgen.scaffolding.draft import Draft
+from fleetgen.scaffolding.editors import SCHEMA_FOLDER
+from fleetgen.scaffolding.setup import Setup
 
 
 def setup_report(setup: Setup) -> str:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from fleetgen.commands.common.findings.printing import Report, default_format, print_findings
 from fleetgen.commands.common.options import (
     ChartVersion,
     FindingsAs,
@@ -15,6 +14,7 @@ from fleetgen.commands.common.options import (
     Variables,
     parse_variables,
 )
+from fleetgen.commands.common.printing import Report, default_format, print_findings
 from fleetgen.commands.common.summary import say
 from fleetgen.commands.lint.summary import summary_data, summary_lines
 from fleetgen.errors import UsageError

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from fleetgen.commands.common.findings.printing import Report, tally
+from fleetgen.commands.common.printing import Report, tally
 from fleetgen.documents.redaction import is_redacted
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import unknown_parts

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from fleetgen.commands.common.completion import machine_names
-from fleetgen.commands.common.machines import find_machine
 from fleetgen.commands.common.options import DataFormat, Directory, Format
 from fleetgen.commands.machine.description import print_machine
 from fleetgen.commands.machine.from_topo import def_from_topo, print_def
 from fleetgen.errors import UsageError
+from fleetgen.project.machines import find_machine
 
 
 class Platform(StrEnum):

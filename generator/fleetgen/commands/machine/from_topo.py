@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from fleetgen.commands.common.arguments import check_argument
 from fleetgen.commands.common.terminal import print_json
 from fleetgen.documents.argument import read_argument
 from fleetgen.errors import BadValueError, UsageError
@@ -19,6 +18,7 @@ from fleetgen.hardware.topo import parse_topo
 from fleetgen.model.finding import FindingError
 from fleetgen.project.file_texts import MAX_FILE_SIZE, decode
 from fleetgen.render.escape.yaml_text import inline
+from fleetgen.schemas.arguments import check_argument
 
 
 def def_from_topo(name: str, topo: Path, lscpu: Path | None) -> MachineDef:

@@ -22,8 +22,8 @@ def command(
     """Show where each runner would land, and how far apart they are."""
     from fleetgen.commands.common.loading import resolved
     from fleetgen.commands.place.data import print_data
-    from fleetgen.commands.place.placing import place
     from fleetgen.commands.place.tree import print_tree
+    from fleetgen.simulation.placing import place
 
     project = resolved(directory, cluster, form)
     show = print_data if form is DataFormat.JSON else print_tree

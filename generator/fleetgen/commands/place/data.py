@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from fleetgen.commands.common.terminal import JSON_VERSION
-from fleetgen.commands.place.placing import Placed
 from fleetgen.model.location import Place
+from fleetgen.simulation.placing import Placed
 
 
 def print_data(placed: Placed) -> None:

@@ -10,11 +10,11 @@ from rich.style import Style
 from rich.text import Text
 
 from fleetgen.commands.common.terminal import console
-from fleetgen.commands.place.placing import Placed
-from fleetgen.commands.simulate.distance import SAME
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.location import LEVELS
 from fleetgen.model.text import counted, printable
+from fleetgen.simulation.distance import SAME
+from fleetgen.simulation.placing import Placed
 
 _DIM, _CYAN = Style(dim=True), Style(color="cyan")
 

@@ -11,7 +11,7 @@ from fleetgen.commands.common.options import DataFormat, Directory, Format
 from fleetgen.commands.common.terminal import print_error, print_json
 
 if TYPE_CHECKING:
-    from fleetgen.commands.scan.result import Result
+    from fleetgen.scanning.result import Result
 
 command = typer.Typer(help="Find the bad links of a TPU slice or a GPU node.", no_args_is_help=True)
 
@@ -49,8 +49,8 @@ def plan(
     directory: Directory = None,
 ) -> None:
     """List the links, and the rounds in which they are tested."""
-    from fleetgen.commands.scan.plan import plan_data, plan_text
-    from fleetgen.commands.scan.target import find_target
+    from fleetgen.scanning.plan import plan_data, plan_text
+    from fleetgen.scanning.target import find_target
 
     target = find_target(instance_type, topology, directory)
     if output_format is DataFormat.JSON:
@@ -85,9 +85,9 @@ def run(
     directory: Directory = None,
 ) -> None:
     """Scan this machine, or rehearse a scan on CPU devices. Exits 1 for bad links, 3 if incomplete."""
-    from fleetgen.commands.scan.launch import local_settings, run_scan
     from fleetgen.commands.scan.progress import progress
-    from fleetgen.commands.scan.target import find_target
+    from fleetgen.scanning.launch import local_settings, run_scan
+    from fleetgen.scanning.target import find_target
 
     settings = local_settings(
         find_target(instance_type, topology, directory),
@@ -119,7 +119,7 @@ def report(
     directory: Directory = None,
 ) -> None:
     """Show what scans found, by host. The exit status is that of the worst scan."""
-    from fleetgen.commands.scan.collection import Collection
+    from fleetgen.scanning.collection import Collection
 
     found = Collection.of_files(files)
     if results := found.results():
@@ -130,8 +130,8 @@ def report(
 
 
 def _show(results: Sequence["Result"], svg: Path | None, output_format: DataFormat) -> None:
-    from fleetgen.commands.scan.drawing import write_map
-    from fleetgen.commands.scan.text import print_report, print_reports
+    from fleetgen.commands.scan.printing import print_report, print_reports
+    from fleetgen.scanning.drawing import write_map
 
     worst, several = max(results, key=lambda result: result.exit_status), len(results) > 1
     if output_format is DataFormat.JSON:

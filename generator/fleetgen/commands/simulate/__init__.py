@@ -59,13 +59,13 @@ def command(
     """Replay a trace of jobs against the fleet, and compare changes."""
     from fleetgen.commands.common.loading import resolved
     from fleetgen.commands.common.terminal import progress
-    from fleetgen.commands.simulate.comparison import compare
-    from fleetgen.commands.simulate.plot import check_plottable, save_plot
     from fleetgen.commands.simulate.printing import print_outcomes, print_trace_findings
-    from fleetgen.commands.simulate.scenarios import scenarios
-    from fleetgen.commands.simulate.scheduler import Conditions
-    from fleetgen.commands.simulate.traces.reading import MAX_TRACE_SIZE, parse_trace, runner_names
     from fleetgen.documents.argument import read_argument
+    from fleetgen.simulation.comparison import compare
+    from fleetgen.simulation.plot import check_plottable, save_plot
+    from fleetgen.simulation.scenarios import scenarios
+    from fleetgen.simulation.scheduler import Conditions
+    from fleetgen.simulation.traces.reading import MAX_TRACE_SIZE, parse_trace, runner_names
 
     if plot:
         check_plottable(plot)

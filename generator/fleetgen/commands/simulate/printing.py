@@ -11,19 +11,19 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fleetgen.commands.common.findings.data import finding_data
-from fleetgen.commands.common.findings.printing import print_findings
+from fleetgen.commands.common.printing import print_findings
 from fleetgen.commands.common.terminal import console, print_json, print_table, table
-from fleetgen.commands.simulate.assignment import Refusal
-from fleetgen.commands.simulate.comparison import Outcome, use_accelerators
-from fleetgen.commands.simulate.scenarios import Scenario
-from fleetgen.commands.simulate.scheduler import Conditions
-from fleetgen.commands.simulate.statistics import Figures
-from fleetgen.commands.simulate.traces.job import Job, Trace
 from fleetgen.model.finding import FindingError
 from fleetgen.model.text import counted, listed, printable, quoted
 from fleetgen.pipeline import Project
 from fleetgen.project.folder import Folder
+from fleetgen.reports.data import finding_data
+from fleetgen.simulation.assignment import Refusal
+from fleetgen.simulation.comparison import Outcome, use_accelerators
+from fleetgen.simulation.scenarios import Scenario
+from fleetgen.simulation.scheduler import Conditions
+from fleetgen.simulation.statistics import Figures
+from fleetgen.simulation.traces.job import Job, Trace
 
 _HEADINGS = ("jobs", "mean\nwait", "median\nwait", "p95\nwait", "makespan", "node-\nhours", "of them\nused")
 _ACCELERATORS = "all accel.\nin use"

@@ -1,1 +1,0 @@
-"""Findings in each format."""

@@ -1,0 +1,59 @@
+"""Prints findings in the format that was asked for."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TextIO
+
+from fleetgen.commands.common.terminal import print_json, wants_colour
+from fleetgen.model.finding import Finding
+from fleetgen.model.text import counted
+from fleetgen.pipeline import Project
+from fleetgen.project.file_texts import FileTexts
+from fleetgen.reports.data import finding_data
+from fleetgen.reports.text import findings_text
+
+
+class Report(NamedTuple):
+    """Findings that belong to no project, with the files that they are in."""
+
+    findings: Sequence[Finding]
+    folder: FileTexts
+    errors_elsewhere: int = 0
+
+
+def default_format() -> str:
+    return "github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text"
+
+
+def print_findings(report: Project | Report, form: str, more: dict[str, Any] | None = None) -> None:
+    """Prints to standard output in every format. `more` has further keys for JSON."""
+    if form == "json":
+        print_json({"findings": [finding_data(finding) for finding in report.findings], **(more or {})})
+    elif form == "text":
+        print_text(report, sys.stdout)
+    else:
+        from fleetgen.reports.ci import annotations, repository_prefix, sarif
+
+        prefix = repository_prefix(report.folder.root)
+        if form == "sarif":
+            print(json.dumps(sarif(report.findings, prefix), indent=2))
+        else:
+            sys.stdout.writelines(f"{line}\n" for line in annotations(report.findings, prefix))
+
+
+def print_text(report: Project | Report, stream: TextIO) -> None:
+    if report.findings:
+        relative = os.path.relpath(report.folder.root)
+        prefix = "" if relative == "." else f"{relative}/"
+        print(findings_text(report.findings, report.folder, prefix=prefix, colour=wants_colour(stream)), file=stream)
+
+
+def tally(report: Project | Report) -> str:
+    """Such as "2 errors, 1 warning"; empty if there is nothing to count."""
+    errors = sum(finding.is_error for finding in report.findings)
+    counts = {"error": errors, "warning": len(report.findings) - errors}
+    parts = [counted(count, noun) for noun, count in counts.items() if count]
+    elsewhere = [f"{counted(report.errors_elsewhere, 'error')} in other clusters"] if report.errors_elsewhere else []
+    return ", ".join(parts + elsewhere)

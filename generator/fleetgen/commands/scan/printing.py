@@ -1,0 +1,74 @@
+"""Results of scans, for the terminal."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from fleetgen.commands.common.terminal import console, print_table, table
+from fleetgen.model.text import listed, printable
+from fleetgen.runtime.linkscan.geometry import link_name
+from fleetgen.scanning.result import Result
+from fleetgen.scanning.wording import (
+    census,
+    chip_label,
+    effort,
+    explanation,
+    label,
+    origin,
+    remarks,
+    statuses,
+    subject,
+    tally,
+)
+
+MAX_UNTESTED_ROWS = 20
+_STYLES = {"ok": "green", "failed": "red", "incomplete": "yellow"}
+_STYLES |= {"hang": "red", "corrupt": "magenta", "slow": "yellow", "untested": "dim"}
+
+
+def print_reports(results: Sequence[Result]) -> None:
+    """Prints a line for each scan, and then the full report of each that did not pass or has warnings."""
+    out = console()
+    rows = [_row(result) for result in results]
+    columns = [column for column in rows[0] if any(row[column] for row in rows)]
+    listing = table(*columns)
+    for row in rows:
+        listing.add_row(*(Text(row[one], _STYLES[row[one]] if one == "status" else "") for one in columns))
+    out.print(census(results), end="\n\n")
+    print_table(listing)
+    for result in results:
+        if result.status != "ok" or result.warnings:
+            out.print("", Text(f"--- {label(result)}", "bold"), sep="\n")
+            print_report(result)
+
+
+def _row(result: Result) -> dict[str, str]:
+    is_timed = result.median_bandwidth and result.backend != "cpu"
+    return {
+        "host": label(result),
+        "status": result.status,
+        "started": printable(result.started),
+        "scanned": subject(result) + (", rehearsed" if result.backend == "cpu" else ""),
+        "links": statuses(result),
+        "median": f"{result.median_bandwidth:.4g} GB/s" if is_timed else "",
+        "suspect": listed((chip_label(result, chip) for chip in result.suspects), limit=3),
+    }
+
+
+def print_report(result: Result) -> None:
+    out = console()
+    verdict = (result.status, f"bold {_STYLES[result.status]}")
+    out.print(Text.assemble(verdict, f": {subject(result)}, {tally(result)}"))
+    out.print(*filter(None, [origin(result), effort(result)]), sep="\n")
+    troubles = result.troubles()
+    hidden = max(result.counts()["untested"] - MAX_UNTESTED_ROWS, 0)
+    if troubles:
+        rows = table("link", "status", "detail")
+        for link, found in troubles[: len(troubles) - hidden]:
+            rows.add_row(link_name(link), Text(found.status, _STYLES[found.status]), Text(explanation(result, found)))
+        out.print()
+        print_table(rows)
+    if hidden:
+        out.print(f"and {hidden:,} more untested")
+    if lines := remarks(result):
+        out.print("", *lines, sep="\n")

@@ -1,0 +1,1 @@
+"""What differs in meaning between two states of a project, or between its output and other tools' files."""

@@ -1,0 +1,162 @@
+"""`diff --against`: one cluster's output, against files that fleetgen did not write."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from fleetgen.comparing.comparison import Comparison
+from fleetgen.comparing.wording import finding_in_a_line
+from fleetgen.documents.document import Fragment
+from fleetgen.documents.placeholders import names_in
+from fleetgen.engines import Counterparts, engines
+from fleetgen.errors import UsageError
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.gaps import overlaid, unread_files
+from fleetgen.foreign.originals import Originals
+from fleetgen.foreign.reading import read_files
+from fleetgen.kubernetes.applied import as_applied, may_be_filled_in
+from fleetgen.model.finding import Finding
+from fleetgen.model.impact import ImpactKind
+from fleetgen.model.output import Deployed
+from fleetgen.model.text import counted, listed
+from fleetgen.output.deployed import ClusterState, identified, objects_in
+from fleetgen.output.differences import ChangedField, object_fields, shared_changes
+from fleetgen.pipeline import Project, build
+from fleetgen.pipeline.clusters import impact_finder
+from fleetgen.project.folder import Folder
+from fleetgen.project.lock import locked
+
+Objects = dict[Deployed, Fragment]
+
+
+def compare_with_paths(
+    folder: Folder,
+    cluster: str | None,
+    paths: Sequence[Path],
+    variables: Mapping[str, str],
+    namespace: str | None,
+    chart_version: str | None,
+) -> Comparison:
+    with locked(folder.root, shared=True):
+        project = build(folder, cluster, inspect=True)
+    if cluster is None and len(project.inputs.clusters) > 1:
+        raise UsageError(
+            "--against compares one cluster", f"add --cluster with {listed(project.inputs.clusters, 'or')}"
+        )
+    cluster = cluster or next(iter(project.inputs.clusters), "")
+    rendered = project.files.get(cluster, {})
+    wanted = objects_in(rendered, rendered)
+    files = read_files(paths, variables, kinds={one.kind for one in wanted}, names={one.name for one in wanted})
+    out = (folder.root / project.inputs.settings.out).resolve()
+    if not any(path.resolve().is_relative_to(out) for path in paths):
+        files.leave_out(out)
+    return compare_with_files(project, cluster, Originals.of(files, namespace, chart_version), listed(paths, limit=3))
+
+
+def compare_with_files(project: Project, cluster: str, originals: Originals, ref: str) -> Comparison:
+    """Compares the files with the output of a project that was built with `inspect`. `ref` names the files."""
+    files, rendered = originals.files, project.files.get(cluster, {})
+    parts = [engine.counterparts(cluster, rendered, originals) for engine in engines()]
+    releases = [one for part in parts for one in part.before]
+    faults = [one for one in files.findings if one.is_error]
+    is_whole = not (faults or project.has_errors)
+    comparison = Comparison(ref, None, [cluster], readable=is_whole, has_errors=not is_whole)
+    comparison.gaps += (*unread_files(files, originals.overlays), *(gap for part in parts for gap in part.gaps))
+    comparison.assumptions += (assumption for part in parts for assumption in part.assumptions)
+    comparison.notes += (*_errors("The project has", project.findings), *_errors("The files have", faults))
+    warnings = [one for one in files.findings if not one.is_error]
+    if warnings:
+        comparison.notes.append(
+            f"The files have {counted(len(warnings), 'warning')}. The first is {finding_in_a_line(warnings[0])}"
+        )
+    if cluster not in project.files:
+        return comparison
+    ours = objects_in(rendered, rendered)
+    theirs = _their_objects(project, cluster, files, ours, parts)
+    if is_whole and not (releases or theirs or files.objects or comparison.gaps):
+        hint = "name chart values, Applications, HelmReleases, a helmfile or manifests, as YAML or JSON"
+        raise UsageError(
+            f"there is nothing to compare with in {ref}", finding_in_a_line(warnings[0]) if warnings else hint
+        )
+    before, after = (
+        {one: as_applied(root, project.inputs.library) for one, root in side.items()} for side in (theirs, ours)
+    )
+    impacts = impact_finder().impacts(
+        ClusterState(before, releases), ClusterState(after, [one for part in parts for one in part.after])
+    )
+    # After an error, what seems to be gone may only have failed to render.
+    comparison.impacts[cluster] = [
+        one for one in impacts if not project.has_errors or one.kind is not ImpactKind.REMOVAL
+    ]
+    compared = {one for part in parts for one in part.compared}
+    fields = [one for part in parts for one in part.fields]
+    for one in (one for one in after if one not in compared):
+        changed = object_fields(cluster, before, {one: after[one]})
+        fields += (field for field in changed if not (one in theirs and _is_filled_in(theirs[one], field)))
+    changes = shared_changes((one for one in fields if not one.change.is_cosmetic), with_literals=False)
+    # Likewise, what seems to be new may be in a file that could not be read.
+    comparison.rendered = [one for one in changes if not (faults and one.is_whole and one.old is None)]
+    comparison.notes += _left_unfilled(files, fields)
+    comparison.gaps += (*overlaid(originals.overlays, theirs.values()), *_without_a_name(files, ours))
+    comparison.gaps = list(dict.fromkeys(comparison.gaps))
+    return comparison
+
+
+def _their_objects(
+    project: Project, cluster: str, files: ForeignFiles, ours: Objects, parts: Sequence[Counterparts]
+) -> Objects:
+    """The objects in the files that the output has too, or that switching to the output would leave behind."""
+    places = {(one.group, one.kind, one.name): one.namespace for one in ours}
+    kinds = {(one.group, one.kind) for one in ours}
+    namespaces = {"", *places.values(), *(one.namespace for part in parts for one in (*part.before, *part.after))}
+    staying = set(_relied_on(project, cluster))
+    unrelated = {one for part in parts for one in part.unrelated}
+    found: Objects = {}
+    for written, root in identified(document.root for document in files.objects):
+        # Many files leave the namespace to the tool that applies them.
+        one = written._replace(
+            namespace=written.namespace or places.get((written.group, written.kind, written.name), "")
+        )
+        is_related = (one.group, one.kind) in kinds and one.namespace in namespaces and written not in unrelated
+        if one in ours or (
+            is_related and (one.kind, one.name) not in staying and not root["metadata"]["ownerReferences"]
+        ):
+            found.setdefault(one, root)
+    return found
+
+
+def _relied_on(project: Project, cluster: str) -> Iterator[tuple[str, str]]:
+    """The kinds and names of what the cluster has as `existing`, and of what its output refers to."""
+    globs = project.clusters[cluster].source.get("existing", default=())
+    existing = (document.root for glob in globs for document in project.inputs.existing.get(glob, ()))
+    yield from ((one.kind, one.name) for one, _ in identified(existing))
+    if deployment := project.deployments.get(cluster):
+        yield from ((one.target.kind, one.target.name) for one in deployment.contents.references())
+
+
+def _is_filled_in(theirs: Fragment, field: ChangedField) -> bool:
+    path = field.change.path
+    if path == ("metadata", "namespace"):  # by the tool that applies it
+        return field.change.old is None
+    return (field.change.new is None or path[0] == "metadata") and may_be_filled_in(theirs, path)
+
+
+def _errors(subject: str, findings: Sequence[Finding]) -> Iterator[str]:
+    if errors := [finding for finding in findings if finding.is_error]:
+        yield (
+            f"{subject} {counted(len(errors), 'error')}, so the comparison may be wrong. "
+            f"The first is {finding_in_a_line(errors[0])}"
+        )
+
+
+def _without_a_name(files: ForeignFiles, ours: Objects) -> Iterator[str]:
+    kinds = {one.kind for one in ours}
+    related = (one.root for one in files.objects if one.root.get("kind") in kinds)
+    nameless = (root for root in related if not any(identified([root])))
+    if places := [f"the {root.get('kind')} at {root.at('kind').file}:{root.at('kind').line}" for root in nameless]:
+        yield f"{listed(places, limit=3)}, for lack of a metadata.name that is text"
+
+
+def _left_unfilled(files: ForeignFiles, fields: Sequence[ChangedField]) -> Iterator[str]:
+    unfilled = {one.name for one in files.placeholders}
+    if names := sorted(unfilled and unfilled & names_in(repr([one.change.old for one in fields]))):
+        yield f"The files have placeholders for {listed(names)}. Give each its value with --var NAME=VALUE."

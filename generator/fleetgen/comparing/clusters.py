@@ -1,0 +1,172 @@
+"""What differs between two states of one cluster: its settings, machines, runners and pools."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from fleetgen.comparing.changes import Action, Difference
+from fleetgen.comparing.values import Values, differing, flattened
+from fleetgen.documents.node import YamlNode
+from fleetgen.kubernetes.reach import Offer
+from fleetgen.model.mappings import without_none
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.deployment import Deployment
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.pool import Pool
+from fleetgen.project.runner import Runner
+
+T = TypeVar("T")
+PER_NODE, FIRST_NODE = "runners per node", "launched first"
+"""The only keys of a change that no file can set."""
+
+
+class State(NamedTuple):
+    inputs: Inputs
+    cluster: Cluster
+    deployment: Deployment | None
+
+    def node_of(self, runner: Runner) -> Offer | None:
+        """The node that a lone runner starts, or the nearest to it if the runner fits none."""
+        placement = self.deployment.runners.get(runner.name) if self.deployment else None
+        return (placement.launched_first or placement.best_offer) if placement else None
+
+
+def differences(before: State, after: State) -> Iterator[Difference]:
+    old, new = before.cluster, after.cluster
+    replaced = list(_replaced(old, new))
+    yield from replaced
+    said = {(one.key, one.before, one.after) for one in replaced}
+    for one in (
+        *_settings(old, new),
+        *_machines(before, after),
+        *_members(
+            "runner", old, new, lambda cluster: {r.name: r for r in cluster.runners}, partial(_runner, before, after)
+        ),
+        *_members("pool", old, new, lambda cluster: {p.name: p for p in cluster.pools if not p.excluded}, _pool),
+    ):
+        key = one.key.rpartition(".")[2]
+        if (key, str(one.before), str(one.after)) not in said:
+            yield one
+
+
+def caps(old: Cluster, new: Cluster) -> Iterator[Difference]:
+    """The caps and floors as they are rendered. `differences` reports `auto` or a pause in place of these numbers."""
+    was = {runner.name: runner.caps for runner in old.runners}
+    for runner in (runner for runner in new.runners if runner.name in was):
+        yield Difference(Action.CHANGE, "runner", runner.name, "max_runners", was[runner.name].cap, runner.caps.cap)
+        yield Difference(Action.CHANGE, "runner", runner.name, "min_runners", was[runner.name].floor, runner.caps.floor)
+
+
+def _replaced(old: Cluster, new: Cluster) -> Iterator[Difference]:
+    was = {runner.name: _identity(runner) for runner in old.runners}
+    for runner in new.runners:
+        if (before := was.get(runner.name)) and (after := _identity(runner)):
+            yield from (Difference(Action.REPLACE, "runner", runner.name, *one) for one in differing(before, after))
+
+
+def _identity(runner: Runner) -> Values:
+    return {key: YamlNode(value) for key, value in runner.values.identity.items() if runner.is_valid}
+
+
+def _settings(old: Cluster, new: Cluster) -> Iterator[Difference]:
+    def values(cluster: Cluster, source: YamlNode) -> Values:
+        implied = {"cluster_name": YamlNode(cluster.name), "pause_runners": YamlNode(bool(source.get("pause_runners")))}
+        listed = (
+            {"modules": YamlNode([YamlNode(name) for name in sorted(names)])}
+            if (names := source.get("modules"))
+            else {}
+        )
+        return flattened(source) | implied | listed
+
+    common = list(differing(values(old, old.source), values(new, new.source)))
+    yield from (Difference(Action.CHANGE, "cluster", "", *one) for one in common)
+    for module, source in new.module_sources.items():
+        was = old.module_sources.get(module)
+        if was is not None and not (was is old.source and source is new.source):
+            for key, before, after in differing(values(old, was), values(new, source)):
+                if (key, before, after) not in common:  # named as it is written, in the module's own block
+                    yield Difference(Action.CHANGE, "cluster", "", f"{module}.{key.partition('.')[2]}", before, after)
+
+
+def _machines(before: State, after: State) -> Iterator[Difference]:
+    def used(cluster: Cluster) -> set[str]:
+        described = {name for pool in cluster.pools for name in pool.instance_types}
+        described |= {one.instance_type for one in cluster.inventory}
+        return described | {runner.machine.name for runner in cluster.runners if runner.machine}
+
+    was, now = ({d.name: d.node for d in state.inputs.definitions if d.kind == "machine"} for state in (before, after))
+    for name in sorted(used(before.cluster) & used(after.cluster)):
+        for one in differing(flattened(was.get(name), "name"), flattened(now.get(name), "name")):
+            yield Difference(Action.CHANGE, "machine", name, *one)
+
+
+def _members(
+    kind: str,
+    old: Cluster,
+    new: Cluster,
+    members: Callable[[Cluster], Mapping[str, T]],
+    values: Callable[[T, T], tuple[Values, Values]],
+) -> Iterator[Difference]:
+    """Compares runners or pools. If a def could not be resolved, none is reported as added or removed because of it."""
+    was, now = members(old), members(new)
+    yield from (Difference(Action.REMOVE, kind, name) for name in was if name not in now and new.complete)
+    added = (name for name in now if name not in was and old.complete)
+    yield from (Difference(Action.ADD, kind, name, after=_outline(now[name])) for name in added)
+    for name in filter(was.__contains__, now):
+        yield from (Difference(Action.CHANGE, kind, name, *one) for one in differing(*values(was[name], now[name])))
+
+
+def _outline(member: object) -> dict[str, object] | None:
+    """The size and the cap of a new runner, which is what a reviewer asks first."""
+    if not (isinstance(member, Runner) and member.is_valid):
+        return None
+    size, cap = member.size, member.caps.cap
+    values = {
+        "instance_type": member.instance_type,
+        "vcpu": size.vcpu and str(size.vcpu),
+        "memory": size.memory and str(size.memory),
+        size.accelerator_resource: size.accelerators or None,
+        "min_runners": member.caps.floor or None,
+        "max_runners": "unlimited" if cap is None else cap,
+    }
+    return without_none(values)
+
+
+def _runner(was: State, now: State, old: Runner, new: Runner) -> tuple[Values, Values]:
+    """The values to compare. Inherited ones are left out, since they are reported once, as the cluster's settings."""
+    if not (old.is_valid and new.is_valid):
+        return {}, {}
+    before, after = flattened(old.source), flattened(new.source)
+    if (old.module, old.engine.name) == (new.module, new.engine.name):
+        own = {**flattened(old.written), **flattened(new.written)}
+        before, after = ({key: values[key] for key in own if key in values} for values in (before, after))
+    first, second = _worked_out(old), _worked_out(new)
+    if old.caps.stopped_by or new.caps.stopped_by:  # a pause is one change, not one for every cap
+        first.pop("max_runners", None)
+        second.pop("max_runners", None)
+    if (old_node := was.node_of(old)) and (new_node := now.node_of(new)):
+        first[PER_NODE], second[PER_NODE] = YamlNode(old_node.fit.count), YamlNode(new_node.fit.count)
+        types = old_node.supply.machine.name, new_node.supply.machine.name
+        if types != (old.instance_type, new.instance_type):  # or else the def's own key says it
+            first[FIRST_NODE], second[FIRST_NODE] = map(YamlNode, types)
+    return before | first, after | second
+
+
+def _worked_out(runner: Runner) -> Values:
+    values = {
+        "module": runner.module,
+        "node_fleet": runner.fleet,
+        "link_scan": isinstance(runner.source.get("link_scan"), dict),
+        "stopped by exclude_regions": runner.is_excluded,
+    }
+    if runner.caps.asked == "auto":
+        values["max_runners"] = f"auto ({runner.caps.cap})"
+    return {key: YamlNode(value) for key, value in values.items()}
+
+
+def _pool(old: Pool, new: Pool) -> tuple[Values, Values]:
+    def values(pool: Pool) -> Values:
+        more = {"module": pool.module, "type": ", ".join(pool.instance_types)}
+        return flattened(pool.source, "name", "instance_type") | {key: YamlNode(value) for key, value in more.items()}
+
+    return values(old), values(new)

@@ -1,0 +1,71 @@
+"""A comparison as JSON, with nothing cut short."""
+
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from fleetgen.comparing.comparison import Comparison
+from fleetgen.comparing.wording import spelt
+from fleetgen.documents.credentials import masked
+from fleetgen.model.finding import Finding
+from fleetgen.model.impact import Impact
+from fleetgen.output.differences import SharedChange
+from fleetgen.reports.claims import Claim
+from fleetgen.reports.data import finding_data
+from fleetgen.reports.jobs import job_data
+from fleetgen.reports.removals import removals_data
+
+
+def comparison_data(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "ref": comparison.ref,
+        "commit": comparison.commit,
+        "complete": comparison.complete,
+        "notes": comparison.all_notes,
+        "impacts": [one for cluster, some in comparison.impacts.items() for one in _impacts(cluster, some)],
+        "stranded_jobs": list(map(job_data, comparison.stranded)),
+        "removals": removals_data(comparison.removals),
+        "changes": [asdict(change) for change in comparison.changes],
+        "capacity": [
+            {"cluster": cluster, "instance_type": instance_type, "before": _claim(before), "after": _claim(after)}
+            for cluster, instance_type, before, after in comparison.capacity
+        ],
+        "rendered": list(map(_rendered, comparison.rendered)),
+        "findings": {"appear": _findings(comparison.appearing), "go": _findings(comparison.going)},
+    }
+
+
+def _impacts(cluster: str, impacts: list[Impact]) -> list[dict[str, Any]]:
+    groups: dict[tuple[str, str, str], list[Impact]] = {}
+    for impact in impacts:
+        groups.setdefault((impact.kind, impact.noun, impact.why), []).append(impact)
+    return [
+        {"kind": kind, "cluster": cluster, "of": noun, "names": [one.name for one in some], "why": why}
+        | {"reserved": [one.name for one in some if one.is_reserved]}
+        for (kind, noun, why), some in groups.items()
+    ]
+
+
+def _rendered(change: SharedChange) -> dict[str, Any]:
+    label = f"{change.field}: " if change.field else ""
+    sides = (("-", change.old), ("+", change.new))
+    paths: dict[str, list[str]] = {}
+    for one in change.objects:
+        paths.setdefault(one.cluster, []).append(one.path)
+    return {
+        "kind": change.kind,
+        "field": change.field,
+        "before": change.old,
+        "after": change.new,
+        "lines": change.lines or [f"{sign}{label}{spelt(value)}" for sign, value in sides if value is not None],
+        "names": change.where,
+        "where": paths,
+    }
+
+
+def _claim(claim: Claim) -> dict[str, float]:
+    return {"claimed_nodes": round(float(claim.claimed), 4), "nodes": claim.nodes, "uncapped": claim.uncapped}
+
+
+def _findings(findings: list[Finding]) -> list[dict[str, Any]]:
+    return [finding_data(replace(finding, message=masked(finding.message))) for finding in findings]

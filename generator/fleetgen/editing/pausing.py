@@ -1,0 +1,67 @@
+"""`pause` and `resume`."""
+
+import re
+
+from fleetgen.documents.scalars import parse_boolean
+from fleetgen.editing.clusters import ClustersFile
+from fleetgen.editing.proposal import Proposal
+from fleetgen.editing.section import Keys
+from fleetgen.editing.spelling import word
+from fleetgen.errors import BadValueError
+from fleetgen.project.folder import Folder
+
+_KEY = "pause_runners"
+# Without this comment, `resume` could not tell a `false` that it must put back from a line that it must remove.
+_REMINDER = "  # before the pause:"
+_REMEMBERED = re.compile(rf"""(.*){_REMINDER} ?((["']?)[\w~]*\3)""")
+
+
+def pause(folder: Folder, cluster: str) -> Proposal:
+    file = ClustersFile(folder)
+    file.require(cluster)
+    if _is_paused(file, cluster):
+        return Proposal(f"{cluster} is paused already")
+    keys = ("clusters", cluster, _KEY)
+    if entry := file.part(keys[:-1]).entry(_KEY):
+        was = file.spelling(entry.value)
+        if _REMEMBERED.fullmatch(reminder := f"{_REMINDER} {was}".rstrip()):
+            file.apply(file.rewrite(keys, "true", file.rest_of_line(keys) + reminder))
+    _switch(file, keys, "true")
+    summary = f"{cluster} is paused: min_runners and max_runners are 0 for all its runners"
+    return Proposal(summary, file.edited, drains=cluster)
+
+
+def resume(folder: Folder, cluster: str) -> Proposal:
+    file = ClustersFile(folder)
+    file.require(cluster)
+    if _is_paused(file, cluster) is False:
+        return Proposal(f"{cluster} is not paused")
+    keys = ("clusters", cluster, _KEY)
+    if file.part(keys[:-1]).entry(_KEY):
+        if remembered := _REMEMBERED.fullmatch(file.rest_of_line(keys)):
+            file.apply(file.rewrite(keys, remembered[2], remembered[1]))
+        else:
+            file.apply(file.remove(keys))
+    notes = []
+    if _is_paused(file, cluster) is not False:
+        _switch(file, keys, "false")
+        notes.append(f"It would inherit a pause, so it sets {_KEY}: false. Other clusters stay as they are.")
+    return Proposal(f"{cluster} is resumed: its runners have their own caps", file.edited, notes=notes)
+
+
+def _switch(file: ClustersFile, keys: Keys, value: str) -> None:
+    cluster = file.part(keys[:-1])
+    if cluster.entries and not cluster.entry(_KEY):
+        file.apply(file.add(keys, word(value)))  # like `defaults`, a merge key is a layer to override
+    else:
+        file.apply(file.put(keys, word(value)))
+
+
+def _is_paused(file: ClustersFile, cluster: str) -> bool | None:
+    """None if the value is not valid."""
+    if (node := file.setting(cluster, _KEY)) is None:
+        return False
+    try:
+        return parse_boolean(node.value) if isinstance(node.value, str) else None
+    except BadValueError:
+        return None

@@ -1,0 +1,1 @@
+"""Where each value of a runner or a fleet came from."""

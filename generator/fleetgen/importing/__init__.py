@@ -1,0 +1,1 @@
+"""Turns the files that a team deploys into defs whose output is the same."""

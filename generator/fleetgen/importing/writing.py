@@ -1,0 +1,99 @@
+"""Turns a plan into files, and writes all of them or none. A new file never replaces one that exists."""
+
+import os
+from typing import Any
+
+from msgspec import Struct
+
+from fleetgen.editing.file import EditedFile, Steps
+from fleetgen.editing.keys import Key
+from fleetgen.editing.per_cluster import Setting
+from fleetgen.editing.saving import FileChange, save
+from fleetgen.editing.section import Section
+from fleetgen.errors import UsageError
+from fleetgen.importing.blocks import without_empty_mappings
+from fleetgen.importing.layout import as_node, file_text
+from fleetgen.importing.planning import Keys, Plan, has_a_default
+from fleetgen.importing.target import Target
+from fleetgen.project.folder import Folder
+from fleetgen.project.load.inputs import Definition, Inputs
+from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE
+
+
+class Files(Struct):
+    new: dict[str, str] = {}
+    changed: list[FileChange] = []
+
+
+def files_of(plan: Plan, target: Target) -> Files:
+    folder, inputs, cluster = target.folder, target.inputs, target.cluster
+    files, entry = Files(), without_empty_mappings(plan.cluster)
+    for draft, keys in plan.defs.items():
+        name = f"{_defs_folder(inputs, draft.module)}/{draft.name}.yaml"
+        files.new[os.path.normpath(name)] = file_text({"runner": keys}, draft.remarks)
+    edited: dict[str, EditedFile] = {}
+
+    def opened(name: str) -> EditedFile:
+        return edited.get(name) or edited.setdefault(name, EditedFile(name, folder.bytes(name)))
+
+    for definition, path, value in plan.values:
+        origin = definition.node.at()
+        file = opened(origin.file)
+        file.apply(_own_value(Section(file, _path_of(file, definition)), inputs, definition, path, value, cluster))
+    if not target.is_new_project:
+        file = opened(CLUSTERS_FILE)
+        file.apply(_added(Section(file, (0,)), ("clusters", cluster), entry))
+    else:
+        files.new[CLUSTERS_FILE] = file_text(
+            without_empty_mappings({"defaults": without_empty_mappings(plan.defaults)}) | {"clusters": {cluster: entry}}
+        )
+    changes = (FileChange(name, folder.bytes(name), file.content) for name, file in edited.items())
+    files.changed = [one for one in changes if one.old != one.new]
+    return files
+
+
+def _defs_folder(inputs: Inputs, module: str) -> str:
+    pattern = inputs.settings.defs
+    return pattern.partition("*")[0] if module == DEFAULT_MODULE else pattern.replace("*", module, 1)
+
+
+def _path_of(file: EditedFile, definition: Definition) -> tuple[int, str]:
+    """Finds the def by its name, since earlier edits may have moved its lines."""
+    documents = enumerate(file.documents.items())
+    return next(number for number, one in documents if one.get("runner", "name") == definition.name), "runner"
+
+
+def _own_value(section: Section, inputs: Inputs, definition: Definition, keys: Keys, value: Any, cluster: str) -> Steps:
+    setting = Setting(section, Key(keys, fixed=False, is_mapping=False), [*inputs.clusters, cluster])
+    if keys == ("deployed",) and setting.node is None:
+        yield from setting.set(as_node({"default": True, cluster: value}), None)
+    elif value is not None:
+        yield from setting.set(as_node(value, keys[0]), cluster)
+    elif has_a_default(definition, keys):  # only the default can be "not set", so the others get theirs by name
+        default = setting.per_cluster.get("default") or setting.node
+        assert default
+        for other in [one for one in inputs.clusters if one not in setting.per_cluster]:
+            yield from setting.set(default, other)
+        yield from setting.set(as_node(None), None)
+
+
+def _added(section: Section, keys: Keys, value: Any) -> Steps:
+    there = section.node(keys)
+    if there and there.entries() and isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _added(section, (*keys, key), inner)
+    else:
+        yield from section.put(keys, as_node(value))
+
+
+def write(folder: Folder, files: Files) -> None:
+    """Writes clusters.yaml last, because until then no cluster deploys the new modules."""
+    for name in (one for one in files.new if folder.has(one) or not folder.holds(one)):
+        problem = "is there already" if folder.holds(name) else "would be outside the project"
+        raise UsageError(
+            f"{name} {problem}, and nothing was written", "move it away, or import into a new folder with -C DIR"
+        )
+    new = [FileChange(name, None, text.encode()) for name, text in files.new.items()]
+    if changes := sorted([*new, *files.changed], key=lambda change: change.name == CLUSTERS_FILE):
+        folder.root.mkdir(parents=True, exist_ok=True)
+        save(folder.root, changes)

@@ -1,0 +1,1 @@
+"""Asks a live cluster whether it would take the output."""

@@ -1,0 +1,1 @@
+"""Findings, capacity and removals as text and as data. Nothing here prints."""

@@ -1,0 +1,76 @@
+"""The fleetgen.yaml of an adopted fleet, while it is being worked out."""
+
+import textwrap
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from fleetgen.engines.assumptions import Assumption
+from fleetgen.model.text import printable
+from fleetgen.pipeline import Project, build
+from fleetgen.project.folder import Folder
+from fleetgen.project.settings import SETTINGS_FILE
+from fleetgen.render.escape.yaml_text import block, inline
+from fleetgen.scaffolding.editors import modeline
+from fleetgen.scaffolding.workflows import workflows_setting
+
+
+class Withheld(NamedTuple):
+    """Something that was not declared, because it looks like a mistake."""
+
+    what: str
+    reason: str
+
+
+class Draft(Struct):
+    root: Path
+    defs: str
+    external_modules: list[str] = []
+    workflows: str | None = None
+    extra_keys: dict[str, dict[str, Any]] = {}
+    assumed: list[Assumption] = []
+    withheld: list[Withheld] = []
+
+    def text(self) -> str:
+        parts = [
+            modeline("settings"),
+            "# Worked out by `fleetgen init`. Confirm each value that is marked as assumed, then remove the mark.",
+            f"defs: {inline(self.defs)}",
+        ]
+        if self.external_modules:
+            parts.append("# Clusters list these, and they have no defs.\n" + self._modules())
+        if self.workflows:
+            parts.append(workflows_setting(self.workflows))
+        if self.assumed:
+            parts.append("\n".join(_assumed_lines(self.assumed)))
+        if self.extra_keys:
+            parts.append("# The site's own keys. Any other unknown key is an error.\n" + self._keys())
+        return "\n\n".join(parts) + "\n"
+
+    def _modules(self) -> str:
+        return block({"external_modules": self.external_modules})
+
+    def _keys(self) -> str:
+        lines = ["extra_keys:"]
+        for kind, keys in self.extra_keys.items():
+            lines += [f"  {kind}:", *(f"    {inline(key)}: {inline(schema)}" for key, schema in keys.items())]
+        return "\n".join(lines)
+
+    def project(self) -> Project:
+        """The fleet as it would be under these settings."""
+        return build(Folder(self.root, {SETTINGS_FILE: self.text().encode()}), inspect=True)
+
+
+def _assumed_lines(assumed: list[Assumption], depth: int = 0) -> list[str]:
+    margin, lines = "  " * depth, []
+    for name in dict.fromkeys(one.key[depth] for one in assumed):
+        below = [one for one in assumed if one.key[depth] == name]
+        if len(below[0].key) > depth + 1:
+            lines += [f"{margin}{name}:", *_assumed_lines(below, depth + 1)]
+        else:
+            _, value, reason, to_fit = below[0]
+            comment = f"{'ASSUMED IN ORDER TO FIT' if to_fit else 'Assumed'}: {printable(reason)}"
+            lines += [f"{margin}# {line}" for line in textwrap.wrap(comment, 100, break_on_hyphens=False)]
+            lines.append(f"{margin}{name}: {inline(value)}")
+    return lines

@@ -1,0 +1,76 @@
+"""Writes what a folder lacks to be a project. No file of the user's is changed."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from fleetgen.errors import UsageError
+from fleetgen.model.text import listed
+from fleetgen.pipeline import Project, build
+from fleetgen.project.folder import Folder
+from fleetgen.project.load.project import read_project
+from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
+from fleetgen.scaffolding.adoption import adopt
+from fleetgen.scaffolding.draft import Draft
+from fleetgen.scaffolding.editors import write_schemas
+from fleetgen.scaffolding.workflows import workflows_of, workflows_setting
+
+_STARTER = Path(__file__).with_name("starter")
+
+
+class Setup(Struct, frozen=True):
+    project: Project
+    written: list[str]
+    adopted: Draft | None
+    """The settings that were worked out. None for a new project, and for one that already has a fleetgen.yaml."""
+
+
+def set_up(directory: Path | None) -> Setup:
+    folder = Folder(directory or _default_root())
+    adopted = None
+    if not folder.has(CLUSTERS_FILE):
+        files = _starter(folder)
+    elif folder.has(SETTINGS_FILE):
+        files = {}
+    else:
+        adopted = adopt(folder)
+        files = {SETTINGS_FILE: adopted.text().encode()}
+    for name, content in files.items():
+        path = folder.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(content)
+    project = build(Folder(folder.root), inspect=True)
+    schemas = write_schemas(folder, project.inputs) if project.inputs.modules else ()
+    return Setup(project, [*files, *schemas], adopted)
+
+
+def _default_root() -> Path:
+    """An empty folder inside another project gets a project of its own, unless that one reads or writes there."""
+    here = Path.cwd().resolve()
+    if (around := Folder.around(None)) is None:
+        return here
+    if any(not name.startswith(".") for name in os.listdir()):
+        return around.root
+    inputs = read_project(around)
+    in_use = [inputs.settings.out, inputs.settings.templates, *(module.folder for module in inputs.modules)]
+    return around.root if any(here.is_relative_to(around.root / name) for name in in_use) else here
+
+
+def _starter(folder: Folder) -> dict[str, bytes]:
+    if folder.root.exists() and not folder.root.is_dir():
+        raise UsageError(f"{folder.root} is not a folder", "name a folder with -C DIR")
+    if folder.has("clusters.yml"):
+        raise UsageError(f"no {CLUSTERS_FILE} in {folder.root}", f"rename clusters.yml to {CLUSTERS_FILE}")
+    if taken := [name for name in (SETTINGS_FILE, "defs") if _is_taken(folder.root / name)]:
+        hint = f"add a {CLUSTERS_FILE} to adopt what is there, or start a project in a new folder with -C DIR"
+        raise UsageError(f"{folder.root} has {listed(taken)}, but no {CLUSTERS_FILE}", hint)
+    files = {path.relative_to(_STARTER).as_posix(): path.read_bytes() for path in sorted(_STARTER.rglob("*.yaml"))}
+    if workflows := workflows_of(folder.root):
+        files[SETTINGS_FILE] += f"\n{workflows_setting(workflows)}\n".encode()
+    return files
+
+
+def _is_taken(path: Path) -> bool:
+    return path.is_symlink() or (any(path.iterdir()) if path.is_dir() else path.exists())

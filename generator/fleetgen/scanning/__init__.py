@@ -1,0 +1,1 @@
+"""Plans and starts link scans, and reads and draws their results."""

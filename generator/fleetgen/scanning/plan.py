@@ -1,0 +1,48 @@
+"""The links of a target, and the rounds that a healthy scan of it takes."""
+
+import shutil
+import textwrap
+from typing import Any
+
+from fleetgen.model.text import counted, listed, printable
+from fleetgen.runtime.linkscan.classes import parse_classes
+from fleetgen.runtime.linkscan.geometry import Torus, link_name, links_of
+from fleetgen.runtime.linkscan.result import present
+from fleetgen.runtime.linkscan.search import opening_batches
+from fleetgen.scanning.target import Target
+
+
+def plan_data(target: Target) -> dict[str, Any]:
+    fabric, classes = target.fabric, parse_classes(target.link_classes, len(target.fabric.chips()))
+    shape = {"topology": str(fabric), "wraps": fabric.wraps} if isinstance(fabric, Torus) else {}
+    return {
+        "instance_type": target.instance_type,
+        **shape,
+        "chips": len(fabric.chips()),
+        "hosts": target.hosts,
+        "links": [{"a": a, "b": b, **present(**{"class": classes.get((a, b))})} for a, b in links_of(fabric)],
+        "rounds": [[{"a": a, "b": b} for a, b in batch] for batch in opening_batches(fabric, classes)],
+    }
+
+
+def plan_text(target: Target) -> str:
+    fabric, classes = target.fabric, parse_classes(target.link_classes, len(target.fabric.chips()))
+    batches = opening_batches(fabric, classes)
+    size = str(fabric)
+    if isinstance(fabric, Torus):
+        rings = listed(axis for axis, wraps in zip("xyz", fabric.wraps, strict=False) if wraps)
+        size += f": {counted(len(fabric.chips()), 'chip')} on {counted(target.hosts, 'host')}, "
+        size += f"wrapping around in {rings}" if rings else "no wrap-around"
+    lines = [
+        f"{printable(target.instance_type)}, {size}",
+        f"{counted(len(links_of(fabric)), 'link')} in {counted(len(batches), 'round')}, both ways at once",
+    ]
+    width = max(60, min(110, shutil.get_terminal_size((110, 0)).columns))
+    for number, batch in enumerate(batches, start=1):
+        heading = f"round {number:<3} {counted(len(batch), 'link'):>11}  "
+        heading += f"{classes[batch[0]]:<4}  " if classes else ""
+        names = "  ".join(map(link_name, batch))
+        lines += textwrap.wrap(
+            names, width, initial_indent=heading, subsequent_indent=" " * len(heading), break_on_hyphens=False
+        )
+    return "\n".join(lines)

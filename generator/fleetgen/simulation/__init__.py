@@ -1,0 +1,1 @@
+"""Places runners on hosts, and replays a trace of jobs against a fleet."""

@@ -1,0 +1,64 @@
+"""Where the runners of one shape would land on an empty cluster."""
+
+from msgspec import Struct
+
+from fleetgen.errors import FleetgenError
+from fleetgen.kubernetes.placement import Placement
+from fleetgen.model.text import counted
+from fleetgen.project.cluster import Cluster
+from fleetgen.simulation.allocator import Allocator
+from fleetgen.simulation.distance import Latency, widest_distance
+from fleetgen.simulation.hosts import Host
+
+MAX_PODS = 30_000_000
+
+
+class Placed(Struct, frozen=True):
+    runner: Placement
+    cluster: Cluster
+    count: int
+    hosts: list[Host]
+    """The host of each pod, runner by runner. An object for each pod would take ten times the memory."""
+    accelerators: list[tuple[int, ...]]
+    """The indices of each pod's accelerators, in the same order."""
+    widest_distance: str
+    latency: Latency
+
+
+def place(runner: Placement, cluster: Cluster, count: int | None = None) -> Placed:
+    """The default count is the runner's cap, or else as many as the inventory holds."""
+    room, cap, kind = runner.room, runner.workload.cap.value, runner.instance_type
+    if room is None:
+        raise FleetgenError(
+            f"the inventory of {cluster.id} lists no {kind or 'suitable node'}, so {runner.name} has nowhere to go",
+            f"add {{instance_type: {kind or 'TYPE'}, nodes: N}} to the cluster's inventory",
+        )
+    if room == 0:
+        message = f"the inventory of {cluster.id} has no room for {runner.name}"
+        raise FleetgenError(message, "`fleetgen capacity` and `fleetgen validate` show what is lacking")
+    if count is None and cap == 0:
+        key = (runner.caps and runner.caps.stopped_by) or "max_runners"
+        message = f"{key} makes the cap of {runner.name} 0 in {cluster.id}"
+        raise FleetgenError(message, f"give --count, up to {room}")
+    count = count or cap or room
+    pods = count * runner.workload.hosts
+    if count <= room and pods > MAX_PODS:
+        hint = f"give --count {MAX_PODS // runner.workload.hosts} or less"
+        raise FleetgenError(f"{runner.name} has {pods:,} pods, and place lists up to {MAX_PODS:,}", hint)
+    hosts, accelerators = [], []
+    alike: dict[tuple[int, ...], tuple[int, ...]] = {}
+    for seat in Allocator(cluster, [runner]).seats(runner, count):
+        hosts.append(seat.host)
+        accelerators.append(alike.setdefault(seat.accelerators, seat.accelerators))
+    if len(hosts) < pods:
+        raise FleetgenError(
+            f"no room for {counted(count, 'runner')} of {runner.name}: {_holding(runner)}",
+            f"give --count {room} or less",
+        )
+    distance = widest_distance([host.place for host in set(hosts)])
+    return Placed(runner, cluster, count, hosts, accelerators, distance, Latency.across(distance, cluster))
+
+
+def _holding(runner: Placement) -> str:
+    narrowed = ["at its location"] * runner.is_located + runner.narrowing
+    return f"the inventory holds {runner.room:,}" + (f" ({', '.join(narrowed)})" if narrowed else "")

@@ -1,0 +1,79 @@
+"""The figures by which scenarios are compared."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from fleetgen.simulation.nodes import Usage
+from fleetgen.simulation.replay import Replay
+from fleetgen.simulation.scheduler import Run
+
+
+class Figures(Struct, frozen=True):
+    """The names are the keys of the JSON. A figure is None where there is nothing to measure."""
+
+    jobs: int
+    completed: int
+    never_run: int
+    wait_mean_s: float | None
+    wait_p50_s: float | None
+    wait_p95_s: float | None
+    makespan_s: float | None
+    node_hours: float
+    utilisation: float | None
+    """The share of the held nodes' time that jobs used."""
+    accelerator_utilisation: float | None
+    """The share of all the inventory's accelerators that jobs used, over the makespan of all jobs."""
+
+
+def overall(replay: Replay) -> Figures:
+    return _figures(replay.runs, len(replay.refusals), replay.usage.values(), _accelerator_seconds(replay))
+
+
+def by_runner(replay: Replay) -> dict[str, Figures]:
+    runs: dict[str, list[Run]] = defaultdict(list)
+    for run in replay.runs:
+        runs[run.runner].append(run)
+    refused = Counter(refusal.runner for refusal in replay.refusals if refusal.runner)
+    available = _accelerator_seconds(replay)
+    return {
+        name: _figures(runs[name], refused[name], [replay.usage.get(name, Usage())], available)
+        for name in sorted({*runs, *refused, *replay.usage})
+    }
+
+
+def _makespan(runs: list[Run]) -> float | None:
+    return max(run.finish for run in runs) - min(run.job.submit for run in runs) if runs else None
+
+
+def _accelerator_seconds(replay: Replay) -> float:
+    return replay.accelerators * (_makespan(replay.runs) or 0)
+
+
+def _figures(runs: list[Run], refused: int, usages: Collection[Usage], accelerator_seconds: float) -> Figures:
+    waits = sorted(max(0.0, run.start - run.job.submit) for run in runs)  # the clock can round a hair short
+    held = math.fsum(usage.held for usage in usages)
+    used = math.fsum(run.accelerators * (run.finish - run.start) for run in runs)
+    return Figures(
+        jobs=len(runs) + refused,
+        completed=len(runs),
+        never_run=refused,
+        wait_mean_s=math.fsum(waits) / len(waits) if waits else None,
+        wait_p50_s=_percentile(waits, 0.5),
+        wait_p95_s=_percentile(waits, 0.95),
+        makespan_s=_makespan(runs),
+        node_hours=held / 3600,
+        utilisation=math.fsum(usage.worked for usage in usages) / held if held else None,
+        accelerator_utilisation=used / accelerator_seconds if accelerator_seconds else None,
+    )
+
+
+def _percentile(ordered: list[float], fraction: float) -> float | None:
+    """Interpolated between neighbours, as NumPy and spreadsheets do."""
+    if not ordered:
+        return None
+    position = fraction * (len(ordered) - 1)
+    below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
+    return below + (above - below) * (position % 1)
