@@ -52,17 +52,23 @@ def test_so_are_those_in_brackets_and_with_underscores(text, value):
     assert read_manifests(f"a: {text}\n", "f")[0].data == {"a": value}
 
 
+def test_a_repeated_key_is_reported_and_the_last_one_counts():
+    faults = []
+    documents = read_manifests("items:\n- a: 1\n- b: 1\n  b: 2\nkind: List\n", "f", faults=faults)
+    assert [one.data for one in documents] == [{"a": 1}, {"b": 2}]
+    assert [(one.rule, one.origin.line, one.related[0].origin.line) for one in faults] == [("duplicate-key", 4, 3)]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "rule", "line"),
     [
-        ("f", "items:\n- a: 1\n- b: 1\n  b: 2\nkind: List\n", "duplicate-key", 4),
         ("f", "a: 1\n---\nb: 'open\n", "yaml-syntax", 3),
         ("f.json", '{"kind": "List", "items": [\n{"a": 1},\n{"b": ', "yaml-syntax", 3),
         ("f", "a: " + "[" * 100_000, "input-limit", 1),
         ("f", "- " * 100_000 + "a", "input-limit", 1),
         ("f.json", '{"a":' * 100_000, "input-limit", 1),
     ],
-    ids=["repeated key", "open quote", "cut off", "brackets", "dashes", "deep json"],
+    ids=["open quote", "cut off", "brackets", "dashes", "deep json"],
 )
 def test_a_fault_is_reported_at_its_line(name, text, rule, line):
     with pytest.raises(FindingError) as raised:

@@ -2,11 +2,11 @@
 
 import pytest
 
+from fleetgen.documents.dialects import go_data
 from fleetgen.documents.document import Document
 from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader
-from fleetgen.documents.scalars import go_data
 from fleetgen.documents.tracing import source
 from fleetgen.model.finding import FindingError, Origin
 

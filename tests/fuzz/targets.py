@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import Mock, patch
 
+from fleetgen.documents.dialects import go_data
 from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.reader import Reader
-from fleetgen.documents.scalars import go_data
 from fleetgen.documents.simple_yaml import simple_documents
 from fleetgen.editing.overrides import parse_overrides
 from fleetgen.engines.parsl import directives

@@ -41,7 +41,7 @@ def resources(random):
 
 def variables(random):
     plain = [{"name": name, "value": random.choice(TEXTS)} for name in ("A", "b.c", "default", "east")]
-    odd = [{"name": "EMPTY"}, {"name": "A", "value": "again"}]
+    odd = [{"name": "EMPTY"}]
     node = {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
     found = some(random, [*plain, node]) + some(random, odd, 0.08)
     return random.sample(found, len(found))

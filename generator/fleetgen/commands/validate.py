@@ -64,7 +64,9 @@ def _ask_cluster(project: Project, cluster: str, context: str) -> str:
     with TemporaryDirectory(prefix="fleetgen-") as scratch:
         inquiry = Inquiry(Kubectl(context, Path(scratch)), contents)
         inquiry.run()
-    found = Policy(project.inputs).apply((replace(one, clusters=(cluster,)) for one in inquiry.findings), ())
+    found = Policy(project.inputs, project.folder).apply(
+        (replace(one, clusters=(cluster,)) for one in inquiry.findings), ()
+    )
     project.findings = distinct([*project.findings, *found])
     return f"The context {context} answered {counted(inquiry.answered, 'dry run')}."
 

@@ -13,13 +13,13 @@ from typing import Any
 import yaml_rs
 from msgspec.structs import replace
 
+from fleetgen.documents.dialects import HELM, HELMFILE, Dialect
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.piece import Cut, Piece, WrittenDocument
 from fleetgen.documents.reader import MAX_DEPTH
-from fleetgen.documents.scalars import go_data
 from fleetgen.documents.tally import KEEP_LESS, Tally
-from fleetgen.model.finding import FindingError, Origin, Route
+from fleetgen.model.finding import Finding, FindingError, Origin, Route
 from fleetgen.model.quantity import MIB
 
 MAX_OBJECT_SIZE = 4 * MIB
@@ -33,7 +33,12 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"\s*")
 _NEXT_DOCUMENT = re.compile(r"\n---(?=\s)")
 _YAML_ITEMS = re.compile(r"(?m)^items: *\n( *)- ")
-_OLD_SCALAR = r"(?:(?i:y|n|yes|no|on|off)|[-+]?0[0-9]+|[-+]?[0-9]*_[0-9_]*)"
+_OLD_SCALAR = (
+    r"(?:(?i:y|n|yes|no|on|off|[-+]?\.(?:inf|nan)|[-+]?0[0-9box_][-+.0-9a-f_]*+)|[-+.0-9][-+.0-9eE]*+_[-+.\w]*+|_[-+._0-9eE]*+"
+    r"|[-+]?[.0-9]++[eE][-+]?[0-9]++|[-+]?[0-9]{19,}+)"
+)
+"""Scalars that Helm may read otherwise than YAML 1.2 does."""
+_HELMFILE = re.compile(r"(?m)^releases: *(?:[\[#]|$)")
 _NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what makes a search fast
     re.compile(pattern)
     for pattern in (
@@ -43,6 +48,7 @@ _NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what make
         rf", *{_OLD_SCALAR} *[],]",
         r"&(?<![^\s\[{,:]&)[^\s&]",
         r"<<:",
+        r"[:-] [\[{](?![\]}])[^\"'?]{0,2000}+\?",
         r"-\s+[-?:]\s+[-?:]\s",  # deep nesting would crash it
         r"\?\s+[-?:]\s+[-?:]\s",
         r":\s+[-?:]\s+[-?:]\s",
@@ -50,19 +56,25 @@ _NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what make
 ]
 
 
-def read_manifests(text: str, file: str, tally: Tally | None = None, *, is_undecoded: bool = False) -> list[Document]:
-    """Returns the file's documents without their null fields, or raises FindingError.
+def dialect_of(text: str) -> Dialect:
+    return HELMFILE if len(text) <= _SMALL and _HELMFILE.search(text) else HELM
+
+
+def read_manifests(
+    text: str, file: str, tally: Tally | None = None, *, is_undecoded: bool = False, faults: list[Finding] | None = None
+) -> list[Document]:
+    """Returns the file's documents without their null fields, or raises FindingError. Repeated keys go to `faults`.
 
     A document's data need not be a mapping. If `is_undecoded`, the text has one character for each byte of its UTF-8.
     """
-    return _File(text, file, tally or Tally(), is_undecoded).documents()
+    return _File(text, file, tally or Tally(), is_undecoded, [] if faults is None else faults).documents()
 
 
 class _File:
-    def __init__(self, text: str, name: str, tally: Tally, is_undecoded: bool) -> None:
+    def __init__(self, text: str, name: str, tally: Tally, is_undecoded: bool, faults: list[Finding]) -> None:
         self._text, self._name, self._tally, self._is_undecoded = text, name, tally, is_undecoded
         self._offset, self._line, self._line_start = 0, 1, 0
-        self._slowly_read = 0
+        self._slowly_read, self._faults = 0, faults
 
     def documents(self) -> list[Document]:
         if _JSON_START.match(self._text):
@@ -76,7 +88,7 @@ class _File:
                 raise self._limit_error("a value is nested too deeply, or is too long a number") from None
         self._offset, self._line, self._line_start = 0, 1, 0
         if len(self._text) <= _SMALL and not self._is_undecoded:
-            return list(self._slowly(Piece(self._text, Origin(self._name))))
+            return list(self._slowly(Piece(self._text, Origin(self._name), dialect=dialect_of(self._text))))
         ends = (found.start() + 1 for found in _NEXT_DOCUMENT.finditer(self._text))
         documents: list[Document] = []
         start = 0
@@ -171,8 +183,8 @@ class _File:
         self._slowly_read += len(piece.text)
         if self._slowly_read > MAX_OBJECT_SIZE:
             raise self._limit_error("more than 4 MiB of the file is YAML in other forms than kubectl prints")
-        for node in piece.nodes(self._tally):
-            yield from self._flattened(go_data(node), node, node.at())
+        for node in piece.nodes(self._tally, faults=self._faults):
+            yield from self._flattened(piece.dialect.data(node), node, node.at())
 
     def _cut(self, start: int, end: int, route: Route = (), blanks: int = 0) -> Cut:
         """Must be called in the order of the file. `blanks` spaces replace the dash of a list item."""

@@ -7,11 +7,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fleetgen.documents.dialects import HELM, Dialect
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import MAX_NODES, Reader
 from fleetgen.documents.tally import Tally
-from fleetgen.model.finding import FindingError, Origin, Route
+from fleetgen.model.finding import Finding, FindingError, Origin, Related, Route
 
 
 class Piece(Struct, frozen=True):
@@ -21,14 +22,22 @@ class Piece(Struct, frozen=True):
     start: Origin
     margin: int = 0
     """The number of spaces that were removed from the start of every line."""
+    dialect: Dialect = HELM
 
-    def nodes(self, tally: Tally | None = None, limit: int = MAX_NODES) -> list[YamlNode]:
+    def nodes(
+        self, tally: Tally | None = None, limit: int = MAX_NODES, faults: list[Finding] | None = None
+    ) -> list[YamlNode]:
+        """Repeated keys are added to `faults`. Without that, they raise FindingError as any other fault does."""
         tally = tally or Tally()
-        reader = Reader(nodes_before=tally.nodes, limit=limit)
+        reader = Reader(self.dialect, nodes_before=tally.nodes, limit=limit)
         nodes, problems = reader.documents_and_faults(self.text, self.start.file)
         tally.nodes += reader.nodes
         for problem in problems:
-            raise FindingError(problem.rule, problem.message, self._moved(problem.origin), problem.hint)
+            origin = self._moved(problem.origin)
+            if faults is None or not nodes:
+                raise FindingError(problem.rule, problem.message, origin, problem.hint)
+            related = tuple(Related(self._moved(other.origin), other.message) for other in problem.related)
+            faults.append(replace(problem, origin=origin, related=related))
         return nodes if self.start == Origin(self.start.file) else list(map(self._placed, nodes))
 
     def _placed(self, node: YamlNode) -> YamlNode:
@@ -62,7 +71,7 @@ class WrittenDocument(Document, eq=False, dict=True):
     @cached_property
     def tree(self) -> YamlNode:
         try:
-            top = next(iter(self.written().nodes()), None) if callable(self.written) else self.written
+            top = next(iter(self.written().nodes(faults=[])), None) if callable(self.written) else self.written
         except FindingError:  # some JSON is not valid YAML, such as an emoji in two escapes
             top = None
         return (top and top.child(*self.inside)) or YamlNode(None, self.fallback)

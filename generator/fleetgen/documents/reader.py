@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
+from fleetgen.documents.dialects import CORE, Dialect
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.documents.syntax import key_without_value, syntax_error
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, Origin, Related, Route
@@ -46,7 +47,9 @@ class _Open(Struct):
 class Reader:
     """Reads the files of one project, so that aliases have one budget across them all."""
 
-    def __init__(self, *, strict: bool = False, nodes_before: int = 0, limit: int = MAX_NODES) -> None:
+    def __init__(
+        self, dialect: Dialect = CORE, *, strict: bool = False, nodes_before: int = 0, limit: int = MAX_NODES
+    ) -> None:
         """A `strict` reader reports a key without a colon.
 
         YAML gives such a key the value null, so that `{a: 0,1}` has two keys. `nodes_before` counts the nodes of other
@@ -54,7 +57,7 @@ class Reader:
         """
         self.findings: list[Finding] = []
         """Faults that leave the rest of a file readable, such as repeated keys."""
-        self._strict = strict
+        self._dialect, self._strict = dialect, strict
         self._aliased = self._count = 0
         self._limit, self._most = limit, limit - nodes_before
 
@@ -92,6 +95,8 @@ class Reader:
                 return
             plain = not event.style and (event.tag is None or self._is_core(event))
             node = YamlNode(event.value, self._origin(event), None, plain)
+            if "?" in event.value and not event.style and self._stack[-1].flow:
+                self._check_question_mark(node)
             if event.style == "|":
                 node.margin = self._margin(event)
             if event.anchor:
@@ -103,6 +108,11 @@ class Reader:
             self._close()
         elif kind is yaml.AliasEvent:
             self._alias(event)
+
+    def _check_question_mark(self, node: YamlNode) -> None:
+        if self._dialect.stops_at_question_marks:
+            message = "between brackets, Helm and kubectl cannot read a ? in text without quotes"
+            raise FindingError("yaml-syntax", message, node.at(), "put the text in quotes")
 
     def _origin(self, event: Any) -> Origin:
         start, end = event.start_mark, event.end_mark
@@ -200,10 +210,15 @@ class Reader:
             sources = node.value if isinstance(node.value, list) else [node]
             if not all(isinstance(source.value, dict) for source in sources):
                 raise FindingError("yaml-syntax", "<< merges only mappings", key.at(), "write <<: *anchor")
-            parent.merged += sources
+            if self._dialect.merges_in_order:
+                parent.merged[:0] = sources
+                for source in reversed(sources):
+                    entries |= {name: inner for name, inner in source.value.items() if name in entries}
+            else:
+                parent.merged += sources
         elif first := entries.get(key.value):
             self._repeat(key, first)
-            entries[key.value] = first.holding(FAULT)
+            entries[key.value] = node if self._dialect.takes_the_last_key else first.holding(FAULT)
         else:
             entries[key.value] = node
 

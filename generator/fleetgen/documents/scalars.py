@@ -86,20 +86,3 @@ def core_data(node: YamlNode) -> Any:
     if isinstance(node.value, list):
         return [core_data(inner) for inner in node.value]
     return core_value(node) if isinstance(node.value, str) else None
-
-
-def go_data(node: YamlNode) -> Any:
-    """A raw tree as Helm and kubectl read it: YAML 1.1, where `no` is false and `0644` is octal."""
-    if isinstance(node.value, dict):
-        return {key: go_data(inner) for key, inner in node.value.items()}
-    if isinstance(node.value, list):
-        return [go_data(inner) for inner in node.value]
-    text = node.value
-    if node.plain and isinstance(text, str):
-        if text.lower() in _TRUE | _FALSE and text in (text.lower(), text.upper(), text.capitalize()):
-            return text.lower() in _TRUE
-        if re.fullmatch(r"[-+]?0[0-7]{1,30}", text):
-            return int(text, 8)
-        if re.fullmatch(r"[-+]?[1-9][0-9_]{1,30}", text):
-            return int(text.replace("_", ""))
-    return core_data(node)

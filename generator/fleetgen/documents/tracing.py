@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from fleetgen.documents.dialects import go_data
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.redaction import is_redacted
-from fleetgen.documents.scalars import go_data
 from fleetgen.model.finding import Origin, Route
 
 # Merging moves the items of a list, so an item is known by the first of these fields that it has.

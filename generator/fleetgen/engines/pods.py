@@ -143,6 +143,14 @@ class PodValues:
         self._notes.append((("nodeSelector", label), value, key))
         return self.tolerating(label, value) if tainted else self
 
+    def among_types(self, names: list[str]) -> Self:
+        if len(names) == 1:
+            return self.selecting(TYPE_LABEL, names[0], ("instance_type",))
+        empty: View = {HARD_AFFINITY: {"nodeSelectorTerms": [{"matchExpressions": []}]}}
+        [term] = self._placement["affinity"].setdefault("nodeAffinity", empty)[HARD_AFFINITY]["nodeSelectorTerms"]
+        term["matchExpressions"].append({"key": TYPE_LABEL, "operator": "In", "values": names})
+        return self
+
     def on_fleet(self, fleet: str, origin: Origin) -> Self:
         """Sends a pod that does not do the work to another fleet."""
         self._notes.append((("tolerations",), [], origin))

@@ -10,9 +10,8 @@ from msgspec.structs import replace
 
 from fleetgen.documents import placeholders
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.documents.manifests import read_manifests
+from fleetgen.documents.manifests import dialect_of, read_manifests
 from fleetgen.documents.placeholders import Placeholder
-from fleetgen.documents.scalars import go_data
 from fleetgen.documents.tally import Tally
 from fleetgen.foreign.boundary import Boundary
 from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, shown_path
@@ -24,6 +23,8 @@ TEMPLATES = "Templates, which are not YAML until they are rendered"
 PATCHES, SECRETS = "Patches of kustomize", "Encrypted Secrets"
 LINKS = "Links that lead out of the repository"
 _TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
+_QUOTED = re.compile(r"""(?m)(?<=[\s\[,])(?:"[^"\n]{0,500}"|'[^'\n]{0,500}')(?= *(?:[,\]}#]|$))""")
+"""Braces inside a quoted value do not keep a file from being YAML."""
 
 
 class ForeignFiles(FileTexts):
@@ -61,6 +62,7 @@ class ForeignFiles(FileTexts):
         self._filled: set[str] = set()
         self._tally = Tally()
         self._faulty: set[str] = set()
+        self._repeated_keys: dict[str, list[Finding]] = {}
 
     def read(self, name: str, *, is_required: bool = True) -> list[Document]:
         """Returns no documents for a file that cannot be read. That is a finding only if the file `is_required`."""
@@ -79,6 +81,7 @@ class ForeignFiles(FileTexts):
     def keep(self, name: str, documents: Iterable[Document]) -> None:
         """Adds documents of a file to those that are checked."""
         for document in documents:
+            self.findings += self._repeated_keys.pop(name, ())
             if is_object(document):
                 self.objects.append(document)
             else:
@@ -96,6 +99,9 @@ class ForeignFiles(FileTexts):
         self.objects = [one for one in self.objects if is_kept(one.fallback.file)]
         self.others = {name: one for name, one in self.others.items() if is_kept(name)}
         self.with_a_url = set(filter(is_kept, self.with_a_url))
+
+    def is_in_utf8(self, name: str) -> bool:
+        return name not in self._in_other_encodings
 
     def is_faulty(self, name: str) -> bool:
         return name in self._faulty
@@ -132,7 +138,7 @@ class ForeignFiles(FileTexts):
         """Reports that a file, or YAML inside it, cannot be read. A template that was not named is only listed."""
         name = finding.origin.file
         is_a_template = finding.rule == "yaml-syntax" and (
-            name.endswith(TEMPLATE_SUFFIXES) or _TEMPLATING.search(self._texts.get(name, "")[:MIB])
+            name.endswith(TEMPLATE_SUFFIXES) or _TEMPLATING.search(_QUOTED.sub("", self._texts.get(name, "")[:MIB]))
         )
         if is_a_template and name not in self.named:
             self.skipped[name] = TEMPLATES
@@ -155,9 +161,10 @@ class ForeignFiles(FileTexts):
 
     def _parsed(self, name: str) -> list[Document]:
         text = self.manifest_text(name, partial(_bytes, name), self._tally)
+        repeated = self._repeated_keys.setdefault(name, [])
         if self.is_undecoded(name):  # a file this large is kubectl's output, and has no placeholders
             self._unfilled[name] = set()
-            return read_manifests(text, name, self._tally, is_undecoded=True)
+            return read_manifests(text, name, self._tally, is_undecoded=True, faults=repeated)
         names = placeholders.names_in(text)
         self._unfilled[name] = names - self._variables.keys()
         self._filled |= {name} if names & self._variables.keys() else set()
@@ -166,11 +173,11 @@ class ForeignFiles(FileTexts):
             raise FindingError("input-limit", message, Origin(name), "give shorter values")
         text = self._texts[name] = placeholders.filled(text, self._variables)
         try:
-            documents = read_manifests(text, name, self._tally)
+            documents = read_manifests(text, name, self._tally, faults=repeated)
         except FindingError as error:
             if error.finding.rule != "yaml-syntax" or not placeholders.has_placeholder(text):
                 raise
-            documents = read_manifests(placeholders.with_braces_hidden(text), name, self._tally)
+            documents = read_manifests(placeholders.with_braces_hidden(text), name, self._tally, faults=repeated)
             for document in documents:
                 document.data = placeholders.with_braces_shown(document.data)
         if any(document.root["sops"]["mac"] for document in documents):
@@ -179,7 +186,8 @@ class ForeignFiles(FileTexts):
             return []
         for document in documents:
             if not is_object(document) and document.tree.value and len(text) <= MIB:
-                document.data = placeholders.with_braces_shown(go_data(document.tree))  # to Helm, null removes a key
+                # To Helm, null removes a key.
+                document.data = placeholders.with_braces_shown(dialect_of(text).data(document.tree))
         return documents
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fleetgen.documents.document import Fragment
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.kustomize import KUSTOMIZATIONS, WITHOUT_NAMESPACE
-from fleetgen.foreign.reading import start_of
+from fleetgen.foreign.reading import content_of
 from fleetgen.foreign.walking import folders_above, shown_path, walk
 from fleetgen.model.finding import Sourced
 
@@ -61,7 +61,7 @@ class Overlays:
             for root in (document.root for document in documents[:1] if document.root.get("spec") is None):
                 inputs = _paths(folder, [*root["resources"], *root["bases"], *root["components"]])
                 yield self._in_folder.setdefault(folder, _Overlay(root, folder, inputs, is_outermost=False))
-        if not (self._files.boundary.holds(name) and any(sign in start_of(name) for sign in _SIGNS)):
+        if not (self._files.boundary.holds(name) and any(sign in content_of(name) for sign in _SIGNS)):
             return
         for root in (document.root for document in self._files.read(name, is_required=False)):
             spec = root["spec"]
@@ -167,7 +167,7 @@ class Overlays:
         for patch in (patch for key in _PATCHES for patch in overlay.fields[key]):
             text = str(patch.get("patch", default=patch.get("path", default=patch.data)))
             if "\n" not in text and "\0" not in text and self._files.boundary.holds(os.path.join(overlay.folder, text)):
-                text = start_of(os.path.join(overlay.folder, text)).decode(errors="replace") or text
+                text = content_of(os.path.join(overlay.folder, text)).decode(errors="replace") or text
             kinds = re.findall(r"""\bkind["']?: *["']?(\w+)""", text)
             names_it = not kinds or (kind in kinds and str(name or "") in text)  # one without a target has both
             if _selects(patch["target"], kind, name) if patch["target"] else names_it:

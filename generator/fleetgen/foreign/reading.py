@@ -5,14 +5,15 @@ import re
 import stat
 from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
+from typing import NamedTuple
 
 from fleetgen.documents.document import Document
+from fleetgen.documents.tally import MAX_SIZE
 from fleetgen.foreign.boundary import Boundary
 from fleetgen.foreign.files import LINKS, ForeignFiles, is_object
 from fleetgen.foreign.kustomize import apply_kustomizations
 from fleetgen.foreign.misspelt_kinds import misspelt_kind
 from fleetgen.foreign.walking import Candidate, candidates
-from fleetgen.model.quantity import MIB
 from fleetgen.project.file_texts import encoding_of
 
 _CAPACITY = (
@@ -46,6 +47,26 @@ _OUR_LINE = re.compile(
 _URL = re.compile(rb"""(?m)^[ \t]*["']?githubConfigUrl["']?: *["']?[^\s"'#]""")
 
 
+class _Signs(NamedTuple):
+    """What a search of a file's bytes says about it. The bytes are not kept, as a dump is too large to hold twice."""
+
+    kinds: set[bytes]
+    mention_arc: bool
+    are_ours: bool
+    """Invalid YAML is reported only in such a file, and not in one that mentions ARC in a comment or a dashboard."""
+    have_a_url: bool
+    names: set[bytes]
+
+    @classmethod
+    def of(cls, name: str) -> "_Signs":
+        content = content_of(name)
+        kinds, is_arcs = {found[1] for found in _KIND.finditer(content)}, mentions_arc(content)
+        patterns = {_NAME} if is_arcs else {_NAMES_BY_KIND[kind] for kind in kinds & _NAMES_BY_KIND.keys()}
+        names = {found[1] for pattern in patterns for found in pattern.finditer(content)}
+        are_ours = (is_arcs or bool(kinds)) and _OUR_LINE.search(content) is not None
+        return cls(kinds, is_arcs, are_ours, b"githubConfigUrl" in content and _URL.search(content) is not None, names)
+
+
 def read_files(
     paths: Sequence[Path], variables: Mapping[str, str], *, kinds: Set[str] = frozenset(), names: Set[str] = frozenset()
 ) -> ForeignFiles:
@@ -66,17 +87,15 @@ def read_files(
     undecided: dict[str, set[bytes]] = {}
     seen: set[str] = set()
     for candidate in sorted((one for one in found if not one.is_workflow), key=_links_last):
-        name, start = candidate.name, start_of(candidate.name)
-        its_kinds = set(_KIND.findall(start))
-        is_ours = mentions_arc(start)
-        if candidate.is_named or is_ours or its_kinds & always:
+        name, signs = candidate.name, _Signs.of(candidate.name)
+        if candidate.is_named or signs.mention_arc or signs.kinds & always:
             if (real := os.path.realpath(name)) not in seen:
                 seen.add(real)
-                _take(files, name, kinds, is_required=candidate.is_named or _looks_like_ours(start))
-                files.with_a_url.update([name] if _URL.search(start) else ())
-                names_used.update([*_NAME.findall(start), _folder(name)] if is_ours else ())
-        elif by_name := its_kinds & _NAMES_BY_KIND.keys():
-            undecided[name] = {one for kind in by_name for one in _NAMES_BY_KIND[kind].findall(start)}
+                _take(files, name, kinds, is_required=candidate.is_named or signs.are_ours)
+                files.with_a_url.update([name] if signs.have_a_url else ())
+                names_used.update([*signs.names, _folder(name)] if signs.mention_arc else ())
+        elif signs.names:
+            undecided[name] = signs.names
     for name, its_names in undecided.items():
         if its_names & names_used:
             _take(files, name, kinds, is_required=False)
@@ -94,25 +113,20 @@ def _links_last(candidate: Candidate) -> bool:
     return os.path.islink(candidate.name)
 
 
-def start_of(name: str) -> bytes:
-    """Reads enough of a file to tell what it is. A pipe is left alone, because it can be read only once."""
+def content_of(name: str) -> bytes:
+    """A file's bytes, in UTF-8. A pipe is left alone, because it can be read only once."""
     try:
-        if not stat.S_ISREG(os.stat(name).st_mode):
+        if not stat.S_ISREG((status := os.stat(name)).st_mode):
             return b""
         with open(name, "rb") as file:
-            data = file.read(MIB)
+            data = file.read(min(status.st_size, MAX_SIZE))
     except OSError:
         return b""
     return data.decode(encoding_of(data), "replace").encode() if b"\0" in data[:4] else data
 
 
-def mentions_arc(start: bytes) -> bool:
-    return any(sign in start for sign in _SIGNS_OF_ARC)
-
-
-def _looks_like_ours(start: bytes) -> bool:
-    """Invalid YAML is reported only in such a file, and not in one that mentions ARC in a comment or a dashboard."""
-    return _OUR_LINE.search(start) is not None
+def mentions_arc(content: bytes) -> bool:
+    return any(sign in content for sign in _SIGNS_OF_ARC)
 
 
 def _take(files: ForeignFiles, name: str, kinds: Set[str], *, is_required: bool) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.placeholders import placeholders
-from fleetgen.engines.arc.found.installed import in_a_registry, name_of, namespace_of
+from fleetgen.engines.arc.found.installed import in_a_registry
 from fleetgen.engines.arc.found.search import templated_releases
-from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.engines.arc.releases import HelmRelease, name_of, namespace_of
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.text import listed, quoted

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from fleetgen.engines.arc.chart import Data
-from fleetgen.engines.arc.found.installed import count, name_of, namespace_of
+from fleetgen.engines.arc.found.installed import count
 from fleetgen.engines.arc.found.values import meant_for_the_chart
-from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.engines.arc.releases import HelmRelease, name_of, namespace_of
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.importing.pod_keys import pod_keys, take, with_amounts_as_text

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
-from fleetgen.engines.arc.found.installed import name_of
-from fleetgen.engines.arc.releases import HelmRelease, charts_of
+from fleetgen.engines.arc.releases import HelmRelease, charts_of, name_of
 from fleetgen.kubernetes.store import StoredObject
 from fleetgen.project.runner import slug
 

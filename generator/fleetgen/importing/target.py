@@ -6,8 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.engines.arc.found.installed import name_of, namespace_of
-from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.engines.arc.releases import HelmRelease, name_of, namespace_of
 from fleetgen.engines.arc.settings import ScaleSetSettings
 from fleetgen.errors import UsageError
 from fleetgen.pipeline.clusters import PluginResolver

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from fleetgen.documents.dialects import go_data
 from fleetgen.documents.reader import Reader
-from fleetgen.documents.scalars import go_data
 from fleetgen.errors import BadValueError
 from fleetgen.model.quantity import parse_quantity
 

@@ -54,6 +54,8 @@ class Project(Struct):
     deployments: dict[str, Deployment] = {}
     """Filled in only with `inspect`. Each `auto` cap then has its number in `clusters` too."""
     errors_elsewhere: int = 0
+    ignored: int = 0
+    """How many findings a comment accepts."""
     jobs: list[Job] = []
     """The jobs of the workflows."""
     registered: dict[str, list[RegisteredSet]] = {}
@@ -126,7 +128,7 @@ def build_from(
     if only is not None and inputs.clusters and only not in inputs.clusters:
         raise UsageError(f"no cluster is called {quoted(only)}", suggestion(only, inputs.clusters))
     clusters, unresolved = resolve(inputs, PluginResolver())
-    policy = Policy(inputs)
+    policy = Policy(inputs, folder)
     project = Project(folder, inputs, only, {name: c for name, c in clusters.items() if only in (None, name)}, [])
     judged = _judge(project, list(clusters.values()), inspect, progress) if project.clusters else ()
     findings = [*inputs.findings, *policy.findings, *unresolved, *_blaming_templates(judged, inputs)]
@@ -136,6 +138,7 @@ def build_from(
         findings += judge_jobs(project.jobs, runners)
     is_whole = only is None and not any(finding.is_error for finding in findings)
     project.findings = distinct(policy.apply(findings, _fully_checked(clusters.values()) if is_whole else ()))
+    project.ignored = len(distinct(policy.ignored))
     is_all_known = len(clusters) == len(inputs.clusters) and all(one.is_resolved for one in clusters.values())
     if only is not None and (is_all_known or not uses_clusters(inputs)):
         _narrow(project, only)

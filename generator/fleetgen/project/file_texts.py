@@ -56,6 +56,7 @@ class FileTexts:
         self._texts: dict[str, str] = {}
         self._lines: dict[str, list[str]] = {}
         self._undecoded: set[str] = set()
+        self._in_other_encodings: set[str] = set()
         self._excerpts: dict[str, Excerpts | None] = {}
         """For each file of another tool. None until it is parsed."""
 
@@ -78,6 +79,8 @@ class FileTexts:
         """
         self._excerpts[name] = Excerpts([])
         tally.add_file(name, len(data := read(MAX_SIZE)))
+        if encoding_of(data) != "utf-8":
+            self._in_other_encodings.add(name)
         if len(data) <= MAX_FILE_SIZE or encoding_of(data) != "utf-8":
             text = decode(data, name)
         else:

@@ -61,6 +61,12 @@ class Pool(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
         return any(machine.has_accelerators for machine in self.machines)
 
     @property
+    def weight(self) -> YamlNode | None:
+        """A pass-through block's beats the key."""
+        passed = ("node_pool", "spec", "weight")
+        return self.source.child(*passed) or self.settings.child("nodepools", *passed) or self.source.child("weight")
+
+    @property
     def type_origin(self) -> Origin:
         return self.at("type" if self.source.child("type") else "instance_type")
 

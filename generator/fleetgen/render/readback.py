@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml_rs
 
+from fleetgen.documents.dialects import HELM, go_data
 from fleetgen.documents.reader import Reader
-from fleetgen.documents.scalars import go_data
 from fleetgen.model.finding import FindingError, Origin
 
 
@@ -32,7 +32,7 @@ def documents(text: str, origin: Origin) -> list[Any]:
 
     if (simple := simple_documents(text)) is not None:
         return simple
-    nodes, problems = Reader().documents_and_faults(text, origin.file)
+    nodes, problems = Reader(HELM).documents_and_faults(text, origin.file)
     for problem in problems:
         if problem.rule == "input-limit":
             raise FindingError("input-limit", f"in what it renders: {problem.message}", origin, problem.hint)

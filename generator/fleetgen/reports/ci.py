@@ -1,6 +1,8 @@
 """Findings for CI services: GitHub's annotations, and SARIF 2.1.0. Their paths start at the repository."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -62,6 +64,15 @@ def _message(text: str) -> dict[str, str]:
     return {"text": text.translate({ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})}
 
 
+def _fingerprints(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
+    """They have no line and no message, so an alert stays the same one when lines move or a figure changes."""
+    seen: Counter[tuple[str, str, str]] = Counter()
+    for finding in findings:
+        place = (finding.rule, finding.origin.file_from(prefix), finding.origin.path)
+        seen[place] += 1
+        yield sha256(ascii((*place, seen[place])).encode()).hexdigest()[:32]
+
+
 def sarif(findings: Sequence[Finding], prefix: str) -> dict[str, Any]:
     own = {f.rule: Rule(f.rule, f.severity, markdown(f.message), markdown(f.hint)) for f in findings if f.is_sites}
     results = [
@@ -70,12 +81,13 @@ def sarif(findings: Sequence[Finding], prefix: str) -> dict[str, Any]:
             "level": finding.severity,
             "message": _message(_full_text(finding)),
             "locations": [_location(finding.origin, prefix)],
+            "partialFingerprints": {"fleetgen/v1": fingerprint},
             "relatedLocations": [
                 {"id": number, "message": _message(message), **_location(origin, prefix)}
                 for number, (origin, message) in enumerate(finding.related)
             ],
         }
-        for finding in findings
+        for finding, fingerprint in zip(findings, _fingerprints(findings, prefix), strict=True)
     ]
     rules = [_descriptor(rule) for _, rule in sorted((known_rules() | own).items())]
     driver = {"name": "fleetgen", "version": __version__, "rules": rules}

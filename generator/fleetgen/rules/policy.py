@@ -1,4 +1,4 @@
-"""A site's say over findings: `rules` in fleetgen.yaml, and `allow` in defs."""
+"""A site's say over findings: `rules` in fleetgen.yaml, `allow` in defs, and comments."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from fleetgen.documents.node import FAULT
 from fleetgen.model.finding import Finding, Origin, Severity
 from fleetgen.model.text import quoted, suggestion
+from fleetgen.project.file_texts import FileTexts
 from fleetgen.project.load.inputs import Inputs
+from fleetgen.rules.comments import is_ignored
 from fleetgen.rules.registry import ERROR, RULES, WARNING, declare
 
 declare(
@@ -20,7 +22,10 @@ declare(
 
 
 class Policy:
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, files: FileTexts) -> None:
+        self._files = files
+        self.ignored: list[Finding] = []
+        """The findings that a comment accepts."""
         self.findings: list[Finding] = []
         """What is wrong with the policy itself."""
         self._defaults = {name: rule.severity for name, rule in RULES.items()}
@@ -65,11 +70,14 @@ class Policy:
                 origin = node.key or node.at()
                 if node.value is FAULT or not self._is_known(name, origin):
                     continue
-                if self._defaults[name] is ERROR and self._levels.get(name, "error") == "error":
+                if not self._may_be_accepted(name):
                     message = f"{name} is an error, and allow accepts only warnings"
                     self._refuse("invalid-value", message, origin, "remove it, and fix what the rule reports")
                 else:
                     self._allowed[definition.node.at("name"), name] = origin
+
+    def _may_be_accepted(self, name: str) -> bool:
+        return self._defaults[name] is WARNING or self._levels.get(name, "error") != "error"
 
     def apply(self, findings: Iterable[Finding], fully_checked: Collection[Origin]) -> Iterator[Finding]:
         """`fully_checked` are the defs that every rule has seen. Only there is an unused `allow` known to be stale."""
@@ -78,7 +86,12 @@ class Policy:
             owners = finding.owners if self._is_named(finding) else ()
             accepted = {(owner, finding.rule) for owner in owners} & self._allowed.keys()
             used |= accepted
-            if not accepted:
+            if accepted:
+                continue
+            may_be_ignored = not finding.is_error or (finding.is_sites and self._may_be_accepted(finding.rule))
+            if may_be_ignored and self._is_named(finding) and is_ignored(finding, self._files):
+                self.ignored.append(finding)
+            else:
                 yield from self._graded(finding)
         for (owner, name), origin in self._allowed.items():
             is_raised_here = name in self._own or not (RULES[name].needs_cluster or RULES[name].needs_workflows)

@@ -92,8 +92,12 @@ def finding(
     related: Iterable[Related] = (),
     about: Iterable[Subject] = (),
     clusters: Sequence[str] = (),
+    severity: Severity = ERROR,
 ) -> Finding:
-    """Makes a finding for a check to yield; its rule and severity are filled in. `about` lists further subjects."""
+    """Makes a finding for a check to yield. It gets the check's rule, and at most that rule's severity.
+
+    `about` lists further subjects.
+    """
     others = tuple(other for other in related if other.origin != at)
     owners = tuple(owner for subject in about for owner in subject.owners)
     return Finding(
@@ -101,6 +105,7 @@ def finding(
         message,
         at,
         hint,
+        severity,
         related=others,
         owners=owners,
         clusters=tuple(clusters),
@@ -112,9 +117,8 @@ def judge(*subjects: Subject) -> Iterator[Finding]:
     for subject in subjects:
         for declared, check in _CHECKS.get(type(subject), ()):
             for found in check(subject):
-                yield replace(
-                    found, rule=declared.id, severity=declared.severity, owners=(*subject.owners, *found.owners)
-                )
+                severity = declared.severity if found.is_error else WARNING
+                yield replace(found, rule=declared.id, severity=severity, owners=(*subject.owners, *found.owners))
 
 
 def take_notes(subjects: Sequence[Subject]) -> Notes:

@@ -94,7 +94,7 @@ class Conformer:
         """Declaring a misplaced key under `extra_keys` would silence the error, and still have no effect."""
         if meant and (folded(meant) == folded(key) or key in error.schema.get("x-meant", ())):
             return None
-        if home := home_of(key, self.library):
+        if home := home_of(key, self.library, is_in_a_fleet="node_pool" in error.schema.get("properties", ())):
             return f"did you mean {quoted(meant)}? Otherwise {home}" if meant else home
         if not meant and ":" not in key and len(error.schema.get("properties", ())) + len(others) > _MOST_KEYS_TO_LIST:
             return "check its indentation, or declare a key of your own under extra_keys in fleetgen.yaml"

@@ -17,6 +17,13 @@ _FIELDS = (
 )
 
 
+def parse_job_schedule(text: str) -> str:
+    """A CronJob also takes an interval, which a budget of Karpenter's does not."""
+    if re.fullmatch(r"@every (?:[0-9]{1,9}(?:\.[0-9]{1,9})?[hms]){1,3}", text.strip()):
+        return text.strip()
+    return parse_schedule(text)
+
+
 def parse_schedule(text: str) -> str:
     fields = text.lower().split()
     if len(fields) == 1 and fields[0] in _SHORTHANDS:

@@ -3,6 +3,7 @@ fleet:
   type: object
   additionalProperties: false
   required: [name]
+  x-meant: {os: node_image, volumeSize: node_disk_size, disk_size: node_disk_size}
   properties:
     name:
       $ref: '#/$defs/name'
@@ -22,7 +23,7 @@ fleet:
 fleetEntry:
   $ref: '#/$defs/poolKeys'
   required: [type]
-  x-meant: {instance_type: type, types: type}
+  x-meant: {instance_type: type, types: type, os: node_image, volumeSize: node_disk_size, disk_size: node_disk_size}
   properties:
     type:
       anyOf:

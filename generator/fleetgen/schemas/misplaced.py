@@ -1,7 +1,9 @@
 """Where a key belongs, if it is written at another level than its own."""
 
+from collections.abc import Iterator
+
 from fleetgen.model.text import listed
-from fleetgen.schemas.library import Library
+from fleetgen.schemas.library import Library, Schema
 
 _PLACES = {
     "runner": "in a runner's def",
@@ -19,8 +21,12 @@ _PASSED_THROUGH = {
 }
 
 
-def home_of(key: str, library: Library) -> str | None:
+def home_of(key: str, library: Library, *, is_in_a_fleet: bool) -> str | None:
     """A hint that names the places which have this key, or None if there are none."""
+    of_karpenter = [f"under {'.'.join(path)} in a fleet's def" for path in _paths_in_karpenter(key, library)][:1]
+    is_fleetgens = any(key in library[name]["properties"] for name in ("fleet", "fleetEntry"))
+    if is_in_a_fleet and of_karpenter and not is_fleetgens:
+        return f"it goes {of_karpenter[0]}"
     places = [words for name, words in _PLACES.items() if key in library[name]["properties"]]
     if _PLACES["fleet"] in places and _PLACES["fleetEntry"] in places:
         places.remove(_PLACES["fleetEntry"])
@@ -28,10 +34,21 @@ def home_of(key: str, library: Library) -> str | None:
         blocks = [block for block, schema in library[name]["properties"].items() if key in _keys(schema, library)]
         places += [f"under {listed((f'{block}:' for block in blocks), 'or')} {words}"] if blocks else []
     places = places or [words for name, words in _PASSED_THROUGH.items() if key in library[name]["properties"]][:1]
-    for block in ("node_class", "node_pool"):
-        if not places and key in library.expand(library[block]["properties"]["spec"])["properties"]:
-            places = [f"under {block}.spec in a fleet's def"]
+    places = places or of_karpenter
     return f"it goes {', or '.join(places[:3])}" if places else None
+
+
+def _paths_in_karpenter(key: str, library: Library) -> Iterator[tuple[str, ...]]:
+    """Where the objects of a pool have this field, the shallowest first."""
+    waiting: list[tuple[tuple[str, ...], Schema]] = [
+        ((block, "spec"), library[block]["properties"]["spec"]) for block in ("node_pool", "node_class")
+    ]
+    for path, written in waiting:
+        schema = library.expand(written)
+        fields = library.expand(schema.get("items", schema)).get("properties", {})
+        if key in fields:
+            yield path
+        waiting += (((*path, name), inner) for name, inner in fields.items() if not name.endswith(("Terms", "Ref")))
 
 
 def _keys(written: dict[str, object], library: Library) -> set[str]:

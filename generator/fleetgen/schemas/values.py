@@ -11,7 +11,7 @@ from fleetgen.model import quantity
 from fleetgen.model.cpuset import parse_cpulist, parse_masks
 from fleetgen.model.location import parse_hosts
 from fleetgen.model.text import folded, listed
-from fleetgen.schemas.cron import parse_schedule
+from fleetgen.schemas.cron import parse_job_schedule
 from fleetgen.schemas.library import Schema
 
 _FORMATS: dict[str, Callable[[str], Any]] = {
@@ -25,7 +25,7 @@ _FORMATS: dict[str, Callable[[str], Any]] = {
     "cpulist": parse_cpulist,
     "cpu-masks": parse_masks,
     "hosts": parse_hosts,
-    "cron": parse_schedule,
+    "cron": parse_job_schedule,
     "file-mode": parse_file_mode,
     # A port's name has a letter, so digits are a number even in quotes.
     "port": lambda text: parse_integer(text) if text.isdigit() else text,

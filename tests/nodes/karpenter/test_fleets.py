@@ -10,6 +10,8 @@ from tests.support.sandbox import CLUSTERS
 
 FLEETS = "defs/ci/fleets.yaml"
 L4 = {"instance_type": "g6.2xlarge", "vcpu": 6, "memory": "24Gi", "gpu": 1}
+RESERVED = {"type": "g6.48xlarge", "capacity_type": "reserved", "capacity_reservation_ids": ["cr-0a"]}
+PASSED = {"type": "g6.2xlarge", "node_pool": {"spec": {"weight": 3}}}
 WINDOWS = {"os": "windows", "image": "own"}
 
 
@@ -50,8 +52,12 @@ def launched_first(project):
             [{"type": "g6.48xlarge", "weight": 2}, "g6.12xlarge", "g6.2xlarge"],
             {"48xlarge": 2, "2xlarge": 1, "12xlarge": None},
         ),
+        (["g6.2xlarge", RESERVED], {"48xlarge": 2, "2xlarge": 1}),
+        (["g6.2xlarge", {"type": "g6e.4xlarge"}, ["g6.xlarge", "g6.48xlarge"]], {"2xlarge": 3, "xlarge": 1}),
+        (["g6.2xlarge", {"type": "g5.2xlarge", "capacity_type": "spot"}], {"g5-2xlarge": 2, "g6-2xlarge": 1}),
+        (["g6.48xlarge", "g6.12xlarge", PASSED], {"2xlarge": 3, "12xlarge": 2, "48xlarge": 1}),
     ],
-    ids=["alone", "by size", "fewer GPUs before fewer CPUs", "after a stated one"],
+    ids=["alone", "by size", "by GPUs", "after a stated one", "reserved", "a list", "spot", "after a passed one"],
 )
 def test_small_types_come_first_where_no_weight_is_stated(tmp_path, entries, weights):
     project = fleet(tmp_path, *entries, runner={"gpu": 1})
@@ -75,6 +81,24 @@ def test_every_command_names_the_node_that_karpenter_starts(tmp_path, entries, f
     assert f"Karpenter starts {first} first" in " ".join(
         project.call("explain", "ci", "--cluster", CLUSTER).stdout.split()
     )
+
+
+def test_a_tie_through_a_pass_through_block_is_reported(tmp_path):
+    assert fleet(tmp_path, "c7i.2xlarge", "c7i.4xlarge", node_pool=PASSED["node_pool"]).rules() == ["weights-tie"]
+
+
+def test_a_runner_whose_job_is_bound_to_its_node_keeps_the_types_that_are_as_large(tmp_path):
+    runner = {"instance_type": "c7i.4xlarge", "container_mode": "kubernetes", "vcpu": 12}
+    project = fleet(tmp_path, ["c7i.4xlarge", "c7i.2xlarge", "m7i.4xlarge", "c8g.8xlarge"], runner=runner)
+    [terms] = project.values(CLUSTER, "ci")["template"]["spec"]["affinity"]["nodeAffinity"].values()
+    assert terms["nodeSelectorTerms"][0]["matchExpressions"][0]["values"] == ["c7i.4xlarge", "m7i.4xlarge"]
+
+
+def test_docker_keeps_a_pod_guaranteed_where_its_cpus_must_be_aligned(tmp_path):
+    project = fleet(tmp_path, "c7i.4xlarge", runner={"container_mode": "dind"}, topology_manager_policy="restricted")
+    spec = project.values(CLUSTER, "ci")["template"]["spec"]
+    sides = [one["resources"] for one in (*spec["initContainers"], *spec["containers"])]
+    assert [one["requests"] for one in sides] == [one["limits"] for one in sides]
 
 
 def test_diff_says_that_a_weight_changes_the_node(tmp_path):
@@ -163,6 +187,8 @@ def test_a_linux_runner_keeps_off_its_fleets_windows_nodes(tmp_path):
     [
         ("bottlerocket@latest", {"script": "#!/bin/bash\necho ready\n"}, "only TOML"),
         ("windows2022@latest", {"script": "#!/bin/bash\necho ready\n"}, "PowerShell"),
+        ("al2023@latest", {"script": "[settings.kubernetes]\n"}, "does not read Bottlerocket's TOML"),
+        ("bottlerocket@latest", {"script": "[settings.kubernetes]\ncpu-manager-policy = 'none'\n"}, "twice"),
         ("windows2022@latest", {"node_disk_size": 30}, "smaller than the node's image"),
         ("windows2022@latest", {"has_nvme": True}, "NVMe on Windows"),
         ("windows2022@latest", {"topology_manager_policy": "restricted"}, "cannot set topology_manager_policy"),
@@ -181,6 +207,10 @@ def test_what_an_image_cannot_do_is_refused(tmp_path, image, keys, says):
         ({}, {"weight": 5}, {}, "instances"),
         ({}, {"max_runners": 5}, {}, "runner"),
         ({}, {}, {"exclude_regions": ["us-west-1"]}, "fleet"),
+        ({}, {}, {"expireAfter": "1h"}, "node_pool.spec.template.spec "),
+        ({}, {}, {"maxPods": 50}, "node_class.spec.kubelet "),
+        ({}, {"taints": []}, {}, "node_pool.spec.template.spec "),
+        ({}, {"os": "windows"}, {}, "node_image"),
         ({}, {}, {"node_role": "nodes"}, "nodepools"),
     ],
 )

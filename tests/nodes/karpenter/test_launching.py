@@ -1,9 +1,11 @@
 """Pools that others wrote, from which no node comes or whose nodes never join, and their near misses."""
 
 import pytest
+import yaml
 
 from tests.support.managed import managed
 from tests.support.objects import TYPE, ec2_node_class, node_pool
+from tests.support.sandbox import Sandbox
 
 EC2, BOUGHT, ARCH = "karpenter.k8s.aws/instance-", "karpenter.sh/capacity-type", "kubernetes.io/arch"
 SIZE = {"vcpu": 1, "memory": "1Gi"}
@@ -14,6 +16,12 @@ NODE_CONFIG = "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec: {}\n"
 def pool(*requirements, kind="EC2NodeClass", **spec):
     wanted = [{"key": key, "operator": operator, "values": values} for key, operator, *values in requirements]
     return node_pool("p", [], node_class=kind, requirements=wanted, **spec)
+
+
+def wanting(families):
+    made = pool((EC2 + "family", "Exists"), (TYPE, "In", "c5.large", "c5.xlarge", "m5.large"))
+    made["spec"]["template"]["spec"]["requirements"][0]["minValues"] = families
+    return made
 
 
 def image(alias, **spec):
@@ -43,6 +51,12 @@ C5, ARM = pool((EC2 + "family", "In", "c5")), pool((EC2 + "family", "In", "c8g")
         ([pool((EC2 + "size", "NotIn", "meta1")), image("al2023")], "it excludes nothing"),
         ([pool((TYPE, "In", "n2-standard-4")), image("al2023")], "no EC2 instance type"),
         ([pool((EC2 + "family", "In", "c8g"), (ARCH, "In", "amd64")), image("al2023")], "p can launch no node"),
+        ([pool((EC2 + "family", "DoesNotExist")), image("al2023")], "p can launch no node"),
+        ([pool(("kubernetes.io/os", "In", "windows")), image("al2023")], "it requires kubernetes.io/os"),
+        ([pool((TYPE, "In", "c7i.2xlarge", "c7i.3xlarge")), image("al2023")], "has no c7i.3xlarge"),
+        ([pool((EC2 + "family", "In", "c5", "m7ii")), image("al2023")], "m7i"),
+        ([C5, image("al2023", userData="#cloud-config\nruncmd: [ls]\n")], "bare YAML"),
+        ([C5, image("al2023", userData="<powershell>\nls\n")], "does not run PowerShell"),
         ([ARM, named("AL2023", "amazon-eks-node-al2023-x86_64-standard-*")], "no image for arm64"),
         ([pool((EC2 + "family", "In", "g5g")), image("al2")], "arm64 with GPUs"),
         ([C5, named("AL2023", "amazon-eks-node-1.32-*")], "an image of AL2,"),
@@ -64,6 +78,9 @@ def test_a_fault_is_said_once(tmp_path, objects, says):
     [
         [pool((EC2 + "family", "In", "c5", "c99i")), image("al2023")],
         [pool((EC2 + "cpu", "In", "4", "5000"), (EC2 + "generation", "Gt", "4")), image("al2023")],
+        [wanting(2), image("al2023")],
+        [pool((EC2 + "hypervisor", "In", "nitro", "")), image("al2023")],
+        [C5, image("al2", userData="#!/bin/bash\n# not node.eks.aws\nls\n")],
         [pool(("acme.dev/team", "In", "ml")), image("al2023")],
         [ARM, named("AL2023", "acme-base-*")],
         [C5, image("bottlerocket", userData="[settings.kubernetes]\nmax-pods = ${pods}\n")],
@@ -74,6 +91,11 @@ def test_a_fault_is_said_once(tmp_path, objects, says):
 )
 def test_a_near_miss_is_accepted(tmp_path, objects):
     assert warnings(tmp_path, *objects) == []
+
+
+def test_a_pool_with_too_few_families_launches_nothing_even_if_no_runner_needs_it(tmp_path):
+    repository = Sandbox(tmp_path, {"pool.yaml": yaml.safe_dump_all([wanting(3), image("al2023")])})
+    assert "only 2 values of" in repository.call("lint", status=1).stdout
 
 
 @pytest.mark.parametrize(

@@ -19,4 +19,5 @@ def extent(project: Project) -> str:
 
 
 def with_tally(sentence: str, project: Project) -> str:
-    return f"{sentence}; {counts}." if (counts := tally(project)) else f"{sentence}."
+    ignored = f"{project.ignored:,} ignored" if project.ignored else ""
+    return "; ".join(filter(None, [sentence, tally(project), ignored])) + "."

@@ -22,6 +22,7 @@ from fleetgen.foreign.reading import read_files
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.pipeline.clusters import known_rules
 from fleetgen.pipeline.linting import lint
+from fleetgen.rules.comments import is_ignored
 
 SomePaths = Annotated[
     list[Path] | None, typer.Argument(metavar="[PATH]...", help="Files, or folders to search. Default: this folder.")
@@ -72,7 +73,8 @@ def command(
         external_runners=external_runners or (),
         is_whole_fleet=whole_fleet,
     )
-    report = Report([one for one in linted.findings if one.rule not in (allow or ())], files)
+    unallowed = [finding for finding in linted.findings if finding.rule not in (allow or ())]
+    report = Report([finding for finding in unallowed if not is_ignored(finding, files)], files)
     print_findings(report, form or default_format(), summary_data(files, linted))
-    say(*summary_lines(files, linted, report))
+    say(*summary_lines(files, linted, report, ignored=len(unallowed) - len(report.findings)))
     raise typer.Exit(int(any(strict or one.is_error for one in report.findings)))

@@ -34,7 +34,7 @@ def summary_data(files: ForeignFiles, linted: Linted) -> dict[str, Any]:
     return {"read": read, "not_checked": list(_unchecked(files, linted))}
 
 
-def summary_lines(files: ForeignFiles, linted: Linted, report: Report) -> Iterator[str]:
+def summary_lines(files: ForeignFiles, linted: Linted, report: Report, *, ignored: int) -> Iterator[str]:
     if linted.releases or linted.kinds or not linted.findings:
         yield from _wrapped(_read(files, linted))
     if unchecked := list(_unchecked(files, linted)):
@@ -43,9 +43,10 @@ def summary_lines(files: ForeignFiles, linted: Linted, report: Report) -> Iterat
         yield from _wrapped(line, "  - ")
     if len(unchecked) > _MOST_LINES:
         yield f"  - {len(unchecked) - _MOST_LINES} more, which --format json lists."
-    allowed = len(linted.findings) - len(report.findings)
+    accepted = {"allowed": len(linted.findings) - len(report.findings) - ignored, "ignored": ignored}
     if linted.findings or linted.releases or linted.kinds or files.workflows:
-        yield (tally(report) or "No errors or warnings") + (f"; {allowed} allowed." if allowed else ".")
+        counts = (f"{count:,} {how}" for how, count in accepted.items() if count)
+        yield "; ".join([tally(report) or "No errors or warnings", *counts]) + "."
 
 
 def _wrapped(text: str, bullet: str = "") -> list[str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from fleetgen.engines import Counterparts, Engine
 from fleetgen.engines.arc import assumptions, extraction, impacts, rendering, settings
-from fleetgen.engines.arc.rules import first_job, ignored_values, namespaces, scale_sets, versions
+from fleetgen.engines.arc.rules import first_job, ignored_values, installing, namespaces, scale_sets, versions
 from fleetgen.engines.assumptions import Assumption
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
@@ -18,7 +18,7 @@ from fleetgen.render.output import ClusterOutput
 if TYPE_CHECKING:
     from fleetgen.foreign.originals import Originals
 
-__all__ = ["ENGINE", "first_job", "ignored_values", "namespaces", "scale_sets", "versions"]
+__all__ = ["ENGINE", "first_job", "ignored_values", "installing", "namespaces", "scale_sets", "versions"]
 
 
 class Arc(Engine):

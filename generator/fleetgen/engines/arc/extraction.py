@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from fleetgen.documents.document import Fragment, KeyOf
 from fleetgen.documents.node import YamlNode
 from fleetgen.engines.arc import workloads
+from fleetgen.engines.arc.collisions import collisions
 from fleetgen.engines.arc.delivery import HELMFILE, release_file
 from fleetgen.engines.arc.references import ScaleSetChart
 from fleetgen.engines.arc.registering import registered_set
@@ -20,6 +21,7 @@ from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, FindingError, RefusedError, Sourced, Subject
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
+from fleetgen.rules.registry import judge
 
 VALUES_SCHEMA = "chartValues"
 
@@ -29,15 +31,19 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
     for one in (one for one in runners if values_file(one) in store.files):
         waiting.setdefault(release_name(one), []).append(one)
     controller = cluster.source.child("arc", "controller_version") or cluster.source.child("arc", "chart_version")
+    installed = []
     for release in list(helm_releases(store)):
         runner = _take(waiting.get(release.name, []), release)
+        release = replace(release, runner=runner)
         if runner or (release.values["githubConfigUrl"] and not release.switched_off):  # a site may add other charts
-            store.report(release_findings(release, runner), runner.owners if runner else ())
+            installed.append(release)
+            store.report([*release_findings(release, runner), *judge(release)], release.owners)
             if runner and release.unread and not release.values["githubConfigUrl"]:  # the def's values may be unread
                 release = replace(release, values=store.files[values_file(runner)][0].root)
-            with store.reading(runner.owners if runner else ()):
+            with store.reading(release.owners):
                 _require_the_controller(release, runner)
                 yield from scale_set_of(store, release, controller, runner)
+    store.findings += collisions(installed, are_all_installed=True)
     for runner in [] if store.has_errors else chain.from_iterable(waiting.values()):
         for document in store.files.get(HELMFILE) or store.files.get(release_file(cluster, runner), []):
             message, hint = f"it lacks the release {release_name(runner)}", "render each release, under its name"

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from fleetgen.documents.dialects import CORE
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
@@ -78,7 +79,7 @@ def job_template(store: ObjectStore, runner_pod: PodTemplate, namespace: str) ->
         is_certain = mount is None and "$(" not in path and _adds_no_files(runner)
         reason = f"no volume is mounted at {variable.value}"
         raise LostTemplateError(reason, variable.source.at("name"), is_certain=is_certain)
-    return embedded_yaml(_file(store, runner_pod.volumes[mount.volume], mount, variable, namespace))
+    return embedded_yaml(_file(store, runner_pod.volumes[mount.volume], mount, variable, namespace), dialect=CORE)
 
 
 def _adds_no_files(runner: Container) -> bool:

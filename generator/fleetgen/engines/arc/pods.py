@@ -1,7 +1,9 @@
 """The runner pod and the job pod of a def: the values for their templates, and the blocks that go over those."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
+from operator import ge
 from typing import Any
 
 from msgspec import Struct
@@ -12,9 +14,11 @@ from fleetgen.engines import pinning
 from fleetgen.engines.arc.hook import JOB, RUNNER_USER
 from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
 from fleetgen.engines.pods import PodValues, own_limits
-from fleetgen.model.labels import OS_LABEL, TYPE_LABEL
+from fleetgen.model.labels import OS_LABEL
+from fleetgen.model.machine import Machine
 from fleetgen.model.resources import CPU, MEMORY, requests_and_limits
 from fleetgen.project.cluster import Cluster
+from fleetgen.project.pool import Pool
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner
 from fleetgen.render.output import Overlay
@@ -59,11 +63,15 @@ def pods_of(
     return Pods(runner_pod, work)
 
 
-def dind_resources(runner: Runner) -> dict[str, dict[str, dict[str, str]]]:
+def dind_resources(runner: Runner, settings: ScaleSetSettings) -> dict[str, Any]:
     """Docker may use the def's size, and asks for none of it, so that a node counts that size once.
 
-    The init container has the def's size too. It runs before the others, and so adds nothing.
+    The init container has the def's size too. It runs before the others, and so adds nothing. But a pod gets CPUs of
+    its own only if each container requests its limits, so there Docker has a small share on top.
     """
+    if settings.needs_exclusive_cpus or all(runner.source.child("docker", key) for key in ("vcpu", "memory")):
+        own = {"init_resources": {"cpu": "100m", "memory": "128Mi"}, "dind_resources": {"cpu": "1", "memory": "1Gi"}}
+        return {key: requests_and_limits(amounts) for key, amounts in own.items()}
     requests = {name: amount for name, amount in runner.size.as_requests().items() if name in (CPU, MEMORY)}
     limits = {name: amount for name, amount in own_limits(runner).items() if name in (CPU, MEMORY)}
     sides = {"init_resources": (requests, limits), "dind_resources": (dict.fromkeys(limits, "0"), limits)}
@@ -79,7 +87,7 @@ def _place(runner: Runner, settings: ScaleSetSettings, pods: Pods) -> None:
         pods.work.on_own_nodes()
         pods.runner.located().as_the_runner()
         if runner.machine and any(pool.instance_types != [runner.machine.name] for pool in runner.pools):
-            pods.runner.selecting(TYPE_LABEL, runner.machine.name, ("instance_type",))
+            pods.runner.among_types(_as_roomy_as(runner.machine, runner.pools))
         return
     pods.work.located().as_the_runner()
     if settings.has_job_pod and (fleet := runner_fleet(runner)):
@@ -89,6 +97,13 @@ def _place(runner: Runner, settings: ScaleSetSettings, pods: Pods) -> None:
     elif runner.source.get("os") == "windows" and not settings.is_bare:
         pods.runner.selecting(OS_LABEL, "windows", ("os",))
         pods.runner.tolerating("node.kubernetes.io/os", "windows")  # GKE's taint
+
+
+def _as_roomy_as(own: Machine, pools: Sequence[Pool]) -> list[str]:
+    """The def's type, and those in one list with it that have at least as much of everything."""
+    beside = (machine for pool in pools if own in pool.machines for machine in pool.machines)
+    roomy = (other for other in beside if other.arch == own.arch and all(map(ge, other.size, own.size)))
+    return list(dict.fromkeys([own.name, *(machine.name for machine in roomy)]))
 
 
 def job_overlay(runner: Runner, settings: ScaleSetSettings, pod: PodValues) -> Overlay:

@@ -10,9 +10,10 @@ from fleetgen.documents.document import Fragment, without_nulls
 from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.engines.arc.delivery import HELMFILE
 from fleetgen.engines.arc.helm_values import Layers, Surroundings
+from fleetgen.foreign.unknowns import is_unknown
 from fleetgen.kubernetes.objects import tolerating_unknown_keys
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
-from fleetgen.model.finding import Finding, RefusedError, Sourced, not_checked
+from fleetgen.model.finding import Finding, Origin, RefusedError, Sourced, Subject, not_checked
 from fleetgen.project.runner import Runner
 
 APPLICATION = "argoproj.io/Application"
@@ -25,7 +26,7 @@ _DEFAULTS_OF_A_RELEASE = (
 """The keys of a helmfile's `helmDefaults` that a release can have as well."""
 
 
-class HelmRelease(Struct, frozen=True):
+class HelmRelease(Subject, Struct, frozen=True):
     name: str
     namespace: Fragment
     version: Fragment
@@ -41,6 +42,37 @@ class HelmRelease(Struct, frozen=True):
     """A helmfile's `installed: false`, or the condition of a dependency."""
     parent: Fragment | None = None
     """The Chart.yaml of the team's own chart, if this one is installed as a dependency of that."""
+    runner: Runner | None = None
+    """The def that it is rendered for."""
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return self.runner.owners if self.runner else ()
+
+
+def name_of(release: HelmRelease) -> str:
+    """The name of the scale set, which by default is that of its release."""
+    return str(release.values.get("runnerScaleSetName") or release.name)
+
+
+def stated_name(release: HelmRelease) -> Sourced[str] | None:
+    """That name and where it is written. None if it has a placeholder, or is only guessed from a file's name."""
+    written = release.values["runnerScaleSetName"]
+    if is_unknown(name_of(release)) or (release.tool == "values" and not written.data):
+        return None
+    return Sourced(name_of(release), written if written.data else name_source(release))
+
+
+def name_source(release: HelmRelease) -> Fragment:
+    """Where the release gets its name."""
+    holder, spec = release.holder, release.holder["spec"]
+    stated = [*(one["helm"]["releaseName"] for one in (spec["source"], *spec["sources"])), spec["releaseName"]]
+    return next((one for one in stated if one.data == release.name), holder["metadata"]["name"] or holder["name"])
+
+
+def namespace_of(release: HelmRelease) -> str | None:
+    namespace = release.values.get("namespaceOverride") or release.namespace.data
+    return None if namespace is None else str(namespace)
 
 
 def release_findings(release: HelmRelease, runner: Runner | None) -> Iterator[Finding]:

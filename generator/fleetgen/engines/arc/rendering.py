@@ -67,7 +67,7 @@ def _scale_set_view(runner: Runner, settings: ScaleSetSettings) -> View:
         "chart_mode": settings.chart_mode,
         "work_volume": volume.data() if volume else None,
         "job_pod_config_map": f"arc-job-pod-{slug(runner.name)}" if settings.has_job_pod else None,
-        **dind_resources(runner),
+        **dind_resources(runner, settings),
     }
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.scan.settings import scan_file
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
-from fleetgen.model.finding import Sourced
+from fleetgen.model.finding import Finding, Sourced
 from fleetgen.model.pod import PodShape
 from fleetgen.model.workload import Role, Workload
 from fleetgen.project.cluster import Cluster
@@ -25,6 +25,7 @@ def extract(store: ObjectStore, cluster: Cluster) -> Iterator[Workload]:
     for (stored, job), *others in alike.values():
         runner = runners.get(stored.path)
         with store.reading(stored.owners):
+            store.report(_restart_findings(job["template"]["spec"]), stored.owners)
             main = next((container.get("name") for container in job["template"]["spec"]["containers"]), "")
             pod = store.create_pod(
                 job["template"], stored.namespace, role="the scan" if runner else "the pod", main=main
@@ -39,6 +40,12 @@ def extract(store: ObjectStore, cluster: Cluster) -> Iterator[Workload]:
                 cap=Sourced(None, job),
                 owner=runner.owner if runner else None,
             )
+
+
+def _restart_findings(pod: Fragment) -> Iterator[Finding]:
+    if pod.get("restartPolicy", default="Always") == "Always":
+        message = "the API server refuses a Job whose pod restarts always, which is a pod's default"
+        yield Finding("invalid-value", message, pod.at("restartPolicy"), "write restartPolicy: Never or OnFailure")
 
 
 def _jobs(store: ObjectStore) -> Iterator[tuple[StoredObject, Fragment]]:

@@ -11,6 +11,8 @@ from fleetgen.nodes.karpenter.images import CUSTOM, Family, Images
 
 _MIME = ("MIME-Version:", "Content-Type:")
 _FILLED_IN_LATER = re.compile(r"\$\{|\{\{|%\{")
+_NODE_CONFIG = re.compile(r"(?m)^[^#\n]{0,200}node\.eks\.aws")
+_TOML = re.compile(r"(?:\s|#(?!!).*\n)*+\[settings\b")
 _MIME_HEADERS = re.compile(r"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+\r?\n")
 
 
@@ -28,12 +30,14 @@ def boot_findings(spec: Fragment) -> Iterator[Finding]:
 
 def _user_data_fault(family: Family, text: str) -> tuple[str, str] | None:
     """A message and its hint. Neither quotes the text, which may hold a credential."""
-    is_mime, has_node_config = text.lstrip().startswith(_MIME), "node.eks.aws" in text
+    is_mime, has_node_config = text.lstrip().startswith(_MIME), _NODE_CONFIG.search(text)
     if has_node_config and family.name not in ("AL2023", CUSTOM.name):
         hint = "remove it; in a project, choose the image with node_image, and the user data follows"
         return f"{family.name} does not read a NodeConfig, which is for AL2023", hint
     if family.name == "Bottlerocket":
         return _toml_fault(text)
+    if fault := other_familys_script(family, text):
+        return fault
     if family.is_windows:
         is_for_linux = is_mime or text.lstrip().startswith("#!")
         return ("Windows runs its user data as PowerShell", "write it in PowerShell") if is_for_linux else None
@@ -41,9 +45,20 @@ def _user_data_fault(family: Family, text: str) -> tuple[str, str] | None:
         hint = "remove amiFamily: Custom, or name the cluster under spec.cluster of the NodeConfig"
         message = "with amiFamily Custom, Karpenter adds nothing, and this user data does not say which cluster to join"
         return (message, hint) if has_node_config and _only_configures(text) else None
-    if re.match(r"(?:\s|#(?!!).*\n)*+\[settings\b", text):
-        return f"{family.name} does not read Bottlerocket's TOML", "write a script or a NodeConfig, or use Bottlerocket"
+    if family.name == "AL2023" and text.lstrip().startswith("#cloud-config"):
+        hint = "put it in a MIME part of the type text/cloud-config"
+        return "Karpenter takes bare YAML for a NodeConfig, and the node cannot read this as one", hint
     return _mime_fault(text) if is_mime else None
+
+
+def other_familys_script(family: Family, text: str) -> tuple[str, str] | None:
+    if family is CUSTOM or family.name == "Bottlerocket":
+        return None
+    if _TOML.match(text):
+        return f"{family.name} does not read Bottlerocket's TOML", "write a script, or use Bottlerocket"
+    if not family.is_windows and text.lstrip().startswith("<powershell>"):
+        return f"{family.name} does not run PowerShell", "write a shell script, or use a Windows image"
+    return None
 
 
 def _toml_fault(text: str) -> tuple[str, str] | None:
@@ -52,6 +67,9 @@ def _toml_fault(text: str) -> tuple[str, str] | None:
     try:
         tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
+        if str(error).startswith("Cannot "):
+            hint = "in a project, leave the managers to fleetgen, and put other keys under [settings.kubernetes]"
+            return "the TOML of the user data defines a key or a table twice", hint
         if text.lstrip().startswith(("#!", *_MIME)) or not _FILLED_IN_LATER.search(text):
             where = "".join(re.findall(r" \(at line \d+", str(error))[:1])
             message = f"Bottlerocket takes only TOML as user data, and this is not{where and f'{where} of it)'}"

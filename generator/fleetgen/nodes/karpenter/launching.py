@@ -1,6 +1,7 @@
 """Pools that the API server accepts, and from which no node comes."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
@@ -9,7 +10,7 @@ from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import ARCH_LABEL, HOST_LABEL, OS_LABEL, TYPE_LABEL, ZONE_LABEL, Requirement
 from fleetgen.model.resources import amount_text, noun
-from fleetgen.model.text import listed, suggestion
+from fleetgen.model.text import counted, listed, suggestion
 from fleetgen.nodes.karpenter.clouds import Cloud
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, CLASS_LABEL, may_be_ec2_type, place_labels
 from fleetgen.nodes.karpenter.node_pool import NodePool
@@ -89,7 +90,7 @@ def _known_values(cloud: Cloud, label: str) -> frozenset[str] | None:
 def _unknown_values(pool: NodePool, wanted: Requirement) -> Iterator[tuple[int, str, bool]]:
     """Each value that no type has, by its index, with whether a newer type may have it."""
     own = _own_values(pool, wanted.key)
-    others = [(index, value) for index, value in enumerate(wanted.values) if value not in own]
+    others = [(index, value) for index, value in enumerate(wanted.values) if value and value not in own]
     if not others or wanted.operator not in ("In", "NotIn") or (known := _known_values(pool.cloud, wanted.key)) is None:
         return
     for index, value in others:
@@ -165,8 +166,9 @@ def why_no_node(pool: NodePool) -> tuple[Finding, bool] | None:
         return None
     start = f"{pool.name} can launch no node"
     if obstacles:
-        reason = obstacles[0].reason
-        return finding(f"{start}: {reason.value}", at=reason.origin, hint=obstacles[0].hint), True
+        places = Counter(obstacle.reason.origin for obstacle in obstacles)
+        commonest = max(obstacles, key=lambda obstacle: places[obstacle.reason.origin])
+        return finding(f"{start}: {commonest.reason.value}", at=commonest.reason.origin, hint=commonest.hint), True
     machines, every = pool.cloud.machines(), pool.requirements
     count = next((n for n in range(1, len(every)) if not any(pool.allows(m, every[:n]) for m in machines)), len(every))
     *before, last = every[:count]
@@ -178,7 +180,7 @@ def why_no_node(pool: NodePool) -> tuple[Finding, bool] | None:
         related=[Related(pool.source.follow(one.path).at(), "also required") for one in others[:2]],
         hint="correct or remove one of these requirements" if others else "correct it, or remove it",
     )
-    return found, bool(naming) or not (others or last.values[0].isdigit())
+    return found, bool(naming) or not (others or "".join(last.values).isdigit())
 
 
 @rule("no-pool", on=NodePool)
@@ -192,6 +194,41 @@ def no_type_meets_it(pool: NodePool) -> Iterator[Finding]:
 def no_known_type_meets_it(pool: NodePool) -> Iterator[Finding]:
     if pool.entry is None and (found := why_no_node(pool)) and not found[1]:
         yield found[0]
+
+
+@rule("unknown-to-karpenter", on=NodePool)
+def names_a_type_that_is_nearly_known(pool: NodePool) -> Iterator[Finding]:
+    """It has the form of a type, and may be new. But a family seldom gains a size, and no name has a letter twice."""
+    for wanted in pool.requirements:
+        if not wanted.key.endswith(_NAMING_TYPES[:3]):
+            continue
+        for index, value, may_be_newer in _unknown_values(pool, wanted):
+            known = _known_values(pool.cloud, wanted.key) or ()
+            family = re.sub(r"([a-z])\1+$", r"\1", value.lower().partition(".")[0])
+            if may_be_newer and any(name.lower().partition(".")[0] == family for name in known):
+                yield finding(
+                    f"the catalogue has no {value}; unless it is newer, Karpenter knows no such type",
+                    at=pool.source.follow(wanted.path).at("values", index),
+                    hint=suggestion(value, known, "check its spelling"),
+                )
+
+
+@rule("no-pool", on=NodePool)
+def too_few_types_meet_it(pool: NodePool) -> Iterator[Finding]:
+    """Karpenter skips a pool whose types have fewer values for a label than `minValues` asks for."""
+    asking = [one for one in pool.source["spec"]["template"]["spec"]["requirements"] if one.get("minValues")]
+    if pool.entry or not asking or any(next(_unknown_values(pool, one), None) for one in pool.requirements):
+        return
+    launched = [labels for _, labels, obstacle in pool.types() if obstacle is None]
+    for requirement in asking:
+        key, least = requirement.get("key"), requirement.get("minValues")
+        choices = [labels[key].values if key in labels else None for labels in launched]
+        if choices and None not in choices and (count := len({v for some in choices for v in some or ()})) < least:
+            yield finding(
+                f"{pool.name} can launch no node: its types have only {counted(count, 'value')} of {key}",
+                at=requirement.at("minValues"),
+                hint="lower minValues, or allow more types",
+            )
 
 
 @rule("invalid-value", on=NodePool)
@@ -234,7 +271,7 @@ def weights_tie(cluster: Cluster) -> Iterator[Finding]:
     tied: dict[tuple[object, ...], list[Pool]] = {}
     for pool in cluster.pools:
         if pool.provisioner == NAME and not pool.excluded:
-            tied.setdefault((pool.fleet, pool.release, pool.os, pool.source.get("weight")), []).append(pool)
+            tied.setdefault((pool.fleet, pool.release, pool.os, pool.weight and pool.weight.value), []).append(pool)
     for (*_, weight), pools in tied.items():
         if len({pool.name for pool in pools}) > 1:
             first, *others = sorted(pools, key=lambda pool: pool.name, reverse=True)
@@ -242,8 +279,8 @@ def weights_tie(cluster: Cluster) -> Iterator[Finding]:
             shared = f"the weight {weight}" if weight else "no weight"
             yield finding(
                 f"{names} have {shared}, so Karpenter goes by name, and starts {first.machine.name} first",
-                at=first.at("weight"),
-                related=[Related(pool.at("weight"), "the same weight") for pool in others[:2]],
+                at=(first.weight or first.source).at(),
+                related=[Related((pool.weight or pool.source).at(), "the same weight") for pool in others[:2]],
                 hint="give each its own weight, or list their types in one entry, so that the price decides",
                 about=pools,
             )

@@ -7,6 +7,7 @@ from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, TYPE_LABEL
 from fleetgen.model.quantity import GIB
 from fleetgen.model.text import nearest
+from fleetgen.nodes.karpenter.booting import other_familys_script
 from fleetgen.nodes.karpenter.images import CUSTOM, family_of
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, is_like_a_region, place_labels
 from fleetgen.nodes.karpenter.node_pool import NodePool
@@ -49,6 +50,8 @@ def asks_what_its_image_lacks(pool: Pool) -> Iterator[Finding]:
         if pool.source.entries()[key].place and pool.source.get(key) != "none":
             hint = f"remove {key}, or use al2023 or bottlerocket"
             yield finding(f"fleetgen cannot set {key} on {family.name}", at=pool.at(key), related=image, hint=hint)
+    if family.name == "AL2023" and (fault := other_familys_script(family, pool.script or "")):  # it gets wrapped
+        yield finding(fault[0], at=pool.at("user_data_script"), related=image, hint=fault[1])
     if family.is_windows and PoolSettings.of(pool).has_nvme:
         message = "Karpenter does not set up the local NVMe on Windows"
         yield finding(message, at=pool.at("has_nvme"), related=image, hint="remove has_nvme")

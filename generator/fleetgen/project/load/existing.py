@@ -65,5 +65,6 @@ class _Files:
         text = self._folder.manifest_text(name, partial(self._folder.bytes, name), self._tally)
         if not text or text.isspace():
             self._findings.append(empty_file(name))
-        documents = read_manifests(text, name, self._tally, is_undecoded=self._folder.is_undecoded(name))
+        is_undecoded = self._folder.is_undecoded(name)
+        documents = read_manifests(text, name, self._tally, is_undecoded=is_undecoded, faults=self._findings)
         return self._folder.redacted(name, documents)

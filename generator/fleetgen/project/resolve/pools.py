@@ -57,13 +57,18 @@ def _default_weights(pools: Sequence[Pool]) -> dict[Pool, int]:
         fleets.setdefault((pool.fleet, pool.release), []).append(pool)
     weights: dict[Pool, int] = {}
     for members in fleets.values():
-        stated = [weight for pool in members if (weight := pool.source.get("weight"))]
-        others = [pool for pool in members if not pool.source.get("weight")]
+        stated = [pool.weight.value for pool in members if pool.weight and type(pool.weight.value) is int]
+        others = sorted((pool for pool in members if not pool.weight), key=_turn)
         if len(others) > 1:
-            others.sort(key=lambda pool: min(machine.size for machine in pool.machines))
             heaviest = min(len(others), min(stated, default=_HEAVIEST + 1) - 1)
             weights |= zip(others, range(heaviest, 0, -1), strict=False)
     return weights
+
+
+def _turn(pool: Pool) -> tuple[bool, tuple[int, int, int], bool]:
+    """Reserved nodes are paid for already. A pool of several types counts as its largest, which a pod may get."""
+    bought = pool.source.get("capacity_type", default="")
+    return "reserved" not in bought, max(machine.size for machine in pool.machines), "spot" not in bought
 
 
 @lru_cache(maxsize=16)

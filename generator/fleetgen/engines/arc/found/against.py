@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from fleetgen.engines import Counterparts
 from fleetgen.engines.arc.found.gaps import assumptions, gaps
-from fleetgen.engines.arc.found.installed import comparable, live, mounted_config_maps, name_of, paired
+from fleetgen.engines.arc.found.installed import comparable, live, mounted_config_maps, paired
 from fleetgen.engines.arc.found.search import found_releases
 from fleetgen.engines.arc.impacts import as_deployed, rendered_releases
-from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.engines.arc.releases import HelmRelease, name_of
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.originals import Originals
 from fleetgen.kubernetes.applied import as_applied

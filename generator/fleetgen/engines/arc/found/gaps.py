@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fleetgen.documents.redaction import is_redacted
-from fleetgen.engines.arc.found.installed import name_of, namespace_of
 from fleetgen.engines.arc.found.search import CHART, is_chart, unrecognised_files
-from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.engines.arc.releases import HelmRelease, name_of, namespace_of
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.gaps import argo_overrides, changes_of, overlaid
 from fleetgen.foreign.overlays import Overlays
-from fleetgen.foreign.reading import start_of
+from fleetgen.foreign.reading import content_of
 from fleetgen.foreign.unknowns import unknown_parts
 from fleetgen.foreign.walking import TEMPLATE_SUFFIXES
 from fleetgen.model.text import listed
@@ -67,7 +66,7 @@ def _of_charts(files: ForeignFiles, releases: Sequence[HelmRelease]) -> Iterator
     for name in dict.fromkeys([*parents, *(one for one in files.candidates if os.path.basename(one) == "Chart.yaml")]):
         folder = os.path.join(os.path.dirname(name), "templates")
         paths = Path(folder).rglob("*") if files.boundary.holds(folder) else ()
-        texts = [start_of(str(path)).decode(errors="replace") for path in paths if files.boundary.holds(path)]
+        texts = [content_of(str(path)).decode(errors="replace") for path in paths if files.boundary.holds(path)]
         if any(map(_installs_runners, texts)) or (texts and name in parents):
             yield f"what the templates in {folder} emit"
         vendored = [path for path in Path(name).parent.glob("charts/[!._]*") if not path.name.startswith(CHART)]

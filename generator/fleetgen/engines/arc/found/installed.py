@@ -7,7 +7,7 @@ from fleetgen.documents.document import Fragment
 from fleetgen.engines.arc import chart
 from fleetgen.engines.arc.chart import Data
 from fleetgen.engines.arc.found.search import CHART, is_chart
-from fleetgen.engines.arc.releases import HelmRelease, argo_chart, charts_of, helmfile_fields
+from fleetgen.engines.arc.releases import HelmRelease, argo_chart, charts_of, helmfile_fields, name_of, namespace_of
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.applied import applied_metadata
 from fleetgen.kubernetes.store import StoredObject
@@ -29,16 +29,6 @@ _STATED_ELSEWHERE = {
     "flux": ("releaseName", "targetNamespace", "values", "valuesFrom"),
 }
 """The fields that say what is installed. `needs` names releases that the output does not have."""
-
-
-def name_of(release: HelmRelease) -> str:
-    """The name of the scale set, which by default is that of its release."""
-    return str(release.values.get("runnerScaleSetName") or release.name)
-
-
-def namespace_of(release: HelmRelease) -> str | None:
-    namespace = release.values.get("namespaceOverride") or release.namespace.data
-    return None if namespace is None else str(namespace)
 
 
 def mounted_config_maps(objects: Iterable[Fragment], releases: Iterable[HelmRelease]) -> list[Fragment]:

@@ -1,6 +1,5 @@
 """Checks the scale sets in other tools' files, with the same extraction and rules as those of defs."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,20 +7,20 @@ from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.node import YamlNode
+from fleetgen.engines.arc.collisions import collisions
 from fleetgen.engines.arc.extraction import scale_set_of
-from fleetgen.engines.arc.found.holders import holder_findings, name_source
-from fleetgen.engines.arc.found.installed import name_of, namespace_of
+from fleetgen.engines.arc.found.holders import holder_findings
 from fleetgen.engines.arc.found.search import found_controllers
 from fleetgen.engines.arc.found.values import FoundValues
 from fleetgen.engines.arc.hook import template_path
-from fleetgen.engines.arc.releases import HelmRelease
-from fleetgen.engines.arc.settings import HOOK_MODES, LONGEST_NAME
+from fleetgen.engines.arc.releases import HelmRelease, name_of, namespace_of, stated_name
+from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns, is_unknown, unknown_parts
 from fleetgen.foreign.walking import nearness
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Finding, Related, Severity, Sourced, Subject, not_checked
+from fleetgen.model.finding import Finding, Subject, not_checked
 from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.resources import Resources
 from fleetgen.model.version import parse_version
@@ -56,12 +55,12 @@ def extract_found(
             for subject in scale_set_of(store, whole, _controller_of(release, controllers), None):
                 subjects.append(_as_found(subject, release, bound))  # kept if a later one raises
         store.findings[start:] = _certain([*store.findings[start:], *judge(*subjects), *values.findings], release)
-        store.report([*_unread(release), *_too_long(release), *_unseen_pods(release, subjects)], ())
+        store.report([*_unread(release), *_unseen_pods(release, subjects)], ())
         store.report(holder_findings(release, files, unknowns, store.checker), ())
         found.scale_sets.extend(one for one in subjects if isinstance(one, ScaleSet))
         found.registered.append(_registered(release, files, subjects))
         found.workloads.extend(one for one in subjects if isinstance(one, Workload) and _can_be_placed(release))
-    store.report(_duplicates(releases), ())
+    store.report(collisions(releases, are_all_installed=False), ())
     return found
 
 
@@ -102,8 +101,11 @@ def _as_found(subject: Subject, release: HelmRelease, bound: set[str]) -> Subjec
     """Fills in what a def would have said. `bound` has the ServiceAccounts that a binding in the files names."""
     if isinstance(subject, ScaleSet) and release.tool == "manifests":  # no chart will read these values
         return replace(subject, features={}, unquoted=[])
-    if isinstance(subject, ScaleSet) and not release.values.get("runnerScaleSetName") and (named := _name(release)):
-        name = Sourced(*named)
+    if (
+        isinstance(subject, ScaleSet)
+        and not release.values.get("runnerScaleSetName")
+        and (name := stated_name(release))
+    ):
         return replace(subject, name=name, unquoted=[*subject.unquoted, name])
     if isinstance(subject, RunnerPod) and subject.custom_account and subject.custom_account.value in bound:
         return replace(subject, custom_account=None)
@@ -164,50 +166,3 @@ def _unseen_pods(release: HelmRelease, subjects: list[Subject]) -> Iterator[Find
         if variable := template_path(pod.template):
             what = "the job pod of a hook that is set up without containerMode"
             yield not_checked(what, variable.source.at("name"), "")
-
-
-def _name(release: HelmRelease) -> tuple[str, Fragment] | None:
-    """The scale set's name and where it is written, if it is known."""
-    written = release.values["runnerScaleSetName"]
-    if written.data:
-        return None if is_unknown(written.data) else (str(written.data), written)
-    return None if release.tool == "values" or is_unknown(release.name) else (release.name, name_source(release))
-
-
-def _too_long(release: HelmRelease) -> Iterator[Finding]:
-    name, where = _name(release) or ("", release.holder)
-    if len(name) > LONGEST_NAME:
-        message = f"the scale set {name} has {len(name)} characters, and the chart refuses more than {LONGEST_NAME}"
-        yield Finding("name-too-long", message, where.at(), "set a shorter runnerScaleSetName")
-
-
-def _duplicates(releases: Sequence[HelmRelease]) -> Iterator[Finding]:
-    """Files in different folders, and bare values, may be alternatives of which only one is installed."""
-    taken: dict[tuple[str, ...], tuple[HelmRelease, Fragment]] = {}
-    for release in releases:
-        url, group = release.values.get("githubConfigUrl"), release.values.get("runnerGroup") or "default"
-        if not (named := _name(release)):
-            continue
-        (name, where), folder = named, os.path.dirname(release.holder.document.fallback.file)
-        namespace = namespace_of(release)
-        claims: dict[tuple[str, ...], str] = {}
-        if url and not (is_unknown(url) or is_unknown(group)):
-            claims[name, str(url).rstrip("/").lower(), str(group).lower()] = f"in the group {group} at {url}"
-        if namespace and release.tool != "values":
-            cluster = repr(release.holder.get("spec", "destination") or release.holder.get("kubeContext"))
-            claims[name.replace("_", "-"), namespace, folder, cluster] = f"in the namespace {namespace}"
-        for claim, place in claims.items():
-            first, other = taken.setdefault(claim, (release, where))
-            is_its_rendering = (first.tool == "manifests") != (release.tool == "manifests")
-            if first is not release and not is_its_rendering:
-                is_beside = os.path.dirname(first.holder.document.fallback.file) == folder
-                is_sure = is_beside and "values" not in (first.tool, release.tool)
-                yield Finding(
-                    "duplicate-name",
-                    f"two scale sets are called {name} {place}, and only one of them can run",
-                    where.at(),
-                    "give one of them another runnerScaleSetName" + ("" if is_sure else ", if both are installed"),
-                    Severity.ERROR if is_sure else Severity.WARNING,
-                    related=(Related(other.at(), "the other"),) if other.at() != where.at() else (),
-                )
-                break

@@ -1,6 +1,5 @@
 """Completes values that fleetgen did not write with the chart's defaults, and finds the faults that no def can have."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -14,17 +13,22 @@ from fleetgen.engines.arc import chart
 from fleetgen.engines.arc.extraction import VALUES_SCHEMA
 from fleetgen.engines.arc.releases import HelmRelease
 from fleetgen.engines.arc.settings import HOOK_MODES
-from fleetgen.errors import BadValueError
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.unknowns import Unknowns
-from fleetgen.kubernetes.field_rules import findings
-from fleetgen.kubernetes.formats import DNS_LABEL, SUBDOMAIN
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_template import PodTemplate
-from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, RefusedError, not_checked
-from fleetgen.model.quantity import parse_memory
+from fleetgen.model.finding import (
+    MOST_FINDINGS_IN_A_FILE,
+    Finding,
+    FindingError,
+    Origin,
+    RefusedError,
+    Severity,
+    not_checked,
+)
 from fleetgen.model.text import listed, nearest, quoted, suggestion
 from fleetgen.model.version import Version, parse_version
+from fleetgen.rules.registry import judge
 from fleetgen.schemas.library import Library
 
 NEWEST_CHART = Version(0, 14, 2)
@@ -101,10 +105,12 @@ class FoundValues:
         if len(values.data) > MOST_FINDINGS_IN_A_FILE:
             message = f"the values have more than {MOST_FINDINGS_IN_A_FILE} keys, and the chart reads about twenty"
             raise FindingError("input-limit", message, values.at(), "remove the others")
-        self.findings += (*self._lacking(values), *_emptied(values), *_wrong_amounts(values))
+        self.findings += (*self._lacking(values), *_emptied(values), *judge(self._release))
+        if self._release.tool == "values" and not self._files.is_in_utf8(file := values.document.fallback.file):
+            message = "Helm 4 reads a values file only in UTF-8, and this one is not"
+            self.findings.append(Finding("yaml-syntax", message, Origin(file), "save it as UTF-8", Severity.WARNING))
         self.findings += self._credentials(values["githubConfigSecret"])
         values = self._unknowns.with_stand_ins(_holding(values, self._with_defaults(values)), self._faults)
-        self.findings += _wrong_names(values)
         unknown_keys = {values.key_at(key): key for key in values.data.keys() - _known_keys(VALUES_SCHEMA)}
         faults = self._faults(values)
         for fault in faults:
@@ -182,13 +188,6 @@ def _require_a_work_volume(values: Fragment) -> None:
         )
 
 
-def _wrong_names(values: Fragment) -> Iterator[Finding]:
-    """With a vault, the secret's name is that of one of its entries."""
-    forms = {"namespaceOverride": DNS_LABEL} | ({} if values["keyVault"] else {"githubConfigSecret": SUBDOMAIN})
-    for key, form in forms.items():
-        yield from findings(form, values[key]) if isinstance(values.get(key), str) else ()
-
-
 def _explained(fault: Finding, values: Fragment) -> Finding:
     """Adds to a schema's finding what the chart does with the value, or what it wants instead."""
     parts = (part for part in values.entries().values() if part.at() == fault.origin and fault.rule == "invalid-value")
@@ -226,22 +225,6 @@ def _holding(values: Fragment, data: Any) -> Fragment:
 def _is_in_yaml(part: Fragment) -> bool:
     """Helm reads a number in YAML as a float, but one from `--set` as an integer."""
     return part.at().steps[-1:] == part.path[-1:]
-
-
-def _wrong_amounts(values: Fragment) -> Iterator[Finding]:
-    """A def cannot have these: its amounts are rendered as text, and `memory: 512m`, half a byte, is refused."""
-    pods = (values[key]["spec"] for key in ("template", "listenerTemplate"))
-    containers = (one for pod in pods for key in ("containers", "initContainers") for one in pod[key])
-    sides = (one["resources"][side] for one in containers for side in ("requests", "limits"))
-    for name, amount in (entry for side in sides for entry in side.entries().items()):
-        if name == "memory" and re.fullmatch("[0-9.]+m?", str(amount.data)):
-            try:
-                parse_memory(str(amount.data))
-            except BadValueError as error:
-                yield Finding("invalid-value", str(error), amount.at(), error.hint or "")
-        elif type(amount.data) is float and amount.data % 1:
-            message = f"in a scale set, the API server takes only a whole number or text as {name}"
-            yield Finding("invalid-value", message, amount.at(), f'write "{amount.data}", in quotes')
 
 
 def _emptied(values: Fragment) -> Iterator[Finding]:
