@@ -85,6 +85,8 @@ def rules_page() -> Iterator[str]:
     yield "\n".join([_heading_row("rule", "severity", "when"), *rows])
     for rule in rules:
         yield f"## {rule.id}\n\n{rule.summary} {rule.remedy}"
+        if checks := sorted(rule.checks - {rule.id}):
+            yield f"Further checks: {', '.join(f'`{check}`' for check in checks)}."
         if rule.needs_cluster:
             yield "Only [`validate --context`](checking.md#asking-the-cluster) reports it."
             continue

@@ -44,7 +44,7 @@ def test_a_finding_as_text(project):
 def test_a_finding_as_json(project):
     finding = {"rule": "unknown-cluster", "severity": "error", "message": 'no cluster is called "wset"'}
     finding |= {"hint": 'did you mean "west"?', "file": H100, "line": 9, "column": 5, "clusters": [], "related": []}
-    finding |= {"path": "runner.max_runners.wset"}
+    finding |= {"path": "runner.max_runners.wset", "check": "unknown-cluster"}
     assert project.replace(H100, "west", "wset").json("validate", status=1) == {"version": 1, "findings": [finding]}
 
 

@@ -9,6 +9,7 @@ from fleetgen.comparing.against import compare_with_paths
 from fleetgen.comparing.sections import Outline
 from fleetgen.errors import UsageError
 from fleetgen.project.folder import Folder
+from tests.engines.defs import SIZE, fleet
 from tests.support.sandbox import ARM, CLUSTERS, Sandbox
 
 POOL = "manifests/pools/pool-t4g-2xlarge.yaml"
@@ -198,3 +199,9 @@ def test_the_command_takes_several_paths_and_leaves_out_the_projects_own_output(
 @pytest.mark.parametrize("arguments", ["--against .", "--namespace a", "HEAD HEAD"])
 def test_flags_that_do_not_go_together_are_a_wrong_call(project, arguments):
     assert "hint" in project.run("diff", *arguments.split(), status=2).stderr
+
+
+def test_a_project_of_one_cluster_need_not_name_it(tmp_path):
+    project = fleet(tmp_path / "project", SIZE)
+    theirs = Sandbox(tmp_path / "theirs", {path: text.encode() for path, text in project.files("main").items()})
+    assert "No changes" in project.call("diff", "--against", theirs.root, "--fail-on", "any").stdout

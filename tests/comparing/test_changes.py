@@ -222,3 +222,8 @@ def test_a_long_list_is_cut_with_a_count_unless_all_is_asked_for(project, diff):
 def test_an_unknown_cluster_is_a_wrong_call(project, diff):
     with pytest.raises(UsageError, match="no cluster is called"):
         diff(project, cluster="wets")
+
+
+def test_an_added_pool_is_named(project, diff):
+    project.replace(POOLS, "{type: m7i.2xlarge}", "{type: m7i.2xlarge, weight: 9}, {type: m7i.4xlarge}")
+    assert "pool control-4xlarge" in diff(project).partition("Added")[2].partition("Changed")[0]

@@ -169,3 +169,12 @@ def test_a_file_of_many_defs_is_read_as_often_as_one_of_two(project, edit, monke
         assert MANY in [change.name for change in command(edit).changes]
         counts.append(readings.count(MANY))
     assert counts[0] == counts[1]
+
+
+def test_a_fleets_default_is_set_there_and_in_the_entries_that_override_it(project, edit):
+    written = M7G.replace("  instances:", "  node_disk_size: 50\n  instances:").replace(
+        "xlarge}", "xlarge, node_disk_size: 60}"
+    )
+    project.write(FLEET, written)
+    edit.set("m7g", "node_disk_size", "70")
+    assert project.read(FLEET) == written.replace("50", "70").replace("60", "70")

@@ -285,3 +285,11 @@ def test_a_change_to_the_originals_does_not_pass(repository, before, after):
     write_objects(repository, "theirs.yaml", after)
     said = repository.call("diff", "--against", "theirs.yaml", "-C", "fleet", "--fail-on", "any", status=1)
     assert "does not pass" in said.stderr
+
+
+def test_an_application_is_still_an_application_after_its_import(repository):
+    write_objects(repository, "app.yaml", application())
+    run_import(repository, "app.yaml")
+    files = fleet(repository).files("east")
+    kinds = [one.get("kind") for text in files.values() for one in yaml.safe_load_all(text)]
+    assert ("Application" in kinds, "helmfile.yaml" in files) == (True, False)

@@ -225,7 +225,7 @@ def test_an_odd_amount_keeps_its_size(repository, old, new, written):
     ids=["thousandths", "no unit", "a fraction", "no containers"],
 )
 def test_lint_accepts_nothing_that_an_import_would_have_to_change(repository, values):
-    assert "error[invalid-value]" in repository.write("build.yaml", values).call("lint", ".", status=1).stdout
+    assert "error[invalid-value" in repository.write("build.yaml", values).call("lint", ".", status=1).stdout
 
 
 def test_the_documents_of_a_values_file_are_merged(repository):

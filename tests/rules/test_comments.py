@@ -46,3 +46,29 @@ def test_a_sarif_fingerprint_survives_a_moved_line(tmp_path):
     project = fleet(tmp_path, SIZE, RISKY)
     before = fingerprints(project)
     assert fingerprints(project.replace(DEF, "runner:", "# A note.\nrunner:")) == before != []
+
+
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [
+        ("first-job-may-fail", []),
+        ("first-job-may-fail/gpus-lack-shared-memory", []),
+        ("first-job-may-fail/hook-has-no-role", ["first-job-may-fail"]),
+    ],
+)
+def test_a_check_is_named_wherever_a_rule_is(tmp_path, name, rules):
+    keys = SIZE, "instance_type: p5.48xlarge", "shm_size: none"
+    assert fleet(tmp_path / "a", *keys, f"gpu: 2  # fleetgen: ignore[{name}]").rules() == rules
+    unused = ["unused-allow"] * len(rules)
+    assert fleet(tmp_path / "b", *keys, "gpu: 2", f"allow: {{{name}: Known.}}").rules() == rules + unused
+    project = fleet(tmp_path / "c", *keys, "gpu: 2")
+    assert project.json("validate")["findings"][0]["check"] == "gpus-lack-shared-memory"
+    assert project.write("fleetgen.yaml", f"rules: {{{name}: 'off'}}").rules() == rules
+    assert project.call("rules", name).stdout.startswith("first-job-may-fail ")
+
+
+def test_lint_allows_one_check(tmp_path):
+    repository = Sandbox(tmp_path, {"a.yaml": VALUES.replace("acme", "orgs/acme")})
+    assert "error[invalid-value/url-has-the-wrong-form]" in repository.call("lint", status=1).stdout
+    repository.call("lint", "--allow", "invalid-value/url-has-the-wrong-form")
+    repository.call("lint", "--allow", "invalid-value/list-repeats-a-key", status=1)

@@ -14,20 +14,22 @@ from fleetgen.pipeline.clusters import known_rules
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.project import read_project
 from fleetgen.rules.examples import examples
-from fleetgen.rules.registry import Rule
+from fleetgen.rules.registry import Rule, with_checks
 
 
 def chosen_rules(name: str | None, folder: Folder | None) -> list[Rule]:
     """The built-in rules and the project's own checks, or only the one called `name`."""
     checks = read_project(folder).settings.checks if folder else ()
     rules = known_rules() | {check.id: Rule(check.id, check.severity, check.message, check.hint) for check in checks}
-    if name is not None and name not in rules:
-        raise UsageError(f"no rule is called {quoted(name)}", suggestion(name, rules, "`fleetgen rules` lists them"))
-    return [rule for key, rule in sorted(rules.items()) if name in (None, key)]
+    if name is None:
+        return [rules[key] for key in sorted(rules)]
+    if name not in (named := with_checks(rules)):
+        raise UsageError(f"no rule is called {quoted(name)}", suggestion(name, named, "`fleetgen rules` lists them"))
+    return [named[name]]
 
 
 def rule_data(rule: Rule) -> dict[str, Any]:
-    text = {"summary": rule.summary, "remedy": rule.remedy}
+    text = {"summary": rule.summary, "remedy": rule.remedy, "checks": sorted({rule.id, *rule.checks})}
     return {"id": rule.id, "severity": rule.severity, **text, "example": examples().get(rule.id, {})}
 
 

@@ -118,6 +118,18 @@ class Finding(Struct, frozen=True):
     """The hint that `lint` shows instead, if `hint` names something that only a project has."""
     is_sites: bool = False
     """Whether a site's own check raised it. A built-in rule may have the same id."""
+    check: str = ""
+    """Which of its rule's checks raised it. Empty for the one that has the rule's name."""
+
+    @property
+    def name(self) -> str:
+        """`rule/check`, or only the rule."""
+        return f"{self.rule}/{self.check}" if self.check else self.rule
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """The two ways to name it, the narrower first."""
+        return f"{self.rule}/{self.check or self.rule}", self.rule
 
     @property
     def is_error(self) -> bool:

@@ -192,7 +192,7 @@ def _blaming_templates(findings: Iterable[Finding], inputs: Inputs) -> Iterator[
             continue
         if found.rule in _OF_DOCUMENTS:
             message = f"{origin.path}: {found.message}" if origin.route else found.message
-            found = replace(found, rule="invalid-output", message=message)
+            found = replace(found, rule="invalid-output", check="", message=message)
         fault = found.rule if origin.route else re.sub(r"\d\w*", "", found.message)
         yield replace(first.setdefault((place, fault), found), clusters=found.clusters)
 

@@ -1,4 +1,4 @@
-"""Comments that accept a finding: `# fleetgen: ignore[rule, another-rule] reason`."""
+"""Comments that accept a finding: `# fleetgen: ignore[rule, rule/check] reason`."""
 
 import re
 
@@ -14,4 +14,5 @@ def is_ignored(finding: Finding, files: FileTexts) -> bool:
     origin = finding.origin
     above = files.line(origin._replace(line=origin.line - 1)) if origin.line > 1 else None
     comments = (_ON_THE_LINE.search(files.line(origin) or ""), _ALONE.match(above or ""))
-    return any(finding.rule in re.split(r"[\s,]+", comment[1]) for comment in comments if comment)
+    named = {name for comment in comments if comment for name in re.split(r"[\s,]+", comment[1])}
+    return not named.isdisjoint(finding.names)

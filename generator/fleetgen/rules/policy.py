@@ -1,6 +1,7 @@
 """A site's say over findings: `rules` in fleetgen.yaml, `allow` in defs, and comments."""
 
 from collections.abc import Collection, Iterable, Iterator
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from fleetgen.model.text import quoted, suggestion
 from fleetgen.project.file_texts import FileTexts
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.rules.comments import is_ignored
-from fleetgen.rules.registry import ERROR, RULES, WARNING, declare
+from fleetgen.rules.registry import ERROR, RULES, WARNING, declare, with_checks
 
 declare(
     "unused-allow",
@@ -28,7 +29,8 @@ class Policy:
         """The findings that a comment accepts."""
         self.findings: list[Finding] = []
         """What is wrong with the policy itself."""
-        self._defaults = {name: rule.severity for name, rule in RULES.items()}
+        self._rules = with_checks(RULES)
+        self._defaults = {name: rule.severity for name, rule in self._rules.items()}
         self._own: set[str] = set()
         """The ids of the site's checks. In `rules` and `allow` such an id means the check, not a built-in rule."""
         self._levels: dict[str, str] = {}
@@ -58,7 +60,7 @@ class Policy:
         for name, node in inputs.settings.source.entries("rules").items():
             if node.value is FAULT or not self._is_known(name, node.key or node.at()):
                 continue
-            if name not in self._own and RULES[name].severity is ERROR and node.value != "error":
+            if name not in self._own and self._rules[name].severity is ERROR and node.value != "error":
                 hint = "fix what it reports; only warnings and a site's own checks can be changed"
                 self._refuse("invalid-value", f"{name} is always an error", node.at(), hint)
             else:
@@ -83,27 +85,30 @@ class Policy:
         """`fully_checked` are the defs that every rule has seen. Only there is an unused `allow` known to be stale."""
         used = set()
         for finding in findings:
-            owners = finding.owners if self._is_named(finding) else ()
-            accepted = {(owner, finding.rule) for owner in owners} & self._allowed.keys()
+            accepted = set(product(finding.owners, self._names(finding))) & self._allowed.keys()
             used |= accepted
             if accepted:
                 continue
             may_be_ignored = not finding.is_error or (finding.is_sites and self._may_be_accepted(finding.rule))
-            if may_be_ignored and self._is_named(finding) and is_ignored(finding, self._files):
+            if may_be_ignored and is_ignored(finding, self._files):
                 self.ignored.append(finding)
             else:
                 yield from self._graded(finding)
         for (owner, name), origin in self._allowed.items():
-            is_raised_here = name in self._own or not (RULES[name].needs_cluster or RULES[name].needs_workflows)
+            is_raised_here = name in self._own or not (
+                self._rules[name].needs_cluster or self._rules[name].needs_workflows
+            )
             if (owner, name) not in used and owner in fully_checked and is_raised_here:
                 message = f"this def raises no {name}"
                 yield from self._graded(Finding("unused-allow", message, origin, "remove the entry", WARNING))
 
-    def _is_named(self, finding: Finding) -> bool:
-        """Whether the site means this finding when it names its rule."""
-        return finding.is_sites or finding.rule not in self._own
+    def _names(self, finding: Finding) -> tuple[str, ...]:
+        """The names by which the site means this finding, the narrower first."""
+        if finding.is_sites:
+            return (finding.rule,)
+        return tuple(name for name in finding.names if name not in self._own)
 
     def _graded(self, finding: Finding) -> Iterator[Finding]:
-        level = self._levels.get(finding.rule, finding.severity) if self._is_named(finding) else finding.severity
+        level = next((self._levels[name] for name in self._names(finding) if name in self._levels), finding.severity)
         if level != "off":
             yield replace(finding, severity=Severity(level))

@@ -21,6 +21,7 @@ class Rule(Struct, frozen=True):
     """Whether only `validate --context` raises it."""
     needs_workflows: bool = False
     """Whether what it raises depends on `--workflows`."""
+    checks: set[str] = set()
 
 
 S = TypeVar("S", bound=Subject)
@@ -80,7 +81,18 @@ def _rule_of(check: Callable[..., object], name: str, severity: Severity | None,
         declare(name, severity, check.__doc__ or "")
     elif name not in RULES:
         raise TypeError(f"no rule is called {name}; give a severity to declare it")
+    RULES[name].checks.add(_name_of(check))
     return RULES[name]
+
+
+def _name_of(check: Callable[..., object]) -> str:
+    """Users name a check by this, so its function must keep its name."""
+    return check.__name__.replace("_", "-")
+
+
+def with_checks(rules: Mapping[str, Rule]) -> dict[str, Rule]:
+    """The rules by every name that a user may give: `rule`, and `rule/check`."""
+    return {**rules, **{f"{name}/{check}": one for name, one in rules.items() for check in (name, *one.checks)}}
 
 
 def finding(
@@ -117,8 +129,12 @@ def judge(*subjects: Subject) -> Iterator[Finding]:
     for subject in subjects:
         for declared, check in _CHECKS.get(type(subject), ()):
             for found in check(subject):
-                severity = declared.severity if found.is_error else WARNING
-                yield replace(found, rule=declared.id, severity=severity, owners=(*subject.owners, *found.owners))
+                yield replace(_of_a_check(found, declared, check), owners=(*subject.owners, *found.owners))
+
+
+def _of_a_check(found: Finding, declared: Rule, check: Callable[..., object]) -> Finding:
+    name, severity = _name_of(check), declared.severity if found.is_error else WARNING
+    return replace(found, rule=declared.id, check="" if name == declared.id else name, severity=severity)
 
 
 def take_notes(subjects: Sequence[Subject]) -> Notes:
@@ -129,4 +145,4 @@ def judge_across(notes: Mapping[str, Notes]) -> Iterator[Finding]:
     """`notes` are keyed by cluster."""
     for index, (declared, _, _, check) in enumerate(_ACROSS_CLUSTERS):
         for found in check({cluster: kept[index] for cluster, kept in notes.items()}):
-            yield replace(found, rule=declared.id, severity=declared.severity)
+            yield _of_a_check(found, declared, check)

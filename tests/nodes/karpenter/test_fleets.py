@@ -222,3 +222,10 @@ def test_a_key_at_the_wrong_level_is_sent_to_the_right_one(tmp_path, runner, def
 def test_a_misspelt_region_excludes_nothing(tmp_path):
     assert "us-west-1" in fleet(tmp_path, "c7i.4xlarge", exclude_regions=["us-west1"]).advice("unknown-location")
     assert fleet(tmp_path, "c7i.4xlarge", exclude_regions=["us-west-9"]).rules() == []
+
+
+@pytest.mark.parametrize(("vcpu", "rules"), [("15100m", []), ("15500m", ["does-not-fit"])])
+def test_a_runner_pod_takes_room_on_the_inventory_that_it_shares_with_its_job(tmp_path, vcpu, rules):
+    runner = {"instance_type": "c7i.4xlarge", "container_mode": "kubernetes-novolume", "vcpu": vcpu}
+    project = fleet(tmp_path, "c7i.4xlarge", runner=runner)
+    assert project.append(CLUSTERS, "inventory: [{instance_type: c7i.4xlarge, nodes: 1}]", 4).rules() == rules

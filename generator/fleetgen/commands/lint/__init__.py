@@ -23,6 +23,7 @@ from fleetgen.model.text import quoted, suggestion
 from fleetgen.pipeline.clusters import known_rules
 from fleetgen.pipeline.linting import lint
 from fleetgen.rules.comments import is_ignored
+from fleetgen.rules.registry import with_checks
 
 SomePaths = Annotated[
     list[Path] | None, typer.Argument(metavar="[PATH]...", help="Files, or folders to search. Default: this folder.")
@@ -59,8 +60,9 @@ def command(
     strict: Strict = False,
 ) -> None:
     """Check the ARC values, Applications, HelmReleases and NodePools that you already have. Needs no project."""
-    for rule in (one for one in allow or () if one not in known_rules()):
-        raise UsageError(f"no rule is called {quoted(rule)}", suggestion(rule, known_rules(), "see `fleetgen rules`"))
+    allowed, names = set(allow or ()), with_checks(known_rules())
+    if (unknown := min(allowed - names.keys(), default=None)) is not None:
+        raise UsageError(f"no rule is called {quoted(unknown)}", suggestion(unknown, names, "see `fleetgen rules`"))
     if memory_overhead is not None and not 0 <= memory_overhead <= 0.5:
         raise UsageError("--vm-memory-overhead must be from 0 to 0.5", "write 6% as 0.06")
     files = read_files(paths or [Path()], parse_variables(variables))
@@ -73,7 +75,7 @@ def command(
         external_runners=external_runners or (),
         is_whole_fleet=whole_fleet,
     )
-    unallowed = [finding for finding in linted.findings if finding.rule not in (allow or ())]
+    unallowed = [finding for finding in linted.findings if allowed.isdisjoint(finding.names)]
     report = Report([finding for finding in unallowed if not is_ignored(finding, files)], files)
     print_findings(report, form or default_format(), summary_data(files, linted))
     say(*summary_lines(files, linted, report, ignored=len(unallowed) - len(report.findings)))
