@@ -15,7 +15,8 @@ import pytest
 
 from scripts.kubernetes_schemas import served_schemas
 from tests.support.mutations import Mutator
-from tests.support.verdicts import POD_CASES, RICH_OBJECTS, WIDGET_CASES, WIDGET_CRD, findings_of
+from tests.support.pods import dry_run
+from tests.support.verdicts import CEL, CEL_CASES, POD_CASES, RICH_OBJECTS, WIDGET_CASES, WIDGET_CRD, findings_of
 
 pytestmark = pytest.mark.slow
 
@@ -79,6 +80,25 @@ def test_the_server_refuses_just_those_widgets_that_have_a_fault(plane, refusal)
     plane.kubectl("apply", "-f", "-", text=json.dumps(WIDGET_CRD)).check_returncode()
     plane.kubectl("wait", "--for=condition=Established", "crd/widgets.example.com").check_returncode()
     assert [data for data, at in WIDGET_CASES if bool(refusal(data)) != bool(at)] == []
+
+
+def test_the_server_gives_the_cel_cases_their_verdicts(plane):
+    rules = {f"case{index}": rule for index, (rule, _) in enumerate(CEL_CASES)}
+    fields = {name: CEL["schema"] | {"x-kubernetes-validations": [{"rule": rule}]} for name, rule in rules.items()}
+    schema = {"openAPIV3Schema": {"type": "object", "properties": fields}}
+    spec = WIDGET_CRD["spec"] | {"names": {"kind": "Case", "plural": "cases"}}
+    spec["versions"] = [spec["versions"][0] | {"schema": schema}]
+    crd = WIDGET_CRD | {"metadata": {"name": "cases.example.com"}, "spec": spec}
+    created = plane.kubectl("create", "-f", "-", text=json.dumps(crd))
+    assert created.returncode == 0, created.stderr
+    # kubectl's wait for a condition fails while the CRD has none, and this CRD is slow to get one.
+    plane.kubectl(
+        "wait", "--for=jsonpath={.status.acceptedNames.kind}=Case", "crd/cases.example.com"
+    ).check_returncode()
+    plane.kubectl("wait", "--for=condition=Established", "crd/cases.example.com").check_returncode()
+    data = {"apiVersion": "example.com/v1", "kind": "Case", "metadata": {"name": "case"}}
+    reasons = dry_run(plane, json.dumps(data | dict.fromkeys(rules, CEL["value"]))).stderr
+    assert [(rule, f"{name}: Invalid" not in reasons) for name, rule in rules.items()] == CEL_CASES
 
 
 def test_fleetgen_refuses_the_mutations_that_the_server_refuses_and_no_others(plane, refusal):

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -10,7 +12,7 @@ from fleetgen.schemas.library import KUBERNETES_TABLE
 from tests.support.needs import ROOT
 from tests.support.pods import load_all
 from tests.support.sandbox import CLUSTERS, POOLS, SETTINGS, Sandbox
-from tests.support.verdicts import WIDGET_CASES, WIDGET_CRD, findings_of
+from tests.support.verdicts import CEL, CEL_CASES, WIDGET_CASES, WIDGET_CRD, findings_of
 
 
 @pytest.mark.parametrize(("data", "at"), WIDGET_CASES)
@@ -23,6 +25,39 @@ def test_the_library_can_run_every_built_in_rule():
     json.loads(KUBERNETES_TABLE.read_bytes(), object_hook=lambda one: rules.extend(one.get("x-rules", ())) or one)
     assert len(rules) > 70
     assert [rule for rule in rules if cel.compiled(rule["rule"]) is None] == []
+
+
+@pytest.mark.parametrize(("rule", "holds"), CEL_CASES)
+def test_a_rule_gets_the_verdict_that_the_server_gives(rule, holds):
+    assert cel.verdict(rule, CEL["value"]) is holds
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "false && isQuantity(self.s)",
+        "self.l.all(x, isQuantity(x))",
+        "sets.contains(self.l, [9])",
+        "self.m.all(k, v, v == 'y')",
+        "self.l.indexOf(1) == 0",
+        "self.l.all(x, x ==)",
+        "self.n == 1) || (true",
+        "self.l[",
+    ],
+)
+def test_a_rule_that_cannot_run_here_is_left_to_the_server(rule):
+    assert cel.verdict(rule, CEL["value"]) is None
+
+
+@pytest.mark.parametrize("rule", ["self.all(x, self.exists(y, y == x))", "self.map(x, self.map(y, y)).size() > 0"])
+def test_a_rule_that_takes_too_many_iterations_is_left_to_the_server(rule):
+    assert [cel.verdict(rule, list(range(length))) for length in (50, 500)] == [True, None]
+
+
+def test_a_function_that_fails_prints_nothing():
+    code = f"from {cel.__name__} import verdict; print(verdict('self.charAt(9) == self', 'a'))"
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert (run.stdout, run.stderr) == ("False\n", "")
 
 
 def broken(rule, values):
@@ -122,10 +157,12 @@ def test_built_in_output_keeps_to_the_rules_that_it_is_spared(project):
     assert [finding for one in documents for finding in findings_of(one)] == []
 
 
-def loads_cel(project):
-    return "cel_expr_python" in project.run("validate", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+def imports(project):
+    return project.run("validate", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
 
 
 def test_the_library_is_loaded_only_for_what_a_rule_could_refuse(project):
-    assert not loads_cel(with_every_built_in_object(project))
-    assert loads_cel(project.append(POOLS, "node_class: {spec: {tags: {team: ci}}}", 8))
+    assert "cel.cel" not in imports(with_every_built_in_object(project))
+    loaded = imports(project.append(POOLS, "node_class: {spec: {tags: {team: ci}}}", 8))
+    assert "cel.cel" in loaded
+    assert "prompt_toolkit" not in loaded  # only the library's command line needs it

@@ -31,6 +31,8 @@ POD_CASES = [(pod(**case), case.get("at")) for case in _read("pod_cases.yaml")[0
 [_WIDGETS] = _read("widgets.yaml")
 WIDGET_CRD = _WIDGETS["crd"]
 WIDGET_CASES = [(widget(**case), case.get("at")) for case in _WIDGETS["cases"]]
+[CEL] = _read("cel_cases.yaml")
+CEL_CASES = [(rule, kind == "hold") for kind in ("hold", "fail") for rule in CEL[kind].splitlines()]
 
 _CHECKER = ObjectChecker(Library(crd_schemas(WIDGET_CRD["spec"])))
 
