@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from email import message_from_string
 
 from fleetgen.documents.document import Fragment
-from fleetgen.model.finding import Finding
+from fleetgen.model.finding import Finding, Severity
 from fleetgen.nodes.karpenter.api import NODE_CONFIG_TYPE
 from fleetgen.nodes.karpenter.images import CUSTOM, Family, Images
 
 _MIME = ("MIME-Version:", "Content-Type:")
 _FILLED_IN_LATER = re.compile(r"\$\{|\{\{|%\{")
 _NODE_CONFIG = re.compile(r"(?m)^[^#\n]{0,200}node\.eks\.aws")
+_BOOTSTRAP = re.compile(r"(?m)^[ \t]*(?:sudo )?/etc/eks/bootstrap\.sh\b")
 _TOML = re.compile(r"(?:\s|#(?!!).*\n)*+\[settings\b")
 _MIME_HEADERS = re.compile(r"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+\r?\n")
 
@@ -26,6 +27,10 @@ def boot_findings(spec: Fragment) -> Iterator[Finding]:
         is_its_own = spec.at("userData") in spec.document.owners  # the user wrote no user data, but chose the image
         origin = images.source.at() if images.source and is_its_own else spec.at("userData")
         yield Finding("invalid-value", fault[0], origin, fault[1])
+    elif images.family.name == "AL2023" and _BOOTSTRAP.search(str(text)):
+        message = "AL2023 has no bootstrap.sh that works, so what the user data passes to it has no effect"
+        hint = "remove the call; set the kubelet under spec.kubelet, or in a NodeConfig"
+        yield Finding("unknown-to-karpenter", message, spec.at("userData"), hint, Severity.WARNING)
 
 
 def _user_data_fault(family: Family, text: str) -> tuple[str, str] | None:

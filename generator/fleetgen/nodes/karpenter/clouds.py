@@ -14,6 +14,7 @@ from fleetgen.model.quantity import MIB
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, INSTANCE, may_be_ec2_type, type_labels
 
 _AUTO_MODE, _SKU, _AKS = "eks.amazonaws.com/", "karpenter.azure.com/sku-", "kubernetes.azure.com/"
+AUTO_MODE_INSTANCE = f"{_AUTO_MODE}instance-"
 _AZURE_SIZE = re.compile(r"Standard_(?P<family>[A-Z]).*?(?:_v(?P<version>[0-9]+))?(?:_Promo)?")
 _NOT_IN_THE_CATALOGUE = (
     *(_SKU + key for key in ("series", "gpu-name", "gpu-manufacturer", "hyperv-generation", "networking-accelerated")),

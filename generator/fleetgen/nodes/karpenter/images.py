@@ -19,10 +19,11 @@ class Family(Struct, frozen=True):
     """Karpenter's default for that volume."""
     sets_managers: bool = False
     """Whether its user data can set the kubelet's CPU and topology managers."""
+    windows_build: str | None = None
 
     @property
     def is_windows(self) -> bool:
-        return self.name.startswith("Windows")
+        return self.windows_build is not None
 
 
 FAMILIES = {
@@ -31,7 +32,9 @@ FAMILIES = {
         Family("AL2"),
         Family("AL2023", sets_managers=True),
         Family("Bottlerocket", "/dev/xvdb", sets_managers=True),
-        *(Family(f"Windows{year}", "/dev/sda1", 50) for year in (2019, 2022, 2025)),
+        Family("Windows2019", "/dev/sda1", 50, windows_build="10.0.17763"),
+        Family("Windows2022", "/dev/sda1", 50, windows_build="10.0.20348"),
+        Family("Windows2025", "/dev/sda1", 50, windows_build="10.0.26100"),
     )
 }
 CUSTOM = Family("Custom")

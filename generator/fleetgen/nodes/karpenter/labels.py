@@ -14,6 +14,7 @@ from fleetgen.nodes.settings import region_labels
 CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type"
 POOL_LABEL = "karpenter.sh/nodepool"
 CLASS_LABEL = "karpenter.k8s.aws/ec2nodeclass"
+BUILD_LABEL = "node.kubernetes.io/windows-build"
 INSTANCE = "karpenter.k8s.aws/instance-"
 LABELS_FILE = Path(__file__).with_name("labels.tsv")
 _OF_OFFERINGS = {
@@ -24,7 +25,7 @@ _OF_OFFERINGS = {
     "topology.k8s.aws/zone-id": ANY,
     "topology.ebs.csi.aws.com/zone": ANY,
     f"{INSTANCE}tenancy": Choices(frozenset({"default", "dedicated"})),
-    "node.kubernetes.io/windows-build": UNKNOWN,
+    BUILD_LABEL: UNKNOWN,
     "karpenter.k8s.aws/nitro-sandbox": UNKNOWN,
     **{f"karpenter.k8s.aws/capacity-reservation-{part}": UNKNOWN for part in ("id", "type", "interruptible")},
     **{f"karpenter.k8s.aws/placement-group-{part}": UNKNOWN for part in ("id", "partition")},

@@ -3,30 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 
 from fleetgen.hardware.fit import fit
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.labels import ARCH_LABEL, HOST_LABEL, OS_LABEL, TYPE_LABEL, ZONE_LABEL, Requirement
+from fleetgen.model.labels import HOST_LABEL, TYPE_LABEL, ZONE_LABEL
 from fleetgen.model.resources import amount_text, noun
 from fleetgen.model.text import counted, listed, suggestion
-from fleetgen.nodes.karpenter.clouds import Cloud
-from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, CLASS_LABEL, may_be_ec2_type, place_labels
+from fleetgen.nodes.karpenter.clouds import AUTO_MODE_INSTANCE, EC2
+from fleetgen.nodes.karpenter.labels import CLASS_LABEL, INSTANCE, may_be_ec2_type, place_labels
 from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.nodes.karpenter.rendering import NAME
+from fleetgen.nodes.karpenter.requirement_values import has_only_mistakes, known_values, mistaken_values, unknown_values
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.rules.registry import WARNING, finding, rule
 
 _NAMING_TYPES = (TYPE_LABEL, "instance-family", "sku-name", "instance-size")
-_NEWER_VALUES = {
-    "instance-family": r"[a-z]{1,5}-?[0-9][-a-z0-9]*",
-    "instance-size": r"[0-9]+xlarge|metal-[0-9]+xl",
-    "gpu-name": "[-a-z0-9]+",
-    "accelerator-name": "[-a-z0-9]+",
-}
-"""What a value looks like that may be newer than the catalogue. Any number may be, too."""
 _IGNORED_BY_KARPENTER = ("karpenter.sh/initialized", "karpenter.sh/registered", CLASS_LABEL, HOST_LABEL)
 """Nodes have these labels, but Karpenter does not count them as well known."""
 
@@ -74,57 +67,14 @@ def inventory_is_elsewhere(cluster: Cluster) -> Iterator[Finding]:
             yield finding(message, at=group.origin, hint="correct the entry's zone, or the cluster's region")
 
 
-@cache
-def _known_values(cloud: Cloud, label: str) -> frozenset[str] | None:
-    """The values that the catalogue's types have for a label. None if it does not know the label."""
-    if label == OS_LABEL:
-        return frozenset({"linux", "windows"})
-    machines = cloud.machines()
-    if label not in cloud.labels(machines[0]):
-        return None
-    if label == CAPACITY_TYPE_LABEL:
-        machines = machines[:1]
-    return frozenset(value for one in machines for value in cloud.labels(one)[label].values or ()) or None
-
-
-def _unknown_values(pool: NodePool, wanted: Requirement) -> Iterator[tuple[int, str, bool]]:
-    """Each value that no type has, by its index, with whether a newer type may have it."""
-    own = _own_values(pool, wanted.key)
-    others = [(index, value) for index, value in enumerate(wanted.values) if value and value not in own]
-    if not others or wanted.operator not in ("In", "NotIn") or (known := _known_values(pool.cloud, wanted.key)) is None:
-        return
-    for index, value in others:
-        if value not in known:
-            yield index, value, _may_be_newer(pool.cloud, wanted.key, value)
-
-
-def _own_values(pool: NodePool, label: str) -> set[str]:
-    """Values that need no search of the catalogue, which is all that a fleet's pool has."""
-    if label == TYPE_LABEL:
-        return {*(pool.entry.instance_types if pool.entry else ()), *filter(pool.cloud.may_have, pool.cluster.machines)}
-    return {ARCH_LABEL: {"amd64", "arm64"}, CAPACITY_TYPE_LABEL: {"on-demand", "spot"}}.get(label, set())
-
-
-def _may_be_newer(cloud: Cloud, label: str, value: str) -> bool:
-    if label == TYPE_LABEL or label.endswith("sku-name"):
-        sizes = {name.partition(".")[2] for name in _known_values(cloud, label) or ()}
-        size = value.partition(".")[2]
-        return cloud.may_have(value) and (
-            size in sizes or re.fullmatch(_NEWER_VALUES["instance-size"], size) is not None
-        )
-    forms = (form for end, form in _NEWER_VALUES.items() if label.endswith(end))
-    is_a_figure = value.isdigit() and not label.endswith(("family", "category", "size"))
-    return is_a_figure or any(re.fullmatch(form, value) for form in forms)
-
-
 @rule("unknown-to-karpenter", on=NodePool)
 def requires_a_value_that_no_node_has(pool: NodePool) -> Iterator[Finding]:
     """The CRD takes any text. Karpenter goes on with the other values, so a fallback or an exclusion is lost."""
     for wanted in pool.requirements:
         written = pool.source.follow(wanted.path)
-        if pool.entry or not _has_only_mistakes(pool, wanted):
+        if pool.entry or not has_only_mistakes(pool, wanted):
             effect = "Karpenter launches no node of it" if wanted.operator == "In" else "it excludes nothing"
-            yield from _mistaken_values(pool, wanted, effect)
+            yield from mistaken_values(pool, wanted, effect)
         zones = place_labels(pool.cluster.region)[ZONE_LABEL]
         if (wanted.key, wanted.operator) == (ZONE_LABEL, "In") and any(map(zones.allows, wanted.values)):
             for index, zone in enumerate(wanted.values):
@@ -133,35 +83,18 @@ def requires_a_value_that_no_node_has(pool: NodePool) -> Iterator[Finding]:
                     yield finding(message, at=written.at("values", index), hint="correct it, or remove it")
 
 
-def _mistaken_values(pool: NodePool, wanted: Requirement, effect: str) -> Iterator[Finding]:
-    what = "instance type" if wanted.key == TYPE_LABEL else f"value of {wanted.key}"
-    for index, value, may_be_newer in _unknown_values(pool, wanted):
-        if not may_be_newer:
-            known = _known_values(pool.cloud, wanted.key) or ()
-            yield finding(
-                f"{value} is no {pool.cloud.name} {what}, so {effect}",
-                at=pool.source.follow(wanted.path).at("values", index),
-                hint=suggestion(value, known, "name one that exists" if len(known) > 30 else None),
-            )
-
-
-def _has_only_mistakes(pool: NodePool, wanted: Requirement) -> bool:
-    mistakes = sum(not may_be_newer for _, _, may_be_newer in _unknown_values(pool, wanted))
-    return wanted.operator == "In" and mistakes == len(wanted.values) > 0
-
-
 def why_no_node(pool: NodePool) -> tuple[Finding, bool] | None:
     """Why no type meets the pool, and whether that is certain: a type that is newer than the catalogue may meet it."""
     for wanted in pool.requirements:
-        if _has_only_mistakes(pool, wanted):
-            return next(_mistaken_values(pool, wanted, f"{pool.name} can launch no node")), True
+        if has_only_mistakes(pool, wanted):
+            return next(mistaken_values(pool, wanted, f"{pool.name} can launch no node")), True
     obstacles = []
     for _, _, obstacle in pool.types():
         if obstacle is None:
             return None
         obstacles.append(obstacle)
     naming = [one for one in pool.requirements if one.operator == "In" and one.key.endswith(_NAMING_TYPES[:3])]
-    newer = [one for one in pool.requirements if any(may_be for _, _, may_be in _unknown_values(pool, one))]
+    newer = [one for one in pool.requirements if any(may_be for _, _, may_be in unknown_values(pool, one))]
     if any(one.operator == "In" and one.key.endswith(_NAMING_TYPES) for one in newer):
         return None
     start = f"{pool.name} can launch no node"
@@ -202,8 +135,8 @@ def names_a_type_that_is_nearly_known(pool: NodePool) -> Iterator[Finding]:
     for wanted in pool.requirements:
         if not wanted.key.endswith(_NAMING_TYPES[:3]):
             continue
-        for index, value, may_be_newer in _unknown_values(pool, wanted):
-            known = _known_values(pool.cloud, wanted.key) or ()
+        for index, value, may_be_newer in unknown_values(pool, wanted):
+            known = known_values(pool.cloud, wanted.key) or ()
             family = re.sub(r"([a-z])\1+$", r"\1", value.lower().partition(".")[0])
             if may_be_newer and any(name.lower().partition(".")[0] == family for name in known):
                 yield finding(
@@ -213,11 +146,26 @@ def names_a_type_that_is_nearly_known(pool: NodePool) -> Iterator[Finding]:
                 )
 
 
+@rule("unknown-to-karpenter", on=NodePool)
+def has_the_labels_of_another_karpenter(pool: NodePool) -> Iterator[Finding]:
+    """EKS Auto Mode has EC2's labels under its own prefix, and neither takes the other's for a type's."""
+    if pool.cloud.catalogue != "ec2":
+        return
+    own, other = (INSTANCE, AUTO_MODE_INSTANCE) if pool.cloud is EC2 else (AUTO_MODE_INSTANCE, INSTANCE)
+    for wanted in pool.requirements:
+        if wanted.key.startswith(other):
+            yield finding(
+                f"with this kind of class, {wanted.key} does not narrow the instance types",
+                at=pool.source.follow(wanted.path).at("key"),
+                hint=f"write {own}{wanted.key.removeprefix(other)}",
+            )
+
+
 @rule("no-pool", on=NodePool)
 def too_few_types_meet_it(pool: NodePool) -> Iterator[Finding]:
     """Karpenter skips a pool whose types have fewer values for a label than `minValues` asks for."""
     asking = [one for one in pool.source["spec"]["template"]["spec"]["requirements"] if one.get("minValues")]
-    if pool.entry or not asking or any(next(_unknown_values(pool, one), None) for one in pool.requirements):
+    if pool.entry or not asking or any(next(unknown_values(pool, one), None) for one in pool.requirements):
         return
     launched = [labels for _, labels, obstacle in pool.types() if obstacle is None]
     for requirement in asking:
@@ -259,28 +207,3 @@ def is_ignored_by_karpenter(placement: Placement) -> Iterator[Finding]:
                     at=reach.pod.at(*wanted.path),
                     hint="remove it; to keep pods off a node, cordon or taint the node",
                 )
-
-
-@rule("weights-tie", WARNING, on=Cluster)
-def weights_tie(cluster: Cluster) -> Iterator[Finding]:
-    """Pools of one fleet have the same weight. Karpenter then takes the one whose name comes last, whatever it costs.
-
-    Give each its own weight, or remove the weights so that small types come first. To let the price decide, list the
-    types in one entry.
-    """
-    tied: dict[tuple[object, ...], list[Pool]] = {}
-    for pool in cluster.pools:
-        if pool.provisioner == NAME and not pool.excluded:
-            tied.setdefault((pool.fleet, pool.release, pool.os, pool.weight and pool.weight.value), []).append(pool)
-    for (*_, weight), pools in tied.items():
-        if len({pool.name for pool in pools}) > 1:
-            first, *others = sorted(pools, key=lambda pool: pool.name, reverse=True)
-            names = listed([pool.name for pool in pools], limit=4)
-            shared = f"the weight {weight}" if weight else "no weight"
-            yield finding(
-                f"{names} have {shared}, so Karpenter goes by name, and starts {first.machine.name} first",
-                at=(first.weight or first.source).at(),
-                related=[Related((pool.weight or pool.source).at(), "the same weight") for pool in others[:2]],
-                hint="give each its own weight, or list their types in one entry, so that the price decides",
-                about=pools,
-            )

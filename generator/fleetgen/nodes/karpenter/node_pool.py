@@ -33,7 +33,7 @@ from fleetgen.model.resources import MEMORY, Resources, amount_text, noun
 from fleetgen.model.supply import MinValues, NodeLimit, NodeSupply, Obstacle
 from fleetgen.nodes.karpenter import labels as known
 from fleetgen.nodes.karpenter.api import EFA
-from fleetgen.nodes.karpenter.clouds import CLOUDS, EC2, Cloud
+from fleetgen.nodes.karpenter.clouds import AUTO_MODE_INSTANCE, CLOUDS, EC2, Cloud
 from fleetgen.nodes.karpenter.node_class import NodeClass
 from fleetgen.nodes.settings import daemonsets
 from fleetgen.project.cluster import Cluster
@@ -44,7 +44,7 @@ _OF_TYPES = (
     ARCH_LABEL,
     OS_LABEL,
     known.INSTANCE,
-    "eks.amazonaws.com/instance-",
+    AUTO_MODE_INSTANCE,
     "karpenter.azure.com/sku-",
 )
 _EC2_REPORTS = (EFA, "vpc.amazonaws.com/pod-eni", "aws.amazon.com/neuroncore")
@@ -135,6 +135,8 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         if self.node_class.os:
             labels[OS_LABEL] = only(self.node_class.os)
         images, obstacle = self.node_class.images, None
+        if build := images.family.windows_build:
+            labels[known.BUILD_LABEL] = only(build)
         if images.source and (refusal := images.refusal(machine)):
             obstacle = Obstacle(Sourced(refusal, images.source), "choose another image, or other instance types")
         for wanted in self.requirements:

@@ -6,15 +6,16 @@ from fleetgen.hardware import catalogue
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, TYPE_LABEL
 from fleetgen.model.quantity import GIB
-from fleetgen.model.text import nearest
+from fleetgen.model.text import listed, nearest
 from fleetgen.nodes.karpenter.booting import other_familys_script
 from fleetgen.nodes.karpenter.images import CUSTOM, family_of
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, is_like_a_region, place_labels
 from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.nodes.karpenter.rendering import NAME
 from fleetgen.nodes.karpenter.settings import PoolSettings
+from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
-from fleetgen.rules.registry import ERROR, finding, rule
+from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
 _LARGEST_VOLUME = 59_000
 _LINKING_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"), ("spec", "template", "spec", "nodeClassRef"))
@@ -149,3 +150,28 @@ def class_is_unknown(node_pool: NodePool) -> Iterator[Finding]:
         reference = node_pool.class_reference
         message = f"the node class {reference.value} is not rendered, so its disk and kubelet settings are not checked"
         yield finding(message, at=reference.origin, hint="name the pool's own class, or accept this with allow")
+
+
+@rule("weights-tie", WARNING, on=Cluster)
+def weights_tie(cluster: Cluster) -> Iterator[Finding]:
+    """Pools of one fleet have the same weight. Karpenter then takes the one whose name comes last, whatever it costs.
+
+    Give each its own weight, or remove the weights so that small types come first. To let the price decide, list the
+    types in one entry.
+    """
+    tied: dict[tuple[object, ...], list[Pool]] = {}
+    for pool in cluster.pools:
+        if pool.provisioner == NAME and not pool.excluded:
+            tied.setdefault((pool.fleet, pool.release, pool.os, pool.weight and pool.weight.value), []).append(pool)
+    for (*_, weight), pools in tied.items():
+        if len({pool.name for pool in pools}) > 1:
+            first, *others = sorted(pools, key=lambda pool: pool.name, reverse=True)
+            names = listed([pool.name for pool in pools], limit=4)
+            shared = f"the weight {weight}" if weight else "no weight"
+            yield finding(
+                f"{names} have {shared}, so Karpenter goes by name, and starts {first.machine.name} first",
+                at=(first.weight or first.source).at(),
+                related=[Related((pool.weight or pool.source).at(), "the same weight") for pool in others[:2]],
+                hint="give each its own weight, or list their types in one entry, so that the price decides",
+                about=pools,
+            )
