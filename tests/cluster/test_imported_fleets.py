@@ -83,7 +83,7 @@ def test_cncfs_sets_take_a_fifth_of_their_lines_and_a_cap_changes_in_one(tmp_pat
 def test_the_dind_container_that_the_chart_drops_is_imported_and_reported(tmp_path):
     project = Sandbox(tmp_path)
     said = project.call("import", needs.shared("data/fleets/cncf/ci/cluster/equinix"), "--cluster", "main", status=1)
-    assert said.stdout.count("error[chart-ignores]") == 3
+    assert said.stdout.count("error[chart-ignores/") == 3
     assert project.marked(next(one for one in project.findings() if one.is_error)) == "dind"
 
 
