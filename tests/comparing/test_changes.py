@@ -227,3 +227,8 @@ def test_an_unknown_cluster_is_a_wrong_call(project, diff):
 def test_an_added_pool_is_named(project, diff):
     project.replace(POOLS, "{type: m7i.2xlarge}", "{type: m7i.2xlarge, weight: 9}, {type: m7i.4xlarge}")
     assert "pool control-4xlarge" in diff(project).partition("Added")[2].partition("Changed")[0]
+
+
+def test_a_long_value_of_a_field_is_cut_unless_all_is_asked_for(project, diff):
+    project.extend("karpenter/node-class.yaml.j2", spec=f"  tags: {{note: {'a' * 250}}}")
+    assert ("a" * 250 in diff(project), "a" * 250 in diff(project, full=True)) == (False, True)

@@ -249,3 +249,17 @@ def test_names_that_collide_or_grow_too_long_are_told_apart(repository):
         repository.write(f"{team}/runners.yaml", VALUES + f"runnerScaleSetName: {team}_{team}\n")
     [helmfile] = imported(repository).documents("east", "helmfile.yaml")
     assert sorted(one["name"] for one in helmfile["releases"]) == ["a", "a-a", "b", "b-b"]
+
+
+def test_a_size_goes_into_the_defs_own_keys(repository):
+    repository.write("build.yaml", VALUES.replace(", limits: {memory: 4Gi, nvidia.com/gpu: 1}", ""))
+    said = run_import(repository, "build.yaml").stderr
+    keys = runner(repository, "build")
+    assert (keys["vcpu"], keys["memory"], keys["limits"]) == (2, "4Gi", "none")
+    assert "OCIRepository" not in said
+
+
+def test_a_disk_goes_into_the_defs_own_key(repository):
+    repository.write("build.yaml", VALUES.replace("memory: 4Gi", "memory: 4Gi, ephemeral-storage: 50Gi"))
+    run_import(repository, "build.yaml")
+    assert runner(repository, "build")["disk_size"] == "50Gi"

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from fleetgen.runtime.linkscan.geometry import AllPairs, Torus, links_of
+from fleetgen.runtime.linkscan.geometry import AllPairs, Torus, link_name, links_of
 from fleetgen.scanning.layout import CHIP_HEIGHT, lay_out
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -56,3 +56,12 @@ def test_everything_is_on_the_page_and_no_chip_covers_another(fabric):
         assert 8 <= point.imag <= layout.size.imag - 8
     for a, b in combinations(layout.chips.values(), 2):
         assert abs((a - b).real) >= layout.chip_width or abs((a - b).imag) >= CHIP_HEIGHT
+
+
+def test_one_scan_is_titled_by_what_it_scanned(draw, scanned):
+    assert draw(scanned()).find(f"{SVG}title").text == "Link scan of 2x4 slice: ok"
+
+
+def test_suspects_beyond_the_first_are_counted(draw, scanned):
+    broken = {link_name(link): "corrupt" for link in links_of(AllPairs(40)) if min(link)[0] < 18}
+    assert "and 2 more suspects" in [text.text for text in draw(scanned(broken, gpus=40)).iter(f"{SVG}text")]
