@@ -30,7 +30,7 @@ class Excerpts:
 
     def of(self, line: str, number: int) -> str | None:
         """The line with stars for what may not be shown. None if that is all of it."""
-        if not (spans := self._visible(line, number)):
+        if not (spans := self._visible(number)):
             return None
         parts: list[str] = []
         done = 0
@@ -39,9 +39,7 @@ class Excerpts:
             done = end
         return "".join([*parts, _starred(_COMMENT.sub("", line[done:]))])
 
-    def _visible(self, line: str, number: int) -> list[tuple[int, int]]:
-        if not self._documents:
-            return []
+    def _visible(self, number: int) -> list[tuple[int, int]]:
         last = bisect_right(self._starts, number)
         first = self._starts.index(self._starts[last - 1]) if last else 0
         spans = (self._spans(document).get(number, {}) for document in self._documents[first:last])

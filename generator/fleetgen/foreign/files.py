@@ -100,9 +100,6 @@ class ForeignFiles(FileTexts):
         self.others = {name: one for name, one in self.others.items() if is_kept(name)}
         self.with_a_url = set(filter(is_kept, self.with_a_url))
 
-    def is_in_utf8(self, name: str) -> bool:
-        return name not in self._in_other_encodings
-
     def is_faulty(self, name: str) -> bool:
         return name in self._faulty
 
@@ -184,10 +181,11 @@ class ForeignFiles(FileTexts):
             are_secrets = all(document.root.get("kind") == "Secret" for document in documents)
             self.skipped[name] = SECRETS if are_secrets else "Encrypted files"
             return []
+        dialect = dialect_of(text)
         for document in documents:
             if not is_object(document) and document.tree.value and len(text) <= MIB:
                 # To Helm, null removes a key.
-                document.data = placeholders.with_braces_shown(dialect_of(text).data(document.tree))
+                document.data = placeholders.with_braces_shown(dialect.data(document.tree))
         return documents
 
 

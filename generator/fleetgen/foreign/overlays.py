@@ -75,8 +75,9 @@ class Overlays:
     def set_namespaces(self) -> None:
         """Gives each object the namespace that it is applied to, if all that applies it agrees on one."""
         for root in (document.root for document in self._files.objects):
-            metadata, namespaces = root.get("metadata"), self._namespaces(root.document.fallback.file)
-            if len(namespaces) == 1 and isinstance(metadata, dict) and root.get("kind") not in WITHOUT_NAMESPACE:
+            if root.get("kind") in WITHOUT_NAMESPACE or not isinstance(metadata := root.get("metadata"), dict):
+                continue
+            if len(namespaces := self._namespaces(root.document.fallback.file)) == 1:
                 metadata["namespace"] = next(iter(namespaces))
 
     def changes(self, file: str, kind: str, written: Fragment) -> Iterator[Sourced[str]]:

@@ -127,9 +127,13 @@ class Finding(Struct, frozen=True):
         return f"{self.rule}/{self.check}" if self.check else self.rule
 
     @property
+    def check_name(self) -> str:
+        return self.check or self.rule
+
+    @property
     def names(self) -> tuple[str, str]:
         """The two ways to name it, the narrower first."""
-        return f"{self.rule}/{self.check or self.rule}", self.rule
+        return f"{self.rule}/{self.check_name}", self.rule
 
     @property
     def is_error(self) -> bool:

@@ -81,7 +81,7 @@ class FileTexts:
         tally.add_file(name, len(data := read(MAX_SIZE)))
         if encoding_of(data) != "utf-8":
             self._in_other_encodings.add(name)
-        if len(data) <= MAX_FILE_SIZE or encoding_of(data) != "utf-8":
+        if len(data) <= MAX_FILE_SIZE or not self.is_in_utf8(name):
             text = decode(data, name)
         else:
             self._undecoded.add(name)
@@ -90,6 +90,9 @@ class FileTexts:
             text = text.replace("\r\n", "\n")
         self._texts[name] = text
         return text
+
+    def is_in_utf8(self, name: str) -> bool:
+        return name not in self._in_other_encodings
 
     def is_undecoded(self, name: str) -> bool:
         return name in self._undecoded

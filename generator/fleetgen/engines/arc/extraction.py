@@ -37,12 +37,12 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
         release = replace(release, runner=runner)
         if runner or (release.values["githubConfigUrl"] and not release.switched_off):  # a site may add other charts
             installed.append(release)
-            store.report([*release_findings(release, runner), *judge(release)], release.owners)
+            store.report([*release_findings(release), *judge(release)], release.owners)
             if runner and release.unread and not release.values["githubConfigUrl"]:  # the def's values may be unread
                 release = replace(release, values=store.files[values_file(runner)][0].root)
             with store.reading(release.owners):
-                _require_the_controller(release, runner)
-                yield from scale_set_of(store, release, controller, runner)
+                _require_the_controller(release)
+                yield from scale_set_of(store, release, controller)
     store.findings += collisions(installed, are_all_installed=True)
     for runner in [] if store.has_errors else chain.from_iterable(waiting.values()):
         for document in store.files.get(HELMFILE) or store.files.get(release_file(cluster, runner), []):
@@ -50,9 +50,9 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
             store.report([Finding("invalid-value", message, document.fallback, hint)], runner.owners)
 
 
-def _require_the_controller(release: HelmRelease, runner: Runner | None) -> None:
+def _require_the_controller(release: HelmRelease) -> None:
     """Helm can look up the controller only in a live cluster, and only a bare def may rely on that."""
-    may_look_it_up = runner and ScaleSetSettings.of(runner).is_bare and release.tool != "argocd"
+    may_look_it_up = release.runner and ScaleSetSettings.of(release.runner).is_bare and release.tool != "argocd"
     if not (may_look_it_up or release.values["controllerServiceAccount"]):
         raise FindingError("missing-key", '"controllerServiceAccount" is missing', release.values.at(), "add it")
 
@@ -63,9 +63,7 @@ def _take(runners: list[Runner], release: HelmRelease) -> Runner | None:
     return runners.pop(0) if runners else None
 
 
-def scale_set_of(
-    store: ObjectStore, release: HelmRelease, controller: YamlNode | None, runner: Runner | None
-) -> Iterator[Subject]:
+def scale_set_of(store: ObjectStore, release: HelmRelease, controller: YamlNode | None) -> Iterator[Subject]:
     """Yields the release's scale set and its pods. `controller` is the controller's version."""
     values = release.values
     store.require_valid(values, VALUES_SCHEMA)
@@ -80,7 +78,7 @@ def scale_set_of(
         controller_version=Sourced(controller.value if controller else None, controller or release.version),
         features={path: KeyOf(part) for path, part in features.items() if part.data},
         unquoted=list(_unquoted(release)),
-        runner=runner,
+        runner=release.runner,
     )
     yield scale_set
     yield ScaleSetChart(release, scale_set.name.value, scale_set.namespace)

@@ -75,11 +75,11 @@ def namespace_of(release: HelmRelease) -> str | None:
     return None if namespace is None else str(namespace)
 
 
-def release_findings(release: HelmRelease, runner: Runner | None) -> Iterator[Finding]:
+def release_findings(release: HelmRelease) -> Iterator[Finding]:
     for part in release.unread:
         hint = "set them with a def's keys or its values block, or accept this with allow"
         yield not_checked(f"{part.value} are not checked", part.origin, hint)
-    if release.switched_off and runner and runner.caps.cap != 0:
+    if release.switched_off and release.runner and release.runner.caps.cap != 0:
         hint = "set max_runners: 0 first, so that its jobs can finish, or remove installed"
         yield Finding("invalid-value", f"{release.name} is not installed", release.switched_off.at(), hint)
 

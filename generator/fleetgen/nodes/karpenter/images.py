@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.model.machine import Machine
+from fleetgen.nodes.karpenter.api import image_family
 from fleetgen.project.pool import Pool
 
 
@@ -66,9 +67,9 @@ class Images(Struct, frozen=True):
     def of(cls, spec: Fragment) -> "Images":
         terms = list(spec["amiSelectorTerms"])
         alias = next((term["alias"] for term in terms if term["alias"]), None)
-        family = str(spec.get("amiFamily") or (alias and alias.data)).partition("@")[0].lower()
+        family = FAMILIES.get(image_family(spec.get(default={})), CUSTOM)
         names = tuple(term["name"] or term["ssmParameter"] for term in terms)
-        return cls(FAMILIES.get(family, CUSTOM), alias, names if all(names) else (), spec["amiFamily"] or alias)
+        return cls(family, alias, names if all(names) else (), spec["amiFamily"] or alias)
 
     def of_other_families(self) -> Iterator[tuple[Fragment, Family]]:
         for name in self.names if self.family is not CUSTOM else ():

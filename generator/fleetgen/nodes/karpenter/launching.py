@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from fleetgen.hardware.fit import fit
 from fleetgen.kubernetes.placement import Placement
@@ -19,7 +20,7 @@ from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.rules.registry import WARNING, finding, rule
 
-_NAMING_TYPES = (TYPE_LABEL, "instance-family", "sku-name", "instance-size")
+_NAMING_TYPES = (TYPE_LABEL, "instance-family", "sku-name")
 _IGNORED_BY_KARPENTER = ("karpenter.sh/initialized", "karpenter.sh/registered", CLASS_LABEL, HOST_LABEL)
 """Nodes have these labels, but Karpenter does not count them as well known."""
 
@@ -83,6 +84,7 @@ def requires_a_value_that_no_node_has(pool: NodePool) -> Iterator[Finding]:
                     yield finding(message, at=written.at("values", index), hint="correct it, or remove it")
 
 
+@lru_cache(maxsize=1)  # two checks ask in turn, and it walks the catalogue
 def why_no_node(pool: NodePool) -> tuple[Finding, bool] | None:
     """Why no type meets the pool, and whether that is certain: a type that is newer than the catalogue may meet it."""
     for wanted in pool.requirements:
@@ -93,9 +95,9 @@ def why_no_node(pool: NodePool) -> tuple[Finding, bool] | None:
         if obstacle is None:
             return None
         obstacles.append(obstacle)
-    naming = [one for one in pool.requirements if one.operator == "In" and one.key.endswith(_NAMING_TYPES[:3])]
+    naming = [one for one in pool.requirements if one.operator == "In" and one.key.endswith(_NAMING_TYPES)]
     newer = [one for one in pool.requirements if any(may_be for _, _, may_be in unknown_values(pool, one))]
-    if any(one.operator == "In" and one.key.endswith(_NAMING_TYPES) for one in newer):
+    if any(one.operator == "In" and one.key.endswith((*_NAMING_TYPES, "instance-size")) for one in newer):
         return None
     start = f"{pool.name} can launch no node"
     if obstacles:
@@ -133,7 +135,7 @@ def no_known_type_meets_it(pool: NodePool) -> Iterator[Finding]:
 def names_a_type_that_is_nearly_known(pool: NodePool) -> Iterator[Finding]:
     """It has the form of a type, and may be new. But a family seldom gains a size, and no name has a letter twice."""
     for wanted in pool.requirements:
-        if not wanted.key.endswith(_NAMING_TYPES[:3]):
+        if not wanted.key.endswith(_NAMING_TYPES):
             continue
         for index, value, may_be_newer in unknown_values(pool, wanted):
             known = known_values(pool.cloud, wanted.key) or ()

@@ -52,7 +52,7 @@ def extract_found(
         with store.reading(()):
             whole = _with_known_names(replace(release, values=values.completed()), unknowns)
             _offer_config_maps(store, whole)
-            for subject in scale_set_of(store, whole, _controller_of(release, controllers), None):
+            for subject in scale_set_of(store, whole, _controller_of(release, controllers)):
                 subjects.append(_as_found(subject, release, bound))  # kept if a later one raises
         store.findings[start:] = _certain([*store.findings[start:], *judge(*subjects), *values.findings], release)
         store.report([*_unread(release), *_unseen_pods(release, subjects)], ())
