@@ -1,5 +1,6 @@
 """Rewrite the references in docs/ from the schemas, the rules and the commands."""
 
+import contextlib
 import inspect
 import tempfile
 from collections.abc import Iterator
@@ -10,9 +11,12 @@ from typing import Any
 import typer
 
 from fleetgen.commands.app import assemble
+from fleetgen.foreign.repository import Repository
 from fleetgen.generation import generate
 from fleetgen.model.finding import Finding
 from fleetgen.pipeline.clusters import known_rules
+from fleetgen.pipeline.linting import lint, read_files
+from fleetgen.project.file_texts import FileTexts
 from fleetgen.project.folder import Folder
 from fleetgen.render.escape.languages import as_text
 from fleetgen.reports.text import findings_text
@@ -65,11 +69,15 @@ def keys_page() -> Iterator[str]:
         yield "\n".join([_heading_row("key", "value", "default", "meaning"), *rows])
 
 
-def run_example(rule: str) -> tuple[list[Finding], Folder]:
+def run_example(rule: str) -> tuple[list[Finding], FileTexts]:
     with tempfile.TemporaryDirectory() as scratch:
         for name, text in (examples()[BASE] | examples()[rule]).items():
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_text(text, encoding="utf-8")
+        if rule == "not-read":  # only `lint` can raise it
+            with contextlib.chdir(scratch):
+                files = read_files([Path("deployed")], {})
+                return lint(Repository(files)).findings, files
         folder = Folder(Path(scratch))
         return generate(folder).project.findings, folder
 

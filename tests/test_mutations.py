@@ -12,9 +12,9 @@ import yaml
 
 from fleetgen.commands.importing.printing import print_import
 from fleetgen.errors import UsageError
-from fleetgen.foreign.reading import read_files
+from fleetgen.foreign.repository import Repository
 from fleetgen.importing.run import Options, run_import
-from fleetgen.pipeline.linting import lint
+from fleetgen.pipeline.linting import lint, read_files
 from fleetgen.reports.capacity import capacity_data
 from fleetgen.reports.text import findings_text
 from fleetgen.schemas.library import Library
@@ -150,7 +150,7 @@ def try_a_teams_mutation(repository, seed):
     )
     shutil.rmtree("fleet", ignore_errors=True)
     files = read_files(list(map(Path, names)), {})
-    findings = lint(files, namespace=None, chart_version=None, region=None).findings
+    findings = lint(Repository(files)).findings
     assert all(finding.hint and finding.origin.line >= 1 for finding in findings)
     findings_text(findings, files)
     try:

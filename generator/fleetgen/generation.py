@@ -39,10 +39,15 @@ class Generation(Struct):
 
 
 def validate(
-    folder: Folder, only: str | None = None, *, workflows: Sequence[Path] = (), progress: Progress | None = None
+    folder: Folder,
+    only: str | None = None,
+    *,
+    workflows: Sequence[Path] = (),
+    pedantic: bool = False,
+    progress: Progress | None = None,
 ) -> Project:
     """It looks at `out/` only where that decides whether `generate` would refuse an ignored or empty file."""
-    project = build(folder, only, workflows=workflows, progress=progress)
+    project = build(folder, only, workflows=workflows, pedantic=pedantic, progress=progress)
     if not project.has_errors and _unread(project):
         with locked(folder.root, shared=True):
             _refuse_losses(project, _plan(project))
@@ -55,12 +60,15 @@ def generate(
     *,
     check: bool = False,
     strict: bool = False,
+    pedantic: bool = False,
     overrides: YamlNode | None = None,
     workflows: Sequence[Path] = (),
     progress: Progress | None = None,
 ) -> Generation:
     with locked(folder.root, shared=check):  # from before reading, so that of two runs the later input wins
-        project = build_from(folder, _read(folder, overrides), only, workflows=workflows, progress=progress)
+        project = build_from(
+            folder, _read(folder, overrides), only, workflows=workflows, pedantic=pedantic, progress=progress
+        )
         if project.has_errors:
             return Generation(project)
         plan = _plan(project)

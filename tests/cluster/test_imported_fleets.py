@@ -8,7 +8,8 @@ import pytest
 
 from fleetgen.documents.manifests import read_manifests
 from fleetgen.engines.arc import chart
-from fleetgen.engines.arc.found.runner_set import unrendered
+from fleetgen.engines.arc.manifests import unrendered
+from fleetgen.engines.arc.search import CHART
 from tests.cluster.test_helm import run
 from tests.importing.test_any_values import with_plain_amounts
 from tests.support import chart_values, needs
@@ -139,7 +140,7 @@ def test_the_charts_pod_is_modelled_exactly_and_its_objects_lead_back_to_values(
         del pod["serviceAccountName"]
     assert without_empty_lists(with_plain_amounts(chart.runner_spec(values))) == without_empty_lists(pod)
     roots = [one.root for one in read_manifests("\n".join(map(json.dumps, rendered.values())), "objects.json")]
-    back = unrendered(next(one for one in roots if one.get("kind") == "AutoscalingRunnerSet"), roots)
+    back = unrendered(CHART, next(one for one in roots if one.get("kind") == "AutoscalingRunnerSet"), roots)
     assert without_empty_lists(objects(tmp_path, back.release, back.values.data)) == without_empty_lists(rendered)
 
 

@@ -7,8 +7,8 @@ from textwrap import dedent
 
 import pytest
 
-from fleetgen.foreign.reading import read_files
-from fleetgen.pipeline.linting import lint
+from fleetgen.foreign.repository import Repository
+from fleetgen.pipeline.linting import lint, read_files
 from tests.support import needs
 from tests.support.foreign import VALUES, application, flux_release, under, write
 from tests.support.sandbox import Sandbox
@@ -80,9 +80,9 @@ def repository(tmp_path, monkeypatch):
     return Sandbox(tmp_path)
 
 
-def linted(files, **options):
+def linted(files, namespace=None, chart_version=None, **options):
     write({"v.yaml": files} if isinstance(files, str) else files)
-    return lint(read_files([Path()], {}), **{"namespace": None, "chart_version": None, "region": None} | options)
+    return lint(Repository(read_files([Path()], {}), namespace, chart_version), **options)
 
 
 AFFINITY = """\
@@ -94,7 +94,7 @@ affinity:
 DIND = "containerMode: {type: dind}\n"
 APP = "githubConfigUrl: https://github.com/a\ngithubConfigSecret:\n  github_app_installation_id: '1'\n"
 CONTROLLER = "gha-runner-scale-set-controller"
-INLINE = "valuesInline: {minRunners: 9, maxRunners: 1}"
+INLINE = under("valuesInline:", URL_AND_SECRET + "minRunners: 9\nmaxRunners: 1")
 APPLICATION, RELEASE = application(under("values: |", VALUES)), flux_release(under("values:", VALUES))
 RUNNER_SET = "apiVersion: actions.github.com/v1alpha1\nkind: AutoscalingRunnerSet\nmetadata: {name: a}\n"
 RUNNER_SET += under("spec:", URL_AND_SECRET + pod())
@@ -302,7 +302,7 @@ VALID = {
     "a hook's template in one's own image": UNMOUNTED.replace(IMAGE, "example.com/runner"),
     "an interval from a patch": {
         "r.yaml": RELEASE.replace("interval: 1h", ""),
-        "kustomization.yaml": "resources: [r.yaml]",
+        "kustomization.yaml": "resources: [r.yaml]\npatches: [{path: p.yaml, target: {kind: HelmRelease}}]",
     },
     "placeholders in a HelmRelease": RELEASE.replace("1h", "${every}\n  suspend: ${off}\n  targetNamespace: ${ns}"),
     "a newer Application that a cluster has": APPLICATION.replace("argocd}", "argocd, uid: a}") + "  newer: 1",
@@ -329,16 +329,16 @@ VALID = {
 @pytest.mark.parametrize("files", VALID.values(), ids=VALID)
 def test_what_may_well_work_is_read_and_has_no_finding(files):
     result = linted(files)
-    assert result.releases
+    assert result.installed
     assert result.findings == []
 
 
 @pytest.mark.parametrize("cluster", sorted(path.name for path in (needs.ROOT / "out").iterdir() if path.is_dir()))
 def test_the_examples_output_has_no_error(cluster):
     files = read_files([needs.ROOT / "out" / cluster], {})
-    result = lint(files, namespace=None, chart_version=None, region=None)
+    result = lint(Repository(files))
     assert [one for one in result.findings if one.is_error] == []
-    assert len(result.scale_sets) == len(list((needs.ROOT / "out" / cluster).glob("values/*")))
+    assert len(result.installed) == len(list((needs.ROOT / "out" / cluster).glob("values/*")))
 
 
 @pytest.mark.parametrize(
@@ -352,8 +352,8 @@ def test_the_examples_output_has_no_error(cluster):
 )
 def test_public_fleets_have_only_their_true_faults(fleet, scale_sets, rules):
     files = read_files([needs.shared(f"data/fleets/{fleet}")], {})
-    result = lint(files, namespace=None, chart_version=None, region=None)
-    assert (len(result.scale_sets), [one.rule for one in result.findings]) == (scale_sets, rules)
+    result = lint(Repository(files))
+    assert (len(result.installed), [one.rule for one in result.findings]) == (scale_sets, rules)
 
 
 @pytest.mark.slow
@@ -370,10 +370,12 @@ def test_the_real_chart_refuses_what_lint_says_it_does(fault):
 @pytest.mark.slow
 def test_it_says_what_it_read_and_what_it_could_not_check(repository):
     write({"a.yaml": VALUES + "runnerGroup: ${group}", "k3s.yaml": under("valuesContent: |", VALUES), "x.yaml": "a: b"})
-    result = repository.run("lint", "--strict")
-    assert result.stdout == ""
+    result = repository.run("lint")
+    assert result.stdout.startswith("warning[not-read]")
+    assert "k3s.yaml:2" in result.stdout
+    assert "error[not-read]" in repository.run("lint", "k3s.yaml", status=1).stdout
     said = " ".join(result.stderr.split())
-    for words in ("Read 1 scale set from 1 values file", "any node has room", "${group}", "in k3s.yaml", "No errors"):
+    for words in ("Read 1 scale set from 1 values file", "any node has room", "${group}", "`helm --set`", "1 warning"):
         assert words in said
 
 
@@ -444,11 +446,10 @@ def test_a_smaller_memory_overhead_leaves_more_room():
 
 
 def test_a_pod_that_could_not_be_worked_out_is_said_to_be_unchecked():
-    (unchecked,) = linted(VALID["an overlay"]).unchecked
-    assert "incomplete" in unchecked.message
+    assert {one.check for one in linted(VALID["an overlay"]).unchecked} == {"incomplete-pod", "unread-values"}
 
 
 def test_the_summary_keeps_the_case_of_a_resources_name(repository):
     asking = pod(*ON_THE_POOL, runner=["resources: {limits: {acme.dev/fuse: 1}}"])
     write({"v.yaml": VALUES + asking, "pool.yaml": POOL})
-    assert repository.json("lint")["not_checked"][0].startswith("acme.dev/fuse is not checked")
+    assert repository.json("lint")["not_checked"][-1].startswith("acme.dev/fuse is not checked")

@@ -1,8 +1,8 @@
 import pytest
 
 from fleetgen.documents.credentials import is_credential, is_example, masked
+from fleetgen.documents.plain_credentials import literals_in
 from fleetgen.documents.redaction import CREDENTIAL, redacted, shown
-from fleetgen.importing.secrets import literals_in
 
 WORD = "Zq7madeUp4ThisTest"
 KEY = f"-----BEGIN OPENSSH PRIVATE KEY-----\n{WORD}\nabcdefghijklmnop\n-----END OPENSSH PRIVATE KEY-----\n"

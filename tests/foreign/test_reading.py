@@ -2,11 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from fleetgen.engines.arc.found.search import found_releases
 from fleetgen.errors import UsageError
 from fleetgen.foreign import files as foreign_files
-from fleetgen.foreign.reading import read_files
-from tests.support.foreign import VALUES, application, flux_release, under, write
+from fleetgen.pipeline.linting import read_files
+from tests.support.foreign import VALUES, application, flux_release, found_releases, under, write
 
 
 @pytest.fixture(autouse=True)
@@ -37,8 +36,8 @@ def test_a_file_that_a_release_names_is_read_on_demand_and_is_no_release_itself(
         """
     files = {"v.yaml": VALUES, "open.yaml": "maxRunners: null", "broken.yaml": "a: [", "d/helmfile.yaml": helmfile}
     files = read(files | {"d/app.yaml": application("valueFiles: [$values/v.yaml]")}, "d")
-    test, build = found_releases(files)
-    assert (test.chart, test.values.get("maxRunners")) == ("oci://ghcr.io/actions/charts/gha-runner-scale-set", None)
+    build, test = found_releases(files)
+    assert (test.address, test.values.get("maxRunners")) == ("oci://ghcr.io/actions/charts/gha-runner-scale-set", None)
     assert (build.tool, build.holder.get("kind"), str(build.values.at("maxRunners"))) == (
         "argocd",
         "Application",
@@ -49,7 +48,7 @@ def test_a_file_that_a_release_names_is_read_on_demand_and_is_no_release_itself(
 
 def test_a_release_cannot_have_a_file_outside_its_repository_read():
     files = read({"../v.yaml": VALUES, "app.yaml": application("valueFiles: [$values/../v.yaml]")})
-    assert [one.value for one in found_releases(files)[0].unread] == ['the values in "$values/../v.yaml"']
+    assert [one.cause for one in found_releases(files)[0].unread] == ['the values in "$values/../v.yaml"']
 
 
 def test_values_in_a_literal_block_have_their_own_lines():

@@ -16,7 +16,7 @@ from fleetgen.documents.simple_yaml import simple_documents
 from fleetgen.editing.overrides import parse_overrides
 from fleetgen.engines.parsl import directives
 from fleetgen.errors import FleetgenError
-from fleetgen.foreign.reading import read_files
+from fleetgen.foreign.repository import Repository
 from fleetgen.hardware.links import links_key
 from fleetgen.hardware.lscpu import has_lscpu, parse_lscpu
 from fleetgen.hardware.machine_def import machine_def
@@ -26,7 +26,7 @@ from fleetgen.model import quantity
 from fleetgen.model.cpuset import parse_cpulist, parse_masks
 from fleetgen.model.finding import FindingError
 from fleetgen.model.location import parse_hosts
-from fleetgen.pipeline.linting import lint
+from fleetgen.pipeline.linting import lint, read_files
 from fleetgen.project.file_texts import decode
 from fleetgen.runtime.linkscan.channel import Channel
 from fleetgen.runtime.linkscan.crew import Crew, IncompleteError, WorkerError
@@ -104,7 +104,7 @@ def foreign_files(data):
     with TemporaryDirectory() as folder:
         for name in ("f.yaml", "kustomization.yaml", "Chart.yaml"):
             Path(folder, name).write_bytes(data)
-        lint(read_files([Path(folder)], {"a": "1"}), namespace=None, chart_version=None, region=None)
+        lint(Repository(read_files([Path(folder)], {"a": "1"})))
 
 
 def overrides(data):

@@ -3,6 +3,9 @@
 from pathlib import Path
 from textwrap import dedent, indent
 
+from fleetgen.engines.arc.search import find_scale_sets
+from fleetgen.foreign.repository import Repository
+
 VALUES = """\
 githubConfigUrl: https://github.com/example-org
 githubConfigSecret: github-app
@@ -49,3 +52,7 @@ def flux_release(spec, name="build", chart="gha-runner-scale-set", version="0.14
 
 def under(key, text):
     return f"{key}\n{indent(dedent(text), '  ')}"
+
+
+def found_releases(files, namespace=None, chart_version=None):
+    return [found.release for found in find_scale_sets(Repository(files, namespace, chart_version))]

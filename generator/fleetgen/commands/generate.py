@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
-from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict, Workflows
+from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Pedantic, Strict, Workflows
 from fleetgen.commands.common.printing import default_format, print_findings, tally
 from fleetgen.commands.common.streams import was_delivered
 from fleetgen.commands.common.summary import extent, say, with_tally
 from fleetgen.commands.common.terminal import progress
-from fleetgen.engines.arc.impacts import moved_applications
 from fleetgen.generation import Generation, generate
 from fleetgen.model.text import counted
+from fleetgen.output.deployed import moved_applications
 from fleetgen.project.folder import Folder
 from fleetgen.reports.removals import removal_lines, removals_data
 
@@ -77,6 +77,7 @@ def command(
     workflows: Workflows = None,
     form: FindingsAs = None,
     strict: Strict = False,
+    pedantic: Pedantic = False,
 ) -> None:
     """Check the project, and write what each cluster deploys to out/. On any error, nothing is written."""
 
@@ -91,6 +92,7 @@ def command(
             cluster,
             check=check,
             strict=strict,
+            pedantic=pedantic,
             overrides=overrides,
             workflows=workflows or (),
             progress=update,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Strict, Workflows
+from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Pedantic, Strict, Workflows
 from fleetgen.commands.common.printing import default_format, print_findings, tally
 from fleetgen.commands.common.summary import extent, say, with_tally
 from fleetgen.commands.common.terminal import progress
@@ -36,6 +36,7 @@ def command(
     workflows: Workflows = None,
     form: FindingsAs = None,
     strict: Strict = False,
+    pedantic: Pedantic = False,
 ) -> None:
     """Check the project, as generate does, and write nothing."""
 
@@ -44,7 +45,9 @@ def command(
     if context == "":  # kubectl would take its current context, which may be any cluster
         raise UsageError("--context is empty", "`kubectl config get-contexts` lists the names")
     with progress("Rendering") as update:
-        project = validate(Folder.find(directory), cluster, workflows=workflows or (), progress=update)
+        project = validate(
+            Folder.find(directory), cluster, workflows=workflows or (), pedantic=pedantic, progress=update
+        )
     asked = _ask_cluster(project, cluster, context) if cluster and context else None
     print_findings(project, form or default_format())
     if asked:

@@ -11,8 +11,7 @@ from fleetgen.engines import Counterparts, engines
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.gaps import overlaid, unread_files
-from fleetgen.foreign.originals import Originals
-from fleetgen.foreign.reading import read_files
+from fleetgen.foreign.repository import Repository
 from fleetgen.kubernetes.applied import as_applied, may_be_filled_in
 from fleetgen.model.finding import Finding
 from fleetgen.model.impact import ImpactKind
@@ -22,6 +21,7 @@ from fleetgen.output.deployed import ClusterState, identified, objects_in
 from fleetgen.output.differences import ChangedField, object_fields, shared_changes
 from fleetgen.pipeline import Project, build
 from fleetgen.pipeline.clusters import impact_finder
+from fleetgen.pipeline.linting import read_files
 from fleetgen.project.folder import Folder
 from fleetgen.project.lock import locked
 
@@ -49,12 +49,12 @@ def compare_with_paths(
     out = (folder.root / project.inputs.settings.out).resolve()
     if not any(path.resolve().is_relative_to(out) for path in paths):
         files.leave_out(out)
-    return compare_with_files(project, cluster, Originals.of(files, namespace, chart_version), listed(paths, limit=3))
+    return compare_with_files(project, cluster, Repository(files, namespace, chart_version), listed(paths, limit=3))
 
 
-def compare_with_files(project: Project, cluster: str, originals: Originals, ref: str) -> Comparison:
+def compare_with_files(project: Project, cluster: str, originals: Repository, ref: str) -> Comparison:
     """Compares the files with the output of a project that was built with `inspect`. `ref` names the files."""
-    files, rendered = originals.files, project.files.get(cluster, {})
+    files, rendered = originals.source, project.files.get(cluster, {})
     parts = [engine.counterparts(cluster, rendered, originals) for engine in engines()]
     releases = [one for part in parts for one in part.before]
     faults = [one for one in files.findings if one.is_error]

@@ -35,7 +35,7 @@ class Piece(Struct, frozen=True):
         for problem in problems:
             origin = self._moved(problem.origin)
             if faults is None or not nodes:
-                raise FindingError(problem.rule, problem.message, origin, problem.hint)
+                raise FindingError(problem.name, problem.message, origin, problem.hint)
             related = tuple(Related(self._moved(other.origin), other.message) for other in problem.related)
             faults.append(replace(problem, origin=origin, related=related))
         return nodes if self.start == Origin(self.start.file) else list(map(self._placed, nodes))

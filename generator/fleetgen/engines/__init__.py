@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from fleetgen.delivery.release import Installation, Release
 from fleetgen.engines.assumptions import Assumption
 from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.chart import Chart
 from fleetgen.model.finding import FindingError, Subject
 from fleetgen.model.output import Deployed
 from fleetgen.model.text import listed
-from fleetgen.output.deployed import Files, Release
+from fleetgen.output.deployed import Files
 from fleetgen.output.differences import ChangedField
 from fleetgen.output.impacts import ImpactSource
 from fleetgen.project.cluster import Cluster
@@ -22,7 +24,8 @@ from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 
 if TYPE_CHECKING:
-    from fleetgen.foreign.originals import Originals
+    from fleetgen.engines.importing import ImportPlan, Target
+    from fleetgen.foreign.repository import Repository
 
 
 class Counterparts(Struct, frozen=True):
@@ -43,6 +46,8 @@ class Counterparts(Struct, frozen=True):
 class Engine(ImpactSource, ABC):
     name: str
     """The name in its `keys.schema.yaml`."""
+    chart: Chart | None = None
+    """The chart whose releases it finds in other tools' files."""
 
     def serves(self, runner: Runner) -> bool:
         return runner.engine.name == self.name
@@ -67,9 +72,17 @@ class Engine(ImpactSource, ABC):
         that def.
         """
 
-    def counterparts(self, cluster: str, rendered: Files, originals: "Originals") -> Counterparts:
+    def counterparts(self, cluster: str, rendered: Files, repository: "Repository") -> Counterparts:
         """Plain objects need nothing here: they are compared by kind and name."""
         return Counterparts()
+
+    def installations(self, store: ObjectStore) -> Iterable[Installation]:
+        """The releases of its `chart`, without any checks."""
+        return ()
+
+    def plan_import(self, target: "Target", releases: Sequence[Release], repository: "Repository") -> "ImportPlan":
+        """What a project needs to deploy these releases of its `chart`. Raises RefusedError if it cannot."""
+        raise NotImplementedError
 
 
 @cache
@@ -82,7 +95,9 @@ def require_settings(runner: Runner, needed_by: str, *keys: str) -> None:
     """`keys` are dotted paths in the cluster's settings. Those that are missing are reported once, at the cluster."""
     if missing := [key for key in keys if not runner.settings.child(*key.split("."))]:
         hint = f"set {'it' if len(missing) == 1 else 'them'} in this cluster, or under defaults"
-        raise FindingError("missing-key", f"{needed_by} need {listed(missing)}", runner.settings.at(), hint)
+        raise FindingError(
+            "missing-key/engine-settings", f"{needed_by} need {listed(missing)}", runner.settings.at(), hint
+        )
 
 
 def by_module(runners: Iterable[Runner]) -> dict[str, list[Runner]]:

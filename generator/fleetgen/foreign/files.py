@@ -15,6 +15,7 @@ from fleetgen.documents.placeholders import Placeholder
 from fleetgen.documents.tally import Tally
 from fleetgen.foreign.boundary import Boundary
 from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, shown_path
+from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.quantity import MIB
 from fleetgen.project.file_texts import MAX_FILE_SIZE, FileTexts, read_limited
@@ -30,9 +31,10 @@ _QUOTED = re.compile(r"""(?m)(?<=[\s\[,])(?:"[^"\n]{0,500}"|'[^'\n]{0,500}')(?= 
 class ForeignFiles(FileTexts):
     """A file's name here is its path from the current folder."""
 
-    def __init__(self, variables: Mapping[str, str], boundary: Boundary) -> None:
+    def __init__(self, variables: Mapping[str, str], boundary: Boundary, chart: Chart) -> None:
         super().__init__(Path.cwd())
-        self.boundary = boundary
+        self.boundary, self.chart = boundary, chart
+        self._words = [word.encode() for word in (chart.name, *chart.kinds, *chart.words)]
         self.candidates: list[str] = []
         """All YAML, JSON and template files under the paths that were named, whether they were read or not."""
         self.linked_folders: list[str] = []
@@ -49,12 +51,10 @@ class ForeignFiles(FileTexts):
         """Files that look relevant but cannot be checked, each with a heading for the summary that says why."""
         self.named: set[str] = set()
         """Files that were named on the command line."""
-        self.kustomized: set[str] = set()
-        """Files that a kustomization lists, so that an overlay may add to them."""
         self.used: set[str] = set()
-        """Values files that a release names, or has a copy of."""
-        self.with_a_url: set[str] = set()
-        """Files that set a `githubConfigUrl`, in whatever form."""
+        """Values files that a release names."""
+        self.installing: dict[str, Origin] = {}
+        """Where files set the chart's telling key, in whatever form."""
         self.passed_over = 0
         self._variables = variables
         self._documents: dict[str, list[Document]] = {}
@@ -98,14 +98,16 @@ class ForeignFiles(FileTexts):
 
         self.objects = [one for one in self.objects if is_kept(one.fallback.file)]
         self.others = {name: one for name, one in self.others.items() if is_kept(name)}
-        self.with_a_url = set(filter(is_kept, self.with_a_url))
+        self.installing = {name: origin for name, origin in self.installing.items() if is_kept(name)}
 
     def is_faulty(self, name: str) -> bool:
         return name in self._faulty
 
-    def is_as_written(self, name: str) -> bool:
-        """Whether neither a `--var` nor a kustomization changes the file."""
-        return name not in self._filled and name not in self.kustomized
+    def is_filled_in(self, name: str) -> bool:
+        return name in self._filled
+
+    def mentions_runners(self, content: bytes) -> bool:
+        return any(word in content for word in self._words)
 
     def beside(self, reference: Fragment, path: str) -> str | None:
         """Finds `path` from the folder of the file that holds `reference`."""

@@ -6,10 +6,8 @@ from pathlib import Path
 
 from fleetgen.documents.document import Fragment
 from fleetgen.foreign.files import PATCHES, SECRETS, ForeignFiles
-from fleetgen.foreign.kustomize import KUSTOMIZATIONS
-from fleetgen.foreign.overlays import Overlays
-from fleetgen.foreign.reading import content_of, mentions_arc
-from fleetgen.foreign.walking import walk
+from fleetgen.foreign.overlays import KUSTOMIZATIONS, Overlays
+from fleetgen.foreign.walking import content_of, walk
 from fleetgen.model.text import listed
 
 
@@ -21,32 +19,31 @@ def unread_files(files: ForeignFiles, overlays: Overlays) -> Iterator[str]:
     named = {os.path.abspath(name) for name in (*files.candidates, *files.used)}
     kustomizations = (name for name in files.candidates if os.path.basename(name) in KUSTOMIZATIONS)
     built = dict.fromkeys(path for name in kustomizations for path in overlays.inputs_under(name))
-    if others := [path for path in built if os.path.abspath(path) not in named and mentions_arc(content_of(path))]:
+    if others := [
+        path for path in built if os.path.abspath(path) not in named and files.mentions_runners(content_of(path))
+    ]:
         yield f"what a kustomization takes from outside the paths that you named: {listed(others, limit=3)}"
     for name in overlays.unreadable:
         if any(_may_build(name, document.fallback.file) for document in files.objects):
             yield f"what {name} does, as it cannot be read"
     reported = {*files.skipped, *overlays.unreadable, *(finding.origin.file for finding in files.findings)}
     faulty = (name for name in files.candidates if files.is_faulty(name) and name not in reported)
-    if broken := [name for name in faulty if mentions_arc(content_of(name))]:
+    if broken := [name for name in faulty if files.mentions_runners(content_of(name))]:
         yield f"files that mention runners and cannot be parsed: {listed(broken, limit=3)}"
     if dangling := [name for name in files.candidates if not os.path.exists(name)]:
         yield f"links that lead nowhere: {listed(dangling, limit=3)}"
+    for name in files.candidates:
+        if os.path.basename(name).startswith(".argocd-source"):
+            yield f"what Argo CD overrides with {name}"
     for link in files.linked_folders:
         others = [name for name in walk(os.path.realpath(link)) if name not in named]
-        if any(files.boundary.holds(name) and mentions_arc(content_of(name)) for name in others):
+        if any(files.boundary.holds(name) and files.mentions_runners(content_of(name)) for name in others):
             yield f"the folder that the link {link} leads to; name it too"
 
 
 def _may_build(kustomization: str, file: str) -> bool:
     folder, path = Path(os.path.abspath(kustomization)).parent, Path(os.path.abspath(file))
     return path.is_relative_to(folder) or os.fsencode(f"/{path.parent.name}") in content_of(kustomization)
-
-
-def argo_overrides(files: ForeignFiles) -> Iterator[str]:
-    for name in files.candidates:
-        if os.path.basename(name).startswith(".argocd-source"):
-            yield f"what Argo CD overrides with {name}"
 
 
 def overlaid(overlays: Overlays, objects: Iterable[Fragment]) -> Iterator[str]:

@@ -1,33 +1,31 @@
 """Reports an object that is passed over only because its `kind` or its API group has a typing mistake."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from fleetgen.documents.document import Fragment
 from fleetgen.model.finding import Finding, Severity
 from fleetgen.model.text import nearest, quoted
 
-_KINDS_BY_GROUP = {
-    "": ("Node", "ConfigMap", "LimitRange", "ResourceQuota"),
-    "apps": ("DaemonSet",),
-    "actions.github.com": ("AutoscalingRunnerSet",),
-    "argoproj.io": ("Application", "ApplicationSet"),
-    "helm.toolkit.fluxcd.io": ("HelmRelease",),
-    "karpenter.sh": ("NodePool",),
-    "karpenter.k8s.aws": ("EC2NodeClass",),
+_VERSIONS = {
+    **dict.fromkeys(("Node", "ConfigMap", "LimitRange", "ResourceQuota"), "v1"),
+    "DaemonSet": "apps/v1",
+    "NodePool": "karpenter.sh/v1",
+    "EC2NodeClass": "karpenter.k8s.aws/v1",
 }
-_VERSIONS = {"actions.github.com": "v1alpha1", "argoproj.io": "v1alpha1", "helm.toolkit.fluxcd.io": "v2"}
-"""The others are at v1."""
 _CUTOFF = 0.85
 """No real kind of these groups is this similar to one above, and neither is another tool's group."""
 
 
-def misspelt_kind(root: Fragment) -> Iterator[Finding]:
+def misspelt_kind(root: Fragment, others: Mapping[str, str]) -> Iterator[Finding]:
+    """`others` has the `apiVersion` of each further kind that is read."""
+    versions = {**_VERSIONS, **others}
+    groups = {kind: version.rpartition("/")[0] for kind, version in versions.items()}
     group, _, version = root.get("apiVersion").rpartition("/")
-    kind, kinds = root.get("kind").removesuffix("List"), _KINDS_BY_GROUP.get(group, ())
-    own_group = next((one for one, its in _KINDS_BY_GROUP.items() if kind in its), None)
-    is_a_known_group = (group or version or "v1") in _KINDS_BY_GROUP or group.endswith(".toolkit.fluxcd.io")
+    kind, kinds = root.get("kind").removesuffix("List"), [kind for kind in groups if groups[kind] == group]
+    own_group = groups.get(kind)
+    is_a_known_group = (group or version or "v1") in groups.values() or group.endswith(".toolkit.fluxcd.io")
     if own_group not in (None, group) and is_a_known_group:  # another kind's group, or one without its version
-        yield _ignored(root, "apiVersion", f"{own_group}/{_VERSIONS.get(str(own_group), 'v1')}".lstrip("/"))
+        yield _ignored(root, "apiVersion", versions[kind])
         return
     if kind in kinds or not (group or version == "v1"):  # other tools have an apiVersion without a group
         return

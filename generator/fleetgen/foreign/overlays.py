@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fleetgen.documents.document import Fragment
-from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.kustomize import KUSTOMIZATIONS, WITHOUT_NAMESPACE
-from fleetgen.foreign.reading import content_of
-from fleetgen.foreign.walking import folders_above, shown_path, walk
+from fleetgen.foreign.files import PATCHES, ForeignFiles
+from fleetgen.foreign.walking import content_of, folders_above, shown_path, walk
 from fleetgen.model.finding import Sourced
 
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
+WITHOUT_NAMESPACE = ("Node", "NodePool", "Provisioner", "EC2NodeClass", "ClusterRoleBinding")
 _SIGNS = (b"kustomize.toolkit.fluxcd.io", b"kustomize:")
 _PATCHES = ("patches", "patchesStrategicMerge", "patchesJson6902")
 _CHANGING_ALL = (
@@ -46,9 +46,13 @@ class Overlays:
         self._files = files
         self._of_input: dict[str, list[_Overlay]] = {}
         self._in_folder: dict[str, _Overlay] = {}
+        self._over_file: dict[str, list[_Overlay]] = {}
         self.unreadable: list[str] = []
         """The kustomizations that cannot be parsed."""
-        for name in (name for top in files.boundary.tops for name in walk(shown_path(top))):
+        is_needed = any(not one.root["metadata"]["uid"] for one in files.objects) or any(
+            os.path.basename(name) in KUSTOMIZATIONS for name in files.candidates
+        )
+        for name in (name for top in files.boundary.tops if is_needed for name in walk(shown_path(top))):
             for overlay in self._read(name):
                 for path in overlay.inputs:
                     self._of_input.setdefault(path, []).append(overlay)
@@ -72,9 +76,20 @@ class Overlays:
                 for source in (source for source in (spec["source"], *spec["sources"]) if source["kustomize"]):
                     yield from _applying(source["kustomize"], source["path"])
 
-    def set_namespaces(self) -> None:
-        """Gives each object the namespace that it is applied to, if all that applies it agrees on one."""
-        for root in (document.root for document in self._files.objects):
+    def apply(self) -> None:
+        """Sets patches aside, and gives each object its namespace, if all that applies it agrees on one."""
+        if not self._of_input and not self._in_folder:
+            return
+        files, patches = self._files, set()
+        for fields, folder, *_ in self._in_folder.values():
+            patches.update(
+                _paths(folder, [*fields["patchesStrategicMerge"], *(one["path"] for one in fields["patches"])])
+            )
+        partial = {name for name in {one.fallback.file for one in files.objects} if os.path.realpath(name) in patches}
+        others = (one.fallback.file for one in files.objects if one.root.get("kind") != "DaemonSet")
+        files.skipped |= dict.fromkeys((name for name in others if name in partial), PATCHES)
+        files.objects = [document for document in files.objects if document.fallback.file not in partial]
+        for root in (document.root for document in files.objects):
             if root.get("kind") in WITHOUT_NAMESPACE or not isinstance(metadata := root.get("metadata"), dict):
                 continue
             if len(namespaces := self._namespaces(root.document.fallback.file)) == 1:
@@ -84,9 +99,20 @@ class Overlays:
         """What may change an object of this kind, which is `written` in `file` or rendered from it."""
         if len(namespaces := self._namespaces(file)) > 1 and kind not in WITHOUT_NAMESPACE:
             yield from (Sourced("one of several namespaces", where) for where in namespaces.values())
-        for overlay in self._over(file):
-            for part in (overlay, *self._components(overlay)):
-                yield from self._changes_by(part, kind, written)
+        for overlay in self._with_components(file):
+            yield from self._changes_by(overlay, written)
+        yield from self.patches(written, kind)
+
+    def patches(self, written: Fragment, kind: str = "") -> Iterator[Sourced[str]]:
+        """Those of the `changes` that may set any field."""
+        file, name = written.document.fallback.file, written.get("metadata", "name")
+        kind = kind or str(written.get("kind"))
+        for overlay in self._with_components(file):
+            yield from (Sourced("a patch", patch) for patch, _ in self._patches(overlay, kind, name))
+            for replacement in overlay.fields["replacements"]:
+                selectors = [target["select"] for target in replacement["targets"]]
+                if replacement["path"] or any(_selects(selector, kind, name) for selector in selectors):
+                    yield Sourced("a replacement", replacement)
             if (applier := overlay.fields.document.root).get("kind") == "Kustomization" and overlay.is_outermost:
                 for outer in self._over(applier.document.fallback.file):
                     patches = self._patches(outer, "Kustomization", applier.get("metadata", "name"))
@@ -100,6 +126,9 @@ class Overlays:
                 is_for_the_file = entry.path[-2] == "components" or overlay.folder == _folder_of(file)
                 if is_for_the_file and not all(map(os.path.exists, paths)):
                     yield entry
+
+    def builds(self, file: str) -> bool:
+        return bool(self._over(file))
 
     def leaves_out(self, file: str) -> bool:
         return _folder_of(file) in self._in_folder and not self._over(file)
@@ -123,9 +152,11 @@ class Overlays:
 
     def _over(self, file: str) -> list[_Overlay]:
         """All that builds a file, from the inside out. A kustomization builds its own charts."""
+        if file in self._over_file:
+            return self._over_file[file]
         path = os.path.realpath(file)
         own = self._in_folder.get(os.path.dirname(path)) if os.path.basename(path) in KUSTOMIZATIONS else None
-        found = [own] if own else self._directly_over(path)
+        found = self._over_file[file] = [own] if own else self._directly_over(path)
         for overlay in found:
             if not overlay.is_outermost:
                 found += [outer for outer in self._directly_over(overlay.folder) if outer not in found]
@@ -142,26 +173,21 @@ class Overlays:
         )
         return {_namespace(overlay).data: _namespace(overlay) for overlay in last}
 
-    def _components(self, overlay: _Overlay) -> list[_Overlay]:
-        found = [overlay]
+    def _with_components(self, file: str) -> list[_Overlay]:
+        found = list(self._over(file))
         for one in found:
             paths = _paths(one.folder, list(one.fields["components"]))
             found += [part for path in paths if (part := self._in_folder.get(path)) and part not in found]
-        return found[1:]
+        return found
 
-    def _changes_by(self, overlay: _Overlay, kind: str, written: Fragment) -> Iterator[Sourced[str]]:
-        fields, name = overlay.fields, written.get("metadata", "name")
+    def _changes_by(self, overlay: _Overlay, written: Fragment) -> Iterator[Sourced[str]]:
+        fields = overlay.fields
         yield from (Sourced(key, fields[key]) for key in _CHANGING_ALL if fields.get(key))
         if overlay.is_guessed and _namespace(overlay):
             yield Sourced("a namespace", _namespace(overlay))
-        yield from (Sourced("a patch", patch) for patch, _ in self._patches(overlay, kind, name))
         for image in fields["images"]:
             if str(image.get("name", default=image.data)).partition("=")[0].partition(":")[0] in repr(written.data):
                 yield Sourced("another image", image)
-        for replacement in fields["replacements"]:
-            selectors = [target["select"] for target in replacement["targets"]]
-            if replacement["path"] or any(_selects(selector, kind, name) for selector in selectors):
-                yield Sourced("a replacement", replacement)
 
     def _patches(self, overlay: _Overlay, kind: str, name: object) -> Iterator[tuple[Fragment, str]]:
         """The patches that may select the object, each with its text."""

@@ -1,11 +1,14 @@
 """Lists the YAML, JSON and template files under the paths of a command line."""
 
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from fleetgen.documents.tally import MAX_SIZE
 from fleetgen.errors import UsageError
+from fleetgen.project.file_texts import encoding_of
 
 TEMPLATE_SUFFIXES = (".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template")
 SUFFIXES = (".yaml", ".yml", ".json", *TEMPLATE_SUFFIXES)
@@ -67,6 +70,13 @@ def folders_above(name: str) -> list[Path]:
     return folders[: next(tops, len(folders)) + 1]
 
 
-def nearness(one: str, other: str) -> int:
-    """A number that grows with the folders that two files share."""
-    return len(os.path.commonpath([os.path.abspath(one), os.path.abspath(other)]))
+def content_of(name: str) -> bytes:
+    """A file's bytes, in UTF-8. A pipe is left alone, because it can be read only once."""
+    try:
+        if not stat.S_ISREG((status := os.stat(name)).st_mode):
+            return b""
+        with open(name, "rb") as file:
+            data = file.read(min(status.st_size, MAX_SIZE))
+    except OSError:
+        return b""
+    return data.decode(encoding_of(data), "replace").encode() if b"\0" in data[:4] else data

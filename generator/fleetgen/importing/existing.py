@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fleetgen.delivery.release import Installation
 from fleetgen.documents.credentials import masked
 from fleetgen.documents.document import Fragment
+from fleetgen.documents.plain_credentials import literals_in, yaml_inside
 from fleetgen.documents.redaction import is_a_file
-from fleetgen.engines.arc.found.installed import mounted_config_maps
-from fleetgen.engines.arc.releases import HelmRelease
+from fleetgen.engines.importing import Target
 from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.plain_credentials import yaml_inside
-from fleetgen.importing.secrets import literals_in
-from fleetgen.importing.target import Target
-from fleetgen.pipeline.linting import COUNTED_KINDS
+from fleetgen.foreign.repository import COUNTED_KINDS, Repository
 from fleetgen.project.folder import Folder
 from fleetgen.render.escape import yaml_text
 from fleetgen.rules.device_plugins import is_a_plugin
@@ -35,14 +33,15 @@ class Existing(NamedTuple):
     """The names of the variables and scripts in those."""
 
 
-def counted_objects(files: ForeignFiles, releases: Sequence[HelmRelease]) -> list[Fragment]:
+def counted_objects(files: ForeignFiles, found: Sequence[Installation]) -> list[Fragment]:
     objects = [document.root for document in files.objects]
     counted = (root for root in objects if root.get("kind") in (*COUNTED_KINDS, "NodeOverlay", "ComputeClass"))
-    return [*counted, *mounted_config_maps(objects, releases)]
+    mounted = {root.document: root for installation in found for root in installation.mounted(objects)}
+    return [*counted, *mounted.values()]
 
 
 def as_existing(
-    objects: Sequence[Fragment], files: ForeignFiles, releases: Sequence[HelmRelease], target: Target
+    objects: Sequence[Fragment], repository: Repository, found: Sequence[Installation], folder: Folder, target: Target
 ) -> Existing:
     """A file inside the project is listed, so that it stays current. Other files are copied.
 
@@ -50,16 +49,17 @@ def as_existing(
     """
     globs = dict.fromkeys(target.settings.get("existing", default=()))
     known = {_identity(document.root) for one in globs for document in target.inputs.existing[one]}
-    held = {part.document.fallback.file for one in releases for part in (one.holder, one.values)}
+    held = {part.document.fallback.file for one in found for part in (one.release.holder, one.release.values)}
     new = [one for one in objects if _identity(one) not in known]
     copies: dict[str, list[str]] = {}
     literals = []
     for root in new:
         file = root.document.fallback.file
-        name = os.path.relpath(Path(file).resolve(), target.folder.root)
+        name = os.path.relpath(Path(file).resolve(), folder.root)
         is_plain = not (glob.has_magic(name) or any(step.startswith(".") for step in Path(name).parts))
-        if not (is_plain and os.path.isfile(file) and files.is_as_written(file)) or file in held:
-            name = _unused(target.folder, f"{COPIES}/{target.cluster}/{str(root.get('kind')).lower()}")
+        is_changed = repository.source.is_filled_in(file) or repository.overlays.builds(file)
+        if not (is_plain and os.path.isfile(file)) or is_changed or file in held:
+            name = _unused(folder, f"{COPIES}/{target.cluster}/{str(root.get('kind')).lower()}")
             copy = _to_copy(root)
             copies.setdefault(name, [_HEADER]).append(f"{yaml_text.block(copy)}\n")
             literals += literals_in(copy)

@@ -5,16 +5,16 @@ from typing import Any
 
 from msgspec import Struct
 
+from fleetgen.documents.node import PerCluster
 from fleetgen.editing.file import EditedFile, Steps
 from fleetgen.editing.keys import Key
 from fleetgen.editing.per_cluster import Setting
 from fleetgen.editing.saving import FileChange, save
 from fleetgen.editing.section import Section
+from fleetgen.engines.importing import ImportPlan, Keys, Target
 from fleetgen.errors import UsageError
-from fleetgen.importing.blocks import without_empty_mappings
 from fleetgen.importing.layout import as_node, file_text
-from fleetgen.importing.planning import Keys, Plan, has_a_default
-from fleetgen.importing.target import Target
+from fleetgen.project.blocks import without_empty_mappings
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE
@@ -25,12 +25,12 @@ class Files(Struct):
     changed: list[FileChange] = []
 
 
-def files_of(plan: Plan, target: Target) -> Files:
-    folder, inputs, cluster = target.folder, target.inputs, target.cluster
+def files_of(plan: ImportPlan, folder: Folder, target: Target) -> Files:
+    inputs, cluster = target.inputs, target.cluster
     files, entry = Files(), without_empty_mappings(plan.cluster)
-    for draft, keys in plan.defs.items():
-        name = f"{_defs_folder(inputs, draft.module)}/{draft.name}.yaml"
-        files.new[os.path.normpath(name)] = file_text({"runner": keys}, draft.remarks)
+    for module, keys, remarks in plan.defs:
+        name = f"{_defs_folder(inputs, module)}/{keys['name']}.yaml"
+        files.new[os.path.normpath(name)] = file_text({"runner": keys}, remarks)
     edited: dict[str, EditedFile] = {}
 
     def opened(name: str) -> EditedFile:
@@ -69,12 +69,17 @@ def _own_value(section: Section, inputs: Inputs, definition: Definition, keys: K
         yield from setting.set(as_node({"default": True, cluster: value}), None)
     elif value is not None:
         yield from setting.set(as_node(value, keys[0]), cluster)
-    elif has_a_default(definition, keys):  # only the default can be "not set", so the others get theirs by name
+    elif _has_a_default(definition, keys):  # only the default can be "not set", so the others get theirs by name
         default = setting.per_cluster.get("default") or setting.node
         assert default
         for other in [one for one in inputs.clusters if one not in setting.per_cluster]:
             yield from setting.set(default, other)
         yield from setting.set(as_node(None), None)
+
+
+def _has_a_default(definition: Definition, keys: Keys) -> bool:
+    node = definition.node.child(*keys)
+    return node is not None and (not isinstance(node.value, PerCluster) or node.value.default.value is not None)
 
 
 def _added(section: Section, keys: Keys, value: Any) -> Steps:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.unknowns import unknown_parts
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Severity, not_checked
 
@@ -28,16 +29,37 @@ def _add(store: ObjectStore, root: Fragment) -> list[Finding]:
     version, kind = root.get("apiVersion"), root.get("kind")
     if not (isinstance(version, str) and isinstance(kind, str)):
         message = "this has no apiVersion and kind, so it is no Kubernetes object, and is not counted"
-        return [not_checked(message, root.at(), "save it with `kubectl get -o yaml`, or leave it out of existing")]
+        return [
+            not_checked(
+                "uncounted-object",
+                message,
+                root.at(),
+                "save it with `kubectl get -o yaml`, or leave it out of existing",
+            )
+        ]
     if kind in _NOT_MODELLED:
-        return [not_checked(f"what a {kind} does to nodes is not modelled", root.at("kind"), "check it by hand")]
+        return [
+            not_checked(
+                "uncounted-object", f"what a {kind} does to nodes is not modelled", root.at("kind"), "check it by hand"
+            )
+        ]
     if (meant := _COUNTED.get(kind.lower().strip(" ."))) != kind:
-        return [not_checked(f"the kind {kind} is not counted", root.at("kind"), f"write {meant}")] if meant else []
+        return (
+            [not_checked("uncounted-object", f"the kind {kind} is not counted", root.at("kind"), f"write {meant}")]
+            if meant
+            else []
+        )
     if version != _VERSIONS.get(kind, version):
         message, is_another_kind = f"a {kind} of {version} is not counted", "." in version  # as Longhorn's Node is
-        return [] if is_another_kind else [not_checked(message, root.at("apiVersion"), f"write {_VERSIONS[kind]}")]
+        return (
+            []
+            if is_another_kind
+            else [not_checked("uncounted-object", message, root.at("apiVersion"), f"write {_VERSIONS[kind]}")]
+        )
     if not isinstance(root.get("metadata", "name"), str):
-        return [Finding("missing-key", f"the {kind} has no metadata.name, as text", root.at("metadata"), "add that")]
+        return [
+            Finding("missing-key/object", f"the {kind} has no metadata.name, as text", root.at("metadata"), "add that")
+        ]
     if store.has_one_like(root):
         return []
     findings = _schema_findings(store, root)
@@ -59,5 +81,9 @@ def _schema_findings(store: ObjectStore, root: Fragment) -> list[Finding]:
     unknown = [] if root.get("metadata", "uid") else [one for one in findings if one.rule == "unknown-key"]
     return [
         *(one for one in findings if one.rule != "unknown-key"),
-        *(replace(one, rule="not-checked", severity=Severity.WARNING) for one in unknown),
+        *(replace(one, name="not-checked/newer-field", severity=Severity.WARNING) for one in unknown),
     ]
+
+
+def has_unknown_nodes(pool: Fragment) -> bool:
+    return any("nodeClassRef" not in part.path for part in unknown_parts(pool["spec"]["template"]))

@@ -18,13 +18,15 @@ from fleetgen.model.text import listed, quoted, suggestion
 
 Data = dict[str, Any]
 
+UNKNOWN_FIELD = "unknown-key/api-server"
+
 
 class Problem(Struct, frozen=True):
     message: str
     hint: str
     path: Path = ()
     """The path starts at the value that the rule was given."""
-    rule: str = "invalid-value"
+    name: str = "invalid-value/api-server"
     severity: Severity = Severity.ERROR
 
     def under(self, *steps: str | int) -> "Problem":
@@ -40,8 +42,8 @@ def findings(rule: Rule, fragment: Fragment) -> Iterator[Finding]:
     for problem in rule(fragment.data):
         first.setdefault(problem.path, problem)
     for path, problem in first.items():
-        origin = fragment.key_at(*path) if problem.rule == "unknown-key" else fragment.at(*path)
-        yield Finding(problem.rule, problem.message, origin, problem.hint, problem.severity)
+        origin = fragment.key_at(*path) if problem.name == UNKNOWN_FIELD else fragment.at(*path)
+        yield Finding(problem.name, problem.message, origin, problem.hint, problem.severity)
 
 
 # Structure

@@ -66,7 +66,7 @@ def above_a_default(written: Fragment, limits: Sequence[Fragment]) -> Iterator[F
             request = container["resources"]["requests"][name]
             if request and not container["resources"]["limits"][name] and milli(request.data) > milli(default.data):
                 yield Finding(
-                    "invalid-value",
+                    "invalid-value/limit-range",
                     f"the container {container.get('name')} has no limit on {noun(name)}, so it gets the LimitRange's "
                     f"{default.data}, and the pod is refused for its request of {request.data}",
                     request.at(),
@@ -116,4 +116,4 @@ def _text(name: str, amount: int) -> str:
 def _finding(fault: str, origin: Origin, bound: Fragment) -> Finding:
     related = (Related(bound.at(), "the LimitRange"),)
     message = f"the namespace's LimitRange refuses the pod: {fault}"
-    return Finding("does-not-fit", message, origin, "change the size, or the LimitRange", related=related)
+    return Finding("does-not-fit/limit-range", message, origin, "change the size, or the LimitRange", related=related)

@@ -35,7 +35,7 @@ class ObjectChecker:
 
     def _object_findings(self, document: Fragment) -> list[Finding]:
         if not isinstance(document.data, dict):
-            return [Finding("invalid-value", "the document is not a mapping", document.at(), "write a mapping")]
+            return [Finding("invalid-value/object", "the document is not a mapping", document.at(), "write a mapping")]
         if found := list(self._header(document)):
             return found
         schema = _schema_name(document)
@@ -93,12 +93,14 @@ class ObjectChecker:
         version, kind, name = document.get("apiVersion"), document.get("kind"), document.get("metadata", "name")
         given = {"apiVersion": version, "kind": kind, "metadata.name": name}
         if missing := [key for key, value in given.items() if not isinstance(value, str)]:
-            yield Finding("missing-key", f"an object needs {listed(missing)}, as text", document.at(), "add that")
+            yield Finding(
+                "missing-key/object", f"an object needs {listed(missing)}, as text", document.at(), "add that"
+            )
         elif (schema := _schema_name(document)) not in self._library and (
             versions := self._library.versions_like(schema)
         ):
             hint = suggestion("", versions) + ", or name its CRD under crds"
-            yield Finding("invalid-value", f"{kind} has no version {version}", document.at("apiVersion"), hint)
+            yield Finding("invalid-value/object", f"{kind} has no version {version}", document.at("apiVersion"), hint)
 
 
 def tolerating_unknown_keys(findings: Iterable[Finding]) -> list[Finding]:

@@ -47,8 +47,8 @@ class Reference(NamedTuple):
     """False for a pull secret, since the kubelet still tries to pull without it."""
 
 
-class Chart(Subject):
-    """A release, whose objects fleetgen does not render."""
+class ChartObjects(Subject):
+    """The objects of a release, which fleetgen does not render."""
 
     @property
     @abstractmethod
@@ -67,7 +67,7 @@ class Contents(Struct, frozen=True):
 
     objects: Sequence[StoredObject] = ()
     pods: Sequence[CreatedPod] = ()
-    charts: Sequence[Chart] = ()
+    charts: Sequence[ChartObjects] = ()
 
     def creates(self) -> Iterator[ObjectName]:
         for one in self.objects:

@@ -45,7 +45,9 @@ def _template(stored: StoredObject) -> Fragment:
     if stored.kind == "Pod":
         return Fragment(root.document, root.path, {key: root.get(key, default={}) for key in ("metadata", "spec")})
     if not (template := root["spec"]["template"]):
-        raise FindingError("missing-key", f"{stored.name} has no spec.template", root.at("spec"), "add its pod there")
+        raise FindingError(
+            "missing-key/pod-controller", f"{stored.name} has no spec.template", root.at("spec"), "add its pod there"
+        )
     return template
 
 
@@ -58,7 +60,10 @@ def _controller_findings(root: Fragment) -> Iterator[Finding]:
         if labels.get(key) != wanted.data:
             message = f"the selector asks for the label {key}={wanted.data}, which the pod does not have"
             yield Finding(
-                "invalid-value", message, wanted.at(), "give it the same value in spec.template.metadata.labels"
+                "invalid-value/pod-controller",
+                message,
+                wanted.at(),
+                "give it the same value in spec.template.metadata.labels",
             )
 
 

@@ -7,15 +7,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.unknowns import Unknowns
 from fleetgen.kubernetes.limit_ranges import above_a_default, limit_findings, with_defaults
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_shape import pod_shape
 from fleetgen.kubernetes.pod_validation import has_valid_constraints, pod_findings
 from fleetgen.kubernetes.quotas import charges, quota_findings
-from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError, Subject
+from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError, Subject, Unknown
 from fleetgen.model.memo import key_of
+from fleetgen.model.output import APPLIED
 from fleetgen.model.pod import PodShape
 
+RBAC = "rbac.authorization.k8s.io"
 STAND_IN_IMAGE = "stand-in"
 """The image of a container whose real image a workflow or a controller chooses."""
 
@@ -55,23 +58,39 @@ class CreatedPod(Struct, frozen=True):
 
 
 class ObjectStore:
+    """It is filled with what a project renders. `foreign.repository` fills one with the files of other tools."""
+
+    is_whole = True
+    """Whether it has all that is deployed, each object in its namespace, and nothing else."""
+
     def __init__(self, checker: ObjectChecker) -> None:
         self.checker = checker
+        self.unknowns = Unknowns()
+        self.given: dict[str, str | None] = {}
+        """The `namespace` and the `version` of the releases that state none."""
+        self.found_values: list[Fragment] = []
+        """The values of each release that was found."""
         self.findings: list[Finding] = []
         self.files: dict[str, list[Document]] = {}
+        self.applied: list[StoredObject] = []
+        """The rendered objects that go to the cluster itself."""
         self.pods: list[CreatedPod] = []
         self.judged: list[Subject] = []
         """The subjects that were judged during extraction. Only the rules across clusters still need them."""
         self._objects: dict[str, dict[tuple[str, str], StoredObject]] = {}
+        self._others: list[tuple[str, Fragment]] = []
         self._refused: set[tuple[str, str]] = set()
         self._limits: dict[str, list[Fragment]] = {}
 
-    def add(self, path: str, document: Document, *, is_object: bool) -> None:
+    def add(self, path: str, document: Document, *, is_object: bool, is_checked: bool = True) -> None:
         self.files.setdefault(path, []).append(document)
         if not is_object:
+            self._others.append((path, document.root))
             return
         stored = StoredObject(path, document.root)
-        if findings := self.checker.object_findings(stored.root):
+        if path.startswith(APPLIED):
+            self.applied.append(stored)
+        if is_checked and (findings := self.checker.object_findings(stored.root)):
             self.report(findings, document.owners)
             self._refused.add((str(stored.root.get("kind")), str(stored.name)))
             return
@@ -116,6 +135,50 @@ class ObjectStore:
             raise RefusedError
         return self._objects.get(kind, {}).get((namespace, name))
 
+    def written(self, kind: str) -> list[StoredObject]:
+        """The objects of a kind that the user deploys, as opposed to those that a cluster has anyway."""
+        return self.rendered(kind)
+
+    def documents(self) -> Iterator[tuple[str, Fragment]]:
+        """The documents that are not objects, such as a helmfile, each with its file."""
+        return iter(self._others)
+
+    def unclaimed(self) -> Iterator[tuple[str, list[Fragment], bool]]:
+        """The files of such documents that no release has asked for yet, and whether the user named each."""
+        return iter(())
+
+    def find_near(self, asker: Fragment, kind: str, name: str, namespace: str | None) -> StoredObject | None:
+        """The object that `asker` refers to."""
+        return self.find(kind, name, namespace or "default")
+
+    def values_file(self, asker: Fragment, path: str, *, from_the_top: bool = False) -> list[Fragment]:
+        """The documents of a file that `asker` names, from its own folder or from the top of the repository.
+
+        Here the end of the path decides, since the way to the cluster's folder depends on the site's repository.
+        """
+        steps = path.split("/")
+        ends = ("/".join(steps[start:]) for start in range(len(steps)))
+        return [document.root for document in next(filter(None, map(self.files.get, ends)), ())]
+
+    def chart_in(self, asker: Fragment, folder: str, *, from_the_top: bool = False) -> Fragment | None:
+        """The Chart.yaml in a folder."""
+        return None
+
+    def line(self, origin: Origin) -> str:
+        """As it is written, if it is in a file that is deployed as it is."""
+        return ""
+
+    def is_in_utf8(self, file: str) -> bool:
+        return True
+
+    def patches(self, root: Fragment, kind: str = "") -> Iterator[Unknown]:
+        """What may change an object on its way to the cluster, or those of a `kind` that are rendered from `root`."""
+        return iter(())
+
+    def report_unread(self, finding: Finding, owners: tuple[Origin, ...] = ()) -> None:
+        """Reports why a release, or a part of it, is not read."""
+        self.report([finding], owners)
+
     def report(self, findings: Iterable[Finding], owners: tuple[Origin, ...]) -> None:
         self.findings += (replace(finding, owners=owners) for finding in findings)
 
@@ -153,7 +216,9 @@ class ObjectStore:
 
     def _with_defaults(self, template: Fragment, namespace: str, role: str) -> Fragment:
         if not template.get("spec", "containers"):
-            raise FindingError("missing-key", f"{role} has no containers", template.at("spec"), "add a container")
+            raise FindingError(
+                "missing-key/containers", f"{role} has no containers", template.at("spec"), "add a container"
+            )
         return with_defaults(template, self._limits.get(namespace, []))
 
     def _shape(self, pod: Fragment, namespace: str, role: str, main: str) -> PodShape:

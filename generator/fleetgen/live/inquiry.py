@@ -52,7 +52,7 @@ class Inquiry:
         self._try([*map(_object_trial, objects), *self._pod_trials()])
         for (why, hint), roots in self._unchecked.items():
             message = f"{counted(len(roots), 'check')} against the cluster could not be made: {why}"
-            self.findings.append(not_checked(message, roots[0].at(), hint))
+            self.findings.append(not_checked("live-cluster", message, roots[0].at(), hint))
 
     def _check_kinds(self) -> set[tuple[str, str]]:
         """Reports the kinds that the server does not have, and returns them."""

@@ -1,9 +1,10 @@
 """What fleetgen has to say about a place in a project's files."""
 
 import json
+import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -49,11 +50,20 @@ class Origin(NamedTuple):
     @property
     def path(self) -> str:
         """The YAML path, such as `runner.pod.spec.containers[0]`. An unusual key is quoted: `labels["a.b/c"]`."""
-        words = (
-            f".{step}" if isinstance(step, str) and re.fullmatch(r"[\w-]+", step) else f"[{json.dumps(step)}]"
-            for step in self.steps
-        )
-        return "".join(words).removeprefix(".")
+        return path_text(self.steps)
+
+
+def path_text(path: Path) -> str:
+    words = (
+        f".{step}" if isinstance(step, str) and re.fullmatch(r"[\w-]+", step) else f"[{json.dumps(step)}]"
+        for step in path
+    )
+    return "".join(words).removeprefix(".")
+
+
+def nearness(one: str, other: str) -> int:
+    """A number that grows with the folders that two files share."""
+    return len(os.path.commonpath([os.path.abspath(one), os.path.abspath(other)]))
 
 
 class Locator(Protocol):
@@ -92,6 +102,8 @@ class Subject:
 class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
+    PEDANTIC = "pedantic"
+    """A warning that an owner may rightly live with. It is shown only on request."""
 
 
 class Related(NamedTuple):
@@ -100,7 +112,8 @@ class Related(NamedTuple):
 
 
 class Finding(Struct, frozen=True):
-    rule: str
+    name: str
+    """`rule/check`, or only the rule for the check that has the rule's name."""
     message: str
     origin: Origin
     hint: str
@@ -118,38 +131,47 @@ class Finding(Struct, frozen=True):
     """The hint that `lint` shows instead, if `hint` names something that only a project has."""
     is_sites: bool = False
     """Whether a site's own check raised it. A built-in rule may have the same id."""
-    check: str = ""
-    """Which of its rule's checks raised it. Empty for the one that has the rule's name."""
 
     @property
-    def name(self) -> str:
-        """`rule/check`, or only the rule."""
-        return f"{self.rule}/{self.check}" if self.check else self.rule
+    def rule(self) -> str:
+        return self.name.partition("/")[0]
 
     @property
-    def check_name(self) -> str:
-        return self.check or self.rule
+    def check(self) -> str:
+        return self.name.rpartition("/")[2]
 
     @property
     def names(self) -> tuple[str, str]:
         """The two ways to name it, the narrower first."""
-        return f"{self.rule}/{self.check_name}", self.rule
+        return f"{self.rule}/{self.check}", self.rule
 
     @property
     def is_error(self) -> bool:
         return self.severity is Severity.ERROR
 
 
-def not_checked(message: str, origin: Origin, hint: str) -> Finding:
-    return Finding("not-checked", message, origin, hint, Severity.WARNING)
+def not_checked(check: str, message: str, origin: Origin, hint: str) -> Finding:
+    return Finding(f"not-checked/{check}", message, origin, hint, Severity.WARNING)
+
+
+class Unknown(Struct, frozen=True):
+    """Values that the files do not show. They silence the checks that depend on them, and are always listed."""
+
+    cause: str
+    """A noun phrase, such as `the values in "prod.yaml"`."""
+    origin: Origin
+    is_a_layer: bool = True
+    """If not, they are taken to add only what the values cannot do without, as a Secret or `--set` does."""
+    is_a_patch: bool = False
+    """Whether they come from a patch that is aimed at this release."""
 
 
 class FindingError(Exception):
     """Abandons one file, def or template; the run goes on with the others."""
 
-    def __init__(self, rule: str, message: str, origin: Origin, hint: str) -> None:
+    def __init__(self, name: str, message: str, origin: Origin, hint: str) -> None:
         super().__init__(message)
-        self.finding = Finding(rule, message, origin, hint)
+        self.finding = Finding(name, message, origin, hint)
 
 
 class RefusedError(Exception):
@@ -158,6 +180,15 @@ class RefusedError(Exception):
     def __init__(self, findings: Iterable[Finding] = ()) -> None:
         super().__init__()
         self.findings = list(findings)
+
+
+def graded(findings: Iterable[Finding], *, pedantic: bool) -> Iterator[Finding]:
+    """Shows the pedantic findings as warnings, or leaves them out."""
+    for finding in findings:
+        if finding.severity is not Severity.PEDANTIC:
+            yield finding
+        elif pedantic:
+            yield replace(finding, severity=Severity.WARNING)
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:

@@ -10,6 +10,7 @@ from fleetgen.kubernetes.cluster_nodes import ClusterNodes
 from fleetgen.kubernetes.daemonsets import read_daemonsets, with_daemonsets
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.supply import NodeSupply
+from fleetgen.model.text import nearest
 from fleetgen.model.workload import Workload
 from fleetgen.nodes import NO_PROVISIONER, NodesFor
 from fleetgen.nodes.inventory import as_inventoried
@@ -17,13 +18,15 @@ from fleetgen.nodes.observed import node_kinds
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 
+_ON_EVERY_NODE = ("kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.io/", "beta.kubernetes.io/")
+
 
 def described_nodes(
     provided: Mapping[str, NodesFor], store: ObjectStore, cluster: Cluster, workloads: Iterable[Workload]
 ) -> NodesFor:
     """`provided` is what each provisioner has extracted."""
     # Without `existing`, the figure in `nodepools.daemonsets` is for all DaemonSets, a site's rendered ones included.
-    daemonsets = tuple(read_daemonsets(store)) if cluster.source.get("existing") else ()
+    daemonsets = tuple(read_daemonsets(store)) if cluster.source.get("existing") or not store.is_whole else ()
     pods = [pod for one in workloads for pod in one.pods]
     kinds = node_kinds(store, cluster, [*pods, *(one.pod for one in daemonsets)])
 
@@ -44,7 +47,8 @@ def described_nodes(
         ]
         supplies = _best_known([one for supply in dict.fromkeys(found) for one in completed(supply)])
         unmodelled = tuple(pool for some in (primary, *others) for pool in some.unmodelled)
-        return replace(primary, supplies=supplies, daemonsets=daemonsets, unmodelled=unmodelled)
+        labels = {key: choices for key, choices in primary.others.items() if store.is_whole or choices.pattern}
+        return replace(primary, supplies=supplies, others=labels, daemonsets=daemonsets, unmodelled=unmodelled)
 
     def nodes_for(runner: Runner | None) -> ClusterNodes | None:
         name = runner.provisioner if runner else cluster.source.get("nodepools", "provisioner")
@@ -59,6 +63,18 @@ def described_nodes(
         return nodes(primary, tuple(one for one in others if one and one is not primary), runner.settings)
 
     return nodes_for
+
+
+def as_far_as_known(nodes: ClusterNodes, workload: Workload) -> ClusterNodes:
+    """A repository's pools are seldom all of a cluster's nodes, so a pod that they refuse may be meant for others."""
+    needs = workload.pod.needs
+    declared = {key for supply in nodes.supplies for key in supply.labels if not key.startswith(_ON_EVERY_NODE)}
+    is_meant_for_them = (
+        any(supply.is_observed for supply in nodes.supplies)
+        or any(nearest(wanted.key, declared, 0.9) for wanted in needs.every_requirement if wanted.needs_label)
+        or any(not admission.unknown for admission in nodes.admitting(needs))
+    )
+    return nodes if is_meant_for_them else ClusterNodes([], nodes.others)
 
 
 def _best_known(supplies: list[NodeSupply]) -> list[NodeSupply]:

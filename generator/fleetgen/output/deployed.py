@@ -2,39 +2,33 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.manifests import read_manifests
 from fleetgen.model.finding import FindingError, Origin
-from fleetgen.model.output import APPLIED, ARGO_CD, IN_CLUSTER, RELEASE, Deployed
+from fleetgen.model.output import APPLIED, ARGO_CD, IN_CLUSTER, Deployed
 
 Files = Mapping[str, str]
 """One cluster's texts, by their paths in its folder."""
 
 
-class Release(NamedTuple):
-    """A Helm release."""
-
-    name: str
-    namespace: str
-    version: str
-    values: Fragment
-    installer: Deployed | None = None
-    """The object, such as a HelmRelease, whose deletion makes a controller uninstall the release."""
-    is_guessed: bool = False
-    """Whether nothing says how it was installed, so that no command for it can be trusted."""
-    is_shared: bool = False
-    """Whether what installs it may install more, such as the controller, which a command would remove too."""
+class Installed(Protocol):
+    """A Helm release. `delivery.release` explains these."""
 
     @property
-    def id(self) -> Deployed:
-        return Deployed(RELEASE, self.name, self.namespace)
+    def id(self) -> Deployed: ...
+
+    @property
+    def installer(self) -> Deployed | None: ...
+
+    @property
+    def is_shared(self) -> bool: ...
 
 
 class ClusterState(NamedTuple):
     objects: Mapping[Deployed, Fragment] = {}
-    releases: Sequence[Release] = ()
+    releases: Sequence[Installed] = ()
     members: Mapping[str, str] = {}
     """The runners that have no file or object of their own, each with the path of the file that has it."""
 
@@ -70,13 +64,24 @@ def objects_in(files: Files, paths: Iterable[str]) -> dict[Deployed, Fragment]:
     }
 
 
+def moved_applications(removed: Files, files: Files) -> list[Deployed]:
+    """The objects that move from manifests/ to argocd/. A tool that syncs only manifests/ would see a removal."""
+    central = [path for path in files if path.startswith(ARGO_CD)]
+    left = objects_in(removed, (path for path in removed if central and path.startswith(APPLIED)))
+    arrived = objects_in(files, central if left else ())
+    return [one for one in left if one in arrived]
+
+
 def identified(roots: Iterable[Fragment]) -> Iterator[tuple[Deployed, Fragment]]:
     """The documents that are Kubernetes objects, each with its identity."""
-    for root in roots:
-        version, kind, name = _text(root, "apiVersion"), _text(root, "kind"), _text(root, "metadata", "name")
-        if version and kind and name:
-            group = version.rpartition("/")[0]
-            yield Deployed(kind, name, _text(root, "metadata", "namespace"), group, _is_central(root)), root
+    return ((found, root) for root in roots if (found := identity(root)))
+
+
+def identity(root: Fragment) -> Deployed | None:
+    version, kind, name = _text(root, "apiVersion"), _text(root, "kind"), _text(root, "metadata", "name")
+    if not (version and kind and name):
+        return None
+    return Deployed(kind, name, _text(root, "metadata", "namespace"), version.rpartition("/")[0], _is_central(root))
 
 
 def _is_central(root: Fragment) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.model.impact import Impact, ImpactKind
 from fleetgen.model.output import Deployed, Removal
-from fleetgen.output.deployed import ClusterState, Files, Release, objects_in
+from fleetgen.output.deployed import ClusterState, Files, Installed, objects_in
 
 NO_LONGER_RENDERED = "no longer in the output"
 _IDENTIFYING = re.compile(r"^.*\b(?:kind|name|namespace)\b.*$", re.MULTILINE)
@@ -19,7 +19,7 @@ class ImpactSource:
     watched_keys: Sequence[str] = ()
     """The YAML keys whose change may call for a command, beside kinds, names and namespaces."""
 
-    def releases(self, files: Files) -> Iterable[Release]:
+    def releases(self, files: Files) -> Iterable[Installed]:
         return ()
 
     def members(self, path: str, text: str) -> Iterable[str]:

@@ -56,6 +56,8 @@ class Project(Struct):
     errors_elsewhere: int = 0
     ignored: int = 0
     """How many findings a comment accepts."""
+    held_back: int = 0
+    """How many more findings `pedantic` would give."""
     jobs: list[Job] = []
     """The jobs of the workflows."""
     registered: dict[str, list[RegisteredSet]] = {}
@@ -110,10 +112,12 @@ def build(
     *,
     inspect: bool = False,
     workflows: Sequence[Path] = (),
+    pedantic: bool = False,
     progress: Progress | None = None,
 ) -> Project:
     """`only` narrows the result to one cluster. With `inspect`, it has the `deployments` too."""
-    return build_from(folder, read_project(folder), only, inspect=inspect, workflows=workflows, progress=progress)
+    inputs = read_project(folder)
+    return build_from(folder, inputs, only, inspect=inspect, workflows=workflows, pedantic=pedantic, progress=progress)
 
 
 def build_from(
@@ -123,12 +127,13 @@ def build_from(
     *,
     inspect: bool = False,
     workflows: Sequence[Path] = (),
+    pedantic: bool = False,
     progress: Progress | None = None,
 ) -> Project:
     if only is not None and inputs.clusters and only not in inputs.clusters:
         raise UsageError(f"no cluster is called {quoted(only)}", suggestion(only, inputs.clusters))
     clusters, unresolved = resolve(inputs, PluginResolver())
-    policy = Policy(inputs, folder)
+    policy = Policy(inputs, folder, pedantic=pedantic)
     project = Project(folder, inputs, only, {name: c for name, c in clusters.items() if only in (None, name)}, [])
     judged = _judge(project, list(clusters.values()), inspect, progress) if project.clusters else ()
     findings = [*inputs.findings, *policy.findings, *unresolved, *_blaming_templates(judged, inputs)]
@@ -138,7 +143,7 @@ def build_from(
         findings += judge_jobs(project.jobs, runners)
     is_whole = only is None and not any(finding.is_error for finding in findings)
     project.findings = distinct(policy.apply(findings, _fully_checked(clusters.values()) if is_whole else ()))
-    project.ignored = len(distinct(policy.ignored))
+    project.ignored, project.held_back = len(distinct(policy.ignored)), len(distinct(policy.held_back))
     is_all_known = len(clusters) == len(inputs.clusters) and all(one.is_resolved for one in clusters.values())
     if only is not None and (is_all_known or not uses_clusters(inputs)):
         _narrow(project, only)
@@ -192,7 +197,7 @@ def _blaming_templates(findings: Iterable[Finding], inputs: Inputs) -> Iterator[
             continue
         if found.rule in _OF_DOCUMENTS:
             message = f"{origin.path}: {found.message}" if origin.route else found.message
-            found = replace(found, rule="invalid-output", check="", message=message)
+            found = replace(found, name=found.name.replace(found.rule, "invalid-output", 1), message=message)
         fault = found.rule if origin.route else re.sub(r"\d\w*", "", found.message)
         yield replace(first.setdefault((place, fault), found), clusters=found.clusters)
 

@@ -35,15 +35,15 @@ def read_jobs(folder: Folder, settings: Settings, others: Sequence[Path]) -> tup
 
 
 class LintedWorkflows(Struct, frozen=True):
-    findings: list[Finding]
-    unmatched: list[str]
+    findings: list[Finding] = []
+    unmatched: list[str] = []
     """Each `runs-on` that matches nothing and is no near miss. It may be for runners that the files do not have."""
-    at_run_time: list[Origin]
+    at_run_time: list[Origin] = []
 
 
 def lint_workflows(found_files: "ForeignFiles", runners: Runners) -> LintedWorkflows:
     if not found_files.workflows:
-        return LintedWorkflows([], [], [])
+        return LintedWorkflows()
     from fleetgen.workflows.expansion import expand
     from fleetgen.workflows.files import WorkflowFiles
 
@@ -54,7 +54,7 @@ def lint_workflows(found_files: "ForeignFiles", runners: Runners) -> LintedWorkf
     if len(unmatched) > _MOST_UNMATCHED:  # each is compared with every label
         message = f"the jobs ask for more than {_MOST_UNMATCHED:,} different runners that are not in these files"
         origin, hint = [*unmatched.values()][_MOST_UNMATCHED].runs_on, "check fewer folders in one run"
-        return LintedWorkflows([Finding("input-limit", message, origin, hint)], [], [])
+        return LintedWorkflows([Finding("input-limit", message, origin, hint)])
     judged = list(judge_jobs(found.jobs, runners))
     others = [target for target, job in unmatched.items() if not any(judge_jobs([job], runners))]
     return LintedWorkflows([*files.findings, *found.findings, *judged], others, sorted(found.at_run_time))

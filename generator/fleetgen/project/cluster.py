@@ -17,24 +17,24 @@ class Cluster(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     id: str
     name: str
     region: str | None
-    modules: tuple[str, ...]
+    modules: tuple[str, ...] = ()
     """The modules of defs that it deploys."""
-    inventory: tuple[NodeGroup, ...]
+    inventory: tuple[NodeGroup, ...] = ()
     oversubscribe: float
     location_labels: dict[str, str]
-    label_domain: str
-    latency: dict[str, tuple[float, float]]
+    label_domain: str = ""
+    latency: dict[str, tuple[float, float]] = {}
     """The least and the most seconds for a message across each level that was set."""
-    machines: Mapping[str, Machine | None]
+    machines: Mapping[str, Machine | None] = {}
     """The project's `machine` defs. None for one with faults."""
-    pools: tuple[Pool, ...]
-    runners: tuple[Runner, ...]
+    pools: tuple[Pool, ...] = ()
+    runners: tuple[Runner, ...] = ()
     source: YamlNode
-    module_sources: dict[str, YamlNode]
+    module_sources: dict[str, YamlNode] = {}
     """`source` with each module's block over it."""
-    limited_namespaces: frozenset[str]
+    limited_namespaces: frozenset[str] = frozenset()
     """Those that have a LimitRange under `existing`."""
-    complete: bool
+    complete: bool = True
     """False if a def that it deploys could not be resolved, or a file under `existing` not be read."""
 
     @property

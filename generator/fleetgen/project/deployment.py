@@ -26,7 +26,7 @@ class Deployment(Subject, Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def runners(self) -> dict[str, Placement]:
         """The placement of each def's own work, in the order of the defs."""
-        of_defs = (one for one in self.placements if one.workload.intent)
+        of_defs = (one for one in self.placements if one.workload.intent and one.workload.owner)
         found = {one.workload.name: one for one in sorted(of_defs, key=lambda one: one.workload.role is Role.RUNNERS)}
         return {runner.name: found[runner.name] for runner in self.cluster.runners if runner.name in found}
 

@@ -103,14 +103,14 @@ class Folder(FileTexts):
                 if stat.S_ISDIR(mode):
                     self.names(name)  # raises a better error if it cannot be listed
         hint = "check the name, and the target if it is a link"
-        raise FindingError("invalid-value", f"{name} is not a file", Origin(name), hint)
+        raise FindingError("invalid-value/path", f"{name} is not a file", Origin(name), hint)
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[str]:
         """Gives the path of `name`, and turns a failure to read it into a finding."""
         if not self.holds(name):
             hint = "put the file itself in the project"
-            raise FindingError("invalid-value", f"{name} leads outside the project", Origin(name), hint)
+            raise FindingError("invalid-value/path", f"{name} leads outside the project", Origin(name), hint)
         path = os.path.join(self.root, name)
         try:
             yield path

@@ -28,7 +28,9 @@ def slug(name: str) -> str:
 
 def needs_a_type(what: str, origin: Origin) -> FindingError:
     hint = "set instance_type, to a type of the catalogue or to a machine def"
-    return FindingError("missing-key", f"{what} needs to know the machine, and there is no instance_type", origin, hint)
+    return FindingError(
+        "missing-key/runner", f"{what} needs to know the machine, and there is no instance_type", origin, hint
+    )
 
 
 class Size(Struct, frozen=True):

@@ -156,7 +156,9 @@ class ClusterOutput:
         if key in seen:
             other = () if seen[key] == owner else (Related(seen[key], "the other"),)
             hint = "give each its own name; an output's path has to differ for each runner or fleet"
-            raise RefusedError([Finding("duplicate-name", f"{what} is rendered twice", owner, hint, related=other)])
+            raise RefusedError(
+                [Finding("duplicate-name/rendered-twice", f"{what} is rendered twice", owner, hint, related=other)]
+            )
         seen[key] = owner
 
 

@@ -70,7 +70,9 @@ def _check_path(path: str, origin: Origin) -> None:
     printable = all(re.fullmatch(r"[^\x00-\x1f\\]+", part) and len(part.encode()) <= 200 for part in parts)
     if not printable or len(path) > 900 or parts[0] == RECORD or {".", "..", ".git"} & set(parts):
         hint = "write a path below out/<cluster>/, without .. or a leading /"
-        raise FindingError("invalid-value", f"{quoted(path)} is not a file in the cluster's folder", origin, hint)
+        raise FindingError(
+            "invalid-value/site-output", f"{quoted(path)} is not a file in the cluster's folder", origin, hint
+        )
 
 
 def _check_folders(rendered: ClusterOutput) -> None:
@@ -80,5 +82,5 @@ def _check_folders(rendered: ClusterOutput) -> None:
             if parent in rendered.writers:
                 message = f"{parent} is rendered as a file, and needed as a folder"
                 rendered.findings.append(
-                    Finding("duplicate-name", message, rendered.writers[parent], "choose another path")
+                    Finding("duplicate-name/site-output", message, rendered.writers[parent], "choose another path")
                 )

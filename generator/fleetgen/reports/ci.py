@@ -78,7 +78,7 @@ def sarif(findings: Sequence[Finding], prefix: str) -> dict[str, Any]:
     results = [
         {
             "ruleId": finding.rule,
-            "properties": {"check": finding.check_name},
+            "properties": {"check": finding.check},
             "level": finding.severity,
             "message": _message(_full_text(finding)),
             "locations": [_location(finding.origin, prefix)],

@@ -13,7 +13,7 @@ def origin_data(origin: Origin) -> dict[str, Any]:
 def finding_data(finding: Finding) -> dict[str, Any]:
     return {
         "rule": finding.rule,
-        "check": finding.check_name,
+        "check": finding.check,
         "severity": finding.severity,
         "message": finding.message,
         "hint": finding.hint,

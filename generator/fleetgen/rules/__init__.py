@@ -3,6 +3,10 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-# Any family may add checks to the rules that `stages` declares.
-for _family in ("stages", *(module.name for module in iter_modules(__path__))):
-    import_module(f"{__name__}.{_family}")
+from fleetgen.rules.registry import RULES
+from fleetgen.rules.stages import CHECKS
+
+for _family in iter_modules(__path__):
+    import_module(f"{__name__}.{_family.name}")
+for _name, _checks in CHECKS.items():
+    RULES[_name].checks.update(_checks.split())

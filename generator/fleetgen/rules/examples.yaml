@@ -515,3 +515,12 @@ auto-is-zero:
       vcpu: 7
       memory: 24Gi
       max_runners: auto
+
+not-read:
+  deployed/runners.yaml: |
+    apiVersion: helm.cattle.io/v1
+    kind: HelmChart
+    metadata: {name: runners}
+    spec:
+      valuesContent: |
+        githubConfigUrl: https://github.com/example-org

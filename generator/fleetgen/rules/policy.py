@@ -23,8 +23,9 @@ declare(
 
 
 class Policy:
-    def __init__(self, inputs: Inputs, files: FileTexts) -> None:
-        self._files = files
+    def __init__(self, inputs: Inputs, files: FileTexts, *, pedantic: bool = False) -> None:
+        self._files, self._is_pedantic = files, pedantic
+        self.held_back: list[Finding] = []
         self.ignored: list[Finding] = []
         """The findings that a comment accepts."""
         self.findings: list[Finding] = []
@@ -45,7 +46,9 @@ class Policy:
     def _read_checks(self, inputs: Inputs) -> None:
         for item in inputs.settings.source.items("checks"):
             if (name := item.get("id")) in self._own:
-                self._refuse("duplicate-name", f"there is already a check {name}", item.at("id"), "choose another id")
+                self._refuse(
+                    "duplicate-name/policy", f"there is already a check {name}", item.at("id"), "choose another id"
+                )
             elif isinstance(name, str):
                 self._own.add(name)
                 self._defaults[name] = WARNING if item.get("severity") == "warning" else ERROR
@@ -53,7 +56,7 @@ class Policy:
     def _is_known(self, name: str, origin: Origin) -> bool:
         if name not in self._defaults:
             hint = suggestion(name, self._defaults, "`fleetgen rules` lists them")
-            self._refuse("invalid-value", f"no rule is called {quoted(name)}", origin, hint)
+            self._refuse("invalid-value/policy", f"no rule is called {quoted(name)}", origin, hint)
         return name in self._defaults
 
     def _read_levels(self, inputs: Inputs) -> None:
@@ -62,7 +65,7 @@ class Policy:
                 continue
             if name not in self._own and self._rules[name].severity is ERROR and node.value != "error":
                 hint = "fix what it reports; only warnings and a site's own checks can be changed"
-                self._refuse("invalid-value", f"{name} is always an error", node.at(), hint)
+                self._refuse("invalid-value/policy", f"{name} is always an error", node.at(), hint)
             else:
                 self._levels[name] = node.value
 
@@ -74,7 +77,7 @@ class Policy:
                     continue
                 if not self._may_be_accepted(name):
                     message = f"{name} is an error, and allow accepts only warnings"
-                    self._refuse("invalid-value", message, origin, "remove it, and fix what the rule reports")
+                    self._refuse("invalid-value/policy", message, origin, "remove it, and fix what the rule reports")
                 else:
                     self._allowed[definition.node.at("name"), name] = origin
 
@@ -92,8 +95,12 @@ class Policy:
             may_be_ignored = not finding.is_error or (finding.is_sites and self._may_be_accepted(finding.rule))
             if may_be_ignored and is_ignored(finding, self._files):
                 self.ignored.append(finding)
-            else:
+            elif finding.severity is not Severity.PEDANTIC:
                 yield from self._graded(finding)
+            elif self._is_pedantic:
+                yield from self._graded(replace(finding, severity=WARNING))
+            else:
+                self.held_back.append(finding)
         for (owner, name), origin in self._allowed.items():
             is_raised_here = name in self._own or not (
                 self._rules[name].needs_cluster or self._rules[name].needs_workflows

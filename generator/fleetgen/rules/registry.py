@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from fleetgen.model.finding import Finding, Origin, Related, Severity, Subject
 
-ERROR, WARNING = Severity.ERROR, Severity.WARNING
+ERROR, WARNING, PEDANTIC = Severity.ERROR, Severity.WARNING, Severity.PEDANTIC
 
 
 class Rule(Struct, frozen=True):
@@ -55,6 +56,7 @@ def rule(name: str, severity: Severity | None = None, *, on: type[S]) -> Callabl
     def register(check: Check[S]) -> Check[S]:
         registered = _rule_of(check, name, severity, on)
         _CHECKS.setdefault(on, []).append((registered, check))
+        _checks_of.cache_clear()
         return check
 
     return register
@@ -125,16 +127,21 @@ def finding(
     )
 
 
+@cache
+def _checks_of(kinds: tuple[type, ...]) -> list[tuple[Rule, Check[Any]]]:
+    return [check for kind in reversed(kinds) for check in _CHECKS.get(kind, ())]
+
+
 def judge(*subjects: Subject) -> Iterator[Finding]:
     for subject in subjects:
-        for declared, check in _CHECKS.get(type(subject), ()):
+        for declared, check in _checks_of(type(subject).__mro__):
             for found in check(subject):
                 yield replace(_of_a_check(found, declared, check), owners=(*subject.owners, *found.owners))
 
 
 def _of_a_check(found: Finding, declared: Rule, check: Callable[..., object]) -> Finding:
-    name, severity = _name_of(check), declared.severity if found.is_error else WARNING
-    return replace(found, rule=declared.id, check="" if name == declared.id else name, severity=severity)
+    name, severity = _name_of(check), declared.severity if found.is_error else found.severity
+    return replace(found, name=name if name == declared.id else f"{declared.id}/{name}", severity=severity)
 
 
 def take_notes(subjects: Sequence[Subject]) -> Notes:

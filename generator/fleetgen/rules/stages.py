@@ -2,7 +2,7 @@
 
 from fleetgen.rules.registry import ERROR, WARNING, declare
 
-_DESCRIPTIONS = {
+_ERRORS = {
     "yaml-syntax": """The file is not YAML: a tab, an open quote, a merge conflict, an unknown encoding.
 
         Fix the line that is named. Files may be UTF-8, or UTF-16 with a byte-order mark.""",
@@ -47,64 +47,66 @@ _DESCRIPTIONS = {
         Fix the line. An expression is a whole scalar: write `{{ "ci-" ~ name }}`, without quotes around it.""",
     "invalid-output": """What a template rendered would be refused, or has a smaller size or other caps than its def.
 
-        Fix the template. Set sizes and caps in the def, and add containers with `pod`.""",
+        Fix the template. Set sizes and caps in the def, and add containers with `pod`. Its checks are those of
+        `invalid-value`, `missing-key` and `unknown-key`.""",
     "stale-output": """A file in `out/` is changed, missing or left over, or another's file is in its way.
 
         Run `fleetgen generate` and commit the result. Move a file of your own out of the way.""",
+    "first-job-fails": """The objects deploy and their pods schedule, but a runner cannot start, or cannot run its
+        first job.
+
+        Follow the hint. Most of these come from a user, a permission or a version that does not suit the image.""",
+    "chart-ignores": """The chart or the container hook would accept a value, and then drop or garble it.
+
+        Follow the hint: each trap has its own way round.""",
 }
+_WARNINGS = {
+    "ambiguous-key": """A pattern under `extra_keys` covers a key that a later release of fleetgen has too. The key
+        stays yours, so the built-in one has no effect. For the keys of release 2 this is an error, as a project may
+        already mean either.
 
-for _name, _text in _DESCRIPTIONS.items():
-    declare(_name, ERROR, _text)
+        Declare the key by its name under `extra_keys`: as `true` if it is yours, and as `false` if you mean
+        fleetgen's.""",
+    "empty-file": """A file of the project has nothing in it, as a failed save or copy leaves it. Whatever it
+        defined would go away.
 
-declare(
-    "ambiguous-key",
-    WARNING,
-    """A pattern under `extra_keys` covers a key that a later release of fleetgen has too. The key stays yours, so the
-    built-in one has no effect. For the keys of release 2 this is an error, as a project may already mean either.
+        Restore or delete it. To keep a file empty on purpose, leave a comment in it. If `generate` would also
+        remove something, this is an error, whatever `rules` says.""",
+    "ignored-file": """A file is not read, and its name looks like a mistake: `x.yaml.txt`, `x.ymal`,
+        `fleetgen.yml`. For `lint`, an object is not read, and its `kind` or `apiVersion` looks like one.
 
-    Declare the key by its name under `extra_keys`: as `true` if it is yours, and as `false` if you mean fleetgen's.""",
-)
+        Correct it, or add `.disabled` to the file's name. If `generate` would also remove something, this is an
+        error, whatever `rules` says.""",
+    "not-read": """For `lint`, a file seems to install runners, and none was found in it. If you named the file,
+        this is an error.
 
-declare(
-    "empty-file",
-    WARNING,
-    """A file of the project has nothing in it, as a failed save or copy leaves it. Whatever it defined would go away.
+        Name the values that Helm gets, or what `helm template` prints.""",
+    "not-checked": """A check needs something that fleetgen lacks: a NUMA layout, how much of a resource a machine
+        has, a document, or whether a feature gate is on.
 
-    Restore or delete it. To keep a file empty on purpose, leave a comment in it. If `generate` would also remove
-    something, this is an error, whatever `rules` says.""",
-)
+        Give the figure in a `machine` def, or accept the warning with `allow`.""",
+    "first-job-may-fail": """A first job fails, unless something that fleetgen cannot see helps: a Role, the image,
+        or the kind of volume.
 
-declare(
-    "ignored-file",
-    WARNING,
-    """A file is not read, and its name looks like a mistake: `x.yaml.txt`, `x.ymal`, `fleetgen.yml`. For `lint`, an
-    object is not read, and its `kind` or `apiVersion` looks like one.
+        Follow the hint, or accept it with `allow` once a job has run.""",
+}
+CHECKS = {
+    "chart-ignores": """lost-hook-template not-passed-on values-are-hidden""",
+    "does-not-fit": """limit-range quota""",
+    "duplicate-name": """inventory machine policy rendered-twice shares-a-name site-output""",
+    "invalid-value": """api-server chart-values clusters-file def-file existing inventory lacks-a-pool
+        lacks-a-release limit-range link-scan location lost-values machine node-settings object
+        parsl-config parsl-settings path pod-controller policy ray-cluster runner script
+        settings-file site-output trace unfilled-placeholder user-data workflow""",
+    "missing-key": """arc-settings clusters-file containers def-file engine-settings inventory link-scan location
+        machine object parsl-settings pod-controller runner trace work-volume""",
+    "not-checked": """incomplete-pod job-pod live-cluster newer-field newer-value uncounted-object unknown-placing
+        unmodelled-pool workflow""",
+    "unknown-key": """api-server trace value-as-a-field""",
+    "yaml-syntax": """encoding""",
+}
+"""The checks that are part of a stage, which cannot go on without them. A test holds this to the code."""
 
-    Correct it, or add `.disabled` to the file's name. If `generate` would also remove something, this is an error,
-    whatever `rules` says.""",
-)
-
-declare(
-    "not-checked",
-    WARNING,
-    """A check needs something that fleetgen lacks: a NUMA layout, how much of a resource a machine has, a document,
-    or whether a feature gate is on.
-
-    Give the figure in a `machine` def, or accept the warning with `allow`.""",
-)
-
-declare(
-    "first-job-fails",
-    ERROR,
-    """The objects deploy and their pods schedule, but a runner cannot start, or cannot run its first job.
-
-    Follow the hint. Most of these come from a user, a permission or a version that does not suit the image.""",
-)
-
-declare(
-    "first-job-may-fail",
-    WARNING,
-    """A first job fails, unless something that fleetgen cannot see helps: a Role, the image, or the kind of volume.
-
-    Follow the hint, or accept it with `allow` once a job has run.""",
-)
+for _severity, _rules in ((ERROR, _ERRORS), (WARNING, _WARNINGS)):
+    for _name, _text in _rules.items():
+        declare(_name, _severity, _text)

@@ -4,10 +4,10 @@ import os
 import shlex
 from pathlib import Path
 
-from fleetgen.engines.arc.found.search import found_releases
 from fleetgen.errors import UsageError
-from fleetgen.foreign.reading import read_files
+from fleetgen.foreign.repository import Repository
 from fleetgen.model.text import counted, listed, printable
+from fleetgen.pipeline.linting import chart_engine, read_files
 from fleetgen.project.settings import CLUSTERS_FILE
 from fleetgen.scaffolding.setup import Setup
 
@@ -17,12 +17,12 @@ def import_hint(setup: Setup) -> str:
         return ""
     folder = os.path.relpath(setup.project.folder.root)
     try:
-        releases = found_releases(read_files([Path(folder)], {}))
+        releases = list(chart_engine().installations(Repository(read_files([Path(folder)], {}))))
     except UsageError:  # too many files to search
         return ""
     if not releases:
         return ""
-    files = printable(listed(dict.fromkeys(one.holder.document.fallback.file for one in releases), limit=3))
+    files = printable(listed(dict.fromkeys(one.release.file for one in releases), limit=3))
     path, project = shlex.quote(folder), shlex.quote(os.path.normpath(os.path.join(folder, "fleet")))
     return (
         f"This folder has {counted(len(releases), 'scale set')} already, in {files}.\n"

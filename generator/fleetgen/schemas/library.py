@@ -25,7 +25,11 @@ def reference(name: str) -> Schema:
 @cache
 def _built_in() -> dict[str, Schema]:
     named: dict[str, Any] = json.loads(KUBERNETES_TABLE.read_bytes())
-    for path in (*sorted(_HERE.glob("*.yaml")), *sorted(_HERE.parent.glob("*/*/*.schema.yaml"))):
+    for path in (
+        *sorted(_HERE.glob("*.yaml")),
+        *sorted(_HERE.parent.glob("*/*/*.schema.yaml")),
+        *sorted(_HERE.parent.glob("*/*.schema.yaml")),
+    ):
         schemas: Any = yaml_rs.loads(path.read_text(encoding="utf-8"), parse_datetime=False)
         named |= schemas
     assemble(named)

@@ -142,7 +142,7 @@ def _add_jobs(frame: _Frame, budget: Budget, found: Expansion) -> None:
                 jobs[job] = None
     except TooManyError as error:
         message = f"the job {frame.job.name} is not checked in full: {error}"
-        found.findings.append(not_checked(message, frame.job.origin, "split it into several jobs"))
+        found.findings.append(not_checked("workflow", message, frame.job.origin, "split it into several jobs"))
     except (OutOfStepsError, RecursionError) as error:
         message = (
             "an expression of this job is nested too deeply"

@@ -43,7 +43,9 @@ class WorkflowFiles:
                 problem, hint = "does not exist", f"name it from the folder of clusters.yaml, such as {HOME}"
             else:
                 problem, hint = "leads outside the repository", "pass another repository's with --workflows PATH"
-            self.findings.append(Finding("invalid-value", f"{quoted(entry.value)} {problem}", entry.at(), hint))
+            self.findings.append(
+                Finding("invalid-value/workflow", f"{quoted(entry.value)} {problem}", entry.at(), hint)
+            )
 
     def add_found(self, paths: Iterable[Path]) -> None:
         """Adds the workflows that `lint` found, under the names that it gave them."""
@@ -109,4 +111,4 @@ def unread(problem: Finding) -> Finding:
     """A broken workflow is no reason to hold up the fleet, so it gets a warning."""
     if problem.rule == "input-limit":
         return problem
-    return not_checked(f"this workflow is not checked: {problem.message}", problem.origin, problem.hint)
+    return not_checked("workflow", f"this workflow is not checked: {problem.message}", problem.origin, problem.hint)

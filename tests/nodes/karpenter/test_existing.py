@@ -25,7 +25,7 @@ def of_types(*names):
         ([node_pool("p", ["c5"], version="karpenter.sh/v1beta1"), CLASS], ["only a NodePool of karpenter.sh/v1 is"]),
         ([node_pool("p", ["c5"], node_class="OCINodeClass")], ["is not one of EC2, EKS Auto Mode or AKS"]),
         ([node_pool("p", ["z9"]), CLASS], ["meets its requirements in this region"]),
-        ([of_types("${type}"), CLASS], ["meets its requirements in this region"]),
+        ([of_types("${type}"), CLASS], ["depend on a placeholder"]),
         ([node_pool("p", ["c5"], requirements=WINDOWS)], ["Linux's figures are used", "without its v1 EC2NodeClass"]),
     ],
 )

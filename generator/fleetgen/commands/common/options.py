@@ -63,6 +63,7 @@ Workflows = Annotated[
         help="Also check these GitHub workflows: a repository, a folder or a file. May be repeated.",
     ),
 ]
+Pedantic = Annotated[bool, typer.Option("--pedantic", help="Also warn of what you may rightly live with.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
 
 

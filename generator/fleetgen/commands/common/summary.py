@@ -20,4 +20,5 @@ def extent(project: Project) -> str:
 
 def with_tally(sentence: str, project: Project) -> str:
     ignored = f"{project.ignored:,} ignored" if project.ignored else ""
-    return "; ".join(filter(None, [sentence, tally(project), ignored])) + "."
+    held_back = f"{project.held_back:,} more with --pedantic" if project.held_back else ""
+    return "; ".join(filter(None, [sentence, tally(project), ignored, held_back])) + "."

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from fleetgen.commands.common.comparison import print_comparison
 from fleetgen.commands.common.printing import Report, print_text, tally
 from fleetgen.commands.common.summary import say
+from fleetgen.delivery import writable
 from fleetgen.documents.credentials import masked
-from fleetgen.importing.delivery import TOOLS
 from fleetgen.importing.run import Import
-from fleetgen.model.text import counted, listed
+from fleetgen.model.text import counted
 from fleetgen.pipeline import Project
 from fleetgen.project.file_texts import FileTexts
 
@@ -35,14 +35,23 @@ def print_import(done: Import) -> None:
     if done.comparison and done.differs:
         print_comparison(replace(done.comparison, gaps=[], assumptions=[]), "text", full=False)
         print()
-    say(*map(masked, (*_written(done, done.project), *_to_check(done), *_verdict(done, done.project))))
+    say(
+        *map(
+            masked,
+            (
+                *_written(done, done.project),
+                *_bulleted("Before you deploy:", done.plan.notes),
+                *_verdict(done, done.project),
+            ),
+        )
+    )
 
 
 def _written(done: Import, project: Project) -> Iterator[str]:
-    if done.drafts:
-        merged, sets = sum(one.known is not None for one in done.drafts), counted(len(done.drafts), "scale set")
+    if count := len(done.plan.defs) + done.plan.joined:
+        merged, sets = done.plan.joined, counted(count, "scale set")
         joined = f" {counted(merged, 'def')} of the project now serve{'s' * (merged == 1)} it too." if merged else ""
-        yield f"Imported {sets} into {done.cluster}, for {TOOLS[done.plan.tool]}.{joined}"
+        yield f"Imported {sets} into {done.cluster}, for {writable(done.plan.tool).title}.{joined}"
     else:
         yield f"{done.cluster} has no scale set to gain from these files."
     for verb, names in (("created", list(done.files.new)), ("added to", [one.name for one in done.files.changed])):
@@ -51,15 +60,6 @@ def _written(done: Import, project: Project) -> Iterator[str]:
             folders.setdefault(os.path.dirname(name), []).append(name)
         for folder, files in folders.items():
             yield f"  {verb} {files[0] if len(files) == 1 else f'{len(files)} files in {folder}/'}"
-
-
-def _to_check(done: Import) -> Iterator[str]:
-    remarks: dict[str, list[str]] = {}
-    for draft in done.drafts:
-        for remark in draft.remarks:
-            remarks.setdefault(remark, []).append(draft.name)
-    notes = [*(f"{listed(names, limit=3)}: {remark}" for remark, names in remarks.items()), *done.plan.notes]
-    yield from _bulleted("Before you deploy:", notes)
 
 
 def _bulleted(heading: str, items: Sequence[str]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from fleetgen.commands.common.options import (
     ChartVersion,
     FindingsAs,
     Namespace,
+    Pedantic,
     Region,
     Strict,
     Variables,
@@ -18,10 +19,10 @@ from fleetgen.commands.common.printing import Report, default_format, print_find
 from fleetgen.commands.common.summary import say
 from fleetgen.commands.lint.summary import summary_data, summary_lines
 from fleetgen.errors import UsageError
-from fleetgen.foreign.reading import read_files
+from fleetgen.foreign.repository import Repository
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.pipeline.clusters import known_rules
-from fleetgen.pipeline.linting import lint
+from fleetgen.pipeline.linting import lint, read_files
 from fleetgen.rules.comments import is_ignored
 from fleetgen.rules.registry import with_checks
 
@@ -58,6 +59,7 @@ def command(
     allow: Allow = None,
     form: FindingsAs = None,
     strict: Strict = False,
+    pedantic: Pedantic = False,
 ) -> None:
     """Check the ARC values, Applications, HelmReleases and NodePools that you already have. Needs no project."""
     allowed, names = set(allow or ()), with_checks(known_rules())
@@ -67,13 +69,12 @@ def command(
         raise UsageError("--vm-memory-overhead must be from 0 to 0.5", "write 6% as 0.06")
     files = read_files(paths or [Path()], parse_variables(variables))
     linted = lint(
-        files,
-        namespace=namespace,
-        chart_version=chart_version,
+        Repository(files, namespace, chart_version),
         region=region,
         memory_overhead=memory_overhead,
         external_runners=external_runners or (),
         is_whole_fleet=whole_fleet,
+        pedantic=pedantic,
     )
     unallowed = [finding for finding in linted.findings if allowed.isdisjoint(finding.names)]
     report = Report([finding for finding in unallowed if not is_ignored(finding, files)], files)

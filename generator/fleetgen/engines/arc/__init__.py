@@ -3,26 +3,28 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from fleetgen.delivery.release import Installation, Release
 from fleetgen.engines import Counterparts, Engine
-from fleetgen.engines.arc import assumptions, extraction, impacts, rendering, settings
-from fleetgen.engines.arc.rules import first_job, ignored_values, installing, namespaces, scale_sets, versions
+from fleetgen.engines.arc import assumptions, extraction, impacts, rendering, rules, search, settings
 from fleetgen.engines.assumptions import Assumption
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
 from fleetgen.model.impact import Impact
-from fleetgen.output.deployed import ClusterState, Files, Release
+from fleetgen.output.deployed import ClusterState, Files
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 
 if TYPE_CHECKING:
-    from fleetgen.foreign.originals import Originals
+    from fleetgen.engines.importing import ImportPlan, Target
+    from fleetgen.foreign.repository import Repository
 
-__all__ = ["ENGINE", "first_job", "ignored_values", "installing", "namespaces", "scale_sets", "versions"]
+__all__ = ["ENGINE", "rules"]
 
 
 class Arc(Engine):
     name = "arc"
+    chart = search.CHART
     watched_keys = impacts.WATCHED_KEYS
 
     def resolve(self, runner: Runner) -> EngineValues:
@@ -37,16 +39,24 @@ class Arc(Engine):
     def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
         return extraction.extract(store, cluster, [runner for runner in cluster.runners if self.serves(runner)])
 
+    def installations(self, store: ObjectStore) -> Iterable[Installation]:
+        return search.find_scale_sets(store)
+
     def releases(self, files: Files) -> Iterable[Release]:
-        return map(impacts.as_deployed, impacts.rendered_releases(files))
+        return (scale_set.release for scale_set in impacts.rendered_scale_sets(files))
 
     def impacts(self, before: ClusterState, after: ClusterState) -> Iterable[Impact]:
         return impacts.impacts(before, after)
 
-    def counterparts(self, cluster: str, rendered: Files, originals: "Originals") -> Counterparts:
-        from fleetgen.engines.arc.found.against import counterparts  # few commands need it
+    def counterparts(self, cluster: str, rendered: Files, repository: "Repository") -> Counterparts:
+        from fleetgen.engines.arc.against import counterparts  # few commands need it
 
-        return counterparts(cluster, rendered, originals)
+        return counterparts(cluster, rendered, repository)
+
+    def plan_import(self, target: "Target", releases: Sequence[Release], repository: "Repository") -> "ImportPlan":
+        from fleetgen.engines.arc.importing import plan_import
+
+        return plan_import(target, releases, repository)
 
 
 ENGINE = Arc()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from fleetgen.engines.arc.settings import DeliverySettings
 from fleetgen.engines.assumptions import Assumption, is_unset
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
@@ -13,10 +12,12 @@ _FOR_RUNNER_PODS = re.compile(r"(^|[-._])(runners?|control)($|[-._])")
 
 
 def assume(clusters: Sequence[Cluster], runners: Sequence[Runner]) -> Iterator[Assumption]:
-    fork = next((one for one in map(DeliverySettings.of, clusters) if "-" in (one.chart_version or "")), None)
+    blocks = (cluster.source.entries()["arc"] for cluster in clusters)
+    fork = next((block for block in blocks if "-" in block.get("chart_version", default="")), None)
     if fork and is_unset(runners, "arc", "chart"):
-        reason = f"GitHub's chart, though the version {fork.chart_version} suggests a fork. If so, give its address."
-        yield Assumption(("defaults", "arc", "chart"), fork.chart, reason)
+        version = fork.get("chart_version")
+        reason = f"GitHub's chart, though the version {version} suggests a fork. If so, give its address."
+        yield Assumption(("defaults", "arc", "chart"), fork.get("chart"), reason)
     if is_unset([r for r in runners if not r.sets("container_mode")], "arc-runners", "container_mode"):
         yield from _container_mode(clusters, runners)
     if is_unset(runners, "arc-runners", "job_overhead"):

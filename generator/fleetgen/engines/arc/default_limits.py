@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.engines.arc.settings import ScaleSetSettings
-from fleetgen.engines.arc.subjects import ScaleSet, UnlimitedContainer
+from fleetgen.engines.arc.subjects import UnlimitedContainer
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.kubernetes.values import amounts
@@ -24,7 +25,7 @@ def check_default_limits(store: ObjectStore, pod: PodTemplate, scale_set: ScaleS
 
 
 def _unlimited(store: ObjectStore, pod: PodTemplate, scale_set: ScaleSet) -> Iterator[UnlimitedContainer]:
-    stored, runner = store.find("LimitRange", _LIMIT_RANGE, scale_set.namespace), scale_set.runner
+    stored, runner = store.find("LimitRange", _LIMIT_RANGE, scale_set.pod_namespace), scale_set.runner
     if not (stored and runner):
         return
     given = {

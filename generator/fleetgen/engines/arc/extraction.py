@@ -1,107 +1,99 @@
 """Scale sets and their pods, from the releases that install them."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from itertools import chain
 
 from msgspec.structs import replace
 
-from fleetgen.documents.document import Fragment, KeyOf
-from fleetgen.documents.node import YamlNode
+from fleetgen.delivery import versions_of, writable
+from fleetgen.documents.document import Fragment
+from fleetgen.documents.plain_credentials import plain_credentials
+from fleetgen.documents.unknowns import is_unknown
 from fleetgen.engines.arc import workloads
-from fleetgen.engines.arc.collisions import collisions
-from fleetgen.engines.arc.delivery import HELMFILE, release_file
-from fleetgen.engines.arc.references import ScaleSetChart
 from fleetgen.engines.arc.registering import registered_set
-from fleetgen.engines.arc.releases import HelmRelease, helm_releases, release_findings
-from fleetgen.engines.arc.rules.versions import FIRST_CHART_WITH, LAST_CHART_WITH
+from fleetgen.engines.arc.scale_set import ScaleSet
+from fleetgen.engines.arc.search import CHART, CONTROLLER, find_scale_sets
 from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values_file
-from fleetgen.engines.arc.subjects import ScaleSet
+from fleetgen.engines.arc.subjects import RunnerPod, ScaleSets
+from fleetgen.engines.arc.values import completed_values
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Finding, FindingError, RefusedError, Sourced, Subject
+from fleetgen.model.finding import Finding, Severity, Sourced, Subject, nearness, not_checked
+from fleetgen.model.version import parse_version
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
-from fleetgen.rules.registry import judge
-
-VALUES_SCHEMA = "chartValues"
 
 
 def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> Iterator[Subject]:
     waiting: dict[str, list[Runner]] = {}
-    for one in (one for one in runners if values_file(one) in store.files):
-        waiting.setdefault(release_name(one), []).append(one)
-    controller = cluster.source.child("arc", "controller_version") or cluster.source.child("arc", "chart_version")
-    installed = []
-    for release in list(helm_releases(store)):
-        runner = _take(waiting.get(release.name, []), release)
-        release = replace(release, runner=runner)
-        if runner or (release.values["githubConfigUrl"] and not release.switched_off):  # a site may add other charts
-            installed.append(release)
-            store.report([*release_findings(release), *judge(release)], release.owners)
-            if runner and release.unread and not release.values["githubConfigUrl"]:  # the def's values may be unread
-                release = replace(release, values=store.files[values_file(runner)][0].root)
-            with store.reading(release.owners):
-                _require_the_controller(release)
-                yield from scale_set_of(store, release, controller)
-    store.findings += collisions(installed, are_all_installed=True)
+    for runner in runners:
+        if values_file(runner) in store.files:
+            waiting.setdefault(release_name(runner), []).append(runner)
+    installed: list[ScaleSet] = []
+    all_found = list(find_scale_sets(store))
+    controllers = versions_of(store, CHART, CONTROLLER)
+    for found in all_found:
+        release, own = found.release, _take(waiting.get(found.release.name, []), found)
+        is_ours = own or found.url or not store.is_whole  # a site may add other charts
+        if is_ours and not own and not release.switched_off:
+            store.unknowns.note(release.values)
+        refusals = list(release.refusals(store))
+        store.report(refusals if is_ours or any(one.is_error for one in refusals) else (), own.owners if own else ())
+        if own or (is_ours and not release.switched_off):
+            if own and release.unread and not found.url:  # the def's own values may be among those
+                release = replace(release, values=store.files[values_file(own)][0].root)
+            installed.append(ScaleSet(release, own, _controller_of(found, controllers, cluster)))
+            yield from _subjects(store, installed[-1])
+        if is_ours:
+            store.report(_credentials(store, replace(found, runner=own)), ())
+    yield ScaleSets(installed, are_all_installed=store.is_whole)
+    settings = cluster.source.entries()["arc"]
     for runner in [] if store.has_errors else chain.from_iterable(waiting.values()):
-        for document in store.files.get(HELMFILE) or store.files.get(release_file(cluster, runner), []):
+        for document in store.files.get(writable(settings.get("delivery")).file_of(settings, runner), []):
             message, hint = f"it lacks the release {release_name(runner)}", "render each release, under its name"
-            store.report([Finding("invalid-value", message, document.fallback, hint)], runner.owners)
+            store.report([Finding("invalid-value/lacks-a-release", message, document.fallback, hint)], runner.owners)
 
 
-def _require_the_controller(release: HelmRelease) -> None:
-    """Helm can look up the controller only in a live cluster, and only a bare def may rely on that."""
-    may_look_it_up = release.runner and ScaleSetSettings.of(release.runner).is_bare and release.tool != "argocd"
-    if not (may_look_it_up or release.values["controllerServiceAccount"]):
-        raise FindingError("missing-key", '"controllerServiceAccount" is missing', release.values.at(), "add it")
-
-
-def _take(runners: list[Runner], release: HelmRelease) -> Runner | None:
+def _take(runners: list[Runner], found: ScaleSet) -> Runner | None:
     """Removes and returns the def in the release's namespace, or else any, since a template may have moved it."""
-    runners.sort(key=lambda one: ScaleSetSettings.of(one).release_namespace != release.namespace.data)
-    return runners.pop(0) if runners else None
+    runners.sort(key=lambda runner: ScaleSetSettings.of(runner).release_namespace != found.release.namespace.data)
+    return runners.pop(0) if runners and not found.release.is_guessed else None
 
 
-def scale_set_of(store: ObjectStore, release: HelmRelease, controller: YamlNode | None) -> Iterator[Subject]:
-    """Yields the release's scale set and its pods. `controller` is the controller's version."""
-    values = release.values
-    store.require_valid(values, VALUES_SCHEMA)
-    features = {path: reduce(Fragment.__getitem__, path, values) for path in FIRST_CHART_WITH | LAST_CHART_WITH}
-    scale_set = ScaleSet(
-        name=Sourced(values.get("runnerScaleSetName") or release.name, values["runnerScaleSetName"]),
-        namespace=values.get("namespaceOverride") or str(release.namespace.get(default="default")),
-        url=values["githubConfigUrl"].sourced(),
-        group=values["runnerGroup"].sourced("default"),
-        mode=values["containerMode"]["type"].sourced(),
-        chart_version=Sourced(str(release.version.data) if release.version.data else None, release.version),
-        controller_version=Sourced(controller.value if controller else None, controller or release.version),
-        features={path: KeyOf(part) for path, part in features.items() if part.data},
-        unquoted=list(_unquoted(release)),
-        runner=release.runner,
-    )
+def _controller_of(scale_set: ScaleSet, controllers: Sequence[Fragment], cluster: Cluster) -> Sourced[str] | None:
+    """Its version. Of several, the nearest in the folder tree wins, and then one that suits the chart."""
+
+    def rank(version: Fragment) -> tuple[int, bool]:
+        ours, theirs = scale_set.chart_version, parse_version(str(version.data))
+        suits = not (ours and theirs) or ours[:2] == theirs[:2]
+        return nearness(scale_set.release.file, version.document.fallback.file), suits
+
+    if nearest := max(controllers, key=rank, default=None):
+        return Sourced(str(nearest.data), nearest)
+    stated = cluster.source.child("arc", "controller_version") or cluster.source.child("arc", "chart_version")
+    return Sourced(stated.value, stated) if stated else None
+
+
+def _subjects(store: ObjectStore, scale_set: ScaleSet) -> Iterator[Subject]:
     yield scale_set
-    yield ScaleSetChart(release, scale_set.name.value, scale_set.namespace)
-    try:
-        yield from workloads.runners(store, values, scale_set)
-    except (FindingError, RefusedError):
-        yield registered_set(scale_set, values)  # a fault in its pod does not change which jobs it gets
-        raise
-    yield from workloads.listener(store, values, scale_set)
+    found: list[Subject] = []
+    with store.reading(scale_set.owners):
+        values = completed_values(store, scale_set)
+        if scale_set.runner or not is_unknown(scale_set.values.get("containerMode", "type")):
+            found += workloads.runners(store, values, scale_set)
+            found += workloads.listener(store, values, scale_set)
+    yield from found
+    pod = next((subject for subject in found if isinstance(subject, RunnerPod)), None)
+    yield registered_set(scale_set, pod)  # a fault in its pod does not change which jobs it gets
+    if pod is None and scale_set.runner is None:
+        message, origin = "the pods of values that have an error or are incomplete", scale_set.values.at("template")
+        unchecked = not_checked("incomplete-pod", message, origin, "complete them")
+        store.report([replace(unchecked, severity=Severity.PEDANTIC)], ())
 
 
-def _unquoted(release: HelmRelease) -> Iterator[Sourced[str]]:
-    values = release.values
-    parts = [release.namespace, *(values[key] for key in ("runnerScaleSetName", "runnerGroup", "githubConfigSecret"))]
-    parts += (
-        values[key]
-        for key in ("controllerServiceAccount", "proxy", "githubServerTLS", "keyVault")
-        if key in values.data
-    )
-    while parts:
-        part = parts.pop()
-        parts += part.entries().values()
-        if isinstance(part.data, str):
-            yield part.sourced()
-    for key in ("labels", "annotations"):
-        yield from (Sourced(name, KeyOf(entry)) for name, entry in values[key].entries().items())
+def _credentials(store: ObjectStore, scale_set: ScaleSet) -> Iterator[Finding]:
+    """A def's were refused when it was read, which leaves those that a site's template adds."""
+    release, runner = scale_set.release, scale_set.runner
+    parts = [release.values, release.holder, *scale_set.mounted([one.root for one in store.written("ConfigMap")])]
+    if runner and not any(part.document.template for part in (*parts, store.files[values_file(runner)][0].root)):
+        return iter(())
+    return iter({finding.origin[:2]: finding for part in parts for finding in plain_credentials(part)}.values())

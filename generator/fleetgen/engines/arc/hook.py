@@ -66,7 +66,7 @@ def binds_the_job(runner_pod: PodTemplate, *, has_affinity: bool) -> bool:
     return not (variable and variable.value == "true" and has_affinity)
 
 
-def job_template(store: ObjectStore, runner_pod: PodTemplate, namespace: str) -> Fragment:
+def job_template(store: ObjectStore, runner_pod: PodTemplate, namespace: str | None) -> Fragment:
     """Finds the hook's template by following the runner's variable to a mount, its volume and the ConfigMap."""
     runner, variable = runner_pod.container("runner"), template_path(runner_pod)
     if not (runner and variable and variable.value):
@@ -87,13 +87,13 @@ def _adds_no_files(runner: Container) -> bool:
     return is_as_published and [*runner.command, *runner.arguments] == RUN and not runner.source["lifecycle"]
 
 
-def _file(store: ObjectStore, volume: Fragment, mount: Mount, variable: Variable, namespace: str) -> Fragment:
+def _file(store: ObjectStore, volume: Fragment, mount: Mount, variable: Variable, namespace: str | None) -> Fragment:
     below_the_mount = posixpath.normpath(variable.value or "").removeprefix(mount.path.rstrip("/"))
     inside = posixpath.normpath(f"./{mount.sub_path or ''}/{below_the_mount}")
     references = [*filter(None, [volume["configMap"], *(one["configMap"] for one in volume["projected"]["sources"])])]
     for reference in references:
         keys = {item.get("path"): item.get("key") for item in reference["items"]} or {inside: inside}
-        config_map = store.find("ConfigMap", reference.get("name"), namespace)
+        config_map = store.find_near(reference, "ConfigMap", reference.get("name"), namespace)
         if config_map and (text := config_map.root["data"][keys.get(inside, "")]):
             return text
         if not config_map and len(references) == 1:
@@ -104,9 +104,9 @@ def _file(store: ObjectStore, volume: Fragment, mount: Mount, variable: Variable
     )
 
 
-def _without_config_map(store: ObjectStore, name: Fragment, namespace: str) -> LostTemplateError:
+def _without_config_map(store: ObjectStore, name: Fragment, namespace: str | None) -> LostTemplateError:
     """If the user did not name the ConfigMap, the error points to what renamed or moved the def's own."""
-    reason = f"the runner pod mounts the ConfigMap {name.data}, which is not in {namespace}"
+    reason = f"the runner pod mounts the ConfigMap {name.data}, which is not in {namespace or 'these files'}"
     origin, owners = name.at(), name.document.owners
     for other in store.of_kind("ConfigMap") if origin in owners else ():
         if other.name == name.data:

@@ -4,33 +4,41 @@ import re
 
 from msgspec.structs import replace
 
-from fleetgen.documents.document import Fragment
-from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
+from fleetgen.documents.unknowns import is_unknown, unknown_parts
+from fleetgen.engines.arc.scale_set import ScaleSet
+from fleetgen.engines.arc.subjects import RunnerPod
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.model.labels import OS_LABEL
 from fleetgen.model.registered_set import RegisteredSet
 
+_DECIDING = ("containerMode", "scaleSetLabels")
 _DOCKER_VARIABLES = ("DOCKER_HOST", "CONTAINER_HOST", "ACTIONS_RUNNER_CONTAINER_HOOKS")
 _MAY_HOLD_A_SOCKET = re.compile(r"(/var)?/run/?|.*(docker|podman).*")
 
 
-def registered_set(scale_set: ScaleSet, values: Fragment) -> RegisteredSet:
-    """Returns what is known about the registration without the runner pod."""
-    return RegisteredSet(
-        name=scale_set.name.value,
-        labels=(scale_set.name.value, *values.get("scaleSetLabels", default=())),
-        group=scale_set.group.value or "default",
+def registered_set(scale_set: ScaleSet, pod: RunnerPod | None) -> RegisteredSet:
+    """A label with a placeholder is left out. Without `pod`, nothing is known of which jobs it can run."""
+    runner, values, name = scale_set.runner, scale_set.values, scale_set.stated_name
+    labels = (scale_set.name, *scale_set.labels)
+    is_vague = scale_set.may_be_incomplete or any(any(unknown_parts(values[key])) for key in _DECIDING)
+    is_patched = any(unknown.is_a_patch for unknown in scale_set.release.unknown)
+    registered = RegisteredSet(
+        name=scale_set.name,
+        labels=tuple(label for label in labels if runner or not is_unknown(label)),
+        group=scale_set.group,
         is_stopped=values.get("maxRunners") == 0,
-        origin=scale_set.runner.owner if scale_set.runner else scale_set.name.origin,
+        is_fully_known=bool(runner or (pod and not is_vague and not is_patched)),
+        origin=runner.owner if runner else name.origin if name else scale_set.release.holder.at(),
     )
+    return _with_its_pod(registered, pod) if pod and registered.is_fully_known else registered
 
 
-def registered_with_its_pod(pod: RunnerPod, values: Fragment) -> RegisteredSet:
+def _with_its_pod(registered: RegisteredSet, pod: RunnerPod) -> RegisteredSet:
     runner = pod.runner_container
     required = runner.variable("ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER")
     systems = (pod.template.node_selector.get(OS_LABEL), pod.template.spec.get("os", "name"))
     return replace(
-        registered_set(pod.scale_set, values),
+        registered,
         needs_container=required is not None and str(required.value).lower() in ("true", "1"),
         lacks_docker=not (pod.mode or _may_have_docker(pod, runner)),
         is_windows="windows" in systems,

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
+from fleetgen.delivery import writable
+from fleetgen.delivery.writable import Order, Orders
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import Deletion, YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines import pinning
-from fleetgen.engines.arc import delivery
 from fleetgen.engines.arc.pods import dind_resources, job_overlay, pods_of, runner_image, runner_overlays
 from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values_file
 from fleetgen.project.resolve.layers import blocks
@@ -31,13 +32,26 @@ def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
         needs_limits = settings.namespace in with_limit_range or settings.block.child("limit_range") is not None
         with output.attempt(runner.owner):
             values = _render_scale_set(output, runner, settings, needs_limits=needs_limits)
-            releases.append(delivery.Release(runner, settings, values))
+            releases.append(_order(runner, settings, values))
     for namespace, (runner, setting) in limited.items():
         with output.attempt():
             _render_limit_range(output, namespace, runner, setting)
     if releases:
-        delivery.render(output, releases)
+        writable(output.cluster.source.get("arc", "delivery")).render(Orders(output, "arc", releases))
     pinning.render_config_maps(output, ((runner, settings.namespace) for runner, settings in scale_sets))
+
+
+def _order(runner: Runner, settings: ScaleSetSettings, values: Document) -> Order:
+    keys = runner.source.entries()
+    return Order(
+        runner=runner,
+        name=release_name(runner),
+        namespace=keys.get("release_namespace") or keys["namespace"],
+        values=values,
+        values_file=values_file(runner),
+        blocks=blocks("release_fields", settings.block, runner.written),
+        is_bare=settings.is_bare,
+    )
 
 
 def limit_range_defaults(setting: YamlNode) -> dict[str, str]:
@@ -126,15 +140,15 @@ def _over_values(runner: Runner, settings: ScaleSetSettings) -> list[YamlNode]:
 def _implied_values(runner: Runner, settings: ScaleSetSettings) -> list[str]:
     """The values that nobody set, and that only repeat what the chart does without them."""
     keys = runner.source.entries()
-    tool = runner.settings.get("arc", "delivery")
+    way = writable(runner.settings.get("arc", "delivery"))
     is_implied = {
         "minRunners": not keys["min_runners"].place,
         "runnerGroup": not (keys["runner_group"].place or runner.release),
         # If a def repeats its own name as scale_set_name, it does so to keep this value.
         "runnerScaleSetName": settings.name == release_name(runner)
         and runner.source.get("scale_set_name") != runner.name,
-        # Helm looks it up in the cluster, which Argo CD does not let it do.
-        "controllerServiceAccount": not keys["controller_service_account"].place and tool != "argocd",
+        # Helm looks it up in the cluster, if the tool lets it.
+        "controllerServiceAccount": not keys["controller_service_account"].place and way.runs_helm,
     }
     return [name for name, implied in is_implied.items() if implied]
 

@@ -9,8 +9,6 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.engines import require_settings
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.machine import STRICT_POLICIES
-from fleetgen.model.output import IN_CLUSTER
-from fleetgen.project.cluster import Cluster
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import DerivedName, EngineValues, Runner, slug
 
@@ -19,24 +17,6 @@ HOOK_MODES = ("kubernetes", "kubernetes-novolume")
 LONGEST_NAME = 45
 _BY_DEFAULT = YamlNode(True)
 _CHART_MODES = {"chart-dind": "dind", **{mode: mode for mode in HOOK_MODES}}
-
-
-class DeliverySettings(Struct, frozen=True):
-    """What installs a cluster's scale sets, and from which chart."""
-
-    tool: str
-    chart: str
-    chart_version: str | None
-    is_central: bool
-    """Whether the Argo CD that it names runs in another cluster."""
-    renders_flux_source: bool
-
-    @classmethod
-    def of(cls, cluster: Cluster) -> "DeliverySettings":
-        block = cluster.source.entries()["arc"]
-        is_central = block.get("argocd", "server") != IN_CLUSTER
-        renders_source = block.get("flux", "source", "kind") == "OCIRepository"
-        return cls(block.get("delivery"), block.get("chart"), block.get("chart_version"), is_central, renders_source)
 
 
 class ScaleSetSettings(Struct, frozen=True):
@@ -130,7 +110,9 @@ def resolve(runner: Runner) -> EngineValues:
     volume = runner.source.child("work_volume") if settings.mode == "kubernetes" else None
     if volume and not (volume.get("accessModes") and volume.get("resources", "requests", "storage")):
         hint = "write at least {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}}"
-        raise FindingError("missing-key", "work_volume needs its access modes and its size", volume.at(), hint)
+        raise FindingError(
+            "missing-key/arc-settings", "work_volume needs its access modes and its size", volume.at(), hint
+        )
     if runner.source.get("os") == "windows":
         _check_windows(runner, settings)
     naming = (
@@ -166,7 +148,7 @@ def _check_windows(runner: Runner, settings: ScaleSetSettings) -> None:
         raise FindingError("unsupported-by-engine", message, runner.at("os"), "set container_mode: none in this def")
     if not runner.sets("image"):
         message = "a Windows runner needs its own image: GitHub publishes one for Linux only"
-        raise FindingError("missing-key", message, runner.at("os"), "set image")
+        raise FindingError("missing-key/arc-settings", message, runner.at("os"), "set image")
 
 
 def _unsupported(runner: Runner, settings: ScaleSetSettings) -> Iterator[tuple[tuple[str, ...], str, str]]:

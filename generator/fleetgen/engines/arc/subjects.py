@@ -1,42 +1,20 @@
-"""The values that ARC's own rules check, and the one rule id that several files of rules share."""
+"""What ARC's own rules check beside a scale set."""
 
 from msgspec import Struct
 
 from fleetgen.engines.arc.hook import JOB
+from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.kubernetes.pod_template import Container, PodTemplate
-from fleetgen.model.finding import Locator, Origin, Sourced, Subject
+from fleetgen.model.finding import Origin, Sourced, Subject
 from fleetgen.model.resources import Resources
-from fleetgen.project.runner import Runner
-from fleetgen.rules.registry import ERROR, declare
-
-declare(
-    "chart-ignores",
-    ERROR,
-    """The chart or the container hook would accept a value, and then drop or garble it.
-
-    Follow the hint: each trap has its own way round.""",
-)
 
 
-class ScaleSet(Subject, Struct, frozen=True, kw_only=True, eq=False):
-    name: Sourced[str]
-    namespace: str
-    url: Sourced[str]
-    group: Sourced[str]
-    mode: Sourced[str | None]
-    """The chart's `containerMode`."""
-    chart_version: Sourced[str | None]
-    controller_version: Sourced[str | None]
-    features: dict[tuple[str, ...], Locator]
-    """The values that only some versions of the chart know, by their paths."""
-    unquoted: list[Sourced[str]]
-    """The texts that the chart's templates write without quotes."""
-    runner: Runner | None
-    """The def that it comes from."""
+class ScaleSets(Subject, Struct, frozen=True, eq=False):
+    """Those of one cluster."""
 
-    @property
-    def owners(self) -> tuple[Origin, ...]:
-        return self.runner.owners if self.runner else ()
+    each: list[ScaleSet]
+    are_all_installed: bool
+    """In a repository, bare values and files in different folders may be alternatives, of which one is installed."""
 
 
 class WrittenPod(Subject, Struct, frozen=True, eq=False):

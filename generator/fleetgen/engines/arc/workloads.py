@@ -5,44 +5,48 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
+from fleetgen.documents.unknowns import is_unknown, unknown_parts
 from fleetgen.engines.arc import chart, hook
 from fleetgen.engines.arc.default_limits import check_default_limits
-from fleetgen.engines.arc.registering import registered_with_its_pod
+from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
-from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet, WrittenPod
+from fleetgen.engines.arc.subjects import RunnerPod, WrittenPod
 from fleetgen.kubernetes.objects import POD_TEMPLATE
 from fleetgen.kubernetes.pod_template import PodTemplate
-from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.kubernetes.store import RBAC, ObjectStore
 from fleetgen.model.finding import Finding, FindingError, RefusedError, Sourced, Subject, not_checked
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
-from fleetgen.model.workload import Role, Workload
+from fleetgen.model.workload import Caps, Intent, Role, Workload
 from fleetgen.rules.registry import judge
 
-_RBAC = "rbac.authorization.k8s.io"
+_PLACING = ("nodeSelector", "affinity", "tolerations")
 
 
 def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterator[Subject]:
     """The def describes the job pod if fleetgen renders one. Otherwise it describes the runner pod."""
-    mode, runner = scale_set.mode.value, scale_set.runner
+    mode, runner, namespace = scale_set.mode.value, scale_set.runner, scale_set.pod_namespace
+    name = scale_set.name if scale_set.stated_name else store.unknowns.stand_in_for(scale_set.name)
     written = _judged(WrittenPod(PodTemplate(values["template"]), mode))
-    created = chart.runner_pod(values, scale_set.name.value, scale_set.namespace)
+    created = chart.runner_pod(values, name, namespace)
     check_default_limits(store, PodTemplate(created), scale_set)
-    pod = store.create_pod(created, scale_set.namespace, role="the runner pod", main="runner")
+    pod = store.create_pod(created, namespace, role="the runner pod", main="runner")
     describes_the_job = mode in HOOK_MODES and runner is not None and ScaleSetSettings.of(runner).has_job_pod
     job = _job_pod(store, written, scale_set, is_required=describes_the_job) if mode in HOOK_MODES else None
     has_affinity = bool(job and any(job.needs.alternatives))
     is_bound = mode == "kubernetes" and hook.binds_the_job(written, has_affinity=has_affinity)
-    runner_pod = RunnerPod(
+    yield RunnerPod(
         template=PodTemplate(created),
         scale_set=scale_set,
-        custom_account=_unbound_account(store, written, scale_set.namespace),
+        custom_account=_unbound_account(store, written, namespace),
         has_sized_jobs=bool(job and job.requests and is_bound),
     )
-    yield runner_pod
-    yield registered_with_its_pod(runner_pod, values)
+    if not _can_be_placed(scale_set):
+        message = "the nodes of pods whose selectors, affinity or tolerations are not known"
+        store.report([not_checked("unknown-placing", message, values.at("template"), "write them out")], ())
+        return
     workload = Workload(
-        name=runner.name if runner else scale_set.name.value,
+        name=runner.name if runner else scale_set.name,
         pod=pod,
         overhead=Resources.of(runner.settings.get("arc-runners", "job_overhead", default={}) if runner else {}),
         floor=values["minRunners"].sourced(0),
@@ -51,7 +55,7 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
         owner=runner.owner if runner else None,
     )
     if runner is None:
-        workload = replace(workload, floor_key="minRunners", cap_key="maxRunners")
+        workload = _without_a_def(workload, scale_set)
     if job and runner and describes_the_job:
         is_beside = runner_fleet(runner) is None
         yield replace(
@@ -61,42 +65,68 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
         yield replace(workload, overhead=workload.overhead + job.requests)
     elif job:
         yield workload
-        yield replace(workload, name=f"the jobs of {workload.name}", pod=job, floor=Sourced(0, values))
+        jobs = replace(workload, name=f"the jobs of {workload.name}", pod=job, floor=Sourced(0, values))
+        yield jobs if runner else _without_a_def(jobs, scale_set)
     else:
         yield workload
+
+
+def _can_be_placed(scale_set: ScaleSet) -> bool:
+    spec = scale_set.values["template"]["spec"]
+    return bool(scale_set.runner) or not (
+        scale_set.release.unread or any(any(unknown_parts(spec[k])) for k in _PLACING)
+    )
+
+
+def _without_a_def(workload: Workload, scale_set: ScaleSet) -> Workload:
+    """The values themselves say what is wanted."""
+    floor, cap, written = workload.floor.value, workload.cap.value, scale_set.values
+    is_known = written.get("maxRunners") == cap and not is_unknown(written.get("minRunners"))
+    caps = Caps(floor, cap, "unlimited" if cap is None else cap) if is_known else None
+    return replace(
+        workload,
+        cap=replace(workload.cap, value=cap if is_known else None),
+        floor_key="minRunners",
+        cap_key="maxRunners",
+        intent=Intent(None, None, False, Resources(), 1, caps, workload.pod.source),
+    )
 
 
 def listener(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterator[Workload]:
     if (template := values["listenerTemplate"])["spec"]:
         namespace = values.get("controllerServiceAccount", "namespace", default="default")
-        yield Workload(
-            name=f"the listener of {scale_set.name.value}",
-            role=Role.SERVICE,
-            pod=store.create_pod(chart.listener_pod(template), namespace, role="the listener", main="listener"),
-            floor=Sourced(1, template),
-            cap=Sourced(1, template),
-            owner=scale_set.runner.owner if scale_set.runner else None,
-        )
+        pod = store.create_pod(chart.listener_pod(template), namespace, role="the listener", main="listener")
+        if _can_be_placed(scale_set):
+            yield Workload(
+                name=f"the listener of {scale_set.name}",
+                role=Role.SERVICE,
+                pod=pod,
+                floor=Sourced(1, template),
+                cap=Sourced(1, template),
+                owner=scale_set.runner.owner if scale_set.runner else None,
+            )
 
 
 def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *, is_required: bool) -> PodShape | None:
     """Returns None if the hook's template cannot be found. A site's own may be anywhere, such as in its image."""
     mode = str(scale_set.mode.value)
     try:
-        template = hook.job_template(store, runner_pod, scale_set.namespace)
+        template = hook.job_template(
+            store, runner_pod, scale_set.pod_namespace if store.is_whole else scale_set.namespace
+        )
     except hook.LostTemplateError as lost:
         if is_required:
             message = f"the hook would not find the job pod that has the def's size and nodes: {lost.reason}"
             hint = "keep the variable, its mount, the volume and the ConfigMap in step; change the job pod with pod"
-            raise FindingError("chart-ignores", message, lost.origin, hint) from None
+            raise FindingError("chart-ignores/lost-hook-template", message, lost.origin, hint) from None
         if lost.is_certain:
             message = f"the hook would not find its template, and fail every job: {lost.reason}"
             hint = "keep the variable, its mount, the volume and the ConfigMap's key in step"
-            store.report([Finding("chart-ignores", message, lost.origin, hint)], scale_set.owners)
+            store.report([Finding("chart-ignores/lost-hook-template", message, lost.origin, hint)], scale_set.owners)
         elif hook.template_path(runner_pod):
             message = f"the job pod is not checked: {lost.reason}"
             hint = "list the file of its ConfigMap under existing"
-            store.report([not_checked(message, lost.origin, hint)], scale_set.owners)
+            store.report([not_checked("job-pod", message, lost.origin, hint)], scale_set.owners)
         else:
             check_default_limits(store, PodTemplate(hook.job_pod(runner_pod.source.derived({}), mode)), scale_set)
         return None
@@ -106,7 +136,7 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
     _judged(WrittenPod(PodTemplate(template), mode, runner_pod))
     created = hook.job_pod(template, mode)
     check_default_limits(store, PodTemplate(created), scale_set)
-    return store.create_pod(created, scale_set.namespace, role="the job pod", main="job")
+    return store.create_pod(created, scale_set.pod_namespace, role="the job pod", main="job")
 
 
 def _judged(pod: WrittenPod) -> PodTemplate:
@@ -117,11 +147,15 @@ def _judged(pod: WrittenPod) -> PodTemplate:
 
 
 def _unbound_account(store: ObjectStore, pod: PodTemplate, namespace: str) -> Sourced[str] | None:
+    """In a repository, the namespaces may be left to whatever applies the files."""
     account = pod.spec["serviceAccountName"]
-    bindings = [one for one in store.of_kind(f"{_RBAC}/RoleBinding") if one.namespace == namespace]
-    bound = (
-        (one.get("kind"), one.get("namespace", default=namespace), one.get("name"))
-        for binding in (*bindings, *store.of_kind(f"{_RBAC}/ClusterRoleBinding"))
-        for one in binding.root["subjects"]
+    if not account.data:
+        return None
+    bindings = [one for one in store.written(f"{RBAC}/RoleBinding") if one.namespace == namespace or not store.is_whole]
+    is_bound = any(
+        (subject.get("kind"), subject.get("name")) == ("ServiceAccount", account.data)
+        and (subject.get("namespace", default=namespace) == namespace or not store.is_whole)
+        for binding in (*bindings, *store.written(f"{RBAC}/ClusterRoleBinding"))
+        for subject in binding.root["subjects"]
     )
-    return account.sourced() if account.data and ("ServiceAccount", namespace, account.data) not in bound else None
+    return None if is_bound else account.sourced()

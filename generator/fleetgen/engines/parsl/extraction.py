@@ -31,7 +31,7 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
 def _workload(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: Fragment) -> Workload:
     if not executor:
         hint = "render every item of executors, with its runner's name as the label"
-        raise FindingError("invalid-value", f"it lacks the executor {runner.name}", executor.at(), hint)
+        raise FindingError("invalid-value/parsl-config", f"it lacks the executor {runner.name}", executor.at(), hint)
     nodes = max(_given(executor, "nodes_per_block", int) or 1, 1)
     parallelism = _given(executor, "parallelism", int | float)
     return Workload(

@@ -134,7 +134,7 @@ def read_settings(runner: Runner) -> ParslSettings:
 
 
 def refused_argument(runner: Runner, argument: str, message: str, hint: str) -> FindingError:
-    return FindingError("invalid-value", message, runner.at("parsl", "provider_args", argument), hint)
+    return FindingError("invalid-value/parsl-settings", message, runner.at("parsl", "provider_args", argument), hint)
 
 
 def _literals(block: YamlNode, *path: str) -> dict[str, Any]:
@@ -147,7 +147,9 @@ def _vcpu(runner: Runner, *, needs_memory: bool) -> Quantity:
     size = runner.size
     if size.vcpu is None or (needs_memory and size.memory is None):
         key, what = ("memory", "pod") if size.vcpu else ("vcpu", "block")
-        raise FindingError("missing-key", f"a Parsl {what} needs a value for {key}", runner.at(key), f"set {key}")
+        raise FindingError(
+            "missing-key/parsl-settings", f"a Parsl {what} needs a value for {key}", runner.at(key), f"set {key}"
+        )
     return size.vcpu
 
 
@@ -169,7 +171,7 @@ def _address(runner: Runner, given: str | dict[str, str] | None) -> Address:
     except ValueError:
         message = f"{quoted(given)} is not an IP address, and with anything else parsl.load hangs"
         hint = "write an IP address, the word hostname, or {interface: NAME}"
-        raise FindingError("invalid-value", message, runner.at("parsl", "address"), hint) from None
+        raise FindingError("invalid-value/parsl-settings", message, runner.at("parsl", "address"), hint) from None
     return Address(ip=given)
 
 

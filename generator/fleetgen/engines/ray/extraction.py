@@ -40,7 +40,7 @@ def extract(store: ObjectStore, runners: Sequence[Runner]) -> Iterator[Subject]:
     for (path, name), runner in waiting.items() if not store.has_errors else ():
         for document in store.files.get(path, ()):
             message, hint = f"it lacks the worker group {name}", "render every item of groups, under its own name"
-            store.report([Finding("invalid-value", message, document.fallback, hint)], runner.owners)
+            store.report([Finding("invalid-value/ray-cluster", message, document.fallback, hint)], runner.owners)
 
 
 def _image(group: Fragment) -> Sourced[str | None]:

@@ -41,7 +41,7 @@ def _environment(runner: Runner) -> dict[str, str]:
     added = {"PYTHONPATH": (pinning.MOUNT_PATH, ":"), "RAY_preload_python_modules": ("fleetgen_pin", ",")}
     for name in (name for name in added if isinstance(runner.env.get(name), dict)):
         message = f"pinning has to add to {name}, so it cannot use valueFrom"
-        raise FindingError("invalid-value", message, runner.at("env", name), "write its value")
+        raise FindingError("invalid-value/ray-cluster", message, runner.at("env", name), "write its value")
     joined = {name: between.join(filter(None, (ours, runner.env.get(name)))) for name, (ours, between) in added.items()}
     return pinning.pin_environment(runner) | joined
 

@@ -45,7 +45,9 @@ def extract(store: ObjectStore, cluster: Cluster) -> Iterator[Workload]:
 def _restart_findings(pod: Fragment) -> Iterator[Finding]:
     if pod.get("restartPolicy", default="Always") == "Always":
         message = "the API server refuses a Job whose pod restarts always, which is a pod's default"
-        yield Finding("invalid-value", message, pod.at("restartPolicy"), "write restartPolicy: Never or OnFailure")
+        yield Finding(
+            "invalid-value/link-scan", message, pod.at("restartPolicy"), "write restartPolicy: Never or OnFailure"
+        )
 
 
 def _jobs(store: ObjectStore) -> Iterator[tuple[StoredObject, Fragment]]:

@@ -87,23 +87,23 @@ def _check_links(runner: Runner, machine: Machine, scan: YamlNode) -> None:
     chips = runner.slice.chips if runner.slice else machine.accelerators
     if chips < 2 or not machine.accelerator_resource.endswith(("/gpu", "/tpu")):
         message = f"{machine.name} has no links between GPUs or TPUs to scan"
-        raise FindingError("invalid-value", message, scan.at(), "remove link_scan")
+        raise FindingError("invalid-value/link-scan", message, scan.at(), "remove link_scan")
 
 
 def _check_job(runner: Runner, scan: YamlNode, image: str | None) -> None:
     several = _hosts(runner) > 1
     if not image:
         hint = "set link_scan.image, here or in the cluster, to any image with Python and JAX"
-        raise FindingError("missing-key", "the scan has no image", scan.at(), hint)
+        raise FindingError("missing-key/link-scan", "the scan has no image", scan.at(), hint)
     if several and scan.get("workload") == "job" and not scan.child("gke_node_pool"):
         message = "without gke_node_pool, the scan's pods may land on different slices"
         hint = "set link_scan.gke_node_pool, or link_scan.workload: jobset"
-        raise FindingError("missing-key", message, scan.at(), hint)
+        raise FindingError("missing-key/link-scan", message, scan.at(), hint)
     if several and scan.get("workload") == "jobset" and scan.child("schedule"):
         hint = "set workload: job with gke_node_pool, or remove the schedule"
-        raise FindingError("invalid-value", "a CronJob cannot start a JobSet", scan.at("schedule"), hint)
+        raise FindingError("invalid-value/link-scan", "a CronJob cannot start a JobSet", scan.at("schedule"), hint)
     for key, level in runner.location.uses.items():
         if key == level and level not in runner.settings.get("location_labels"):
             message = f"no node label is known for the level {level}"
             hint = f"set location_labels.{level} in clusters.yaml"
-            raise FindingError("missing-key", message, runner.at("location", key), hint)
+            raise FindingError("missing-key/link-scan", message, runner.at("location", key), hint)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from fleetgen.kubernetes.field_rules import (
+    UNKNOWN_FIELD,
     Data,
     Problem,
     Rule,
@@ -35,7 +36,7 @@ def _amount(name: str, given: str | float) -> Iterable[Problem]:
         return _whole_pages(name.removeprefix(_HUGE_PAGES), given)
     if "/" not in name or (_is_device(name) and name.startswith("requests.")):
         hint = suggestion(name, _BASIC, "a device's name has a domain, as in nvidia.com/gpu")
-        return [Problem(f"{quoted(name)} is not a resource", hint, rule="unknown-key")]
+        return [Problem(f"{quoted(name)} is not a resource", hint, name=UNKNOWN_FIELD)]
     if _is_device(name) and milli(given) % 1000:
         return [Problem(f"{name} cannot be divided", "write a whole number")]
     return ()

@@ -22,11 +22,11 @@ def boot_findings(spec: Fragment) -> Iterator[Finding]:
     for name, family in images.of_other_families():
         message = f"this is an image of {family.name}, which does not understand the user data for {images.family.name}"
         hint = f"set amiFamily: {family.name}, or select an image of {images.family.name}"
-        yield Finding("invalid-value", message, name.at(), hint)
+        yield Finding("invalid-value/node-settings", message, name.at(), hint)
     if isinstance(text, str) and text.strip() and (fault := _user_data_fault(images.family, text)):
         is_its_own = spec.at("userData") in spec.document.owners  # the user wrote no user data, but chose the image
         origin = images.source.at() if images.source and is_its_own else spec.at("userData")
-        yield Finding("invalid-value", fault[0], origin, fault[1])
+        yield Finding("invalid-value/node-settings", fault[0], origin, fault[1])
     elif images.family.name == "AL2023" and _BOOTSTRAP.search(str(text)):
         message = "AL2023 has no bootstrap.sh that works, so what the user data passes to it has no effect"
         hint = "remove the call; set the kubelet under spec.kubelet, or in a NodeConfig"

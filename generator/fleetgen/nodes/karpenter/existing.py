@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.placeholders import has_placeholder
-from fleetgen.kubernetes.existing import NODE_POOL_KINDS
+from fleetgen.documents.plain_credentials import plain_credentials
+from fleetgen.kubernetes.existing import NODE_POOL_KINDS, has_unknown_nodes
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.kubernetes.values import hard_taints
 from fleetgen.model.finding import Finding, Locator, Severity, not_checked
@@ -34,7 +35,7 @@ def existing_pools(store: ObjectStore, cluster: Cluster) -> tuple[list[NodeSuppl
             found = _supplies(store, stored, cluster)
         supplies += found
         if not found:
-            unmodelled.append(_unmodelled(stored.root))
+            unmodelled.append(UnmodelledPool({}, ()) if has_unknown_nodes(stored.root) else _unmodelled(stored.root))
     return supplies, unmodelled
 
 
@@ -42,10 +43,12 @@ def _supplies(store: ObjectStore, stored: StoredObject, cluster: Cluster) -> lis
     root, reference = stored.root, stored.root["spec"]["template"]["spec"]["nodeClassRef"]
 
     def say(message: str, where: Locator, hint: str = _BY_HAND) -> list[NodeSupply]:
-        store.report([not_checked(message, where.at(), hint)], ())
+        store.report([not_checked("unmodelled-pool", message, where.at(), hint)], ())
         return []
 
     start, version = f"the nodes of {stored.name} are not modelled", root.get("apiVersion")
+    if has_unknown_nodes(root):
+        return say(f"the nodes of {stored.name} depend on a placeholder", root["kind"])
     if (version, root.get("kind")) != ("karpenter.sh/v1", "NodePool"):
         return say(f"{start}: only a NodePool of karpenter.sh/v1 is", root["apiVersion"])
     if (pool := _node_pool(store, root, cluster)) is None:
@@ -74,21 +77,22 @@ def _node_pool(store: ObjectStore, root: Fragment, cluster: Cluster) -> NodePool
 
 
 def judge_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:
-    """Judges them as rendered ones are."""
-    for root in _by_hand(store, "EC2NodeClass", "NodePool"):
-        yield from _judge(store, root, cluster)
+    """Judges them as rendered ones are.
 
-
-def warn_of_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:
-    """In a project, what another tool deploys is no reason to hold up the output, and its placeholders stay unread."""
-    for root in _by_hand(store, "EC2NodeClass", "NodePool"):
-        if not has_placeholder(str(root.data)):
+    In a project, what another tool deploys is no reason to hold up the output, and its placeholders stay unread.
+    """
+    for root in (stored.root for stored in store.existing("EC2NodeClass", "NodePool")):
+        if root.get("kind") == "EC2NodeClass" and not store.is_whole:
+            yield from plain_credentials(root["spec"])
+        if not _is_by_hand(root) or has_unknown_nodes(root):
+            continue
+        if not store.is_whole:
+            yield from _unknown_keys(store, root) or _judge(store, root, cluster)
+        elif not (has_placeholder(str(root.data)) or _unknown_keys(store, root)):  # which may explain other faults
             yield from (replace(found, severity=Severity.WARNING) for found in _judge(store, root, cluster))
 
 
 def _judge(store: ObjectStore, root: Fragment, cluster: Cluster) -> Iterator[Finding]:
-    if _unknown_keys(store, root):  # which may explain its other faults
-        return
     if root.get("kind") == "EC2NodeClass":
         yield from node_class_findings(root)
         return
@@ -97,19 +101,10 @@ def _judge(store: ObjectStore, root: Fragment, cluster: Cluster) -> Iterator[Fin
             yield from list(node_pool_findings(root)) or judge(pool)
 
 
-def unknown_keys(store: ObjectStore) -> Iterator[Finding]:
-    for root in _by_hand(store, "EC2NodeClass", "NodePool"):
-        yield from _unknown_keys(store, root)
-
-
 def _unknown_keys(store: ObjectStore, root: Fragment) -> list[Finding]:
     """Only EC2's CRDs are known. Those of the other clouds may have more keys."""
     kind = root.get("spec", "template", "spec", "nodeClassRef", "kind", default="EC2NodeClass")
     return store.checker.newer_object_findings(root) if kind == "EC2NodeClass" else []
-
-
-def _by_hand(store: ObjectStore, *kinds: str) -> list[Fragment]:
-    return [stored.root for stored in store.existing(*kinds) if _is_by_hand(stored.root)]
 
 
 def _is_by_hand(root: Fragment) -> bool:

@@ -13,7 +13,7 @@ from fleetgen.model.labels import ABSENT, FLEET_LABEL, UNKNOWN, Choices
 from fleetgen.model.supply import NodeSupply, Obstacle
 from fleetgen.nodes import NodesFor
 from fleetgen.nodes.karpenter.api import CLASS_KIND, POOL_KIND
-from fleetgen.nodes.karpenter.existing import existing_pools, warn_of_existing
+from fleetgen.nodes.karpenter.existing import existing_pools, judge_existing
 from fleetgen.nodes.karpenter.labels import POOL_LABEL, place_labels
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
@@ -38,11 +38,12 @@ def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
         for document in store.files.get(path, ())[:1]:
             hint = "keep the built-in template's apiVersion and kind"
             store.report(
-                [Finding("invalid-value", "it is no NodePool of Karpenter's", document.fallback, hint)], pool.owners
+                [Finding("invalid-value/lacks-a-pool", "it is no NodePool of Karpenter's", document.fallback, hint)],
+                pool.owners,
             )
     others_pools, unmodelled = existing_pools(store, cluster)
     supplies += others_pools
-    store.report(list(warn_of_existing(store, cluster)), ())
+    store.report(list(judge_existing(store, cluster)), ())
     lost = frozenset(pool.fleet for pool in waiting.values())
     fleets = Choices(lost, may_lack=True) if cluster.complete else UNKNOWN
     others = place_labels(cluster.region) | {FLEET_LABEL: fleets, POOL_LABEL: UNKNOWN if lost or unmodelled else ABSENT}

@@ -74,12 +74,14 @@ def _setting(name: str, value: Fragment) -> Iterator[tuple[tuple[str, ...], Frag
     if name in _TABLES:
         if not isinstance(value.data, dict):
             example = "memory.available" if name == "evictionHard" else "memory"
-            raise FindingError("invalid-value", f"{name} must be a mapping", value.at(), f"write {{{example}: 1Gi}}")
+            raise FindingError(
+                "invalid-value/user-data", f"{name} must be a mapping", value.at(), f"write {{{example}: 1Gi}}"
+            )
         yield from (((name, key), entry) for key, entry in value.entries().items())
     elif name in MANAGERS and value.data not in (*MANAGERS[name], ""):
         message = f"the kubelet does not start with {quoted(str(value.data))} as its {name}"
         hint = suggestion(str(value.data), MANAGERS[name], f"choose {listed(MANAGERS[name], 'or')}")
-        raise FindingError("invalid-value", message, value.at(), hint)
+        raise FindingError("invalid-value/user-data", message, value.at(), hint)
     else:
         yield (name,), value
 

@@ -60,11 +60,11 @@ def _cluster_entries(top: YamlNode, scope: Scope) -> dict[str, YamlNode]:
             return {}
     node = top.child("clusters")
     if node is None or is_null(node):
-        raise FindingError("missing-key", "there are no clusters", top.at("clusters"), hint)
+        raise FindingError("missing-key/clusters-file", "there are no clusters", top.at("clusters"), hint)
     if not isinstance(node.value, dict) and node.value is not FAULT:
-        raise FindingError("invalid-value", "clusters must be a mapping", node.at(), hint)
+        raise FindingError("invalid-value/clusters-file", "clusters must be a mapping", node.at(), hint)
     if node.value == {}:
-        raise FindingError("missing-key", "there are no clusters", node.at(), hint)
+        raise FindingError("missing-key/clusters-file", "there are no clusters", node.at(), hint)
     if len(node.entries()) > MAX_CLUSTERS:
         message = f"there are more than {MAX_CLUSTERS:,} clusters"
         raise FindingError("input-limit", message, node.at(), "split the project")

@@ -27,7 +27,7 @@ def read_definitions(inputs: Inputs, folder: Folder, reader: Reader, conformer: 
     if all(module.name in inputs.empty_modules for module in inputs.modules):
         origin = settings.source.at("defs") if settings.source.child("defs") else Origin(CLUSTERS_FILE)
         hint = "put defs there, or run `fleetgen init` to find where they are"
-        raise FindingError("missing-key", f"there are no defs in {settings.defs}", origin, hint)
+        raise FindingError("missing-key/def-file", f"there are no defs in {settings.defs}", origin, hint)
     files = [(module, file) for module in inputs.modules for file in module.files]
     if len(files) > MAX_DEFS:
         raise _too_many(Origin(files[MAX_DEFS][1]))
@@ -72,7 +72,7 @@ def _check_module_names(inputs: Inputs) -> None:
         if module.files and not label.accepts(printable(module.name)):
             message = f"the module {quoted(module.name)} cannot be the value of a label"
             hint = "rename its folder: up to 63 letters and digits, with -, _ or . between them"
-            raise FindingError("invalid-value", message, Origin(module.files[0]), hint)
+            raise FindingError("invalid-value/def-file", message, Origin(module.files[0]), hint)
 
 
 def _read_file(

@@ -34,13 +34,13 @@ def read_existing(inputs: Inputs, folder: Folder, findings: list[Finding]) -> No
 def _names(folder: Folder, glob: YamlNode) -> list[str]:
     if not folder.holds(glob.value):
         hint = "put the files in the project, and name them from its top folder"
-        raise FindingError("invalid-value", f"{quoted(glob.value)} leads outside the project", glob.at(), hint)
+        raise FindingError("invalid-value/existing", f"{quoted(glob.value)} leads outside the project", glob.at(), hint)
     if glob.value.count("/") > MAX_DEPTH:
         raise FindingError("input-limit", f"the glob is more than {MAX_DEPTH} folders deep", glob.at(), "shorten it")
     if names := [name for name in matching(folder, glob.value) if not name.lower().endswith(_NOT_MANIFESTS)]:
         return names
     hint = "name the files from the folder of clusters.yaml, such as cluster/*.yaml; ** stands for any folders"
-    raise FindingError("invalid-value", f"{quoted(glob.value)} matches no file", glob.at(), hint)
+    raise FindingError("invalid-value/existing", f"{quoted(glob.value)} matches no file", glob.at(), hint)
 
 
 class _Files:

@@ -27,7 +27,7 @@ def build_machines(inputs: Inputs, scope: Scope) -> None:
             hint = "keep one: every cluster sees a machine, whichever module holds it"
             twin = (Related(first[name].at("name"), "first defined here"),)
             message = f"the machine {name} is defined twice"
-            scope.log.findings.append(Finding("duplicate-name", message, node.at("name"), hint, related=twin))
+            scope.log.findings.append(Finding("duplicate-name/machine", message, node.at("name"), hint, related=twin))
         elif not node.has_fault():
             try:
                 inputs.machines[name] = _machine(name, node)
@@ -39,7 +39,9 @@ def _machine(name: str, node: YamlNode) -> Machine:
     known = catalogue.find(name)
     if known is None and (missing := [key for key in ("vcpu", "memory") if not node.child(key)]):
         message = f"{name} is not in the catalogue, so it needs {listed(missing)}"
-        raise FindingError("missing-key", message, node.at("name"), f"set {listed(missing)}, or correct the name")
+        raise FindingError(
+            "missing-key/machine", message, node.at("name"), f"set {listed(missing)}, or correct the name"
+        )
     base = known or Machine(name, 0, 0)
     resource = node.get("accelerators", "resource", default=base.accelerator_resource)
     others = Resources(base.resources)
@@ -58,10 +60,12 @@ def _machine(name: str, node: YamlNode) -> Machine:
     _check_resources(machine, node)
     if "/" not in machine.accelerator_resource:
         message = "an accelerator's resource has a domain"
-        raise FindingError("invalid-value", message, node.at("accelerators", "resource"), "write it as amd.com/gpu")
+        raise FindingError(
+            "invalid-value/machine", message, node.at("accelerators", "resource"), "write it as amd.com/gpu"
+        )
     if machine.vcpu % machine.threads_per_core:
         message = f"{machine.vcpu} vCPUs are no whole number of cores with {machine.threads_per_core} threads"
-        raise FindingError("invalid-value", message, node.at("threads_per_core"), "correct one of the two")
+        raise FindingError("invalid-value/machine", message, node.at("threads_per_core"), "correct one of the two")
     if node.child("links"):
         machine = replace(machine, link_classes=_link_classes(machine, node))
     unchanged = (machine.vcpu, machine.accelerators) == (base.vcpu, base.accelerators)
@@ -72,17 +76,19 @@ def _check_resources(machine: Machine, node: YamlNode) -> None:
     for name, entry in node.entries("resources").items():
         if name == machine.accelerator_resource:
             message, hint = f"{name} is the machine's accelerator", "give its number in accelerators.count"
-            raise FindingError("invalid-value", message, entry.key or entry.at(), hint)
+            raise FindingError("invalid-value/machine", message, entry.key or entry.at(), hint)
         if name.startswith("hugepages-"):
             page = name.removeprefix("hugepages-")
             if machine.resources[name] % parse_quantity(page).whole:
                 message = f"{entry.value} is not a whole number of pages of {page}"
-                raise FindingError("invalid-value", message, entry.at(), "write their total size, such as 4Gi")
+                raise FindingError("invalid-value/machine", message, entry.at(), "write their total size, such as 4Gi")
         elif entry.value.milli % 1000:
-            raise FindingError("invalid-value", f"{name} is counted in whole units", entry.at(), "write a whole number")
+            raise FindingError(
+                "invalid-value/machine", f"{name} is counted in whole units", entry.at(), "write a whole number"
+            )
     if machine.huge_pages >= machine.memory:
         message, hint = "the huge pages take all of the machine's memory", "they are part of memory: set aside less"
-        raise FindingError("invalid-value", message, node.at("resources"), hint)
+        raise FindingError("invalid-value/machine", message, node.at("resources"), hint)
 
 
 def _link_classes(machine: Machine, node: YamlNode) -> str:
@@ -90,12 +96,14 @@ def _link_classes(machine: Machine, node: YamlNode) -> str:
     text = "/".join(" ".join(row.upper().split()) for row in rows)
     if machine.tpu or not 2 <= machine.accelerators <= MAX_GPUS:
         message, hint = f"links is for a machine with 2 to {MAX_GPUS} GPUs", "remove it, or correct accelerators.count"
-        raise FindingError("invalid-value", message, node.at("links"), hint)
+        raise FindingError("invalid-value/machine", message, node.at("links"), hint)
     try:
         parse_classes(text, machine.accelerators)
     except ValueError as error:
         hint = f"copy links from: nvidia-smi topo -m | fleetgen machine {machine.name} --from-topo -"
-        raise FindingError("invalid-value", f"links is not a table of GPUs: {error}", node.at("links"), hint) from None
+        raise FindingError(
+            "invalid-value/machine", f"links is not a table of GPUs: {error}", node.at("links"), hint
+        ) from None
     return text
 
 
@@ -103,7 +111,7 @@ def _numa(machine: Machine, node: YamlNode) -> tuple[NumaNode, ...]:
     if isinstance(count := node.get("numa"), int):
         if machine.vcpu % count:
             message = f"{machine.vcpu} vCPUs do not split into {count} equal nodes"
-            raise FindingError("invalid-value", message, node.at("numa"), "list the nodes with their cpus")
+            raise FindingError("invalid-value/machine", message, node.at("numa"), "list the nodes with their cpus")
         return catalogue.equal_nodes(count, machine.vcpu, machine.accelerators)
     nodes = []
     free_cpus, free_accelerators = CpuSet.of(range(machine.vcpu)), set(range(machine.accelerators))
@@ -111,15 +119,17 @@ def _numa(machine: Machine, node: YamlNode) -> tuple[NumaNode, ...]:
         cpus, accelerators = item.get("cpus"), tuple(item.get("accelerators", default=()))
         if odd := cpus - free_cpus:
             hint = f"list each of the CPUs 0-{machine.vcpu - 1} once at most, or correct vcpu"
-            raise FindingError("invalid-value", f"CPUs {odd} are repeated or do not exist", item.at("cpus"), hint)
+            raise FindingError(
+                "invalid-value/machine", f"CPUs {odd} are repeated or do not exist", item.at("cpus"), hint
+            )
         if strays := sorted(set(accelerators) - free_accelerators):
             message = f"accelerator {strays[0]} is repeated or does not exist"
             hint = f"accelerators.count is {machine.accelerators}, and indices start at 0"
-            raise FindingError("invalid-value", message, item.at("accelerators"), hint)
+            raise FindingError("invalid-value/machine", message, item.at("accelerators"), hint)
         free_cpus -= cpus
         free_accelerators -= set(accelerators)
         nodes.append(NumaNode(len(cpus), accelerators, cpus))
     if free_accelerators:
         message = f"no NUMA node lists accelerator {listed(sorted(free_accelerators), 'or')}"
-        raise FindingError("invalid-value", message, node.at("numa"), "add each to its node's accelerators")
+        raise FindingError("invalid-value/machine", message, node.at("numa"), "add each to its node's accelerators")
     return tuple(nodes)

@@ -46,5 +46,5 @@ def _script(folder: Folder, name: str, origin: Origin) -> str:
         raise FindingError(credentials.RULE, f"{name} seems to hold a credential", origin, credentials.HINT)
     if len(text.encode()) > _MAX_USER_DATA:
         message = f"{name} is too large for EC2's 16 KiB of user data"
-        raise FindingError("invalid-value", message, origin, f"keep it under {_MAX_USER_DATA:,} bytes")
+        raise FindingError("invalid-value/script", message, origin, f"keep it under {_MAX_USER_DATA:,} bytes")
     return text

@@ -72,13 +72,13 @@ def _check_folders(settings: Settings, folder: Folder) -> None:
     for key, name in names.items():
         if os.path.isabs(name) or name.split("/")[0] == ".." or not folder.holds(name):
             message = f"{key} ({name}) leads outside the project"
-            raise FindingError("invalid-value", message, origins[key], "use a folder inside it")
+            raise FindingError("invalid-value/settings-file", message, origins[key], "use a folder inside it")
     out = Path(os.path.realpath(folder.root / settings.out))
     for name in (".git", settings.templates, defs_top):
         other = Path(os.path.realpath(folder.root / name))
         if other.is_relative_to(out) or (out.is_relative_to(other) and other != folder.root):
             message = f"out ({settings.out}) overlaps {name}, so generated files would mix with others"
-            raise FindingError("invalid-value", message, origins["out"], "give it a folder of its own")
+            raise FindingError("invalid-value/settings-file", message, origins["out"], "give it a folder of its own")
 
 
 def _check_extra_schemas(node: YamlNode, scope: Scope) -> bool:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from fleetgen.documents import tracing
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.location import MAX_HOSTS
@@ -16,6 +17,8 @@ from fleetgen.project.resolve.layers import layered, only
 from fleetgen.project.resolve.pools import complete_pools, resolve_pools
 from fleetgen.project.resolve.runners import resolve_runner
 from fleetgen.project.settings import DEFAULT_MODULE
+from fleetgen.schemas.defaults import defaults
+from fleetgen.schemas.library import Library
 
 T = TypeVar("T")
 MAX_MEMBERS = 120_000
@@ -47,6 +50,15 @@ def resolve(inputs: Inputs, completion: Completion) -> tuple[dict[str, Cluster],
             origin = lacking.setdefault(finding.message, finding.origin) if finding.origin == layer.place else None
             findings.append(replace(finding, origin=origin or finding.origin, clusters=(name,)))
     return clusters, findings
+
+
+def undescribed_cluster(region: str | None, memory_overhead: float | None) -> Cluster:
+    """A cluster that no project describes. It has no defs, and the default settings but for these."""
+    library = Library()
+    given = tracing.source({"region": region, "nodepools": {"vm_memory_overhead": memory_overhead}}, Origin("."))
+    settings = layered(defaults(library, library["cluster"]), given)
+    labels, oversubscribe = settings.get("location_labels"), settings.get("oversubscribe")
+    return Cluster(id="", name="", region=region, source=settings, location_labels=labels, oversubscribe=oversubscribe)
 
 
 def _cluster(shared: Shared, name: str, source: YamlNode, hosts_left: int, findings: list[Finding]) -> Cluster:

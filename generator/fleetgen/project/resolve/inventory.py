@@ -52,10 +52,10 @@ def node_count(entry: YamlNode) -> int:
     named = sum(hosts.count for hosts in host_ranges(entry))
     if nodes is None and not entry.child("hosts"):
         hint = 'add nodes: N, or hosts: "gpu[01-06]"'
-        raise FindingError("missing-key", "the entry does not say how many nodes there are", entry.at(), hint)
+        raise FindingError("missing-key/inventory", "the entry does not say how many nodes there are", entry.at(), hint)
     if nodes is not None and entry.child("hosts") and nodes != named:
         message = f"nodes is {nodes}, but hosts names {counted(named, 'host')}"
-        raise FindingError("invalid-value", message, entry.at("nodes"), "keep only one of the two")
+        raise FindingError("invalid-value/inventory", message, entry.at("nodes"), "keep only one of the two")
     return named if nodes is None else nodes
 
 
@@ -63,10 +63,12 @@ def _check_names(names: list[str], seen: set[str], entry: YamlNode) -> None:
     for name in names:
         if name in seen:
             hint = "list each host once, or it is counted twice"
-            raise FindingError("duplicate-name", f"the host {name} is listed twice", entry.at("hosts"), hint)
+            raise FindingError("duplicate-name/inventory", f"the host {name} is listed twice", entry.at("hosts"), hint)
         if len(name) > 63 or not (name[0].isalnum() and name[-1].isalnum()):
             hint = "use the value of the node's hostname label: up to 63 characters, alphanumeric at both ends"
-            raise FindingError("invalid-value", f"{quoted(name)} is not a host's name", entry.at("hosts"), hint)
+            raise FindingError(
+                "invalid-value/inventory", f"{quoted(name)} is not a host's name", entry.at("hosts"), hint
+            )
         seen.add(name)
 
 
@@ -76,6 +78,6 @@ def resolve_latency(source: YamlNode) -> dict[str, tuple[float, float]]:
         least = node.get("min", default=node.get("max", default=0))
         most = node.get("max", default=least)
         if least > most:
-            raise FindingError("invalid-value", "min is above max", node.at("min"), "swap them")
+            raise FindingError("invalid-value/inventory", "min is above max", node.at("min"), "swap them")
         ranges[level.lower()] = (least, most)
     return ranges

@@ -30,10 +30,10 @@ def resolve_location(source: YamlNode, labels: Mapping[str, str] | None) -> Loca
     if location.within and location.spread and LEVELS.index(location.spread) <= LEVELS.index(location.within):
         message = f"runners within one {location.within} cannot be spread by {location.spread}"
         hint = f"spread by a level below {location.within}, or remove one of the two"
-        raise FindingError("invalid-value", message, source.at("location", "spread"), hint)
+        raise FindingError("invalid-value/location", message, source.at("location", "spread"), hint)
     for key, level in location.uses.items():
         if labels is not None and level not in labels:
             message = f"no node label is known for the level {level}"
             hint = f"set location_labels.{level} in clusters.yaml"
-            raise FindingError("missing-key", message, source.at("location", key), hint)
+            raise FindingError("missing-key/location", message, source.at("location", key), hint)
     return location

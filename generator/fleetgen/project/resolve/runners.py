@@ -121,7 +121,7 @@ def _size(machine: Machine | None, source: YamlNode, tpus: Slice | None) -> Size
     accelerators = source.get("gpu")
     if machine and tpus and accelerators not in (0, machine.accelerators):
         message = f"a pod on {machine.name} takes all of its {counted(machine.accelerators, 'chip')}"
-        raise FindingError("invalid-value", message, source.at("gpu"), "remove gpu; tpu_topology gives the size")
+        raise FindingError("invalid-value/runner", message, source.at("gpu"), "remove gpu; tpu_topology gives the size")
     vcpu, memory = (None if source.get(key) == "none" else source.get(key) for key in ("vcpu", "memory"))
     return Size(
         vcpu,

@@ -29,7 +29,7 @@ def read_github(text: str, trace: Trace) -> None:
                 raise BadValueError(f"{quoted(entry)} is not a job", _HINT)
             if "tres" in entry:
                 message = "this is the JSON of sacct, of which only the text is read"
-                raise FindingError("invalid-value", message, Origin(trace.file, line), sacct.HINT)
+                raise FindingError("invalid-value/trace", message, Origin(trace.file, line), sacct.HINT)
             job = _job(entry, line, seen)
         except BadValueError as error:
             origin = Origin(trace.file, line, start - text.rfind("\n", 0, start), 1)
@@ -48,7 +48,7 @@ def _entries(text: str, file: str) -> Iterator[tuple[int, Any]]:
             raise json.JSONDecodeError("Unexpected ]", text, end)
     except json.JSONDecodeError as error:
         origin = Origin(file, error.lineno, error.colno, 1)
-        raise FindingError("invalid-value", f"this is not JSON: {error.msg}", origin, _HINT) from None
+        raise FindingError("invalid-value/trace", f"this is not JSON: {error.msg}", origin, _HINT) from None
     except (RecursionError, ValueError):
         raise FindingError("input-limit", "the JSON is too deep, or a number too long", Origin(file), _HINT) from None
 

@@ -42,7 +42,7 @@ def parse_trace(data: bytes, file: str, runners: Collection[str] | None = None) 
             read_table(text, trace, runners)
         if not (trace.jobs or trace.findings):
             message = f"the trace has no jobs{' that ran' if trace.left_out else ''}"
-            raise FindingError("missing-key", message, Origin(file), "add some, or name another file")
+            raise FindingError("missing-key/trace", message, Origin(file), "add some, or name another file")
     except FindingError as error:
         trace.findings.append(error.finding)
     jobs = [] if trace.findings else sorted(trace.jobs, key=lambda job: job.submit)
@@ -57,13 +57,13 @@ def _text(data: bytes, file: str) -> str:
         raise FindingError("input-limit", message, Origin(file), "replay a shorter period, or drop the jobs' steps")
     for magic, (what, hint) in _NOT_TEXT.items():
         if data.startswith(magic):
-            raise FindingError("invalid-value", f"the file is {what}, not text", Origin(file), hint)
+            raise FindingError("invalid-value/trace", f"the file is {what}, not text", Origin(file), hint)
     try:
         text = decode(data, file)
     except FindingError as error:
-        error.finding = replace(error.finding, rule="invalid-value")  # it is not YAML that is wrong
+        error.finding = replace(error.finding, name="invalid-value/trace")  # it is not YAML that is wrong
         raise
     if "\0" in text:
         message = "the file holds NUL characters: it is binary, or UTF-16 without a byte-order mark"
-        raise FindingError("invalid-value", message, Origin(file), "save the file as UTF-8")
+        raise FindingError("invalid-value/trace", message, Origin(file), "save the file as UTF-8")
     return text

@@ -68,7 +68,7 @@ def read_sacct(text: str, trace: Trace) -> None:
             job = _job(row)
         except _CutOffError as error:
             message = f"sacct has cut {error} short, to fit it in its column"
-            raise FindingError("invalid-value", message, Origin(trace.file, row.line), HINT) from None
+            raise FindingError("invalid-value/trace", message, Origin(trace.file, row.line), HINT) from None
         except BadValueError as error:
             trace.report(Finding(error.rule, error.message, Origin(trace.file, row.line), error.hint or HINT))
             continue
@@ -97,7 +97,9 @@ def _header(lines: list[str]) -> int | None:
 def _rows(text: str, trace: Trace) -> Iterator[_Row]:
     first_lines = _first_lines(text)
     if (start := _header(first_lines)) is None:
-        raise FindingError("missing-key", "this looks like sacct's output without its header", Origin(trace.file), HINT)
+        raise FindingError(
+            "missing-key/trace", "this looks like sacct's output without its header", Origin(trace.file), HINT
+        )
     header, *below = first_lines[start - 1 :]
     split = _splitter(header, "".join(below[:1]))
     titles = split(header)
@@ -118,7 +120,7 @@ def _rows(text: str, trace: Trace) -> Iterator[_Row]:
         if len(row) < filled or any(row[filled:]):
             message = f"the row has {counted(len(row), 'cell')}, and the header {len(titles)}"
             message += ": a value holds the delimiter" if surplus > 0 else ""
-            trace.report(Finding("invalid-value", message, Origin(trace.file, number), HINT))
+            trace.report(Finding("invalid-value/trace", message, Origin(trace.file, number), HINT))
         else:
             yield _Row(number, {name: row[index] for name, index in columns.items()})
 
@@ -138,7 +140,9 @@ def _check_columns(columns: dict[str, int], origin: Origin) -> None:
     durations = () if {"Start", "End"} <= columns.keys() else _DURATIONS
     groups = (_IDS, ("Submit",), durations, _SIZES)
     if missing := [group[0] for group in groups if group and columns.keys().isdisjoint(group)]:
-        raise FindingError("missing-key", f"this output of sacct has no column {listed(missing, 'or')}", origin, HINT)
+        raise FindingError(
+            "missing-key/trace", f"this output of sacct has no column {listed(missing, 'or')}", origin, HINT
+        )
 
 
 def _job(row: _Row) -> Job | str:

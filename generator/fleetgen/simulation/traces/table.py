@@ -62,7 +62,7 @@ def _refuse_days(text: str, header: _Header, trace: Trace) -> None:
             line, row = next(_rows(text, header, trace.file))
             message = f"{name}: {quoted(row[index])} could be seconds, or days as a spreadsheet counts them"
             hint = f'format the column as {form} and save it again; if it holds seconds, call it "{name} (s)"'
-            trace.report(Finding("invalid-value", message, _locate(text, trace.file, line, row, index), hint))
+            trace.report(Finding("invalid-value/trace", message, _locate(text, trace.file, line, row, index), hint))
 
 
 def _name(title: str) -> str:
@@ -84,10 +84,10 @@ def _find_header(text: str, file: str) -> _Header:
             best = max(best, header, key=lambda header: len(header.columns))
     if not best.columns:
         message = "no line names the columns of a trace, and the file does not start as JSON does"
-        raise FindingError("missing-key", message, Origin(file), _HEADER_HINT)
+        raise FindingError("missing-key/trace", message, Origin(file), _HEADER_HINT)
     missing = [name for name in _REQUIRED if name not in best.columns]
     message = f"there is no column {listed(missing, 'or')}, only {listed(map(quoted, filter(None, best.titles)))}"
-    raise FindingError("missing-key", message, Origin(file, best.line), _HEADER_HINT)
+    raise FindingError("missing-key/trace", message, Origin(file, best.line), _HEADER_HINT)
 
 
 def _check_titles(header: _Header, trace: Trace) -> None:
@@ -99,7 +99,7 @@ def _check_titles(header: _Header, trace: Trace) -> None:
         if name and name not in header.columns:
             if meant := nearest(name, set(_COLUMNS) - header.columns.keys(), cutoff=0.85):
                 hint = f"did you mean {quoted(meant)}? If not, give it a name that is less alike"
-                raise FindingError("unknown-key", f"unknown column {quoted(title)}", origin, hint)
+                raise FindingError("unknown-key/trace", f"unknown column {quoted(title)}", origin, hint)
             trace.unread_columns.append(title)
 
 
@@ -118,7 +118,9 @@ def _rows(text: str, header: _Header, file: str) -> Iterator[tuple[int, list[str
             line = header.line + reader.line_num + 1
     except csv.Error as error:
         message = f"this row is not CSV: {error}"
-        raise FindingError("invalid-value", message, Origin(file, line), "close the quote, or remove it") from None
+        raise FindingError(
+            "invalid-value/trace", message, Origin(file, line), "close the quote, or remove it"
+        ) from None
 
 
 def _is_comment(row: list[str], header: _Header) -> bool:

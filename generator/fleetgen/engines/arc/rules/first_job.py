@@ -111,7 +111,7 @@ def runner_cannot_write_the_work(pod: RunnerPod) -> Iterator[Finding]:
     if (
         pod.mode == "kubernetes"
         and template.fs_group is None
-        and not is_prepared
+        and not (is_prepared or pod.scale_set.may_be_incomplete)
         and template.user_of(pod.runner_container).value != 0
     ):
         yield finding(

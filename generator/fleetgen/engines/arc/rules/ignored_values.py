@@ -2,17 +2,65 @@
 
 from collections.abc import Iterator
 
+from fleetgen.documents.document import KeyOf
+from fleetgen.documents.unknowns import is_unknown
 from fleetgen.engines.arc.hook import HOOK_ADDITIONS, JOB, RUNNER_USER, binds_the_job
-from fleetgen.engines.arc.subjects import ScaleSet, WrittenPod
-from fleetgen.model.finding import Finding
+from fleetgen.engines.arc.scale_set import ScaleSet
+from fleetgen.engines.arc.subjects import WrittenPod
+from fleetgen.engines.arc.values import WRITTEN_WITH_AN_EXPONENT, idle_settings
+from fleetgen.model.finding import Finding, Sourced
 from fleetgen.model.text import quoted
 from fleetgen.model.yaml_words import survives_unquoted_in_go
-from fleetgen.rules.registry import finding, rule
+from fleetgen.rules.registry import PEDANTIC, finding, rule
+
+_UNQUOTED = (
+    *(
+        "runnerScaleSetName",
+        "runnerGroup",
+        "githubConfigSecret",
+        "controllerServiceAccount",
+        "proxy",
+        "githubServerTLS",
+    ),
+    "keyVault",
+)
+
+
+def _unquoted(scale_set: ScaleSet) -> Iterator[Sourced[str]]:
+    """The texts that the chart's templates write without quotes."""
+    values = scale_set.values
+    parts = [scale_set.release.namespace, *(values[key] for key in _UNQUOTED if values.get(key))]
+    while parts:
+        part = parts.pop()
+        parts += part.entries().values() if part.path[-1:] != ("githubConfigSecret",) else ()
+        if isinstance(part.data, str) and part.data and not (is_unknown(part.data) and not scale_set.runner):
+            yield part.sourced()
+    for key in ("labels", "annotations"):
+        yield from (Sourced(name, KeyOf(entry)) for name, entry in values[key].entries().items())
+    if not values.get("runnerScaleSetName") and scale_set.stated_name:
+        yield scale_set.stated_name
+
+
+@rule("chart-ignores", on=ScaleSet)
+def has_no_effect(scale_set: ScaleSet) -> Iterator[Finding]:
+    for key in idle_settings(scale_set):
+        message, origin = f"this {key} has no effect", scale_set.values.key_at("containerMode", key)
+        yield finding(message, at=origin, hint="remove it", severity=PEDANTIC)
+
+
+@rule("chart-ignores", on=ScaleSet)
+def written_with_an_exponent(scale_set: ScaleSet) -> Iterator[Finding]:
+    """Helm reads a number in YAML as a float, but one from `--set` as an integer. No message may quote the value."""
+    secret = scale_set.values["githubConfigSecret"]
+    for part in secret.entries().values() if isinstance(secret.data, dict) else [secret]:
+        if type(part.data) is int and part.data >= WRITTEN_WITH_AN_EXPONENT and part.at().steps[-1:] == part.path[-1:]:
+            message = f"Helm writes this {part.path[-1]} with an exponent, as in 1.2e+06, and GitHub refuses that"
+            yield finding(message, at=part.at(), hint="put it in quotes")
 
 
 @rule("chart-ignores", on=ScaleSet)
 def garbled_by_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
-    for text in scale_set.unquoted:
+    for text in () if scale_set.release.is_rendered else _unquoted(scale_set):
         if not survives_unquoted_in_go(text.value):
             yield finding(
                 f"the chart writes {quoted(text.value)} without quotes, and it is then read as something else",

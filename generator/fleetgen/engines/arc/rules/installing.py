@@ -1,37 +1,40 @@
-"""What Helm, Argo CD or the API server would refuse or drop in a release, whoever wrote it."""
+"""What Helm or the API server would refuse in a release, whoever wrote it."""
 
 import re
 from collections.abc import Iterator
 
+from fleetgen.delivery.release import LONGEST_RELEASE_NAME
 from fleetgen.documents.document import Fragment
+from fleetgen.documents.reader import is_null
 from fleetgen.documents.redaction import is_redacted
-from fleetgen.engines.arc.releases import LONGEST_RELEASE_NAME, HelmRelease, name_source, stated_name
-from fleetgen.engines.arc.settings import LONGEST_NAME
+from fleetgen.documents.unknowns import is_unknown
+from fleetgen.engines.arc.scale_set import REQUIRED, ScaleSet
+from fleetgen.engines.arc.settings import LONGEST_NAME, ScaleSetSettings
 from fleetgen.errors import BadValueError
-from fleetgen.foreign.unknowns import is_unknown
 from fleetgen.kubernetes.field_rules import findings
 from fleetgen.kubernetes.formats import DNS_LABEL, SUBDOMAIN
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.quantity import parse_memory
-from fleetgen.model.text import quoted
-from fleetgen.model.version import Version, parse_version
-from fleetgen.rules.registry import WARNING, finding, rule
+from fleetgen.model.text import listed, quoted
+from fleetgen.model.version import Version
+from fleetgen.rules.registry import finding, rule
 
+_APP_KEYS = ("github_app_id", "github_app_installation_id", "github_app_private_key")
 _FIRST_WITH_MAP_LISTS = Version(0, 11, 0)
 
 
-def _pods(release: HelmRelease) -> list[Fragment]:
-    return [release.values[key]["spec"] for key in ("template", "listenerTemplate")]
+def _pods(scale_set: ScaleSet) -> list[Fragment]:
+    return [scale_set.values[key]["spec"] for key in ("template", "listenerTemplate")]
 
 
-def _containers(release: HelmRelease) -> list[Fragment]:
-    return [container for pod in _pods(release) for key in ("containers", "initContainers") for container in pod[key]]
+def _containers(scale_set: ScaleSet) -> list[Fragment]:
+    return [container for pod in _pods(scale_set) for key in ("containers", "initContainers") for container in pod[key]]
 
 
-@rule("invalid-value", on=HelmRelease)
-def amount_has_the_wrong_form(release: HelmRelease) -> Iterator[Finding]:
+@rule("invalid-value", on=ScaleSet)
+def amount_has_the_wrong_form(scale_set: ScaleSet) -> Iterator[Finding]:
     """`memory: 512m` is half a byte. A fraction is refused by the scale set's CRD, although a Pod may have one."""
-    sides = (container["resources"][side] for container in _containers(release) for side in ("requests", "limits"))
+    sides = (container["resources"][side] for container in _containers(scale_set) for side in ("requests", "limits"))
     for name, amount in (entry for side in sides for entry in side.entries().items()):
         if name == "memory" and re.fullmatch("[0-9.]+m?", str(amount.data)):
             try:
@@ -43,13 +46,13 @@ def amount_has_the_wrong_form(release: HelmRelease) -> Iterator[Finding]:
             yield finding(message, at=amount.at(), hint=f'write "{amount.data}", in quotes')
 
 
-@rule("invalid-value", on=HelmRelease)
-def list_repeats_a_key(release: HelmRelease) -> Iterator[Finding]:
+@rule("invalid-value", on=ScaleSet)
+def list_repeats_a_key(scale_set: ScaleSet) -> Iterator[Finding]:
     """A Pod may repeat these. The scale set's CRD makes each list a map, which may not."""
-    if (version := parse_version(str(release.version.data))) and version < _FIRST_WITH_MAP_LISTS:
+    if (version := scale_set.chart_version) and version < _FIRST_WITH_MAP_LISTS:
         return
-    lists = [(container["env"], "variable", "name") for container in _containers(release)]
-    for pod in _pods(release):
+    lists = [(container["env"], "variable", "name") for container in _containers(scale_set)]
+    for pod in _pods(scale_set):
         lists += [(pod["imagePullSecrets"], "Secret", "name"), (pod["hostAliases"], "address", "ip")]
     for items, what, key in lists:
         first: dict[str, Fragment] = {}
@@ -64,13 +67,13 @@ def list_repeats_a_key(release: HelmRelease) -> Iterator[Finding]:
                 )
 
 
-@rule("invalid-value", on=HelmRelease)
-def names_what_cannot_exist(release: HelmRelease) -> Iterator[Finding]:
+@rule("invalid-value", on=ScaleSet)
+def names_what_cannot_exist(scale_set: ScaleSet) -> Iterator[Finding]:
     """With a vault, the secret's name is that of one of its entries."""
-    values = release.values
+    values = scale_set.values
     names = [(values["namespaceOverride"], DNS_LABEL)]
-    if release.tool != "values":
-        names.append((release.namespace, DNS_LABEL))
+    if not scale_set.release.is_last_resort:
+        names.append((scale_set.release.namespace, DNS_LABEL))
     if not values["keyVault"]:
         names.append((values["githubConfigSecret"], SUBDOMAIN))
     for name, form in names:
@@ -78,34 +81,70 @@ def names_what_cannot_exist(release: HelmRelease) -> Iterator[Finding]:
             yield from findings(form, name)
 
 
-@rule("invalid-value", on=HelmRelease)
-def helm_refuses_its_name(release: HelmRelease) -> Iterator[Finding]:
+@rule("invalid-value", on=ScaleSet)
+def helm_refuses_its_name(scale_set: ScaleSet) -> Iterator[Finding]:
     """Without a runnerScaleSetName, the scale set has the same name, and its stricter rules report it instead."""
-    name = release.name
+    release, name = scale_set.release, scale_set.release.name
     is_valid = len(name) <= LONGEST_RELEASE_NAME and not any(SUBDOMAIN(name))
-    is_the_scale_sets = not release.values.get("runnerScaleSetName") and "_" not in name
-    if release.tool in ("argocd", "helmfile") and not (is_valid or is_the_scale_sets or is_unknown(name)):
-        key = "helm.releaseName" if release.tool == "argocd" else "name"
-        hint = f"give {key} up to {LONGEST_RELEASE_NAME} lower-case letters and digits, with - or . between them"
-        yield finding(f"Helm refuses {quoted(name)} as a release's name", at=name_source(release).at(), hint=hint)
+    is_the_scale_sets = not scale_set.values.get("runnerScaleSetName") and "_" not in name
+    if release.named_at and not (release.is_guessed or is_valid or is_the_scale_sets or is_unknown(name)):
+        hint = f"write up to {LONGEST_RELEASE_NAME} lower-case letters and digits, with - or . between them"
+        yield finding(f"Helm refuses {quoted(name)} as a release's name", at=release.named_at.at(), hint=hint)
 
 
-@rule("name-too-long", on=HelmRelease)
-def chart_refuses_its_name(release: HelmRelease) -> Iterator[Finding]:
-    if (name := stated_name(release)) and len(name.value) > LONGEST_NAME:
+@rule("name-too-long", on=ScaleSet)
+def chart_refuses_its_name(scale_set: ScaleSet) -> Iterator[Finding]:
+    """The name that a def gives is checked with the def."""
+    name, runner = scale_set.stated_name, scale_set.runner
+    if name and len(name.value) > LONGEST_NAME and not (runner and runner.values.label == name.value):
         size = f"{len(name.value)} characters, and the chart refuses more than {LONGEST_NAME}"
         yield finding(f"the scale set {name.value} has {size}", at=name.origin, hint="set a shorter runnerScaleSetName")
 
 
-@rule("chart-ignores", on=HelmRelease)
-def values_are_hidden(release: HelmRelease) -> Iterator[Finding]:
-    spec = release.holder["spec"]
-    for helm in (source["helm"] for source in [*spec["sources"]] or [spec["source"]]):
-        if helm.get("values") and helm.get("valuesObject"):
-            yield finding(
-                "Argo CD ignores values when valuesObject is set too",
-                at=helm.key_at("values"),
-                related=[Related(helm.key_at("valuesObject"), "this is used instead")],
-                hint="move these values into valuesObject",
-                severity=WARNING,
-            )
+@rule("missing-key", on=ScaleSet)
+def lacks_a_required_value(scale_set: ScaleSet) -> Iterator[Finding]:
+    values, secret = scale_set.values, scale_set.values["githubConfigSecret"]
+    if scale_set.release.unknown or not isinstance(values.data, dict):
+        return
+    for key in REQUIRED:
+        if not values.get(key):
+            yield finding(f"the chart needs {key}", at=values.at(key), hint=f"set {key}")
+    missing = [key for key in _APP_KEYS if not secret.get(key)]
+    if secret.entries() and missing and (secret.get(_APP_KEYS[0]) or not secret.get("github_token")):
+        hint = "add that, or give githubConfigSecret the name of a Secret"
+        yield finding(f"githubConfigSecret lacks {listed(missing)}", at=secret.at(), hint=hint)
+
+
+@rule("missing-key", on=ScaleSet)
+def cannot_find_the_controller(scale_set: ScaleSet) -> Iterator[Finding]:
+    """Helm can look up the controller only in a live cluster, and of defs only a bare one may rely on that."""
+    release, runner, account = scale_set.release, scale_set.runner, scale_set.values["controllerServiceAccount"]
+    if release.unknown or (account.get("name") and account.get("namespace")):
+        return
+    if not release.runs_helm:
+        yield finding(
+            f"in this {release.noun} the chart cannot look up the controller, so it needs controllerServiceAccount",
+            at=account.at(),
+            hint="set controllerServiceAccount: {name: RELEASE-gha-rs-controller, namespace: NAMESPACE}, "
+            "with the controller's release and namespace",
+        )
+    elif runner and not ScaleSetSettings.of(runner).is_bare:
+        yield finding('"controllerServiceAccount" is missing', at=account.at(), hint="add it, with name and namespace")
+
+
+@rule("invalid-value", on=ScaleSet)
+def removes_the_charts_default(scale_set: ScaleSet) -> Iterator[Finding]:
+    """A key is null when all that is under it is commented out."""
+    values = scale_set.values
+    for path in (("template",), ("template", "spec"), ("template", "spec", "containers")):
+        if values.get(*path) is None and (node := values.tree.child(*path)) and is_null(node):
+            message = f"an empty {path[-1]} removes the chart's default, and Helm then fails to install it"
+            yield finding(message, at=values.key_at(*path), hint="remove the key, or fill it in")
+
+
+@rule("invalid-value", on=ScaleSet)
+def is_not_installed(scale_set: ScaleSet) -> Iterator[Finding]:
+    release = scale_set.release
+    if release.switched_off and scale_set.runner and scale_set.runner.caps.cap != 0:
+        hint = "set max_runners: 0 first, so that its jobs can finish, or remove installed"
+        yield finding(f"{release.name} is not installed", at=release.switched_off.at(), hint=hint)

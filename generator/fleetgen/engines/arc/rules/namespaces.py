@@ -1,47 +1,20 @@
-"""What the scale sets of one cluster share: release names, registrations, and a namespace's LimitRange."""
+"""The LimitRange that the scale sets of a namespace share."""
 
 from collections.abc import Iterator
 
 from fleetgen.engines.arc.rendering import limit_range_defaults
-from fleetgen.engines.arc.settings import DeliverySettings, ScaleSetSettings, release_name
+from fleetgen.engines.arc.settings import ScaleSetSettings
 from fleetgen.engines.arc.subjects import UnlimitedContainer
-from fleetgen.model.finding import Finding, Related
+from fleetgen.model.finding import Finding
 from fleetgen.model.resources import noun
 from fleetgen.model.text import listed
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.resolve.layers import blocks
-from fleetgen.project.runner import Runner, slug
+from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import finding, rule
 
 
 def _scale_sets(cluster: Cluster) -> list[tuple[Runner, ScaleSetSettings]]:
     return [(runner, ScaleSetSettings.of(runner)) for runner in cluster.runners if runner.engine.name == "arc"]
-
-
-@rule("duplicate-name", on=Cluster)
-def shares_a_name(cluster: Cluster) -> Iterator[Finding]:
-    """One label may serve two organisations or groups, from two namespaces."""
-    taken: dict[tuple[str, ...], Runner] = {}
-    # All Applications or HelmReleases are in one namespace, wherever their releases are.
-    share_a_namespace = DeliverySettings.of(cluster).tool != "helmfile"
-    for runner, settings in _scale_sets(cluster):
-        release, is_renamed = release_name(runner), bool(blocks("release_fields", settings.block, runner.written))
-        namespace = "" if share_a_namespace and not is_renamed else settings.release_namespace
-        name, url = settings.name, settings.url
-        for key, claim, what in (
-            ("release_name", (namespace, release), f"the release {release}"),
-            ("scale_set_name", (settings.namespace, slug(name)), f"the scale set {name} in {settings.namespace}"),
-            ("scale_set_name", (url.rstrip("/").lower(), settings.group.lower(), name), f"{name} at {url}"),
-        ):
-            if slug((first := taken.setdefault((key, *claim), runner)).name) != slug(runner.name):
-                yield finding(
-                    f"{first.name} and {runner.name} are both {what}",
-                    at=runner.at(key),
-                    related=[Related(first.at(key), "the other")],
-                    hint=f"give one of them another {key}",
-                    about=[runner],
-                )
-                break
 
 
 @rule("invalid-value", on=Cluster)

@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from fleetgen.delivery import writable
+from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.engines.arc.settings import (
     HOOK_MODES,
     LONGEST_NAME,
-    DeliverySettings,
     ScaleSetSettings,
     group_origin,
     is_repository,
 )
-from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
+from fleetgen.engines.arc.subjects import RunnerPod
 from fleetgen.kubernetes.formats import SUBDOMAIN
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Origin, Related
@@ -25,7 +26,9 @@ from fleetgen.schemas.library import Library
 
 @rule("invalid-value", on=ScaleSet)
 def url_has_the_wrong_form(scale_set: ScaleSet) -> Iterator[Finding]:
-    url = scale_set.url
+    url = scale_set.values["githubConfigUrl"].sourced()
+    if not (isinstance(url.value, str) and url.value):
+        return
     meant = re.sub(
         r"(//[^/]+)/(?:orgs|organizations)/([^/]+).*|\.git/?$", lambda m: f"{m[1]}/{m[2]}" if m[1] else "", url.value
     )
@@ -38,17 +41,17 @@ def url_has_the_wrong_form(scale_set: ScaleSet) -> Iterator[Finding]:
 
 @rule("invalid-value", on=Cluster)
 def chart_is_not_in_a_registry(cluster: Cluster) -> Iterator[Finding]:
-    settings = DeliverySettings.of(cluster)
-    needs_it = settings.tool == "argocd" or (settings.tool == "flux" and settings.renders_flux_source)
-    if settings.chart_version and needs_it and not re.fullmatch("oci://[^/]+/.+", settings.chart):
-        message = f"{settings.tool} needs the chart's OCI address"
+    settings = cluster.source.entries()["arc"]
+    way, is_in_one = writable(settings.get("delivery")), re.fullmatch("oci://[^/]+/.+", settings.get("chart"))
+    if settings.get("chart_version") and way.needs_a_registry(settings) and not is_in_one:
+        message = f"{way.tool} needs the chart's OCI address"
         yield finding(message, at=cluster.at("arc", "chart"), hint="write oci://REGISTRY/PATH/CHART")
 
 
 @rule("invalid-value", on=ScaleSet)
 def has_another_name_than_its_def(scale_set: ScaleSet) -> Iterator[Finding]:
-    name, runner = scale_set.name, scale_set.runner
-    if runner and name.value != runner.values.label:
+    name, runner = scale_set.stated_name, scale_set.runner
+    if runner and name and name.value != runner.values.label:
         message = f"the scale set is called {name.value}, and jobs would look for {runner.values.label}"
         yield finding(message, at=name.origin, hint="leave that to the def's name and runner_name_prefix")
 
@@ -56,7 +59,9 @@ def has_another_name_than_its_def(scale_set: ScaleSet) -> Iterator[Finding]:
 @rule("invalid-value", on=ScaleSet)
 def name_is_invalid_for_objects(scale_set: ScaleSet) -> Iterator[Finding]:
     """The chart names its objects after the scale set, with `-` for `_`."""
-    name, runner = scale_set.name, scale_set.runner
+    name, runner = scale_set.stated_name, scale_set.runner
+    if name is None:
+        return
     for problem in SUBDOMAIN(name.value.replace("_", "-")):
         origin = runner.at("name") if runner and not runner.sets("scale_set_name") else name.origin
         yield finding(f"the chart cannot name an object after {name.value}", at=origin, hint=problem.hint)
@@ -68,15 +73,15 @@ def risky_name(scale_set: ScaleSet) -> Iterator[Finding]:
 
     Keep it under 40 characters in the Kubernetes modes, and under 43 otherwise.
     """
-    name = scale_set.name.value
+    name, stated = scale_set.name, scale_set.stated_name
     longest, harm = (
         (39, "the names of parallel job pods collide")
         if scale_set.mode.value in HOOK_MODES
         else (42, "its ServiceAccount's name is too long for Cilium")
     )
-    if longest < len(name) <= LONGEST_NAME:
+    if stated and longest < len(name) <= LONGEST_NAME:
         message = f"the scale set {name} has {len(name)} characters; above {longest}, {harm}"
-        yield finding(message, at=scale_set.name.origin, hint=f"shorten the name by {len(name) - longest}")
+        yield finding(message, at=stated.origin, hint=f"shorten the name by {len(name) - longest}")
 
 
 @rule("unreserved-job-pod", WARNING, on=RunnerPod)
@@ -126,11 +131,11 @@ class _Registration(NamedTuple):
 
 def _registration(scale_set: ScaleSet) -> Iterator[_Registration]:
     runner, group = scale_set.runner, scale_set.group
-    if runner is None or runner.is_valid:
-        is_the_defs = runner and ScaleSetSettings.of(runner).group == group.value
-        origin = group_origin(runner) if runner and is_the_defs else group.origin
+    if scale_set.url and (runner is None or runner.is_valid):
+        is_the_defs = runner and ScaleSetSettings.of(runner).group == group
+        origin = group_origin(runner) if runner and is_the_defs else scale_set.values.at("runnerGroup")
         key = "scale_set_name" if runner and runner.sets("scale_set_name") else "runner_name_prefix"
-        yield _Registration(scale_set.url.value.rstrip("/").lower(), group.value, scale_set.name.value, origin, key)
+        yield _Registration(scale_set.url, group, scale_set.name, origin, key)
 
 
 @across_clusters("scale-set-collision", ERROR, on=ScaleSet, keep=_registration)

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from fleetgen.engines.arc.subjects import RunnerPod, ScaleSet
+from fleetgen.documents.document import KeyOf
+from fleetgen.engines.arc.scale_set import ScaleSet
+from fleetgen.engines.arc.subjects import RunnerPod
 from fleetgen.kubernetes.pod_template import Container
-from fleetgen.model.finding import Finding, Related
+from fleetgen.model.finding import Finding, Locator, Related
 from fleetgen.model.version import Version, parse_version
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
-FIRST_CHART_WITH = {
+_FIRST_CHART_WITH = {
     ("listenerTemplate",): Version(0, 6, 0),
     ("annotations",): Version(0, 11, 0),
     ("listenerMetrics",): Version(0, 11, 0),
@@ -19,7 +21,7 @@ FIRST_CHART_WITH = {
     ("containerMode", "kubernetesModeAdditionalRoleRules"): Version(0, 13, 1),
     ("scaleSetLabels",): Version(0, 14, 0),
 }
-LAST_CHART_WITH: dict[tuple[str, ...], Version] = {("containerMode", "kubernetesModeServiceAccount"): Version(0, 10, 1)}
+_LAST_CHART_WITH = {("containerMode", "kubernetesModeServiceAccount"): Version(0, 10, 1)}
 _NOVOLUME_CHART = Version(0, 13, 0)
 _NOVOLUME_IMAGE = Version(2, 329, 0)
 _LAST_REFUSED_IMAGE = Version(2, 331, 0)  # since April 2026
@@ -48,40 +50,52 @@ def chart_version_skew(scale_set: ScaleSet) -> Iterator[Finding]:
     Upgrade both together.
     """
     chart, controller = scale_set.chart_version, scale_set.controller_version
-    if len({version[:2] for one in (chart, controller) if (version := parse_version(one.value))}) > 1:
+    if chart and controller and (theirs := parse_version(controller.value)) and chart[:2] != theirs[:2]:
         yield finding(
-            f"the controller is {controller.value} and would delete scale sets of chart {chart.value}",
+            f"the controller is {controller.value} and would delete scale sets of chart {chart}",
             at=controller.origin,
-            related=[Related(chart.origin, "the chart")],
+            related=[_the_chart(scale_set)],
             hint="give both the same major.minor version",
         )
 
 
-@rule("chart-ignores", on=ScaleSet)
-def is_newer_than_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
-    chart = parse_version(scale_set.chart_version.value)
-    used = [(path[-1], where, FIRST_CHART_WITH.get(path)) for path, where in scale_set.features.items()]
+def _the_chart(scale_set: ScaleSet) -> Related:
+    return Related(scale_set.release.version.at(), "the chart")
+
+
+def features_of(scale_set: ScaleSet) -> list[tuple[str, Locator, Version]]:
+    """What it uses that older charts lack, each with its place and the first version that has it."""
+    values = scale_set.values
+    used: list[tuple[str, Locator, Version]] = [
+        (path[-1], KeyOf(values.follow(path)), first) for path, first in _FIRST_CHART_WITH.items() if values.get(*path)
+    ]
     if scale_set.mode.value == "kubernetes-novolume":
         used.append(("the mode kubernetes-novolume", scale_set.mode.source, _NOVOLUME_CHART))
-    for feature, where, first in used:
-        if chart and first and chart < first:
+    return [] if scale_set.release.is_rendered else used
+
+
+@rule("chart-ignores", on=ScaleSet)
+def is_newer_than_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
+    chart = scale_set.chart_version
+    for feature, where, first in features_of(scale_set):
+        if chart and chart < first:
             yield finding(
                 f"chart {chart} silently drops {feature}, which came with {first}",
                 at=where.at(),
-                related=[Related(scale_set.chart_version.origin, "the chart")],
+                related=[_the_chart(scale_set)],
                 hint=f"upgrade the chart and the controller to {first} or later, or do without it",
             )
 
 
 @rule("chart-ignores", on=ScaleSet)
 def is_older_than_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
-    chart = parse_version(scale_set.chart_version.value)
-    for path, where in scale_set.features.items():
-        if chart and (last := LAST_CHART_WITH.get(path)) and chart > last:
+    chart = scale_set.chart_version
+    for path, last in _LAST_CHART_WITH.items():
+        if chart and chart > last and scale_set.values.get(*path):
             yield finding(
                 f"chart {chart} silently drops {path[-1]}, which was removed after {last}",
-                at=where.at(),
-                related=[Related(scale_set.chart_version.origin, "the chart")],
+                at=scale_set.values.key_at(*path),
+                related=[_the_chart(scale_set)],
                 hint="move it under resourceMeta",
             )
 

@@ -1,0 +1,64 @@
+"""What a comparison of releases with other tools' files cannot cover. Each gap is a noun phrase."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from fleetgen.delivery.release import Release
+from fleetgen.documents.redaction import is_redacted
+from fleetgen.documents.unknowns import unknown_parts
+from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.gaps import changes_of, overlaid
+from fleetgen.foreign.repository import Repository
+from fleetgen.foreign.walking import TEMPLATE_SUFFIXES, content_of
+from fleetgen.model.chart import Chart
+from fleetgen.model.text import listed
+
+
+def gaps(repository: Repository, found: Sequence[Release]) -> Iterator[str]:
+    files, overlays, chart = repository.source, repository.overlays, repository.source.chart
+    releases = [release for release in found if not (release.switched_off or release.is_a_template)]
+    for release in releases:
+        yield from (f"{unknown.cause}, which cannot be read ({unknown.origin})" for unknown in release.unread)
+        yield from release.gaps()
+        for part in unknown_parts(release.values):
+            if part.at().file.endswith(TEMPLATE_SUFFIXES) and not is_redacted(part.data):
+                yield f"the value that a template fills in at {part.at()}"
+    objects = [document.root for document in files.objects]
+    holders = [release.holder for release in releases if release.holder.get("kind")]
+    sources = {part.at().file for release in releases for part in (release.values, release.version) if part}
+    beside = (root for root in objects if root.get("kind") in ("ConfigMap", "OCIRepository", "HelmChart"))
+    yield from overlaid(overlays, [*holders, *(root for root in beside if root.document.fallback.file in sources)])
+    for name, root in repository.documents():
+        if any(chart.is_at(str(entry.get("name"))) for entry in root["helmCharts"]):
+            yield from (gap for kind in chart.kinds for gap in changes_of(overlays, name, kind, root))
+        for entry in root["helmfiles"]:
+            if files.beside(root, str(entry.get("path", default=entry.data))) not in files.candidates:
+                yield f"the helmfile that {entry.at()} includes"
+    for root in objects:
+        if root.get("kind") == "ApplicationSet" and _installs(chart, repr(root.data)):
+            yield f"the Applications that the ApplicationSet at {root.at('kind')} makes"
+    if unread := [finding.origin.file for finding in repository.unread_files()]:
+        yield f"the {chart.telling_key} in {listed(unread, limit=3)}, which is in no form that fleetgen reads"
+    yield from _of_charts(files, releases)
+
+
+def _installs(chart: Chart, text: str) -> bool:
+    return re.search("|".join([f"{chart.name}(?!-controller)", *chart.kinds, chart.telling_key]), text) is not None
+
+
+def _of_charts(files: ForeignFiles, releases: Sequence[Release]) -> Iterator[str]:
+    """A team's own chart may emit anything. All of it would go with the release, so it counts even without runners."""
+    parents = {release.parent.document.fallback.file: release.parent for release in releases if release.parent}
+    for name in dict.fromkeys([*parents, *(one for one in files.candidates if os.path.basename(one) == "Chart.yaml")]):
+        folder = os.path.join(os.path.dirname(name), "templates")
+        paths = Path(folder).rglob("*") if files.boundary.holds(folder) else ()
+        texts = [content_of(str(path)).decode(errors="replace") for path in paths if files.boundary.holds(path)]
+        if any(_installs(files.chart, text) for text in texts) or (texts and name in parents):
+            yield f"what the templates in {folder} emit"
+        vendored = [
+            path for path in Path(name).parent.glob("charts/[!._]*") if not path.name.startswith(files.chart.name)
+        ]
+        if name in parents and (vendored or len(list(parents[name]["dependencies"])) > 1):
+            yield f"the one release in which {name} installs all its dependencies"

@@ -1,0 +1,180 @@
+"""helmfile: one file that lists the releases."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, Self
+
+from fleetgen.delivery.release import Data, Declared, address_of
+from fleetgen.delivery.values import Layers
+from fleetgen.delivery.writable import Order, Orders, Writable
+from fleetgen.documents.document import Document, Fragment, without_nulls
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.tracing import source
+from fleetgen.kubernetes.merge import merged
+from fleetgen.kubernetes.objects import tolerating_unknown_keys
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.chart import Chart
+from fleetgen.model.finding import Finding, Unknown
+from fleetgen.model.text import listed
+from fleetgen.project.runner import Runner
+from fleetgen.render.escape import yaml_text
+
+_FILE = "helmfile.yaml"
+_DEFAULTS_OF_A_RELEASE = (
+    *("kubeContext", "createNamespace", "wait", "waitForJobs", "timeout", "atomic", "cleanupOnFail", "force"),
+    *("historyMax", "verify", "keyring", "devel", "postRenderer", "postRendererArgs"),
+)
+"""The keys of `helmDefaults` that a release can have as well."""
+_STATED_ELSEWHERE = ("name", "namespace", "version", "values", "set", "setString", "inherit", "needs")
+"""The fields that say what is installed. `needs` names releases that the output does not have."""
+
+
+class HelmfileRelease(Writable, frozen=True):
+    tool, noun, title = "helmfile", "helmfile release", "helmfile"
+
+    @classmethod
+    def declared(cls, store: ObjectStore, chart: Chart) -> Iterator[Declared]:
+        for file, root in store.documents():
+            if file == _FILE or not store.is_whole:  # a site's own output may mean anything by `releases`
+                for entry in root["releases"]:
+                    yield Declared(_address(entry), _nearest(entry, "version"), partial(_read, store, chart, entry))
+
+    @property
+    def cluster(self) -> str | None:
+        context = self.holder.get("kubeContext") or self.holder.document.root.get("helmDefaults", "kubeContext")
+        return context and str(context)
+
+    def refusals(self, store: ObjectStore) -> Iterator[Finding]:
+        """A newer helmfile may know a field that this one does not."""
+        check = partial(store.checker.schema_findings, schema="helmfileRelease")
+        stated = Fragment(self.holder.document, self.holder.path, without_nulls(self.holder.data))
+        yield from tolerating_unknown_keys(check(stated) and check(store.unknowns.with_stand_ins(stated, check)))
+
+    def gaps(self) -> Iterator[str]:
+        top = self.holder.document.root
+        defaults = (top["helmDefaults"][key] for key in ("args", "syncArgs", "postRenderer"))
+        for part in (self.holder["secrets"], top["bases"], *defaults):
+            if part.data:
+                yield f"what the helmfile takes from its {part.path[-1]}, at {part.at()}"
+
+    def fields(self) -> Data:
+        """They include those from the helmfile's defaults and templates."""
+        entry, top = self.holder, self.holder.document.root
+        parts = {key: top["helmDefaults"][key] or top[key] for key in _DEFAULTS_OF_A_RELEASE}
+        keys = dict.fromkeys(key for one in (entry, *top["templates"].entries().values()) for key in one.entries())
+        parts |= {key: part for key in keys if (part := _nearest(entry, key))}
+        elsewhere = (*_STATED_ELSEWHERE, "chart") if self.registry_address else _STATED_ELSEWHERE
+        fields = {key: part.data for key, part in parts.items() if part and key not in elsewhere}
+        return {key: value for key, value in fields.items() if (key, value) != ("createNamespace", True)}  # the default
+
+    @classmethod
+    def render(cls, orders: Orders) -> None:
+        output, template = orders.output, f"{orders.engine}/helmfile.yaml.j2"
+        origin = output.cluster.at(orders.engine, "delivery")
+        with output.attempt():
+            variables = orders.variables | {"releases": list(map(orders.view, orders.each))}
+            text = output.templates.render(template, variables)
+            read = output.read(template, text, keep_nulls=True)  # in inline values, null removes a key
+            if any(order.blocks for order in orders.each) and len(read) == 1:
+                read = [_with_fields(read[0], orders.each)]
+                text = yaml_text.block(read[0]) + "\n"
+            sources = partial(_sources, orders.settings.child("chart_version"), orders.each)
+            documents = [output.traced(template, data, [origin], sources) for data in read or [{}]]
+            output.add(_FILE, origin, text, documents=documents)
+
+    @classmethod
+    def file_of(cls, settings: YamlNode, runner: Runner) -> str:
+        return _FILE
+
+    @classmethod
+    def rendered_fields(cls, name: str, settings: Data, cluster: str) -> Data:
+        return {"chart": settings["chart"], "version": settings["chart_version"]}
+
+    def imported_fields(self, rendered: Data, version: str) -> Data:
+        """The files of secrets would be looked for beside the new helmfile."""
+        fields = {key: value for key, value in self.fields().items() if key != "secrets"}
+        return rendered | {"chart": self.address} | fields
+
+    @classmethod
+    def import_notes(cls, releases: Sequence[Self]) -> Iterator[str]:
+        if needing := listed((release.name for release in releases if release.holder["needs"]), limit=4):
+            yield f"The new helmfile has only the scale sets, so first install what {needing} listed under needs."
+        if unreachable := listed((release.name for release in releases if not release.registry_address), limit=4):
+            yield f"The new helmfile has no repositories, and has moved. Check the chart of {unreachable}."
+
+
+WAYS = (HelmfileRelease,)
+
+
+def _read(store: ObjectStore, chart: Chart, entry: Fragment) -> HelmfileRelease:
+    layers = Layers(store)
+    for item in (item for part in _inherited(entry, "values") for item in part):
+        if isinstance(item.data, dict):
+            layers.add(item)
+        else:
+            layers.add_file(item)
+    for key in ("set", "setString"):
+        layers.add_assignments((item for part in _inherited(entry, key) for item in part), as_text=key != "set")
+    if entry["secrets"]:
+        layers.unknown.append(Unknown("the values in the helmfile's secrets", entry.at("secrets"), is_a_layer=False))
+    installed = _nearest(entry, "installed")
+    return HelmfileRelease(
+        chart=chart,
+        name=str(entry.get("name")),
+        named_at=entry["name"],
+        namespace=entry.document.root["namespace"] or _nearest(entry, "namespace"),
+        version=_nearest(entry, "version"),
+        values=layers.merged(entry),
+        holder=entry,
+        unknown=layers.unknown,
+        address=_address(entry),
+        switched_off=installed if installed.data is False else None,
+    )
+
+
+def _nearest(entry: Fragment, key: str) -> Fragment:
+    return [entry[key], *_inherited(entry, key)][-1]
+
+
+def _inherited(entry: Fragment, key: str) -> list[Fragment]:
+    """The values of `key` that a release inherits from the helmfile's templates, followed by its own."""
+    if not entry.get("inherit"):
+        return [stated] if (stated := entry[key]) else []
+    templates, found = entry.document.root["templates"], []
+    waiting, seen = [entry], set()
+    while waiting:
+        heir = waiting.pop()
+        found.append(heir[key])
+        for link in heir["inherit"]:
+            if (name := str(link.get("template"))) not in seen and all(other.data != key for other in link["except"]):
+                seen.add(name)
+                waiting.append(templates[name])
+    return [part for part in reversed(found) if part]
+
+
+def _address(entry: Fragment) -> str:
+    """`NAME/CHART` is a chart in one of the helmfile's repositories."""
+    chart = str(_nearest(entry, "chart").get(default=""))
+    alias, _, name = chart.partition("/")
+    known = (repository for repository in entry.document.root["repositories"] if repository.get("name") == alias)
+    return next((address_of(repository.get("url"), name) for repository in known), chart)
+
+
+def _with_fields(helmfile: Any, orders: Sequence[Order]) -> Any:
+    """Merges `release_fields` into the helmfile's releases. A malformed helmfile is reported later, when it is read."""
+    by_name = {(order.name, order.namespace.value): order.blocks for order in orders}
+    entries = [
+        merged(entry.data, by_name.get((str(entry.get("name")), str(entry.get("namespace"))), ()))
+        for entry in Document(helmfile, orders[0].runner.owner).root["releases"]
+    ]
+    return helmfile | {"releases": entries} if entries else helmfile
+
+
+def _sources(version: YamlNode | None, orders: Sequence[Order]) -> list[YamlNode]:
+    names = [source(order.name, order.runner.at("release_name")) for order in orders]
+    entries = [
+        {"name": name, "namespace": order.namespace, "version": version}
+        for name, order in zip(names, orders, strict=True)
+    ]
+    fields = (block.holding({"name": source(one.name), **block.entries()}) for one in orders for block in one.blocks)
+    return [source({"releases": [*entries, *fields]})]

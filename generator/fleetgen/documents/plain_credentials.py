@@ -1,0 +1,70 @@
+"""Finds the credentials and the literals in a part of a document."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fleetgen.documents import credentials
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.embedded import embedded_yaml
+from fleetgen.documents.redaction import CREDENTIAL, is_a_file, is_literal, is_redacted, is_safe_key, named_parts
+from fleetgen.model.finding import Finding, FindingError, Origin, Path, RefusedError
+
+
+def scalars(part: Fragment, name: str = "") -> Iterator[tuple[str, Fragment]]:
+    """Each scalar, with the name by which it is known. YAML inside a text is searched too."""
+    if inside := yaml_inside(part):
+        yield from scalars(inside)
+    elif type(part.data) in (dict, list):
+        for step, known_as, _ in named_parts(part.data, name):
+            yield from scalars(part.follow((step,)), known_as)
+    elif part:
+        yield name, part
+
+
+def yaml_inside(text: Fragment) -> Fragment | None:
+    """The mapping in a ConfigMap's file, or in the values of an Application."""
+    if not (isinstance(text.data, str) and is_a_file(text.path)) or text.path[-1] == "userData":
+        return None
+    try:
+        inside = embedded_yaml(text)
+    except FindingError:  # whoever needs the text reports it
+        return None
+    return inside if isinstance(inside.data, dict) else None
+
+
+def plain_credentials(part: Fragment) -> Iterator[Finding]:
+    """Other tools' files have been redacted, but for the files inside them. What a template renders has not."""
+    for name, scalar in scalars(part):
+        text = scalar.data
+        if CREDENTIAL in str(text) or (
+            credentials.is_credential(text, name) and not credentials.is_example(text, name)
+        ):
+            yield Finding(credentials.RULE, f"{name} has a credential in plain text", scalar.at(), credentials.HINT)
+
+
+def refuse_credentials(data: Any, written: Fragment) -> None:
+    """Raises RefusedError if this data, which is to be copied unchanged, had a credential."""
+    if any(is_redacted(part.data) or credentials.is_credential(part.data) for _, part in _scalars(data)):
+        message, hint = "this seems to hold a credential, which is not copied", "move it to a Secret, and import again"
+        raise RefusedError([Finding(credentials.RULE, message, written.at(), hint)])
+
+
+def literals_in(data: Any, harmless: Sequence[str] = ()) -> list[str]:
+    """The names of the variables, scripts and files in this data."""
+    root = Document(data, Origin("")).root
+    files = [name for name, file in root["data"].entries().items() if not (yaml_inside(file) or file)["spec"]]
+    found = (
+        name if part.path[-1:] == ("value",) else _last_key(part.path)
+        for name, part in scalars(root)
+        if is_literal(part.path, part.data) and not is_redacted(part.data) and part.data not in harmless
+    )
+    return list(dict.fromkeys([*files, *found]))
+
+
+def _last_key(path: Path) -> str:
+    keys = (step for end, step in enumerate(path, 1) if isinstance(step, str) and is_safe_key(path[:end]))
+    return ["", *keys][-1]
+
+
+def _scalars(data: Any) -> Iterator[tuple[str, Fragment]]:
+    return scalars(Document(data, Origin("")).root)

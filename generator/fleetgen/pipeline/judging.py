@@ -1,0 +1,80 @@
+"""The one judge. It takes a store of one cluster's objects, whoever wrote them, to findings."""
+
+from collections.abc import Set
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fleetgen.engines import engines
+from fleetgen.kubernetes.cluster_nodes import ClusterNodes
+from fleetgen.kubernetes.placement import place
+from fleetgen.kubernetes.references import ChartObjects, Contents
+from fleetgen.kubernetes.site_pods import admit_site_pods
+from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.finding import Finding, Origin, Subject
+from fleetgen.model.resources import Resources
+from fleetgen.model.workload import Intent, Role, Workload
+from fleetgen.nodes import provisioners
+from fleetgen.nodes.described import as_far_as_known, described_nodes
+from fleetgen.project.cluster import Cluster
+from fleetgen.project.deployment import Deployment
+from fleetgen.project.runner import Runner
+from fleetgen.rules.registry import judge
+
+
+class Case(Struct, frozen=True):
+    """All that the rules are given of one cluster."""
+
+    store: ObjectStore
+    deployment: Deployment
+    subjects: list[Subject]
+    failed: Set[Origin]
+
+    def findings(self) -> list[Finding]:
+        """The output of a def with an error is still judged, but a refusal of it would only repeat that error."""
+        refusals = (
+            finding for finding in self.store.findings if not any(map(self.failed.__contains__, finding.owners))
+        )
+        return list(self.store.unknowns.certain([*refusals, *judge(*self.subjects)]))
+
+
+def examine(
+    store: ObjectStore, cluster: Cluster, failed: Set[Origin] = frozenset(), *, with_supplies: bool = False
+) -> Case:
+    """Extracts the nodes and the workloads, and places those. `failed` are the defs that have an error."""
+    admit_site_pods(store)
+    provided = {name: provisioner.extract(store, cluster) for name, provisioner in provisioners().items()}
+    runners = {runner.owner: runner for runner in cluster.runners}
+    subjects = [
+        _with_intent(found, runners, failed) for engine in engines() for found in engine.extract(store, cluster)
+    ]
+    workloads = [subject for subject in subjects if isinstance(subject, Workload)]
+    nodes_for = described_nodes(provided, store, cluster, workloads)
+    placeable: list[tuple[Workload, ClusterNodes]] = []
+    for workload in workloads:
+        if nodes := nodes_for(runners.get(workload.owner) if workload.owner else None):
+            placeable.append((workload, nodes if store.is_whole else as_far_as_known(nodes, workload)))
+    placed = {workload.owner for workload, _ in placeable if workload.intent}
+    is_complete = all(owner in placed for owner, runner in runners.items() if "jobs" in runner.engine.offers)
+    supplies = offered.supplies if with_supplies and (offered := nodes_for(None)) else ()
+    contents = Contents(store.applied, store.pods, [one for one in subjects if isinstance(one, ChartObjects)])
+    deployment = Deployment(cluster, place(placeable), is_complete, contents, supplies)
+    return Case(store, deployment, [*subjects, *deployment.placements, deployment], failed)
+
+
+def _with_intent(subject: Subject, runners: dict[Origin, Runner], failed: Set[Origin]) -> Subject:
+    """A def with an error may ask for what its engine cannot render: no cap, or several hosts."""
+    if not (isinstance(subject, Workload) and subject.owner in runners and subject.name == runners[subject.owner].name):
+        return subject
+    runner, has_failed = runners[subject.owner], subject.owner in failed
+    is_its_work = subject.role is Role.RUNNERS or "jobs" not in runner.engine.offers
+    intent = Intent(
+        instance_type=runner.instance_type,
+        fleet=runner.fleet,
+        is_release=runner.release,
+        size=Resources.of(runner.size.as_requests() if is_its_work else {}),
+        hosts=subject.hosts if has_failed else runner.hosts,
+        caps=runner.caps if runner.has_known_caps and not (has_failed and runner.caps.cap is None) else None,
+        keys=runner,
+    )
+    return replace(subject, intent=intent)
