@@ -300,6 +300,10 @@ VALID = {
     "a vault's entry": VALUES.replace("github-app", "GitHub")
     + "keyVault: {type: azure_key_vault, azureKeyVault: {url: a, tenantId: a, clientId: a, certificatePath: a}}",
     "a hook's template in one's own image": UNMOUNTED.replace(IMAGE, "example.com/runner"),
+    "a hook's template with a header": {
+        name: text.replace("pod.yaml: |\n", "pod.yaml: |\n    kind: PodTemplate\n")
+        for name, text in with_a_job_pod("containers: [{name: $job}]").items()
+    },
     "an interval from a patch": {
         "r.yaml": RELEASE.replace("interval: 1h", ""),
         "kustomization.yaml": "resources: [r.yaml]\npatches: [{path: p.yaml, target: {kind: HelmRelease}}]",

@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fleetgen.editing import transaction
-from fleetgen.editing.saving import STAGING
 from fleetgen.errors import UnfinishedError, UsageError
 from fleetgen.generation import generate
 from fleetgen.project.folder import Folder
+from fleetgen.project.writing import STAGING
 from tests.support.processes import killed_at
 from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS
 
@@ -144,8 +144,7 @@ def test_a_link_in_place_of_the_staging_folder_is_not_followed(project, edit, tm
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "elsewhere/0.new").write_text("kept")
     (project.root / STAGING).symlink_to(tmp_path / "elsewhere")
-    with pytest.raises(UnfinishedError):
-        edit.pause("west")
+    edit.pause("west")
     assert [path.read_text() for path in (tmp_path / "elsewhere").iterdir()] == ["kept"]
 
 

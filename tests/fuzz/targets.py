@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import Mock, patch
 
-from fleetgen.documents.dialects import go_data
+from fleetgen.documents.dialects import HELM, go_data
 from fleetgen.documents.manifests import read_manifests
+from fleetgen.documents.native import documents as native_documents
 from fleetgen.documents.reader import Reader
-from fleetgen.documents.simple_yaml import simple_documents
 from fleetgen.editing.overrides import parse_overrides
 from fleetgen.engines.parsl import directives
 from fleetgen.errors import FleetgenError
@@ -63,9 +63,9 @@ def round_trip(parse, data):
     assert parse(str(value)) == value
 
 
-def simple_yaml(data):
-    if (documents := simple_documents(text(data))) is not None:
-        reader = Reader()
+def native_yaml(data):
+    if (documents := native_documents(text(data))) is not None:
+        reader = Reader(HELM)
         assert repr(documents) == repr([go_data(node) for node in reader.documents(text(data), "a.yaml")])
         assert not reader.findings
 
@@ -172,7 +172,7 @@ TARGETS = {
     "schedules": (lambda data: round_trip(parse_schedule, data), [b"*/5 0-3,7 ? jan-mar SUN", b"@daily"]),
     "slices": (lambda data: round_trip(lambda t: tpu_slice(TPU_TYPES["ct5p-hightpu-4t"], t).torus, data), [b"4x4x8"]),
     "yaml": (yaml_files, [b"a: &a {b: [1, 0o7, 'c']}\n---\n<<: *a\nd: |\n  e\n"]),
-    "simple-yaml": (simple_yaml, [b"a: {b: [1, 'c', 1.5Gi], d: \"e\"}  # f\n---\n- g: |\n    h\n\n  i: true\n"]),
+    "native-yaml": (native_yaml, [b"a: {b: [1, 'c', 1.5Gi], d: \"e\"}  # f\n---\n- g: |\n    h\n\n  i: true\n"]),
     "manifests": (
         manifests,
         [

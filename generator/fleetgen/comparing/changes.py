@@ -1,10 +1,15 @@
 """One change in meaning, with every place that shares it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.redaction import shown
+from fleetgen.documents.tracing import source
+from fleetgen.kubernetes.comparing import field_changes
 
 
 class Action(StrEnum):
@@ -50,3 +55,19 @@ def shared(differences: Iterable[tuple[str | None, Difference]]) -> list[Change]
             change.where.setdefault(cluster, []).extend([name] if name else [])
     actions, kinds = list(Action), ["settings", "cluster", "machine", "runner", "pool"]
     return sorted(changes.values(), key=lambda change: (actions.index(change.action), kinds.index(change.kind)))
+
+
+def values_of(node: YamlNode | None, *without: str) -> dict[str, Any]:
+    return {key: inner.unwrapped() for key, inner in (node.entries() if node else {}).items() if key not in without}
+
+
+def differing(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any, Any]]:
+    """Each key that differs, with both values as they may be printed. An item that comes or goes is taken apart."""
+    for change in field_changes(before, after, path):
+        old, new = source(change.old), source(change.new)
+        if None in (change.old, change.new) and (old.entries() or new.entries()):
+            yield from differing(change.old, change.new, change.path)
+        elif not (change.is_cosmetic or old.has_fault() or new.has_fault() or old.data() == new.data()):
+            name = change.field.removesuffix("].value")  # a variable goes by its name
+            was, now = (shown(node.data(), name, (), with_literals=True) for node in (old, new))
+            yield change.field, was, now

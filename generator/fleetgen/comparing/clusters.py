@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from fleetgen.comparing.changes import Action, Difference
-from fleetgen.comparing.values import Values, differing, flattened
+from fleetgen.comparing.changes import Action, Difference, differing, values_of
 from fleetgen.documents.node import YamlNode
 from fleetgen.kubernetes.reach import Offer
 from fleetgen.model.mappings import without_none
@@ -16,6 +15,7 @@ from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 
 T = TypeVar("T")
+Values = dict[str, Any]
 PER_NODE, FIRST_NODE = "runners per node", "launched first"
 """The only keys of a change that no file can set."""
 
@@ -65,18 +65,13 @@ def _replaced(old: Cluster, new: Cluster) -> Iterator[Difference]:
 
 
 def _identity(runner: Runner) -> Values:
-    return {key: YamlNode(value) for key, value in runner.values.identity.items() if runner.is_valid}
+    return dict(runner.values.identity) if runner.is_valid else {}
 
 
 def _settings(old: Cluster, new: Cluster) -> Iterator[Difference]:
     def values(cluster: Cluster, source: YamlNode) -> Values:
-        implied = {"cluster_name": YamlNode(cluster.name), "pause_runners": YamlNode(bool(source.get("pause_runners")))}
-        listed = (
-            {"modules": YamlNode([YamlNode(name) for name in sorted(names)])}
-            if (names := source.get("modules"))
-            else {}
-        )
-        return flattened(source) | implied | listed
+        implied = {"cluster_name": cluster.name, "pause_runners": bool(source.get("pause_runners"))}
+        return values_of(source) | implied | {"modules": sorted(source.get("modules", default=())) or None}
 
     common = list(differing(values(old, old.source), values(new, new.source)))
     yield from (Difference(Action.CHANGE, "cluster", "", *one) for one in common)
@@ -96,7 +91,7 @@ def _machines(before: State, after: State) -> Iterator[Difference]:
 
     was, now = ({d.name: d.node for d in state.inputs.definitions if d.kind == "machine"} for state in (before, after))
     for name in sorted(used(before.cluster) & used(after.cluster)):
-        for one in differing(flattened(was.get(name), "name"), flattened(now.get(name), "name")):
+        for one in differing(values_of(was.get(name), "name"), values_of(now.get(name), "name")):
             yield Difference(Action.CHANGE, "machine", name, *one)
 
 
@@ -136,24 +131,32 @@ def _runner(was: State, now: State, old: Runner, new: Runner) -> tuple[Values, V
     """The values to compare. Inherited ones are left out, since they are reported once, as the cluster's settings."""
     if not (old.is_valid and new.is_valid):
         return {}, {}
-    before, after = flattened(old.source), flattened(new.source)
+    before, after = values_of(old.source), values_of(new.source)
     if (old.module, old.engine.name) == (new.module, new.engine.name):
-        own = {**flattened(old.written), **flattened(new.written)}
-        before, after = ({key: values[key] for key in own if key in values} for values in (before, after))
+        before, after = (_as_far_as(values, old.written, new.written) for values in (before, after))
     first, second = _worked_out(old), _worked_out(new)
     if old.caps.stopped_by or new.caps.stopped_by:  # a pause is one change, not one for every cap
         first.pop("max_runners", None)
         second.pop("max_runners", None)
     if (old_node := was.node_of(old)) and (new_node := now.node_of(new)):
-        first[PER_NODE], second[PER_NODE] = YamlNode(old_node.fit.count), YamlNode(new_node.fit.count)
+        first[PER_NODE], second[PER_NODE] = old_node.fit.count, new_node.fit.count
         types = old_node.supply.machine.name, new_node.supply.machine.name
         if types != (old.instance_type, new.instance_type):  # or else the def's own key says it
-            first[FIRST_NODE], second[FIRST_NODE] = map(YamlNode, types)
+            first[FIRST_NODE], second[FIRST_NODE] = types
     return before | first, after | second
 
 
+def _as_far_as(values: Any, *written: YamlNode | None) -> Any:
+    """Leaves out the keys that none of `written` has."""
+    mappings = [node.entries() for node in written if node]
+    if not (isinstance(values, dict) and any(mappings)):
+        return values
+    keys = dict.fromkeys(key for mapping in mappings for key in mapping if key in values)
+    return {key: _as_far_as(values[key], *(mapping.get(key) for mapping in mappings)) for key in keys}
+
+
 def _worked_out(runner: Runner) -> Values:
-    values = {
+    values: Values = {
         "module": runner.module,
         "node_fleet": runner.fleet,
         "link_scan": isinstance(runner.source.get("link_scan"), dict),
@@ -161,12 +164,12 @@ def _worked_out(runner: Runner) -> Values:
     }
     if runner.caps.asked == "auto":
         values["max_runners"] = f"auto ({runner.caps.cap})"
-    return {key: YamlNode(value) for key, value in values.items()}
+    return values
 
 
 def _pool(old: Pool, new: Pool) -> tuple[Values, Values]:
     def values(pool: Pool) -> Values:
         more = {"module": pool.module, "type": ", ".join(pool.instance_types)}
-        return flattened(pool.source, "name", "instance_type") | {key: YamlNode(value) for key, value in more.items()}
+        return values_of(pool.source, "name", "instance_type") | more
 
     return values(old), values(new)

@@ -8,7 +8,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from fleetgen.comparing.capacity import claim_changes
-from fleetgen.comparing.changes import Action, Difference, shared
+from fleetgen.comparing.changes import Action, Difference, differing, shared, values_of
 from fleetgen.comparing.clusters import State, caps, differences
 from fleetgen.comparing.comparison import Comparison
 from fleetgen.comparing.explained import Explanations
@@ -16,7 +16,6 @@ from fleetgen.comparing.git import Commit
 from fleetgen.comparing.rendered import changed_fields
 from fleetgen.comparing.snapshot import snapshot
 from fleetgen.comparing.stranded import stranded_jobs
-from fleetgen.comparing.values import differing, flattened
 from fleetgen.comparing.wording import finding_in_a_line
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding
@@ -127,8 +126,8 @@ class _Sides:
             yield from ((cluster.id, Difference(Action.ADD, "runner", runner.name)) for runner in cluster.runners)
             yield from ((cluster.id, Difference(Action.ADD, "pool", p.name)) for p in cluster.pools if not p.excluded)
         if self.before.inputs.clusters and self.after.inputs.clusters:
-            settings = (flattened(side.inputs.settings.source, "defaults") for side in (self.before, self.after))
-            yield from ((None, Difference(Action.CHANGE, "settings", "", *one)) for one in differing(*settings))
+            was, now = (values_of(side.inputs.settings.source, "defaults") for side in (self.before, self.after))
+            yield from ((None, Difference(Action.CHANGE, "settings", "", *one)) for one in differing(was, now))
         for old, new in self.pairs():
             if old.id != new.id:
                 yield new.id, Difference(Action.RENAME, "cluster", "", "id", old.id, new.id)

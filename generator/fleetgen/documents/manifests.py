@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import yaml_rs
 from msgspec.structs import replace
 
+from fleetgen.documents import native
 from fleetgen.documents.dialects import HELM, HELMFILE, Dialect
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
@@ -33,27 +33,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"\s*")
 _NEXT_DOCUMENT = re.compile(r"\n---(?=\s)")
 _YAML_ITEMS = re.compile(r"(?m)^items: *\n( *)- ")
-_OLD_SCALAR = (
-    r"(?:(?i:y|n|yes|no|on|off|[-+]?\.(?:inf|nan)|[-+]?0[0-9box_][-+.0-9a-f_]*+)|[-+.0-9][-+.0-9eE]*+_[-+.\w]*+|_[-+._0-9eE]*+"
-    r"|[-+]?[.0-9]++[eE][-+]?[0-9]++|[-+]?[0-9]{19,}+)"
-)
-"""Scalars that Helm may read otherwise than YAML 1.2 does."""
 _HELMFILE = re.compile(r"(?m)^releases: *(?:[\[#]|$)")
-_NOT_FOR_THE_NATIVE_PARSER = [  # each starts with a literal, which is what makes a search fast
-    re.compile(pattern)
-    for pattern in (
-        rf": {_OLD_SCALAR} *[\n#,}}]",  # it reads YAML 1.2, where `no` is text and `0644` is decimal
-        rf"- {_OLD_SCALAR} *[\n#]",
-        rf"\[ *{_OLD_SCALAR} *[],]",
-        rf", *{_OLD_SCALAR} *[],]",
-        r"&(?<![^\s\[{,:]&)[^\s&]",
-        r"<<:",
-        r"[:-] [\[{](?![\]}])[^\"'?]{0,2000}+\?",
-        r"-\s+[-?:]\s+[-?:]\s",  # deep nesting would crash it
-        r"\?\s+[-?:]\s+[-?:]\s",
-        r":\s+[-?:]\s+[-?:]\s",
-    )
-]
 
 
 def dialect_of(text: str) -> Dialect:
@@ -169,15 +149,9 @@ class _File:
         yield from (_of_its_list(one, head | (envelope[0] if type(envelope[0]) is dict else {})) for one in documents)
 
     def _quickly(self, cut: Cut) -> Iterator[Document]:
-        text = (piece := cut()).text
-        brackets = text.count("{") + text.count("[") - text.count("{}")
-        if brackets > 500 or " " * 200 in text or any(one.search(text) for one in _NOT_FOR_THE_NATIVE_PARSER):
+        if (documents := native.documents((piece := cut()).text)) is None:
             return self._slowly(piece)
-        try:
-            data = yaml_rs.loads(text, parse_datetime=False)
-        except (yaml_rs.YAMLDecodeError, TypeError, ValueError):
-            return self._slowly(piece)
-        return self._flattened(data, cut, piece.start) if data is not None else iter(())
+        return (document for data in documents for document in self._flattened(data, cut, piece.start))
 
     def _slowly(self, piece: Piece) -> Iterator[Document]:
         self._slowly_read += len(piece.text)

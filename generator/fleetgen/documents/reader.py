@@ -23,7 +23,7 @@ MAX_ITEMS = 100_000
 ANCHORS_PREFIX = "x-"
 """Top-level keys that start like this are free, to hold anchors."""
 
-Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+Loader: Any = yaml.CSafeLoader
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq", "merge")}
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
 _INDENTED = re.compile(r"\n( *+)[^\n]")

@@ -1,7 +1,9 @@
-"""Reads new values from the command line, and writes them as YAML."""
+"""Reads new values from the command line, and writes YAML for the files that users go on to edit."""
 
 import io
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.tag import Tag
@@ -9,12 +11,29 @@ from ruamel.yaml.tag import Tag
 from fleetgen.documents.node import PATCH, YamlNode
 from fleetgen.documents.reader import Reader, is_null
 from fleetgen.errors import UsageError
-from fleetgen.model.finding import FindingError
-from fleetgen.model.text import quoted
+from fleetgen.model.finding import FindingError, Path
+from fleetgen.model.text import printable, quoted
+from fleetgen.model.yaml_words import is_ambiguous
+from fleetgen.render.escape import yaml_text
 
 _NEVER_FOLD = 1 << 30
-_LONGEST_LIST = 100
-"""In characters. A longer list gets a line for each item."""
+_WIDTH = 110
+_OPEN = (
+    "runner",
+    "defaults",
+    "clusters",
+    "arc",
+    "arc-runners",
+    "pod",
+    "values",
+    "spec",
+    "env",
+    "containers",
+    "extra_keys",
+)
+"""People add entries under these keys, so each entry gets its own line."""
+_Layout = Callable[[Path, YamlNode], bool]
+"""Says whether the value at a path stands on one line."""
 
 
 def word(text: str) -> YamlNode:
@@ -42,41 +61,74 @@ def typed_value(typed: str) -> YamlNode:
     return documents[0]
 
 
+def node_of(data: Any) -> YamlNode:
+    """Plain data as a value to write. Text gets quotes wherever any reader could take it for something else."""
+    if isinstance(data, dict):
+        return YamlNode({name: node_of(value) for name, value in data.items()})
+    if isinstance(data, list):
+        return YamlNode(list(map(node_of, data)))
+    text = yaml_text.inline(data)
+    return YamlNode(data if isinstance(data, str) else text, plain=not text.startswith('"'))
+
+
 def inline(value: YamlNode, *, in_flow: bool = False, quote: str = "") -> str:
     """The value as YAML on one line. With `quote`, all scalars except nulls and keys get that quote."""
     opening = events.SequenceStartEvent(None, None, True, flow_style=in_flow)
-    item = _emitted([opening, *_events(value, quote, in_flow=in_flow), events.SequenceEndEvent()], 2)
+    item = _emitted([opening, *_events(value, None, quote=quote, in_flow=in_flow), events.SequenceEndEvent()], 2)
     return item[1:-1] if in_flow else item.removeprefix("- ")
 
 
 def block(mapping: YamlNode, indent: int, step: int) -> str:
     """The mapping with a line for each key. Each line starts with its break, so the end of the file stays as it is."""
-    lines = _emitted(list(_events(mapping, as_block=True)), step, is_block=True).split("\n")
+    lines = _emitted(list(_events(mapping, _suits_an_edit)), step, is_block=True).split("\n")
     return "".join(f"\n{' ' * indent}{line}" for line in lines)
 
 
+def file_text(data: dict[str, Any], remarks: Iterable[str] = ()) -> str:
+    """A new file, laid out as a person would: what is short stands on one line."""
+    comments = (f"# {line}\n" for remark in remarks for line in textwrap.wrap(printable(remark), _WIDTH))
+    return "".join(comments) + _emitted(list(_events(node_of(data), _suits_a_file)), 2, is_block=True) + "\n"
+
+
+def _suits_an_edit(path: Path, node: YamlNode) -> bool:
+    if isinstance(node.value, dict) and not (path and isinstance(path[-1], int)):
+        return PATCH in node.value
+    return isinstance(node.value, str) or len(yaml_text.inline(node.unwrapped())) <= _WIDTH - 10
+
+
+def _suits_a_file(path: Path, node: YamlNode) -> bool:
+    if isinstance(node.value, str):
+        return not ("\n" in node.value and yaml_text.suits_a_block(node.value))
+    if node.value and (not path or path[-1] in _OPEN or path[-2:-1] in (("clusters",), ("extra_keys",))):
+        return False
+    line, is_flat = (
+        yaml_text.inline(node.unwrapped()),
+        not any(one.inner() for part in node.inner() for one in part.inner()),
+    )
+    return 2 * len(path) + len(str(path[-1:])) + len(line) < _WIDTH and "\\n" not in line and is_flat
+
+
 def _events(
-    node: YamlNode, quote: str = "", *, in_flow: bool = False, as_block: bool = False
+    node: YamlNode, suits_a_line: _Layout | None, path: Path = (), *, quote: str = "", in_flow: bool = False
 ) -> Iterator[events.Event]:
     """Events keep a scalar's text as typed, where dumping an object would respell `1.30` or `True`."""
+    is_a_line = suits_a_line is None or suits_a_line(path, node)
+    layout = None if is_a_line else suits_a_line
     if isinstance(node.value, dict):
-        as_block = as_block and PATCH not in node.value
-        yield events.MappingStartEvent(None, None, True, flow_style=not as_block)
+        yield events.MappingStartEvent(None, None, True, flow_style=is_a_line)
         for key, inner in node.value.items():
-            yield from _events(word(key), in_flow=not as_block)
-            yield from _events(inner, quote, in_flow=not as_block, as_block=as_block)
+            yield from _events(YamlNode(key, plain=bool(key) and not is_ambiguous(key)), None, in_flow=is_a_line)
+            yield from _events(inner, layout, (*path, key), quote=quote, in_flow=is_a_line)
         yield events.MappingEndEvent()
     elif isinstance(node.value, list):
-        is_long = as_block and len(inline(node)) > _LONGEST_LIST
-        yield events.SequenceStartEvent(None, None, True, flow_style=not is_long)
-        for inner in node.value:
-            as_block = is_long and len(inline(inner)) > _LONGEST_LIST
-            yield from _events(inner, quote, in_flow=not is_long, as_block=as_block)
+        yield events.SequenceStartEvent(None, None, True, flow_style=is_a_line)
+        for index, inner in enumerate(node.value):
+            yield from _events(inner, layout, (*path, index), quote=quote, in_flow=is_a_line)
         yield events.SequenceEndEvent()
     elif is_null(node):
         yield _scalar(node.value or "null", "")
     elif not node.value.isprintable():
-        yield _scalar(node.value, '"')
+        yield _scalar(node.value, '"' if is_a_line else "|")
     else:  # between brackets ruamel leaves ? and : bare, and libyaml may then take them for syntax
         bare = node.plain and not (in_flow and ("?" in node.value or ":" in node.value))
         yield _scalar(node.value, quote or ("" if bare else '"'))

@@ -7,7 +7,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.editing.proposal import Proposal
-from fleetgen.editing.saving import FileChange, recover, save
 from fleetgen.errors import UnfinishedError
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.output import RECORD
@@ -19,6 +18,7 @@ from fleetgen.pipeline.finding_changes import only_in
 from fleetgen.project.file_texts import MAX_FILE_SIZE
 from fleetgen.project.folder import Folder
 from fleetgen.project.lock import locked
+from fleetgen.project.writing import FileChange, recover, save
 
 
 class Edit(Struct):

@@ -10,7 +10,6 @@ from msgspec import Struct, field
 from fleetgen.comparing.against import compare_with_files
 from fleetgen.comparing.comparison import Comparison
 from fleetgen.delivery import live
-from fleetgen.editing.saving import recover
 from fleetgen.engines.importing import ImportPlan, Target
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
@@ -24,6 +23,7 @@ from fleetgen.pipeline import Project, build
 from fleetgen.pipeline.linting import chart_engine, lint, read_files
 from fleetgen.project.folder import Folder
 from fleetgen.project.lock import locked
+from fleetgen.project.writing import recover
 from fleetgen.schemas.arguments import check_cluster_id
 
 

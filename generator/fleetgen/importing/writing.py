@@ -1,23 +1,24 @@
 """Turns a plan into files, and writes all of them or none. A new file never replaces one that exists."""
 
 import os
+import re
 from typing import Any
 
 from msgspec import Struct
 
-from fleetgen.documents.node import PerCluster
+from fleetgen.documents.node import PerCluster, YamlNode
 from fleetgen.editing.file import EditedFile, Steps
 from fleetgen.editing.keys import Key
 from fleetgen.editing.per_cluster import Setting
-from fleetgen.editing.saving import FileChange, save
 from fleetgen.editing.section import Section
+from fleetgen.editing.spelling import file_text, node_of
 from fleetgen.engines.importing import ImportPlan, Keys, Target
 from fleetgen.errors import UsageError
-from fleetgen.importing.layout import as_node, file_text
 from fleetgen.project.blocks import without_empty_mappings
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE
+from fleetgen.project.writing import FileChange, save
 
 
 class Files(Struct):
@@ -30,7 +31,7 @@ def files_of(plan: ImportPlan, folder: Folder, target: Target) -> Files:
     files, entry = Files(), without_empty_mappings(plan.cluster)
     for module, keys, remarks in plan.defs:
         name = f"{_defs_folder(inputs, module)}/{keys['name']}.yaml"
-        files.new[os.path.normpath(name)] = file_text({"runner": keys}, remarks)
+        files.new[os.path.normpath(name)] = file_text(_tidied({"runner": keys}), remarks)
     edited: dict[str, EditedFile] = {}
 
     def opened(name: str) -> EditedFile:
@@ -44,12 +45,25 @@ def files_of(plan: ImportPlan, folder: Folder, target: Target) -> Files:
         file = opened(CLUSTERS_FILE)
         file.apply(_added(Section(file, (0,)), ("clusters", cluster), entry))
     else:
-        files.new[CLUSTERS_FILE] = file_text(
-            without_empty_mappings({"defaults": without_empty_mappings(plan.defaults)}) | {"clusters": {cluster: entry}}
-        )
+        top = without_empty_mappings({"defaults": without_empty_mappings(plan.defaults)})
+        files.new[CLUSTERS_FILE] = file_text(_tidied(top | {"clusters": {cluster: entry}}))
     changes = (FileChange(name, folder.bytes(name), file.content) for name, file in edited.items())
     files.changed = [one for one in changes if one.old != one.new]
     return files
+
+
+def _tidied(data: Any, key: str = "") -> Any:
+    """Rendered objects have their keys sorted, and their CPUs as text."""
+    if isinstance(data, dict):
+        first = {name: data[name] for name in ("name", "image") if name in data and key == "[]"}
+        return {name: value if key == "env" else _tidied(value, name) for name, value in (first | data).items()}
+    if isinstance(data, list):
+        return [_tidied(item, "[]") for item in data]
+    return int(data) if key in ("vcpu", "cpu") and re.fullmatch("[1-9][0-9]{0,5}", str(data)) else data
+
+
+def _as_node(data: Any, key: str = "") -> YamlNode:
+    return node_of(_tidied(data, key))
 
 
 def _defs_folder(inputs: Inputs, module: str) -> str:
@@ -66,15 +80,15 @@ def _path_of(file: EditedFile, definition: Definition) -> tuple[int, str]:
 def _own_value(section: Section, inputs: Inputs, definition: Definition, keys: Keys, value: Any, cluster: str) -> Steps:
     setting = Setting(section, Key(keys, fixed=False, is_mapping=False), [*inputs.clusters, cluster])
     if keys == ("deployed",) and setting.node is None:
-        yield from setting.set(as_node({"default": True, cluster: value}), None)
+        yield from setting.set(_as_node({"default": True, cluster: value}), None)
     elif value is not None:
-        yield from setting.set(as_node(value, keys[0]), cluster)
+        yield from setting.set(_as_node(value, keys[0]), cluster)
     elif _has_a_default(definition, keys):  # only the default can be "not set", so the others get theirs by name
         default = setting.per_cluster.get("default") or setting.node
         assert default
         for other in [one for one in inputs.clusters if one not in setting.per_cluster]:
             yield from setting.set(default, other)
-        yield from setting.set(as_node(None), None)
+        yield from setting.set(_as_node(None), None)
 
 
 def _has_a_default(definition: Definition, keys: Keys) -> bool:
@@ -88,7 +102,7 @@ def _added(section: Section, keys: Keys, value: Any) -> Steps:
         for key, inner in value.items():
             yield from _added(section, (*keys, key), inner)
     else:
-        yield from section.put(keys, as_node(value))
+        yield from section.put(keys, _as_node(value))
 
 
 def write(folder: Folder, files: Files) -> None:
@@ -100,5 +114,4 @@ def write(folder: Folder, files: Files) -> None:
         )
     new = [FileChange(name, None, text.encode()) for name, text in files.new.items()]
     if changes := sorted([*new, *files.changed], key=lambda change: change.name == CLUSTERS_FILE):
-        folder.root.mkdir(parents=True, exist_ok=True)
         save(folder.root, changes)

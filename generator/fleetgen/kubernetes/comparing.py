@@ -73,7 +73,8 @@ def field_changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[Fi
 
 def _is_same(old: Any, new: Any) -> bool:
     """`==` is not enough, because in Python `True == 1`."""
-    return bool(old == new) and (repr(old) == repr(new) or {type(old), type(new)} == {int, float})
+    is_a_scalar = not isinstance(old, dict | list) and isinstance(old, bool) == isinstance(new, bool)
+    return bool(old == new) and (is_a_scalar or repr(old) == repr(new))
 
 
 def _are(kind: type, old: Any, new: Any) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -17,16 +16,9 @@ from fleetgen.output.impacts import ImpactFinder, in_order
 from fleetgen.output.notices import NOTICE_PREFIX, Notice
 from fleetgen.output.ownership import is_original
 from fleetgen.output.record import Record, is_marked
+from fleetgen.project.writing import STAGING, FileChange
 
-STAGING = ".fleetgen-staging"
 _MOST_TO_READ = 64 * MIB
-
-
-class Change(NamedTuple):
-    path: str
-    """The path in the cluster's folder."""
-    old: bytes | None
-    new: bytes | None
 
 
 class ClusterPlan(Struct):
@@ -34,10 +26,11 @@ class ClusterPlan(Struct):
     identity: str
     files: Mapping[str, str]
     """Every file that the cluster should have. It is empty for a cluster that is gone."""
-    record: Change
+    record: FileChange
     interim: bytes
     """The record to keep while files change: it owns both the old ones and the new."""
-    changes: list[Change]
+    changes: list[FileChange]
+    """Their names are paths in the cluster's folder."""
     disowned: list[str]
     """Files that are no longer wanted, but stay because someone else has rewritten them."""
 
@@ -160,14 +153,14 @@ def _plan_cluster(
             hint = "move it away, or delete it to let fleetgen write its own"
             message = "a file that fleetgen did not write is in the way"
             obstacles.append(Finding("stale-output", message, disk.origin(cluster, path), hint, clusters=(cluster,)))
-        changes.append(Change(path, there, content))
+        changes.append(FileChange(path, there, content))
     for path in sorted(old.files - contents.keys()):
         if (there := disk.read(cluster, path)) is not None and old.wrote(path, there):
-            changes.append(Change(path, there, None))
+            changes.append(FileChange(path, there, None))
         elif there is not None:
             disowned.append(path)
     new = Record.of(contents, identity, cluster)
-    record = Change(RECORD, written, None if files is None else new.encoded())
+    record = FileChange(RECORD, written, None if files is None else new.encoded())
     both = old | new
     return ClusterPlan(
         cluster, both.cluster, files or {}, record, both.encoded() if changes else b"", changes, disowned

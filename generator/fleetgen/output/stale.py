@@ -6,7 +6,8 @@ from itertools import islice
 
 from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding, Origin
-from fleetgen.output.plan import STAGING, Change, Plan
+from fleetgen.output.plan import Plan
+from fleetgen.project.writing import STAGING, FileChange
 
 _HINT = "run `fleetgen generate`, and commit the result"
 _MOST_DIFF_LINES = 40
@@ -21,7 +22,7 @@ def stale_findings(plan: Plan) -> Iterator[Finding]:
             state = "missing" if change.old is None else "left over" if change.new is None else "out of date"
             line, diff = _diff(change) if shown < _MOST_DIFFS and state == "out of date" else (1, "")
             shown += bool(diff)
-            origin = Origin(f"{plan.name}/{cluster.id}/{change.path}", line)
+            origin = Origin(f"{plan.name}/{cluster.id}/{change.name}", line)
             yield Finding("stale-output", f"the file is {state}", origin, _HINT, clusters=(cluster.id,), detail=diff)
     for file in plan.unprinted:
         message = "an earlier run stopped before it could print what has to be uninstalled"
@@ -30,7 +31,7 @@ def stale_findings(plan: Plan) -> Iterator[Finding]:
         yield Finding("stale-output", "an earlier run stopped while writing", Origin(f"{plan.name}/{STAGING}"), _HINT)
 
 
-def _diff(change: Change) -> tuple[int, str]:
+def _diff(change: FileChange) -> tuple[int, str]:
     """The first line that differs, and the diff from what is there to what is wanted."""
     texts = (masked((content or b"").decode(errors="replace")) for content in (change.old, change.new))
     old, new = (text.split("\n") for text in texts)

@@ -32,10 +32,10 @@ class Case(Struct, frozen=True):
 
     def findings(self) -> list[Finding]:
         """The output of a def with an error is still judged, but a refusal of it would only repeat that error."""
-        refusals = (
-            finding for finding in self.store.findings if not any(map(self.failed.__contains__, finding.owners))
-        )
-        return list(self.store.unknowns.certain([*refusals, *judge(*self.subjects)]))
+        refusals = [finding for finding in self.store.findings if self.failed.isdisjoint(finding.owners)]
+        said = {(finding.rule, finding.origin) for finding in refusals if finding.is_error}
+        judged = (finding for finding in judge(*self.subjects) if (finding.rule, finding.origin) not in said)
+        return list(self.store.unknowns.certain([*refusals, *judged]))
 
 
 def examine(

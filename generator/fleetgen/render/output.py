@@ -88,7 +88,7 @@ class ClusterOutput:
         origin = self.templates.origin(template)
         if self.templates.is_override(template):
             return self._parsed.keep(text, without_nulls(readback.documents(text, origin)))
-        return self._parsed.keep(text, readback.trusted_documents(text, origin))
+        return self._parsed.keep(text, readback.documents(text, origin, is_trusted=True))
 
     def traced(self, template: str, data: Any, owners: Sequence[Origin], sources: Sources = tuple) -> Document:
         """Makes a document. A value without a source points to the site's template, or else to the def."""

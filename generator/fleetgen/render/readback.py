@@ -4,10 +4,9 @@ import ast
 import json
 from typing import Any
 
-import yaml_rs
-
+from fleetgen.documents import native
 from fleetgen.documents.dialects import HELM, go_data
-from fleetgen.documents.reader import Reader
+from fleetgen.documents.reader import MAX_DEPTH, MAX_NODES, Reader
 from fleetgen.model.finding import FindingError, Origin
 
 
@@ -17,27 +16,29 @@ def _unreadable(what: str, reason: str, text: str, line: int, origin: Origin) ->
     return FindingError("invalid-output", f"what it renders is not valid {what}: {reason}", origin, hint)
 
 
-def trusted_documents(text: str, origin: Origin) -> list[Any]:
-    """A fast reader for what built-in templates render. They quote every ambiguous scalar, and nest little."""
-    try:
-        loaded = yaml_rs.loads(text, parse_datetime=False)
-    except yaml_rs.YAMLDecodeError:
-        return documents(text, origin)
-    return loaded if isinstance(loaded, list) else [loaded]
-
-
-def documents(text: str, origin: Origin) -> list[Any]:
+def documents(text: str, origin: Origin, *, is_trusted: bool = False) -> list[Any]:
     """Reads any YAML text under the input limits, with `no` and `0644` as Helm and kubectl read them."""
-    from fleetgen.documents.simple_yaml import simple_documents  # only a site's templates need its patterns
-
-    if (simple := simple_documents(text)) is not None:
-        return simple
+    read = native.documents(text, is_trusted=is_trusted) if len(text) <= MAX_NODES // 2 else None
+    if read is not None and (is_trusted or _depth(read) <= MAX_DEPTH):
+        return read
     nodes, problems = Reader(HELM).documents_and_faults(text, origin.file)
     for problem in problems:
         if problem.rule == "input-limit":
             raise FindingError("input-limit", f"in what it renders: {problem.message}", origin, problem.hint)
         raise _unreadable("YAML", problem.message, text, problem.origin.line, origin)
     return [go_data(node) for node in nodes]
+
+
+def _depth(data: Any) -> int:
+    level, depth = [data], 0
+    while level := [
+        inner
+        for outer in level
+        for inner in (outer.values() if type(outer) is dict else outer)
+        if type(inner) in (dict, list)
+    ]:
+        depth += 1
+    return depth
 
 
 def json_value(text: str, origin: Origin) -> Any:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from fleetgen.editing.spelling import file_text, inline, node_of
 from fleetgen.engines.assumptions import Assumption
 from fleetgen.model.text import printable
 from fleetgen.pipeline import Project, build
 from fleetgen.project.folder import Folder
 from fleetgen.project.settings import SETTINGS_FILE
-from fleetgen.render.escape.yaml_text import block, inline
 from fleetgen.scaffolding.editors import modeline
 from fleetgen.scaffolding.workflows import workflows_setting
 
@@ -36,26 +36,21 @@ class Draft(Struct):
         parts = [
             modeline("settings"),
             "# Worked out by `fleetgen init`. Confirm each value that is marked as assumed, then remove the mark.",
-            f"defs: {inline(self.defs)}",
+            f"defs: {inline(node_of(self.defs))}",
         ]
         if self.external_modules:
-            parts.append("# Clusters list these, and they have no defs.\n" + self._modules())
+            parts.append(
+                file_text({"external_modules": self.external_modules}, ["Clusters list these, and they have no defs."])
+            )
         if self.workflows:
             parts.append(workflows_setting(self.workflows))
         if self.assumed:
             parts.append("\n".join(_assumed_lines(self.assumed)))
         if self.extra_keys:
-            parts.append("# The site's own keys. Any other unknown key is an error.\n" + self._keys())
-        return "\n\n".join(parts) + "\n"
-
-    def _modules(self) -> str:
-        return block({"external_modules": self.external_modules})
-
-    def _keys(self) -> str:
-        lines = ["extra_keys:"]
-        for kind, keys in self.extra_keys.items():
-            lines += [f"  {kind}:", *(f"    {inline(key)}: {inline(schema)}" for key, schema in keys.items())]
-        return "\n".join(lines)
+            parts.append(
+                file_text({"extra_keys": self.extra_keys}, ["The site's own keys. Any other unknown key is an error."])
+            )
+        return "\n\n".join(part.rstrip() for part in parts) + "\n"
 
     def project(self) -> Project:
         """The fleet as it would be under these settings."""
@@ -72,5 +67,5 @@ def _assumed_lines(assumed: list[Assumption], depth: int = 0) -> list[str]:
             _, value, reason, to_fit = below[0]
             comment = f"{'ASSUMED IN ORDER TO FIT' if to_fit else 'Assumed'}: {printable(reason)}"
             lines += [f"{margin}# {line}" for line in textwrap.wrap(comment, 100, break_on_hyphens=False)]
-            lines.append(f"{margin}{name}: {inline(value)}")
+            lines.append(f"{margin}{name}: {inline(node_of(value))}")
     return lines

@@ -9,6 +9,7 @@ from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.project import read_project
 from fleetgen.project.settings import SETTINGS_FILE
+from fleetgen.project.writing import FileChange, save
 from fleetgen.schemas.export import MARK, export
 
 SCHEMA_FOLDER = ".fleetgen"  # hidden, so that no `defs` pattern takes it for a module
@@ -44,6 +45,5 @@ def write_schemas(folder: Folder, site: Inputs) -> Iterator[str]:
         path = folder.root / name
         old = path.read_bytes() if path.is_file() else b""
         if folder.holds(name) and old != text and (MARK.encode() in old or not folder.has(name)):
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(text)
+            save(folder.root, [FileChange(name, old or None, text)], is_generated=True)
             yield name

@@ -11,6 +11,7 @@ from fleetgen.pipeline import Project, build
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.project import read_project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
+from fleetgen.project.writing import FileChange, recover, save
 from fleetgen.scaffolding.adoption import adopt
 from fleetgen.scaffolding.draft import Draft
 from fleetgen.scaffolding.editors import write_schemas
@@ -36,11 +37,9 @@ def set_up(directory: Path | None) -> Setup:
     else:
         adopted = adopt(folder)
         files = {SETTINGS_FILE: adopted.text().encode()}
-    for name, content in files.items():
-        path = folder.root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(content)
+    if files:
+        recover(folder.root)
+        save(folder.root, [FileChange(name, None, content) for name, content in files.items()])
     project = build(Folder(folder.root), inspect=True)
     schemas = write_schemas(folder, project.inputs) if project.inputs.modules else ()
     return Setup(project, [*files, *schemas], adopted)

@@ -7,10 +7,10 @@ from difflib import unified_diff
 from fleetgen.commands.common.printing import print_text, tally
 from fleetgen.commands.common.terminal import console
 from fleetgen.documents.credentials import masked
-from fleetgen.editing.saving import FileChange
 from fleetgen.editing.transaction import Edit
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.project.file_texts import decode
+from fleetgen.project.writing import FileChange
 
 _COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 

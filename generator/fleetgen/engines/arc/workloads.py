@@ -131,7 +131,8 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
             check_default_limits(store, PodTemplate(hook.job_pod(runner_pod.source.derived({}), mode)), scale_set)
         return None
     if isinstance(spec := template.get("spec"), dict):  # to the hook, a template needs no containers
-        template = Fragment(template.document, template.path, template.data | {"spec": {"containers": []} | spec})
+        read = {key: value for key, value in template.data.items() if key not in ("apiVersion", "kind")}  # harmless
+        template = replace(template, data=read | {"spec": {"containers": []} | spec})
     store.require_valid(template, POD_TEMPLATE)
     _judged(WrittenPod(PodTemplate(template), mode, runner_pod))
     created = hook.job_pod(template, mode)

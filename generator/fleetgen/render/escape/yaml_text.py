@@ -51,15 +51,13 @@ def is_block(value: Any) -> bool:
 def after_key(value: Any, indent: int, lead: str = " ") -> str:
     """What follows a key's colon. `indent` is the column for any further lines."""
     if isinstance(value, str):
-        return lead + (
-            _literal_block(value, indent) if "\n" in value and _suits_a_block(value) else _text(value, False)
-        )
+        return lead + (_literal_block(value, indent) if "\n" in value and suits_a_block(value) else _text(value, False))
     if is_block(value):
         return "\n" + " " * indent + block(value, indent)
     return lead + inline(value)
 
 
-def _suits_a_block(text: str) -> bool:
+def suits_a_block(text: str) -> bool:
     """A literal block takes its indentation from its first line, and hooks and editors strip the ends of lines."""
     has_loose_ends = text[0].isspace() or text.endswith((" ", "\t", "\n\n")) or " \n" in text or "\t\n" in text
     return not (has_loose_ends or _UNSAFE_CHARACTER.search(text))
