@@ -12,9 +12,9 @@ from benchmarks.synthetic import trace
 from fleetgen.commands import GC_THRESHOLD
 from fleetgen.pipeline import build
 from fleetgen.project.folder import Folder
-from fleetgen.simulation.comparison import compare
 from fleetgen.simulation.scenarios import scenarios
 from fleetgen.simulation.scheduler import Conditions
+from fleetgen.simulation.statistics import compare
 from fleetgen.simulation.traces.reading import parse_trace
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fleetgen.commands.importing.printing import print_import
+from fleetgen.commands.importing import print_import
 from fleetgen.errors import UsageError
 from fleetgen.foreign.repository import Repository
 from fleetgen.importing.run import Options, run_import

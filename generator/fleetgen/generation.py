@@ -19,8 +19,8 @@ from fleetgen.project.folder import Folder
 from fleetgen.project.load.ignored import EMPTY_FILE, IGNORED_FILE
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.project import read_project
-from fleetgen.project.lock import locked
 from fleetgen.project.settings import COMMAND_LINE
+from fleetgen.project.writing import locked
 
 
 class Generation(Struct):

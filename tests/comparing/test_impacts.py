@@ -6,7 +6,7 @@ import pytest
 
 from fleetgen.commands.diff import Gate
 from fleetgen.comparing.projects import compare
-from fleetgen.model.impact import ImpactKind
+from fleetgen.model.output import ImpactKind
 from fleetgen.project.folder import Folder
 from tests.support.sandbox import ARM, CLUSTERS, POOLS
 

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fleetgen.editing.file import EditedFile, RefusedError, meaning
-from fleetgen.editing.keys import parse_key, split_key
-from fleetgen.editing.per_cluster import Setting
+from fleetgen.editing.per_cluster import Setting, parse_key, split_key
 from fleetgen.editing.section import Section
 from fleetgen.editing.spelling import typed_value
 from fleetgen.errors import UsageError

@@ -1,8 +1,7 @@
 import pytest
 
 from fleetgen.editing.file import EditedFile
-from fleetgen.editing.keys import parse_key, split_key
-from fleetgen.editing.per_cluster import Setting
+from fleetgen.editing.per_cluster import Setting, parse_key, split_key
 from fleetgen.editing.section import Section
 from fleetgen.editing.spelling import typed_value
 from fleetgen.project.folder import Folder

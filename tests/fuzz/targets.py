@@ -17,10 +17,9 @@ from fleetgen.editing.overrides import parse_overrides
 from fleetgen.engines.parsl import directives
 from fleetgen.errors import FleetgenError
 from fleetgen.foreign.repository import Repository
-from fleetgen.hardware.links import links_key
 from fleetgen.hardware.lscpu import has_lscpu, parse_lscpu
 from fleetgen.hardware.machine_def import machine_def
-from fleetgen.hardware.topo import parse_topo
+from fleetgen.hardware.topo import links_key, parse_topo
 from fleetgen.hardware.tpu import TPU_TYPES, tpu_slice
 from fleetgen.model import quantity
 from fleetgen.model.cpuset import parse_cpulist, parse_masks

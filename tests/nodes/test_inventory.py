@@ -6,7 +6,7 @@ from fleetgen.model.finding import Origin
 from fleetgen.model.labels import ABSENT, OS_LABEL, Taint, only
 from fleetgen.model.location import NodeGroup
 from fleetgen.model.supply import NodeSupply
-from fleetgen.nodes.inventory import as_inventoried
+from fleetgen.nodes.described import as_inventoried
 
 
 def entry(labels=(), *taints):

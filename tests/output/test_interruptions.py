@@ -18,7 +18,7 @@ from fleetgen.output.stale import stale_findings
 from fleetgen.output.writer import forget_notices, write
 from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.project.folder import Folder
-from fleetgen.project.lock import locked
+from fleetgen.project.writing import locked
 from tests.support.sandbox import ARM, CLUSTERS, H100, SETTINGS, Sandbox, environment
 
 _CHANGES_THE_DISK = ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "open")

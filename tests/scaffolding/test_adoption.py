@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from fleetgen.commands.init.printing import setup_report
+from fleetgen.commands.init import setup_report
 from fleetgen.scaffolding.setup import set_up
 from tests.support.sandbox import ARM, CLUSTERS, H100, POOLS, SETTINGS, SMALL, Sandbox
 

@@ -2,9 +2,9 @@ import pytest
 
 from fleetgen.pipeline import build
 from fleetgen.project.folder import Folder
-from fleetgen.simulation.comparison import compare
 from fleetgen.simulation.scenarios import scenarios
 from fleetgen.simulation.scheduler import Conditions
+from fleetgen.simulation.statistics import compare
 from fleetgen.simulation.traces.reading import parse_trace
 from tests.simulation.fleets import boxes, cluster_of, in_order, job, node_seconds, replayed, shape, starts
 from tests.support.needs import ROOT

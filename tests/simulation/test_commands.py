@@ -5,10 +5,10 @@ from rich.console import Console
 
 from fleetgen.commands.simulate import printing as simulation
 from fleetgen.errors import FleetgenError
-from fleetgen.simulation.comparison import compare
 from fleetgen.simulation.plot import check_plottable
 from fleetgen.simulation.scenarios import scenarios
 from fleetgen.simulation.scheduler import Conditions
+from fleetgen.simulation.statistics import compare
 from fleetgen.simulation.traces.reading import parse_trace
 from tests.support.needs import ROOT
 

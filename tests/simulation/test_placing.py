@@ -10,8 +10,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from fleetgen.commands.place.data import print_data
-from fleetgen.commands.place.tree import print_tree
+from fleetgen.commands.place import print_data, print_tree
 from fleetgen.errors import FleetgenError
 from fleetgen.model.location import LEVELS, Place
 from fleetgen.simulation.distance import Latency, widest_distance

@@ -1,6 +1,6 @@
 import pytest
 
-from fleetgen.workflows.typos import meant
+from fleetgen.workflows.misses import label_meant
 
 KNOWN = ["build", "ci-arm-small", "linux-gpu-a100-2", "linux.large"]
 
@@ -19,7 +19,7 @@ KNOWN = ["build", "ci-arm-small", "linux-gpu-a100-2", "linux.large"]
     ],
 )
 def test_a_slip_is_traced_to_its_label(label, wanted):
-    assert meant(label, KNOWN) == wanted
+    assert label_meant(label, KNOWN) == wanted
 
 
 @pytest.mark.parametrize(
@@ -36,4 +36,4 @@ def test_a_slip_is_traced_to_its_label(label, wanted):
     ],
 )
 def test_another_size_or_kind_of_runner_is_no_slip(label):
-    assert meant(label, KNOWN) is None
+    assert label_meant(label, KNOWN) is None

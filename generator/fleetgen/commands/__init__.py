@@ -4,7 +4,7 @@ import gc
 import sys
 
 from fleetgen import __version__
-from fleetgen.commands.common.streams import guard_streams
+from fleetgen.commands.common.terminal import guard_streams
 
 GC_THRESHOLD = 700_000
 """Garbage is collected rarely, since nearly all that a run builds lives until it ends."""

@@ -8,10 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Pedantic, Strict, Workflows
-from fleetgen.commands.common.printing import default_format, print_findings, tally
-from fleetgen.commands.common.streams import was_delivered
-from fleetgen.commands.common.summary import extent, say, with_tally
-from fleetgen.commands.common.terminal import progress
+from fleetgen.commands.common.printing import default_format, extent, print_findings, say, tally, with_tally
+from fleetgen.commands.common.terminal import progress, was_delivered
 from fleetgen.generation import Generation, generate
 from fleetgen.model.text import counted
 from fleetgen.output.deployed import moved_applications

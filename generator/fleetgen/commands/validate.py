@@ -8,8 +8,7 @@ import typer
 from msgspec.structs import replace
 
 from fleetgen.commands.common.options import Directory, FindingsAs, OnlyCluster, Pedantic, Strict, Workflows
-from fleetgen.commands.common.printing import default_format, print_findings, tally
-from fleetgen.commands.common.summary import extent, say, with_tally
+from fleetgen.commands.common.printing import default_format, extent, print_findings, say, tally, with_tally
 from fleetgen.commands.common.terminal import progress
 from fleetgen.errors import UsageError
 from fleetgen.generation import validate

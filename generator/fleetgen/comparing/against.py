@@ -5,17 +5,16 @@ from pathlib import Path
 
 from fleetgen.comparing.comparison import Comparison
 from fleetgen.comparing.wording import finding_in_a_line
+from fleetgen.delivery.gaps import overlaid, unread_files
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.placeholders import names_in
 from fleetgen.engines import Counterparts, engines
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.gaps import overlaid, unread_files
 from fleetgen.foreign.repository import Repository
 from fleetgen.kubernetes.applied import as_applied, may_be_filled_in
 from fleetgen.model.finding import Finding
-from fleetgen.model.impact import ImpactKind
-from fleetgen.model.output import Deployed
+from fleetgen.model.output import Deployed, ImpactKind
 from fleetgen.model.text import counted, listed
 from fleetgen.output.deployed import ClusterState, identified, objects_in
 from fleetgen.output.differences import ChangedField, object_fields, shared_changes
@@ -23,7 +22,7 @@ from fleetgen.pipeline import Project, build
 from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.pipeline.linting import read_files
 from fleetgen.project.folder import Folder
-from fleetgen.project.lock import locked
+from fleetgen.project.writing import locked
 
 Objects = dict[Deployed, Fragment]
 

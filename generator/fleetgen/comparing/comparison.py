@@ -1,18 +1,32 @@
 """What `diff` found, whatever the project was compared with."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from fleetgen.comparing.capacity import ClaimChange
 from fleetgen.comparing.changes import Change
 from fleetgen.model.finding import Finding
-from fleetgen.model.impact import Impact
-from fleetgen.model.output import Removal
+from fleetgen.model.output import Impact, Removal
 from fleetgen.model.text import listed
 from fleetgen.output.differences import SharedChange
 from fleetgen.output.impacts import in_order, removals_of
+from fleetgen.project.deployment import Deployment
+from fleetgen.reports.capacity import Claim, claim_on, inventory_types
 from fleetgen.workflows.job import Job
+
+
+class ClaimChange(NamedTuple):
+    cluster: str
+    instance_type: str
+    before: Claim
+    after: Claim
+
+
+def claim_changes(old: Deployment, new: Deployment) -> Iterator[ClaimChange]:
+    for instance_type in inventory_types(old, new):
+        if (before := claim_on(old, instance_type)) != (after := claim_on(new, instance_type)):
+            yield ClaimChange(new.cluster.id, instance_type, before, after)
 
 
 class Comparison(Struct):

@@ -8,11 +8,10 @@ from fleetgen.comparing.comparison import Comparison
 from fleetgen.comparing.wording import spelt
 from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
-from fleetgen.model.impact import Impact
+from fleetgen.model.output import Impact
 from fleetgen.output.differences import SharedChange
-from fleetgen.reports.claims import Claim
-from fleetgen.reports.data import finding_data
-from fleetgen.reports.jobs import job_data
+from fleetgen.reports.capacity import Claim
+from fleetgen.reports.data import finding_data, job_data
 from fleetgen.reports.removals import removals_data
 
 

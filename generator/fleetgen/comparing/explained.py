@@ -1,4 +1,4 @@
-"""Finds the changed fields that only repeat a changed value, to leave them out. In doubt, a field is shown."""
+"""The fields that differ between two renderings, without those that only repeat a changed value."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,7 +7,8 @@ from typing import Any
 
 from fleetgen.comparing.changes import Action, Difference
 from fleetgen.kubernetes.comparing import FieldChange, field_changes
-from fleetgen.output.differences import ChangedField
+from fleetgen.output.deployed import Files, documents, identified, is_applied, objects_in
+from fleetgen.output.differences import FILE, ChangedField, object_fields, whole
 from fleetgen.project.runner import slug
 
 _WORD = re.compile("[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
@@ -84,3 +85,26 @@ def _share_a_word(key: str, field: str) -> bool:
     """A word may also be part of another, as `cpu` is of `vcpu`."""
     ours, theirs = ({word.lower() for word in _WORD.findall(text)} - _IN_TOO_MANY_KEYS for text in (key, field))
     return any(a == b or (min(len(a), len(b)) > 2 and (a in b or b in a)) for a in ours for b in theirs)
+
+
+def changed_fields(cluster: str, before: Files, after: Files) -> Iterator[ChangedField]:
+    """An object may move between files without a change. A removed object is an impact, and is not listed here."""
+    paths = [path for path in {**before, **after} if before.get(path) != after.get(path)]
+    yield from object_fields(cluster, objects_in(before, paths), objects_in(after, paths))
+    for path in paths:
+        old, new = (_content(path, files.get(path)) for files in (before, after))
+        if (old is None) != (new is None):
+            changes = [whole(is_new=old is None)]
+        elif isinstance(old, str) or isinstance(new, str):
+            changes = [FieldChange((), before[path], after[path])]
+        else:
+            changes = list(field_changes(old, new))
+        yield from (ChangedField(cluster, FILE, PurePosixPath(path).stem, change, path) for change in changes)
+
+
+def _content(path: str, text: str | None) -> Any:
+    """What a file holds apart from Kubernetes objects: its data, or its text if it is not YAML or JSON."""
+    if text is None or not (found := documents(path, text)):
+        return text
+    others = [one.data for one in found if not (is_applied(path) and any(identified([one.root])))]
+    return others[0] if len(others) == 1 and isinstance(others[0], dict) else others or None

@@ -7,7 +7,7 @@ from fleetgen.comparing.changes import Action
 from fleetgen.comparing.comparison import Comparison
 from fleetgen.comparing.explained import def_named_in
 from fleetgen.comparing.wording import Item, Lists, Section, alike, plural
-from fleetgen.model.impact import Impact, ImpactKind
+from fleetgen.model.output import Impact, ImpactKind
 from fleetgen.project.runner import slug
 from fleetgen.reports.removals import script
 

@@ -7,19 +7,17 @@ from contextlib import ExitStack
 from itertools import filterfalse
 from pathlib import Path
 
-from fleetgen.comparing.capacity import claim_changes
 from fleetgen.comparing.changes import Action, Difference, differing, shared, values_of
 from fleetgen.comparing.clusters import State, caps, differences
-from fleetgen.comparing.comparison import Comparison
-from fleetgen.comparing.explained import Explanations
+from fleetgen.comparing.comparison import Comparison, claim_changes
+from fleetgen.comparing.explained import Explanations, changed_fields
 from fleetgen.comparing.git import Commit
-from fleetgen.comparing.rendered import changed_fields
 from fleetgen.comparing.snapshot import snapshot
 from fleetgen.comparing.stranded import stranded_jobs
 from fleetgen.comparing.wording import finding_in_a_line
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding
-from fleetgen.model.impact import Impact, ImpactKind
+from fleetgen.model.output import Impact, ImpactKind
 from fleetgen.model.text import counted, listed, quoted, suggestion
 from fleetgen.output.differences import ChangedField, shared_changes
 from fleetgen.pipeline import Project, build
@@ -29,8 +27,8 @@ from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
-from fleetgen.project.lock import locked
 from fleetgen.project.settings import CLUSTERS_FILE
+from fleetgen.project.writing import locked
 
 
 def compare(folder: Folder, ref: str, only: str | None = None, workflows: Sequence[Path] = ()) -> Comparison:

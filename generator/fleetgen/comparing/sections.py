@@ -13,7 +13,7 @@ from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import counted, listed
 from fleetgen.project.settings import SETTINGS_FILE
-from fleetgen.reports.claims import Claim
+from fleetgen.reports.capacity import Claim
 
 
 class Outline:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from fleetgen.comparing.wording import Item, Lists, Section
 from fleetgen.model.text import counted
 from fleetgen.pipeline import Project
-from fleetgen.reports.jobs import distinct_jobs, job_text
+from fleetgen.reports.data import distinct_jobs, job_text
 from fleetgen.workflows.job import Job
 from fleetgen.workflows.routing import Runners
 

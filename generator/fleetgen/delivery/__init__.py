@@ -4,20 +4,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from fleetgen.delivery.helm import dependencies
-from fleetgen.delivery.limits import within_limits
 from fleetgen.delivery.release import Installation, Release
 from fleetgen.delivery.writable import Writable
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart, names_chart
-from fleetgen.model.finding import FindingError, RefusedError
+from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError
 
 Some = TypeVar("Some", bound=Installation)
+MOST_SCALE_SETS = 1000
+MOST_VALUES_IN_ONE = 20_000
+MOST_VALUES_IN_ALL = 400_000
+_MOST_ENTRIES = {"templates": 100, "dependencies": 1000}
+"""The keys of a helmfile and of a Chart.yaml that are searched once for each release."""
 
 
 @cache
@@ -70,3 +74,34 @@ def live(found: Sequence[Some]) -> list[Some]:
         if not (one.release.switched_off or one.release.is_a_template)
         and not (one.release.is_rendered and (one.name, one.namespace) in declared)
     ]
+
+
+def within_limits(store: ObjectStore, releases: Iterable[Release]) -> Iterator[Release]:
+    """Stops at the first release that is past a limit. Those for files are not enough: many releases can use one."""
+
+    def refuse(message: str, origin: Origin, hint: str = "name the files of one cluster at a time") -> None:
+        store.report_unread(Finding("input-limit", message, origin, hint))
+
+    for root in (root for _, root in store.documents() if root["releases"] or root["dependencies"]):
+        for key, most in _MOST_ENTRIES.items():
+            if isinstance(entries := root.get(key), dict | list) and len(entries) > most:
+                refuse(f"there are more than {most:,} {key}", root.key_at(key), "split the file up")
+                return
+    in_all = 0
+    for count, release in enumerate(releases, 1):
+        in_all += (values := _count(release.values.data))
+        if values > MOST_VALUES_IN_ONE:
+            refuse(f"the release has more than {MOST_VALUES_IN_ONE:,} values", release.values.at(), "remove some")
+        elif count > MOST_SCALE_SETS:
+            refuse(f"there are more than {MOST_SCALE_SETS:,} scale sets", release.holder.at())
+        elif in_all > MOST_VALUES_IN_ALL:
+            refuse(f"the releases have more than {MOST_VALUES_IN_ALL:,} values together", release.holder.at())
+        else:
+            yield release
+            continue
+        return
+
+
+def _count(data: Any) -> int:
+    inner = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    return 1 + sum(map(_count, inner))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import MAX_DEPTH, is_null
-from fleetgen.editing.keys import parse_key, split_key
+from fleetgen.editing.per_cluster import parse_key, split_key
 from fleetgen.editing.spelling import typed_value
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Origin

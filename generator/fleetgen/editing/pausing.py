@@ -4,9 +4,9 @@ import re
 
 from fleetgen.documents.scalars import parse_boolean
 from fleetgen.editing.clusters import ClustersFile
-from fleetgen.editing.proposal import Proposal
 from fleetgen.editing.section import Keys
 from fleetgen.editing.spelling import word
+from fleetgen.editing.transaction import Proposal
 from fleetgen.errors import BadValueError
 from fleetgen.project.folder import Folder
 

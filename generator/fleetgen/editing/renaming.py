@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from fleetgen.editing.clusters import ClustersFile
 from fleetgen.editing.file import EditedFile, RefusedError
-from fleetgen.editing.proposal import Proposal
 from fleetgen.editing.spelling import word
+from fleetgen.editing.transaction import Proposal
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Origin
 from fleetgen.model.output import RECORD
@@ -16,7 +16,7 @@ from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.project import read_project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
-from fleetgen.schemas.arguments import check_cluster_id
+from fleetgen.schemas.validator import check_cluster_id
 
 
 def rename_cluster(folder: Folder, old: str, new: str) -> Proposal:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.editing.file import BY_HAND, RefusedError
-from fleetgen.editing.keys import Key, parse_key, split_key
+from fleetgen.editing.per_cluster import Key, parse_key, split_key
 from fleetgen.editing.section import Section
 from fleetgen.errors import UsageError
 from fleetgen.model.text import listed, nearest, quoted, suggestion

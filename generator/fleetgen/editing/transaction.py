@@ -6,7 +6,6 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetgen.editing.proposal import Proposal
 from fleetgen.errors import UnfinishedError
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.output import RECORD
@@ -17,8 +16,21 @@ from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.pipeline.finding_changes import only_in
 from fleetgen.project.file_texts import MAX_FILE_SIZE
 from fleetgen.project.folder import Folder
-from fleetgen.project.lock import locked
-from fleetgen.project.writing import FileChange, recover, save
+from fleetgen.project.writing import FileChange, locked, recover, save
+
+
+class Proposal(Struct):
+    summary: str
+    """One sentence that is true once the edit is written, or that says why there is nothing to do."""
+    files: dict[str, bytes] = {}
+    """New contents, in an order in which the same command can finish after a kill."""
+    move: tuple[str, str] | None = None
+    """A folder to move once the files are written, and its new path."""
+    notes: list[str] = []
+    renamed: dict[str, str] = {}
+    """Maps old cluster ids to new ones."""
+    drains: str | None = None
+    """The cluster that the edit pauses. Errors elsewhere in the project must not stop a pause."""
 
 
 class Edit(Struct):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 
 from fleetgen.editing.file import EditedFile, Steps
 from fleetgen.editing.per_cluster import Setting
-from fleetgen.editing.proposal import Proposal
 from fleetgen.editing.section import Section
 from fleetgen.editing.selection import Selection, deployed, places, select
 from fleetgen.editing.spelling import inline, typed_value
+from fleetgen.editing.transaction import Proposal
 from fleetgen.errors import UsageError
 from fleetgen.model.text import counted, listed, quoted, suggestion
 from fleetgen.project.folder import Folder

@@ -1,19 +1,18 @@
 """What runs a def's work. Each folder here is one engine: its keys, what it renders, its extraction and its rules."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
 from fleetgen.delivery.release import Installation, Release
-from fleetgen.engines.assumptions import Assumption
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
-from fleetgen.model.finding import FindingError, Subject
+from fleetgen.model.finding import Finding, FindingError, Related, Subject
 from fleetgen.model.output import Deployed
 from fleetgen.model.text import listed
 from fleetgen.output.deployed import Files
@@ -21,11 +20,32 @@ from fleetgen.output.differences import ChangedField
 from fleetgen.output.impacts import ImpactSource
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
+from fleetgen.render.escape.yaml_text import inline
 from fleetgen.render.output import ClusterOutput
+from fleetgen.rules.registry import finding
 
 if TYPE_CHECKING:
     from fleetgen.engines.importing import ImportPlan, Target
     from fleetgen.foreign.repository import Repository
+
+
+class Assumption(NamedTuple):
+    """Something that the fleet's files do not say."""
+
+    key: tuple[str, ...]
+    value: Any
+    reason: str
+    to_fit: bool = False
+    """It was chosen because it makes runners fit, so the fit check proves nothing until it is confirmed."""
+
+    def __str__(self) -> str:
+        return f"{'.'.join(self.key).removeprefix('defaults.')}: {inline(self.value)}"
+
+
+def is_unset(runners: Sequence[Runner], *path: str) -> bool:
+    """Whether some runner has only the built-in default."""
+    nodes = (runner.settings.child(*path) for runner in runners)
+    return any(node is None or node.place is None for node in nodes)
 
 
 class Counterparts(Struct, frozen=True):
@@ -105,3 +125,19 @@ def by_module(runners: Iterable[Runner]) -> dict[str, list[Runner]]:
     for runner in runners:
         grouped.setdefault(runner.module, []).append(runner)
     return grouped
+
+
+def disagreements(settings: Mapping[Runner, Mapping[str, object]], whole: str) -> Iterator[Finding]:
+    """`settings` has the values that must agree, by their keys. `whole` names the object that a module becomes."""
+    for first, *others in by_module(settings).values():
+        engine = first.engine.name
+        for runner, key in ((runner, key) for runner in others for key in settings[first]):
+            if settings[runner][key] != settings[first][key]:
+                odd, rest = (runner, first) if runner.sets(engine, key) else (first, runner)
+                yield finding(
+                    f"a module is one {whole}, and {rest.name} has another {engine}.{key}",
+                    at=odd.at(engine, key),
+                    related=[Related(rest.owner, "the other def")],
+                    hint="set it alike for all of the module's defs, or move this def to a module of its own",
+                    about=[odd],
+                )

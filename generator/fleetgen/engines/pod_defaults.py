@@ -6,8 +6,11 @@ from typing import Any
 from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
+from fleetgen.hardware.platforms import TAINTS_BY_LABEL, default_taints, platform_of
 from fleetgen.kubernetes.merge import merged, overlaid
+from fleetgen.model.labels import Taint
 from fleetgen.model.pod import SHARED_MEMORY_PATH
+from fleetgen.project.runner import Runner
 
 SHARED_MEMORY_VOLUME = "fleetgen-shm"
 
@@ -57,3 +60,16 @@ class PodDefaults(Struct):
             return pod
         containers = [main | {"env": kept} if container is main else container for container in containers]
         return pod | {"spec": pod["spec"] | {"containers": containers}}
+
+
+def default_tolerations(runner: Runner) -> list[dict[str, str]]:
+    """Only a runner that selects spot nodes tolerates them, so that other runners do not lose their jobs there."""
+    machine = runner.machine
+    taints: list[Taint] = []
+    if machine and not runner.fleet:
+        taints += default_taints(platform_of(machine, runner.settings.get("nodepools", "platform")), machine)
+        taints += filter(None, map(TAINTS_BY_LABEL.get, runner.source.get("node_selector", default={}).items()))
+    tolerations = {one.key: {"operator": "Equal", "value": one.value} for one in taints}
+    if machine.has_accelerators if machine else runner.size.accelerators:  # device plugins taint such nodes too
+        tolerations[runner.size.accelerator_resource] = {"operator": "Exists"}
+    return [{"key": key, **how, "effect": "NoSchedule"} for key, how in tolerations.items()]

@@ -6,8 +6,7 @@ from typing import Any, Self
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
-from fleetgen.engines.pod_defaults import SHARED_MEMORY_VOLUME, PodDefaults
-from fleetgen.engines.tolerations import default_tolerations
+from fleetgen.engines.pod_defaults import SHARED_MEMORY_VOLUME, PodDefaults, default_tolerations
 from fleetgen.kubernetes.merge import with_requests_and_limits, without
 from fleetgen.model.finding import Origin, Path
 from fleetgen.model.labels import ARCH_LABEL, FLEET_LABEL, HARD_AFFINITY, OS_LABEL, TYPE_LABEL

@@ -11,7 +11,7 @@ from fleetgen.model.text import counted, listed
 from fleetgen.pipeline import Project
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
-from fleetgen.reports.jobs import distinct_jobs
+from fleetgen.reports.data import distinct_jobs
 from fleetgen.schemas.library import Library
 from fleetgen.workflows.routing import Runners
 

@@ -13,8 +13,7 @@ from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.manifests import dialect_of, read_manifests
 from fleetgen.documents.placeholders import Placeholder
 from fleetgen.documents.tally import Tally
-from fleetgen.foreign.boundary import Boundary
-from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, folders_above, shown_path
+from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, Boundary, folders_above, shown_path
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.quantity import MIB

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen.documents.document import Document
-from fleetgen.foreign.boundary import Boundary
 from fleetgen.foreign.files import LINKS, ForeignFiles, is_object
 from fleetgen.foreign.misspelt_kinds import misspelt_kind
-from fleetgen.foreign.walking import Candidate, candidates, content_of
+from fleetgen.foreign.walking import Boundary, Candidate, candidates, content_of
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Origin
 

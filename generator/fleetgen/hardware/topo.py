@@ -7,6 +7,7 @@ from fleetgen.hardware.lscpu import Processors
 from fleetgen.model.cpuset import CpuSet, parse_cpulist
 from fleetgen.model.machine import NumaNode
 from fleetgen.model.text import counted, quoted
+from fleetgen.runtime.linkscan.classes import parse_classes, rows_of_table
 
 MAX_GPUS = 64
 
@@ -104,3 +105,13 @@ def _with_the_rest(nodes: list[NumaNode], processors: Processors) -> list[NumaNo
     rest = [NumaNode(len(cpus), (), cpus) for cpus in processors.nodes.values() if not cpus & taken]
     numbers = processors.nodes.items()
     return sorted([*nodes, *rest], key=lambda node: min(n for n, cpus in numbers if node.cpus and cpus & node.cpus))
+
+
+def links_key(table: str) -> dict[str, str | list[str]]:
+    """Gives one class if all pairs are alike. If the table names none, it gives nothing, and a scan asks the node."""
+    rows = rows_of_table(table)
+    try:
+        classes = set(parse_classes("/".join(rows), len(rows)).values())
+    except ValueError:
+        return {}
+    return {"links": rows if len(classes) > 1 else classes.pop()} if classes else {}

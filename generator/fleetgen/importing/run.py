@@ -16,15 +16,19 @@ from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.repository import Repository
 from fleetgen.importing import checks
 from fleetgen.importing.existing import COPIES, as_existing, counted_objects
-from fleetgen.importing.target import project_folder, read_target
 from fleetgen.importing.writing import Files, files_of, write
 from fleetgen.model.finding import Finding, RefusedError, distinct
 from fleetgen.pipeline import Project, build
+from fleetgen.pipeline.clusters import PluginResolver
 from fleetgen.pipeline.linting import chart_engine, lint, read_files
 from fleetgen.project.folder import Folder
-from fleetgen.project.lock import locked
-from fleetgen.project.writing import recover
-from fleetgen.schemas.arguments import check_cluster_id
+from fleetgen.project.layout import find_modules
+from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.load.project import read_project
+from fleetgen.project.resolve.clusters import resolve
+from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
+from fleetgen.project.writing import locked, recover
+from fleetgen.schemas.validator import check_cluster_id
 
 
 class Options(NamedTuple):
@@ -103,3 +107,22 @@ def _prepare(done: Import, folder: Folder, target: Target, originals: Repository
     done.files = files_of(plan, folder, target)
     done.files.new |= existing.copies
     return bool(installed)
+
+
+def project_folder(directory: Path | None) -> Folder:
+    return Folder(directory) if directory else Folder.around(None) or Folder(Path.cwd())
+
+
+def read_target(folder: Folder, cluster: str) -> Target:
+    if not folder.has(CLUSTERS_FILE):
+        if folder.has(SETTINGS_FILE) or folder.has("clusters.yml") or find_modules(folder, Inputs().settings.defs):
+            hint = "import into a new folder with -C DIR"
+            raise UsageError(f"{folder.root} has parts of a project, but no {CLUSTERS_FILE}", hint)
+        return Target(Inputs(), cluster)
+    inputs = read_project(folder)
+    for error in (one for one in inputs.findings if one.is_error):
+        raise UsageError(f"the project has an error at {error.origin}", "first fix what `fleetgen validate` shows")
+    for twin in (one for one in inputs.clusters if one != cluster and one.lower() == cluster.lower()):
+        raise UsageError(f"the project has a cluster called {twin}", "use that spelling, or another id")
+    known = resolve(inputs, PluginResolver())[0].get(cluster) if cluster in inputs.clusters else None
+    return Target(inputs, cluster, known.runners if known else ())

@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from fleetgen.documents.node import PerCluster, YamlNode
 from fleetgen.editing.file import EditedFile, Steps
-from fleetgen.editing.keys import Key
-from fleetgen.editing.per_cluster import Setting
+from fleetgen.editing.per_cluster import Key, Setting
 from fleetgen.editing.section import Section
 from fleetgen.editing.spelling import file_text, node_of
 from fleetgen.engines.importing import ImportPlan, Keys, Target

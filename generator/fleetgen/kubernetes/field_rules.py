@@ -230,3 +230,15 @@ def between(least: int, most: int, what: str) -> Rule:
 
 def at_least(least: int) -> Rule:
     return lambda number: () if number >= least else [Problem(f"{number} is too small", f"write {least} or more")]
+
+
+def containers_of(spec: Data) -> Iterator[tuple[Path, Data]]:
+    for key in ("containers", "initContainers"):
+        for index, container in enumerate(spec.get(key, ())):
+            yield (key, index), container
+
+
+def every_container(*of_the_whole: Rule, **of_a_field: Rule) -> Rule:
+    """Returns a rule for a pod's spec, which applies these rules to each of its containers."""
+    rule = each(fields(*of_the_whole, **of_a_field))
+    return fields(containers=rule, initContainers=rule)

@@ -1,7 +1,10 @@
-"""The layout of a cluster's folder, and the things that its files put in a cluster."""
+"""The layout of a cluster's folder, the things that its files put in a cluster, and what a change does to those."""
 
 import shlex
+from enum import StrEnum
 from typing import NamedTuple
+
+from msgspec import Struct
 
 RECORD = ".fleetgen.json"
 """The file in each cluster's folder that lists the files that fleetgen owns there."""
@@ -55,3 +58,23 @@ class Removal(NamedTuple):
             return self.target.command("uninstall", *["--wait"] * bool(self.why_first))
         patching = [self.target.command("patch", "--type", "merge", "--patch", self.patch)] if self.patch else []
         return " && ".join([*patching, self.target.command("delete")])
+
+
+class ImpactKind(StrEnum):
+    REPLACES_NODES = "replaces-nodes"
+    REINSTALL = "reinstall"
+    REMOVAL = "removal"
+
+
+class Impact(Struct, frozen=True):
+    """The effect of a change on one thing in one cluster."""
+
+    kind: ImpactKind
+    noun: str
+    """What the thing is, such as `pool`."""
+    name: str
+    why: str
+    """A clause that does not name the thing, so that many can share it."""
+    removal: Removal | None = None
+    is_reserved: bool = False
+    """Whether its nodes may be on reserved capacity, where a new node has to wait for an old one to go."""

@@ -1,4 +1,4 @@
-"""Something that runs on nodes, as the rendered documents describe it."""
+"""Something that runs on nodes, as the rendered documents describe it, and as GitHub sees it."""
 
 from enum import Enum, auto
 
@@ -7,6 +7,29 @@ from msgspec import Struct, field
 from fleetgen.model.finding import Locator, Origin, Sourced, Subject
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
+
+
+class RegisteredSet(Subject, Struct, frozen=True, kw_only=True):
+    name: str
+    labels: tuple[str, ...]
+    """They include its name."""
+    group: str
+    cluster: str = ""
+    is_stopped: bool = False
+    """Whether its cap is 0."""
+    needs_container: bool = False
+    """Whether its runners refuse a job without `container`."""
+    lacks_docker: bool = False
+    """Whether its runners are known to have nothing that could start a container."""
+    is_windows: bool = False
+    is_fully_known: bool = True
+    """False if some of its values are unknown, so that it may have more labels. Its pod is then not judged."""
+    origin: Origin
+    """The line of its def, or else the line that names it."""
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return (self.origin,)
 
 
 class Role(Enum):

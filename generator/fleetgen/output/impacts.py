@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from fleetgen.model.impact import Impact, ImpactKind
-from fleetgen.model.output import Deployed, Removal
+from fleetgen.model.output import Deployed, Impact, ImpactKind, Removal
 from fleetgen.output.deployed import ClusterState, Files, Installed, objects_in
 
 NO_LONGER_RENDERED = "no longer in the output"

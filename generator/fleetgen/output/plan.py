@@ -14,8 +14,7 @@ from fleetgen.model.output import RECORD, Removal
 from fleetgen.model.quantity import MIB
 from fleetgen.output.impacts import ImpactFinder, in_order
 from fleetgen.output.notices import NOTICE_PREFIX, Notice
-from fleetgen.output.ownership import is_original
-from fleetgen.output.record import Record, is_marked
+from fleetgen.output.record import Record, is_marked, is_original
 from fleetgen.project.writing import STAGING, FileChange
 
 _MOST_TO_READ = 64 * MIB

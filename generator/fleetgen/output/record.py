@@ -1,8 +1,9 @@
-"""The record of the files that fleetgen owns in one cluster's folder."""
+"""The record of the files that fleetgen owns in one cluster's folder, and which folders are only copies."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from fleetgen.model.output import MARKER, RECORD
 
 VERSION = 1
 _MARKER = MARKER.strip().encode()
+_SET_ASIDE = re.compile(r"[^\w-]|bak|backup|copy|old|orig|save", re.IGNORECASE)
 
 
 def is_marked(content: bytes) -> bool:
@@ -74,3 +76,23 @@ class Record(Struct, frozen=True):
 
 def _is_inside(path: str) -> bool:
     return path != RECORD and b"\0" not in path.encode() and not {"", ".", ".."} & set(path.split("/"))
+
+
+def is_original(folder: str, records: Mapping[str, Record], living: Mapping[str, str]) -> bool:
+    """Whether fleetgen wrote `folder` under that name.
+
+    `records` has the record of each folder in `out/`, and `living` has the identity of each cluster by its id.
+    """
+    record = records[folder]
+    if record.folder:
+        return record.folder == folder
+    # Release 1 recorded no folder, only the region and the cluster_name, which by default is the id.
+    twins = {other for other in records if other != folder and records[other].cluster == record.cluster}
+    if record.cluster.rpartition("/")[2] == folder:
+        return twins.isdisjoint(living)
+    return not twins and _was_removed(record, records.values(), living.values()) and not _SET_ASIDE.search(folder)
+
+
+def _was_removed(record: Record, records: Collection[Record], identities: Collection[str]) -> bool:
+    """Release 1 deleted copies too. Once a later release has run here, a folder without a twin may still be a copy."""
+    return record.cluster not in identities and not any(other.folder for other in records)

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from fleetgen.errors import UsageError
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, FindingError, Origin, distinct
-from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.text import quoted, suggestion
+from fleetgen.model.workload import RegisteredSet
 from fleetgen.pipeline.clusters import PluginResolver, verdicts
 from fleetgen.pipeline.workflows import read_jobs
 from fleetgen.project.cluster import Cluster

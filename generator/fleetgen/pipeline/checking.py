@@ -10,7 +10,7 @@ from fleetgen.kubernetes.existing import add_existing
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Origin, Subject
-from fleetgen.model.registered_set import RegisteredSet
+from fleetgen.model.workload import RegisteredSet
 from fleetgen.nodes import provisioners
 from fleetgen.pipeline.judging import Case, examine
 from fleetgen.project.cluster import Cluster
@@ -18,9 +18,9 @@ from fleetgen.project.deployment import Deployment
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.runner import Runner
 from fleetgen.render import site
-from fleetgen.render.checks import run_checks
 from fleetgen.render.output import ClusterOutput, RenderCache
 from fleetgen.render.processes import SiteCodeLimiter
+from fleetgen.render.site import run_checks
 from fleetgen.render.templates import Templates
 from fleetgen.render.views import SharedViews, Views
 from fleetgen.rules.registry import Notes, judge, take_notes

@@ -16,8 +16,7 @@ from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 from fleetgen.project.settings import CLUSTERS_FILE
-from fleetgen.render.processes import SiteCodeLimiter, in_children
-from fleetgen.render.sizes import check_total_size
+from fleetgen.render.processes import SiteCodeLimiter, check_total_size, in_children
 from fleetgen.render.templates import site_templates, uses_clusters
 from fleetgen.rules.registry import RULES, Rule
 

@@ -16,8 +16,7 @@ from fleetgen.foreign import reading
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.repository import COUNTED_KINDS, Repository
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Severity, distinct, graded
-from fleetgen.model.registered_set import RegisteredSet
-from fleetgen.model.workload import Role
+from fleetgen.model.workload import RegisteredSet, Role
 from fleetgen.pipeline.judging import examine
 from fleetgen.pipeline.workflows import LintedWorkflows, lint_workflows
 from fleetgen.project.resolve.clusters import undescribed_cluster

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from fleetgen.documents.excerpts import Excerpts
 from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.redaction import redacted
 from fleetgen.documents.tally import MAX_SIZE, Tally
+from fleetgen.errors import UsageError
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.quantity import MIB
 
@@ -121,3 +123,14 @@ class FileTexts:
         if origin.file not in self._lines:
             self._lines[origin.file] = text.split("\n")
         return "".join(self._lines[origin.file][origin.line - 1 : origin.line]) or None
+
+
+def read_argument(path: Path, limit: int) -> tuple[str, bytes]:
+    """Returns the file's name for messages, and at most `limit` + 1 bytes of it. `-` is standard input."""
+    piped = str(path) == "-"
+    name = "standard input" if piped else str(path)
+    try:
+        with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as stream:
+            return name, stream.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {name}: {error.strerror}") from None

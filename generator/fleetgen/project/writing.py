@@ -4,12 +4,15 @@ Each file is staged twice, new and old, so that after the first rename neither g
 A list of them is staged last. With it, the next run undoes what a killed one began.
 """
 
+import errno
+import fcntl
 import logging
 import os
 import shutil
 import stat
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -24,6 +27,7 @@ from fleetgen.project.folder import Folder
 STAGING = ".fleetgen-staging"
 _JOURNAL = "journal"
 _UNTOUCHED = "nothing was changed"
+_NO_LOCKS_HERE = (errno.EBADF, errno.ENOLCK, errno.ENOTSUP)  # some network file systems
 
 
 class FileChange(NamedTuple):
@@ -170,3 +174,22 @@ def _remove_if_empty(root: Path, folders: set[str]) -> None:
     for name in sorted(folders, reverse=True):
         with suppress(OSError):
             (root / name).rmdir()
+
+
+@contextmanager
+def locked(root: Path, *, shared: bool = False) -> Iterator[None]:
+    """Locks the project's folder itself, so no lock file exists to be committed or left behind."""
+    descriptor = os.open(root, os.O_RDONLY)
+    try:
+        kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        try:
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            print("Waiting for another fleetgen in this project to finish.", file=sys.stderr, flush=True)
+            fcntl.flock(descriptor, kind)
+        except OSError as error:
+            if error.errno not in _NO_LOCKS_HERE:
+                raise
+        yield
+    finally:
+        os.close(descriptor)

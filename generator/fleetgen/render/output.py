@@ -18,7 +18,7 @@ from fleetgen.project.cluster import Cluster
 from fleetgen.project.settings import Settings
 from fleetgen.render import readback
 from fleetgen.render.escape import yaml_text
-from fleetgen.render.sizes import check_size, check_total_size
+from fleetgen.render.processes import check_size, check_total_size
 from fleetgen.render.templates import Templates
 from fleetgen.render.views import View, Views
 

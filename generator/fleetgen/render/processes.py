@@ -31,6 +31,7 @@ _pickled = cache(pickle.dumps)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_LARGEST_FILE = 8 * MIB
 
 
 class SiteCodeLimiter:
@@ -143,3 +144,14 @@ def _shares(sizes: Sequence[int], count: int) -> list[list[int]]:
         shares[lightest].append(index)
         loads[lightest] += sizes[index]
     return [sorted(share) for share in shares]
+
+
+def check_size(size: int, origin: Origin, hint: str = "render less") -> None:
+    if size > _LARGEST_FILE:
+        raise FindingError("input-limit", "the rendered file would be larger than 8 MiB", origin, hint)
+
+
+def check_total_size(size: int, origin: Origin) -> None:
+    """All files are held in memory until each is known to be valid."""
+    if size > 256 * MIB:
+        raise FindingError("input-limit", "the rendered files would exceed 256 MiB in all", origin, "render less")

@@ -16,8 +16,7 @@ from fleetgen.project.load.inputs import Inputs
 from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, UnknownBlockError, built_in_templates, parts_of
 from fleetgen.render.escape.extension import PartOfAScalarError
 from fleetgen.render.escape.languages import TEXT, Language, language_of
-from fleetgen.render.processes import SiteCodeLimiter
-from fleetgen.render.sizes import check_size
+from fleetgen.render.processes import SiteCodeLimiter, check_size
 
 T = TypeVar("T")
 _CLUSTERS = re.compile(r"\bclusters\b(?!\.yaml)")

@@ -9,8 +9,8 @@ from fleetgen.model.text import counted, listed
 from fleetgen.model.workload import Role, Workload
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
+from fleetgen.rules.fit import size_key
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
-from fleetgen.rules.size_wording import size_key
 from fleetgen.schemas.library import Library
 
 

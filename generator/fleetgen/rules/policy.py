@@ -1,5 +1,6 @@
 """A site's say over findings: `rules` in fleetgen.yaml, `allow` in defs, and comments."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import product
 
@@ -10,7 +11,6 @@ from fleetgen.model.finding import Finding, Origin, Severity
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.project.file_texts import FileTexts
 from fleetgen.project.load.inputs import Inputs
-from fleetgen.rules.comments import is_ignored
 from fleetgen.rules.registry import ERROR, RULES, WARNING, declare, with_checks
 
 declare(
@@ -20,6 +20,8 @@ declare(
 
     Remove it, so that it cannot hide the warning when it comes back for another reason.""",
 )
+_IGNORE = r"#\s*fleetgen:\s*ignore\[([^\]]*)\]"
+_ON_THE_LINE, _ALONE = re.compile(rf"(?<!\S){_IGNORE}"), re.compile(rf"\s*{_IGNORE}")
 
 
 class Policy:
@@ -119,3 +121,12 @@ class Policy:
         level = next((self._levels[name] for name in self._names(finding) if name in self._levels), finding.severity)
         if level != "off":
             yield replace(finding, severity=Severity(level))
+
+
+def is_ignored(finding: Finding, files: FileTexts) -> bool:
+    """The comment stands on the finding's line, or alone on the line above."""
+    origin = finding.origin
+    above = files.line(origin._replace(line=origin.line - 1)) if origin.line > 1 else None
+    comments = (_ON_THE_LINE.search(files.line(origin) or ""), _ALONE.match(above or ""))
+    named = {name for comment in comments if comment for name in re.split(r"[\s,]+", comment[1])}
+    return not named.isdisjoint(finding.names)

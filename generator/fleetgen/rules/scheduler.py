@@ -1,15 +1,19 @@
-"""What keeps a pod waiting although nodes admit it: a gate, a scheduler that is not there, or other pods."""
+"""Settings of a pod that Kubernetes accepts, and that are probably not what was meant."""
 
 from collections.abc import Iterator
 from functools import cache
 
 from fleetgen.model.finding import Finding
+from fleetgen.model.machine import AMD_GPU, NVIDIA_GPU
+from fleetgen.model.pod import DEFAULT_SHARED_MEMORY
+from fleetgen.model.resources import MEMORY, amount_text
 from fleetgen.model.text import nearest
-from fleetgen.model.workload import Workload
+from fleetgen.model.workload import Role, Workload
 from fleetgen.project.deployment import Deployment
 from fleetgen.rules.registry import WARNING, finding, rule
 
 _DEFAULT_SCHEDULER = "default-scheduler"
+_GPUS = (NVIDIA_GPU, AMD_GPU)
 
 
 @rule("not-checked", on=Workload)
@@ -51,3 +55,29 @@ def follows_unknown_pods(deployment: Deployment) -> Iterator[Finding]:
                     hint="correct the labelSelector, or accept this with allow if such pods run on its nodes",
                     about=[placement],
                 )
+
+
+@rule("first-job-may-fail", on=Workload)
+def gpus_lack_shared_memory(workload: Workload) -> Iterator[Finding]:
+    pod = workload.pod
+    for container in pod.containers if workload.role is Role.RUNNERS else ():
+        resource, shared = max(_GPUS, key=container.requests.__getitem__), container.shared_memory
+        if (gpus := container.requests[resource]) < 2:
+            continue
+        if shared.is_on_disk:
+            message = f"{pod.role} has {gpus} GPUs, and its /dev/shm is on disk, where NCCL expects memory"
+            yield finding(message, at=pod.at(*shared.path), hint="give this emptyDir medium: Memory")
+        elif shared.size and shared.size <= DEFAULT_SHARED_MEMORY:
+            size = amount_text(MEMORY, shared.size)
+            message = f"{pod.role} has {gpus} GPUs and only {size} of /dev/shm, which is too little for NCCL"
+            if shared.path:
+                yield finding(message, at=pod.at(*shared.path, "sizeLimit"), hint="raise it, to 8Gi for example")
+                continue
+            mounting = f"mount an emptyDir with medium: Memory at /dev/shm in the container {container.name}"
+            is_the_defs = workload.intent and container is pod.main
+            yield finding(
+                message,
+                at=pod.at(*container.path, "resources", "requests", resource),
+                hint="set shm_size in the def, to 8Gi for example" if is_the_defs else mounting,
+                hint_without_defs=mounting,
+            )

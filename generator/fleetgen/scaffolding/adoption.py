@@ -2,7 +2,7 @@
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader, only_document
-from fleetgen.engines.assumptions import Assumption
+from fleetgen.engines import Assumption
 from fleetgen.errors import FleetgenError
 from fleetgen.model.finding import FindingError
 from fleetgen.model.text import counted, listed
@@ -11,9 +11,8 @@ from fleetgen.project.layout import find_modules
 from fleetgen.project.settings import CLUSTERS_FILE
 from fleetgen.scaffolding import survey
 from fleetgen.scaffolding.assumptions import assume
-from fleetgen.scaffolding.draft import Draft, Withheld
+from fleetgen.scaffolding.draft import Draft, Withheld, workflows_of
 from fleetgen.scaffolding.keys import KeySurvey
-from fleetgen.scaffolding.workflows import workflows_of
 
 
 def adopt(folder: Folder) -> Draft:

@@ -7,8 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from fleetgen.engines import engines
-from fleetgen.engines.assumptions import Assumption, is_unset
+from fleetgen.engines import Assumption, engines, is_unset
 from fleetgen.model.text import counted, listed
 from fleetgen.pipeline import Project
 from fleetgen.project.runner import Runner

@@ -1,5 +1,6 @@
 """The fleetgen.yaml of an adopted fleet, while it is being worked out."""
 
+import os
 import textwrap
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,13 +8,13 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from fleetgen.editing.spelling import file_text, inline, node_of
-from fleetgen.engines.assumptions import Assumption
+from fleetgen.engines import Assumption
 from fleetgen.model.text import printable
 from fleetgen.pipeline import Project, build
-from fleetgen.project.folder import Folder
+from fleetgen.project.folder import Folder, repository_of
 from fleetgen.project.settings import SETTINGS_FILE
 from fleetgen.scaffolding.editors import modeline
-from fleetgen.scaffolding.workflows import workflows_setting
+from fleetgen.workflows.files import HOME
 
 
 class Withheld(NamedTuple):
@@ -69,3 +70,14 @@ def _assumed_lines(assumed: list[Assumption], depth: int = 0) -> list[str]:
             lines += [f"{margin}# {line}" for line in textwrap.wrap(comment, 100, break_on_hyphens=False)]
             lines.append(f"{margin}{name}: {inline(node_of(value))}")
     return lines
+
+
+def workflows_of(root: Path) -> str | None:
+    """The path from the project to the repository's workflows. None if there are none: git keeps no empty folder."""
+    home = repository_of(root) / HOME
+    return os.path.relpath(home, root) if any(home.glob("[!.]*.y*ml")) else None
+
+
+def workflows_setting(folder: str) -> str:
+    comment = "# Each job's runs-on is held against the fleet. List the labels of others under external_runners."
+    return f"{comment}\nworkflows: {inline(node_of([folder]))}"

@@ -1,21 +1,23 @@
 """Writes what a folder lacks to be a project. No file of the user's is changed."""
 
 import os
+import shlex
 from pathlib import Path
 
 from msgspec import Struct
 
 from fleetgen.errors import UsageError
-from fleetgen.model.text import listed
+from fleetgen.foreign.repository import Repository
+from fleetgen.model.text import counted, listed, printable
 from fleetgen.pipeline import Project, build
+from fleetgen.pipeline.linting import chart_engine, read_files
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.project import read_project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
 from fleetgen.project.writing import FileChange, recover, save
 from fleetgen.scaffolding.adoption import adopt
-from fleetgen.scaffolding.draft import Draft
+from fleetgen.scaffolding.draft import Draft, workflows_of, workflows_setting
 from fleetgen.scaffolding.editors import write_schemas
-from fleetgen.scaffolding.workflows import workflows_of, workflows_setting
 
 _STARTER = Path(__file__).with_name("starter")
 
@@ -73,3 +75,27 @@ def _starter(folder: Folder) -> dict[str, bytes]:
 
 def _is_taken(path: Path) -> bool:
     return path.is_symlink() or (any(path.iterdir()) if path.is_dir() else path.exists())
+
+
+def import_hint(setup: Setup) -> str:
+    if CLUSTERS_FILE not in setup.written:
+        return ""
+    folder = os.path.relpath(setup.project.folder.root)
+    try:
+        releases = list(chart_engine().installations(Repository(read_files([Path(folder)], {}))))
+    except UsageError:  # too many files to search
+        return ""
+    if not releases:
+        return ""
+    files = printable(listed(dict.fromkeys(one.release.file for one in releases), limit=3))
+    path, project = shlex.quote(folder), shlex.quote(os.path.normpath(os.path.join(folder, "fleet")))
+    return (
+        f"This folder has {counted(len(releases), 'scale set')} already, in {files}.\n"
+        "To start from what you run, delete the example that was just written, and use these:\n"
+        f"  fleetgen lint {path}\n"
+        "      checks your files as they are\n"
+        f"  fleetgen import {path} --cluster ID -C {project}\n"
+        "      writes a project that deploys the same\n"
+        f"  fleetgen diff --against {path} --cluster ID -C {project}\n"
+        "      compares the two"
+    )

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fleetgen.documents.argument import read_argument
 from fleetgen.errors import BadValueError, LimitError, UsageError
+from fleetgen.project.file_texts import read_argument
 from fleetgen.runtime.linkscan.result import CHECKPOINT, Document
 from fleetgen.scanning.reading import MAX_BYTES, SPLIT_IT, CutOff, Whole, objects_in
 from fleetgen.scanning.result import Result, parse_result

@@ -20,8 +20,8 @@ from fleetgen.runtime.linkscan.result import LOG_PREFIX
 from fleetgen.runtime.linkscan.settings import Settings, flag
 from fleetgen.runtime.linkscan.supervisor import ENTRY_POINT
 from fleetgen.scanning.collection import Collection
+from fleetgen.scanning.plan import Target
 from fleetgen.scanning.result import Result
-from fleetgen.scanning.target import Target
 
 MAX_REHEARSED_CHIPS = 256  # each is a thread, and all must meet in every probe
 MAX_REHEARSED_HOSTS = 16  # each is a process with JAX in it

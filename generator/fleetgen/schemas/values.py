@@ -12,7 +12,7 @@ from fleetgen.model.cpuset import parse_cpulist, parse_masks
 from fleetgen.model.location import parse_hosts
 from fleetgen.model.text import folded, listed
 from fleetgen.schemas.cron import parse_job_schedule
-from fleetgen.schemas.library import Schema
+from fleetgen.schemas.library import Library, Schema
 
 _FORMATS: dict[str, Callable[[str], Any]] = {
     "cpu": quantity.parse_cpu,
@@ -138,3 +138,16 @@ def first_typed(node: YamlNode, alternatives: list[Schema], *, in_extra_key: boo
     if len(alternatives) == 1 or meant_as_number:  # the parser's own hint is then better than a list of the forms
         raise errors[0]
     raise type(errors[0])(errors[0].message, f"write {wanted(*alternatives)}")
+
+
+def defaults(library: Library, schema: Schema) -> YamlNode:
+    """The lowest layer: a mapping of every default under `schema`, with no origins."""
+    entries = {}
+    for key, reference in schema.get("properties", {}).items():
+        inner = library.expand(reference)
+        if "default" in inner:
+            given = inner["default"]
+            entries[key] = YamlNode(given if "anyOf" in inner else typed(YamlNode(str(given)), inner))
+        elif "x-pass-through" not in inner and (below := defaults(library, inner)).value:
+            entries[key] = below
+    return YamlNode(entries)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from fleetgen.errors import UnfinishedError, UsageError
 from fleetgen.model.text import listed, printable
-from fleetgen.simulation.comparison import Outcome, use_accelerators
 from fleetgen.simulation.replay import Sample
+from fleetgen.simulation.statistics import Outcome, use_accelerators
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,14 +1,15 @@
 """Why no runner matches a job, and what would."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.text import listed, nearest, quoted
-from fleetgen.workflows import hosted, typos
+from fleetgen.model.workload import RegisteredSet
 from fleetgen.workflows.job import Job, Name
-from fleetgen.workflows.routing import DEFAULT_LABELS, Runners, group_key
+from fleetgen.workflows.routing import COMMON, DEFAULT_LABELS, Runners, group_key, is_hosted, is_retired
+
+_WORDS = re.compile(r"[^\W\d_]+|\d+")
 
 
 class Miss(NamedTuple):
@@ -30,7 +31,7 @@ def misses(job: Job, runners: Runners) -> Iterator[Miss]:
         yield _more_than_it_has(job, named)
         return
     lacking = [label for label in job.labels if label not in own and not runners.is_external(label)]
-    if unknown := [one for one in lacking if one.key not in DEFAULT_LABELS and not hosted.is_hosted(one.key)]:
+    if unknown := [one for one in lacking if one.key not in DEFAULT_LABELS and not is_hosted(one.key)]:
         yield from (_unknown_label(label, runners, is_alone=len(job.labels) == 1) for label in unknown)
     else:
         yield _not_together(job, own, runners)
@@ -42,7 +43,7 @@ def _external(runners: Runners) -> str:
 
 def _in_other_group(job: Job, group: Name, sets: list[RegisteredSet], runners: Runners) -> Miss:
     groups = list(dict.fromkeys(one.group for one in sets))
-    is_near = bool(typos.meant(group_key(group), map(str.lower, groups)))
+    is_near = bool(label_meant(group_key(group), map(str.lower, groups)))
     if not job.labels:
         close = nearest(group.text, groups)
         hint = f"did you mean {quoted(close)}?" if close else _external(runners)
@@ -61,16 +62,16 @@ def _more_than_it_has(job: Job, named: RegisteredSet) -> Miss:
 
 def _unknown_label(label: Name, runners: Runners, *, is_alone: bool) -> Miss:
     message = f"no runner has the label {quoted(label.text)}"
-    if hosted.is_retired(label.key) and is_alone:
+    if is_retired(label.key) and is_alone:
         hint = f"GitHub has retired this image; use a newer one, such as {label.key.partition('-')[0]}-latest"
         return Miss(label, message, hint, False)
     parts = re.findall(r"""[^\s,\[\]"']+""", label.text)
     is_a_list = label.text.startswith("[") or "," in label.text
-    if is_a_list and any(one.lower() in (*runners.labels, *DEFAULT_LABELS) or hosted.is_hosted(one) for one in parts):
+    if is_a_list and any(one.lower() in (*runners.labels, *DEFAULT_LABELS) or is_hosted(one) for one in parts):
         hint = f"GitHub takes text for one label: write the list [{', '.join(parts)}], or pass JSON through fromJSON()"
         return Miss(label, message, hint, True)
-    known = [*runners.labels, *(hosted.COMMON if is_alone else ["self-hosted"])]
-    if meant := typos.meant(label.key, known):
+    known = [*runners.labels, *(COMMON if is_alone else ["self-hosted"])]
+    if meant := label_meant(label.key, known):
         return Miss(label, message, f"did you mean {quoted(meant)}?", True)
     close = None if runners.is_partial else nearest(label.key, known)
     hint = f"the nearest is {quoted(close)}; or, {_external(runners)}" if close else _external(runners)
@@ -88,3 +89,29 @@ def _not_together(job: Job, own: list[Name], runners: Runners) -> Miss:
         return Miss(extra[0], message, hint, False)
     hint = f"name one scale set or hosted runner; or, if others provide these, add them to {runners.external_setting}"
     return Miss(job.labels[0], message, hint, False)
+
+
+def label_meant(label: str, known: Iterable[str]) -> str | None:
+    """The known label that differs from this one only in its separators, in one letter, or by a prefix."""
+    words = _WORDS.findall(label)
+    candidates = {other: _WORDS.findall(other) for other in known if other != label}
+    mistyped = (other for other, theirs in candidates.items() if _is_mistyped(words, theirs))
+    prefixed = (other for other in candidates if other.endswith((f"-{label}", f".{label}", f"_{label}")))
+    return next(mistyped, None) or (min(prefixed, key=len, default=None) if len(words) > 1 else None)
+
+
+def _is_mistyped(words: list[str], theirs: list[str]) -> bool:
+    if len(words) != len(theirs):
+        return "".join(words) == "".join(theirs)
+    differing = [(ours, other) for ours, other in zip(words, theirs, strict=True) if ours != other]
+    return not differing or (len(differing) == 1 and _is_one_letter_off(*differing[0]))
+
+
+def _is_one_letter_off(word: str, other: str) -> bool:
+    """Numbers and short words tell sizes and hardware apart, and so does the x of xlarge."""
+    if not (word + other).isalpha() or word.lstrip("x") == other.lstrip("x"):
+        return False
+    same = next(n for n in range(len(word) + 1) if word[n : n + 1] != other[n : n + 1])
+    ours, theirs = word[same:], other[same:]
+    is_swapped = len(word) > 2 and ours[:2] == theirs[1::-1] and ours[2:] == theirs[2:]
+    return is_swapped or (max(len(word), len(other)) > 3 and (ours[1:] in (theirs, theirs[1:]) or ours == theirs[1:]))

@@ -7,12 +7,26 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from fleetgen.model.finding import Subject
-from fleetgen.model.registered_set import RegisteredSet
-from fleetgen.workflows.hosted import is_hosted
+from fleetgen.model.workload import RegisteredSet
 from fleetgen.workflows.job import Job, Name
 
 DEFAULT_LABELS = frozenset({"self-hosted", "linux", "windows", "macos", "x64", "arm", "arm64"})
 """A runner that is registered by hand gets those that suit it. A scale set gets none."""
+_HOSTED = re.compile(
+    r"""ubuntu-(latest | slim | (2[2468]|[3-9][02468])\.04(-arm)?)
+    | windows-(latest | 20(22|2[5-9]|[3-9]\d)(-vs20\d\d)? | 1[1-9](-vs20\d\d)?-arm)
+    | (ubuntu|windows)-latest-\d+-cores
+    | (macos-(latest|1[45]|2[6-9]|[3-9]\d) | xcode-\d\d)(-intel|-large|-xlarge)?
+    | codespaces-prebuild""",
+    re.VERBOSE,
+)
+_RETIRED = re.compile(r"ubuntu-(16|18|20)\.04|windows-201[69]|macos-(10\.15|1[1-3])(-large|-xlarge|-xl)?")
+COMMON = (
+    *("ubuntu-latest", "ubuntu-slim", "windows-latest", "windows-2022", "windows-2025", "windows-11-arm"),
+    *(f"ubuntu-{version}.04{arm}" for version in (22, 24, 26) for arm in ("", "-arm")),
+    *(f"macos-{version}" for version in ("latest", 15, 26)),
+)
+"""The labels that hints may suggest."""
 
 
 class Runners:
@@ -81,3 +95,12 @@ class Route(Subject, Struct, frozen=True, eq=False):
     @property
     def is_served(self) -> bool:
         return self.has_others or bool(self.running)
+
+
+def is_hosted(label: str) -> bool:
+    """Later versions of each of GitHub's images count, so that a new one raises no alarm."""
+    return bool(_HOSTED.fullmatch(label))
+
+
+def is_retired(label: str) -> bool:
+    return bool(_RETIRED.fullmatch(label))

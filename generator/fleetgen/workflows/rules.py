@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.registered_set import RegisteredSet
 from fleetgen.model.text import listed
+from fleetgen.model.workload import RegisteredSet
 from fleetgen.rules.registry import WARNING, declare, finding, judge, rule
 from fleetgen.workflows.job import Job, Name
 from fleetgen.workflows.misses import misses

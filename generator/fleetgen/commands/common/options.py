@@ -72,7 +72,7 @@ def _held_to(schema: str) -> Callable[[typer.CallbackParam, str | None], str | N
 
     def checked(flag: typer.CallbackParam, text: str | None) -> str | None:
         if text is not None:
-            from fleetgen.schemas.arguments import check_argument  # --help does without the schemas
+            from fleetgen.schemas.validator import check_argument  # --help does without the schemas
 
             check_argument(text, schema, flag.opts[0])
         return text

@@ -1,4 +1,4 @@
-"""Prints findings in the format that was asked for."""
+"""Prints findings in the format that was asked for, and the closing lines of a command."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TextIO
 
 from fleetgen.commands.common.terminal import print_json, wants_colour
 from fleetgen.model.finding import Finding
-from fleetgen.model.text import counted
+from fleetgen.model.text import counted, printable
 from fleetgen.pipeline import Project
 from fleetgen.project.file_texts import FileTexts
 from fleetgen.reports.data import finding_data
@@ -57,3 +57,21 @@ def tally(report: Project | Report) -> str:
     parts = [counted(count, noun) for noun, count in counts.items() if count]
     elsewhere = [f"{counted(report.errors_elsewhere, 'error')} in other clusters"] if report.errors_elsewhere else []
     return ", ".join(parts + elsewhere)
+
+
+def say(*lines: str) -> None:
+    """Prints to standard error, whatever the format."""
+    sys.stdout.flush()
+    print(*map(printable, lines), sep="\n", file=sys.stderr)
+
+
+def extent(project: Project) -> str:
+    runners = sum(len(cluster.runners) for cluster in project.clusters.values())
+    pools = sum(not pool.excluded for cluster in project.clusters.values() for pool in cluster.pools)
+    return f"{counted(runners, 'runner')} and {counted(pools, 'pool')} in {counted(len(project.clusters), 'cluster')}"
+
+
+def with_tally(sentence: str, project: Project) -> str:
+    ignored = f"{project.ignored:,} ignored" if project.ignored else ""
+    held_back = f"{project.held_back:,} more with --pedantic" if project.held_back else ""
+    return "; ".join(filter(None, [sentence, tally(project), ignored, held_back])) + "."

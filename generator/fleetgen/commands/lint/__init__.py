@@ -15,15 +15,14 @@ from fleetgen.commands.common.options import (
     Variables,
     parse_variables,
 )
-from fleetgen.commands.common.printing import Report, default_format, print_findings
-from fleetgen.commands.common.summary import say
+from fleetgen.commands.common.printing import Report, default_format, print_findings, say
 from fleetgen.commands.lint.summary import summary_data, summary_lines
 from fleetgen.errors import UsageError
 from fleetgen.foreign.repository import Repository
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.pipeline.clusters import known_rules
 from fleetgen.pipeline.linting import lint, read_files
-from fleetgen.rules.comments import is_ignored
+from fleetgen.rules.policy import is_ignored
 from fleetgen.rules.registry import with_checks
 
 SomePaths = Annotated[

@@ -8,17 +8,15 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from fleetgen.commands.common.terminal import print_json
-from fleetgen.documents.argument import read_argument
 from fleetgen.errors import BadValueError, UsageError
 from fleetgen.hardware import catalogue
-from fleetgen.hardware.links import links_key
 from fleetgen.hardware.lscpu import has_lscpu, parse_lscpu
 from fleetgen.hardware.machine_def import MachineDef, machine_def
-from fleetgen.hardware.topo import parse_topo
+from fleetgen.hardware.topo import links_key, parse_topo
 from fleetgen.model.finding import FindingError
-from fleetgen.project.file_texts import MAX_FILE_SIZE, decode
+from fleetgen.project.file_texts import MAX_FILE_SIZE, decode, read_argument
 from fleetgen.render.escape.yaml_text import inline
-from fleetgen.schemas.arguments import check_argument
+from fleetgen.schemas.validator import check_argument
 
 
 def def_from_topo(name: str, topo: Path, lscpu: Path | None) -> MachineDef:

@@ -49,8 +49,7 @@ def plan(
     directory: Directory = None,
 ) -> None:
     """List the links, and the rounds in which they are tested."""
-    from fleetgen.scanning.plan import plan_data, plan_text
-    from fleetgen.scanning.target import find_target
+    from fleetgen.scanning.plan import find_target, plan_data, plan_text
 
     target = find_target(instance_type, topology, directory)
     if output_format is DataFormat.JSON:
@@ -85,9 +84,9 @@ def run(
     directory: Directory = None,
 ) -> None:
     """Scan this machine, or rehearse a scan on CPU devices. Exits 1 for bad links, 3 if incomplete."""
-    from fleetgen.commands.scan.progress import progress
+    from fleetgen.commands.scan.printing import progress
     from fleetgen.scanning.launch import local_settings, run_scan
-    from fleetgen.scanning.target import find_target
+    from fleetgen.scanning.plan import find_target
 
     settings = local_settings(
         find_target(instance_type, topology, directory),

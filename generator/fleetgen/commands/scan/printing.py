@@ -1,7 +1,10 @@
 """Results of scans, for the terminal."""
 
-from collections.abc import Sequence
+import contextlib
+import re
+from collections.abc import Callable, Iterator, Sequence
 
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from fleetgen.commands.common.terminal import console, print_table, table
@@ -24,6 +27,7 @@ from fleetgen.scanning.wording import (
 MAX_UNTESTED_ROWS = 20
 _STYLES = {"ok": "green", "failed": "red", "incomplete": "yellow"}
 _STYLES |= {"hang": "red", "corrupt": "magenta", "slow": "yellow", "untested": "dim"}
+_COUNT = re.compile(r"\[(\d+)/(\d+)\] ")
 
 
 def print_reports(results: Sequence[Result]) -> None:
@@ -72,3 +76,21 @@ def print_report(result: Result) -> None:
         out.print(f"and {hidden:,} more untested")
     if lines := remarks(result):
         out.print("", *lines, sep="\n")
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    out = console(stderr=True)
+    if not out.is_terminal:
+        yield lambda line: out.print(printable(line))
+        return
+    columns = BarColumn(), MofNCompleteColumn(), TextColumn("links"), TimeElapsedColumn()
+    with Progress(*columns, console=out, transient=True) as bar:
+        task = bar.add_task("", total=None)
+
+        def show(line: str) -> None:
+            if count := _COUNT.match(line):
+                bar.update(task, completed=int(count[1]), total=int(count[2]))
+            out.print(printable(line), style="dim")
+
+        yield show

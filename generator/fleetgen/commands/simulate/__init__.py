@@ -60,11 +60,11 @@ def command(
     from fleetgen.commands.common.loading import resolved
     from fleetgen.commands.common.terminal import progress
     from fleetgen.commands.simulate.printing import print_outcomes, print_trace_findings
-    from fleetgen.documents.argument import read_argument
-    from fleetgen.simulation.comparison import compare
+    from fleetgen.project.file_texts import read_argument
     from fleetgen.simulation.plot import check_plottable, save_plot
     from fleetgen.simulation.scenarios import scenarios
     from fleetgen.simulation.scheduler import Conditions
+    from fleetgen.simulation.statistics import compare
     from fleetgen.simulation.traces.reading import MAX_TRACE_SIZE, parse_trace, runner_names
 
     if plot:

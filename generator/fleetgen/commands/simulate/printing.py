@@ -19,10 +19,9 @@ from fleetgen.pipeline import Project
 from fleetgen.project.folder import Folder
 from fleetgen.reports.data import finding_data
 from fleetgen.simulation.assignment import Refusal
-from fleetgen.simulation.comparison import Outcome, use_accelerators
 from fleetgen.simulation.scenarios import Scenario
 from fleetgen.simulation.scheduler import Conditions
-from fleetgen.simulation.statistics import Figures
+from fleetgen.simulation.statistics import Figures, Outcome, use_accelerators
 from fleetgen.simulation.traces.job import Job, Trace
 
 _HEADINGS = ("jobs", "mean\nwait", "median\nwait", "p95\nwait", "makespan", "node-\nhours", "of them\nused")

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from fleetgen.delivery.release import Installation, Release
-from fleetgen.engines import Counterparts, Engine
+from fleetgen.engines import Assumption, Counterparts, Engine
 from fleetgen.engines.arc import assumptions, extraction, impacts, rendering, rules, search, settings
-from fleetgen.engines.assumptions import Assumption
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
-from fleetgen.model.impact import Impact
+from fleetgen.model.output import Impact
 from fleetgen.output.deployed import ClusterState, Files
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from fleetgen.engines.assumptions import Assumption, is_unset
+from fleetgen.engines import Assumption, is_unset
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 

@@ -9,8 +9,7 @@ from fleetgen.engines.arc.search import find_scale_sets
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.impact import Impact, ImpactKind
-from fleetgen.model.output import Removal
+from fleetgen.model.output import Impact, ImpactKind, Removal
 from fleetgen.output.deployed import ClusterState, Files, documents, identity, is_applied
 from fleetgen.output.impacts import NO_LONGER_RENDERED
 from fleetgen.schemas.library import Library

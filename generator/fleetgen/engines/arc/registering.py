@@ -9,7 +9,7 @@ from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.engines.arc.subjects import RunnerPod
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.model.labels import OS_LABEL
-from fleetgen.model.registered_set import RegisteredSet
+from fleetgen.model.workload import RegisteredSet
 
 _DECIDING = ("containerMode", "scaleSetLabels")
 _DOCKER_VARIABLES = ("DOCKER_HOST", "CONTAINER_HOST", "ACTIONS_RUNNER_CONTAINER_HOOKS")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.unknowns import is_unknown, unknown_parts
 from fleetgen.engines.arc import chart, hook
-from fleetgen.engines.arc.default_limits import check_default_limits
+from fleetgen.engines.arc.rules.namespaces import check_default_limits
 from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
 from fleetgen.engines.arc.subjects import RunnerPod, WrittenPod

@@ -4,7 +4,7 @@ import keyword
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fleetgen.engines.modules import disagreements
+from fleetgen.engines import disagreements
 from fleetgen.engines.parsl import workers
 from fleetgen.engines.parsl.settings import USUAL_LAUNCHERS, ExecutorOptions, ParslSettings
 from fleetgen.model.finding import Finding, Origin, Related

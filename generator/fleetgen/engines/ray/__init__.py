@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from fleetgen.engines import Engine, require_settings
-from fleetgen.engines.modules import disagreements
+from fleetgen.engines import Engine, disagreements, require_settings
 from fleetgen.engines.ray import extraction, rendering
 from fleetgen.engines.ray.settings import RayClusterSettings
 from fleetgen.kubernetes.store import ObjectStore

@@ -5,7 +5,7 @@ from typing import Any
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines.ray.rendering import cluster_file
-from fleetgen.engines.ray.versions import WorkerGroup
+from fleetgen.engines.ray.settings import WorkerGroup
 from fleetgen.kubernetes.merge import overlaid
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import STAND_IN_IMAGE, ObjectStore, StoredObject

@@ -8,8 +8,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines import by_module, pinning
 from fleetgen.engines.pods import PodValues
-from fleetgen.engines.ray.settings import RayClusterSettings
-from fleetgen.engines.ray.versions import FIRST_WITH_LABELS, ray_version
+from fleetgen.engines.ray.settings import FIRST_WITH_LABELS, RayClusterSettings, ray_version
 from fleetgen.model.finding import FindingError
 from fleetgen.model.version import parse_version
 from fleetgen.project.resolve.layers import blocks

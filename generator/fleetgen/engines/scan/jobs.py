@@ -14,7 +14,7 @@ from fleetgen.project.cluster import Cluster
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner, slug
 from fleetgen.render.output import ClusterOutput
-from fleetgen.render.sizes import check_size
+from fleetgen.render.processes import check_size
 from fleetgen.render.views import View
 
 _SCANNER = f"{MOUNT_PATH}/linkscan"

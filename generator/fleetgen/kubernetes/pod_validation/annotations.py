@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetgen.kubernetes.field_rules import Data, Problem, Rule, holds, matches
-from fleetgen.kubernetes.pod_validation.parts import containers_of
+from fleetgen.kubernetes.field_rules import Data, Problem, Rule, containers_of, holds, matches
 from fleetgen.model.text import quoted, suggestion
 
 _APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"

@@ -8,7 +8,9 @@ from fleetgen.kubernetes.field_rules import (
     all_of,
     at_least,
     choice,
+    containers_of,
     each,
+    every_container,
     exactly_one,
     fields,
     forbidden,
@@ -23,7 +25,6 @@ from fleetgen.kubernetes.field_rules import (
 )
 from fleetgen.kubernetes.formats import DNS_LABEL
 from fleetgen.kubernetes.pod_validation import environment, network, resources, security, volumes
-from fleetgen.kubernetes.pod_validation.parts import containers_of, every_container
 
 _DEFAULT_GRACE_SECONDS = 30
 

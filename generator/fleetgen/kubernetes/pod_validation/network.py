@@ -7,6 +7,7 @@ from fleetgen.kubernetes.field_rules import (
     Problem,
     at_most,
     between,
+    containers_of,
     each,
     fields,
     matches,
@@ -16,7 +17,6 @@ from fleetgen.kubernetes.field_rules import (
     when,
 )
 from fleetgen.kubernetes.formats import IP_ADDRESS, SUBDOMAIN
-from fleetgen.kubernetes.pod_validation.parts import containers_of
 from fleetgen.model.finding import Path
 
 PORT_NUMBER = between(1, 65535, "a port number")

@@ -8,6 +8,7 @@ from fleetgen.kubernetes.field_rules import (
     Problem,
     Rule,
     all_of,
+    containers_of,
     each,
     fields,
     forbidden,
@@ -15,7 +16,6 @@ from fleetgen.kubernetes.field_rules import (
     when_set,
 )
 from fleetgen.kubernetes.formats import DNS_LABEL, LABEL_KEY, milli, quantity
-from fleetgen.kubernetes.pod_validation.parts import containers_of
 from fleetgen.model.resources import CPU, DISK, MEMORY, Resources, amount_text, combined
 from fleetgen.model.text import quoted, suggestion
 

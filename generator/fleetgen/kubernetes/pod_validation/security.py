@@ -8,7 +8,9 @@ from fleetgen.kubernetes.field_rules import (
     Problem,
     Rule,
     between,
+    containers_of,
     each,
+    every_container,
     fields,
     forbidden,
     gated,
@@ -23,7 +25,6 @@ from fleetgen.kubernetes.field_rules import (
     when_set,
 )
 from fleetgen.kubernetes.formats import RELATIVE_PATH, SUBDOMAIN
-from fleetgen.kubernetes.pod_validation.parts import containers_of, every_container
 
 _ID = between(0, 2**31 - 1, "a user or group id")
 _NO_PROFILE = when("type", ("RuntimeDefault", "Unconfined"), not_empty("localhostProfile"))

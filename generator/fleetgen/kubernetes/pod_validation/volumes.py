@@ -7,6 +7,7 @@ from fleetgen.kubernetes.field_rules import (
     Problem,
     at_most_one,
     choice,
+    containers_of,
     each,
     fields,
     holds,
@@ -16,7 +17,6 @@ from fleetgen.kubernetes.field_rules import (
     when,
 )
 from fleetgen.kubernetes.formats import DNS_LABEL, PATH_WITHOUT_PARENT, RELATIVE_PATH
-from fleetgen.kubernetes.pod_validation.parts import containers_of
 from fleetgen.kubernetes.pod_validation.volume_sources import SOURCES
 from fleetgen.model.text import quoted, suggestion
 

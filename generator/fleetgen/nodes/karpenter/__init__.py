@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.impact import Impact
+from fleetgen.model.output import Impact
 from fleetgen.nodes import NodesFor, Provisioner
-from fleetgen.nodes.karpenter import extraction, impacts, launching, rendering, reservations, rules
+from fleetgen.nodes.karpenter import drift, extraction, launching, rendering, reservations, rules
 from fleetgen.nodes.karpenter.disks import default_disk
 from fleetgen.output.deployed import ClusterState
 from fleetgen.project.cluster import Cluster
@@ -33,7 +33,7 @@ class Karpenter(Provisioner):
         return extraction.extract(store, cluster)
 
     def impacts(self, before: ClusterState, after: ClusterState) -> Iterable[Impact]:
-        return impacts.impacts(before, after)
+        return drift.impacts(before, after)
 
 
 PROVISIONER = Karpenter()

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
+
+from msgspec import Struct
 
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.model.finding import Origin
-from fleetgen.model.quantity import GIB
+from fleetgen.model.quantity import GIB, Quantity
 from fleetgen.nodes.karpenter.images import family_of
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL
-from fleetgen.nodes.karpenter.settings import PoolSettings
 from fleetgen.project.pool import Pool
+from fleetgen.project.resolve.layers import blocks
 from fleetgen.render.output import ClusterOutput, Overlay
 from fleetgen.render.views import View, gib
 
@@ -22,6 +24,28 @@ _USER_DATA = "karpenter/user-data.txt.j2"
 _BOTTLEROCKET = "karpenter/bottlerocket.toml.j2"
 _KUBERNETES_TABLE = re.compile(r"(?m)^[ \t]*\[settings\.kubernetes\].*\n?")
 _MAY_BE_RESTRICTED = re.compile("karpenter|hostname")
+
+
+class PoolSettings(Struct, frozen=True):
+    capacity_types: list[str]
+    has_nvme: bool
+    disk_size: Quantity
+    node_pool: tuple[YamlNode, ...]
+    node_class: tuple[YamlNode, ...]
+    """The pass-through blocks, lowest layer first."""
+
+    @classmethod
+    @lru_cache(maxsize=1024)
+    def of(cls, pool: Pool) -> "PoolSettings":
+        keys, layers = pool.source, dict.fromkeys((pool.settings.child("nodepools"), pool.fleet_source, pool.written))
+        capacity_type = keys.get("capacity_type")
+        return cls(
+            capacity_types=[capacity_type] if isinstance(capacity_type, str) else capacity_type,
+            has_nvme=bool(keys.get("has_nvme")),
+            disk_size=keys.get("node_disk_size"),
+            node_pool=blocks("node_pool", *layers),
+            node_class=blocks("node_class", *layers),
+        )
 
 
 def pool_file(pool: Pool) -> str:

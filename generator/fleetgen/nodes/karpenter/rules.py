@@ -11,8 +11,7 @@ from fleetgen.nodes.karpenter.booting import other_familys_script
 from fleetgen.nodes.karpenter.images import CUSTOM, family_of
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, is_like_a_region, place_labels
 from fleetgen.nodes.karpenter.node_pool import NodePool
-from fleetgen.nodes.karpenter.rendering import NAME
-from fleetgen.nodes.karpenter.settings import PoolSettings
+from fleetgen.nodes.karpenter.rendering import NAME, PoolSettings
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule

@@ -5,17 +5,18 @@ from functools import cache
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.hardware import catalogue
-from fleetgen.hardware.allocatable import outside_kubernetes
+from fleetgen.hardware.allocatable import Kubelet, allocatable, outside_kubernetes
+from fleetgen.hardware.platforms import default_labels, default_taints, platform_of
 from fleetgen.kubernetes.cluster_nodes import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.labels import ARCH_LABEL, TYPE_LABEL, Choices, only
+from fleetgen.model.labels import ARCH_LABEL, TYPE_LABEL, Choices, Taint, only
 from fleetgen.model.location import LEVELS
 from fleetgen.model.machine import Machine, NodeShape
 from fleetgen.model.resources import Resources
 from fleetgen.model.supply import NodeSupply
 from fleetgen.nodes import NO_PROVISIONER, NodesFor, Provisioner
-from fleetgen.nodes.managed import platform, rules
-from fleetgen.nodes.settings import region_labels
+from fleetgen.nodes.managed import rules
+from fleetgen.nodes.settings import daemonsets, region_labels
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
@@ -54,18 +55,18 @@ PROVISIONER = Managed()
 def _supply(cluster: Cluster, machine: Machine, settings: YamlNode, in_pod: bool) -> NodeSupply:
     levels = cluster.levels
     if in_pod:
-        node = platform.node_shape(machine, settings)
+        node = node_shape(machine, settings)
     else:  # a batch system needs no label for a level
         levels |= {level: level for level in LEVELS if level not in cluster.location_labels}
         node = NodeShape(machine, outside_kubernetes(machine), Resources())
     groups = cluster.groups_of(machine.name)
-    labels = {TYPE_LABEL: only(machine.name), ARCH_LABEL: only(machine.arch)} | platform.labels(machine, settings)
+    labels = {TYPE_LABEL: only(machine.name), ARCH_LABEL: only(machine.arch)} | _labels(machine, settings)
     line = YamlNode(None, groups[0].origin if groups else machine.origin or cluster.at())
     return NodeSupply(
         name=machine.name,
         node=node,
         labels=labels if groups else labels | region_labels(cluster.region),
-        taints=platform.taints(machine, settings) if in_pod else (),
+        taints=taints(machine, settings) if in_pod else (),
         levels=levels,
         inventory=groups,
         source=line,
@@ -73,3 +74,23 @@ def _supply(cluster: Cluster, machine: Machine, settings: YamlNode, in_pod: bool
         daemonsets_source=settings.child("nodepools", "daemonsets"),
         is_assumed=True,
     )
+
+
+def _platform(machine: Machine, settings: YamlNode) -> str | None:
+    return platform_of(machine, settings.get("nodepools", "platform"))
+
+
+def node_shape(machine: Machine, settings: YamlNode) -> NodeShape:
+    overhead = settings.child("nodepools", "vm_memory_overhead")
+    platform = _platform(machine, settings)
+    kubelet = Kubelet(overhead.value if overhead and overhead.place else None)  # the default is only Karpenter's
+    offered = allocatable(machine, machine.disk, platform, kubelet)
+    return NodeShape(machine, offered, daemonsets(machine, settings))
+
+
+def _labels(machine: Machine, settings: YamlNode) -> dict[str, Choices]:
+    return default_labels(_platform(machine, settings), machine)
+
+
+def taints(machine: Machine, settings: YamlNode) -> tuple[Taint, ...]:
+    return default_taints(_platform(machine, settings), machine)

@@ -1,6 +1,11 @@
 """Reads the files that the clusters list under `existing`."""
 
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from functools import partial
+from itertools import takewhile
 
 from fleetgen.documents.document import Document
 from fleetgen.documents.manifests import read_manifests
@@ -10,11 +15,12 @@ from fleetgen.documents.tally import Tally
 from fleetgen.model.finding import Finding, FindingError
 from fleetgen.model.text import quoted
 from fleetgen.project.folder import Folder
-from fleetgen.project.globs import matching
+from fleetgen.project.layout import files_under
 from fleetgen.project.load.ignored import empty_file
 from fleetgen.project.load.inputs import Inputs
 
 _NOT_MANIFESTS = (".md", ".bak", ".disabled", ".off", ".orig", "~")
+_WILD = re.compile(r"[*?\[]")
 
 
 def read_existing(inputs: Inputs, folder: Folder, findings: list[Finding]) -> None:
@@ -68,3 +74,33 @@ class _Files:
         is_undecoded = self._folder.is_undecoded(name)
         documents = read_manifests(text, name, self._tally, is_undecoded=is_undecoded, faults=self._findings)
         return self._folder.redacted(name, documents)
+
+
+def matching(folder: Folder, glob: str) -> list[str]:
+    """`**` is any number of folders, and a folder's own name is all that is in it. Hidden files do not match.
+
+    Raises FindingError for a folder that cannot be listed, which the standard library would pass over.
+    """
+    parts = os.path.normpath(glob).split("/")
+    fixed = list(takewhile(lambda part: not _WILD.search(part), parts))
+    top = "/".join(fixed)
+    folder.expect(top)
+    if len(fixed) == len(parts):
+        is_folder = os.path.isdir(folder.root / top)
+        return list(files_under(folder, top)) if is_folder else [] if folder.lacks(top) else [top]
+    return list(dict.fromkeys(_below(folder, top, parts[len(fixed) :], set())))
+
+
+def _below(folder: Folder, parent: str, parts: list[str], seen: set[tuple[str, int]]) -> Iterator[str]:
+    if (visit := (os.path.realpath(folder.root / parent), len(parts))) in seen or os.path.isfile(visit[0]):
+        return
+    seen.add(visit)
+    part, *rest = parts
+    if part == "**":
+        yield from _below(folder, parent, rest or ["*"], seen if rest else set())
+    for name in (name for name in folder.names(parent) if fnmatchcase(name, part) and not name.startswith(".")):
+        path = os.path.join(parent, name)
+        if not os.path.isdir(folder.root / path):
+            yield from () if rest else [path]
+        elif rest or part == "**":
+            yield from _below(folder, path, parts if part == "**" else rest, seen)

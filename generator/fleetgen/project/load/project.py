@@ -12,9 +12,8 @@ from fleetgen.project.load.ignored import ignored_defs, ignored_settings
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.machines import build_machines
 from fleetgen.project.load.references import check_references
-from fleetgen.project.load.scripts import read_scripts
+from fleetgen.project.load.scripts import read_scripts, read_templates
 from fleetgen.project.load.settings import read_crds, read_settings
-from fleetgen.project.load.templates import read_templates
 from fleetgen.project.settings import DEFAULT_MODULE
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.extras import ExtraKeys

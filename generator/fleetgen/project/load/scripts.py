@@ -1,4 +1,4 @@
-"""Reads the scripts that fleets name as their `user_data_script`."""
+"""Reads a site's templates and scripts."""
 
 import os
 from collections.abc import Iterator
@@ -7,8 +7,10 @@ from fleetgen.documents import credentials
 from fleetgen.documents.node import FAULT, PerCluster, YamlNode
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.project.folder import Folder
-from fleetgen.project.load.ignored import empty_file
+from fleetgen.project.layout import files_under, may_be_folder
+from fleetgen.project.load.ignored import empty_file, ignored_template, ignored_template_folders
 from fleetgen.project.load.inputs import Inputs
+from fleetgen.project.settings import Settings
 from fleetgen.schemas.scope import Scope
 
 _MAX_USER_DATA = 15_000  # EC2 takes 16 KiB, and Karpenter adds a part of its own
@@ -48,3 +50,30 @@ def _script(folder: Folder, name: str, origin: Origin) -> str:
         message = f"{name} is too large for EC2's 16 KiB of user data"
         raise FindingError("invalid-value/script", message, origin, f"keep it under {_MAX_USER_DATA:,} bytes")
     return text
+
+
+def read_templates(settings: Settings, folder: Folder, scope: Scope) -> dict[str, str]:
+    """Returns the text of each template, by its name in the folder of templates."""
+    top, findings = settings.templates, scope.log.findings
+    if folder.lacks(top):
+        if top == Settings().templates:
+            findings += ignored_template_folders(settings, folder)
+        else:
+            hint = "correct the name, or remove the key if the project has no templates"
+            scope.report("unreadable-file", f"there is no folder {top}", settings.source.at("templates"), hint)
+        return {}
+    folder.names(top)  # raises if a file stands in its place
+    texts = {}
+    for name in files_under(folder, top):
+        try:
+            texts[os.path.relpath(name, top)] = folder.text(name)
+        except FindingError as error:
+            if name.endswith(".j2") or may_be_folder(folder, name):  # a picture, say, is no template
+                findings.append(error.finding)
+    findings += (empty_file(f"{top}/{name}") for name, text in texts.items() if name.endswith(".j2") and not text)
+    mentions = [*texts.values(), *(output.template for output in settings.outputs)]
+    for name in [name for name in texts if ".j2" in name.lower() and not name.endswith(".j2")]:
+        if not any(os.path.basename(name) in text for text in mentions):
+            del texts[name]
+            findings += ignored_template(os.path.normpath(f"{top}/{name}"), folder)
+    return texts

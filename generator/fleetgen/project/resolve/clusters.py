@@ -17,8 +17,8 @@ from fleetgen.project.resolve.layers import layered, only
 from fleetgen.project.resolve.pools import complete_pools, resolve_pools
 from fleetgen.project.resolve.runners import resolve_runner
 from fleetgen.project.settings import DEFAULT_MODULE
-from fleetgen.schemas.defaults import defaults
 from fleetgen.schemas.library import Library
+from fleetgen.schemas.values import defaults
 
 T = TypeVar("T")
 MAX_MEMBERS = 120_000

@@ -12,7 +12,7 @@ from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.load.references import fleet_names
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
-from fleetgen.schemas.defaults import defaults
+from fleetgen.schemas.values import defaults
 
 
 class SkippedError(Exception):

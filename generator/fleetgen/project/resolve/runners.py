@@ -1,10 +1,13 @@
 """A `runner` def in one cluster."""
 
+from collections.abc import Mapping
+
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.errors import BadValueError
 from fleetgen.hardware.affinity import auto_affinity
 from fleetgen.hardware.tpu import smallest_topology, tpu_slice
 from fleetgen.model.finding import FindingError
+from fleetgen.model.location import LEVELS, Location
 from fleetgen.model.machine import NVIDIA_GPU, Machine
 from fleetgen.model.text import counted, listed, quoted
 from fleetgen.model.tpu import Slice
@@ -12,7 +15,6 @@ from fleetgen.model.workload import Caps
 from fleetgen.project.load.inputs import Definition
 from fleetgen.project.resolve.context import ClusterContext, SkippedError
 from fleetgen.project.resolve.layers import layered, only
-from fleetgen.project.resolve.locations import resolve_location, with_selected_places
 from fleetgen.project.runner import Affinity, Runner, Size, needs_a_type
 from fleetgen.schemas.engine_keys import EngineKeys
 
@@ -152,3 +154,34 @@ def _caps(source: YamlNode, settings: YamlNode, *, is_excluded: bool) -> Caps:
     if is_excluded or settings.get("pause_runners"):
         return Caps(0, 0, asked, "exclude_regions" if is_excluded else "pause_runners")
     return Caps(source.get("min_runners", default=0), asked if isinstance(asked, int) else None, asked)
+
+
+def with_selected_places(source: YamlNode, settings: YamlNode) -> YamlNode:
+    """Treats a `node_selector` on a location's label, such as the zone's, as that `location`."""
+    selector = source.entries("node_selector")
+    labels = settings.get("location_labels").items() if selector else ()
+    places = {level: selector[label] for level, label in labels if label in selector}
+    if places := {level: node for level, node in places.items() if not source.child("location", level)}:
+        return layered(source, source.holding({"location": source.value["node_selector"].holding(places)}))
+    return source
+
+
+def resolve_location(source: YamlNode, labels: Mapping[str, str] | None) -> Location:
+    """`labels` has the node label of each level. It is None if the runner has no pods."""
+    given = source.get("location", default={})
+    names = {
+        level: tuple(given[level]) if isinstance(given[level], list) else (given[level],)
+        for level in LEVELS
+        if level in given
+    }
+    location = Location(names, given.get("within"), given.get("spread"))
+    if location.within and location.spread and LEVELS.index(location.spread) <= LEVELS.index(location.within):
+        message = f"runners within one {location.within} cannot be spread by {location.spread}"
+        hint = f"spread by a level below {location.within}, or remove one of the two"
+        raise FindingError("invalid-value/location", message, source.at("location", "spread"), hint)
+    for key, level in location.uses.items():
+        if labels is not None and level not in labels:
+            message = f"no node label is known for the level {level}"
+            hint = f"set location_labels.{level} in clusters.yaml"
+            raise FindingError("missing-key/location", message, source.at("location", key), hint)
+    return location

@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeVar
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from fleetgen.errors import BadValueError
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.location import MAX_HOSTS
 from fleetgen.model.text import counted, folded, listed, nearest, quoted, suggestion
-from fleetgen.simulation.traces import cells, spreadsheet_days
+from fleetgen.simulation.traces import cells
 from fleetgen.simulation.traces.job import MAX_TITLE_LINES, Job, Trace
 
 T = TypeVar("T")
@@ -23,6 +23,10 @@ _DELIMITERS = ",;\t|"
 _MOST_MESSAGES = 10**12
 _IN_SECONDS = re.compile(r"[ _(\[]+(s|secs?|seconds)[)\]]?$", re.IGNORECASE)
 _HEADER_HINT = "name the columns submit, runner and duration, and if you like runners and messages"
+_DAY = 86_400
+_SERIAL_DATES = (35_000, 55_000)  # 1995 to 2050
+_LONGEST_TRACE = 732
+"""In days. Seconds since midnight can be as large as serial dates, but are spread wider."""
 
 
 class _Header(Struct, frozen=True):
@@ -55,9 +59,7 @@ def _refuse_days(text: str, header: _Header, trace: Trace) -> None:
     """Reports a column that may hold a spreadsheet's days, unless its title says that it holds seconds."""
     for name, form in (("submit", "yyyy-mm-dd hh:mm:ss"), ("duration", "[h]:mm:ss")):
         index, numbers = header.columns[name], [getattr(job, name) for job in trace.jobs]
-        are_days = spreadsheet_days.may_be_parts_of_days(numbers) or (
-            name == "submit" and spreadsheet_days.may_be_dates(numbers)
-        )
+        are_days = may_be_parts_of_days(numbers) or (name == "submit" and may_be_dates(numbers))
         if are_days and not _IN_SECONDS.search(header.titles[index]):
             line, row = next(_rows(text, header, trace.file))
             message = f"{name}: {quoted(row[index])} could be seconds, or days as a spreadsheet counts them"
@@ -190,3 +192,15 @@ class _RowReader:
                 raise BadValueError(f"no runner is called {quoted(text)}", suggestion(text, self._runners))
             self._labels[text] = (text,)
         return self._labels[text]
+
+
+def may_be_dates(numbers: Sequence[float]) -> bool:
+    """A spreadsheet keeps times as numbers of days. Saved without their format, they look like seconds."""
+    first, last = min(numbers), max(numbers)
+    return _SERIAL_DATES[0] <= first < last <= min(first + _LONGEST_TRACE, _SERIAL_DATES[1])
+
+
+def may_be_parts_of_days(numbers: Sequence[float]) -> bool:
+    """Such as 0.013888889 for 0:20:00: long fractions, all of which come to whole seconds."""
+    are_whole_seconds = all(number < 10 and abs(number * _DAY - round(number * _DAY)) < 1e-3 for number in numbers)
+    return are_whole_seconds and any(round(number, 6) != number for number in numbers)

@@ -15,7 +15,7 @@ from fleetgen.kubernetes.merge import overlaid
 from fleetgen.project import blocks
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.settings import DEFAULT_MODULE
-from fleetgen.schemas.defaults import defaults
+from fleetgen.schemas.values import defaults
 
 _BLOCK = "arc-runners"
 DEF_KEYS = (

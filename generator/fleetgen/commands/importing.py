@@ -1,16 +1,30 @@
-"""What an import wrote, what to check, and how its output compares with the originals."""
+"""`import`: defs whose output is what a team's own files deploy.
+
+`run` has the steps. Each scale set becomes a def that inherits nothing (`drafts`, `pod_keys`, `secrets`, `delivery`).
+`planning` moves what those share into layers (`sharing`, `blocks`), and `writing` turns the plan into files (`layout`).
+"""
 
 import os
 import shlex
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
+from typing import Annotated
 
+import typer
 from msgspec.structs import replace
 
 from fleetgen.commands.common.comparison import print_comparison
-from fleetgen.commands.common.printing import Report, print_text, tally
-from fleetgen.commands.common.summary import say
+from fleetgen.commands.common.options import (
+    ChartVersion,
+    Directory,
+    Namespace,
+    Paths,
+    Region,
+    Variables,
+    parse_variables,
+)
+from fleetgen.commands.common.printing import Report, print_text, say, tally
 from fleetgen.delivery import writable
 from fleetgen.documents.credentials import masked
 from fleetgen.importing.run import Import
@@ -18,7 +32,25 @@ from fleetgen.model.text import counted
 from fleetgen.pipeline import Project
 from fleetgen.project.file_texts import FileTexts
 
+NewCluster = Annotated[str, typer.Option("--cluster", metavar="ID", help="The id of their cluster in the project.")]
 _WIDTH = 100
+
+
+def command(
+    paths: Paths,
+    cluster: NewCluster,
+    namespace: Namespace = None,
+    chart_version: ChartVersion = None,
+    region: Region = None,
+    variables: Variables = None,
+    directory: Directory = None,
+) -> None:
+    """Write defs for the scale sets that you already run. Starts a project, or adds to one."""
+    from fleetgen.importing.run import Options, run_import
+
+    done = run_import(paths, parse_variables(variables), directory, Options(cluster, namespace, chart_version, region))
+    print_import(done)
+    raise typer.Exit(int(not done.is_clean))
 
 
 def print_import(done: Import) -> None:

@@ -1,15 +1,24 @@
-"""What `init` wrote, declared and assumed, for the user to review."""
+"""`init`: a new project, or the settings for a fleet that was written for another generator."""
 
 import os
 import textwrap
 from collections.abc import Iterable, Iterator
 
+from fleetgen.commands.common.options import Directory
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.pipeline import Project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
 from fleetgen.scaffolding.draft import Draft
 from fleetgen.scaffolding.editors import SCHEMA_FOLDER
 from fleetgen.scaffolding.setup import Setup
+
+
+def command(directory: Directory = None) -> None:
+    """Start a project, or write the fleetgen.yaml that an existing fleet needs. Changes none of your files."""
+    from fleetgen.scaffolding.setup import import_hint, set_up
+
+    setup = set_up(directory)
+    print(*filter(None, [setup_report(setup), import_hint(setup)]), sep="\n\n")
 
 
 def setup_report(setup: Setup) -> str:

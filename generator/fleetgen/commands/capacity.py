@@ -1,23 +1,35 @@
-"""The capacity of a project, as tables for the terminal or for Markdown."""
+"""`capacity`: runners per node, what limits them, what is stranded, and caps against the inventory."""
 
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+from fleetgen.commands.common.loading import resolved
+from fleetgen.commands.common.options import Directory, OnlyCluster, ReportAs, ReportFormat
 from fleetgen.commands.common.tables import Table
+from fleetgen.commands.common.terminal import print_json
 from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, noun
 from fleetgen.model.text import listed
 from fleetgen.pipeline import Project
 from fleetgen.project.deployment import Deployment
-from fleetgen.reports.claims import claim_on, inventory_types
-from fleetgen.reports.packing import Packing, packings, without_nodes
+from fleetgen.reports.capacity import Packing, capacity_data, claim_on, inventory_types, packings, without_nodes
 
 _BAR_CELLS = 8
 _MOST_TYPES = 12
 _FIRST = " (first)"
 """Marks the type that a lone runner starts, where it has several."""
+
+
+def command(directory: Directory = None, cluster: OnlyCluster = None, form: ReportAs = ReportFormat.TEXT) -> None:
+    """Show runners per node, what limits them, and caps against the inventory."""
+
+    project = resolved(directory, cluster, form)
+    if form is ReportFormat.JSON:
+        print_json(capacity_data(project))
+    else:
+        print_capacity(project, as_markdown=form is ReportFormat.MARKDOWN)
 
 
 def print_capacity(project: Project, *, as_markdown: bool) -> None:

@@ -1,21 +1,30 @@
-"""Placed runners as a tree of places. There may be millions, so it is printed as it is walked."""
+"""`place`: where the runners of one shape would land. There may be millions, so they are printed one by one."""
 
+import json
+import sys
 from array import array
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import typer
 from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from fleetgen.commands.common.terminal import console
+from fleetgen.commands.common.options import DataFormat, Directory, Format, InCluster, RunnerName
+from fleetgen.commands.common.terminal import JSON_VERSION, console
 from fleetgen.model.cpuset import CpuSet
-from fleetgen.model.location import LEVELS
+from fleetgen.model.location import LEVELS, Place
 from fleetgen.model.text import counted, printable
 from fleetgen.simulation.distance import SAME
 from fleetgen.simulation.placing import Placed
 
+Count = Annotated[
+    int | None,
+    typer.Option("--count", metavar="N", min=1, help="How many runners. Default: the cap, or as many as fit."),
+]
 _DIM, _CYAN = Style(dim=True), Style(color="cyan")
 
 _Branches = dict[tuple[str, str], Any]
@@ -82,3 +91,60 @@ def _latency(placed: Placed) -> str:
     least, mean, most = (f"{seconds * 1000:.4g}" for seconds in (latency.least, latency.mean, latency.most))
     figures = f"{most} ms a message" if least == most else f"{least} to {most} ms a message, {mean} ms on average"
     return f"{figures} (a default, not measured)" if latency.is_default else figures
+
+
+def command(
+    runner: RunnerName,
+    cluster: InCluster,
+    count: Count = None,
+    directory: Directory = None,
+    form: Format = DataFormat.TEXT,
+) -> None:
+    """Show where each runner would land, and how far apart they are."""
+    from fleetgen.commands.common.loading import resolved
+    from fleetgen.simulation.placing import place
+
+    project = resolved(directory, cluster, form)
+    show = print_data if form is DataFormat.JSON else print_tree
+    show(place(project.placement(runner, cluster), project.clusters[cluster], count))
+
+
+def print_data(placed: Placed) -> None:
+    latency = placed.latency
+    outline = {
+        "version": JSON_VERSION,
+        "runner": placed.runner.name,
+        "cluster": placed.cluster.id,
+        "runners": [None],
+        "widest_distance": placed.widest_distance,
+        "latency": {"min_s": latency.least, "mean_s": latency.mean, "max_s": latency.most},
+    }
+    before, _, after = json.dumps(outline, indent=2).partition("\n    null")
+    sys.stdout.write(before)
+    sys.stdout.writelines(_runners(placed))
+    print(after)
+
+
+def _runners(placed: Placed) -> Iterator[str]:
+    each = placed.runner.workload.hosts
+    for index in range(placed.count):
+        pods = range(index * each, (index + 1) * each)
+        text = f'\n    {{\n      "index": {index},\n      "location": {_location(placed, pods[0])}'
+        if each > 1:
+            hosts = ",".join(f"\n      {_location(placed, pod)}" for pod in pods).replace("\n", "\n  ")
+            text += f',\n      "hosts": [{hosts}\n      ]'
+        yield text + ("\n    }," if index + 1 < placed.count else "\n    }")
+
+
+def _location(placed: Placed, pod: int) -> str:
+    return f'{{{_levels(placed.hosts[pod].place)}\n        "gpu": {_indices(placed.accelerators[pod])}\n      }}'
+
+
+@lru_cache(maxsize=1024)
+def _levels(place: Place) -> str:
+    return "".join(f'\n        "{level}": {json.dumps(name)},' for level, name in place._asdict().items())
+
+
+@cache
+def _indices(accelerators: tuple[int, ...]) -> str:
+    return json.dumps(accelerators, indent=2).replace("\n", "\n        ")
