@@ -13,13 +13,14 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
+from fleetgen.commands.common.loading import resolved
 from fleetgen.commands.common.options import DataFormat, Directory, Format, InCluster, RunnerName
 from fleetgen.commands.common.terminal import JSON_VERSION, console
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.location import LEVELS, Place
 from fleetgen.model.text import counted, printable
 from fleetgen.simulation.distance import SAME
-from fleetgen.simulation.placing import Placed
+from fleetgen.simulation.placing import Placed, place
 
 Count = Annotated[
     int | None,
@@ -101,9 +102,6 @@ def command(
     form: Format = DataFormat.TEXT,
 ) -> None:
     """Show where each runner would land, and how far apart they are."""
-    from fleetgen.commands.common.loading import resolved
-    from fleetgen.simulation.placing import place
-
     project = resolved(directory, cluster, form)
     show = print_data if form is DataFormat.JSON else print_tree
     show(place(project.placement(runner, cluster), project.clusters[cluster], count))

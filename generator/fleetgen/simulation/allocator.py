@@ -78,7 +78,7 @@ class Allocator:
             return None
         number = next(self._numbers)
         place = Place._make((*site, f"{launch.kind.pool or launch.kind.instance_type}#{number}"))
-        host = Host(number, launch.kind, launch.machine, place, launch.keep_empty)
+        host = Host(number, launch.kind, seeker.supply.footprints[launch.kind].machine, place, launch.keep_empty)
         self._offers.add(host)
         seeker.catch_up()
         return host

@@ -1,7 +1,6 @@
 """Which runner each job goes to, or why it can never run."""
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -66,7 +65,9 @@ class Assigner:
         """Chooses the smallest runner that can run the job. If none can, the smallest with nodes says why."""
         need = _NodeShare(*(-(-total // size.nodes) for total in (size.gpus, size.cpus * 1000, size.memory)))
         refusals = []
-        for runner in self._holding(need):
+        for (gpus, millicores, memory), runner in self._shapes:
+            if gpus < need.gpus or millicores < need.millicores or memory < need.memory:
+                continue
             workers, hosts = runner.workload.workers, runner.workload.hosts
             count = math.ceil(size.nodes * (workers.each if workers else 1) / hosts)  # it has its nodes to itself
             if isinstance(tried := self._tried(job._replace(runners=count), runner), Assignment):
@@ -75,11 +76,6 @@ class Assigner:
         if refusals:
             return min(refusals, key=lambda refusal: not self._rooms[str(refusal.runner)])
         return Refusal(job, None, f"no runner of {self._cluster.id} has {_in_words(need)} on one node")
-
-    def _holding(self, need: _NodeShare) -> Iterator[Placement]:
-        for (gpus, millicores, memory), runner in self._shapes:
-            if gpus >= need.gpus and millicores >= need.millicores and memory >= need.memory:
-                yield runner
 
     @cached_property
     def _shapes(self) -> list[tuple[_NodeShare, Placement]]:

@@ -51,14 +51,9 @@ def place(runner: Placement, cluster: Cluster, count: int | None = None) -> Plac
         hosts.append(seat.host)
         accelerators.append(alike.setdefault(seat.accelerators, seat.accelerators))
     if len(hosts) < pods:
-        raise FleetgenError(
-            f"no room for {counted(count, 'runner')} of {runner.name}: {_holding(runner)}",
-            f"give --count {room} or less",
-        )
+        narrowed = ["at its location", *runner.narrowing] if runner.is_located else runner.narrowing
+        holding = f"the inventory holds {room:,}" + (f" ({', '.join(narrowed)})" if narrowed else "")
+        message = f"no room for {counted(count, 'runner')} of {runner.name}: {holding}"
+        raise FleetgenError(message, f"give --count {room} or less")
     distance = widest_distance([host.place for host in set(hosts)])
     return Placed(runner, cluster, count, hosts, accelerators, distance, Latency.across(distance, cluster))
-
-
-def _holding(runner: Placement) -> str:
-    narrowed = ["at its location"] * runner.is_located + runner.narrowing
-    return f"the inventory holds {runner.room:,}" + (f" ({', '.join(narrowed)})" if narrowed else "")

@@ -8,7 +8,6 @@ from msgspec import Struct
 from simpy.events import ProcessGenerator
 
 from fleetgen.hardware import catalogue
-from fleetgen.kubernetes.placement import Placement
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 from fleetgen.simulation.allocator import Allocator
@@ -57,7 +56,10 @@ def replay(
     named = {one.runner.name for one in assigned if isinstance(one, Assignment)}
     runners = [one for name, one in assigner.working.items() if name in named or one.workload.floor.value]
     scheduler = Scheduler(cluster, Allocator(cluster, runners), conditions)
-    queues = {runner.name: _queue(runner, scheduler) for runner in runners}
+    queues: dict[str, Queue] = {}
+    for runner in runners:
+        workers = runner.workload.workers
+        queues[runner.name] = BlockQueue(runner, workers, scheduler) if workers else PodQueue(runner, scheduler)
     env, nodes = scheduler.env, scheduler.nodes
     submitted = 0
 
@@ -94,8 +96,3 @@ def replay(
 def _accelerators(cluster: Cluster) -> int:
     machines = ((catalogue.find_among(cluster.machines, group.instance_type), group) for group in cluster.inventory)
     return sum(machine.accelerators * len(group.places) for machine, group in machines if machine)
-
-
-def _queue(runner: Placement, scheduler: Scheduler) -> Queue:
-    workers = runner.workload.workers
-    return BlockQueue(runner, workers, scheduler) if workers else PodQueue(runner, scheduler)

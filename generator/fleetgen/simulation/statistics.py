@@ -7,7 +7,6 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 
 from fleetgen.pipeline import Progress
-from fleetgen.simulation import statistics
 from fleetgen.simulation.assignment import Refusal
 from fleetgen.simulation.nodes import Usage
 from fleetgen.simulation.replay import Replay, Sample, replay
@@ -115,6 +114,6 @@ def compare(
 
     for scenario in scenarios:
         result = replay(jobs, scenario.deployment, conditions, sampled=sampled, progress=report)
-        overall, runners = statistics.overall(result), statistics.by_runner(result)
-        outcomes.append(Outcome(scenario, overall, runners, result.refusals, result.timeline, result.accelerators))
+        total, runners = overall(result), by_runner(result)
+        outcomes.append(Outcome(scenario, total, runners, result.refusals, result.timeline, result.accelerators))
     return outcomes

@@ -9,7 +9,6 @@ from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.topology import self_spreads, together_by
 from fleetgen.model.labels import HOST_LABEL
 from fleetgen.model.location import LEVELS, Location
-from fleetgen.model.machine import Machine
 from fleetgen.model.workload import Workload
 from fleetgen.simulation.hosts import Footprint, Kind
 
@@ -21,7 +20,6 @@ class Launch(Struct, frozen=True):
     """The node that is started for a pod that has no room."""
 
     kind: Kind
-    machine: Machine
     keep_empty: float
     sites: tuple[Path, ...]
     """The locations that it may be launched in, each as a path from the region to the rack."""
@@ -57,7 +55,7 @@ def supply_of(placement: Placement, region: str | None) -> Supply:
     kinds = [Kind(offer.supply.machine.name, offer.supply.name if offer.supply.is_pool else None) for offer in offers]
     return Supply(
         {kind: Footprint(placement.name, offer) for kind, offer in zip(kinds, offers, strict=True)},
-        Launch(kinds[0], offers[0].supply.machine, offers[0].supply.keep_empty, sites),
+        Launch(kinds[0], offers[0].supply.keep_empty, sites),
         math.inf if placement.most is None else placement.most,
         location,
         lead,

@@ -74,7 +74,7 @@ def command(
     _, data = read_argument(file, MAX_TRACE_SIZE)
     trace = parse_trace(data, str(file), runner_names(project))
     if trace.findings:
-        print_trace_findings(project, trace, data, form)
+        print_trace_findings(trace, data, form)
         raise typer.Exit(1)
     conditions = Conditions(seed, node_startup, block_startup)
     with progress("Simulating") as update:

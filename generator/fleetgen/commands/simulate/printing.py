@@ -6,16 +6,15 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fleetgen.commands.common.printing import print_findings
+from fleetgen.commands.common.printing import Report, print_findings
 from fleetgen.commands.common.terminal import console, print_json, print_table, table
 from fleetgen.model.finding import FindingError
 from fleetgen.model.text import counted, listed, printable, quoted
-from fleetgen.pipeline import Project
 from fleetgen.project.folder import Folder
 from fleetgen.reports.data import finding_data
 from fleetgen.simulation.assignment import Refusal
@@ -30,11 +29,11 @@ _COLUMN_WIDTH = 9
 _MOST_REASONS = 10
 
 
-def print_trace_findings(project: Project, trace: Trace, data: bytes, form: str) -> None:
+def print_trace_findings(trace: Trace, data: bytes, form: str) -> None:
     folder = Folder(Path.cwd(), {trace.file: data})
     with contextlib.suppress(FindingError):  # a file that is not text has no lines to show
         folder.text(trace.file)
-    print_findings(replace(project, folder=folder, findings=trace.findings), form)
+    print_findings(Report(trace.findings, folder), form)
 
 
 def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Conditions, form: str) -> None:
@@ -61,7 +60,7 @@ def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Condit
         parts = (f"{count:,} {why.removesuffix('s') if count == 1 else why}" for why, count in trace.left_out.items())
         out.print(f"left out of the trace: {listed(parts)}")
     out.print()
-    headings = [*_HEADINGS, *[_ACCELERATORS] * use_accelerators(outcomes)]
+    headings = [*_HEADINGS, _ACCELERATORS] if use_accelerators(outcomes) else list(_HEADINGS)
     labels = [printable(outcome.scenario.name) for outcome in outcomes]
     if len(labels) > 1 and max(map(len, labels)) > out.width - _COLUMN_WIDTH * len(headings):
         letters = list(ascii_uppercase[: len(labels)])

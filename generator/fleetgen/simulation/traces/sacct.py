@@ -32,7 +32,7 @@ _WAITING, _UNFINISHED = ("PEND", "PD"), ("RUN", "SUSP", "CONF", "COMPLETI")
 
 
 class _Row(NamedTuple):
-    line: int
+    origin: Origin
     cells: dict[str, str]
 
     def first(self, *names: str) -> str | None:
@@ -41,15 +41,12 @@ class _Row(NamedTuple):
 
     def read(self, name: str, reader: Callable[[str], T]) -> T:
         if (text := self.cells[name]).endswith("+"):
-            raise _CutOffError(name)
+            message = f"sacct has cut {name} short, to fit it in its column"
+            raise FindingError("invalid-value/trace", message, self.origin, HINT)
         try:
             return reader(text)
         except BadValueError as error:
             raise BadValueError(f"{name}: {error.message}", error.hint) from None
-
-
-class _CutOffError(Exception):
-    """sacct has cut a value short. The argument is the column's name."""
 
 
 def is_sacct(text: str) -> bool:
@@ -66,11 +63,8 @@ def read_sacct(text: str, trace: Trace) -> None:
     for row in _rows(text, trace):
         try:
             job = _job(row)
-        except _CutOffError as error:
-            message = f"sacct has cut {error} short, to fit it in its column"
-            raise FindingError("invalid-value/trace", message, Origin(trace.file, row.line), HINT) from None
         except BadValueError as error:
-            trace.report(Finding(error.rule, error.message, Origin(trace.file, row.line), error.hint or HINT))
+            trace.report(Finding(error.rule, error.message, row.origin, error.hint or HINT))
             continue
         if isinstance(job, str):
             trace.left_out[job] += 1
@@ -122,7 +116,7 @@ def _rows(text: str, trace: Trace) -> Iterator[_Row]:
             message += ": a value holds the delimiter" if surplus > 0 else ""
             trace.report(Finding("invalid-value/trace", message, Origin(trace.file, number), HINT))
         else:
-            yield _Row(number, {name: row[index] for name, index in columns.items()})
+            yield _Row(Origin(trace.file, number), {name: row[index] for name, index in columns.items()})
 
 
 def _splitter(header: str, below: str) -> Callable[[str], list[str]]:
@@ -163,7 +157,7 @@ def _job(row: _Row) -> Job | str:
     if not duration and (has_no or row.cells.get("AllocTRES") == "" or state.startswith("CA")):
         return "cancelled in the queue" if state else "never started"
     name = row.read(id_column, str)
-    return Job(row.read("Submit", _time), (), duration, line=row.line, name=name, size=_size(row))
+    return Job(row.read("Submit", _time), (), duration, line=row.origin.line, name=name, size=_size(row))
 
 
 def _duration(row: _Row) -> float:
