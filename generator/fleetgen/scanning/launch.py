@@ -38,8 +38,7 @@ def local_settings(target: Target, **chosen: Any) -> Settings:
         settings = Settings(backend="gpu", gpus=fabric.count, link_classes=target.link_classes)
     if chosen.get("backend") == "cpu":  # nobody wants to wait a minute for each injected hang
         settings = replace(settings, startup_deadline=180, run_deadline=5 + len(fabric.chips()) // 32)
-    given = without_none(chosen)
-    settings = replace(settings, port=0, run_id=uuid.uuid4().hex, **given)
+    settings = replace(settings, port=0, run_id=uuid.uuid4().hex, **without_none(chosen))
     try:
         settings.check()
     except ValueError as error:
@@ -54,14 +53,6 @@ def local_settings(target: Target, **chosen: Any) -> Settings:
     return settings
 
 
-def command_line(settings: Settings) -> list[str]:
-    arguments = [sys.executable, ENTRY_POINT]
-    for field, value in asdict(settings).items():
-        values = value if isinstance(value, tuple) else [value]
-        arguments += [f"{flag(field)}={each}" for each in values if each is not None]
-    return arguments
-
-
 def run_scan(settings: Settings, on_progress: Callable[[str], None], verbose: bool = False) -> Result:
     """With `verbose`, what JAX prints goes to standard error."""
     if importlib.util.find_spec("jax") is None:
@@ -71,7 +62,10 @@ def run_scan(settings: Settings, on_progress: Callable[[str], None], verbose: bo
     with tempfile.TemporaryFile() as errors, contextlib.ExitStack() as running:
         stderr = None if verbose else errors
         leader = running.enter_context(_supervisor(settings, subprocess.PIPE, stderr))
-        running.enter_context(_signals_passed_to(leader))
+        # An interruption ends the scan, which then still reports what it has found.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            before = signal.signal(number, lambda *_: leader.terminate())
+            running.callback(signal.signal, number, before)
         assert leader.stdout
         latest = ""
         for line in leader.stdout:
@@ -104,9 +98,11 @@ def _claim(output: Path) -> None:
 
 @contextlib.contextmanager
 def _supervisor(settings: Settings, stdout: int, stderr: IO[bytes] | None) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen(
-        command_line(settings), stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, encoding="utf-8"
-    ) as process:
+    command = [sys.executable, ENTRY_POINT]
+    for field, value in asdict(settings).items():
+        values = value if isinstance(value, tuple) else [value]
+        command += [f"{flag(field)}={item}" for item in values if item is not None]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, encoding="utf-8") as process:
         try:
             yield process
         finally:
@@ -115,15 +111,3 @@ def _supervisor(settings: Settings, stdout: int, stderr: IO[bytes] | None) -> It
                 process.wait(timeout=15)
             except subprocess.TimeoutExpired:
                 process.kill()
-
-
-@contextlib.contextmanager
-def _signals_passed_to(leader: subprocess.Popen[str]) -> Iterator[None]:
-    """An interruption ends the scan, which then still reports what it has found."""
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(number, lambda *_: leader.terminate()) for number in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler)

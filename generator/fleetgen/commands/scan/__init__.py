@@ -1,17 +1,13 @@
 """`scan plan`, `scan run` and `scan report`."""
 
-from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from fleetgen.commands.common.options import DataFormat, Directory, Format
 from fleetgen.commands.common.terminal import print_error, print_json
-
-if TYPE_CHECKING:
-    from fleetgen.scanning.result import Result
 
 command = typer.Typer(help="Find the bad links of a TPU slice or a GPU node.", no_args_is_help=True)
 
@@ -84,7 +80,7 @@ def run(
     directory: Directory = None,
 ) -> None:
     """Scan this machine, or rehearse a scan on CPU devices. Exits 1 for bad links, 3 if incomplete."""
-    from fleetgen.commands.scan.printing import progress
+    from fleetgen.commands.scan.printing import progress, show_results
     from fleetgen.scanning.launch import local_settings, run_scan
     from fleetgen.scanning.plan import find_target
 
@@ -104,7 +100,7 @@ def run(
     )
     with progress() as show:
         result = run_scan(settings, show, verbose)
-    _show([result], svg, output_format)
+    show_results([result], svg, output_format)
     raise typer.Exit(result.exit_status)
 
 
@@ -118,28 +114,12 @@ def report(
     directory: Directory = None,
 ) -> None:
     """Show what scans found, by host. The exit status is that of the worst scan."""
+    from fleetgen.commands.scan.printing import show_results
     from fleetgen.scanning.collection import Collection
 
     found = Collection.of_files(files)
     if results := found.results():
-        _show(results, svg, output_format)
+        show_results(results, svg, output_format)
     for error in found.errors:
         print_error(error)
     raise typer.Exit(max([*(result.exit_status for result in results), *(error.status for error in found.errors)]))
-
-
-def _show(results: Sequence["Result"], svg: Path | None, output_format: DataFormat) -> None:
-    from fleetgen.commands.scan.printing import print_report, print_reports
-    from fleetgen.scanning.drawing import write_map
-
-    worst, several = max(results, key=lambda result: result.exit_status), len(results) > 1
-    if output_format is DataFormat.JSON:
-        # The worst scan's keys are at the top, where a program that expects one result looks for them.
-        scans = {"scans": [{"source": one.source, **one.as_json()} for one in results]} if several else {}
-        print_json(worst.as_json() | scans)
-    elif several:
-        print_reports(results)
-    else:
-        print_report(worst)
-    if svg:
-        write_map(results, svg)

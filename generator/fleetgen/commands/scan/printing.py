@@ -3,13 +3,15 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from fleetgen.commands.common.terminal import console, print_table, table
+from fleetgen.commands.common.terminal import console, print_json, print_table, table
 from fleetgen.model.text import listed, printable
 from fleetgen.runtime.linkscan.geometry import link_name
+from fleetgen.scanning.drawing import write_map
 from fleetgen.scanning.result import Result
 from fleetgen.scanning.wording import (
     census,
@@ -30,20 +32,34 @@ _STYLES |= {"hang": "red", "corrupt": "magenta", "slow": "yellow", "untested": "
 _COUNT = re.compile(r"\[(\d+)/(\d+)\] ")
 
 
-def print_reports(results: Sequence[Result]) -> None:
+def show_results(results: Sequence[Result], svg: Path | None, form: str) -> None:
+    worst, several = max(results, key=lambda result: result.exit_status), len(results) > 1
+    if form == "json":
+        # The worst scan's keys are at the top, where a program that expects one result looks for them.
+        scans = {"scans": [{"source": result.source, **result.as_json()} for result in results]} if several else {}
+        print_json(worst.as_json() | scans)
+    elif several:
+        _print_reports(results)
+    else:
+        _print_report(worst)
+    if svg:
+        write_map(results, svg)
+
+
+def _print_reports(results: Sequence[Result]) -> None:
     """Prints a line for each scan, and then the full report of each that did not pass or has warnings."""
     out = console()
     rows = [_row(result) for result in results]
     columns = [column for column in rows[0] if any(row[column] for row in rows)]
     listing = table(*columns)
     for row in rows:
-        listing.add_row(*(Text(row[one], _STYLES[row[one]] if one == "status" else "") for one in columns))
+        listing.add_row(*(Text(row[name], _STYLES[row[name]] if name == "status" else "") for name in columns))
     out.print(census(results), end="\n\n")
     print_table(listing)
     for result in results:
         if result.status != "ok" or result.warnings:
             out.print("", Text(f"--- {label(result)}", "bold"), sep="\n")
-            print_report(result)
+            _print_report(result)
 
 
 def _row(result: Result) -> dict[str, str]:
@@ -59,7 +75,7 @@ def _row(result: Result) -> dict[str, str]:
     }
 
 
-def print_report(result: Result) -> None:
+def _print_report(result: Result) -> None:
     out = console()
     verdict = (result.status, f"bold {_STYLES[result.status]}")
     out.print(Text.assemble(verdict, f": {subject(result)}, {tally(result)}"))
