@@ -10,13 +10,11 @@ from fleetgen.pipeline import Project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
 from fleetgen.scaffolding.draft import Draft
 from fleetgen.scaffolding.editors import SCHEMA_FOLDER
-from fleetgen.scaffolding.setup import Setup
+from fleetgen.scaffolding.setup import Setup, import_hint, set_up
 
 
 def command(directory: Directory = None) -> None:
     """Start a project, or write the fleetgen.yaml that an existing fleet needs. Changes none of your files."""
-    from fleetgen.scaffolding.setup import import_hint, set_up
-
     setup = set_up(directory)
     print(*filter(None, [setup_report(setup), import_hint(setup)]), sep="\n\n")
 

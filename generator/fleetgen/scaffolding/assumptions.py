@@ -33,12 +33,12 @@ _WHY_TYPICAL = {"daemonsets": "a typical figure.", "vm_memory_overhead": "Karpen
 
 def assume(draft: Draft) -> None:
     project = draft.project()
-    draft.assumed += [*_label_domain(project), *_of_engines(project)]
-    draft.assumed += _overheads(draft, project)
-
-
-def _runners(project: Project) -> list[Runner]:
-    return [runner for cluster in project.clusters.values() for runner in cluster.runners]
+    runners = [runner for cluster in project.clusters.values() for runner in cluster.runners]
+    draft.assumed += _label_domain(project)
+    for engine in engines():
+        clusters = [cluster for cluster in project.clusters.values() if any(map(engine.serves, cluster.runners))]
+        draft.assumed += engine.assume(clusters, list(filter(engine.serves, runners)))
+    draft.assumed += _overheads(draft, runners)
 
 
 def _label_domain(project: Project) -> Iterator[Assumption]:
@@ -48,16 +48,10 @@ def _label_domain(project: Project) -> Iterator[Assumption]:
         yield Assumption(("label_domain",), domain, f"the defs mention the label {domain}/runner-class.")
 
 
-def _of_engines(project: Project) -> Iterator[Assumption]:
-    for engine in engines():
-        clusters = [cluster for cluster in project.clusters.values() if any(map(engine.serves, cluster.runners))]
-        yield from engine.assume(clusters, list(filter(engine.serves, _runners(project))))
-
-
-def _overheads(draft: Draft, project: Project) -> list[Assumption]:
+def _overheads(draft: Draft, runners: list[Runner]) -> list[Assumption]:
     """Typical figures, or else the first leaner ones with which the most runners fit."""
-    in_pods = [runner for runner in _runners(project) if runner.values.in_pod]
-    concerned = {"daemonsets": in_pods, "vm_memory_overhead": [r for r in in_pods if r.fleet]}
+    in_pods = [runner for runner in runners if runner.values.in_pod]
+    concerned = {"daemonsets": in_pods, "vm_memory_overhead": [runner for runner in in_pods if runner.fleet]}
     typical = {key: value for key, value in _TYPICAL.items() if is_unset(concerned[key], "nodepools", key)}
     chosen, left = typical, (too_large := _too_large(draft, typical))
     for leaner in _LEANER:

@@ -1,7 +1,7 @@
 """Tells a site's own keys from misspelt or misplaced built-in ones."""
 
 import glob
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -100,19 +100,18 @@ class KeySurvey:
         """The keys of a mapping and of the mappings right below it. Wrong indentation moves a key between those."""
         schema = self._library.expand(schema)
         schema = self._library.expand(schema.get("items", schema))
-        for key, inner in schema.get("properties", {}).items() if depth and "x-pass-through" not in schema else ():
-            yield key
-            yield from self._keys_within(inner, depth - 1)
+        if depth and "x-pass-through" not in schema:
+            for key, inner in schema.get("properties", {}).items():
+                yield key
+                yield from self._keys_within(inner, depth - 1)
 
 
 def _schema_of(nodes: Sequence[YamlNode], *, per_cluster: bool) -> Schema | bool:
     """The one scalar type that all the values have, or else `true`."""
-    values = [value for node in nodes for value in _each_clusters(core_data(node), per_cluster)]
+    values: list[Any] = []
+    for value in map(core_data, nodes):
+        values += value.values() if per_cluster and isinstance(value, dict) and "default" in value else [value]
     kinds = {_TYPES.get(type(value)) for value in values if value is not None}
     if kinds == {"integer", "number"}:
         kinds = {"number"}
     return {"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else True
-
-
-def _each_clusters(value: Any, per_cluster: bool) -> Iterable[Any]:
-    return value.values() if per_cluster and isinstance(value, dict) and "default" in value else [value]
