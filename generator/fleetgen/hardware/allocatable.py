@@ -5,7 +5,6 @@ platforms are fitted to real nodes, and err on the small side.
 """
 
 import math
-from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -96,12 +95,7 @@ def _aks(machine: Machine, disk: int, pods: int, overhead: float | None) -> _Sha
     )
 
 
-_MODELS: dict[str, Callable[[Machine, int, int, float | None], _Share]] = {
-    KARPENTER: _karpenter,
-    "eks": _eks,
-    "gke": _gke,
-    "aks": _aks,
-}
+_MODELS = {KARPENTER: _karpenter, "eks": _eks, "gke": _gke, "aks": _aks}
 
 
 def capacity(machine: Machine, disk: int | None) -> Resources:

@@ -33,8 +33,10 @@ def machine_def(
 def _from_lscpu(processors: Processors, gpus: int, known: Machine | None) -> tuple[dict[str, Any], list[str]]:
     keys: dict[str, Any] = {"vcpu": processors.vcpu, "threads_per_core": processors.threads_per_core}
     if known:
-        differs = (known.vcpu, known.accelerators) != (processors.vcpu, gpus)
-        return keys, ["Memory and disk come from the catalogue.", *[_mismatch(known, processors.vcpu, gpus)] * differs]
+        notes = ["Memory and disk come from the catalogue."]
+        if (known.vcpu, known.accelerators) != (processors.vcpu, gpus):
+            notes.append(_mismatch(known, processors.vcpu, gpus))
+        return keys, notes
     keys |= {"arch": processors.arch} if processors.arch else {}
     return keys, ["The table and lscpu cannot tell memory, which is required, nor disk or reserved."]
 
@@ -44,9 +46,17 @@ def _from_the_table(nodes: tuple[NumaNode, ...], gpus: int, known: Machine | Non
     least = max(cpus.bits.bit_length() for cpus in sets)
     vcpu = max(least, known.vcpu if known else 0)
     keys: dict[str, Any] = {}
-    notes = _against_catalogue(known, least, gpus) if known else _unknowns(least)
+    if known:
+        notes = ["The table cannot tell memory, disk or arch; they come from the catalogue."]
+        if gpus != known.accelerators or least > known.vcpu:
+            notes.append(_mismatch(known, least, gpus))
+    else:
+        notes = [
+            "The table cannot tell memory, which is required, nor arch (amd64 by default), disk or reserved.",
+            f"vcpu counts up to the highest CPU beside a GPU, {least - 1}. There may be more: add --lscpu to be sure.",
+        ]
     if known is None or vcpu != known.vcpu:
-        keys |= {"vcpu": vcpu, "threads_per_core": 1}
+        keys["vcpu"] = vcpu
     if _has_siblings(sets, vcpu):
         keys["threads_per_core"] = 2
         notes.append(
@@ -60,18 +70,6 @@ def _from_the_table(nodes: tuple[NumaNode, ...], gpus: int, known: Machine | Non
             f"CPUs {unlisted} are beside no GPU, or outside the job that ran nvidia-smi. Add --lscpu to be sure."
         )
     return keys, notes
-
-
-def _unknowns(vcpu: int) -> list[str]:
-    return [
-        "The table cannot tell memory, which is required, nor arch (amd64 by default), disk or reserved.",
-        f"vcpu counts up to the highest CPU beside a GPU, {vcpu - 1}. There may be more: add --lscpu to be sure.",
-    ]
-
-
-def _against_catalogue(known: Machine, least: int, gpus: int) -> list[str]:
-    notes = ["The table cannot tell memory, disk or arch; they come from the catalogue."]
-    return [*notes, _mismatch(known, least, gpus)] if gpus != known.accelerators or least > known.vcpu else notes
 
 
 def _mismatch(known: Machine, vcpu: int, gpus: int) -> str:
