@@ -28,11 +28,8 @@ def command(directory: Directory = None, cluster: OnlyCluster = None, form: Repo
     project = resolved(directory, cluster, form)
     if form is ReportFormat.JSON:
         print_json(capacity_data(project))
-    else:
-        print_capacity(project, as_markdown=form is ReportFormat.MARKDOWN)
-
-
-def print_capacity(project: Project, *, as_markdown: bool) -> None:
+        return
+    as_markdown = form is ReportFormat.MARKDOWN
     sections = {
         "Runners per node": _fit_table(project, bars=not as_markdown),
         "Caps against the inventory": _claim_table(project, bars=not as_markdown),

@@ -33,20 +33,10 @@ def rule_data(rule: Rule) -> dict[str, Any]:
     return {"id": rule.id, "severity": rule.severity, **text, "example": examples().get(rule.id, {})}
 
 
-def print_rules(rules: list[Rule]) -> None:
-    Table(
-        ["rule", "severity", "when"],
-        [[r.id, r.severity, r.summary.partition(". ")[0].rstrip(".")] for r in rules],
-        ends_in_prose=True,
-    ).print()
-
-
 def print_rule(rule: Rule) -> None:
-    print(
-        f"{rule.id} ({rule.severity})",
-        *(fill(printable(text), 100) for text in (rule.summary, f"Fix: {rule.remedy}")),
-        sep="\n\n",
-    )
+    print(f"{rule.id} ({rule.severity})")
+    for paragraph in (rule.summary, f"Fix: {rule.remedy}"):
+        print(f"\n{fill(printable(paragraph), 100)}")
     for file, text in examples().get(rule.id, {}).items():
         print(f"\nExample, {file}:\n{indent(text.rstrip(), '    ')}")
 
@@ -62,6 +52,7 @@ def command(
     if form is DataFormat.JSON:
         print_json({"rules": [rule_data(rule) for rule in rules]})
     elif name is None:
-        print_rules(rules)
+        rows = ([rule.id, rule.severity, rule.summary.partition(". ")[0].rstrip(".")] for rule in rules)
+        Table(["rule", "severity", "when"], list(rows), ends_in_prose=True).print()
     else:
         print_rule(rules[0])

@@ -37,7 +37,7 @@ class Value(NamedTuple):
         return cls(path, node, (), is_duration=schema.get("format") == "duration")
 
 
-class Explanation(Struct):
+class Explanation(Struct, frozen=True):
     noun: str
     """`runner` or `fleet`."""
     name: str

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from fleetgen.explaining.explanation import Explanation, Value, explain_absent, tolerations_for
+from fleetgen.explaining.explanation import Explanation, Reason, Value, explain_absent, tolerations_for
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.reach import Offer
-from fleetgen.model.finding import Origin
 from fleetgen.model.resources import noun
 from fleetgen.model.text import counted, listed
 from fleetgen.pipeline import Project
@@ -20,27 +19,25 @@ _NODE_KEYS = ("provisioner", "vm_memory_overhead", "daemonsets", "accelerator_da
 
 def explain_runner(project: Project, name: str, cluster: Cluster) -> Explanation | None:
     """`name` may also be the `runs-on` label. Returns None if errors leave the answer unknown."""
-    if runner := cluster.runner(name):
-        placement = project.deployments[cluster.id].runners.get(runner.name)
-        findings = [finding for finding in project.findings if runner.owner in finding.owners]
-        reasons = list(_reasons(runner, cluster, placement))
-        values = list(_values(runner, project.inputs.library))
-        reaches = placement.reaches if placement else []
-        tolerations = tolerations_for(offer.supply for reach in reaches for offer in reach.usable or reach.offers)
-        found = Explanation("runner", runner.name, cluster.id, True, reasons, values, findings, tolerations)
-        if project.jobs and runner.values.label and cluster.id in project.registered:
-            own = Runners(one for one in project.registered[cluster.id] if one.origin == runner.owner)
-            found.jobs = distinct_jobs(job for job in project.jobs if own.route(job).sets)
-            found.reasons += (
-                []
-                if found.jobs
-                else [("No job of the workflows asks for it, unless by a label that only a run can tell", None)]
-            )
-        return found if runner.is_valid else None
-    return explain_absent(project, "runner", name, cluster)
+    if (runner := cluster.runner(name)) is None:
+        return explain_absent(project, "runner", name, cluster)
+    placement = project.deployments[cluster.id].runners.get(runner.name)
+    findings = [finding for finding in project.findings if runner.owner in finding.owners]
+    reasons = list(_reasons(runner, cluster, placement))
+    values = list(_values(runner, project.inputs.library))
+    reaches = placement.reaches if placement else []
+    tolerations = tolerations_for(offer.supply for reach in reaches for offer in reach.usable or reach.offers)
+    jobs = []
+    if project.jobs and runner.values.label and cluster.id in project.registered:
+        own = Runners(scale_set for scale_set in project.registered[cluster.id] if scale_set.origin == runner.owner)
+        jobs = distinct_jobs(job for job in project.jobs if own.route(job).sets)
+        if not jobs:
+            reasons.append(("No job of the workflows asks for it, unless by a label that only a run can tell", None))
+    found = Explanation("runner", runner.name, cluster.id, True, reasons, values, findings, tolerations, jobs)
+    return found if runner.is_valid else None
 
 
-def _reasons(runner: Runner, cluster: Cluster, placement: Placement | None) -> Iterator[tuple[str, Origin | None]]:
+def _reasons(runner: Runner, cluster: Cluster, placement: Placement | None) -> Iterator[Reason]:
     caps = runner.caps
     if runner.values.summary:
         yield runner.values.summary, None
