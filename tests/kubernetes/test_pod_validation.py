@@ -1,7 +1,7 @@
 import pytest
 
 from fleetgen.kubernetes.pod_validation import pod_findings
-from fleetgen.kubernetes.pod_validation.volume_sources import SOURCES
+from fleetgen.kubernetes.pod_validation.volumes import SOURCES
 from fleetgen.schemas.library import Library
 from tests.support.sandbox import ARM
 from tests.support.verdicts import POD_CASES, RICH_OBJECTS, findings_of, fragment, pod

@@ -27,10 +27,9 @@ from fleetgen.kubernetes.field_rules import (
 from fleetgen.kubernetes.formats import RELATIVE_PATH, SUBDOMAIN
 
 _ID = between(0, 2**31 - 1, "a user or group id")
-_NO_PROFILE = when("type", ("RuntimeDefault", "Unconfined"), not_empty("localhostProfile"))
+_NOT_LOCALHOST = forbidden("localhostProfile", where="unless the type is Localhost")
 _PROFILE = fields(
-    _NO_PROFILE,
-    when("type", ("RuntimeDefault", "Unconfined"), forbidden("localhostProfile", where="unless the type is Localhost")),
+    when("type", ("RuntimeDefault", "Unconfined"), not_empty("localhostProfile"), _NOT_LOCALHOST),
     when("type", ("Localhost",), needed("localhostProfile", by="the type Localhost")),
 )
 _WINDOWS_USER = matches(
@@ -99,13 +98,11 @@ def _host_process(context: Data) -> bool | None:
 
 def _host_processes(spec: Data) -> Iterator[Problem]:
     of_the_pod = _host_process(spec)
-    by_container = {
-        path: _host_process(container) for path, container in containers_of(spec) if "securityContext" in container
-    }
+    by_container = {path: _host_process(container) for path, container in containers_of(spec)}
     if not of_the_pod and not any(by_container.values()):
         return
-    for path, _ in containers_of(spec):
-        if of_the_pod is False or not (of_the_pod if by_container.get(path) is None else by_container[path]):
+    for path, own in by_container.items():
+        if of_the_pod is False or own is False or not (own or of_the_pod):
             message = "either all containers of a pod are host processes, or none is"
             yield Problem(message, "set hostProcess for the pod only", (*path, "securityContext", "windowsOptions"))
     if not spec.get("hostNetwork"):
