@@ -37,11 +37,8 @@ def as_applied(root: Fragment, library: Library) -> Fragment:
     return Fragment(root.document, root.path, data)
 
 
-def is_from_the_server(root: Fragment) -> bool:
-    return bool(root["metadata"]["uid"])
-
-
 def may_be_filled_in(root: Fragment, path: tuple[str, ...]) -> bool:
     """Whether the server or a controller may have set this field. No schema has the defaults of built-in kinds."""
     is_built_in = "." not in str(root.get("apiVersion")).rpartition("/")[0] and root.get("kind") != "LimitRange"
-    return is_from_the_server(root) and (path == ("metadata", "finalizers") or (is_built_in and path[:1] == ("spec",)))
+    is_from_the_server = bool(root["metadata"]["uid"])
+    return is_from_the_server and (path == ("metadata", "finalizers") or (is_built_in and path[:1] == ("spec",)))

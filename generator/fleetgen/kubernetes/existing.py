@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.unknowns import unknown_parts
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Severity, not_checked
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin, Severity, not_checked
 
 NODE_POOL_KINDS = ("NodePool", "Provisioner")
 _VERSIONS = {**dict.fromkeys(("Node", "LimitRange", "ResourceQuota", "ConfigMap"), "v1"), "DaemonSet": "apps/v1"}
@@ -29,42 +29,29 @@ def _add(store: ObjectStore, root: Fragment) -> list[Finding]:
     version, kind = root.get("apiVersion"), root.get("kind")
     if not (isinstance(version, str) and isinstance(kind, str)):
         message = "this has no apiVersion and kind, so it is no Kubernetes object, and is not counted"
-        return [
-            not_checked(
-                "uncounted-object",
-                message,
-                root.at(),
-                "save it with `kubectl get -o yaml`, or leave it out of existing",
-            )
-        ]
+        return _uncounted(message, root.at(), "save it with `kubectl get -o yaml`, or leave it out of existing")
     if kind in _NOT_MODELLED:
-        return [
-            not_checked(
-                "uncounted-object", f"what a {kind} does to nodes is not modelled", root.at("kind"), "check it by hand"
-            )
-        ]
-    if (meant := _COUNTED.get(kind.lower().strip(" ."))) != kind:
-        return (
-            [not_checked("uncounted-object", f"the kind {kind} is not counted", root.at("kind"), f"write {meant}")]
-            if meant
-            else []
-        )
+        return _uncounted(f"what a {kind} does to nodes is not modelled", root.at("kind"), "check it by hand")
+    if not (meant := _COUNTED.get(kind.lower().strip(" ."))):
+        return []
+    if meant != kind:
+        return _uncounted(f"the kind {kind} is not counted", root.at("kind"), f"write {meant}")
     if version != _VERSIONS.get(kind, version):
-        message, is_another_kind = f"a {kind} of {version} is not counted", "." in version  # as Longhorn's Node is
-        return (
-            []
-            if is_another_kind
-            else [not_checked("uncounted-object", message, root.at("apiVersion"), f"write {_VERSIONS[kind]}")]
-        )
+        if "." in version:  # another kind of the same name, as Longhorn's Node is
+            return []
+        return _uncounted(f"a {kind} of {version} is not counted", root.at("apiVersion"), f"write {_VERSIONS[kind]}")
     if not isinstance(root.get("metadata", "name"), str):
-        return [
-            Finding("missing-key/object", f"the {kind} has no metadata.name, as text", root.at("metadata"), "add that")
-        ]
+        message = f"the {kind} has no metadata.name, as text"
+        return [Finding("missing-key/object", message, root.at("metadata"), "add that")]
     if store.has_one_like(root):
         return []
     findings = _schema_findings(store, root)
     store.add_existing(root.document, is_valid=not any(finding.is_error for finding in findings))
     return findings
+
+
+def _uncounted(message: str, origin: Origin, hint: str) -> list[Finding]:
+    return [not_checked("uncounted-object", message, origin, hint)]
 
 
 def _schema_findings(store: ObjectStore, root: Fragment) -> list[Finding]:
@@ -78,11 +65,11 @@ def _schema_findings(store: ObjectStore, root: Fragment) -> list[Finding]:
         findings = store.checker.every_finding(Fragment(root.document, (), as_applied), f"{version} {kind}")
     else:
         return []
-    unknown = [] if root.get("metadata", "uid") else [one for one in findings if one.rule == "unknown-key"]
-    return [
-        *(one for one in findings if one.rule != "unknown-key"),
-        *(replace(one, name="not-checked/newer-field", severity=Severity.WARNING) for one in unknown),
-    ]
+    known = [finding for finding in findings if finding.rule != "unknown-key"]
+    if root.get("metadata", "uid"):
+        return known
+    unknown = (finding for finding in findings if finding.rule == "unknown-key")
+    return known + [replace(finding, name="not-checked/newer-field", severity=Severity.WARNING) for finding in unknown]
 
 
 def has_unknown_nodes(pool: Fragment) -> bool:

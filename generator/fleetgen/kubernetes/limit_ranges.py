@@ -93,17 +93,15 @@ def limit_findings(pod: Fragment, shape: PodShape, limits: Sequence[Fragment]) -
 def _faults(requests: Resources, limits: Resources, item: Fragment) -> Iterator[tuple[str, str, Fragment]]:
     """Yields each resource that is out of bounds, with the words for the fault and the bound."""
     for name, least in amounts(item["min"]).items():
+        bound = item["min"][name]
         if requests[name] < least:
-            yield (
-                name,
-                f"asks for {_text(name, requests[name])}, and the least is {item.get('min', name)}",
-                item["min"][name],
-            )
+            yield name, f"asks for {_text(name, requests[name])}, and the least is {bound.data}", bound
     for name, most in amounts(item["max"], keep_zeros=True).items():
+        bound = item["max"][name]
         if name not in limits and most:
-            yield name, f"has no limit on {noun(name)}, which a maximum requires", item["max"][name]
+            yield name, f"has no limit on {noun(name)}, which a maximum requires", bound
         elif (largest := max(requests[name], limits[name])) > most:
-            yield name, f"may use {_text(name, largest)}, and the most is {item.get('max', name)}", item["max"][name]
+            yield name, f"may use {_text(name, largest)}, and the most is {bound.data}", bound
     for name, bound in item["maxLimitRequestRatio"].entries().items():
         if not 0 < limits[name] * 1000 <= requests[name] * quantity(bound).milli:
             yield name, f"needs a limit on {noun(name)} of at most {bound.data} times its request", bound

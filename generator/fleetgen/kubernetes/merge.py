@@ -108,10 +108,8 @@ def _overlaid_mapping(base: dict[str, Any], over: dict[str, Any], key: str) -> d
             entries = {name: value for name, value in entries.items() if name not in choices - over.keys()}
     for name, value in over.items():
         entries[name] = overlaid(entries.get(name), value, name)
-        if _is_deletion(value) or (
-            not entries[name] and _only_deletes(value)
-        ):  # a value that a deletion empties goes too
-            del entries[name]
+        if _is_deletion(value) or (not entries[name] and _only_deletes(value)):
+            del entries[name]  # a value that a deletion empties goes too
     return entries
 
 

@@ -1,6 +1,7 @@
 """Reads what scheduling depends on from a pod that admission has completed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 
 from msgspec.structs import replace
@@ -28,10 +29,10 @@ def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_
     spec, labels = pod["spec"], pod.get("metadata", "labels", default={})
     every = all_containers(pod)
     running = [one for one in every if one.path[-2] == "containers" or _is_sidecar(one)]
-    terms = _Terms(pod, namespace, labels)
-    affinity = tuple(map(terms.read, spec["affinity"]["podAffinity"][HARD_AFFINITY]))
+    read_term = partial(_term, pod=pod, namespace=namespace)
+    affinity = tuple(map(read_term, spec["affinity"]["podAffinity"][HARD_AFFINITY]))
     hard = (one for one in spec["topologySpreadConstraints"] if one.get("whenUnsatisfiable") == "DoNotSchedule")
-    spread = tuple(_spread(one, terms.read(one)) for one in hard)
+    spread = tuple(_spread(one, read_term(one)) for one in hard)
     return PodShape(
         role=role,
         source=pod,
@@ -42,7 +43,7 @@ def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_
         labels=labels,
         is_guaranteed=_is_guaranteed(every, has_limit_range),
         affinity=affinity,
-        anti_affinity=tuple(map(terms.read, spec["affinity"]["podAntiAffinity"][HARD_AFFINITY])),
+        anti_affinity=tuple(map(read_term, spec["affinity"]["podAntiAffinity"][HARD_AFFINITY])),
         spread=spread,
         host_ports=tuple(_host_ports(running, on_host_network=spec.get("hostNetwork", default=False))),
         scheduler=spec.get("schedulerName"),
@@ -128,33 +129,31 @@ def _alternative(term: Fragment, pod: Fragment) -> tuple[Requirement, ...]:
     return found or (Requirement(HOST_LABEL, "In", (), path_in(term, pod)),)  # an empty term matches no node
 
 
-class _Terms:
-    def __init__(self, pod: Fragment, namespace: str, labels: Mapping[str, str]) -> None:
-        self._pod, self._namespace, self._labels = pod, namespace, labels
-
-    def read(self, term: Fragment) -> PodTerm:
-        key, selector = term.get("topologyKey"), _selector(term["labelSelector"])
+def _term(term: Fragment, pod: Fragment, namespace: str) -> PodTerm:
+    key, selector = term.get("topologyKey"), _selector(term["labelSelector"])
+    if selector is not None:
+        labels = pod.get("metadata", "labels", default={})
         for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")):
-            names = [name for name in term.get(field, default=()) if name in self._labels]
-            if selector is not None:
-                selector += [Requirement(name, operator, (self._labels[name],)) for name in names]
-        chosen = None if selector is None else tuple(selector)
-        return PodTerm(OLDER_LABELS.get(key, key), chosen, self._namespaces(term), path_in(term, self._pod))
-
-    def _namespaces(self, term: Fragment) -> frozenset[str] | None:
-        """Only one label of a namespace is known: the one that holds its name."""
-        named, selector = frozenset(term.get("namespaces", default=())), _selector(term["namespaceSelector"])
-        if selector is None:
-            return named or frozenset([self._namespace])
-        is_own = all(one.holds({"kubernetes.io/metadata.name": self._namespace}) for one in selector)
-        return (named | {self._namespace} if is_own else named) if selector else None
+            names = (name for name in term.get(field, default=()) if name in labels)
+            selector += tuple(Requirement(name, operator, (labels[name],)) for name in names)
+    return PodTerm(OLDER_LABELS.get(key, key), selector, _namespaces(term, namespace), path_in(term, pod))
 
 
-def _selector(selector: Fragment) -> list[Requirement] | None:
+def _namespaces(term: Fragment, own: str) -> frozenset[str] | None:
+    """Only one label of a namespace is known: the one that holds its name."""
+    named, selector = frozenset(term.get("namespaces", default=())), _selector(term["namespaceSelector"])
+    if selector is None:
+        return named or frozenset([own])
+    if not selector:
+        return None
+    return named | {own} if all(wanted.holds({"kubernetes.io/metadata.name": own}) for wanted in selector) else named
+
+
+def _selector(selector: Fragment) -> tuple[Requirement, ...] | None:
     if not selector:
         return None
     equal = [Requirement(key, "In", (value,)) for key, value in selector.get("matchLabels", default={}).items()]
-    return equal + [requirement(one, one) for one in selector["matchExpressions"]]
+    return (*equal, *(requirement(expression, expression) for expression in selector["matchExpressions"]))
 
 
 def _spread(constraint: Fragment, term: PodTerm) -> Spread:

@@ -30,18 +30,9 @@ class Container:
         self.source = source
         self.name: str = source.get("name", default="")
         self.image: str | None = source.get("image")
-
-    @property
-    def command(self) -> list[str]:
-        return list(self.source.get("command", default=()))
-
-    @property
-    def arguments(self) -> list[str]:
-        return list(self.source.get("args", default=()))
-
-    @property
-    def has_env_from(self) -> bool:
-        return bool(self.source.get("envFrom"))
+        self.command: list[str] = source.get("command", default=[])
+        self.arguments: list[str] = source.get("args", default=[])
+        self.has_env_from = bool(source.get("envFrom"))
 
     @property
     def is_read_only(self) -> Sourced[bool]:
@@ -77,6 +68,8 @@ class PodTemplate:
 
     def __init__(self, source: Fragment) -> None:
         self.source, self.spec = source, source["spec"]
+        self.node_selector: dict[str, str] = self.spec.get("nodeSelector", default={})
+        self.fs_group: int | None = self.spec.get("securityContext", "fsGroup")
 
     @cached_property
     def containers(self) -> list[Container]:
@@ -92,16 +85,6 @@ class PodTemplate:
     @cached_property
     def volumes(self) -> dict[str, Fragment]:
         return {item.get("name"): item for item in self.spec["volumes"]}
-
-    @property
-    def node_selector(self) -> dict[str, str]:
-        selector: dict[str, str] = self.spec.get("nodeSelector", default={})
-        return selector
-
-    @property
-    def fs_group(self) -> int | None:
-        group: int | None = self.spec.get("securityContext", "fsGroup")
-        return group
 
     @property
     def mounts_token(self) -> Sourced[bool | None]:

@@ -34,16 +34,14 @@ def quota_findings(pod: Fragment, shape: PodShape) -> Iterator[Finding]:
             what = f"{side.removesuffix('s')} for {noun(name)}"
             message = f"{start}: it counts {charge.key}, and the container {lacking[0].get('name')} has no {what}"
             hint = f"give the container a {what}, or the namespace a LimitRange with defaults"
-            yield Finding("does-not-fit/quota", message, lacking[0].at(), hint, related=_the_quota(charge))
+            origin = lacking[0].at()
         elif charge.amount > charge.most.value:
             asked, most = (amount_text(name, amount) for amount in (charge.amount, charge.most.value))
             message = f"{start}: it takes {asked} of {charge.key}, and the whole namespace may have {most}"
-            hint = "ask for less, or raise the quota"
-            yield Finding("does-not-fit/quota", message, shape.request_origin(name), hint, related=_the_quota(charge))
-
-
-def _the_quota(charge: Charge) -> tuple[Related, ...]:
-    return (Related(charge.most.origin, "the quota"),)
+            origin, hint = shape.request_origin(name), "ask for less, or raise the quota"
+        else:
+            continue
+        yield Finding("does-not-fit/quota", message, origin, hint, related=(Related(charge.most.origin, "the quota"),))
 
 
 def _counted(key: str) -> tuple[str, str]:

@@ -75,7 +75,6 @@ def _as_created(stored: StoredObject, template: Fragment) -> Fragment:
         names = [str(claim.get("metadata", "name")) for claim in stored.root["spec"]["volumeClaimTemplates"]]
         volumes = [one for one in spec.get("volumes", ()) if one.get("name") not in names]
         volumes += ({"name": name, "ephemeral": _STAND_IN_CLAIM} for name in names)
-        spec = {key: value for key, value in spec.items() if key not in ("hostname", "subdomain")} | {
-            "volumes": volumes
-        }
+        spec = {key: value for key, value in spec.items() if key not in ("hostname", "subdomain")}
+        spec["volumes"] = volumes
     return Fragment(template.document, template.path, {"metadata": metadata, "spec": spec})

@@ -84,27 +84,19 @@ def _broken(rule: Schema, value: Any, schema: Schema) -> Problem:
     expression = rule["rule"]
     message = rule.get("message") or "this breaks a rule of its CRD"
     hint = rule.get("hint") or f"change it so that this is true: {' '.join(expression.split())}"
-    passes = (step for step, rest in _without_each(value, schema) if _verdict(expression, rest))
-    fails = (step for step, one in _each_alone(value, schema) if _verdict(expression, one) is False)
-    # The part to blame is one without which the rule holds, or else one that breaks it all by itself.
-    culprit = next(passes, None)
-    if culprit is None and isinstance(value, list | dict) and _verdict(expression, type(value)()):
-        culprit = next(fails, None)
+    culprit = next(_culprits(expression, value, schema), None)
     return Problem(message, hint, () if culprit is None else (culprit,))
 
 
-def _without_each(value: Any, schema: Schema) -> Iterator[tuple[str | int, Any]]:
-    """Yields the value without each of its parts. The last comes first, as a user's additions follow a template's."""
-    if isinstance(value, dict):
-        for key in list(reversed(value))[:_MOST_SUSPECTS]:
-            rest = {name: inner for name, inner in value.items() if name != key}
-            yield key, as_cel_sees(rest, schema)
-    elif isinstance(value, list):
-        for index in list(reversed(range(len(value))))[:_MOST_SUSPECTS]:
-            yield index, as_cel_sees(value[:index] + value[index + 1 :], schema)
+def _culprits(expression: str, value: Any, schema: Schema) -> Iterator[str | int]:
+    """The parts to blame: those without which the rule holds, and then those that break it all by themselves."""
+    parts = {step: inner for step, inner, _ in inner_values(value, schema)}
 
+    def verdict_on(kept: dict[Any, Any]) -> bool | None:
+        return _verdict(expression, as_cel_sees(list(kept.values()) if isinstance(value, list) else kept, schema))
 
-def _each_alone(value: Any, schema: Schema) -> Iterator[tuple[str | int, Any]]:
-    if "properties" not in schema:
-        for step, inner, _ in inner_values(value, schema):
-            yield step, as_cel_sees([inner] if isinstance(value, list) else {step: inner}, schema)
+    for step in list(reversed(parts))[:_MOST_SUSPECTS]:  # a user's additions follow a template's
+        if verdict_on({other: inner for other, inner in parts.items() if other != step}):
+            yield step
+    if parts and "properties" not in schema and _verdict(expression, type(value)()):
+        yield from (step for step, inner in parts.items() if verdict_on({step: inner}) is False)
