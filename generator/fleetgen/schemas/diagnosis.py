@@ -1,8 +1,8 @@
 """Asks jsonschema why data is not valid, and narrows each of its errors to one value or key."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
 import jsonschema_rs
@@ -13,7 +13,8 @@ from fleetgen.model.finding import Path
 from fleetgen.schemas import wording
 from fleetgen.schemas.library import Schema
 
-Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError]]
+Errors = Iterable[ValidationError]
+Keyword = Callable[[Any, Any, Any, Any], Errors]
 
 
 class Diagnosis:
@@ -46,7 +47,7 @@ def _rank(error: ValidationError) -> tuple[int, ...]:
     )
 
 
-def _narrowed(errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
+def _narrowed(errors: Errors) -> Errors:
     """Replaces a failed `anyOf` or `oneOf` with the errors of one alternative, if only that one can have been meant."""
     for error in errors:
         if len(meant := wording.plausible_alternatives(error)) == 1:
@@ -59,57 +60,47 @@ def _narrowed(errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
 def _extended(dialect: Any) -> Any:
     """jsonschema puts an error about keys on their mapping. This class gives one error for each key, at that key."""
     own = dialect.VALIDATORS
-    wrappers: dict[str, Callable[[Keyword], Keyword]] = {
+    wrappers: dict[str, Callable[..., Errors]] = {
         "properties": _by_key,
         "additionalProperties": _by_key,
         "propertyNames": _by_name,
         "required": _by_required_key,
         "dependentRequired": _by_dependent_key,
     }
-    keywords = {name: wrap(own[name]) for name, wrap in wrappers.items() if name in own}
+    keywords: dict[str, Keyword] = {name: partial(wrap, own[name]) for name, wrap in wrappers.items() if name in own}
     keywords |= {name: _native(name) for name in ("pattern", "multipleOf")}
     return validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
 
 
-def _at(key: str, errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
+def _at(key: str, errors: Errors) -> Errors:
     for error in errors:
         if not error.path:
             error.path.append(key)
         yield error
 
 
-def _by_key(keyword: Keyword) -> Keyword:
-    def check(validator: Any, value: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
-        for key in instance if isinstance(instance, dict) else ():
-            yield from _at(key, keyword(validator, value, {key: instance[key]}, schema))
-
-    return check
+def _by_key(keyword: Keyword, validator: Any, value: Any, instance: Any, schema: Any) -> Errors:
+    if isinstance(instance, dict):
+        for key, inner in instance.items():
+            yield from _at(key, keyword(validator, value, {key: inner}, schema))
 
 
-def _by_name(keyword: Keyword) -> Keyword:
-    def check(validator: Any, value: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
-        for key in instance if isinstance(instance, dict) else ():
+def _by_name(keyword: Keyword, validator: Any, value: Any, instance: Any, schema: Any) -> Errors:
+    if isinstance(instance, dict):
+        for key in instance:
             if causes := list(keyword(validator, value, {key: None}, schema)):
                 yield ValidationError(causes[0].message, path=[key], context=sorted(causes, key=_rank))
 
-    return check
+
+def _by_required_key(keyword: Keyword, validator: Any, keys: Any, instance: Any, schema: Any) -> Errors:
+    for key in keys:
+        yield from _at(key, keyword(validator, [key], instance, schema))
 
 
-def _by_required_key(keyword: Keyword) -> Keyword:
-    def check(validator: Any, keys: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+def _by_dependent_key(keyword: Keyword, validator: Any, needs: Any, instance: Any, schema: Any) -> Errors:
+    for given, keys in needs.items():
         for key in keys:
-            yield from _at(key, keyword(validator, [key], instance, schema))
-
-    return check
-
-
-def _by_dependent_key(keyword: Keyword) -> Keyword:
-    def check(validator: Any, needs: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
-        for given, keys in needs.items():
-            for key in keys:
-                yield from _at(key, keyword(validator, {given: [key]}, instance, schema))
-
-    return check
+            yield from _at(key, keyword(validator, {given: [key]}, instance, schema))
 
 
 def _native(name: str) -> Keyword:
@@ -119,7 +110,7 @@ def _native(name: str) -> Keyword:
     """
     compiled = cache(lambda value: jsonschema_rs.validator_for({name: value}))
 
-    def check(validator: Any, value: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    def check(validator: Any, value: Any, instance: Any, schema: Any) -> Errors:
         return (ValidationError(error.message) for error in compiled(value).iter_errors(instance))
 
     return check

@@ -98,9 +98,9 @@ class TreeTyper:
             return typed
         if type(node.value) is str:
             return _scalar(node, forms, scope)
-        return self._any_shape(
-            node, forms, scope._replace(per_cluster=False) if "x-fixed" in forms.schema else scope, path
-        )
+        if "x-fixed" in forms.schema:
+            scope = scope._replace(per_cluster=False)
+        return self._any_shape(node, forms, scope, path)
 
     def _any_shape(self, node: YamlNode, forms: _Forms, scope: Scope, path: Keys) -> YamlNode:
         shape = type(node.value)
@@ -126,9 +126,9 @@ class TreeTyper:
     def _mapping(self, node: YamlNode, forms: list[Schema], scope: Scope, path: Keys) -> YamlNode:
         entries: dict[str, YamlNode] = {}
         for key, child in node.value.items():
-            schema = (
-                forms[0] if len(forms) == 1 else next((f for f in forms if key in f.get("properties", ())), forms[0])
-            )
+            schema = forms[0]
+            if len(forms) > 1:
+                schema = next((form for form in forms if key in form.get("properties", ())), schema)
             if (typed := self._entry(key, child, schema, scope, (*path, key))) is not None:
                 entries[SHADOWED + key if typed.extra and key in schema.get("properties", ()) else key] = typed
         if path[-1:] == ("env",):

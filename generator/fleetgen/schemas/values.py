@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from fleetgen.documents.node import YamlNode
@@ -93,16 +94,13 @@ def _by_type(node: YamlNode, schema: Schema) -> Any:
     if len(kinds) == 1:
         return _TYPES[kinds[0]](node.value)
     guess = core_value(node)
-    if not kinds:
+    if not kinds or (isinstance(guess, str) and "string" in kinds):
         return guess
-    if isinstance(guess, str) and "string" in kinds:
-        return guess
-    for kind in sorted(kinds, key=lambda kind: kind == "string")[:-1]:
-        try:
+    *preferred, last = sorted(kinds, key=lambda kind: kind == "string")
+    for kind in preferred:
+        with suppress(BadValueError):
             return _TYPES[kind](node.value)
-        except BadValueError:
-            continue
-    return _TYPES["string" if "string" in kinds else kinds[-1]](node.value)
+    return _TYPES[last](node.value)
 
 
 def typed(node: YamlNode, schema: Schema) -> Any:

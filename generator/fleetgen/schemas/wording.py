@@ -179,17 +179,15 @@ def _needed(error: Error, name: str) -> Words:
     return f"{quoted(name)} is missing, and {because} needs it", f"set {name}, or remove {because}"
 
 
-def _size(noun: str, *, least: bool) -> Callable[[Error, str], Words]:
-    def sized(error: Error, name: str) -> Words:
-        size, limit = len(error.instance), error.validator_value
-        subject = quoted(error.instance) if isinstance(error.instance, str) and size else name
-        found = f"{subject} has {counted(size, noun)}" if size else f"{subject} is empty"
-        if least:
-            hint = "fill it in, or remove it" if limit == 1 else f"give it {counted(limit, noun)} or more"
-            return f"{found}, and needs at least {counted(limit, noun)}", hint
-        return f"{found}, and may have at most {limit:,}", f"shorten it to {counted(limit, noun)}"
-
-    return sized
+def _size(error: Error, name: str) -> Words:
+    size, limit = len(error.instance), error.validator_value
+    noun = "key" if isinstance(error.instance, dict) else "item" if isinstance(error.instance, list) else "character"
+    subject = quoted(error.instance) if isinstance(error.instance, str) and size else name
+    found = f"{subject} has {counted(size, noun)}" if size else f"{subject} is empty"
+    if size < limit:
+        hint = "fill it in, or remove it" if limit == 1 else f"give it {counted(limit, noun)} or more"
+        return f"{found}, and needs at least {counted(limit, noun)}", hint
+    return f"{found}, and may have at most {limit:,}", f"shorten it to {counted(limit, noun)}"
 
 
 _BOUNDS: dict[str, Words] = {
@@ -210,11 +208,6 @@ _WORDS: dict[str | None, Callable[[Error, str], Words]] = {
     "required": lambda error, name: (f"{quoted(name)} is missing", f"set {name}"),
     "dependentRequired": _needed,
     "uniqueItems": lambda error, name: (f"{name} has the same item twice", "remove one of the two"),
-    "minLength": _size("character", least=True),
-    "maxLength": _size("character", least=False),
-    "minItems": _size("item", least=True),
-    "maxItems": _size("item", least=False),
-    "minProperties": _size("key", least=True),
-    "maxProperties": _size("key", least=False),
+    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"), _size),
     None: lambda error, name: (f"{name} cannot be set here", "remove it"),  # its schema is `false`
 }
