@@ -38,10 +38,6 @@ class CpuSet(Struct, frozen=True):
     def __sub__(self, other: "CpuSet") -> "CpuSet":
         return CpuSet(self.bits & ~other.bits)
 
-    @property
-    def mask(self) -> str:
-        return hex(self.bits)
-
     def __str__(self) -> str:
         """The cpulist, such as `0-3,8`."""
         runs = (run.span() for run in re.finditer("1+", f"{self.bits:b}"[::-1]))
@@ -54,7 +50,7 @@ class CpuMasks(Struct, frozen=True):
     sets: tuple[CpuSet, ...]
 
     def __str__(self) -> str:
-        return ",".join(cpus.mask for cpus in self.sets)
+        return ",".join(hex(cpus.bits) for cpus in self.sets)
 
 
 def parse_cpulist(text: str) -> CpuSet:

@@ -41,12 +41,8 @@ class Slice(Struct, frozen=True):
         return str(self.torus)
 
     @property
-    def shape(self) -> Shape:
-        return self.torus.shape
-
-    @property
     def chips(self) -> int:
-        return math.prod(self.shape)
+        return math.prod(self.torus.shape)
 
     @property
     def hosts(self) -> int:

@@ -11,6 +11,8 @@ from fleetgen.model.text import counted
 from fleetgen.project.runner import Affinity, Runner
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
+_ADD_A_MACHINE = "add a machine def: fleetgen machine {} --from-topo FILE"
+
 
 def _shares_its_node(runner: Runner, affinity: Affinity) -> bool:
     return (
@@ -40,7 +42,6 @@ def _usable(runner: Runner) -> Affinity | None:
 def cannot_apply(runner: Runner) -> Iterator[Finding]:
     if not (affinity := runner.affinity):
         return
-    name = affinity.machine.name
     if _is_set_twice(runner):
         message = "accelerator_cpus and accelerator_cpu_mask are two spellings of one setting"
         yield finding(message, at=runner.at("accelerator_cpus"), hint="keep one of them")
@@ -49,12 +50,8 @@ def cannot_apply(runner: Runner) -> Iterator[Finding]:
             "there are no accelerators to pin CPUs to", at=runner.at(affinity.key), hint="set gpu, or remove this"
         )
     elif _usable(runner) and not affinity.cpus and runner.size.accelerators <= affinity.machine.accelerators:
-        hint = f"add a machine def: fleetgen machine {name} --from-topo FILE"
-        yield finding(
-            f"auto needs to know which CPUs are beside each accelerator of {name}",
-            at=runner.at(affinity.key),
-            hint=hint,
-        )
+        message = f"auto needs to know which CPUs are beside each accelerator of {affinity.machine.name}"
+        yield finding(message, at=runner.at(affinity.key), hint=_ADD_A_MACHINE.format(affinity.machine.name))
 
 
 @rule("affinity-out-of-range", ERROR, on=Runner)
@@ -124,6 +121,4 @@ def affinity_not_checked(runner: Runner) -> Iterator[Finding]:
     if (affinity := _usable(runner)) and not affinity.auto and not affinity.machine.knows_cpu_ids:
         name = affinity.machine.name
         message = f"the affinity is not checked against NUMA: the CPU numbering of {name} is unknown"
-        yield finding(
-            message, at=runner.at(affinity.key), hint=f"add a machine def: fleetgen machine {name} --from-topo FILE"
-        )
+        yield finding(message, at=runner.at(affinity.key), hint=_ADD_A_MACHINE.format(name))

@@ -1,5 +1,6 @@
 """Floors and caps, against each other and against the nodes that there can be."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from fleetgen.kubernetes.placement import Placement, without_room_at_floor
@@ -171,18 +172,19 @@ def uncapped(placement: Placement) -> Iterator[Finding]:
 
 @rule("oversubscribed", on=Deployment)
 def above_a_quota(deployment: Deployment) -> Iterator[Finding]:
-    claims: dict[tuple[str, str, str], list[tuple[Workload, Charge, int]]] = {}
-    for workload in (one.workload for one in deployment.placements):
+    claims: dict[tuple[str, str, str], tuple[Charge, Counter[Workload]]] = {}
+    for workload in (placement.workload for placement in deployment.placements):
         count = workload.floor.value if workload.cap.value is None else workload.cap.value
-        for pod in workload.pods if workload.role is not Role.TASK else ():
-            pods = count * (workload.hosts if pod is workload.pod else 1) if workload.has_known_caps else 0
-            for charge in (one for one in pod.charges if pods and 0 < one.amount <= one.most.value):
-                claims.setdefault((pod.namespace, charge.quota, charge.key), []).append((workload, charge, pods))
-    for found in claims.values():
-        charge, totals = found[0][1], dict.fromkeys((workload for workload, _, _ in found), 0)
-        for workload, one, pods in found:
-            totals[workload] += one.amount * pods
-        most, claimed = charge.most.value, sum(totals.values())
+        if workload.role is Role.TASK or not workload.has_known_caps:
+            continue
+        for pod in workload.pods:
+            pods = count * (workload.hosts if pod is workload.pod else 1)
+            for charge in pod.charges:
+                if pods and 0 < charge.amount <= charge.most.value:
+                    _, totals = claims.setdefault((pod.namespace, charge.quota, charge.key), (charge, Counter()))
+                    totals[workload] += charge.amount * pods
+    for charge, totals in claims.values():
+        most, claimed = charge.most.value, totals.total()
         if max(totals.values()) > most or claimed > most * factor_for_limits(deployment.cluster):
             terms = listed([f"{one.name} {amount_text(charge.resource, n)}" for one, n in totals.items()], limit=6)
             yield finding(

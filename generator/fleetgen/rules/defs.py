@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.machine import Machine
 from fleetgen.model.resources import CPU, MEMORY, amount_text, noun
 from fleetgen.model.text import counted, listed
 from fleetgen.model.workload import Role, Workload
@@ -47,19 +46,15 @@ def needs_a_cap(runner: Runner) -> Iterator[Finding]:
 @rule("invalid-value", on=Pool)
 def contradicts_its_type(pool: Pool) -> Iterator[Finding]:
     for machine in pool.machines:
-        yield from _contradictions(pool, machine)
-
-
-def _contradictions(pool: Pool, machine: Machine) -> Iterator[Finding]:
-    entry = [Related(pool.origin_of(machine), "the instance type")]
-    if (arch := pool.stated_arch) not in (None, machine.arch):
-        hint = f"write arch: {machine.arch}, or remove arch: it follows from the type"
-        yield finding(f"{machine.name} is {machine.arch}, not {arch}", at=pool.at("arch"), hint=hint, related=entry)
-    is_arguable = machine.uncounted or (machine.has_accelerators and not machine.accelerator_resource.endswith("/gpu"))
-    if pool.stated_gpu not in (None, machine.has_accelerators) and not is_arguable:
-        has = counted(machine.accelerators, "accelerator") if machine.accelerators else "no accelerators"
-        message = f"{machine.name} has {has}"
-        yield finding(message, at=pool.at("gpu"), hint="correct or remove gpu: it follows from the type", related=entry)
+        entry = [Related(pool.origin_of(machine), "the instance type")]
+        if (arch := pool.stated_arch) not in (None, machine.arch):
+            hint = f"write arch: {machine.arch}, or remove arch: it follows from the type"
+            yield finding(f"{machine.name} is {machine.arch}, not {arch}", at=pool.at("arch"), hint=hint, related=entry)
+        has_other_kind = machine.has_accelerators and not machine.accelerator_resource.endswith("/gpu")
+        if pool.stated_gpu not in (None, machine.has_accelerators) and not (machine.uncounted or has_other_kind):
+            has = counted(machine.accelerators, "accelerator") if machine.accelerators else "no accelerators"
+            hint = "correct or remove gpu: it follows from the type"
+            yield finding(f"{machine.name} has {has}", at=pool.at("gpu"), hint=hint, related=entry)
 
 
 @rule("invalid-value", on=Workload)
@@ -103,7 +98,7 @@ def limit_raises_request(workload: Workload) -> Iterator[Finding]:
     Use the def's `limits`, or write the request beside the limit.
     """
     pod = workload.pod
-    for name in (CPU, MEMORY) if workload.intent else ():
+    for name in (CPU, MEMORY):
         if workload.intent and pod.main.requests[name] > workload.intent.size[name] > 0:
             origin = pod.request_origin(name)
             if origin.steps[-3:-1] == ("resources", "limits"):

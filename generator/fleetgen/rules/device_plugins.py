@@ -71,11 +71,8 @@ def _may_pass_devices(plugin: Program) -> bool:
     """With CDI the runtime knows them too. A wrapper script or a config file may set anything."""
     if not _NVIDIAS_OWN.search(plugin.image) or _executable(plugin) not in ("", "nvidia-device-plugin"):
         return True
-    passing, strategy, file = (
-        _option(plugin, "pass-device-specs", is_switch=True),
-        _option(plugin, "device-list-strategy"),
-        _option(plugin, "config-file"),
-    )
+    passing = _option(plugin, "pass-device-specs", is_switch=True)
+    strategy, file = _option(plugin, "device-list-strategy"), _option(plugin, "config-file")
     return passing not in ("", "0", "f", "false") or strategy is None or "cdi-" in strategy or file != ""
 
 

@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from msgspec import Struct
-
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.refusal import Refusal
-from fleetgen.model.finding import Finding, Origin, Path
+from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.labels import UNKNOWN, Choices, Requirement
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import listed, quoted, suggestion
@@ -31,45 +29,36 @@ def unknown_location(deployment: Deployment) -> Iterator[Finding]:
     region and zone are checked, against the cluster's region.
     """
     for placement in deployment.placements:
-        for refusal in (one for one in placement.refusals if one.by_location):
-            reason = _reason(refusal, deployment.cluster.region)
-            origin, plain = refusal.reach.pod.at(*reason.path), "correct it, or --region"
-            yield finding(reason.message, at=origin, hint=reason.hint, hint_without_defs=plain, about=[placement])
+        for refusal in placement.refusals:
+            if refusal.by_location:
+                wanted, message, hint = _reason(refusal, deployment.cluster.region)
+                origin, plain = refusal.reach.pod.at(*wanted.path), "correct it, or --region"
+                yield finding(message, at=origin, hint=hint, hint_without_defs=plain, about=[placement])
 
 
-class _Reason(Struct, frozen=True):
-    message: str
-    hint: str
-    path: Path
-    """In the pod."""
-
-
-def _reason(refusal: Refusal, region: str | None) -> _Reason:
+def _reason(refusal: Refusal, region: str | None) -> tuple[Requirement, str, str]:
+    """The requirement at fault, a message and a hint."""
     supply, needs, unmet = refusal.supply, refusal.reach.pod.needs, refusal.match.unmet
     assert unmet
     if not (supply and supply.inventory):
         return _outside_the_region(unmet, supply.levels.get(unmet.key) if supply else None, region)
-    asked = [one for one in (*needs.requirements, *needs.alternatives[0]) if one.key in supply.levels]
-    for wanted in asked:
-        if wanted.operator == "In" and _places(supply, wanted.key).isdisjoint(wanted.values):
-            is_region = supply.levels[wanted.key] == "region"
-            return _outside_the_region(wanted, "region", region) if is_region else _not_in_the_inventory(wanted, supply)
+    for wanted in (*needs.requirements, *needs.alternatives[0]):
+        level = supply.levels.get(wanted.key)
+        if level and wanted.operator == "In" and (known := _places(supply, wanted.key)).isdisjoint(wanted.values):
+            if level == "region":
+                return _outside_the_region(wanted, level, region)
+            message = f"the inventory has no {supply.machine.name} in the {level} {listed(wanted.values, 'or')}"
+            otherwise = None if known else f"give the inventory's entries their {level}"
+            return wanted, message, suggestion("".join(wanted.values[:1]), known, otherwise)
     message = f"no {supply.machine.name} of the inventory is in all of these places at once"
-    return _Reason(message, "widen or remove one of them", unmet.path)
+    return unmet, message, "widen or remove one of them"
 
 
-def _outside_the_region(wanted: Requirement, level: str | None, region: str | None) -> _Reason:
+def _outside_the_region(wanted: Requirement, level: str | None, region: str | None) -> tuple[Requirement, str, str]:
     level = level or wanted.key.rpartition("/")[2]
     names = listed(wanted.values, "or")
     message = f"the {level} {names} is outside the cluster's region, {region or 'which is not set'}"
-    return _Reason(message, f"correct it, or give {level} a value per cluster", wanted.path)
-
-
-def _not_in_the_inventory(wanted: Requirement, supply: NodeSupply) -> _Reason:
-    level, known = supply.levels[wanted.key], _places(supply, wanted.key)
-    message = f"the inventory has no {supply.machine.name} in the {level} {listed(wanted.values, 'or')}"
-    otherwise = None if known else f"give the inventory's entries their {level}"
-    return _Reason(message, suggestion("".join(wanted.values[:1]), known, otherwise), wanted.path)
+    return wanted, message, f"correct it, or give {level} a value per cluster"
 
 
 class _Name(NamedTuple):

@@ -86,10 +86,8 @@ def _without_nodes(refusal: Refusal, intent: Intent | None) -> Finding:
     if fleet and fleet in nodes.excluded:
         reason, hint = nodes.excluded[fleet].reason.value, nodes.excluded[fleet].hint
     elif fleet:
-        reason, hint = (
-            f"the cluster does not deploy the fleet {fleet}",
-            f"add the module that defines {fleet} to its modules",
-        )
+        reason = f"the cluster does not deploy the fleet {fleet}"
+        hint = f"add the module that defines {fleet} to its modules"
     return finding(
         reason if intent else f"{pod.role} would have no nodes: {reason}",
         at=pod.at(*wanted.path) if wanted else pod.at(),
@@ -110,14 +108,10 @@ def selector_needs_nodes(placement: Placement) -> Iterator[Finding]:
         if wanted.key not in supply.levels:
             value = wanted.values[0] if wanted.operator == "In" else "VALUE"
             hint = f"add extra_labels: {{{wanted.key}: {quoted(value)}}} to the fleet's entry"
-            if meant := nearest(wanted.key, [*supply.labels, *supply.levels], cutoff=0.85) or _by_name(
-                wanted.key, supply
-            ):
+            labels = [*supply.levels, *supply.labels]
+            by_name = next((label for label in labels if label.endswith(f"/{wanted.key}")), None)
+            if meant := nearest(wanted.key, [*supply.labels, *supply.levels], cutoff=0.85) or by_name:
                 hint = f"did you mean {meant}? Otherwise {hint}"
             message = f"{supply.name} does not declare {wanted.key}, so only nodes that already run can match"
             plain = f"correct it, or add the label to spec.template.metadata.labels of {supply.name}"
             yield finding(message, at=pod.at(*wanted.path), hint=hint, hint_without_defs=plain)
-
-
-def _by_name(key: str, supply: NodeSupply) -> str | None:
-    return next((label for label in (*supply.levels, *supply.labels) if label.endswith(f"/{key}")), None)

@@ -93,11 +93,8 @@ def numa_fragmentation(deployment: Deployment) -> Iterator[Finding]:
         supply, machine = offer.supply, offer.supply.machine
         wanted = offer.demand.total[machine.accelerator_resource]
         per_node = max((len(numa.accelerators) for numa in machine.numa), default=0)
-        if (
-            0 < per_node <= wanted < machine.accelerators
-            and offer.fit.count
-            and smallest[supply.name, machine.name] < wanted
-        ):
+        needs_a_whole_one = 0 < per_node <= wanted < machine.accelerators
+        if needs_a_whole_one and offer.fit.count and smallest[supply.name, machine.name] < wanted:
             yield finding(
                 f"it needs all {per_node} accelerators of a NUMA node under {supply.node.topology_policy}, "
                 f"and smaller shapes on {supply.name} may leave none whole",
