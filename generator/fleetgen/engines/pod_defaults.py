@@ -34,31 +34,26 @@ class PodDefaults(Struct):
         for (mapping, key), value in self.fields.items():
             if key not in pod["spec"].get(mapping, ()):
                 added.setdefault(mapping, {})[key] = value
-        containers = merged(pod, blocks)["spec"]["containers"] if self.shared_memory else ()
-        for container in (one for one in containers if one["name"] == self.container):
-            if all(
-                mount.get("mountPath", "").rstrip("/") != SHARED_MEMORY_PATH
-                for mount in container.get("volumeMounts", ())
-            ):
-                added["containers"] = [
-                    {
-                        "name": self.container,
-                        "volumeMounts": [{"name": SHARED_MEMORY_VOLUME, "mountPath": SHARED_MEMORY_PATH}],
-                    }
-                ]
+        if self.shared_memory and (main := self._main(merged(pod, blocks))):
+            paths = (mount.get("mountPath", "").rstrip("/") for mount in main.get("volumeMounts", ()))
+            if SHARED_MEMORY_PATH not in paths:
+                mount = {"name": SHARED_MEMORY_VOLUME, "mountPath": SHARED_MEMORY_PATH}
+                added["containers"] = [{"name": self.container, "volumeMounts": [mount]}]
                 added["volumes"] = [{"name": SHARED_MEMORY_VOLUME, "emptyDir": self.shared_memory}]
         return overlaid(pod, {"spec": added}) if added else pod
 
+    def _main(self, pod: Any) -> Any:
+        return next((container for container in pod["spec"]["containers"] if container["name"] == self.container), {})
+
     def _with_each_variable_once(self, pod: Any) -> Any:
         """Keeps the last of a name, which is the one that counts. Server-side apply refuses a repeated name."""
-        containers = pod["spec"]["containers"]
-        main: Any = next((container for container in containers if container["name"] == self.container), {})
+        main = self._main(pod)
         env = main.get("env", ())
         last = {variable.get("name"): variable for variable in env}
         kept = [v for v in env if v.get("name") not in self.variables or last[v["name"]] is v]
         if len(kept) == len(env):
             return pod
-        containers = [main | {"env": kept} if container is main else container for container in containers]
+        containers = [main | {"env": kept} if other is main else other for other in pod["spec"]["containers"]]
         return pod | {"spec": pod["spec"] | {"containers": containers}}
 
 
@@ -69,7 +64,7 @@ def default_tolerations(runner: Runner) -> list[dict[str, str]]:
     if machine and not runner.fleet:
         taints += default_taints(platform_of(machine, runner.settings.get("nodepools", "platform")), machine)
         taints += filter(None, map(TAINTS_BY_LABEL.get, runner.source.get("node_selector", default={}).items()))
-    tolerations = {one.key: {"operator": "Equal", "value": one.value} for one in taints}
+    tolerations = {taint.key: {"operator": "Equal", "value": taint.value} for taint in taints}
     if machine.has_accelerators if machine else runner.size.accelerators:  # device plugins taint such nodes too
         tolerations[runner.size.accelerator_resource] = {"operator": "Exists"}
     return [{"key": key, **how, "effect": "NoSchedule"} for key, how in tolerations.items()]

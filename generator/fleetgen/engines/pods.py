@@ -124,9 +124,8 @@ class PodValues:
     def running(self, image: str, inherited: YamlNode | None) -> Self:
         """`inherited` is the setting that the image comes from, unless it is the def's own."""
         is_own = self._runner.source.get("image") == image
-        self._notes.append(
-            ((*_MAIN, "image"), image, ("image",) if is_own else (inherited and inherited.place) or ("name",))
-        )
+        key = ("image",) if is_own else (inherited and inherited.place) or ("name",)
+        self._notes.append(((*_MAIN, "image"), image, key))
         return self
 
     def with_env(self, added: Mapping[str, str]) -> Self:
@@ -159,9 +158,8 @@ class PodValues:
         """Selects the runner's nodes, in any location."""
         runner, machine, by_type = self._runner, self._runner.machine, ("instance_type",)
         if runner.fleet:
-            self.selecting(
-                FLEET_LABEL, runner.fleet, ("node_fleet",) if runner.sets("node_fleet") else by_type, tainted=True
-            )
+            key = ("node_fleet",) if runner.sets("node_fleet") else by_type
+            self.selecting(FLEET_LABEL, runner.fleet, key, tainted=True)
         elif machine:
             self.selecting(TYPE_LABEL, machine.name, by_type)
         if runner.release:
@@ -176,7 +174,8 @@ class PodValues:
         for label, node in runner.source.entries("node_selector").items():
             self.selecting(label, node.value, ("node_selector", label))
         tolerations = self._placement["tolerations"]
-        tolerations += default_tolerations(runner) if machine or not self._is_bare else ()
+        if machine or not self._is_bare:
+            tolerations += default_tolerations(runner)
         for node in runner.source.items("tolerations"):
             tolerations.append(node.data())
             self._notes.append((("tolerations", 0), node, ("tolerations",)))
@@ -211,9 +210,8 @@ class PodValues:
         if spread := runner.location.spread:
             # Without Honor, nodes that repel the pod count as empty places, and no other place gets a second pod.
             even = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "nodeTaintsPolicy": "Honor"}
-            constraints = self._placement["topologySpreadConstraints"] = [
-                {"topologyKey": labels[spread], **even, **siblings}
-            ]
+            constraints = [{"topologyKey": labels[spread], **even, **siblings}]
+            self._placement["topologySpreadConstraints"] = constraints
             self._notes.append((("topologySpreadConstraints",), constraints, ("location", "spread")))
         if scheduler := runner.source.get("scheduler_name"):
             self._placement["schedulerName"] = scheduler
@@ -224,12 +222,10 @@ class PodValues:
 def own_limits(runner: Runner) -> dict[str, str]:
     """The limits of the container that does the work. By default they equal its requests."""
     given = runner.source.get("limits", default={})
-    chosen = (
-        dict.fromkeys((CPU, MEMORY), "none")
-        if given == "none"
-        else {CPU: given.get("vcpu"), MEMORY: given.get("memory")}
-    )
-    limits = runner.size.as_requests() | {name: str(amount) for name, amount in chosen.items() if amount is not None}
+    limits = runner.size.as_requests()
+    for name, key in ((CPU, "vcpu"), (MEMORY, "memory")):
+        if (amount := given if given == "none" else given.get(key)) is not None:
+            limits[name] = str(amount)
     return {name: amount for name, amount in limits.items() if amount != "none"}
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.engines import Engine, require_settings
 from fleetgen.engines.parsl import batch_rules, extraction, rendering, rules
-from fleetgen.engines.parsl.providers import provider_arguments
 from fleetgen.engines.parsl.settings import Provider, read_settings
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
@@ -24,7 +23,7 @@ class Parsl(Engine):
         parsl = read_settings(runner)
         if parsl.provider == "kubernetes" and not parsl.image:
             require_settings(runner, "Parsl runners on Kubernetes without an image", "parsl.provider_args.image")
-        provider_arguments(runner, parsl)
+        rendering.provider_arguments(runner, parsl)
         return EngineValues(
             in_pod=parsl.provider == "kubernetes",
             hosts=parsl.nodes,
@@ -37,7 +36,7 @@ class Parsl(Engine):
         rendering.render(output, runners)
 
     def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
-        return extraction.extract(store, cluster, [runner for runner in cluster.runners if self.serves(runner)])
+        return extraction.extract(store, cluster)
 
     def members(self, path: str, text: str) -> Iterable[str]:
         return _EXECUTOR.findall(text) if path.endswith(".py") else ()

@@ -43,9 +43,10 @@ def ignored_directive(runner: Runner) -> Iterator[Finding]:
 
     Start a directive with `#SBATCH` or `#PBS` in the first column, and leave the size to the def.
     """
-    batch = runner.values.batch
-    for line in batch.directives.split("\n") if batch else ():
-        if batch and line.strip().upper().startswith(_PREFIXES) and not line.startswith(batch.prefix):
+    if not (batch := runner.values.batch):
+        return
+    for line in batch.directives.split("\n"):
+        if line.strip().upper().startswith(_PREFIXES) and not line.startswith(batch.prefix):
             hint = f"start the line with {batch.prefix}, in the first column, or remove it"
             yield finding(f"the scheduler reads {quoted(line)} as a comment", at=_at(runner), hint=hint)
 
@@ -84,8 +85,8 @@ def changes_a_slurm_block(runner: Runner) -> Iterator[Finding]:
             message = f"{option}={header[option]} changes the block, which is {block}"
             key = "parsl.nodes_per_block" if option == "--nodes" else "vcpu and parsl.workers"
             yield finding(message, at=_at(runner), hint=f"remove it, and set {key}")
-    for option in ("--mem-per-cpu", "--mem-per-gpu") if runner.size.memory else ():
-        if option in header:
+    for option in ("--mem-per-cpu", "--mem-per-gpu"):
+        if option in header and runner.size.memory:
             message = f"Slurm refuses {option} beside the --mem that the def's memory becomes"
             yield finding(message, at=_at(runner), hint="remove it, or write memory: none")
     if "--cpus-per-gpu" in header:

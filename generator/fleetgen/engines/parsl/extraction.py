@@ -1,13 +1,13 @@
 """Reads each executor's blocks from the rendered Python. What is not a literal there comes from the def."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.tracing import source
-from fleetgen.engines.parsl.rendering import config_file, with_settings
-from fleetgen.engines.parsl.settings import ParslSettings
+from fleetgen.engines.parsl.rendering import config_file
+from fleetgen.engines.parsl.settings import ParslSettings, with_settings
 from fleetgen.engines.parsl.workers import is_exclusive, worker_count
 from fleetgen.errors import BadValueError
 from fleetgen.kubernetes.store import ObjectStore
@@ -21,8 +21,8 @@ from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 
 
-def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> Iterator[Workload]:
-    for runner, parsl in with_settings(runners):
+def extract(store: ObjectStore, cluster: Cluster) -> Iterator[Workload]:
+    for runner, parsl in with_settings(cluster.runners):
         for document in store.files.get(config_file(runner.module), ()):
             with store.reading(runner.owners):
                 yield _workload(cluster, runner, parsl, document.root[runner.name])
@@ -60,7 +60,7 @@ def _gpus_by_directive(runner: Runner, parsl: ParslSettings) -> int:
     """A def without `gpu` may still take some. They are counted where the machine has a figure for them."""
     if runner.size.accelerators or not (runner.machine and runner.machine.accelerators):
         return 0
-    return max((one.number // (parsl.nodes if one.is_total else 1) for one in parsl.gpu_requests), default=0)
+    return max((gpus.number // (parsl.nodes if gpus.is_total else 1) for gpus in parsl.gpu_requests), default=0)
 
 
 def _size(runner: Runner, parsl: ParslSettings, executor: Fragment) -> dict[str, str]:
@@ -76,13 +76,6 @@ def _size(runner: Runner, parsl: ParslSettings, executor: Fragment) -> dict[str,
     return runner.size.as_requests() | {str(name): str(amount) for name, amount in rendered.items() if amount}
 
 
-def _granted_in(runner: Runner, parsl: ParslSettings) -> Resources:
-    """Slurm hands out whole cores, and Parsl asks it for whole GiB."""
-    if parsl.provider != "slurm":
-        return Resources()
-    return Resources({CPU: 1000 * runner.machine_for("Slurm").threads_per_core, MEMORY: GIB})
-
-
 def _block(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: Fragment) -> PodShape:
     """A block is placed as a pod is. Slurm knows places as features, and hosts by their names."""
     written, keys = _size(runner, parsl, executor), {CPU: "vcpu", MEMORY: "memory", DISK: "disk_size"}
@@ -90,7 +83,9 @@ def _block(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: Fra
         requests = Resources.of(written)
     except BadValueError as error:
         raise FindingError(error.rule, error.message, executor.at(), error.hint or "correct it") from None
-    steps = _granted_in(runner, parsl)
+    steps = Resources()
+    if parsl.provider == "slurm":  # it hands out whole cores, and Parsl asks it for whole GiB
+        steps = Resources({CPU: 1000 * runner.machine_for("Slurm").threads_per_core, MEMORY: GIB})
     requests += {name: -requests[name] % step for name, step in steps.items() if requests[name]}
     spelt = set(re.findall(r"[\w.-]+", f"{executor.get('constraint')} {executor.get('scheduler_options')}"))
     wanted = [

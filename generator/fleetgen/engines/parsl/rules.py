@@ -1,13 +1,12 @@
 """What Parsl would refuse in a def, hang on, or accept to no effect."""
 
 import keyword
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from fleetgen.engines import disagreements
 from fleetgen.engines.parsl import workers
-from fleetgen.engines.parsl.settings import USUAL_LAUNCHERS, ExecutorOptions, ParslSettings
-from fleetgen.model.finding import Finding, Origin, Related
+from fleetgen.engines.parsl.settings import USUAL_LAUNCHERS, ExecutorOptions, ParslSettings, with_settings
+from fleetgen.model.finding import Finding, Related
 from fleetgen.model.text import counted, listed, nearest, quoted
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
@@ -164,19 +163,8 @@ def unknown_launcher_argument(runner: Runner) -> Iterator[Finding]:
             yield finding(message, at=origin, hint=f"remove it; this launcher takes {listed(known)}")
 
 
-class _UnknownArgument(NamedTuple):
-    name: str
-    of: str
-    origin: Origin
-    meant: str | None
-
-    @property
-    def is_mistake(self) -> bool:
-        """If not, another version of Parsl may take it."""
-        return bool(self.meant) or keyword.iskeyword(self.name)
-
-
-def _unknown_arguments(runner: Runner) -> Iterator[_UnknownArgument]:
+def _unknown_arguments(runner: Runner) -> Iterator[tuple[Finding, bool]]:
+    """A finding for each, and whether it is surely a mistake. If not, another version of Parsl may take it."""
     if not (parsl := ParslSettings.of(runner)):
         return
     for key, of, given, known in (
@@ -184,33 +172,30 @@ def _unknown_arguments(runner: Runner) -> Iterator[_UnknownArgument]:
         ("executor_args", "the executor", parsl.executor_args, EXECUTOR_ARGUMENTS),
     ):
         for name in (name for name in given if name not in known):
-            yield _UnknownArgument(name, of, runner.source.key_at("parsl", key, name), _meant(name, known))
-
-
-def _meant(name: str, known: Sequence[str]) -> str | None:
-    return _OTHER_NAMES[name] if _OTHER_NAMES.get(name) in known else nearest(name, known, cutoff=0.8)
+            message, origin = f"{of} has no argument {quoted(name)}", runner.source.key_at("parsl", key, name)
+            meant = _OTHER_NAMES[name] if _OTHER_NAMES.get(name) in known else nearest(name, known, cutoff=0.8)
+            if meant or keyword.iskeyword(name):
+                yield finding(message, at=origin, hint=f"did you mean {quoted(meant)}?" if meant else "remove it"), True
+            else:
+                hint = "remove it, or accept this with allow if your Parsl has it"
+                yield finding(f"in Parsl 2026.10, {message} that YAML can set", at=origin, hint=hint), False
 
 
 @rule("unknown-key", on=Runner)
 def misspelt_argument(runner: Runner) -> Iterator[Finding]:
-    for one in (one for one in _unknown_arguments(runner) if one.is_mistake):
-        hint = f"did you mean {quoted(one.meant)}?" if one.meant else "remove it"
-        yield finding(f"{one.of} has no argument {quoted(one.name)}", at=one.origin, hint=hint)
+    return (found for found, is_mistake in _unknown_arguments(runner) if is_mistake)
 
 
 @rule("not-checked", on=Runner)
 def unfamiliar_argument(runner: Runner) -> Iterator[Finding]:
-    for one in (one for one in _unknown_arguments(runner) if not one.is_mistake):
-        message = f"in Parsl 2026.10, {one.of} has no argument {quoted(one.name)} that YAML can set"
-        yield finding(message, at=one.origin, hint="remove it, or accept this with allow if your Parsl has it")
+    return (found for found, is_mistake in _unknown_arguments(runner) if not is_mistake)
 
 
 @rule("invalid-value", on=Cluster)
 def disagrees_with_its_module(cluster: Cluster) -> Iterator[Finding]:
     shared = {
         runner: {"strategy": parsl.strategy, "max_idletime": parsl.max_idletime}
-        for runner in cluster.runners
-        if (parsl := ParslSettings.of(runner))
+        for runner, parsl in with_settings(cluster.runners)
     }
     return disagreements(shared, "Config")
 

@@ -1,17 +1,16 @@
 """What a def and its cluster say about Parsl, read once."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from ipaddress import ip_address
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from fleetgen.documents.node import Deletion, YamlNode
 from fleetgen.engines.parsl import directives
 from fleetgen.engines.parsl.directives import GpuRequest
-from fleetgen.model.batch import BatchSettings, Scheduler
+from fleetgen.model.batch import BatchSettings
 from fleetgen.model.finding import FindingError
 from fleetgen.model.quantity import Quantity
 from fleetgen.model.text import quoted
@@ -20,14 +19,6 @@ from fleetgen.project.runner import Runner
 Provider = Literal["local", "slurm", "pbspro", "kubernetes"]
 USUAL_LAUNCHERS = {"slurm": "srun", "pbspro": "mpiexec"}
 """The default launcher for a block of several nodes."""
-
-
-class Address(NamedTuple):
-    """Without any of these, Parsl probes for one."""
-
-    ip: str | None = None
-    interface: str | None = None
-    is_of_hostname: bool = False
 
 
 class Launcher(NamedTuple):
@@ -62,7 +53,9 @@ class ExecutorOptions(NamedTuple):
 
 class ParslSettings(Struct, frozen=True, kw_only=True):
     provider: Provider
-    address: Address
+    address: str | None
+    """An IP address, or the word `hostname`. Without it or `interface`, Parsl probes for one."""
+    interface: str | None
     launcher: Launcher | None
     """None means the provider's default, which starts workers on one node."""
     nodes: int
@@ -93,6 +86,10 @@ class ParslSettings(Struct, frozen=True, kw_only=True):
         return runner.values.engine_settings if isinstance(runner.values.engine_settings, ParslSettings) else None
 
 
+def with_settings(runners: Iterable[Runner]) -> list[tuple[Runner, ParslSettings]]:
+    return [(runner, parsl) for runner in runners if (parsl := ParslSettings.of(runner))]
+
+
 def read_settings(runner: Runner) -> ParslSettings:
     """Raises FindingError for what Parsl could not be given."""
     block = runner.source.entries()["parsl"]
@@ -105,12 +102,26 @@ def read_settings(runner: Runner) -> ParslSettings:
     gpu_type = block.get("gpu_type") if runner.size.accelerators else None
     batch = None
     if provider in ("slurm", "pbspro"):
-        named = gpu_type or next((one.type for one in gpu_requests if one.type), None)
-        batch = replace(_batch(runner, provider, provider_args, header, setup), gpu_type=named)
+        is_slurm = provider == "slurm"
+        batch = BatchSettings(
+            provider,
+            queue=provider_args.get("partition" if is_slurm else "queue"),
+            account=provider_args.get("account"),
+            walltime=(_slurm_walltime if is_slurm else _pbs_walltime)(runner, provider_args.get("walltime"), header),
+            directives=provider_args.get("scheduler_options", ""),
+            setup=setup,
+            qos=provider_args.get("qos"),
+            clusters=provider_args.get("clusters"),
+            constraint=_constraint(runner, provider_args.get("constraint")),
+            gres=provider_args.get("gres"),
+            gpu_type=gpu_type or next((request.type for request in gpu_requests if request.type), None),
+            select_options=provider_args.get("select_options", "").strip().removeprefix(":"),
+        )
     is_asked = header.get("--exclusive") == "" or "excl" in header.get("place", "")
     return ParslSettings(
         provider=provider,
         address=_address(runner, block.get("address")),
+        interface=block.get("address", "interface"),
         launcher=_launcher(provider, block.get("launcher") or (nodes > 1 and USUAL_LAUNCHERS.get(provider))),
         nodes=nodes,
         vcpu=_vcpu(runner, needs_memory=provider == "kubernetes"),
@@ -147,32 +158,31 @@ def _vcpu(runner: Runner, *, needs_memory: bool) -> Quantity:
     size = runner.size
     if size.vcpu is None or (needs_memory and size.memory is None):
         key, what = ("memory", "pod") if size.vcpu else ("vcpu", "block")
-        raise FindingError(
-            "missing-key/parsl-settings", f"a Parsl {what} needs a value for {key}", runner.at(key), f"set {key}"
-        )
+        message = f"a Parsl {what} needs a value for {key}"
+        raise FindingError("missing-key/parsl-settings", message, runner.at(key), f"set {key}")
     return size.vcpu
 
 
 def _setup(runner: Runner, worker_init: str | None) -> str:
-    for name in (name for name, value in runner.env.items() if not isinstance(value, str)):
-        message, hint = "engine parsl can give a variable only as text", "set it in parsl.provider_args.worker_init"
-        raise FindingError("unsupported-by-engine", message, runner.at("env", name), hint)
+    for name, value in runner.env.items():
+        if not isinstance(value, str):
+            message, hint = "engine parsl can give a variable only as text", "set it in parsl.provider_args.worker_init"
+            raise FindingError("unsupported-by-engine", message, runner.at("env", name), hint)
     exports = [f"export {name}={shlex.quote(value)}" for name, value in runner.env.items()]
     return "\n".join(filter(None, [*exports, worker_init]))
 
 
-def _address(runner: Runner, given: str | dict[str, str] | None) -> Address:
-    if isinstance(given, dict):
-        return Address(interface=given["interface"])
-    if given is None or given == "hostname":
-        return Address(is_of_hostname=given is not None)
+def _address(runner: Runner, given: str | dict[str, str] | None) -> str | None:
+    if not isinstance(given, str):
+        return None
     try:
-        ip_address(given)
+        if given != "hostname":
+            ip_address(given)
     except ValueError:
         message = f"{quoted(given)} is not an IP address, and with anything else parsl.load hangs"
         hint = "write an IP address, the word hostname, or {interface: NAME}"
         raise FindingError("invalid-value/parsl-settings", message, runner.at("parsl", "address"), hint) from None
-    return Address(ip=given)
+    return given
 
 
 def _launcher(provider: Provider, given: str | dict[str, Any] | None) -> Launcher | None:
@@ -188,30 +198,6 @@ def _header(provider: Provider, arguments: Mapping[str, Any]) -> dict[str, str]:
     if provider == "slurm":  # Parsl writes gres after the user's lines, so it wins
         return directives.sbatch_options(text) | ({"--gres": arguments["gres"]} if arguments.get("gres") else {})
     return directives.pbs_resources(text) if provider == "pbspro" else {}
-
-
-def _batch(
-    runner: Runner, scheduler: Scheduler, arguments: Mapping[str, Any], header: Mapping[str, str], setup: str
-) -> BatchSettings:
-    is_slurm = scheduler == "slurm"
-    walltime = (_slurm_walltime if is_slurm else _pbs_walltime)(runner, arguments.get("walltime"), header)
-    common = BatchSettings(
-        scheduler,
-        queue=arguments.get("partition" if is_slurm else "queue"),
-        account=arguments.get("account"),
-        walltime=walltime,
-        directives=arguments.get("scheduler_options", ""),
-        setup=setup,
-    )
-    if not is_slurm:
-        return replace(common, select_options=arguments.get("select_options", "").strip().removeprefix(":"))
-    return replace(
-        common,
-        qos=arguments.get("qos"),
-        clusters=arguments.get("clusters"),
-        constraint=_constraint(runner, arguments.get("constraint")),
-        gres=arguments.get("gres"),
-    )
 
 
 def _slurm_walltime(runner: Runner, given: str | None, header: Mapping[str, str]) -> int | None:
@@ -236,4 +222,4 @@ def _pbs_walltime(runner: Runner, given: str | None, header: Mapping[str, str]) 
 def _constraint(runner: Runner, own: str | None) -> str | None:
     names = runner.location.names
     features = ["|".join(names[level]) for level in ("dc", "zone", "rack") if level in names] + ([own] if own else [])
-    return "&".join(f"({one})" if "|" in one and len(features) > 1 else one for one in features) or None
+    return "&".join(f"({term})" if "|" in term and len(features) > 1 else term for term in features) or None

@@ -56,7 +56,7 @@ def accelerator_shares(runner: Runner, parsl: ParslSettings) -> list[range]:
 def cpu_affinity(runner: Runner, parsl: ParslSettings) -> str | None:
     if not (pinned := runner.affinity and runner.affinity.cpus):
         return None
-    lists = (str(reduce(or_, (pinned[one] for one in share))) for share in accelerator_shares(runner, parsl))
+    lists = (str(reduce(or_, (pinned[index] for index in share))) for share in accelerator_shares(runner, parsl))
     return ":".join(["list", *lists])
 
 

@@ -30,14 +30,15 @@ def extract(store: ObjectStore, runners: Sequence[Runner]) -> Iterator[Subject]:
             runner = waiting.pop((cluster.path, group.get("groupName")), None)
             with store.reading(runner.owners if runner else cluster.owners):
                 yield _workers(store, cluster, group, runner)
-                owner, labels = runner.owner if runner else None, group["labels"].sourced({})
                 yield WorkerGroup(
                     image=_image(group),
                     head_image=_image(cluster.root["spec"]["headGroupSpec"]),
-                    labels=labels,
-                    owner=owner,
+                    labels=group["labels"].sourced({}),
+                    owner=runner.owner if runner else None,
                 )
-    for (path, name), runner in waiting.items() if not store.has_errors else ():
+    if store.has_errors:
+        return
+    for (path, name), runner in waiting.items():
         for document in store.files.get(path, ()):
             message, hint = f"it lacks the worker group {name}", "render every item of groups, under its own name"
             store.report([Finding("invalid-value/ray-cluster", message, document.fallback, hint)], runner.owners)
@@ -61,9 +62,9 @@ def _head(store: ObjectStore, cluster: StoredObject) -> Workload:
 def _workers(store: ObjectStore, cluster: StoredObject, group: Fragment, runner: Runner | None) -> Workload:
     name = group.get("groupName")
     added = {"initContainers": {"name": "wait-gcs-ready", "image": STAND_IN_IMAGE, "resources": _WAIT_FOR_HEAD}}
-    template = (
-        group["template"] if group["rayStartParams"]["plasma-directory"] else _with_shared_memory(group["template"])
-    )
+    template = group["template"]
+    if not group["rayStartParams"]["plasma-directory"]:
+        template = _with_shared_memory(template)
     return Workload(
         name=runner.name if runner else name,
         pod=_pod(store, cluster, template, "the worker", {"node-type": "worker", "group": name}, added),
@@ -77,7 +78,7 @@ def _workers(store: ObjectStore, cluster: StoredObject, group: Fragment, runner:
 def _with_shared_memory(template: Fragment) -> Fragment:
     """KubeRay mounts one for the object store, unless the pod has its own."""
     pod = PodTemplate(template)
-    if not pod.containers or any(one.path.rstrip("/") == SHARED_MEMORY_PATH for one in pod.containers[0].mounts):
+    if not pod.containers or any(mount.path.rstrip("/") == SHARED_MEMORY_PATH for mount in pod.containers[0].mounts):
         return template
     mount = {"name": _SHARED_MEMORY, "mountPath": SHARED_MEMORY_PATH}
     added: dict[str, Any] = {"containers": [{"name": pod.containers[0].name, "volumeMounts": [mount]}]}

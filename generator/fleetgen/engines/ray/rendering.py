@@ -38,11 +38,13 @@ def _environment(runner: Runner) -> dict[str, str]:
     if not runner.affinity:
         return {}
     added = {"PYTHONPATH": (pinning.MOUNT_PATH, ":"), "RAY_preload_python_modules": ("fleetgen_pin", ",")}
-    for name in (name for name in added if isinstance(runner.env.get(name), dict)):
-        message = f"pinning has to add to {name}, so it cannot use valueFrom"
-        raise FindingError("invalid-value/ray-cluster", message, runner.at("env", name), "write its value")
-    joined = {name: between.join(filter(None, (ours, runner.env.get(name)))) for name, (ours, between) in added.items()}
-    return pinning.pin_environment(runner) | joined
+    variables = pinning.pin_environment(runner)
+    for name, (ours, separator) in added.items():
+        if isinstance(theirs := runner.env.get(name), dict):
+            message = f"pinning has to add to {name}, so it cannot use valueFrom"
+            raise FindingError("invalid-value/ray-cluster", message, runner.at("env", name), "write its value")
+        variables[name] = f"{ours}{separator}{theirs}" if theirs else ours
+    return variables
 
 
 def _worker(output: ClusterOutput, runner: Runner) -> PodValues:
@@ -57,10 +59,8 @@ def _head(output: ClusterOutput, runner: Runner, image: str) -> PodValues:
     keys = {"cpu": head.value["vcpu"], "memory": head.value["memory"]}
     pod = PodValues(output.cluster, runner, "ray-head", output.labels(runner.module))
     pod.running(image, runner.settings.child("ray", "image") or runner.source.child("ray", "image"))
-    pod.sized(
-        {name: str(node.value) for name, node in keys.items()},
-        {name: node.place or runner.at("engine") for name, node in keys.items()},
-    )
+    origins = {name: node.place or runner.at("engine") for name, node in keys.items()}
+    pod.sized({name: str(node.value) for name, node in keys.items()}, origins)
     fleet = head.child("node_fleet") if runner.fleet else None
     return pod.on_fleet(fleet.value, fleet.at()) if fleet else pod
 

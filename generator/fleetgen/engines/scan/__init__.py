@@ -45,5 +45,6 @@ ENGINE = Scan()
 def _unsupported(scan: ScanSettings | None) -> Iterator[tuple[tuple[str, ...], str, str]]:
     for key in ("within", "spread"):
         yield ("location", key), f"engine none has no runners for {key} to relate", "remove it"
-    for key in () if scan else ("env", "image", "pod"):
-        yield (key,), f"without link_scan, engine none has no pod for {key}", "remove it, or set link_scan"
+    if not scan:
+        for key in ("env", "image", "pod"):
+            yield (key,), f"without link_scan, engine none has no pod for {key}", "remove it, or set link_scan"

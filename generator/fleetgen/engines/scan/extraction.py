@@ -25,11 +25,13 @@ def extract(store: ObjectStore, cluster: Cluster) -> Iterator[Workload]:
     for (stored, job), *others in alike.values():
         runner = runners.get(stored.path)
         with store.reading(stored.owners):
-            store.report(_restart_findings(job["template"]["spec"]), stored.owners)
-            main = next((container.get("name") for container in job["template"]["spec"]["containers"]), "")
-            pod = store.create_pod(
-                job["template"], stored.namespace, role="the scan" if runner else "the pod", main=main
-            )
+            template = job["template"]
+            if template["spec"].get("restartPolicy", default="Always") == "Always":
+                message = "the API server refuses a Job whose pod restarts always, which is a pod's default"
+                origin, hint = template["spec"].at("restartPolicy"), "write restartPolicy: Never or OnFailure"
+                store.report([Finding("invalid-value/link-scan", message, origin, hint)], stored.owners)
+            main = next((container.get("name") for container in template["spec"]["containers"]), "")
+            pod = store.create_pod(template, stored.namespace, role="the scan" if runner else "the pod", main=main)
             hosts = [other.get("template", "spec", "nodeSelector", host_label) for _, other in others]
             yield Workload(
                 name=runner.name if runner else stored.name,
@@ -42,18 +44,10 @@ def extract(store: ObjectStore, cluster: Cluster) -> Iterator[Workload]:
             )
 
 
-def _restart_findings(pod: Fragment) -> Iterator[Finding]:
-    if pod.get("restartPolicy", default="Always") == "Always":
-        message = "the API server refuses a Job whose pod restarts always, which is a pod's default"
-        yield Finding(
-            "invalid-value/link-scan", message, pod.at("restartPolicy"), "write restartPolicy: Never or OnFailure"
-        )
-
-
 def _jobs(store: ObjectStore) -> Iterator[tuple[StoredObject, Fragment]]:
     """Each job's spec, with the object that holds it."""
-    yield from ((one, one.root["spec"]) for one in store.of_kind("batch/Job"))
-    yield from ((one, one.root["spec"]["jobTemplate"]["spec"]) for one in store.of_kind("batch/CronJob"))
+    yield from ((job, job.root["spec"]) for job in store.of_kind("batch/Job"))
+    yield from ((job, job.root["spec"]["jobTemplate"]["spec"]) for job in store.of_kind("batch/CronJob"))
     for job_set in store.of_kind("jobset.x-k8s.io/JobSet"):
         yield from ((job_set, job["template"]["spec"]) for job in job_set.root["spec"]["replicatedJobs"])
 

@@ -20,21 +20,11 @@ from fleetgen.render.views import View
 _SCANNER = f"{MOUNT_PATH}/linkscan"
 
 
-def render(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> None:
-    output.add_objects(scan_file(runner), *_documents(output, runner, scan))
-
-
 def _command(scan: ScanSettings) -> list[str]:
     command = ["python3", f"{_SCANNER}/__main__.py", *scan.flags]
     if scan.hosts > 1:  # the pods of an Indexed Job are <job>-<index>, and a CronJob's jobs get their names late
         command += [f"--hosts={scan.hosts}", f"--leader=$(JOB_NAME)-0.{scan.name}"]
     return [*command, "--output=/tmp/link-scan.json", "--termination-log=/dev/termination-log"]
-
-
-def _jobs(cluster: Cluster, runner: Runner, scan: ScanSettings) -> dict[str, str | None]:
-    """The name of each job, and its host."""
-    hosts = [] if runner.slice else named_hosts(cluster, runner, scan)
-    return {_job_name(scan.name, host): host for host in hosts} or {scan.name: None}
 
 
 def _job_name(scan: str, host: str) -> str:
@@ -57,7 +47,7 @@ def _pod(cluster: Cluster, runner: Runner, scan: ScanSettings, labels: dict[str,
     return pod.selecting(cluster.location_labels["host"], host, asking) if host else pod
 
 
-def _documents(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> list[Document]:
+def render(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> None:
     cluster, schedule, owners = output.cluster, scan.block.get("schedule"), runner.owners
     deadline = math.ceil(scan.block.get("deadline"))
     labels = output.labels(runner.module) | {cluster.label("scan"): scan.name}
@@ -76,19 +66,19 @@ def _documents(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> lis
         documents.append(output.document("diagnostics/service.yaml.j2", variables, owners))
     kind = "job-set" if scan.workload == "jobset" else "cron-job" if schedule else "job"
     passed = blocks("pod", runner.written if scan.is_scan_only else None)
-    jobs = _jobs(cluster, runner, scan)
+    hosts = [] if runner.slice else named_hosts(cluster, runner, scan)
+    jobs: dict[str, str | None] = {_job_name(scan.name, host): host for host in hosts} or {scan.name: None}
     for name, host in jobs.items():
         pod = _pod(cluster, runner, scan, labels, host)
         template = output.document(
             "diagnostics/pod.yaml.j2", variables | {"pod": pod.view()}, owners, overlays=[pod.overlay((), (), passed)]
         )
         own = variables | {"name": name, "job": _job(scan, deadline, template)}
-        documents.append(
-            output.document(f"diagnostics/{kind}.yaml.j2", own, owners, sources=partial(_sources, template))
-        )
+        sources = partial(_sources, template)
+        documents.append(output.document(f"diagnostics/{kind}.yaml.j2", own, owners, sources=sources))
         if len(documents) == 2:  # jobs are alike, so the first tells how large the file will be
             check_size(len(documents[-1].text) * len(jobs), runner.at("link_scan"), "narrow the def's location")
-    return documents
+    output.add_objects(scan_file(runner), *documents)
 
 
 def _job(scan: ScanSettings, deadline: int, template: Document) -> View:

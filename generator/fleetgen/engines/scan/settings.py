@@ -39,9 +39,11 @@ class ScanSettings(NamedTuple):
         image = (is_scan_only and runner.source.get("image")) or block.get("image")
         machine = runner.machine_for("a link scan", "link_scan")
         _check_links(runner, machine, block)
+        # Only a slice has links between its hosts. The nodes of a batch job are scanned one by one.
+        hosts = runner.slice.hosts if runner.slice else 1
         if not runner.values.batch:
-            _check_job(runner, block, image)
-        hosts, flags = _hosts(runner), _flags(runner, machine, block)
+            _check_job(runner, block, image, hosts)
+        flags = _flags(runner, machine, block)
         workload = block.get("workload") if hosts > 1 else "job"
         return cls(f"scan-{slug(runner.name)}", image, workload, hosts, is_scan_only, block, machine, flags)
 
@@ -78,11 +80,6 @@ def _flags(runner: Runner, machine: Machine, block: YamlNode) -> list[str]:
     return [f"{flag(key)}={value}" for key, value in flags.items() if value]
 
 
-def _hosts(runner: Runner) -> int:
-    """Only a slice has links between its hosts. The nodes of a batch job are scanned one by one."""
-    return runner.slice.hosts if runner.slice else 1
-
-
 def _check_links(runner: Runner, machine: Machine, scan: YamlNode) -> None:
     chips = runner.slice.chips if runner.slice else machine.accelerators
     if chips < 2 or not machine.accelerator_resource.endswith(("/gpu", "/tpu")):
@@ -90,20 +87,19 @@ def _check_links(runner: Runner, machine: Machine, scan: YamlNode) -> None:
         raise FindingError("invalid-value/link-scan", message, scan.at(), "remove link_scan")
 
 
-def _check_job(runner: Runner, scan: YamlNode, image: str | None) -> None:
-    several = _hosts(runner) > 1
+def _check_job(runner: Runner, scan: YamlNode, image: str | None, hosts: int) -> None:
     if not image:
         hint = "set link_scan.image, here or in the cluster, to any image with Python and JAX"
         raise FindingError("missing-key/link-scan", "the scan has no image", scan.at(), hint)
-    if several and scan.get("workload") == "job" and not scan.child("gke_node_pool"):
+    if hosts > 1 and scan.get("workload") == "job" and not scan.child("gke_node_pool"):
         message = "without gke_node_pool, the scan's pods may land on different slices"
         hint = "set link_scan.gke_node_pool, or link_scan.workload: jobset"
         raise FindingError("missing-key/link-scan", message, scan.at(), hint)
-    if several and scan.get("workload") == "jobset" and scan.child("schedule"):
+    if hosts > 1 and scan.get("workload") == "jobset" and scan.child("schedule"):
         hint = "set workload: job with gke_node_pool, or remove the schedule"
         raise FindingError("invalid-value/link-scan", "a CronJob cannot start a JobSet", scan.at("schedule"), hint)
-    for key, level in runner.location.uses.items():
-        if key == level and level not in runner.settings.get("location_labels"):
+    for level in runner.location.names:
+        if level not in runner.settings.get("location_labels"):
             message = f"no node label is known for the level {level}"
             hint = f"set location_labels.{level} in clusters.yaml"
-            raise FindingError("missing-key/link-scan", message, runner.at("location", key), hint)
+            raise FindingError("missing-key/link-scan", message, runner.at("location", level), hint)
