@@ -11,11 +11,10 @@ from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.resolve.layers import layered
 from fleetgen.project.settings import CLUSTERS_FILE, COMMAND_LINE
 from fleetgen.schemas.conform import Conformer
-from fleetgen.schemas.library import Schema
 from fleetgen.schemas.scope import Scope
 
 MAX_CLUSTERS = 1000
-_MAPPING: Schema = {"type": "object"}
+_TOP_KEYS = ("defaults", "clusters")
 
 
 def site_defaults(inputs: Inputs, conformer: Conformer, scope: Scope) -> list[YamlNode]:
@@ -52,19 +51,16 @@ def read_clusters(
 
 def _cluster_entries(top: YamlNode, scope: Scope) -> dict[str, YamlNode]:
     hint = "list them under clusters:, each with its id as the key"
-    unknown_keys = [key for key in top.entries() if key not in ("defaults", "clusters")]
-    for key in unknown_keys:
-        advice = suggestion(key, ["defaults", "clusters"], "settings go under defaults: or under a cluster")
+    for key in (key for key in top.entries() if key not in _TOP_KEYS):
+        advice = suggestion(key, _TOP_KEYS, "settings go under defaults: or under a cluster")
         scope.report("unknown-key", f"unknown key {quoted(key)}", top.value[key].key, advice)
-        if nearest(key, ["defaults", "clusters"]):
+        if nearest(key, _TOP_KEYS):
             return {}
     node = top.child("clusters")
-    if node is None or is_null(node):
+    if node is None or is_null(node) or node.value == {}:
         raise FindingError("missing-key/clusters-file", "there are no clusters", top.at("clusters"), hint)
     if not isinstance(node.value, dict) and node.value is not FAULT:
         raise FindingError("invalid-value/clusters-file", "clusters must be a mapping", node.at(), hint)
-    if node.value == {}:
-        raise FindingError("missing-key/clusters-file", "there are no clusters", node.at(), hint)
     if len(node.entries()) > MAX_CLUSTERS:
         message = f"there are more than {MAX_CLUSTERS:,} clusters"
         raise FindingError("input-limit", message, node.at(), "split the project")
@@ -104,7 +100,7 @@ def _layer(node: YamlNode, name: str, inputs: Inputs, conformer: Conformer, scop
 
 def _module_block(module: str, block: YamlNode, conformer: Conformer, scope: Scope) -> YamlNode:
     if not isinstance(block.value, dict):
-        return conformer.conform(block, _MAPPING, scope, (module,))
+        return conformer.conform(block, {"type": "object"}, scope, (module,))
     names = conformer.library.module_blocks
     block_of = {key: name for name in names for key in conformer.library[name]["properties"]}
     split: dict[str, dict[str, YamlNode]] = {}
@@ -115,9 +111,8 @@ def _module_block(module: str, block: YamlNode, conformer: Conformer, scope: Sco
         if since and (sites := next((name for name in names if scope.extras.covers((name, key))), target)) != target:
             scope.report_if_ambiguous(child, (target := sites, key), since)
         split.setdefault(target, {})[key] = child
-    return block.holding(
-        {
-            name: conformer.conform(block.holding(entries), conformer.library[name], scope, (name,))
-            for name, entries in split.items()
-        }
-    )
+    checked = {
+        name: conformer.conform(block.holding(entries), conformer.library[name], scope, (name,))
+        for name, entries in split.items()
+    }
+    return block.holding(checked)

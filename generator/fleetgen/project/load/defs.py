@@ -37,7 +37,9 @@ def read_definitions(inputs: Inputs, folder: Folder, reader: Reader, conformer: 
         if len(raw) > MAX_DEFS:
             raise _too_many(raw[MAX_DEFS].node.at())
     _check_module_names(inputs)
-    scopes = _scopes(inputs, scope)
+    fleets = scope._replace(per_cluster=True, extras=ExtraKeys(fleet_keys(settings.extra_keys.get("fleet", {}))))
+    runners = scope._replace(per_cluster=True, extras=ExtraKeys(settings.extra_keys.get("runner", {})))
+    scopes = {"runner": runners, "fleet": fleets, "nodepool": fleets, "machine": scope}
     for found in raw:
         node = conformer.conform(found.node, conformer.library[found.kind], scopes[found.kind])
         if found.kind == "runner" and node.value is not FAULT and inputs.library.needs_size(node):
@@ -57,13 +59,6 @@ def _require_size(runner: YamlNode, scope: Scope) -> None:
 
 def _too_many(origin: Origin) -> FindingError:
     return FindingError("input-limit", f"there are more than {MAX_DEFS:,} defs", origin, "split the project")
-
-
-def _scopes(inputs: Inputs, scope: Scope) -> dict[str, Scope]:
-    declared = inputs.settings.extra_keys
-    fleets = scope._replace(per_cluster=True, extras=ExtraKeys(fleet_keys(declared.get("fleet", {}))))
-    runners = scope._replace(per_cluster=True, extras=ExtraKeys(declared.get("runner", {})))
-    return {"runner": runners, "fleet": fleets, "nodepool": fleets, "machine": scope}
 
 
 def _check_module_names(inputs: Inputs) -> None:
@@ -102,10 +97,10 @@ def _check_sizes(definitions: list[Definition]) -> None:
     def size(node: YamlNode) -> int:
         return 1 + sum(map(size, node.inner()))
 
-    for one in definitions:
-        if size(one.node) > MAX_VALUES_IN_A_DEF:
+    for definition in definitions:
+        if size(definition.node) > MAX_VALUES_IN_A_DEF:
             message = f"the def has more than {MAX_VALUES_IN_A_DEF:,} values"
-            raise FindingError("input-limit", message, one.node.at(), "remove some")
+            raise FindingError("input-limit", message, definition.node.at(), "remove some")
 
 
 def _split(document: YamlNode, scope: Scope) -> Iterator[tuple[str, YamlNode]]:

@@ -66,9 +66,8 @@ def _check_names(names: list[str], seen: set[str], entry: YamlNode) -> None:
             raise FindingError("duplicate-name/inventory", f"the host {name} is listed twice", entry.at("hosts"), hint)
         if len(name) > 63 or not (name[0].isalnum() and name[-1].isalnum()):
             hint = "use the value of the node's hostname label: up to 63 characters, alphanumeric at both ends"
-            raise FindingError(
-                "invalid-value/inventory", f"{quoted(name)} is not a host's name", entry.at("hosts"), hint
-            )
+            message = f"{quoted(name)} is not a host's name"
+            raise FindingError("invalid-value/inventory", message, entry.at("hosts"), hint)
         seen.add(name)
 
 

@@ -117,17 +117,17 @@ def _entries(
     The names must never change, because renaming a pool replaces its nodes. So only an entry's first type counts.
     """
     if kind == "nodepool":
-        yield fleet.get("name"), (_machine(context, fleet.get("instance_type")),), fleet, False
+        yield fleet.get("name"), (known_machine(context, fleet.get("instance_type")),), fleet, False
     for key in ("instances", "release"):
         types = [entry.get("type") if entry.items("type") else [entry.get("type")] for entry in fleet.items(key)]
         families = Counter(name.rpartition(".")[2] for name in {names[0] for names in types})
         for names, entry in zip(types, fleet.items(key), strict=True):
-            size, machines = names[0].rpartition(".")[2], tuple(_machine(context, name) for name in names)
+            size, machines = names[0].rpartition(".")[2], tuple(known_machine(context, name) for name in names)
             parts = [fleet.get("name"), names[0] if families[size] > 1 else size]
             yield slug("-".join([*parts, key] if key == "release" else parts)), machines, entry, key == "release"
 
 
-def _machine(context: ClusterContext, name: str) -> Machine:
+def known_machine(context: ClusterContext, name: str) -> Machine:
     if (machine := context.shared.inputs.machine(name)) is None:
         raise SkippedError
     return machine

@@ -15,6 +15,7 @@ from fleetgen.model.workload import Caps
 from fleetgen.project.load.inputs import Definition
 from fleetgen.project.resolve.context import ClusterContext, SkippedError
 from fleetgen.project.resolve.layers import layered, only
+from fleetgen.project.resolve.pools import known_machine
 from fleetgen.project.runner import Affinity, Runner, Size, needs_a_type
 from fleetgen.schemas.engine_keys import EngineKeys
 
@@ -85,13 +86,11 @@ def _inheriting(context: ClusterContext, engine: EngineKeys, settings: YamlNode,
 
 
 def _machine(context: ClusterContext, source: YamlNode) -> Machine | None:
-    if (name := source.get("instance_type")) is None:
-        for key in filter(source.child, _OF_A_MACHINE):
-            raise needs_a_type(key, source.at(key))
-        return None
-    if (machine := context.shared.inputs.machine(name)) is None:
-        raise SkippedError
-    return machine
+    if (name := source.get("instance_type")) is not None:
+        return known_machine(context, name)
+    if key := next(filter(source.child, _OF_A_MACHINE), None):
+        raise needs_a_type(key, source.at(key))
+    return None
 
 
 def _fleet(context: ClusterContext, source: YamlNode, machine: Machine | None) -> str | None:
