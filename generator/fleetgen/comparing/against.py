@@ -38,9 +38,8 @@ def compare_with_paths(
     with locked(folder.root, shared=True):
         project = build(folder, cluster, inspect=True)
     if cluster is None and len(project.inputs.clusters) > 1:
-        raise UsageError(
-            "--against compares one cluster", f"add --cluster with {listed(project.inputs.clusters, 'or')}"
-        )
+        hint = f"add --cluster with {listed(project.inputs.clusters, 'or')}"
+        raise UsageError("--against compares one cluster", hint)
     cluster = cluster or next(iter(project.inputs.clusters), "")
     rendered = project.files.get(cluster, {})
     wanted = objects_in(rendered, rendered)
@@ -55,18 +54,16 @@ def compare_with_files(project: Project, cluster: str, originals: Repository, re
     """Compares the files with the output of a project that was built with `inspect`. `ref` names the files."""
     files, rendered = originals.source, project.files.get(cluster, {})
     parts = [engine.counterparts(cluster, rendered, originals) for engine in engines()]
-    releases = [one for part in parts for one in part.before]
-    faults = [one for one in files.findings if one.is_error]
+    releases = [release for part in parts for release in part.before]
+    faults = [finding for finding in files.findings if finding.is_error]
     is_whole = not (faults or project.has_errors)
     comparison = Comparison(ref, None, [cluster], readable=is_whole, has_errors=not is_whole)
     comparison.gaps += (*unread_files(files, originals.overlays), *(gap for part in parts for gap in part.gaps))
     comparison.assumptions += (assumption for part in parts for assumption in part.assumptions)
     comparison.notes += (*_errors("The project has", project.findings), *_errors("The files have", faults))
-    warnings = [one for one in files.findings if not one.is_error]
-    if warnings:
-        comparison.notes.append(
-            f"The files have {counted(len(warnings), 'warning')}. The first is {finding_in_a_line(warnings[0])}"
-        )
+    if warnings := [finding for finding in files.findings if not finding.is_error]:
+        first = finding_in_a_line(warnings[0])
+        comparison.notes.append(f"The files have {counted(len(warnings), 'warning')}. The first is {first}")
     if cluster not in project.files:
         return comparison
     ours = objects_in(rendered, rendered)
@@ -76,24 +73,21 @@ def compare_with_files(project: Project, cluster: str, originals: Repository, re
         raise UsageError(
             f"there is nothing to compare with in {ref}", finding_in_a_line(warnings[0]) if warnings else hint
         )
-    before, after = (
-        {one: as_applied(root, project.inputs.library) for one, root in side.items()} for side in (theirs, ours)
-    )
-    impacts = impact_finder().impacts(
-        ClusterState(before, releases), ClusterState(after, [one for part in parts for one in part.after])
-    )
-    # After an error, what seems to be gone may only have failed to render.
-    comparison.impacts[cluster] = [
-        one for one in impacts if not project.has_errors or one.kind is not ImpactKind.REMOVAL
-    ]
-    compared = {one for part in parts for one in part.compared}
-    fields = [one for part in parts for one in part.fields]
-    for one in (one for one in after if one not in compared):
-        changed = object_fields(cluster, before, {one: after[one]})
-        fields += (field for field in changed if not (one in theirs and _is_filled_in(theirs[one], field)))
-    changes = shared_changes((one for one in fields if not one.change.is_cosmetic), with_literals=False)
+    before = {deployed: as_applied(root, project.inputs.library) for deployed, root in theirs.items()}
+    after = {deployed: as_applied(root, project.inputs.library) for deployed, root in ours.items()}
+    new_releases = [release for part in parts for release in part.after]
+    impacts = impact_finder().impacts(ClusterState(before, releases), ClusterState(after, new_releases))
+    if project.has_errors:  # what seems to be gone may only have failed to render
+        impacts = [impact for impact in impacts if impact.kind is not ImpactKind.REMOVAL]
+    comparison.impacts[cluster] = impacts
+    compared = {deployed for part in parts for deployed in part.compared}
+    fields = [field for part in parts for field in part.fields]
+    for deployed in (deployed for deployed in after if deployed not in compared):
+        changed = object_fields(cluster, before, {deployed: after[deployed]})
+        fields += (field for field in changed if not (deployed in theirs and _is_filled_in(theirs[deployed], field)))
+    changes = shared_changes((field for field in fields if not field.change.is_cosmetic), with_literals=False)
     # Likewise, what seems to be new may be in a file that could not be read.
-    comparison.rendered = [one for one in changes if not (faults and one.is_whole and one.old is None)]
+    comparison.rendered = [change for change in changes if not (faults and change.is_whole and change.old is None)]
     comparison.notes += _left_unfilled(files, fields)
     comparison.gaps += (*overlaid(originals.overlays, theirs.values()), *_without_a_name(files, ours))
     comparison.gaps = list(dict.fromkeys(comparison.gaps))
@@ -112,14 +106,12 @@ def _their_objects(
     found: Objects = {}
     for written, root in identified(document.root for document in files.objects):
         # Many files leave the namespace to the tool that applies them.
-        one = written._replace(
-            namespace=written.namespace or places.get((written.group, written.kind, written.name), "")
-        )
-        is_related = (one.group, one.kind) in kinds and one.namespace in namespaces and written not in unrelated
-        if one in ours or (
-            is_related and (one.kind, one.name) not in staying and not root["metadata"]["ownerReferences"]
-        ):
-            found.setdefault(one, root)
+        namespace = written.namespace or places.get((written.group, written.kind, written.name), "")
+        deployed = written._replace(namespace=namespace)
+        is_related = (written.group, written.kind) in kinds and namespace in namespaces and written not in unrelated
+        stays = (written.kind, written.name) in staying or root["metadata"]["ownerReferences"]
+        if deployed in ours or (is_related and not stays):
+            found.setdefault(deployed, root)
     return found
 
 
@@ -141,10 +133,8 @@ def _is_filled_in(theirs: Fragment, field: ChangedField) -> bool:
 
 def _errors(subject: str, findings: Sequence[Finding]) -> Iterator[str]:
     if errors := [finding for finding in findings if finding.is_error]:
-        yield (
-            f"{subject} {counted(len(errors), 'error')}, so the comparison may be wrong. "
-            f"The first is {finding_in_a_line(errors[0])}"
-        )
+        first = finding_in_a_line(errors[0])
+        yield f"{subject} {counted(len(errors), 'error')}, so the comparison may be wrong. The first is {first}"
 
 
 def _without_a_name(files: ForeignFiles, ours: Objects) -> Iterator[str]:

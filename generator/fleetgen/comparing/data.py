@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from fleetgen.comparing.comparison import Comparison
-from fleetgen.comparing.wording import spelt
+from fleetgen.comparing.wording import grouped, spelt
 from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
 from fleetgen.model.output import Impact
@@ -21,7 +21,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         "commit": comparison.commit,
         "complete": comparison.complete,
         "notes": comparison.all_notes,
-        "impacts": [one for cluster, some in comparison.impacts.items() for one in _impacts(cluster, some)],
+        "impacts": [group for cluster, some in comparison.impacts.items() for group in _impacts(cluster, some)],
         "stranded_jobs": list(map(job_data, comparison.stranded)),
         "removals": removals_data(comparison.removals),
         "changes": [asdict(change) for change in comparison.changes],
@@ -35,12 +35,10 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
 
 
 def _impacts(cluster: str, impacts: list[Impact]) -> list[dict[str, Any]]:
-    groups: dict[tuple[str, str, str], list[Impact]] = {}
-    for impact in impacts:
-        groups.setdefault((impact.kind, impact.noun, impact.why), []).append(impact)
+    groups = grouped(((impact.kind, impact.noun, impact.why), impact) for impact in impacts)
     return [
-        {"kind": kind, "cluster": cluster, "of": noun, "names": [one.name for one in some], "why": why}
-        | {"reserved": [one.name for one in some if one.is_reserved]}
+        {"kind": kind, "cluster": cluster, "of": noun, "names": [impact.name for impact in some], "why": why}
+        | {"reserved": [impact.name for impact in some if impact.is_reserved]}
         for (kind, noun, why), some in groups.items()
     ]
 
@@ -48,9 +46,6 @@ def _impacts(cluster: str, impacts: list[Impact]) -> list[dict[str, Any]]:
 def _rendered(change: SharedChange) -> dict[str, Any]:
     label = f"{change.field}: " if change.field else ""
     sides = (("-", change.old), ("+", change.new))
-    paths: dict[str, list[str]] = {}
-    for one in change.objects:
-        paths.setdefault(one.cluster, []).append(one.path)
     return {
         "kind": change.kind,
         "field": change.field,
@@ -58,7 +53,7 @@ def _rendered(change: SharedChange) -> dict[str, Any]:
         "after": change.new,
         "lines": change.lines or [f"{sign}{label}{spelt(value)}" for sign, value in sides if value is not None],
         "names": change.where,
-        "where": paths,
+        "where": grouped((changed.cluster, changed.path) for changed in change.objects),
     }
 
 

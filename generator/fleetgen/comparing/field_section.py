@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
-from fleetgen.comparing.wording import Item, Lists, transition
+from fleetgen.comparing.wording import Item, Lists, grouped, transition
 from fleetgen.kubernetes.comparing import dotted
 from fleetgen.model.text import listed
 from fleetgen.output.differences import FILE, SharedChange
@@ -18,21 +18,21 @@ _LINES_WITH_ALL_VALUES = 20
 
 def field_items(changes: Sequence[SharedChange], lists: Lists) -> list[Item]:
     """A field that changes in many ways gets one line. In a long list, so do fields that come or go together."""
-    lines = _folded(([one] for one in changes), lambda line: line[0].field, lists.limit(3))
+    lines = _folded(([change] for change in changes), lambda line: line[0].field, lists.limit(3))
     lines = _folded(lines, lambda line: _in_any_item(line[0]), lists.limit(12))
-    for levels in (1, 2) if len(lines) > lists.limit(_LINES_WITH_ALL_VALUES) else ():
-        lines = _folded(lines, partial(_family, levels), 2)
+    if len(lines) > lists.limit(_LINES_WITH_ALL_VALUES):
+        for levels in (1, 2):
+            lines = _folded(lines, partial(_family, levels), 2)
     kinds = list(dict.fromkeys(line[0].kind for line in lines))
     return lists.few((_item(line, lists) for line in sorted(lines, key=lambda line: kinds.index(line[0].kind))), 60)
 
 
 def _folded(lines: Iterable[Line], key: Callable[[Line], Hashable], most: int) -> list[Line]:
     """Joins lines that have the same kind and key into one, if there are more than `most` of them."""
-    groups: dict[Hashable, list[Line]] = {}
-    for line in lines:
-        groups.setdefault((line[0].kind, key(line)), []).append(line)
-    joined = (group if len(group) <= most else [[one for line in group for one in line]] for group in groups.values())
-    return [line for group in joined for line in group]
+    folded: list[Line] = []
+    for group in grouped(((line[0].kind, key(line)), line) for line in lines).values():
+        folded += group if len(group) <= most else [list(chain.from_iterable(group))]
+    return folded
 
 
 def _in_any_item(change: SharedChange) -> str:
@@ -69,10 +69,9 @@ def _item(line: Line, lists: Lists) -> Item:
 
 
 def _subject(line: Line, lists: Lists) -> str:
-    where: dict[str, dict[str, None]] = {}
-    for one in (one for change in line for one in change.objects):
-        where.setdefault(one.cluster, {})[one.path if one.kind == FILE else one.name] = None
-    subject = lists.things(line[0].kind, {cluster: list(names) for cluster, names in where.items()})
+    objects = (changed for change in line for changed in change.objects)
+    places = dict.fromkeys((place.cluster, place.path if place.kind == FILE else place.name) for place in objects)
+    subject = lists.things(line[0].kind, grouped(places))
     if line[0].kind == FILE and (example := line[0].objects[0].path) not in subject:
         subject += f", such as {example}"
     return subject.partition(": ")[2] if len(lists.every_cluster) == 1 else subject

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import listed
 
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 _ALL = 1 << 30
 _LONGEST_VALUE = 160
 
@@ -77,12 +79,16 @@ def plural(noun: str, number: int) -> str:
     return noun if number == 1 else noun + ("es" if noun.endswith("s") else "s")
 
 
+def grouped(pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
+    groups: dict[Key, list[Value]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
+
+
 def alike(where: Mapping[str, Sequence[str]]) -> dict[tuple[str, ...], list[str]]:
     """Groups the clusters that have the same list of names, keyed by that list."""
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for cluster, names in where.items():
-        groups.setdefault(tuple(names), []).append(cluster)
-    return groups
+    return grouped((tuple(names), cluster) for cluster, names in where.items())
 
 
 def transition(before: Any, after: Any) -> str:
