@@ -28,11 +28,12 @@ def unknown_runs_on(route: Route) -> Iterator[Finding]:
 
     Correct its `runs-on`, or add the runner. List the labels that others provide under `external_runners`.
     """
-    for miss in () if route.is_matched else misses(route.job, route.runners):
+    if route.is_matched:
+        return
+    for miss in misses(route.job, route.runners):
         if miss.is_near or not route.runners.is_partial:
-            yield finding(
-                miss.message, at=miss.name.origin, hint=miss.hint, related=_related_places(route.job, miss.name)
-            )
+            related = _related_places(route.job, miss.name)
+            yield finding(miss.message, at=miss.name.origin, hint=miss.hint, related=related)
 
 
 declare(

@@ -1,13 +1,16 @@
 """Replaces the expressions in a part of a workflow with their values in one run."""
 
+import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from operator import ge, gt, le, lt
 from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.model.finding import Origin
-from fleetgen.workflows.expressions.functions import call, joined
-from fleetgen.workflows.expressions.runs import Run
+from fleetgen.documents.reader import Reader
+from fleetgen.model.finding import FindingError, Origin
+from fleetgen.workflows.expressions.runs import Budget, Run
 from fleetgen.workflows.expressions.syntax import Call, Context, Expression
 from fleetgen.workflows.expressions.values import (
     OTHER_KEYS,
@@ -18,9 +21,20 @@ from fleetgen.workflows.expressions.values import (
     as_number,
     as_text,
     is_known,
+    order,
+    origins,
     result_of,
     scalar,
 )
+
+_FORMAT_PIECES = re.compile(r"(\{\{|\}\}|\{[0-9]{1,3}\}|[{}])")
+_POINT_ZERO = re.compile(r"(?m)\.0(?=,?$)")
+_COMPARISONS: dict[str, Callable[[float, float], bool]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
+_TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
+    "contains": str.__contains__,
+    "startswith": str.startswith,
+    "endswith": str.endswith,
+}
 
 
 class Evaluator(NamedTuple):
@@ -56,7 +70,7 @@ class Evaluator(NamedTuple):
         if len(values) == 1:
             return values[0]
         self.run.budget.spend_on(values)
-        return joined(values, origin, self.run.budget) if self._can_be_joined(values) else result_of("text", *values)
+        return _joined(values, origin, self.run.budget) if self._can_be_joined(values) else result_of("text", *values)
 
     def _can_be_joined(self, pieces: list[Value]) -> bool:
         """A guessed false stays out of a label: in `a && 'x' || b && 'y'`, the author may know that a or b holds."""
@@ -92,7 +106,7 @@ class Evaluator(NamedTuple):
             return self.run.is_equal(*arguments) == (name == "==")
         if self._can_be_joined(arguments) if name == "format" else is_known(arguments):
             with suppress(ValueError):
-                return call(name, arguments, origin, self.run.budget)
+                return _function(name, arguments, origin, self.run.budget)
         return result_of(name, *arguments)
 
     def _member(self, holder: Value, key: Value) -> Value:
@@ -107,3 +121,64 @@ class Evaluator(NamedTuple):
         if isinstance(holder, list) and 0 <= (index := as_number(key)) < len(holder):
             return holder[int(index)]
         return None
+
+
+def _function(name: str, arguments: list[Value], origin: Origin, budget: Budget) -> Value:
+    """One of GitHub's functions, for arguments that are known. Raises ValueError where GitHub would fail."""
+    match name, arguments:
+        case "format", [pattern, *values]:
+            return _joined([_filled(piece, values) for piece in _FORMAT_PIECES.split(as_text(pattern))], origin, budget)
+        case "fromjson", [text]:
+            budget.spend(len(as_text(text)))
+            return _from_json(as_text(text), next(origins(text), origin))
+        case "tojson", [value]:
+            text = json.dumps(value, indent=2, ensure_ascii=False)
+            return Text(_POINT_ZERO.sub("", text)).at(next(origins(value), origin))
+        case "join", [list(items), *rest]:
+            separator = rest[0] if rest and not isinstance(rest[0], list | dict) else ","
+            return _joined([piece for item in items for piece in (separator, item)][1:], origin, budget)
+        case "join", [value, *_]:
+            return _joined([] if isinstance(value, dict) else [value], origin, budget)
+        case "contains", [list(items), wanted]:
+            return any(order(item, wanted) == 0 for item in items)
+        case _, [left, right] if name in _COMPARISONS:
+            return _COMPARISONS[name](order(left, right), 0)
+        case _, [left, right] if name in _TEXT_TESTS:
+            are_scalars = not any(isinstance(argument, list | dict) for argument in arguments)
+            return are_scalars and _TEXT_TESTS[name](as_text(left).upper(), as_text(right).upper())
+    raise ValueError(name)
+
+
+def _joined(pieces: list[Value], origin: Origin, budget: Budget) -> Text:
+    """A piece from another file is a caller's input, so findings about the text point to the caller."""
+    budget.spend_on(pieces)
+    from_callers = (place for place in origins(pieces) if place.file != origin.file)
+    return Text("".join(map(as_text, pieces))).at(next(from_callers, origin))
+
+
+def _filled(piece: str, values: list[Value]) -> Value:
+    if piece in ("{{", "}}"):
+        return piece[0]
+    if not _FORMAT_PIECES.fullmatch(piece):
+        return piece
+    if (index := int(piece[1:-1])) >= len(values):
+        raise ValueError(piece)
+    return values[index]
+
+
+def _from_json(text: str, origin: Origin) -> Value:
+    """GitHub takes bare keys, single quotes and trailing commas too, and so does YAML's flow style."""
+
+    def value(node: YamlNode) -> Value:
+        if isinstance(node.value, dict):
+            return {key.lower(): value(inner) for key, inner in node.value.items()}
+        return list(map(value, node.value)) if isinstance(node.value, list) else scalar(node, origin)
+
+    reader = Reader()
+    try:
+        nodes = reader.documents(f"[{text}\n]", origin.file)
+    except FindingError:
+        raise ValueError(text) from None
+    if reader.findings or len(nodes) != 1 or len(nodes[0].items()) != 1 or reader.nodes > len(text) + 1:
+        raise ValueError(text)  # the last is for aliases, which JSON does not have
+    return value(nodes[0].items()[0])
