@@ -4,23 +4,20 @@ import sys
 from collections.abc import Callable, Iterator
 from difflib import unified_diff
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from fleetgen.commands.common.completion import cluster_ids, runner_and_fleet_names
 from fleetgen.commands.common.options import Directory, OnlyCluster, OnlyFleets
-from fleetgen.commands.common.printing import print_text, tally
+from fleetgen.commands.common.printing import print_text, say, tally
 from fleetgen.commands.common.terminal import console
 from fleetgen.documents.credentials import masked
-from fleetgen.editing.transaction import Edit
+from fleetgen.editing.transaction import Edit, Proposal, carry_out
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.project.file_texts import decode
+from fleetgen.project.folder import Folder
 from fleetgen.project.writing import FileChange
-
-if TYPE_CHECKING:
-    from fleetgen.editing.transaction import Proposal
-    from fleetgen.project.folder import Folder
 
 ClusterId = Annotated[str, typer.Argument(metavar="ID", help="A cluster's id.", autocompletion=cluster_ids)]
 NameOrGlob = Annotated[
@@ -42,8 +39,9 @@ InModule = Annotated[
 _COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
 
-def print_edit(edit: Edit, *, dry_run: bool) -> None:
+def _run(directory: Path | None, propose: Callable[[Folder], Proposal], dry_run: bool) -> None:
     """Errors and the diff go to standard output, and all else to standard error."""
+    edit = carry_out(Folder.find(directory), propose, dry_run=dry_run)
     if edit.refusal:
         print_text(edit.refusal, sys.stdout)
     elif dry_run:
@@ -53,8 +51,8 @@ def print_edit(edit: Edit, *, dry_run: bool) -> None:
     sys.stdout.flush()
     if edit.warned and not edit.refusal:
         print_text(edit.warned, sys.stderr)
-    for line in _closing(edit, dry_run):
-        print(printable(masked(line)), file=sys.stderr)
+    say(*map(masked, _closing(edit, dry_run)))
+    raise typer.Exit(1 if edit.refusal else 0)
 
 
 def _diff(change: FileChange) -> Iterator[str]:
@@ -84,15 +82,6 @@ def _closing(edit: Edit, dry_run: bool) -> Iterator[str]:
     yield f"{f'Changed {files}. ' if names else ''}Next, run `fleetgen generate{narrowed}`."
 
 
-def edit(directory: Path | None, propose: "Callable[[Folder], Proposal]", dry_run: bool) -> None:
-    from fleetgen.editing.transaction import carry_out
-    from fleetgen.project.folder import Folder
-
-    done = carry_out(Folder.find(directory), propose, dry_run=dry_run)
-    print_edit(done, dry_run=dry_run)
-    raise typer.Exit(1 if done.refusal else 0)
-
-
 def set_command(
     name: NameOrGlob,
     key: DottedKey,
@@ -109,7 +98,7 @@ def set_command(
     from fleetgen.editing.values import set_value
 
     selection = Selection(name, cluster, module, fleet, instance_type)
-    edit(directory, lambda folder: set_value(folder, selection, key, value), dry_run)
+    _run(directory, lambda folder: set_value(folder, selection, key, value), dry_run)
 
 
 def unset_command(
@@ -127,7 +116,7 @@ def unset_command(
     from fleetgen.editing.values import unset_value
 
     selection = Selection(name, cluster, module, fleet, instance_type)
-    edit(directory, lambda folder: unset_value(folder, selection, key), dry_run)
+    _run(directory, lambda folder: unset_value(folder, selection, key), dry_run)
 
 
 def rename_cluster_command(
@@ -139,18 +128,18 @@ def rename_cluster_command(
     """Change a cluster's id in every file. Its names in the cloud stay."""
     from fleetgen.editing.renaming import rename_cluster
 
-    edit(directory, lambda folder: rename_cluster(folder, old, new), dry_run)
+    _run(directory, lambda folder: rename_cluster(folder, old, new), dry_run)
 
 
 def pause_command(cluster: ClusterId, dry_run: DryRun = False, directory: Directory = None) -> None:
     """Drain a cluster: cap all its runners at 0, and keep them installed."""
     from fleetgen.editing.pausing import pause
 
-    edit(directory, lambda folder: pause(folder, cluster), dry_run)
+    _run(directory, lambda folder: pause(folder, cluster), dry_run)
 
 
 def resume_command(cluster: ClusterId, dry_run: DryRun = False, directory: Directory = None) -> None:
     """Give a paused cluster's runners their caps back."""
     from fleetgen.editing.pausing import resume
 
-    edit(directory, lambda folder: resume(folder, cluster), dry_run)
+    _run(directory, lambda folder: resume(folder, cluster), dry_run)

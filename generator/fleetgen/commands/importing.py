@@ -7,8 +7,8 @@
 import os
 import shlex
 import sys
-import textwrap
 from collections.abc import Iterator, Sequence
+from textwrap import TextWrapper
 from typing import Annotated
 
 import typer
@@ -27,13 +27,13 @@ from fleetgen.commands.common.options import (
 from fleetgen.commands.common.printing import Report, print_text, say, tally
 from fleetgen.delivery import writable
 from fleetgen.documents.credentials import masked
-from fleetgen.importing.run import Import
+from fleetgen.importing.run import Import, Options, run_import
 from fleetgen.model.text import counted
 from fleetgen.pipeline import Project
 from fleetgen.project.file_texts import FileTexts
 
 NewCluster = Annotated[str, typer.Option("--cluster", metavar="ID", help="The id of their cluster in the project.")]
-_WIDTH = 100
+_BULLET = TextWrapper(100, "  - ", "    ", break_on_hyphens=False, break_long_words=False)
 
 
 def command(
@@ -46,8 +46,6 @@ def command(
     directory: Directory = None,
 ) -> None:
     """Write defs for the scale sets that you already run. Starts a project, or adds to one."""
-    from fleetgen.importing.run import Options, run_import
-
     done = run_import(paths, parse_variables(variables), directory, Options(cluster, namespace, chart_version, region))
     print_import(done)
     raise typer.Exit(int(not done.is_clean))
@@ -60,23 +58,15 @@ def print_import(done: Import) -> None:
     if done.project is None:
         say(f"{tally(report)}. Nothing was written.")
         return
-    is_explained = any(one.is_error for one in done.findings)
+    is_explained = any(finding.is_error for finding in done.findings)
     if done.project.has_errors and not is_explained:
-        errors = [one for one in done.project.findings if one.is_error]
+        errors = [finding for finding in done.project.findings if finding.is_error]
         print_text(Report(errors, FileTexts(done.project.folder.root)), sys.stdout)  # their lines have copied literals
     if done.comparison and done.differs:
         print_comparison(replace(done.comparison, gaps=[], assumptions=[]), "text", full=False)
         print()
-    say(
-        *map(
-            masked,
-            (
-                *_written(done, done.project),
-                *_bulleted("Before you deploy:", done.plan.notes),
-                *_verdict(done, done.project),
-            ),
-        )
-    )
+    notes = _bulleted("Before you deploy:", done.plan.notes)
+    say(*map(masked, (*_written(done, done.project), *notes, *_verdict(done, done.project))))
 
 
 def _written(done: Import, project: Project) -> Iterator[str]:
@@ -95,16 +85,10 @@ def _written(done: Import, project: Project) -> Iterator[str]:
 
 
 def _bulleted(heading: str, items: Sequence[str]) -> Iterator[str]:
-    yield from [heading] if items else ()
+    if items:
+        yield heading
     for item in items:
-        yield from textwrap.wrap(
-            item,
-            _WIDTH,
-            initial_indent="  - ",
-            subsequent_indent="    ",
-            break_on_hyphens=False,
-            break_long_words=False,
-        )
+        yield from _BULLET.wrap(item)
 
 
 def _verdict(done: Import, project: Project) -> Iterator[str]:

@@ -35,9 +35,8 @@ def _layer(text: str, library: Library) -> YamlNode:
     if len(steps := split_key(dotted)) > MAX_DEPTH:
         raise UsageError(f"--set {quoted(dotted)} is more than {MAX_DEPTH} keys deep", _FORM)
     if not typed or is_null(node := typed_value(typed)):  # as from a variable that the shell did not have
-        raise UsageError(
-            f"--set {quoted(text)} has no value", "--set cannot remove a key; for empty text, write KEY='\"\"'"
-        )
+        hint = "--set cannot remove a key; for empty text, write KEY='\"\"'"
+        raise UsageError(f"--set {quoted(text)} has no value", hint)
     for key in reversed(parse_key(steps, library, "cluster").path):
         node = YamlNode({key: node})
     return node

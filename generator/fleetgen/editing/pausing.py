@@ -23,7 +23,7 @@ def pause(folder: Folder, cluster: str) -> Proposal:
         return Proposal(f"{cluster} is paused already")
     keys = ("clusters", cluster, _KEY)
     if entry := file.part(keys[:-1]).entry(_KEY):
-        was = file.spelling(entry.value)
+        was = file.file.text[entry.value.start : entry.end]
         if _REMEMBERED.fullmatch(reminder := f"{_REMINDER} {was}".rstrip()):
             file.apply(file.rewrite(keys, "true", file.rest_of_line(keys) + reminder))
     _switch(file, keys, "true")

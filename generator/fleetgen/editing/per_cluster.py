@@ -75,10 +75,6 @@ class Setting:
         entries = self.node.entries() if self.node and self.key.may_vary else {}
         return entries if any(name == "default" or name in self._clusters for name in entries) else {}
 
-    @property
-    def clusters_with_their_own(self) -> list[str]:
-        return [name for name in self.per_cluster if name != "default"]
-
     def set(self, value: YamlNode, cluster: str | None) -> Steps:
         section, keys = self.section, self.key.path
         scan = section.node(_LINK_SCAN)

@@ -36,9 +36,8 @@ def rename_cluster(folder: Folder, old: str, new: str) -> Proposal:
         if new in file.clusters:
             raise UsageError(f"there is a cluster called {quoted(new)} already", "choose another id")
         if in_the_way:
-            raise UsageError(
-                f"{target} is in the way", "move it away; if it is left from a removed cluster, run `fleetgen generate`"
-            )
+            hint = "move it away; if it is left from a removed cluster, run `fleetgen generate`"
+            raise UsageError(f"{target} is in the way", hint)
         if file.setting(old, "cluster_name") is None:
             file.apply(file.put(("clusters", old, "cluster_name"), word(old)))
         file.file.rename([file.clusters[old].key or Origin(CLUSTERS_FILE)], new)

@@ -41,30 +41,24 @@ class Section:
         for length, step in enumerate(steps, 2):
             entry = part.entry(step) if isinstance(step, str) else None
             inner = part.items[step] if isinstance(step, int) else entry and entry.value
-            self._refuse_indirect(inner, entry.key if entry else inner or part, path[:length])
-            assert inner
+            at, here = entry.key if entry else inner or part, path[:length]
+            if inner is None:
+                hint = "change it at its anchor, or write the key out here first"
+                raise self._refusal(at, here, "comes from a merge key (<<)", hint)
+            if inner.kind == "alias":
+                hint = "change it at its anchor, or write the value out here first"
+                raise self._refusal(at, here, f"is the alias *{inner.anchor}", hint)
+            if (node := self.file.documents.child(*here)) and node.value is FAULT:
+                raise self._refusal(at, here, "is set twice", "remove one of the two first")
+            self._refuse_shared(inner, here)
             part = inner
         return part
-
-    def _refuse_indirect(self, part: Part | None, at: Part, path: Path) -> None:
-        if part is None:
-            raise self._refusal(
-                at, path, "comes from a merge key (<<)", "change it at its anchor, or write the key out here first"
-            )
-        if part.kind == "alias":
-            raise self._refusal(
-                at, path, f"is the alias *{part.anchor}", "change it at its anchor, or write the value out here first"
-            )
-        if (node := self.file.documents.child(*path)) and node.value is FAULT:
-            raise self._refusal(at, path, "is set twice", "remove one of the two first")
-        self._refuse_shared(part, path)
 
     def _refuse_shared(self, part: Part, path: Path) -> None:
         if part.shared:
             hint = f"{BY_HAND}, or write the value out where *{part.anchor} is used"
-            raise self._refusal(
-                part, path, f"carries the anchor &{part.anchor}, so other values would change too", hint
-            )
+            problem = f"carries the anchor &{part.anchor}, so other values would change too"
+            raise self._refusal(part, path, problem, hint)
 
     def _refusal(self, at: Part, path: Path, problem: str, hint: str) -> RefusedError:
         return RefusedError(f"{self.file.place(at)}: {'.'.join(map(str, path[1:]))} {problem}", hint)
@@ -90,9 +84,8 @@ class Section:
         if (old := self.node(keys)) is not None:
             if meaning(old) != meaning(value):
                 mapping, entry = self._find_whole(keys)
-                yield self._step(
-                    splices.replace(self.file.text, mapping, entry, value, self._indent), keys, meaning(value)
-                )
+                changes = splices.replace(self.file.text, mapping, entry, value, self._indent)
+                yield self._step(changes, keys, meaning(value))
         elif keys[1:] and ((parent := self.node(keys[:-1])) is None or is_null(parent)):
             yield from self.put(keys[:-1], YamlNode({keys[-1]: value}))
         else:
@@ -109,26 +102,21 @@ class Section:
     def remove(self, keys: Keys) -> Steps:
         mapping, entry = self._find_whole(keys)
         left = {key: value for key, value in self._meaning(keys[:-1]).items() if key != keys[-1]}
-        step = self._step(
-            splices.remove(self.file.text, mapping, entry), keys[:-1], left or ({} if mapping.flow else None)
-        )
+        changes = splices.remove(self.file.text, mapping, entry)
+        step = self._step(changes, keys[:-1], left or ({} if mapping.flow else None))
         yield step._replace(uncovers=keys[-1]) if mapping.entry("<<") else step
 
     def nest(self, keys: Keys, key: str) -> Steps:
         """Turns `keys: value` into `keys: {key: value}`."""
         mapping, entry = self.find(keys)
-        yield self._step(
-            splices.nest(self.file.text, mapping, entry, key, self._indent), keys, {key: self._meaning(keys)}
-        )
+        changes = splices.nest(self.file.text, mapping, entry, key, self._indent)
+        yield self._step(changes, keys, {key: self._meaning(keys)})
 
     def unnest(self, keys: Keys) -> Steps:
         """The opposite of `nest`. The mapping stays if a comment has no other place."""
         if changes := splices.unnest(self.file.text, self.find(keys)[1]):
             [inner] = self._meaning(keys).values()
             yield self._step(changes, keys, inner)
-
-    def spelling(self, part: Part) -> str:
-        return self.file.text[part.start : part.end]
 
     def rest_of_line(self, keys: Keys) -> str:
         end = self.find(keys)[1].end

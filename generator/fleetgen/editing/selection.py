@@ -51,9 +51,9 @@ def select(inputs: Inputs, selection: Selection, dotted: str) -> list[Definition
 
 def deployed(inputs: Inputs, cluster: str, definitions: list[Definition]) -> list[Definition]:
     modules = layered(YamlNode({}), *inputs.defaults, inputs.clusters[cluster]).get("modules")
-    return [
-        one for one in definitions if not isinstance(modules, list) or one.module.name in (DEFAULT_MODULE, *modules)
-    ]
+    if not isinstance(modules, list):
+        return definitions
+    return [definition for definition in definitions if definition.module.name in (DEFAULT_MODULE, *modules)]
 
 
 def _named(inputs: Inputs, selection: Selection, key: str) -> list[Definition]:
@@ -63,7 +63,7 @@ def _named(inputs: Inputs, selection: Selection, key: str) -> list[Definition]:
     known = [found for found in inputs.definitions if found.noun in nouns and found.name]
     matching = [found for found in known if fnmatchcase(found.name or "", selection.name)]
     runners, fleets = ([found for found in matching if found.noun == noun] for noun in ("runner", "fleet"))
-    if fleets and (not runners or (_is_of_fleets(inputs, key) and not _is_of_runners(inputs, key))):
+    if fleets and (not runners or _is_only_of_fleets(inputs, key)):
         return fleets
     if runners:
         return runners
@@ -86,15 +86,11 @@ def _other_name(name: str, known: list[Definition]) -> str | None:
     return f"for one pool of the fleet {max(fleets, key=len)}, name the fleet and add --type TYPE" if fleets else None
 
 
-def _is_of_runners(inputs: Inputs, key: str) -> bool:
-    declared = ExtraKeys(inputs.settings.extra_keys.get("runner", {}))
-    return key in inputs.library["runner"]["properties"] or declared.schema((key,)) is not None
-
-
-def _is_of_fleets(inputs: Inputs, key: str) -> bool:
-    return _is_sites_own(inputs, key) or any(
-        key in inputs.library[kind]["properties"] for kind in ("fleet", "fleetEntry")
-    )
+def _is_only_of_fleets(inputs: Inputs, key: str) -> bool:
+    kinds = {kind for kind in ("runner", "fleet", "fleetEntry") if key in inputs.library[kind]["properties"]}
+    if "runner" in kinds or ExtraKeys(inputs.settings.extra_keys.get("runner", {})).schema((key,)) is not None:
+        return False
+    return bool(kinds) or _is_sites_own(inputs, key)
 
 
 def _is_sites_own(inputs: Inputs, key: str) -> bool:
@@ -120,7 +116,7 @@ def places(inputs: Inputs, kind: str, whole: Section, dotted: str, selection: Se
         number = int(steps.pop(0)) if steps[0].isdecimal() and len(steps[0]) < 9 and steps[1:] else None
     if kind == "nodepool":
         is_meant = "instances" in lists and not number and _has_type(whole, "instance_type", wanted)
-        return [(whole, parse_key(steps, library, kind))] * is_meant
+        return [(whole, parse_key(steps, library, kind))] if is_meant else []
     entries = [
         entry
         for name in lists

@@ -52,7 +52,7 @@ def typed_value(typed: str) -> YamlNode:
         documents = reader.documents(typed, "VALUE")
         if reader.findings:
             raise UsageError(reader.findings[0].message, reader.findings[0].hint)
-        problem = "it has several documents" * (len(documents) > 1)
+        problem = "it has several documents" if len(documents) > 1 else None
     except FindingError as error:
         problem = error.finding.message
     if problem:
@@ -101,10 +101,8 @@ def _suits_a_file(path: Path, node: YamlNode) -> bool:
         return not ("\n" in node.value and yaml_text.suits_a_block(node.value))
     if node.value and (not path or path[-1] in _OPEN or path[-2:-1] in (("clusters",), ("extra_keys",))):
         return False
-    line, is_flat = (
-        yaml_text.inline(node.unwrapped()),
-        not any(one.inner() for part in node.inner() for one in part.inner()),
-    )
+    line = yaml_text.inline(node.unwrapped())
+    is_flat = not any(grandchild.inner() for child in node.inner() for grandchild in child.inner())
     return 2 * len(path) + len(str(path[-1:])) + len(line) < _WIDTH and "\\n" not in line and is_flat
 
 

@@ -72,7 +72,7 @@ def _edited(settings: Settings, edit: Callable[[Setting], Steps]) -> dict[str, b
 
 
 def _with_their_own(settings: Iterable[Setting]) -> list[str]:
-    return list(dict.fromkeys(name for setting in settings for name in setting.clusters_with_their_own))
+    return list(dict.fromkeys(name for setting in settings for name in setting.per_cluster if name != "default"))
 
 
 def _subject(settings: Settings, selection: Selection) -> str:
@@ -85,12 +85,10 @@ def _subject(settings: Settings, selection: Selection) -> str:
 
 def _not_set(settings: Settings, selection: Selection) -> UsageError:
     key = next(iter(settings)).key
-    beside = {name for one in settings if (holder := one.section.node(key.path[:-1])) for name in holder.entries()}
-    message = (
-        f"no def that matches {selection.name} sets"
-        if selection.is_glob
-        else f"the def of {selection.name} does not set"
-    )
+    holders = (setting.section.node(key.path[:-1]) for setting in settings)
+    beside = {name for holder in holders if holder for name in holder.entries()}
+    name = selection.name
+    message = f"no def that matches {name} sets" if selection.is_glob else f"the def of {name} does not set"
     return UsageError(f"{message} {key}", suggestion(key.path[-1], beside, "see its values with `fleetgen explain`"))
 
 
@@ -106,6 +104,6 @@ def _check_cluster(inputs: Inputs, settings: Settings, cluster: str) -> None:
     if not deployed(inputs, cluster, [first]):
         message = f"{cluster} does not deploy {first.name}, so the value would have no effect"
         raise UsageError(message, f"add {first.module.name} to the cluster's modules first")
-    for key in (setting.key for setting in settings if not setting.key.may_vary):
+    if key := next((setting.key for setting in settings if not setting.key.may_vary), None):
         hint = "leave out --cluster" if key.fixed else f"set each of its keys, as {key}.NAME"
         raise UsageError(f"{key} has no per-cluster form", hint)

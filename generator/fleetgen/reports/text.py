@@ -38,9 +38,8 @@ def _lines(finding: Finding, quote: Callable[[Origin], str | None], prefix: str,
     places = [(finding.origin, finding.label, "^"), *((*related, "-") for related in finding.related)]
     margin = " " * max(2, *(len(str(origin.line)) for origin, _, _ in places))
     bar = paint(f"{margin} |", "frame")
-    yield paint(f"{finding.severity}[{finding.name}]", finding.severity) + paint(
-        f": {printable(finding.message)}", "bold"
-    )
+    title = paint(f"{finding.severity}[{finding.name}]", finding.severity)
+    yield title + paint(f": {printable(finding.message)}", "bold")
     for origin, label, mark in places:
         arrow = paint("-->" if mark == "^" else ":::", "frame")
         yield f"{margin}{arrow} {printable(origin.file_from(prefix))}:{origin.line}:{origin.column}"
