@@ -457,3 +457,65 @@ def test_the_summary_keeps_the_case_of_a_resources_name(repository):
     asking = pod(*ON_THE_POOL, runner=["resources: {limits: {acme.dev/fuse: 1}}"])
     write({"v.yaml": VALUES + asking, "pool.yaml": POOL})
     assert repository.json("lint")["not_checked"][-1].startswith("acme.dev/fuse is not checked")
+
+
+def helmfile(*fields, top=""):
+    return f"{top}\nreleases: [{{{', '.join(['name: build', 'chart: arc/gha-runner-scale-set', *fields])}}}]"
+
+
+@pytest.mark.parametrize(
+    ("field", "text"),
+    [
+        ("secrets", helmfile("inherit: [{template: a}]", top="templates: {a: {secrets: [a.yaml]}}")),
+        ("valuesTemplate", helmfile("valuesTemplate: [a.yaml]")),
+        ("setTemplate", helmfile("setTemplate: [{name: githubConfigUrl, value: a}]")),
+        ("fileParameters", application("fileParameters: [{name: githubConfigUrl, path: a}]")),
+        ("valuesFiles", flux_release("").replace("sourceRef", "valuesFiles: [a.yaml], sourceRef")),
+    ],
+)
+def test_values_that_come_by_a_field_that_is_not_followed_are_listed_and_not_missed(field, text):
+    result = linted(text)
+    assert result.findings == []
+    assert any(field in finding.message for finding in result.unchecked)
+
+
+@pytest.mark.parametrize(
+    "known", ["name: build", "namespace: ci", "targetRevision: 0.14.2"], ids=["name", "namespace", "version"]
+)
+def test_a_field_of_a_release_that_is_filled_in_later_is_listed(repository, known):
+    result = linted(APPLICATION.replace(known, f"{known.partition(':')[0]}: $LATER"))
+    assert result.findings == []
+    assert [repository.marked(finding) for finding in result.unchecked] == ["$LATER"]
+
+
+def test_values_that_are_filled_in_as_a_whole_may_be_any():
+    [scale_set] = linted(flux_release("values: ${VALUES}")).installed
+    assert scale_set.unknown_paths == ["*"]
+
+
+def test_an_empty_namespace_is_not_known(repository):
+    write({"v.yaml": APPLICATION.replace("namespace: ci", "namespace: '', server: ''")})
+    [scale_set] = json.loads(repository.call("lint", "--format", "json").stdout)["read"]["scale_sets"]
+    assert (scale_set["namespace"], scale_set["cluster"]) == (None, None)
+
+
+def test_helm_releases_for_two_remote_clusters_do_not_collide():
+    def remote(cluster):
+        spec = f"releaseName: build\ntargetNamespace: ci\nkubeConfig: {{secretRef: {{name: {cluster}}}}}\n"
+        return flux_release(spec + under("values:", VALUES.replace("example-org", cluster)), name=cluster)
+
+    result = linted({"east.yaml": remote("east"), "west.yaml": remote("west")})
+    assert result.findings == []
+    assert [scale_set.release.cluster for scale_set in result.installed] == ["east", "west"]
+
+
+def test_a_helmfiles_own_context_is_the_cluster_of_its_releases():
+    [scale_set] = linted(helmfile(top="kubeContext: east")).installed
+    assert scale_set.release.cluster == "east"
+
+
+def test_a_hook_template_that_is_written_as_an_object_may_have_a_name():
+    files = with_a_job_pod("volumes: [{name: work, emptyDir: {}}]")
+    head = "    apiVersion: v1\n    kind: PodTemplate\n    metadata: {name: job, namespace: ci}\n"
+    result = linted(files | {"c.yaml": files["c.yaml"].replace("    spec:", f"{head}    spec:")})
+    assert [finding.message for finding in result.findings] == ["the hook adds a volume called work too"]

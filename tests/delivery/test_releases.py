@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fleetgen.pipeline.linting import read_files
-from tests.support.foreign import found_releases
+from tests.support.foreign import flux_release, found_releases
 from tests.support.needs import ROOT
 from tests.support.sandbox import ARM, CLUSTERS, H100, Sandbox
 
@@ -169,3 +169,22 @@ def test_kustomize_falls_back_to_the_charts_name_and_its_own_namespace(kustomize
 )
 def test_kustomize_puts_inline_values_over_the_file_and_further_files_over_both(kustomized, fields, cap):
     assert kustomized(fields).values.get("maxRunners") == cap
+
+
+@pytest.mark.parametrize(
+    ("tool", "fields", "message"),
+    [
+        ("argocd", "{spec: text}", "spec must be a mapping"),
+        ("argocd", "{spec: {sources: text}}", "sources must be a list"),
+        ("helmfile", "{values: text}", "values must be a list"),
+    ],
+)
+def test_a_release_field_of_the_wrong_type_is_one_finding(project, tool, fields, message):
+    [finding] = delivered_by(project, tool).append(ARM, f"release_fields: {fields}").findings()
+    assert message in finding.message
+
+
+def test_a_sites_own_release_of_the_chart_needs_its_values_too(project):
+    release = flux_release("values: {maxRunners: 1}").replace("name: build", "name: build, namespace: ci")
+    errors = [finding.message for finding in project.output(release).findings() if finding.is_error]
+    assert any("the chart needs githubConfig" in message for message in errors)

@@ -212,3 +212,12 @@ def test_an_import_that_is_killed_at_any_write_is_finished_by_the_next(repositor
         run()
         assert repository.snapshot("fleet") == wanted
     assert len(states) >= 4
+
+
+@pytest.mark.parametrize("line", ["maxRunners: $CAP", "minRunners: $FLOOR", "containerMode: {type: $MODE}"])
+def test_a_cap_or_a_mode_that_is_filled_in_later_is_not_the_same_as_none(repository, line):
+    repository.write("build.yaml", VALUES.replace("maxRunners: 8", line))
+    said = run_import(repository, "build.yaml", "--chart-version", "0.14.2", status=1).stderr
+    assert "the value that a template fills in at build.yaml:4" in said
+    assert "chart ignores" not in said
+    repository.call("diff", "-C", "fleet", "--against", "build.yaml", "--fail-on", "any", status=1)

@@ -64,6 +64,7 @@ class Application(Writable, frozen=True):
             layers.add_file(file, path.partition("/")[2] if path.startswith("$") else os.path.join(folder, path))
         layers.add(helm["valuesObject"] or (helm["values"] and embedded_yaml(helm["values"])))
         layers.add_assignments(helm["parameters"])
+        layers.note_unread(helm["fileParameters"], "the Application's fileParameters")
         name = helm["releaseName"] or root["metadata"]["name"]
         return cls(
             chart=chart,
@@ -95,7 +96,7 @@ class Application(Writable, frozen=True):
     def cluster(self) -> str | None:
         destination = self.holder["spec"]["destination"]
         cluster = destination.get("name") or destination.get("server")
-        return None if cluster in (None, IN_CLUSTER, "in-cluster") else str(cluster)
+        return None if cluster in (None, "", IN_CLUSTER, "in-cluster") else str(cluster)
 
     @property
     def is_shared(self) -> bool:
@@ -142,10 +143,10 @@ class Application(Writable, frozen=True):
     @staticmethod
     def after_merging(holder: Any) -> Any:
         """Argo CD ignores `source` where there are `sources`."""
-        spec = dict(holder["spec"])
-        if "sources" in spec and "source" in spec:
-            spec["sources"] = [spec.pop("source"), *spec["sources"]]
-        return holder | {"spec": spec}
+        match holder:
+            case {"spec": {"source": first, "sources": [*others]} as spec}:
+                return holder | {"spec": without_none(spec | {"source": None, "sources": [first, *others]})}
+        return holder
 
     @classmethod
     def needs_a_registry(cls, settings: YamlNode) -> bool:

@@ -42,6 +42,12 @@ class FluxRelease(Writable, frozen=True):
                 address, version = _chart(store, root)
                 yield Declared(address, version, partial(_read, store, chart, root, address, version))
 
+    @property
+    def cluster(self) -> str | None:
+        """A remote cluster goes by the name of the object that has its kubeconfig."""
+        references = self.holder["spec"]["kubeConfig"].entries().values()
+        return next((str(name) for reference in references if (name := reference.get("name"))), None)
+
     def gaps(self) -> Iterator[str]:
         if not self.namespace:
             yield f"the namespace of {self.name}, which whatever applies it decides; give it with --namespace"
@@ -178,6 +184,7 @@ def _read(store: ObjectStore, chart: Chart, root: Fragment, address: str, versio
         else:
             layers.unknown.append(Unknown(f"the values in the {kind} {name}", item.at("name"), kind != "Secret"))
     layers.add(spec["values"])
+    layers.note_unread(spec["chart"]["spec"]["valuesFiles"], "the HelmRelease's valuesFiles")
     name = "-".join(str(part) for part in (spec.get("targetNamespace"), metadata.get("name")) if part)
     if len(name) > LONGEST_RELEASE_NAME:
         name = f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"

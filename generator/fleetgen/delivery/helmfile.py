@@ -14,7 +14,7 @@ from fleetgen.kubernetes.merge import merged
 from fleetgen.kubernetes.objects import tolerating_unknown_keys
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
-from fleetgen.model.finding import Finding, Unknown
+from fleetgen.model.finding import Finding
 from fleetgen.model.text import listed
 from fleetgen.project.runner import Runner
 from fleetgen.render.escape import yaml_text
@@ -27,6 +27,9 @@ _DEFAULTS_OF_A_RELEASE = (
 """The keys of `helmDefaults` that a release can have as well."""
 _STATED_ELSEWHERE = ("name", "namespace", "version", "values", "set", "setString", "inherit", "needs")
 """The fields that say what is installed. `needs` names releases that the output does not have."""
+
+_NOT_FOLLOWED = ("secrets", "valuesTemplate", "setTemplate")
+"""The fields whose values helmfile decrypts or renders first."""
 
 
 class HelmfileRelease(Writable, frozen=True):
@@ -41,8 +44,7 @@ class HelmfileRelease(Writable, frozen=True):
 
     @property
     def cluster(self) -> str | None:
-        context = self.holder.get("kubeContext") or self.holder.document.root.get("helmDefaults", "kubeContext")
-        return context and str(context)
+        return str(context) if (context := self.fields().get("kubeContext")) else None
 
     def refusals(self, store: ObjectStore) -> Iterator[Finding]:
         """A newer helmfile may know a field that this one does not."""
@@ -53,7 +55,7 @@ class HelmfileRelease(Writable, frozen=True):
     def gaps(self) -> Iterator[str]:
         top = self.holder.document.root
         defaults = (top["helmDefaults"][key] for key in ("args", "syncArgs", "postRenderer"))
-        for part in (self.holder["secrets"], top["bases"], *defaults):
+        for part in (*(_nearest(self.holder, key) for key in _NOT_FOLLOWED), top["bases"], *defaults):
             if part.data:
                 yield f"what the helmfile takes from its {part.path[-1]}, at {part.at()}"
 
@@ -115,8 +117,8 @@ def _read(store: ObjectStore, chart: Chart, entry: Fragment) -> HelmfileRelease:
             layers.add_file(item)
     for key in ("set", "setString"):
         layers.add_assignments((item for part in _inherited(entry, key) for item in part), as_text=key != "set")
-    if entry["secrets"]:
-        layers.unknown.append(Unknown("the values in the helmfile's secrets", entry.at("secrets"), is_a_layer=False))
+    for key in _NOT_FOLLOWED:
+        layers.note_unread(_nearest(entry, key), f"the helmfile's {key}")
     installed = _nearest(entry, "installed")
     return HelmfileRelease(
         chart=chart,

@@ -145,7 +145,7 @@ class Installation(ChartObjects, Struct, frozen=True, eq=False, dict=True):
         """The paths of the values that are not known. `*` stands for any."""
         values = self.release.values
         paths = (part.path[len(values.path) :] for part in unknown_parts(values))
-        return [*(["*"] if self.release.unread else []), *map(path_text, paths)]
+        return [*(["*"] if self.release.unread else []), *(path_text(path) or "*" for path in paths)]
 
 
 def address_of(repository: object, chart: object) -> str:

@@ -41,6 +41,11 @@ class Layers:
         else:
             self.unknown.append(Unknown(f"the values in {quoted(written.data)}", written.at()))
 
+    def note_unread(self, written: Fragment, what: str) -> None:
+        """For a field that adds values in a way that fleetgen does not follow."""
+        if written.data:
+            self.unknown.append(Unknown(f"the values in {what}", written.at(), is_a_layer=False))
+
     def add_assignments(self, items: Iterable[Fragment], *, as_text: bool = False) -> None:
         """Adds each `{name: a.b, value: 1}` as `helm --set` does."""
         for item in items:

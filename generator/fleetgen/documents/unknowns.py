@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -89,7 +90,7 @@ class Unknowns:
             return one.tree.holding(value)
 
         tree = copied(part, ())
-        return Document(tree.unwrapped(), part.at(), lambda: [tree]).root
+        return Document(tree.unwrapped(), part.at(), partial(list, [tree])).root  # a lambda cannot be pickled
 
     def text(self, text: str) -> str:
         return _UNKNOWN.sub(lambda found: self.stand_in_for(found[0]), text)

@@ -34,7 +34,7 @@ def _scale_set_data(found: Installation) -> dict[str, Any]:
         "tool": release.tool,
         "file": release.file,
         "name": found.name if found.stated_name else None,
-        **{key: None if is_unknown(value) else value for key, value in places.items()},
+        **{key: None if is_unknown(value) else value or None for key, value in places.items()},
         "unknown": list(map(masked, found.unknown_paths)),
     }
 
@@ -62,14 +62,12 @@ def _wrapped(text: str, bullet: str = "") -> list[str]:
 
 def _read(files: ForeignFiles, linted: Linted) -> str:
     tools = Counter(one.release.noun for one in linted.installed)
-    parts = [
-        f"{counted(len(linted.installed), 'scale set')} from {listed(counted(n, tool) for tool, n in tools.items())}"
-    ]
+    sets = f"{counted(len(linted.installed), 'scale set')} from {listed(counted(n, tool) for tool, n in tools.items())}"
     objects = [counted(linted.kinds[kind], kind).replace("sss", "sses") for kind in COUNTED_KINDS if linted.kinds[kind]]
     objects += [counted(len(files.workflows), "workflow")] if files.workflows else []
     others = f" Passed over {counted(files.passed_over, 'other file')}." if files.passed_over else ""
     if linted.installed:
-        return f"Read {', with '.join(filter(None, [*parts, listed(objects)]))}.{others}"
+        return f"Read {', with '.join(filter(None, [sets, listed(objects)]))}.{others}"
     if objects:
         return f"Read {listed(objects)}, and found no scale set.{others}"
     return f"Found no scale set (chart {files.chart.name}) and no NodePool to check.{others}"

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from fleetgen.delivery import live
 from fleetgen.delivery.gaps import gaps
 from fleetgen.delivery.release import Release
+from fleetgen.documents.unknowns import is_unknown
 from fleetgen.engines import Counterparts
 from fleetgen.engines.arc.comparing import comparable, paired
 from fleetgen.engines.arc.impacts import rendered_scale_sets
@@ -37,9 +38,17 @@ def counterparts(cluster: str, rendered: Files, repository: Repository) -> Count
         fields=[field for old, new in pairs if new for field in _fields(cluster, old, new)],
         compared={release.installer for release in (*before, *after) if release.installer},
         unrelated=set(_unrelated(repository, theirs)),
-        gaps=list(gaps(repository, [scale_set.release for scale_set in found])),
+        gaps=[*gaps(repository, [scale_set.release for scale_set in found]), *_taken_as_unset(theirs)],
         assumptions=list(_assumptions([(old, new) for old, new in pairs if old and new])),
     )
+
+
+def _taken_as_unset(scale_sets: Sequence[ScaleSet]) -> Iterator[str]:
+    """The chart would ignore a placeholder in these places, but not what is filled in for it."""
+    for values in (scale_set.values for scale_set in scale_sets):
+        mode = values["containerMode"]
+        parts = (values, values["minRunners"], values["maxRunners"], mode, mode["type"])
+        yield from (f"the value that a template fills in at {part.at()}" for part in parts if is_unknown(part.data))
 
 
 def _tidied(scale_set: ScaleSet) -> ScaleSet:

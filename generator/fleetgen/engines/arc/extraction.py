@@ -33,13 +33,14 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
     controllers = versions_of(store, CHART, CONTROLLER)
     for found in all_found:
         release, own = found.release, _take(waiting.get(found.release.name, []), found)
-        is_ours = own or found.url or not store.is_whole  # a site may add other charts
+        is_ours = own or found.url or CHART.is_at(release.address or "") or not store.is_whole  # a site may add others
         if is_ours and not own and not release.switched_off:
             store.unknowns.note(release.values)
         refusals = list(release.refusals(store))
-        store.report(refusals if is_ours or any(one.is_error for one in refusals) else (), own.owners if own else ())
+        is_refused = any(refusal.is_error for refusal in refusals)
+        store.report(refusals if is_ours or is_refused else (), own.owners if own else ())
         if own or (is_ours and not release.switched_off):
-            if own and release.unread and not found.url:  # the def's own values may be among those
+            if own and (release.unread or is_refused) and not found.url:  # the def's own values may be among those
                 release = replace(release, values=store.files[values_file(own)][0].root)
             installed.append(ScaleSet(release, own, _controller_of(found, controllers, cluster)))
             yield from _subjects(store, installed[-1])

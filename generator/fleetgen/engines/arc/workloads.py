@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from fleetgen.delivery.writable import without
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.unknowns import is_unknown, unknown_parts
 from fleetgen.engines.arc import chart, hook
@@ -131,7 +132,9 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
             check_default_limits(store, PodTemplate(hook.job_pod(runner_pod.source.derived({}), mode)), scale_set)
         return None
     if isinstance(spec := template.get("spec"), dict):  # to the hook, a template needs no containers
-        read = {key: value for key, value in template.data.items() if key not in ("apiVersion", "kind")}  # harmless
+        read = without(template, "apiVersion", "kind")  # what makes it look like an object is harmless
+        if template["kind"] and template["metadata"].entries():
+            read["metadata"] = without(template["metadata"], "name", "namespace")
         template = replace(template, data=read | {"spec": {"containers": []} | spec})
     store.require_valid(template, POD_TEMPLATE)
     _judged(WrittenPod(PodTemplate(template), mode, runner_pod))

@@ -86,7 +86,7 @@ def _fill(draft: Draft, scale_set: ScaleSet, values: Data) -> None:
         if (number := count(release.values[name])) is not None:
             keys[key] = number
         if (written := values.pop(name, None)) is not None and number is None:
-            draft.remarks.append(f"The chart ignores {name}: {json.dumps(written)[:40]}, so {key} is not set.")
+            draft.remarks.append(f"{name}: {json.dumps(written)[:40]} is not a number, so {key} is not set.")
     if "github_config_url" not in keys:
         draft.remarks.append(
             "The original has no githubConfigUrl. If files or --set add to it, import what `helm get values` prints."
@@ -100,7 +100,7 @@ def _take_mode(draft: Draft, values: Data) -> None:
     written = take(values, "containerMode", "type", accepts=lambda _: True)
     mode = draft.keys["container_mode"] = _MODES.get(str(written), "none")
     if written and mode == "none":
-        draft.remarks.append(f"The chart ignores the container mode {quoted(written)}, so there is none.")
+        draft.remarks.append(f"The chart has no container mode {quoted(written)}, so there is none.")
     if mode == "kubernetes" and (claim := take(values, "containerMode", "kubernetesModeWorkVolumeClaim")):
         draft.keys["work_volume"] = claim
     if values.get("containerMode") == {}:
