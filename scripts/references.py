@@ -20,7 +20,7 @@ from fleetgen.project.file_texts import FileTexts
 from fleetgen.project.folder import Folder
 from fleetgen.render.escape.languages import as_text
 from fleetgen.reports.text import findings_text
-from fleetgen.rules.examples import BASE, examples
+from fleetgen.rules.registry import BASE, examples
 from fleetgen.schemas.library import Library, Schema
 from fleetgen.schemas.values import wanted
 

@@ -8,6 +8,7 @@ import pytest
 from fleetgen.foreign.repository import Repository
 from fleetgen.pipeline.linting import lint, read_files
 from tests.engines.defs import CLAIM, SIZE, define, fleet
+from tests.support.foreign import VALUES
 from tests.support.sandbox import CLUSTERS, Sandbox
 
 DELIVERIES = ("helmfile", "argocd", "flux")
@@ -117,3 +118,8 @@ def test_release_fields_that_make_two_scale_sets_collide(tmp_path, delivery):
     assert verdicts(define(project, "s", *other), tmp_path / "valid") == [set(), set()]
     moved = f"release_fields: {json.dumps(IN_FIELDS[delivery]('one'))}"
     assert verdicts(define(project, "s", *other, moved), tmp_path) == [{"duplicate-name/shares-a-name"}] * 2
+
+
+def test_a_values_file_that_a_site_renders(tmp_path):
+    project = project_for(tmp_path, "helmfile").output(VALUES + "minRunners: 9\n", path="extra/more.yaml")
+    assert verdicts(project, tmp_path) == [{"min-above-max"}] * 2

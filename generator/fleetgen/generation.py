@@ -11,12 +11,11 @@ from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding, Severity, distinct
 from fleetgen.model.output import Removal
 from fleetgen.output.plan import Plan, plan_output
-from fleetgen.output.stale import stale_findings
-from fleetgen.output.writer import forget_notices, write
-from fleetgen.pipeline import Progress, Project, build, build_from
+from fleetgen.output.writer import forget_notices, stale_findings, write
+from fleetgen.pipeline import Progress, Project, build
 from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.project.folder import Folder
-from fleetgen.project.load.ignored import EMPTY_FILE, IGNORED_FILE
+from fleetgen.project.layout import EMPTY_FILE, IGNORED_FILE
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.project import read_project
 from fleetgen.project.settings import COMMAND_LINE
@@ -66,9 +65,8 @@ def generate(
     progress: Progress | None = None,
 ) -> Generation:
     with locked(folder.root, shared=check):  # from before reading, so that of two runs the later input wins
-        project = build_from(
-            folder, _read(folder, overrides), only, workflows=workflows, pedantic=pedantic, progress=progress
-        )
+        inputs = _read(folder, overrides)
+        project = build(folder, only, inputs=inputs, workflows=workflows, pedantic=pedantic, progress=progress)
         if project.has_errors:
             return Generation(project)
         plan = _plan(project)

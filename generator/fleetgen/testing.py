@@ -12,8 +12,7 @@ from pathlib import Path
 
 from fleetgen.generation import generate
 from fleetgen.project.folder import Folder
-from fleetgen.reports.removals import removal_lines
-from fleetgen.reports.text import findings_text
+from fleetgen.reports.text import findings_text, removal_lines
 
 __all__ = ["assert_output_matches"]
 

@@ -4,7 +4,7 @@ from functools import partial
 from typing import ClassVar
 
 from fleetgen.delivery.release import Declared, Release
-from fleetgen.documents.embedded import embedded_yaml
+from fleetgen.documents.piece import embedded_yaml
 from fleetgen.output.deployed import identity
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from fleetgen.documents.dialects import go_data
 from fleetgen.documents.document import Document
-from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.piece import embedded_yaml
 from fleetgen.documents.reader import Reader
 from fleetgen.documents.tracing import source
 from fleetgen.model.finding import FindingError, Origin

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fleetgen.hardware.affinity import auto_affinity
+from fleetgen.hardware.numa import auto_affinity
 from fleetgen.model.cpuset import CpuSet, parse_cpulist
 from fleetgen.model.machine import Machine, NumaNode
 from tests.engines.lab import Lab

@@ -13,7 +13,7 @@ from fleetgen.documents.dialects import HELM, go_data
 from fleetgen.documents.manifests import read_manifests
 from fleetgen.documents.native import documents as native_documents
 from fleetgen.documents.reader import Reader
-from fleetgen.editing.overrides import parse_overrides
+from fleetgen.editing.values import parse_overrides
 from fleetgen.engines.parsl import directives
 from fleetgen.errors import FleetgenError
 from fleetgen.foreign.repository import Repository

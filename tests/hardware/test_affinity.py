@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleetgen.hardware.affinity import auto_affinity
+from fleetgen.hardware.numa import auto_affinity
 from fleetgen.model.cpuset import parse_cpulist
 from fleetgen.model.machine import Machine, NumaNode
 

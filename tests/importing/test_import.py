@@ -5,15 +5,7 @@ import os
 import pytest
 import yaml
 
-from tests.importing.teams import (
-    TOKEN,
-    VALUES,
-    fleet,
-    imported,
-    run_import,
-    runner,
-    write_objects,
-)
+from tests.importing.teams import TOKEN, VALUES, fleet, imported, run_import, runner, write_objects
 from tests.support.sandbox import SMALL, Sandbox
 
 

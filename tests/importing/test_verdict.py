@@ -9,16 +9,7 @@ import yaml
 
 from fleetgen.importing.run import Options
 from fleetgen.importing.run import run_import as import_files
-from tests.importing.teams import (
-    CHART,
-    REGISTRY,
-    VALUES,
-    application,
-    fleet,
-    helm_release,
-    run_import,
-    write_objects,
-)
+from tests.importing.teams import CHART, REGISTRY, VALUES, application, fleet, helm_release, run_import, write_objects
 from tests.support.processes import killed_at
 from tests.support.sandbox import SMALL, Sandbox
 

@@ -3,7 +3,7 @@
 import pytest
 
 from fleetgen.documents.document import Document
-from fleetgen.kubernetes.limit_ranges import above_a_default, limit_findings, with_defaults
+from fleetgen.kubernetes.namespace_limits import above_a_default, limit_findings, with_defaults
 from fleetgen.kubernetes.pod_shape import pod_shape
 from fleetgen.model.finding import Origin
 from tests.support.managed import managed

@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from fleetgen.kubernetes.namespace_limits import charges, quota_findings
 from fleetgen.kubernetes.pod_shape import pod_shape
-from fleetgen.kubernetes.quotas import charges, quota_findings
 from tests.support.verdicts import fragment
 
 MIB, GIB = 2**20, 2**30

@@ -14,8 +14,7 @@ import pytest
 
 from fleetgen.errors import UnfinishedError
 from fleetgen.output.plan import plan_output
-from fleetgen.output.stale import stale_findings
-from fleetgen.output.writer import forget_notices, write
+from fleetgen.output.writer import forget_notices, stale_findings, write
 from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.project.folder import Folder
 from fleetgen.project.writing import locked

@@ -1,7 +1,7 @@
 import pytest
 
 from fleetgen.pipeline.clusters import known_rules
-from fleetgen.rules.examples import BASE, examples
+from fleetgen.rules.registry import BASE, examples
 from scripts.references import run_example
 
 OFFLINE = {name for name, rule in known_rules().items() if not rule.needs_cluster}

@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 from fleetgen.commands.place import print_data, print_tree
 from fleetgen.errors import FleetgenError
 from fleetgen.model.location import LEVELS, Place
-from fleetgen.simulation.distance import Latency, widest_distance
 from fleetgen.simulation.hosts import Seat
-from fleetgen.simulation.placing import place
+from fleetgen.simulation.placing import Latency, place, widest_distance
 from tests.simulation.fleets import boxes, cluster_of, shape
 
 

@@ -3,17 +3,7 @@ import pytest
 from fleetgen.simulation import statistics
 from fleetgen.simulation.allocator import Allocator
 from fleetgen.simulation.hosts import Host
-from tests.simulation.fleets import (
-    SETTINGS,
-    boxes,
-    cluster_of,
-    in_order,
-    job,
-    node_seconds,
-    replayed,
-    shape,
-    starts,
-)
+from tests.simulation.fleets import SETTINGS, boxes, cluster_of, in_order, job, node_seconds, replayed, shape, starts
 
 
 def on_karpenter(*runners, after="10m", instances=({"type": "box"},)):

@@ -16,9 +16,7 @@ from fleetgen.commands.common.options import (
 from fleetgen.commands.common.tables import Table
 from fleetgen.commands.common.terminal import print_json
 from fleetgen.documents.node import YamlNode
-from fleetgen.explaining.explanation import Explanation, Value
-from fleetgen.explaining.fleets import explain_fleet, pools_called
-from fleetgen.explaining.runners import explain_runner
+from fleetgen.explaining.explanation import Explanation, Value, explain_fleet, explain_runner, pools_called
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.pipeline import Project, build
 from fleetgen.project.cluster import Cluster

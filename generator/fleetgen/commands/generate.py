@@ -14,7 +14,7 @@ from fleetgen.generation import Generation, generate
 from fleetgen.model.text import counted
 from fleetgen.output.deployed import moved_applications
 from fleetgen.project.folder import Folder
-from fleetgen.reports.removals import removal_lines, removals_data
+from fleetgen.reports.text import removal_lines, removals_data
 
 
 def print_generated(generation: Generation, *, check: bool) -> None:
@@ -81,7 +81,7 @@ def command(
 
     overrides = None
     if assignments:
-        from fleetgen.editing.overrides import parse_overrides  # it loads a second YAML library
+        from fleetgen.editing.values import parse_overrides  # it loads a second YAML library
 
         overrides = parse_overrides(assignments)
     with progress("Rendering") as update:

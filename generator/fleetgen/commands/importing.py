@@ -1,8 +1,4 @@
-"""`import`: defs whose output is what a team's own files deploy.
-
-`run` has the steps. Each scale set becomes a def that inherits nothing (`drafts`, `pod_keys`, `secrets`, `delivery`).
-`planning` moves what those share into layers (`sharing`, `blocks`), and `writing` turns the plan into files (`layout`).
-"""
+"""`import`: defs whose output is what a team's own files deploy."""
 
 import os
 import shlex

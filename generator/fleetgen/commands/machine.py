@@ -15,10 +15,10 @@ from fleetgen.commands.common.options import DataFormat, Directory, Format
 from fleetgen.commands.common.terminal import console, print_json, print_table, table
 from fleetgen.errors import BadValueError, UsageError
 from fleetgen.hardware import catalogue
-from fleetgen.hardware.affinity import auto_affinity
 from fleetgen.hardware.allocatable import KARPENTER, VM_MEMORY_OVERHEAD, Kubelet, allocatable, capacity, deductions
 from fleetgen.hardware.lscpu import has_lscpu, parse_lscpu
 from fleetgen.hardware.machine_def import MachineDef, machine_def
+from fleetgen.hardware.numa import auto_affinity
 from fleetgen.hardware.platforms import default_taints, platform_of
 from fleetgen.hardware.topo import links_key, parse_topo
 from fleetgen.model.cpuset import CpuSet

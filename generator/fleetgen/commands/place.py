@@ -19,8 +19,7 @@ from fleetgen.commands.common.terminal import JSON_VERSION, console
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.location import LEVELS, Place
 from fleetgen.model.text import counted, printable
-from fleetgen.simulation.distance import SAME
-from fleetgen.simulation.placing import Placed, place
+from fleetgen.simulation.placing import SAME, Placed, place
 
 Count = Annotated[
     int | None,

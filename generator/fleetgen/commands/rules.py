@@ -13,8 +13,7 @@ from fleetgen.model.text import printable, quoted, suggestion
 from fleetgen.pipeline.clusters import known_rules
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.project import read_project
-from fleetgen.rules.examples import examples
-from fleetgen.rules.registry import Rule, with_checks
+from fleetgen.rules.registry import Rule, examples, with_checks
 
 
 def chosen_rules(name: str | None, folder: Folder | None) -> list[Rule]:

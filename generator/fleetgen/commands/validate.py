@@ -14,7 +14,7 @@ from fleetgen.errors import UsageError
 from fleetgen.generation import validate
 from fleetgen.model.finding import distinct
 from fleetgen.model.text import counted
-from fleetgen.pipeline import Project, build_from
+from fleetgen.pipeline import Project, build
 from fleetgen.project.folder import Folder
 from fleetgen.rules.policy import Policy
 
@@ -62,7 +62,7 @@ def _ask_cluster(project: Project, cluster: str, context: str) -> str:
 
     if project.has_errors:
         return f"The context {context} was not asked: fix these errors first."
-    contents = build_from(project.folder, project.inputs, cluster, inspect=True).deployments[cluster].contents
+    contents = build(project.folder, cluster, inputs=project.inputs, inspect=True).deployments[cluster].contents
     with TemporaryDirectory(prefix="fleetgen-") as scratch:
         inquiry = Inquiry(Kubectl(context, Path(scratch)), contents)
         inquiry.run()

@@ -1,11 +1,16 @@
-"""What differs between two states of one cluster: its settings, machines, runners and pools."""
+"""What differs between two states of one cluster, and each change with every place that shares it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import StrEnum
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from fleetgen.comparing.changes import Action, Difference, differing, values_of
+from msgspec import Struct
+
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.redaction import shown
+from fleetgen.documents.tracing import source
+from fleetgen.kubernetes.comparing import field_changes
 from fleetgen.kubernetes.reach import Offer
 from fleetgen.model.mappings import without_none
 from fleetgen.project.cluster import Cluster
@@ -18,6 +23,67 @@ T = TypeVar("T")
 Values = dict[str, Any]
 PER_NODE, FIRST_NODE = "runners per node", "launched first"
 """The only keys of a change that no file can set."""
+
+
+class Action(StrEnum):
+    """In the order in which a reviewer needs them."""
+
+    REPLACE = "replace"
+    """A key changes by which the engine identifies a runner, so the engine sees a different runner."""
+    REMOVE = "remove"
+    RENAME = "rename"
+    ADD = "add"
+    CHANGE = "change"
+
+
+class Difference(NamedTuple):
+    """One change to one thing in one cluster."""
+
+    action: Action
+    kind: str
+    """`settings`, `cluster`, `runner`, `pool` or `machine`."""
+    name: str = ""
+    key: str = ""
+    before: Any = None
+    after: Any = None
+
+
+class Change(Struct):
+    action: Action
+    kind: str
+    key: str
+    before: Any
+    after: Any
+    where: dict[str, list[str]] = {}
+    """The names of the runners, pools or machines in each cluster."""
+
+
+def shared(differences: Iterable[tuple[str | None, Difference]]) -> list[Change]:
+    """Joins equal differences into one change. The cluster is None for a difference of the whole project."""
+    changes: dict[tuple[str, ...], Change] = {}
+    for cluster, (action, kind, name, key, before, after) in differences:
+        identity = (action, kind, key, repr(before), repr(after))
+        change = changes.setdefault(identity, Change(action, kind, key, before, after))
+        if cluster is not None:
+            change.where.setdefault(cluster, []).extend([name] if name else [])
+    actions, kinds = list(Action), ["settings", "cluster", "machine", "runner", "pool"]
+    return sorted(changes.values(), key=lambda change: (actions.index(change.action), kinds.index(change.kind)))
+
+
+def values_of(node: YamlNode | None, *without: str) -> dict[str, Any]:
+    return {key: inner.unwrapped() for key, inner in (node.entries() if node else {}).items() if key not in without}
+
+
+def differing(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any, Any]]:
+    """Each key that differs, with both values as they may be printed. An item that comes or goes is taken apart."""
+    for change in field_changes(before, after, path):
+        old, new = source(change.old), source(change.new)
+        if None in (change.old, change.new) and (old.entries() or new.entries()):
+            yield from differing(change.old, change.new, change.path)
+        elif not (change.is_cosmetic or old.has_fault() or new.has_fault() or old.data() == new.data()):
+            name = change.field.removesuffix("].value")  # a variable goes by its name
+            was, now = (shown(node.data(), name, (), with_literals=True) for node in (old, new))
+            yield change.field, was, now
 
 
 class State(NamedTuple):
@@ -69,16 +135,16 @@ def _identity(runner: Runner) -> Values:
 
 
 def _settings(old: Cluster, new: Cluster) -> Iterator[Difference]:
-    def values(cluster: Cluster, source: YamlNode) -> Values:
-        implied = {"cluster_name": cluster.name, "pause_runners": bool(source.get("pause_runners"))}
-        return values_of(source) | implied | {"modules": sorted(source.get("modules", default=())) or None}
+    def values(cluster: Cluster, block: YamlNode) -> Values:
+        implied = {"cluster_name": cluster.name, "pause_runners": bool(block.get("pause_runners"))}
+        return values_of(block) | implied | {"modules": sorted(block.get("modules", default=())) or None}
 
     common = list(differing(values(old, old.source), values(new, new.source)))
     yield from (Difference(Action.CHANGE, "cluster", "", *one) for one in common)
-    for module, source in new.module_sources.items():
+    for module, now in new.module_sources.items():
         was = old.module_sources.get(module)
-        if was is not None and not (was is old.source and source is new.source):
-            for key, before, after in differing(values(old, was), values(new, source)):
+        if was is not None and not (was is old.source and now is new.source):
+            for key, before, after in differing(values(old, was), values(new, now)):
                 if (key, before, after) not in common:  # named as it is written, in the module's own block
                     yield Difference(Action.CHANGE, "cluster", "", f"{module}.{key.partition('.')[2]}", before, after)
 

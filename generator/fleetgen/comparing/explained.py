@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from fleetgen.comparing.changes import Action, Difference
+from fleetgen.comparing.clusters import Action, Difference
 from fleetgen.kubernetes.comparing import FieldChange, field_changes
 from fleetgen.output.deployed import Files, documents, identified, is_applied, objects_in
 from fleetgen.output.differences import FILE, ChangedField, object_fields, whole

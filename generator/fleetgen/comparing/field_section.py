@@ -6,8 +6,9 @@ from functools import partial
 from itertools import chain, takewhile
 from typing import Any
 
-from fleetgen.comparing.wording import Item, Lists, grouped, transition
+from fleetgen.comparing.wording import Item, Lists, transition
 from fleetgen.kubernetes.comparing import dotted
+from fleetgen.model.mappings import grouped
 from fleetgen.model.text import listed
 from fleetgen.output.differences import FILE, SharedChange
 

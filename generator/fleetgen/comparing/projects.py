@@ -2,18 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import filterfalse
 from pathlib import Path
 
-from fleetgen.comparing.changes import Action, Difference, differing, shared, values_of
-from fleetgen.comparing.clusters import State, caps, differences
+from fleetgen.comparing.clusters import Action, Difference, State, caps, differences, differing, shared, values_of
 from fleetgen.comparing.comparison import Comparison, claim_changes
 from fleetgen.comparing.explained import Explanations, changed_fields
-from fleetgen.comparing.git import Commit
-from fleetgen.comparing.snapshot import snapshot
-from fleetgen.comparing.stranded import stranded_jobs
+from fleetgen.comparing.snapshot import Commit, snapshot
 from fleetgen.comparing.wording import finding_in_a_line
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding
@@ -29,6 +26,9 @@ from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.settings import CLUSTERS_FILE
 from fleetgen.project.writing import locked
+from fleetgen.reports.data import distinct_jobs
+from fleetgen.workflows.job import Job
+from fleetgen.workflows.routing import Runners
 
 
 def compare(folder: Folder, ref: str, only: str | None = None, workflows: Sequence[Path] = ()) -> Comparison:
@@ -191,3 +191,11 @@ def _renamed(before: Project, after: Project) -> dict[str, str]:
     counts = Counter([*gone.values(), *come.values()])
     by_name = {name: new for new, name in come.items()}
     return {old: by_name[name] for old, name in gone.items() if name in by_name and counts[name] == 2}
+
+
+def stranded_jobs(before: Project, after: Project, clusters: Collection[str]) -> list[Job]:
+    """Jobs of today's workflows that a scale set in `clusters` took before the change, and that none takes now."""
+    if not (after.jobs and (now := after.runners_of_jobs)):
+        return []
+    then = Runners(one for cluster in clusters for one in before.registered.get(cluster, ()))
+    return distinct_jobs(job for job in after.jobs if then.route(job).running and not now.route(job).is_served)

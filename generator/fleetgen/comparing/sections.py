@@ -3,21 +3,21 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from fleetgen.comparing.changes import Action, Change
-from fleetgen.comparing.clusters import PER_NODE
+from fleetgen.comparing.clusters import PER_NODE, Action, Change
 from fleetgen.comparing.comparison import Comparison
 from fleetgen.comparing.explained import def_named_in
 from fleetgen.comparing.field_section import field_items
-from fleetgen.comparing.wording import Item, Lists, Section, alike, grouped, plural, transition
+from fleetgen.comparing.wording import Item, Lists, Section, alike, plural, transition
 from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
+from fleetgen.model.mappings import grouped
 from fleetgen.model.output import Impact, ImpactKind
 from fleetgen.model.text import counted, listed
 from fleetgen.project.runner import slug
 from fleetgen.project.settings import SETTINGS_FILE
 from fleetgen.reports.capacity import Claim
 from fleetgen.reports.data import job_text
-from fleetgen.reports.removals import script
+from fleetgen.reports.text import script
 
 Placed = list[tuple[str, Impact]]
 """Pairs of a cluster's id and an impact."""

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
+from fleetgen.model.mappings import grouped
 from fleetgen.model.text import listed
 
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 _ALL = 1 << 30
 _LONGEST_VALUE = 160
 
@@ -77,13 +76,6 @@ def finding_in_a_line(finding: Finding) -> str:
 
 def plural(noun: str, number: int) -> str:
     return noun if number == 1 else noun + ("es" if noun.endswith("s") else "s")
-
-
-def grouped(pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
-    groups: dict[Key, list[Value]] = {}
-    for key, value in pairs:
-        groups.setdefault(key, []).append(value)
-    return groups
 
 
 def alike(where: Mapping[str, Sequence[str]]) -> dict[tuple[str, ...], list[str]]:

@@ -14,8 +14,8 @@ from fleetgen.delivery.release import Data, Declared, Release, address_of
 from fleetgen.delivery.values import Layers, as_one
 from fleetgen.delivery.writable import Order, Orders, Writable, split_address, without, without_empty
 from fleetgen.documents.document import Fragment
-from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.piece import embedded_yaml
 from fleetgen.kubernetes.applied import applied_metadata
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart

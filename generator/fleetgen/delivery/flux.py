@@ -10,8 +10,8 @@ from fleetgen.delivery.release import LONGEST_RELEASE_NAME, Data, Declared, addr
 from fleetgen.delivery.values import Layers
 from fleetgen.delivery.writable import Order, Orders, Writable, split_address, tag_of, without, without_empty
 from fleetgen.documents.document import Fragment
-from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.piece import embedded_yaml
 from fleetgen.documents.plain_credentials import refuse_credentials
 from fleetgen.documents.tracing import source
 from fleetgen.kubernetes.applied import applied_metadata

@@ -11,8 +11,8 @@ from functools import cache
 
 from fleetgen.documents.credentials import is_credential
 from fleetgen.documents.document import Document
-from fleetgen.documents.embedded import block_nodes
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.piece import block_nodes
 from fleetgen.documents.redaction import is_a_file, is_literal, is_safe_key, named_parts
 from fleetgen.model.finding import FindingError, Origin, Path
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from fleetgen.documents.document import Fragment
-from fleetgen.documents.embedded import embedded_yaml
+from fleetgen.documents.piece import embedded_yaml
 from fleetgen.model.finding import FindingError, Origin
 
 # Neither `$${escaped}` nor GitHub's `${{ expression }}`.

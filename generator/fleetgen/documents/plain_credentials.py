@@ -5,7 +5,7 @@ from typing import Any
 
 from fleetgen.documents import credentials
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.documents.embedded import embedded_yaml
+from fleetgen.documents.piece import embedded_yaml
 from fleetgen.documents.redaction import CREDENTIAL, is_a_file, is_literal, is_redacted, is_safe_key, named_parts
 from fleetgen.model.finding import Finding, FindingError, Origin, Path, RefusedError
 

@@ -1,19 +1,58 @@
-"""`pause` and `resume`."""
+"""Pauses and resumes clusters, and finds their entries in clusters.yaml."""
 
 import re
+from contextlib import suppress
 
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.reader import is_null
 from fleetgen.documents.scalars import parse_boolean
-from fleetgen.editing.clusters import ClustersFile
-from fleetgen.editing.section import Keys
+from fleetgen.editing.file import EditedFile, RefusedError, Steps
+from fleetgen.editing.section import Keys, Section
 from fleetgen.editing.spelling import word
 from fleetgen.editing.transaction import Proposal
-from fleetgen.errors import BadValueError
+from fleetgen.errors import BadValueError, UsageError
+from fleetgen.model.finding import FindingError
+from fleetgen.model.text import quoted, suggestion
 from fleetgen.project.folder import Folder
+from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
 
 _KEY = "pause_runners"
 # Without this comment, `resume` could not tell a `false` that it must put back from a line that it must remove.
 _REMINDER = "  # before the pause:"
 _REMEMBERED = re.compile(rf"""(.*){_REMINDER} ?((["']?)[\w~]*\3)""")
+
+
+class ClustersFile(Section):
+    def __init__(self, folder: Folder) -> None:
+        try:
+            super().__init__(EditedFile(CLUSTERS_FILE, folder.bytes(CLUSTERS_FILE)), (0,))
+        except FindingError as error:
+            raise RefusedError(f"{error.finding.origin}: {error.finding.message}", error.finding.hint) from None
+        self._site_defaults: YamlNode | None = None
+        with suppress(FindingError):
+            self._site_defaults = EditedFile(SETTINGS_FILE, folder.bytes(SETTINGS_FILE)).documents.child(0, "defaults")
+
+    @property
+    def clusters(self) -> dict[str, YamlNode]:
+        node = self.node(("clusters",))
+        return node.entries() if node else {}
+
+    @property
+    def edited(self) -> dict[str, bytes]:
+        return {CLUSTERS_FILE: self.file.content}
+
+    def apply(self, steps: Steps) -> None:
+        self.file.apply(steps)
+
+    def require(self, cluster: str) -> None:
+        if cluster not in self.clusters:
+            raise UsageError(f"no cluster is called {quoted(cluster)}", suggestion(cluster, self.clusters))
+
+    def setting(self, cluster: str, key: str) -> YamlNode | None:
+        """A cluster's raw value for a key: its own, or else the one that it inherits."""
+        layers = (self.clusters[cluster], self.node(("defaults",)), self._site_defaults)
+        nodes = (layer.child(key) for layer in layers if layer)
+        return next((node for node in nodes if node and not is_null(node)), None)
 
 
 def pause(folder: Folder, cluster: str) -> Proposal:

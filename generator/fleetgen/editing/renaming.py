@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from fleetgen.editing.clusters import ClustersFile
 from fleetgen.editing.file import EditedFile, RefusedError
+from fleetgen.editing.pausing import ClustersFile
 from fleetgen.editing.spelling import word
 from fleetgen.editing.transaction import Proposal
 from fleetgen.errors import UsageError

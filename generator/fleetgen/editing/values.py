@@ -1,20 +1,29 @@
 """`set` and `unset`: one value of runners or fleets, for all clusters or for one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.reader import MAX_DEPTH, is_null
 from fleetgen.editing.file import EditedFile, Steps
-from fleetgen.editing.per_cluster import Setting
+from fleetgen.editing.per_cluster import Setting, parse_key, split_key
 from fleetgen.editing.section import Section
 from fleetgen.editing.selection import Selection, deployed, places, select
 from fleetgen.editing.spelling import inline, typed_value
 from fleetgen.editing.transaction import Proposal
 from fleetgen.errors import UsageError
+from fleetgen.model.finding import Origin
+from fleetgen.model.mappings import grouped
 from fleetgen.model.text import counted, listed, quoted, suggestion
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Definition, Inputs
 from fleetgen.project.load.project import read_project
+from fleetgen.project.resolve.layers import layered
+from fleetgen.project.settings import COMMAND_LINE
+from fleetgen.schemas.library import Library
 
 Settings = dict[Setting, Definition]
+_MOST_NODES = 20_000
+_FORM = "write KEY=VALUE, such as arc-runners.runner_image=example.com/runner:7"
 
 
 def set_value(folder: Folder, selection: Selection, dotted: str, typed: str) -> Proposal:
@@ -63,9 +72,7 @@ def _settings(folder: Folder, inputs: Inputs, selection: Selection, dotted: str)
 
 
 def _edited(settings: Settings, edit: Callable[[Setting], Steps]) -> dict[str, bytes]:
-    edits: dict[EditedFile, list[Steps]] = {}
-    for setting in settings:
-        edits.setdefault(setting.section.file, []).append(edit(setting))
+    edits = grouped((setting.section.file, edit(setting)) for setting in settings)
     for file, steps in edits.items():
         file.apply(*steps)
     return {file.name: file.content for file in edits}
@@ -107,3 +114,34 @@ def _check_cluster(inputs: Inputs, settings: Settings, cluster: str) -> None:
     if key := next((setting.key for setting in settings if not setting.key.may_vary), None):
         hint = "leave out --cluster" if key.fixed else f"set each of its keys, as {key}.NAME"
         raise UsageError(f"{key} has no per-cluster form", hint)
+
+
+def parse_overrides(assignments: Sequence[str]) -> YamlNode:
+    """Returns one layer, which no schema has checked yet. If a key is given twice, the later value wins."""
+    library, layers, nodes = Library(), [], 0
+    for number, text in enumerate(assignments, 1):
+        layers.append(_layer(text, library))
+        nodes += _place(layers[-1], Origin(COMMAND_LINE, number))
+        if nodes > _MOST_NODES:
+            raise UsageError(f"--set gives more than {_MOST_NODES:,} values", "put them in clusters.yaml")
+    return layered(*layers)
+
+
+def _layer(text: str, library: Library) -> YamlNode:
+    dotted, sign, typed = text.partition("=")
+    if not sign:
+        raise UsageError(f"--set {quoted(text)} has no value", _FORM)
+    if len(steps := split_key(dotted)) > MAX_DEPTH:
+        raise UsageError(f"--set {quoted(dotted)} is more than {MAX_DEPTH} keys deep", _FORM)
+    if not typed or is_null(node := typed_value(typed)):  # as from a variable that the shell did not have
+        hint = "--set cannot remove a key; for empty text, write KEY='\"\"'"
+        raise UsageError(f"--set {quoted(text)} has no value", hint)
+    for key in reversed(parse_key(steps, library, "cluster").path):
+        node = YamlNode({key: node})
+    return node
+
+
+def _place(node: YamlNode, origin: Origin) -> int:
+    """Gives every node this origin, and returns how many nodes there are."""
+    node.origin = node.key = origin
+    return 1 + sum(_place(inner, origin) for inner in node.inner())

@@ -13,6 +13,7 @@ from fleetgen.delivery.release import Installation, Release
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, FindingError, Related, Subject
+from fleetgen.model.mappings import grouped
 from fleetgen.model.output import Deployed
 from fleetgen.model.text import listed
 from fleetgen.output.deployed import Files
@@ -121,10 +122,7 @@ def require_settings(runner: Runner, needed_by: str, *keys: str) -> None:
 
 
 def by_module(runners: Iterable[Runner]) -> dict[str, list[Runner]]:
-    grouped: dict[str, list[Runner]] = {}
-    for runner in runners:
-        grouped.setdefault(runner.module, []).append(runner)
-    return grouped
+    return grouped((runner.module, runner) for runner in runners)
 
 
 def disagreements(settings: Mapping[Runner, Mapping[str, object]], whole: str) -> Iterator[Finding]:

@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetgen.documents.document import Document
+from fleetgen.documents.document import Document, Fragment
 from fleetgen.foreign.files import LINKS, ForeignFiles, is_object
-from fleetgen.foreign.misspelt_kinds import misspelt_kind
 from fleetgen.foreign.walking import Boundary, Candidate, candidates, content_of
 from fleetgen.model.chart import Chart
-from fleetgen.model.finding import Origin
+from fleetgen.model.finding import Finding, Origin, Severity
+from fleetgen.model.text import nearest, quoted
 
 _CAPACITY = (
     *("Node", "NodePool", "Provisioner", "EC2NodeClass", "NodeOverlay", "ComputeClass"),
@@ -35,6 +35,14 @@ _OUR_LINE = (
     r"""|"kind": *"(?:%(kinds)s)(?:List)?"[\s,}]"""
 )
 _SETTING = r"""(?m)^[ \t]*["']?%s["']?: *["']?[^\s"'#]"""
+_VERSIONS = {
+    **dict.fromkeys(("Node", "ConfigMap", "LimitRange", "ResourceQuota"), "v1"),
+    "DaemonSet": "apps/v1",
+    "NodePool": "karpenter.sh/v1",
+    "EC2NodeClass": "karpenter.k8s.aws/v1",
+}
+_CUTOFF = 0.85
+"""No real kind of these groups is this similar to one above, and neither is another tool's group."""
 
 
 class _Signs(NamedTuple):
@@ -126,3 +134,27 @@ def _links_last(candidate: Candidate) -> bool:
 
 def _matters(document: Document, kinds: Set[str]) -> bool:
     return document.root.get("kind") in kinds if is_object(document) else isinstance(document.data, dict)
+
+
+def misspelt_kind(root: Fragment, others: Mapping[str, str]) -> Iterator[Finding]:
+    """`others` has the `apiVersion` of each further kind that is read."""
+    versions = {**_VERSIONS, **others}
+    groups = {kind: version.rpartition("/")[0] for kind, version in versions.items()}
+    group, _, version = root.get("apiVersion").rpartition("/")
+    kind, kinds = root.get("kind").removesuffix("List"), [kind for kind in groups if groups[kind] == group]
+    own_group = groups.get(kind)
+    is_a_known_group = (group or version or "v1") in groups.values() or group.endswith(".toolkit.fluxcd.io")
+    if own_group not in (None, group) and is_a_known_group:  # another kind's group, or one without its version
+        yield _ignored(root, "apiVersion", versions[kind])
+        return
+    if kind in kinds or not (group or version == "v1"):  # other tools have an apiVersion without a group
+        return
+    if meant := nearest(kind, kinds, _CUTOFF):
+        yield _ignored(root, "kind", meant)
+    elif own_group and nearest(group, [own_group], _CUTOFF):
+        yield _ignored(root, "apiVersion", f"{own_group}/{version}")
+
+
+def _ignored(root: Fragment, key: str, meant: str) -> Finding:
+    message = f"this object is not read, because its {key} is {quoted(root.get(key))}"
+    return Finding("ignored-file", message, root.at(key), f"did you mean {quoted(meant)}?", Severity.WARNING)

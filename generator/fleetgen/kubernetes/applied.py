@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from fleetgen.documents.document import Fragment
-from fleetgen.kubernetes.custom_resources.values import with_defaults
+from fleetgen.kubernetes.custom_resources import with_defaults
 from fleetgen.schemas.library import Library
 
 _ADDED = re.compile(

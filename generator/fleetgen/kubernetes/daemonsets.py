@@ -8,7 +8,8 @@ from fleetgen.kubernetes.matching import admitted_places, match
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, UNKNOWN, Choices, Toleration, only
-from fleetgen.model.location import NodeGroup, Place
+from fleetgen.model.location import NodeGroup
+from fleetgen.model.mappings import grouped
 from fleetgen.model.resources import PODS, Resources
 from fleetgen.model.supply import DaemonSet, NodeSupply
 
@@ -46,9 +47,7 @@ def with_daemonsets(supply: NodeSupply, daemonsets: Sequence[DaemonSet]) -> Iter
     places = [set(admitted_places(one.pod.needs, replace(supply, labels=_labels(supply, one)))) for one in tolerating]
     alike: dict[tuple[bool, ...], list[NodeGroup]] = {}
     for group in supply.inventory:
-        parts: dict[tuple[bool, ...], list[Place]] = {}
-        for place in group.places:
-            parts.setdefault(tuple(place in some for some in places), []).append(place)
+        parts = grouped((tuple(place in some for some in places), place) for place in group.places)
         for runs, part in parts.items():
             alike.setdefault(runs, []).append(replace(group, places=tuple(part)))
     for runs, groups in alike.items():

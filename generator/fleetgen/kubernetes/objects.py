@@ -8,7 +8,7 @@ from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.custom_resources import CrdRules
 from fleetgen.kubernetes.metadata import metadata_findings
 from fleetgen.model.finding import Finding, Severity
-from fleetgen.model.memo import Memo
+from fleetgen.model.mappings import Memo
 from fleetgen.model.pod import PodShape
 from fleetgen.model.text import listed, suggestion
 from fleetgen.schemas import wording

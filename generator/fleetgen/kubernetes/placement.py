@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetgen.kubernetes.cluster_nodes import ClusterNodes
+from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.occupancy import Occupancy
 from fleetgen.kubernetes.reach import Offer, Reach, reach_of, reach_of_work
 from fleetgen.kubernetes.refusal import Refusal, refusal, refusal_by_the_kubelet
@@ -15,6 +15,7 @@ from fleetgen.kubernetes.topology import Host, fill, self_spreads, together_by
 from fleetgen.model.finding import Origin, Subject
 from fleetgen.model.labels import Requirement
 from fleetgen.model.location import Place
+from fleetgen.model.mappings import grouped
 from fleetgen.model.pod import PodShape
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.workload import Caps, Role, Workload
@@ -172,10 +173,7 @@ class Placement(Subject, Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def _seats(self) -> dict[str, list[int]]:
         """For each instance type, the seats of each of the inventory's nodes that has any."""
-        seats: dict[str, list[int]] = {}
-        for host in (host for host in self.hosts if host.seats):
-            seats.setdefault(host.supply.machine.name, []).append(host.seats)
-        return seats
+        return grouped((host.supply.machine.name, host.seats) for host in (host for host in self.hosts if host.seats))
 
     @property
     def _seated_nodes(self) -> int:

@@ -6,13 +6,13 @@ from functools import cached_property
 from msgspec import Struct
 
 from fleetgen.hardware.fit import fit
-from fleetgen.kubernetes.cluster_nodes import Admission, ClusterNodes
-from fleetgen.kubernetes.matching import admitted_places, match, uncertain_requirements
+from fleetgen.kubernetes.matching import Admission, ClusterNodes, admitted_places, match, uncertain_requirements
 from fleetgen.kubernetes.topology import Host, together_by
 from fleetgen.model.finding import Sourced
 from fleetgen.model.labels import HOST_LABEL, UNKNOWN, Requirement
 from fleetgen.model.location import Place
 from fleetgen.model.machine import Demand, Fit
+from fleetgen.model.mappings import grouped
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import PODS, Resources
 from fleetgen.model.supply import NodeSupply, Obstacle
@@ -161,9 +161,7 @@ def _reach(pod: PodShape, nodes: ClusterNodes, offers: list[Offer], may_go_elsew
 
 
 def _unmet_min_values(offers: list[Offer]) -> Iterator[tuple[NodeSupply, Obstacle]]:
-    pools: dict[str, list[NodeSupply]] = {}
-    for offer in offers:
-        pools.setdefault(offer.supply.name, []).append(offer.supply)
+    pools = grouped((offer.supply.name, offer.supply) for offer in offers)
     for supplies in pools.values():
         for label, least in supplies[0].min_values:
             found = len({supply.labels.get(label, UNKNOWN).single for supply in supplies} - {None})

@@ -8,13 +8,12 @@ from msgspec.structs import replace
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.unknowns import Unknowns
-from fleetgen.kubernetes.limit_ranges import above_a_default, limit_findings, with_defaults
+from fleetgen.kubernetes.namespace_limits import above_a_default, charges, limit_findings, quota_findings, with_defaults
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_shape import pod_shape
 from fleetgen.kubernetes.pod_validation import has_valid_constraints, pod_findings
-from fleetgen.kubernetes.quotas import charges, quota_findings
 from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError, Subject, Unknown
-from fleetgen.model.memo import key_of
+from fleetgen.model.mappings import grouped, key_of
 from fleetgen.model.output import APPLIED
 from fleetgen.model.pod import PodShape
 
@@ -145,7 +144,9 @@ class ObjectStore:
 
     def unclaimed(self) -> Iterator[tuple[str, list[Fragment], bool]]:
         """The files of such documents that no release has asked for yet, and whether the user named each."""
-        return iter(())
+        own = (pair for pair in self._others if pair[1].document.template and not pair[0].startswith("values/"))
+        asked_for = {values.document for values in self.found_values}
+        return ((path, roots, False) for path, roots in grouped(own).items() if roots[0].document not in asked_for)
 
     def find_near(self, asker: Fragment, kind: str, name: str, namespace: str | None) -> StoredObject | None:
         """The object that `asker` refers to."""

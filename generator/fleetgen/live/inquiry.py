@@ -13,6 +13,7 @@ from fleetgen.kubernetes.store import CreatedPod, StoredObject
 from fleetgen.live.kubectl import Answer, Kubectl, Outcome, Verb
 from fleetgen.live.refusals import may_be_about_a_stand_in, refusal
 from fleetgen.model.finding import Finding, Severity, not_checked
+from fleetgen.model.mappings import grouped
 from fleetgen.model.text import counted
 
 _CALLS_AT_ONCE, _MOST_IN_A_CALL = 6, 40
@@ -77,7 +78,7 @@ class Inquiry:
         return lacking
 
     def _check_references(self) -> None:
-        references = _grouped(self._contents.references(), lambda one: one.target)
+        references = grouped((reference.target, reference) for reference in self._contents.references())
         # Admission needs these now, so it matters whether they are there even if the output creates them.
         wanted = [
             one for one in references if one not in self._created or one.kind in (NAMESPACE, *ADMITTED_WITH.values())
@@ -96,7 +97,7 @@ class Inquiry:
         return self._kubectl.look_up(targets[0].kind, targets[0].namespace, [one.name for one in targets])
 
     def _pod_trials(self) -> Iterator[_Trial]:
-        alike = _grouped(self._contents.pods, lambda pod: (pod.namespace, json.dumps(pod.root.data)))
+        alike = grouped(((pod.namespace, json.dumps(pod.root.data)), pod) for pod in self._contents.pods)
         for number, pods in enumerate(alike.values()):
             first = pods[0]
             yield _Trial(first.role, "create", first.namespace, self._pod(first, number), [one.root for one in pods])
@@ -167,18 +168,11 @@ def _missing(references: list[Reference]) -> Iterator[Finding]:
         yield Finding(rule, message, one.source.at(), hint, severity, owners=one.source.document.owners)
 
 
-def _grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
-    groups: dict[_Key, list[_Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
-
-
 def _in_batches(
     items: Iterable[_Item], key: Callable[[_Item], Hashable], ask: Callable[[Sequence[_Item]], list[Answer]]
 ) -> Iterator[tuple[_Item, Answer]]:
     """Items with the same key can share a call."""
-    groups = _grouped(items, key).values()
+    groups = grouped((key(item), item) for item in items).values()
     batches = [group[at : at + _MOST_IN_A_CALL] for group in groups for at in range(0, len(group), _MOST_IN_A_CALL)]
     return zip(chain(*batches), chain(*_in_parallel(ask, batches)), strict=True)
 

@@ -11,6 +11,8 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fleetgen.model.mappings import grouped
+
 MOST_FINDINGS_IN_A_FILE = 100
 """The limit for each stage that reads a file. More findings would only hide the first ones."""
 
@@ -95,8 +97,8 @@ class Subject:
 
     @property
     def owners(self) -> tuple[Origin, ...]:
-        """The defs whose `allow` may accept a finding about it."""
-        return ()
+        """The defs whose `allow` may accept a finding about it. Most subjects have one, as their `owner`."""
+        return (owner,) if (owner := getattr(self, "owner", None)) else ()
 
 
 class Severity(StrEnum):
@@ -193,9 +195,7 @@ def graded(findings: Iterable[Finding], *, pedantic: bool) -> Iterator[Finding]:
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:
     """Merges equal findings into one with all their clusters, and sorts them by file and line."""
-    groups: dict[tuple[Origin, str, str], list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault((finding.origin, finding.rule, finding.message), []).append(finding)
+    groups = grouped(((finding.origin, finding.rule, finding.message), finding) for finding in findings)
     return [_joined(group) for _, group in sorted(groups.items())]
 
 

@@ -99,10 +99,6 @@ class NodeSupply(Subject, Struct, frozen=True, kw_only=True, eq=False):
     """The seconds for which a launched node stays once it is empty."""
 
     @property
-    def owners(self) -> tuple[Origin, ...]:
-        return (self.owner,) if self.owner else ()
-
-    @property
     def machine(self) -> Machine:
         return self.node.machine
 

@@ -112,10 +112,6 @@ class Workload(Subject, Struct, frozen=True, kw_only=True, eq=False):
     intent: Intent | None = None
 
     @property
-    def owners(self) -> tuple[Origin, ...]:
-        return (self.owner,) if self.owner else ()
-
-    @property
     def pods(self) -> tuple[PodShape, ...]:
         return (self.pod, self.companion) if self.companion else (self.pod,)
 

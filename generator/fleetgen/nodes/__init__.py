@@ -7,7 +7,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
-from fleetgen.kubernetes.cluster_nodes import ClusterNodes
+from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.nodes import offerings
 from fleetgen.output.impacts import ImpactSource

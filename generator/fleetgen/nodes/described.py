@@ -6,8 +6,8 @@ from functools import cache
 from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.kubernetes.cluster_nodes import ClusterNodes
 from fleetgen.kubernetes.daemonsets import read_daemonsets, with_daemonsets
+from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, only
 from fleetgen.model.location import NodeGroup

@@ -10,6 +10,7 @@ from fleetgen.documents.credentials import masked
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.redaction import HIDDEN, shown
 from fleetgen.kubernetes.comparing import ORDER, FieldChange, changed_lines, field_changes
+from fleetgen.model.mappings import grouped
 from fleetgen.model.output import Deployed
 
 FILE = "file"
@@ -47,10 +48,7 @@ class SharedChange(Struct):
     @property
     def where(self) -> dict[str, list[str]]:
         """The names of the objects, by cluster."""
-        names: dict[str, list[str]] = {}
-        for one in self.objects:
-            names.setdefault(one.cluster, []).append(one.name)
-        return names
+        return grouped((one.cluster, one.name) for one in self.objects)
 
 
 def whole(*, is_new: bool) -> FieldChange:

@@ -13,8 +13,7 @@ from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.output import RECORD, Removal
 from fleetgen.model.quantity import MIB
 from fleetgen.output.impacts import ImpactFinder, in_order
-from fleetgen.output.notices import NOTICE_PREFIX, Notice
-from fleetgen.output.record import Record, is_marked, is_original
+from fleetgen.output.record import NOTICE_PREFIX, Notice, Record, is_marked, is_original
 from fleetgen.project.writing import STAGING, FileChange
 
 _MOST_TO_READ = 64 * MIB

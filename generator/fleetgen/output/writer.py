@@ -1,8 +1,18 @@
-"""Carries out a plan, so that a kill at any moment leaves every file whole and no wanted file missing."""
+"""Carries out a plan, so that a kill at any moment leaves every file whole, or reports it for `generate --check`."""
 
+from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
+
+from fleetgen.documents.credentials import masked
+from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.output import RECORD
 from fleetgen.output.plan import Plan
-from fleetgen.project.writing import FileChange, save
+from fleetgen.project.writing import STAGING, FileChange, save
+
+_HINT = "run `fleetgen generate`, and commit the result"
+_MOST_DIFF_LINES = 40
+_MOST_DIFFS = 20
 
 
 def write(plan: Plan) -> None:
@@ -30,3 +40,30 @@ def write(plan: Plan) -> None:
 def forget_notices(plan: Plan) -> None:
     for file in (*plan.unprinted, *(notice.file for notice in plan.notices)):
         (plan.folder / file).unlink(missing_ok=True)
+
+
+def stale_findings(plan: Plan) -> Iterator[Finding]:
+    shown = 0
+    for cluster in plan.clusters:
+        record = [cluster.record] if cluster.record.old != cluster.record.new and not cluster.changes else []
+        for change in (*cluster.changes, *record):
+            state = "missing" if change.old is None else "left over" if change.new is None else "out of date"
+            line, diff = _diff(change) if shown < _MOST_DIFFS and state == "out of date" else (1, "")
+            shown += bool(diff)
+            origin = Origin(f"{plan.name}/{cluster.id}/{change.name}", line)
+            yield Finding("stale-output", f"the file is {state}", origin, _HINT, clusters=(cluster.id,), detail=diff)
+    for file in plan.unprinted:
+        message = "an earlier run stopped before it could print what has to be uninstalled"
+        yield Finding("stale-output", message, Origin(f"{plan.name}/{file}"), _HINT)
+    if plan.has_staging:
+        yield Finding("stale-output", "an earlier run stopped while writing", Origin(f"{plan.name}/{STAGING}"), _HINT)
+
+
+def _diff(change: FileChange) -> tuple[int, str]:
+    """The first line that differs, and the diff from what is there to what is wanted."""
+    texts = (masked((content or b"").decode(errors="replace")) for content in (change.old, change.new))
+    old, new = (text.split("\n") for text in texts)
+    first = next((number for number, pair in enumerate(zip(old, new, strict=False), 1) if pair[0] != pair[1]), 1)
+    lines = list(islice(unified_diff(old, new, n=2, lineterm=""), 2, 3 + _MOST_DIFF_LINES))
+    lines[_MOST_DIFF_LINES:] = ["..."] * (len(lines) > _MOST_DIFF_LINES)
+    return first, "\n".join(lines)

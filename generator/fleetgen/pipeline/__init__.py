@@ -14,7 +14,6 @@ from fleetgen.model.finding import Finding, FindingError, Origin, distinct
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.model.workload import RegisteredSet
 from fleetgen.pipeline.clusters import PluginResolver, verdicts
-from fleetgen.pipeline.workflows import read_jobs
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
 from fleetgen.project.folder import Folder
@@ -22,6 +21,7 @@ from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.project import read_project
 from fleetgen.project.resolve.clusters import resolve
 from fleetgen.project.runner import Runner
+from fleetgen.project.settings import Settings
 from fleetgen.render.environment import built_in_templates
 from fleetgen.render.templates import uses_clusters
 from fleetgen.rules.policy import Policy
@@ -110,26 +110,14 @@ def build(
     folder: Folder,
     only: str | None = None,
     *,
+    inputs: Inputs | None = None,
     inspect: bool = False,
     workflows: Sequence[Path] = (),
     pedantic: bool = False,
     progress: Progress | None = None,
 ) -> Project:
     """`only` narrows the result to one cluster. With `inspect`, it has the `deployments` too."""
-    inputs = read_project(folder)
-    return build_from(folder, inputs, only, inspect=inspect, workflows=workflows, pedantic=pedantic, progress=progress)
-
-
-def build_from(
-    folder: Folder,
-    inputs: Inputs,
-    only: str | None = None,
-    *,
-    inspect: bool = False,
-    workflows: Sequence[Path] = (),
-    pedantic: bool = False,
-    progress: Progress | None = None,
-) -> Project:
+    inputs = inputs or read_project(folder)
     if only is not None and inputs.clusters and only not in inputs.clusters:
         raise UsageError(f"no cluster is called {quoted(only)}", suggestion(only, inputs.clusters))
     clusters, unresolved = resolve(inputs, PluginResolver())
@@ -137,7 +125,7 @@ def build_from(
     project = Project(folder, inputs, only, {name: c for name, c in clusters.items() if only in (None, name)}, [])
     judged = _judge(project, list(clusters.values()), inspect, progress) if project.clusters else ()
     findings = [*inputs.findings, *policy.findings, *unresolved, *_blaming_templates(judged, inputs)]
-    project.jobs, unread = read_jobs(folder, inputs.settings, workflows)
+    project.jobs, unread = _read_jobs(folder, inputs.settings, workflows)
     findings += unread
     if project.jobs and (runners := project.runners_of_jobs):
         findings += judge_jobs(project.jobs, runners)
@@ -148,6 +136,21 @@ def build_from(
     if only is not None and (is_all_known or not uses_clusters(inputs)):
         _narrow(project, only)
     return project
+
+
+def _read_jobs(folder: Folder, settings: Settings, others: Sequence[Path]) -> tuple[list[Job], list[Finding]]:
+    """`others` are further workflows, beside those of the settings. Their reader is imported only if need be."""
+    listed = [entry for entry in settings.source.items("workflows") if not entry.has_fault()]
+    if not listed and not others:
+        return [], []
+    from fleetgen.workflows.expansion import expand
+    from fleetgen.workflows.files import WorkflowFiles
+
+    files = WorkflowFiles(folder)
+    files.add_listed(folder, listed)
+    files.add_paths(others)
+    found = expand(files.texts)
+    return found.jobs, files.findings + found.findings
 
 
 def _judge(project: Project, known: list[Cluster], inspect: bool, progress: Progress | None) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.engines import engines
-from fleetgen.kubernetes.cluster_nodes import ClusterNodes
+from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.placement import place
 from fleetgen.kubernetes.references import ChartObjects, Contents
 from fleetgen.kubernetes.site_pods import admit_site_pods

@@ -15,12 +15,21 @@ from fleetgen.engines import Engine, engines
 from fleetgen.foreign import reading
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.repository import COUNTED_KINDS, Repository
-from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Severity, distinct, graded
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin, Severity, distinct, graded
 from fleetgen.model.workload import RegisteredSet, Role
 from fleetgen.pipeline.judging import examine
-from fleetgen.pipeline.workflows import LintedWorkflows, lint_workflows
 from fleetgen.project.resolve.clusters import undescribed_cluster
 from fleetgen.workflows.routing import Runners
+from fleetgen.workflows.rules import judge_jobs
+
+_MOST_UNMATCHED = 1000
+
+
+class LintedWorkflows(Struct, frozen=True):
+    findings: list[Finding] = []
+    unmatched: list[str] = []
+    """Each `runs-on` that matches nothing and is no near miss. It may be for runners that the files do not have."""
+    at_run_time: list[Origin] = []
 
 
 class Linted(Struct, frozen=True):
@@ -70,7 +79,7 @@ def lint(
     runners = Runners(
         registered, external_runners, external_setting="--external-runners", is_partial=not is_whole_fleet
     )
-    workflows = lint_workflows(files, runners)
+    workflows = _lint_workflows(files, runners)
     findings = distinct([*files.findings, *repository.unread_files(), *case.findings(), *workflows.findings])
     faults = [_in_plain_words(finding) for finding in findings if finding.rule != "not-checked"]
     reported = {(fault.origin, fault.message) for fault in faults}
@@ -84,6 +93,25 @@ def lint(
         workflows=workflows,
         held_back=0 if pedantic else sum(fault.severity is Severity.PEDANTIC for fault in faults),
     )
+
+
+def _lint_workflows(found_files: ForeignFiles, runners: Runners) -> LintedWorkflows:
+    if not found_files.workflows:
+        return LintedWorkflows()
+    from fleetgen.workflows.expansion import expand
+    from fleetgen.workflows.files import WorkflowFiles
+
+    files = WorkflowFiles(found_files)
+    files.add_found(found_files.workflows)
+    found = expand(files.texts)
+    unmatched = {job.target: job for job in found.jobs if not runners.route(job).is_matched}
+    if len(unmatched) > _MOST_UNMATCHED:  # each is compared with every label
+        message = f"the jobs ask for more than {_MOST_UNMATCHED:,} different runners that are not in these files"
+        origin, hint = [*unmatched.values()][_MOST_UNMATCHED].runs_on, "check fewer folders in one run"
+        return LintedWorkflows([Finding("input-limit", message, origin, hint)])
+    judged = list(judge_jobs(found.jobs, runners))
+    others = [target for target, job in unmatched.items() if not any(judge_jobs([job], runners))]
+    return LintedWorkflows([*files.findings, *found.findings, *judged], others, sorted(found.at_run_time))
 
 
 def _first_of_each_file(findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Origin, Subject
 from fleetgen.model.location import NodeGroup
 from fleetgen.model.machine import Machine
+from fleetgen.model.mappings import grouped
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 
@@ -75,7 +76,4 @@ class Cluster(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     @cached_property
     def fleets(self) -> dict[str, list[Pool]]:
         """The pools by fleet, excluded ones too."""
-        grouped: dict[str, list[Pool]] = {}
-        for pool in self.pools:
-            grouped.setdefault(pool.fleet, []).append(pool)
-        return grouped
+        return grouped((pool.fleet, pool) for pool in self.pools)

@@ -1,4 +1,4 @@
-"""Which files of a project are defs and templates.
+"""Which files of a project are defs and templates, and which only seem meant to be.
 
 What may hide files from view, such as a folder that cannot be listed or a link to nowhere, is listed as a file
 itself. Reading it fails and says why, so it is reported like any other file that cannot be read.
@@ -11,9 +11,18 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from fleetgen.model.finding import FindingError
+from fleetgen.model.finding import Finding, FindingError, Origin, Severity
+from fleetgen.model.text import folded
 from fleetgen.project.folder import Folder
-from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE, SETTINGS_FILE
+from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE, SETTINGS_FILE, Settings
+
+IGNORED_FILE, EMPTY_FILE = "ignored-file", "empty-file"
+_ADDED = r"[\s.]*(?:\.(?:te?xt|rtf|docx?))*$"
+"""The suffixes that an editor adds by itself. One such as `.disabled` or `.bak` is added on purpose."""
+_NEARLY_YAML = re.compile(rf"[.,]\s*y[aml]{{1,4}}{_ADDED}", re.IGNORECASE)
+_NEARLY_J2 = re.compile(rf"\.j2{_ADDED}", re.IGNORECASE)
+_MAY_HOLD_A_DEF = re.compile(r"[^.]*[^.~]|.*\.(?:txt|json|.?aml|.ml)", re.IGNORECASE)
+_STARTS_A_DEF = re.compile(r"""(?:\s|#.*\n|---)*+\{?\s*["']?(?:runner|fleets?|nodepool|machine)["']?:""")
 
 
 class Module(Struct, frozen=True):
@@ -101,3 +110,55 @@ def _defs_folder(folder: Folder, home: str, below: str) -> str | None:
 def _module(folder: Folder, name: str, home: str, found: Iterable[str]) -> Module:
     is_read = {file: _is_yaml(file) or may_be_folder(folder, file) for file in found}
     return Module(name, home, tuple(f for f in is_read if is_read[f]), tuple(f for f in is_read if not is_read[f]))
+
+
+def _ignored(name: str, meant: str, folder: Folder) -> Finding:
+    fix = f"move what it holds to {meant}" if folder.has(meant) else f"rename it to {meant}"
+    hint = f"{fix}; to set it aside on purpose, add .disabled to its name"
+    return Finding(IGNORED_FILE, f"{name} is not read, because of its name", Origin(name), hint, Severity.WARNING)
+
+
+def empty_file(name: str) -> Finding:
+    hint = "restore it or delete it; to keep it empty on purpose, write a comment in it"
+    return Finding(EMPTY_FILE, f"{name} is empty", Origin(name), hint, Severity.WARNING)
+
+
+def ignored_defs(module: Module, folder: Folder) -> Iterator[Finding]:
+    for name in module.other_files:
+        if _NEARLY_YAML.search(name):
+            yield _ignored(name, _NEARLY_YAML.sub(".yaml", name), folder)
+        elif _MAY_HOLD_A_DEF.fullmatch(os.path.basename(name)) and _holds_a_def(name, folder):
+            yield _ignored(name, f"{os.path.splitext(name)[0]}.yaml", folder)
+
+
+def _holds_a_def(name: str, folder: Folder) -> bool:
+    try:
+        return bool(_STARTS_A_DEF.match(folder.text(name)))
+    except FindingError:
+        return False
+
+
+def ignored_settings(folder: Folder) -> Iterator[Finding]:
+    for name in filter(_NEARLY_YAML.search, folder.names("")):
+        stem = _NEARLY_YAML.sub("", name).removeprefix(".")
+        meant = f"{folded(stem)}.yaml"
+        if meant in (SETTINGS_FILE, CLUSTERS_FILE) and stem[0].isalpha() and not _same(name, meant, folder):
+            yield _ignored(name, meant, folder)
+
+
+def _same(name: str, other: str, folder: Folder) -> bool:
+    """Whether both names are one file. One may be a link to the other, and macOS ignores letter case."""
+    paths = folder.root / name, folder.root / other
+    return name == other or (all(map(os.path.exists, paths)) and os.path.samefile(*paths))
+
+
+def ignored_template(name: str, folder: Folder) -> Iterator[Finding]:
+    if _NEARLY_J2.search(name):
+        yield _ignored(name, _NEARLY_J2.sub(".j2", name), folder)
+
+
+def ignored_template_folders(settings: Settings, folder: Folder) -> Iterator[Finding]:
+    """Looks for a misnamed folder, in a project that lacks the one that `templates` names."""
+    for name in folder.names(""):
+        if name.lower() in ("template", "templates") and any(f.endswith(".j2") for f in files_under(folder, name)):
+            yield _ignored(name, settings.templates, folder)

@@ -45,10 +45,6 @@ class Pool(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
         return self.fleet_source.at("name")
 
     @property
-    def owners(self) -> tuple[Origin, ...]:
-        return (self.owner,)
-
-    @property
     def machine(self) -> Machine:
         return self.machines[0]
 

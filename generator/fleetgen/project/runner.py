@@ -126,10 +126,6 @@ class Runner(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
         return self.written.at("name")
 
     @property
-    def owners(self) -> tuple[Origin, ...]:
-        return (self.owner,)
-
-    @property
     def instance_type(self) -> str | None:
         return self.machine.name if self.machine else None
 

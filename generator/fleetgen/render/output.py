@@ -12,7 +12,7 @@ from fleetgen.documents.document import Document, without_nulls
 from fleetgen.documents.node import YamlNode
 from fleetgen.kubernetes.merge import merged
 from fleetgen.model.finding import Finding, FindingError, Origin, Path, RefusedError, Related
-from fleetgen.model.memo import Memo
+from fleetgen.model.mappings import Memo
 from fleetgen.model.output import ARGO_CD, MARKER
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.settings import Settings

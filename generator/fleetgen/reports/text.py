@@ -1,10 +1,13 @@
-"""Findings for people: the source line, a caret under the fault, and a hint."""
+"""Findings and removals for people. A finding has its source line, a caret under the fault, and a hint."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
 
 from fleetgen.documents import credentials
 from fleetgen.model.finding import Finding, Origin
+from fleetgen.model.output import Removal
 from fleetgen.model.text import listed, printable
 from fleetgen.project.file_texts import FileTexts
 
@@ -71,3 +74,36 @@ def _excerpt(line: str, origin: Origin) -> tuple[str, int, int]:
 
 def _cells(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def removal_lines(folder: str, removals: Sequence[Removal]) -> Iterator[str]:
+    for (is_first, is_central), some in groupby(removals, lambda one: (bool(one.why_first), one.target.is_central)):
+        where = "Argo CD's cluster" if is_central else "that cluster"
+        if is_first:
+            yield f"Before you apply or merge {folder}, run in {where}:"
+        else:
+            yield f"No longer in {folder}. Applying removes nothing, so run in {where}:"
+        yield from (f"  {line}" for line in script(some))
+
+
+def script(removals: Iterable[Removal], *, marking_central: bool = False) -> Iterator[str]:
+    for why, some in groupby(removals, lambda one: one.why_first):
+        yield from [f"# {why}"] if why else []
+        for one in some:
+            yield one.command + "  # in Argo CD's cluster" * (marking_central and one.target.is_central)
+
+
+def removals_data(leaving: Mapping[str, Sequence[Removal]]) -> list[dict[str, Any]]:
+    return [
+        {
+            "cluster": cluster,
+            "kind": one.target.kind,
+            "name": one.target.name,
+            "namespace": one.target.namespace or None,
+            "command": one.command,
+            **({"run_in": "argocd"} if one.target.is_central else {}),
+            **({"before_applying": True, "why": one.why_first} if one.why_first else {}),
+        }
+        for cluster, gone in leaving.items()
+        for one in gone
+    ]

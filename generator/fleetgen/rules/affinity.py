@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import or_
 
-from fleetgen.hardware.affinity import auto_affinity, local_cpus
+from fleetgen.hardware.numa import auto_affinity, local_cpus
 from fleetgen.model.cpuset import CpuSet
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.text import counted

@@ -3,14 +3,17 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
+import yaml_rs
 from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.model.finding import Finding, Origin, Related, Severity, Subject
 
 ERROR, WARNING, PEDANTIC = Severity.ERROR, Severity.WARNING, Severity.PEDANTIC
+BASE = "(base)"
 
 
 class Rule(Struct, frozen=True):
@@ -153,3 +156,13 @@ def judge_across(notes: Mapping[str, Notes]) -> Iterator[Finding]:
     for index, (declared, _, _, check) in enumerate(_ACROSS_CLUSTERS):
         for found in check({cluster: kept[index] for cluster, kept in notes.items()}):
             yield _of_a_check(found, declared, check)
+
+
+@cache
+def examples() -> dict[str, dict[str, str]]:
+    """The files of each example by rule id. The files of the valid project are under BASE."""
+    found: dict[str, Any] = {}
+    for path in sorted(Path(__file__).parents[1].rglob("examples.yaml")):  # engines and provisioners have their own
+        examples: Any = yaml_rs.loads(path.read_text(encoding="utf-8"))
+        found |= examples
+    return found

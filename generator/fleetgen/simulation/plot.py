@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fleetgen.errors import UnfinishedError, UsageError
+from fleetgen.model.mappings import grouped
 from fleetgen.model.text import listed, printable
 from fleetgen.simulation.replay import Sample
 from fleetgen.simulation.statistics import Outcome, use_accelerators
@@ -106,7 +107,5 @@ def _draw_accelerators(axes: "Axes", outcome: Outcome, samples: list[Sample]) ->
 
 def _thinned(timeline: list[Sample], end: float) -> list[Sample]:
     """For each pixel of the time axis, keeps the sample with the longest queue and the last sample."""
-    slots: dict[int, list[Sample]] = {}
-    for sample in timeline:
-        slots.setdefault(int(sample.time / end * _MOST_POINTS), []).append(sample)
+    slots = grouped((int(sample.time / end * _MOST_POINTS), sample) for sample in timeline)
     return [kept for slot in slots.values() for kept in (max(slot, key=lambda sample: sample.queued), slot[-1])]

@@ -14,11 +14,11 @@ from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.location import HostRange
 from fleetgen.model.text import counted, listed, quoted, suggestion
-from fleetgen.pipeline import Project, build_from
+from fleetgen.pipeline import Project, build
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
+from fleetgen.project.load.defs import check_references
 from fleetgen.project.load.inputs import Definition, Inputs
-from fleetgen.project.load.references import check_references
 from fleetgen.project.resolve.inventory import host_ranges, node_count
 from fleetgen.project.resolve.layers import layered
 from fleetgen.project.runner import Runner
@@ -142,7 +142,7 @@ def _scenario(project: Project, cluster: Cluster, name: str, changes: list[_Chan
         definitions=_definitions(project, name, [change for change in changes if isinstance(change, _Change)]),
         clusters=_clusters(project, cluster, [change for change in changes if isinstance(change, _Resizing)]),
     )
-    built = build_from(project.folder, inputs, cluster.id, inspect=True)
+    built = build(project.folder, cluster.id, inputs=inputs, inspect=True)
     before = {(finding.rule, finding.message) for finding in project.findings}
     findings = [finding for finding in built.findings if (finding.rule, finding.message) not in before]
     if not built.is_placed:

@@ -13,9 +13,9 @@ from simpy.events import ProcessGenerator
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.project.cluster import Cluster
 from fleetgen.simulation.allocator import Allocator
-from fleetgen.simulation.distance import Latency, widest_distance
 from fleetgen.simulation.hosts import Allocation
 from fleetgen.simulation.nodes import Nodes
+from fleetgen.simulation.placing import Latency, widest_distance
 from fleetgen.simulation.traces.job import Job
 
 

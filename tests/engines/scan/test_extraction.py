@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fleetgen.engines.scan.extraction import extract
+from fleetgen.engines.scan.jobs import extract
 from fleetgen.kubernetes.matching import match
 from fleetgen.model.labels import HOST_LABEL, only
 from tests.support.objects import kubernetes_object

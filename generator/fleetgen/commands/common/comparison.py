@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from fleetgen.commands.common.terminal import console, print_json
-from fleetgen.comparing.comparison import Comparison
-from fleetgen.comparing.data import comparison_data
+from fleetgen.comparing.comparison import Comparison, comparison_data
 from fleetgen.comparing.sections import Outline
 from fleetgen.comparing.wording import Section
 from fleetgen.model.text import markdown, printable

@@ -14,6 +14,7 @@ from rich.text import Text
 from fleetgen.commands.common.printing import Report, print_findings
 from fleetgen.commands.common.terminal import console, print_json, print_table, table
 from fleetgen.model.finding import FindingError
+from fleetgen.model.mappings import grouped
 from fleetgen.model.text import counted, listed, printable, quoted
 from fleetgen.project.folder import Folder
 from fleetgen.reports.data import finding_data
@@ -21,7 +22,7 @@ from fleetgen.simulation.assignment import Refusal
 from fleetgen.simulation.scenarios import Scenario
 from fleetgen.simulation.scheduler import Conditions
 from fleetgen.simulation.statistics import Figures, Outcome, use_accelerators
-from fleetgen.simulation.traces.job import Job, Trace
+from fleetgen.simulation.traces.job import Trace
 
 _HEADINGS = ("jobs", "mean\nwait", "median\nwait", "p95\nwait", "makespan", "node-\nhours", "of them\nused")
 _ACCELERATORS = "all accel.\nin use"
@@ -151,9 +152,7 @@ def _print_refusals(out: Console, refusals: list[Refusal], where: str) -> None:
     if not refusals:
         return
     out.print(Text.assemble("\n", (f"{counted(len(refusals), 'job')} can never run", "bold"), printable(where), ":"))
-    groups: dict[str, list[Job]] = {}
-    for job, runner, reason in refusals:
-        groups.setdefault(f"{runner}: {reason}" if runner else reason, []).append(job)
+    groups = grouped((f"{runner}: {reason}" if runner else reason, job) for job, runner, reason in refusals)
     for reason, jobs in list(groups.items())[:_MOST_REASONS]:
         named = listed((quoted(job.name) if job.name else f"line {job.line}" for job in jobs), limit=5)
         out.print(Text.assemble(f"  {printable(reason)}\n", (f"    {printable(named)}", "dim")))

@@ -48,7 +48,7 @@ class Arc(Engine):
         return impacts.impacts(before, after)
 
     def counterparts(self, cluster: str, rendered: Files, repository: "Repository") -> Counterparts:
-        from fleetgen.engines.arc.against import counterparts  # few commands need it
+        from fleetgen.engines.arc.comparing import counterparts  # few commands need it
 
         return counterparts(cluster, rendered, repository)
 

@@ -1,5 +1,6 @@
-"""Scale sets and their pods, from the releases that install them."""
+"""Scale sets, their pods and the jobs that they get, from the releases that install them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -8,26 +9,29 @@ from msgspec.structs import replace
 from fleetgen.delivery import versions_of, writable
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.plain_credentials import plain_credentials
-from fleetgen.documents.unknowns import is_unknown
+from fleetgen.documents.unknowns import is_unknown, unknown_parts
 from fleetgen.engines.arc import workloads
-from fleetgen.engines.arc.registering import registered_set
-from fleetgen.engines.arc.scale_set import ScaleSet
+from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet, ScaleSets
 from fleetgen.engines.arc.search import CHART, CONTROLLER, find_scale_sets
 from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values_file
-from fleetgen.engines.arc.subjects import RunnerPod, ScaleSets
 from fleetgen.engines.arc.values import completed_values
+from fleetgen.kubernetes.pod_template import Container
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Severity, Sourced, Subject, nearness, not_checked
+from fleetgen.model.labels import OS_LABEL
+from fleetgen.model.mappings import grouped
 from fleetgen.model.version import parse_version
+from fleetgen.model.workload import RegisteredSet
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 
+_DECIDING = ("containerMode", "scaleSetLabels")
+_DOCKER_VARIABLES = ("DOCKER_HOST", "CONTAINER_HOST", "ACTIONS_RUNNER_CONTAINER_HOOKS")
+_MAY_HOLD_A_SOCKET = re.compile(r"(/var)?/run/?|.*(docker|podman).*")
+
 
 def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> Iterator[Subject]:
-    waiting: dict[str, list[Runner]] = {}
-    for runner in runners:
-        if values_file(runner) in store.files:
-            waiting.setdefault(release_name(runner), []).append(runner)
+    waiting = grouped((release_name(runner), runner) for runner in runners if values_file(runner) in store.files)
     installed: list[ScaleSet] = []
     all_found = list(find_scale_sets(store))
     controllers = versions_of(store, CHART, CONTROLLER)
@@ -98,3 +102,47 @@ def _credentials(store: ObjectStore, scale_set: ScaleSet) -> Iterator[Finding]:
     if runner and not any(part.document.template for part in (*parts, store.files[values_file(runner)][0].root)):
         return iter(())
     return iter({finding.origin[:2]: finding for part in parts for finding in plain_credentials(part)}.values())
+
+
+def registered_set(scale_set: ScaleSet, pod: RunnerPod | None) -> RegisteredSet:
+    """A label with a placeholder is left out. Without `pod`, nothing is known of which jobs it can run."""
+    runner, values, name = scale_set.runner, scale_set.values, scale_set.stated_name
+    labels = (scale_set.name, *scale_set.labels)
+    is_vague = scale_set.may_be_incomplete or any(any(unknown_parts(values[key])) for key in _DECIDING)
+    is_patched = any(unknown.is_a_patch for unknown in scale_set.release.unknown)
+    registered = RegisteredSet(
+        name=scale_set.name,
+        labels=tuple(label for label in labels if runner or not is_unknown(label)),
+        group=scale_set.group,
+        is_stopped=values.get("maxRunners") == 0,
+        is_fully_known=bool(runner or (pod and not is_vague and not is_patched)),
+        origin=runner.owner if runner else name.origin if name else scale_set.release.holder.at(),
+    )
+    return _with_its_pod(registered, pod) if pod and registered.is_fully_known else registered
+
+
+def _with_its_pod(registered: RegisteredSet, pod: RunnerPod) -> RegisteredSet:
+    runner = pod.runner_container
+    required = runner.variable("ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER")
+    systems = (pod.template.node_selector.get(OS_LABEL), pod.template.spec.get("os", "name"))
+    return replace(
+        registered,
+        needs_container=required is not None and str(required.value).lower() in ("true", "1"),
+        lacks_docker=not (pod.mode or _may_have_docker(pod, runner)),
+        is_windows="windows" in systems,
+    )
+
+
+def _may_have_docker(pod: RunnerPod, runner: Container) -> bool:
+    """A site's own image and command may do anything, such as start the runner in a virtual machine."""
+    is_own_program = "actions/actions-runner" not in (runner.image or "") and not any(
+        re.search(r"\brun\.(sh|cmd)\b", word) for word in (*runner.command, *runner.arguments)
+    )
+    return bool(
+        is_own_program
+        or runner.has_env_from
+        or any(map(runner.variable, _DOCKER_VARIABLES))
+        or any(_MAY_HOLD_A_SOCKET.fullmatch(mount.path) for mount in runner.mounts)
+        or runner.source.get("securityContext", "privileged")
+        or pod.template.spec.get("runtimeClassName", default="nvidia") != "nvidia"  # such as Sysbox or Kata
+    )

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from fleetgen.documents.dialects import CORE
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.documents.embedded import embedded_yaml
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.piece import embedded_yaml
 from fleetgen.documents.tracing import source
 from fleetgen.engines.arc.chart import RUN
 from fleetgen.kubernetes.pod_template import Container, Mount, PodTemplate, Variable

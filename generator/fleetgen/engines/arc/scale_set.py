@@ -1,14 +1,19 @@
-"""A scale set: one release of ARC's chart. Its values are as they were written, and need not be valid."""
+"""A scale set, which is one release of ARC's chart, and its pods: what ARC's own rules check."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from msgspec import Struct
+
 from fleetgen.delivery.release import Installation
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.unknowns import is_unknown
+from fleetgen.engines.arc.hook import JOB
 from fleetgen.engines.arc.settings import HOOK_MODES
+from fleetgen.kubernetes.pod_template import Container, PodTemplate
 from fleetgen.kubernetes.references import CONFIG_MAP, NAMESPACE, SECRET, SERVICE_ACCOUNT, ObjectName, Reference, named
-from fleetgen.model.finding import Origin, Sourced
+from fleetgen.model.finding import Origin, Sourced, Subject
+from fleetgen.model.resources import Resources
 from fleetgen.model.version import Version, parse_version
 from fleetgen.project.runner import Runner
 
@@ -113,3 +118,73 @@ class ScaleSet(Installation, frozen=True, eq=False, dict=True):
             base = f"{self.name}-gha-rs"[:63].removesuffix("-").replace("_", "-")
             purpose = "kube-mode" if self.mode.value in HOOK_MODES else "no-permission"
             yield ObjectName(SERVICE_ACCOUNT, f"{base}-{purpose}", namespace)
+
+
+class ScaleSets(Subject, Struct, frozen=True, eq=False):
+    """Those of one cluster."""
+
+    each: list[ScaleSet]
+    are_all_installed: bool
+    """In a repository, bare values and files in different folders may be alternatives, of which one is installed."""
+
+
+class WrittenPod(Subject, Struct, frozen=True, eq=False):
+    """A pod template, before the chart or the hook completes it."""
+
+    template: PodTemplate
+    mode: str | None
+    runner_pod: PodTemplate | None = None
+    """Set if this is the template of a job pod. It is the runner pod whose hook reads the template."""
+
+    @property
+    def main(self) -> str:
+        return JOB if self.runner_pod else "runner"
+
+
+class RunnerPod(Subject, Struct, frozen=True, kw_only=True, eq=False):
+    """The runner pod as the chart completes it. It has a container called `runner`."""
+
+    template: PodTemplate
+    scale_set: ScaleSet
+    custom_account: Sourced[str] | None
+    """The ServiceAccount that replaces the chart's. None if there is none, or if a rendered binding names it."""
+    has_sized_jobs: bool
+    """Whether the hook's template gives any requests to job pods that are bound to the runner's node."""
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return self.scale_set.owners
+
+    @property
+    def runner_container(self) -> Container:
+        container = self.template.container("runner")
+        assert container
+        return container
+
+    @property
+    def mode(self) -> str | None:
+        return self.scale_set.mode.value
+
+
+class UnlimitedContainer(Subject, Struct, frozen=True, kw_only=True, eq=False):
+    """A container that does a job's work, and gets its missing limits from the LimitRange for job pods."""
+
+    role: str
+    requests: Resources
+    defaults: dict[str, str]
+    """The limits that it gets."""
+    origin: Origin
+    remedy: str
+    """How to give it limits."""
+    is_for_other_scale_sets: bool
+    """Whether the LimitRange is there for the sake of other scale sets."""
+    scale_set: ScaleSet
+
+    @property
+    def owners(self) -> tuple[Origin, ...]:
+        return self.scale_set.owners
+
+    @property
+    def exceeded(self) -> list[str]:
+        """The resources whose request is above the limit that the container gets."""
+        return [name for name in self.defaults if self.requests[name] > Resources.of(self.defaults)[name]]

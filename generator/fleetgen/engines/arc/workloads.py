@@ -9,9 +9,8 @@ from fleetgen.documents.document import Fragment
 from fleetgen.documents.unknowns import is_unknown, unknown_parts
 from fleetgen.engines.arc import chart, hook
 from fleetgen.engines.arc.rules.namespaces import check_default_limits
-from fleetgen.engines.arc.scale_set import ScaleSet
+from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet, WrittenPod
 from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
-from fleetgen.engines.arc.subjects import RunnerPod, WrittenPod
 from fleetgen.kubernetes.objects import POD_TEMPLATE
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import RBAC, ObjectStore

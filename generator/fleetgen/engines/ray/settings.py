@@ -22,10 +22,6 @@ class WorkerGroup(Subject, Struct, frozen=True, kw_only=True, eq=False):
     labels: Sourced[dict[str, str]]
     owner: Origin | None
 
-    @property
-    def owners(self) -> tuple[Origin, ...]:
-        return (self.owner,) if self.owner else ()
-
 
 def ray_version(image: str | None) -> Version | None:
     found = _RAYS_IMAGE.fullmatch(image or "")

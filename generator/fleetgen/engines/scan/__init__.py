@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from fleetgen.engines import Engine
-from fleetgen.engines.scan import batch, extraction, jobs
+from fleetgen.engines.scan import batch, jobs
 from fleetgen.engines.scan.settings import ScanSettings
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
@@ -36,7 +36,7 @@ class Scan(Engine):
                         jobs.render(output, runner, scan)
 
     def extract(self, store: ObjectStore, cluster: Cluster) -> Iterable[Subject]:
-        return extraction.extract(store, cluster)
+        return jobs.extract(store, cluster)
 
 
 ENGINE = Scan()

@@ -6,8 +6,8 @@ from email import message_from_string
 
 from fleetgen.documents.document import Fragment
 from fleetgen.model.finding import Finding, Severity
-from fleetgen.nodes.karpenter.api import NODE_CONFIG_TYPE
 from fleetgen.nodes.karpenter.images import CUSTOM, Family, Images
+from fleetgen.nodes.karpenter.labels import NODE_CONFIG_TYPE
 
 _MIME = ("MIME-Version:", "Content-Type:")
 _FILLED_IN_LATER = re.compile(r"\$\{|\{\{|%\{")

@@ -14,15 +14,14 @@ from msgspec.structs import replace
 from fleetgen.documents.document import Fragment
 from fleetgen.errors import BadValueError
 from fleetgen.hardware import catalogue
-from fleetgen.kubernetes.custom_resources.values import with_defaults
+from fleetgen.kubernetes.custom_resources import with_defaults
 from fleetgen.kubernetes.objects import is_readable
 from fleetgen.kubernetes.values import requirement
 from fleetgen.model.labels import ABSENT, ANY, OS_LABEL, REGION_LABEL, TYPE_LABEL, UNKNOWN, Choices, Requirement, only
 from fleetgen.model.output import Deployed, Impact, ImpactKind, Removal
 from fleetgen.model.quantity import parse_duration, parse_quantity
 from fleetgen.model.text import listed
-from fleetgen.nodes.karpenter.api import CLASS_SCHEMA, POOL_SCHEMA, image_family
-from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, type_labels
+from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, CLASS_SCHEMA, POOL_SCHEMA, image_family, type_labels
 from fleetgen.output.deployed import ClusterState
 from fleetgen.output.impacts import NO_LONGER_RENDERED
 from fleetgen.schemas.library import Library

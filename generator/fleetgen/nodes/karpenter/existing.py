@@ -13,8 +13,8 @@ from fleetgen.kubernetes.values import hard_taints
 from fleetgen.model.finding import Finding, Locator, Severity, not_checked
 from fleetgen.model.labels import OS_LABEL, only
 from fleetgen.model.supply import NodeSupply, UnmodelledPool
-from fleetgen.nodes.karpenter.api import CLASS_KIND
 from fleetgen.nodes.karpenter.clouds import CLOUDS, EC2
+from fleetgen.nodes.karpenter.labels import CLASS_KIND
 from fleetgen.nodes.karpenter.launching import why_no_node
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool

@@ -6,15 +6,14 @@ from functools import cache
 from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.kubernetes.cluster_nodes import ClusterNodes
+from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Origin, RefusedError, Sourced
 from fleetgen.model.labels import ABSENT, FLEET_LABEL, UNKNOWN, Choices
 from fleetgen.model.supply import NodeSupply, Obstacle
 from fleetgen.nodes import NodesFor
-from fleetgen.nodes.karpenter.api import CLASS_KIND, POOL_KIND
 from fleetgen.nodes.karpenter.existing import existing_pools, judge_existing
-from fleetgen.nodes.karpenter.labels import POOL_LABEL, place_labels
+from fleetgen.nodes.karpenter.labels import CLASS_KIND, POOL_KIND, POOL_LABEL, place_labels
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_findings

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.model.machine import Machine
-from fleetgen.nodes.karpenter.api import image_family
+from fleetgen.nodes.karpenter.labels import image_family
 from fleetgen.project.pool import Pool
 
 

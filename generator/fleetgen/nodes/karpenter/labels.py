@@ -1,17 +1,19 @@
-"""The labels that Karpenter knows even if no pool declares them, and their values for each instance type."""
+"""The names that Karpenter's API uses, and the labels that it knows."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from fleetgen.hardware import catalogue
 from fleetgen.model.labels import ABSENT, ANY, ARCH_LABEL, OS_LABEL, TYPE_LABEL, UNKNOWN, Choices, only
 from fleetgen.model.machine import Machine
 from fleetgen.model.quantity import MIB
-from fleetgen.nodes.karpenter.api import CAPACITY_TYPES
 from fleetgen.nodes.settings import region_labels
 
 CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type"
+CAPACITY_TYPES = ("on-demand", "spot", "reserved")
 POOL_LABEL = "karpenter.sh/nodepool"
 CLASS_LABEL = "karpenter.k8s.aws/ec2nodeclass"
 BUILD_LABEL = "node.kubernetes.io/windows-build"
@@ -33,6 +35,11 @@ _OF_OFFERINGS = {
 _TYPE_NAME = re.compile(r"(?P<category>[a-z]+)(?:-[0-9]+tb)?(?P<generation>[0-9]+)[-a-z0-9]*\.[-a-z0-9]+")
 _REGION_NAME = re.compile(r"[a-z]{2,4}(?:-[a-z]+)+-[0-9]+")
 _ZONE_SUFFIX = r"(?:[a-z]|-[a-z][a-z0-9]+(?:-[a-z0-9]+)+)"  # us-east-2a, or a local zone such as us-east-1-bos-1a
+POOL_KIND, CLASS_KIND = "karpenter.sh/NodePool", "karpenter.k8s.aws/EC2NodeClass"
+POOL_SCHEMA, CLASS_SCHEMA = "karpenter.sh/v1 NodePool", "karpenter.k8s.aws/v1 EC2NodeClass"
+EFA = "vpc.amazonaws.com/efa"
+NODE_CONFIG_TYPE = "application/node.eks.aws"
+"""The MIME type of the part of the user data from which AL2023 configures its kubelet."""
 
 
 def may_be_ec2_type(name: str) -> bool:
@@ -76,3 +83,14 @@ def _type_labels(name: str, arch: str, vcpu: int, memory: int) -> dict[str, Choi
     found = dict.fromkeys(columns, UNKNOWN) | {key: ABSENT if v == "-" else only(v) for key, v in values.items()}
     of_type = {INSTANCE + key: choices for key, choices in found.items()}
     return _OF_OFFERINGS | of_type | {TYPE_LABEL: only(name), ARCH_LABEL: only(arch)}
+
+
+def alias_family(class_spec: Mapping[str, Any]) -> str:
+    """The family of an alias such as `al2023@latest`. Empty if the image is selected in another way."""
+    aliases = (term["alias"] for term in class_spec.get("amiSelectorTerms") or () if term.get("alias"))
+    return str(next(aliases, "")).partition("@")[0]
+
+
+def image_family(class_spec: Mapping[str, Any]) -> str:
+    """The family in lower case, such as `al2023`, `bottlerocket` or `custom`. Empty if the class does not say."""
+    return str(class_spec.get("amiFamily") or alias_family(class_spec)).lower()

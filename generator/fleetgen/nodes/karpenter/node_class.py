@@ -13,8 +13,8 @@ from fleetgen.model.cpuset import parse_cpulist
 from fleetgen.model.machine import Machine, NodeShape
 from fleetgen.model.quantity import GIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources
-from fleetgen.nodes.karpenter.api import EFA
 from fleetgen.nodes.karpenter.images import CUSTOM, Family, Images
+from fleetgen.nodes.karpenter.labels import EFA
 from fleetgen.nodes.karpenter.user_data import MANAGERS, Settings, read_user_data, settings_of
 
 _EVICTION_SIGNALS = {"memory.available": MEMORY, "nodefs.available": DISK}

@@ -32,8 +32,8 @@ from fleetgen.model.quantity import MIB, parse_duration
 from fleetgen.model.resources import MEMORY, Resources, amount_text, noun
 from fleetgen.model.supply import MinValues, NodeLimit, NodeSupply, Obstacle
 from fleetgen.nodes.karpenter import labels as known
-from fleetgen.nodes.karpenter.api import EFA
 from fleetgen.nodes.karpenter.clouds import AUTO_MODE_INSTANCE, CLOUDS, EC2, Cloud
+from fleetgen.nodes.karpenter.labels import EFA
 from fleetgen.nodes.karpenter.node_class import NodeClass
 from fleetgen.nodes.settings import daemonsets
 from fleetgen.project.cluster import Cluster

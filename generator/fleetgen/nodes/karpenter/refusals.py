@@ -27,10 +27,9 @@ from fleetgen.kubernetes.formats import IP_ADDRESS, LABEL_KEY, LABEL_VALUE, mill
 from fleetgen.model.finding import Finding
 from fleetgen.model.quantity import GIB
 from fleetgen.model.text import suggestion
-from fleetgen.nodes.karpenter.api import CAPACITY_TYPES, alias_family, image_family
 from fleetgen.nodes.karpenter.booting import boot_findings
 from fleetgen.nodes.karpenter.images import FAMILIES
-from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL
+from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, CAPACITY_TYPES, alias_family, image_family
 from fleetgen.schemas.cron import parse_schedule
 
 

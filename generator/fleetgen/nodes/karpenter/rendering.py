@@ -1,5 +1,6 @@
 """The NodePool and the EC2NodeClass of each pool."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -10,11 +11,13 @@ from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.model.finding import Origin
-from fleetgen.model.quantity import GIB, Quantity
+from fleetgen.model.machine import Machine
+from fleetgen.model.quantity import GIB, Quantity, parse_memory
 from fleetgen.nodes.karpenter.images import family_of
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL
 from fleetgen.project.pool import Pool
 from fleetgen.project.resolve.layers import blocks
+from fleetgen.project.runner import Runner
 from fleetgen.render.output import ClusterOutput, Overlay
 from fleetgen.render.views import View, gib
 
@@ -24,6 +27,14 @@ _USER_DATA = "karpenter/user-data.txt.j2"
 _BOTTLEROCKET = "karpenter/bottlerocket.toml.j2"
 _KUBERNETES_TABLE = re.compile(r"(?m)^[ \t]*\[settings\.kubernetes\].*\n?")
 _MAY_BE_RESTRICTED = re.compile("karpenter|hostname")
+_FOR_IMAGES, _FOR_LARGE_IMAGES = 30 * GIB, 100 * GIB
+"""The images for GPUs and for Windows have tens of gigabytes."""
+_FOR_EACH_CPU = 4 * GIB
+"""For the work of runners that state no `disk_size`."""
+_USABLE = 0.85
+"""Above this share of the disk, the kubelet starts to delete images."""
+_STEP_GIB, _LARGEST_GIB = 50, 16_000
+"""A new size replaces the pool's nodes, so it moves in large steps."""
 
 
 class PoolSettings(Struct, frozen=True):
@@ -157,3 +168,30 @@ def _node_class_sources(pool: Pool, user_data: str, template: Origin | None) -> 
         "userData": source(user_data, template or (pool.at("user_data_script") if pool.script else pool.owner)),
     }
     return [source({"spec": spec})]
+
+
+def default_disk(pool: Pool, runners: Sequence[Runner]) -> Quantity:
+    """With `has_nvme`, images and pods are on the local disks, and the volume has only the system."""
+    if pool.source.get("has_nvme"):
+        return parse_memory(f"{family_of(pool).least_gib}Gi")
+    images = _FOR_LARGE_IMAGES if pool.has_accelerators or pool.os == "windows" else _FOR_IMAGES
+    work = max(_work(machine, runners) for machine in pool.machines)
+    steps = math.ceil((images + work) / _USABLE / GIB / _STEP_GIB)
+    return parse_memory(f"{min(steps * _STEP_GIB, _LARGEST_GIB)}Gi")
+
+
+def _work(machine: Machine, runners: Sequence[Runner]) -> int:
+    """What the node needs when it is full of the runner that asks for most."""
+    stated = (runner.size.disk.whole * _most_on(machine, runner) for runner in runners if runner.size.disk)
+    return max(machine.vcpu * _FOR_EACH_CPU, *stated, 0)
+
+
+def _most_on(machine: Machine, runner: Runner) -> int:
+    size, counts = runner.size, [machine.max_pods]
+    if size.vcpu:
+        counts.append(machine.vcpu * 1000 // size.vcpu.milli)
+    if size.memory:
+        counts.append(machine.memory // size.memory.whole)
+    if size.accelerators and not machine.uncounted:
+        counts.append(machine.accelerators // size.accelerators)
+    return min(counts)

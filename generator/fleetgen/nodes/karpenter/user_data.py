@@ -10,10 +10,10 @@ from typing import Any
 from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
-from fleetgen.documents.embedded import embedded_yaml
+from fleetgen.documents.piece import embedded_yaml
 from fleetgen.model.finding import FindingError
 from fleetgen.model.text import listed, quoted, suggestion
-from fleetgen.nodes.karpenter.api import NODE_CONFIG_TYPE
+from fleetgen.nodes.karpenter.labels import NODE_CONFIG_TYPE
 
 Settings = dict[tuple[str, ...], Fragment]
 """Kubelet settings by their path, such as `("systemReserved", "memory")`. Flat keys let `|` merge nested values."""

@@ -1,16 +1,17 @@
 """Reads the defs."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from fleetgen.documents.node import FAULT, PerCluster, YamlNode
 from fleetgen.documents.reader import Reader, is_null, without_anchors
+from fleetgen.hardware import catalogue
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.text import printable, quoted, suggestion
 from fleetgen.project.folder import Folder
-from fleetgen.project.layout import Module
-from fleetgen.project.load.ignored import empty_file
+from fleetgen.project.layout import Module, empty_file
 from fleetgen.project.load.inputs import Definition, Inputs
-from fleetgen.project.settings import CLUSTERS_FILE
+from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.extras import ExtraKeys, fleet_keys
 from fleetgen.schemas.scope import Scope
@@ -20,6 +21,11 @@ MAX_DEFS = 20_000
 MAX_VALUES_IN_A_DEF = 100_000
 KINDS = ("runner", "fleet", "fleets", "nodepool", "machine")
 _KINDS_HINT = "start a def with runner:, fleet:, fleets:, nodepool: or machine:, and indent its keys"
+_HINTS = {
+    "instance-type": catalogue.HOW_TO_NAME_A_TYPE,
+    "fleet": None,
+    "module": "make a folder of defs for it, or list it under external_modules in fleetgen.yaml",
+}
 
 
 def read_definitions(inputs: Inputs, folder: Folder, reader: Reader, conformer: Conformer, scope: Scope) -> None:
@@ -122,3 +128,40 @@ def _split(document: YamlNode, scope: Scope) -> Iterator[tuple[str, YamlNode]]:
             yield from (("fleet", item) for item in node.value if not is_null(item))
         else:
             scope.fault(node, "fleets must be a list", "put - before each fleet, or write fleet: for just one")
+
+
+def fleet_names(inputs: Inputs) -> set[str]:
+    """Every fleet of the project, whichever cluster deploys it."""
+    names = {found.name for found in inputs.definitions if found.kind == "fleet" and found.name}
+    for found in inputs.definitions:
+        if found.kind == "nodepool" and (node := found.node.child("instance_type")):
+            types: list[YamlNode] = node.inner() or [node]
+            names |= {one.value.partition(".")[0] for one in types if isinstance(one.value, str)}
+    return names
+
+
+def check_references(inputs: Inputs, scope: Scope) -> None:
+    """Reports each name that refers to nothing, and marks it as a fault."""
+    known = {
+        "instance-type": set(inputs.machines),
+        "fleet": fleet_names(inputs),
+        "module": {DEFAULT_MODULE, *inputs.settings.external_modules, *(m.name for m in inputs.modules)},
+    }
+    empty = inputs.empty_modules - {DEFAULT_MODULE, *inputs.settings.external_modules}
+
+    @cache
+    def hint(kind: str, name: str) -> str:
+        return suggestion(name, known[kind].union(catalogue.names() if kind == "instance-type" else ()), _HINTS[kind])
+
+    for kind, node, clusters in scope.log.references:
+        name = node.value
+        if kind == "module" and name in empty:
+            message = f"the folder of the module {quoted(name)} has no defs"
+            advice = "restore them, or take it off this list; to keep it empty, give it a .yaml file with a comment"
+            scope._replace(clusters=clusters).report("unknown-module", message, node.at(), advice)
+        elif name is FAULT or name in known[kind] or (kind == "instance-type" and catalogue.find(name)):
+            continue
+        elif (kind == "module" or not inputs.may_define(name)) and not scope.log.is_full(node.at().file):
+            message = f"no {kind.replace('-', ' ')} is called {quoted(name)}"
+            scope._replace(clusters=clusters).report(f"unknown-{kind}", message, node.at(), hint(kind, name))
+        node.value = FAULT

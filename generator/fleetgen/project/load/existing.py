@@ -15,8 +15,7 @@ from fleetgen.documents.tally import Tally
 from fleetgen.model.finding import Finding, FindingError
 from fleetgen.model.text import quoted
 from fleetgen.project.folder import Folder
-from fleetgen.project.layout import files_under
-from fleetgen.project.load.ignored import empty_file
+from fleetgen.project.layout import empty_file, files_under
 from fleetgen.project.load.inputs import Inputs
 
 _NOT_MANIFESTS = (".md", ".bak", ".disabled", ".off", ".orig", "~")

@@ -4,14 +4,12 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader
 from fleetgen.model.finding import FindingError
 from fleetgen.project.folder import Folder
-from fleetgen.project.layout import find_modules, holds_defs
+from fleetgen.project.layout import find_modules, holds_defs, ignored_defs, ignored_settings
 from fleetgen.project.load.clusters import override_clusters, read_clusters, site_defaults
-from fleetgen.project.load.defs import read_definitions
+from fleetgen.project.load.defs import check_references, read_definitions
 from fleetgen.project.load.existing import read_existing
-from fleetgen.project.load.ignored import ignored_defs, ignored_settings
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.machines import build_machines
-from fleetgen.project.load.references import check_references
 from fleetgen.project.load.scripts import read_scripts, read_templates
 from fleetgen.project.load.settings import read_crds, read_settings
 from fleetgen.project.settings import DEFAULT_MODULE

@@ -7,8 +7,7 @@ from fleetgen.documents import credentials
 from fleetgen.documents.node import FAULT, PerCluster, YamlNode
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.project.folder import Folder
-from fleetgen.project.layout import files_under, may_be_folder
-from fleetgen.project.load.ignored import empty_file, ignored_template, ignored_template_folders
+from fleetgen.project.layout import empty_file, files_under, ignored_template, ignored_template_folders, may_be_folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.settings import Settings
 from fleetgen.schemas.scope import Scope

@@ -11,7 +11,7 @@ from fleetgen.model.finding import FindingError, Origin, Severity
 from fleetgen.model.text import quoted
 from fleetgen.project.file_texts import decode, read_limited
 from fleetgen.project.folder import Folder
-from fleetgen.project.load.ignored import empty_file
+from fleetgen.project.layout import empty_file
 from fleetgen.project.settings import SETTINGS_FILE, Settings, SiteCheck, SiteOutput
 from fleetgen.schemas.conform import Conformer
 from fleetgen.schemas.library import Library, Schema

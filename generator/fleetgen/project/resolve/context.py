@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.location import NodeGroup
+from fleetgen.project.load.defs import fleet_names
 from fleetgen.project.load.inputs import Definition, Inputs
-from fleetgen.project.load.references import fleet_names
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 from fleetgen.schemas.values import defaults

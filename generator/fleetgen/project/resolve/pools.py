@@ -10,6 +10,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source as nodes_of
 from fleetgen.model.labels import FLEET_LABEL
 from fleetgen.model.machine import Machine
+from fleetgen.model.mappings import grouped
 from fleetgen.project.load.inputs import Definition
 from fleetgen.project.pool import Pool
 from fleetgen.project.resolve.context import ClusterContext, Shared, SkippedError
@@ -35,9 +36,7 @@ def resolve_pools(context: ClusterContext, definition: Definition) -> list[Pool]
 def complete_pools(shared: Shared, pools: Sequence[Pool], runners: Sequence[Runner]) -> list[Pool]:
     """Adds the defaults that depend on the cluster's other pools and on its runners, and then the variables."""
     weights = _default_weights(pools)
-    users: dict[tuple[str | None, bool], list[Runner]] = {}
-    for runner in runners:
-        users.setdefault((runner.fleet, runner.release), []).append(runner)
+    users = grouped(((runner.fleet, runner.release), runner) for runner in runners)
     completed = []
     for pool in pools:
         defaults = dict(shared.completion.pool_defaults(pool, users.get((pool.fleet, pool.release), [])))
@@ -52,9 +51,7 @@ def complete_pools(shared: Shared, pools: Sequence[Pool], runners: Sequence[Runn
 
 def _default_weights(pools: Sequence[Pool]) -> dict[Pool, int]:
     """Karpenter takes pools of one weight by name, descending, so it would start g6.48xlarge before g6.2xlarge."""
-    fleets: dict[tuple[str, bool], list[Pool]] = {}
-    for pool in pools:
-        fleets.setdefault((pool.fleet, pool.release), []).append(pool)
+    fleets = grouped(((pool.fleet, pool.release), pool) for pool in pools)
     weights: dict[Pool, int] = {}
     for members in fleets.values():
         stated = [pool.weight.value for pool in members if pool.weight and type(pool.weight.value) is int]

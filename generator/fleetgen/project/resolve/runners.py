@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.errors import BadValueError
-from fleetgen.hardware.affinity import auto_affinity
+from fleetgen.hardware.numa import auto_affinity
 from fleetgen.hardware.tpu import smallest_topology, tpu_slice
 from fleetgen.model.finding import FindingError
 from fleetgen.model.location import LEVELS, Location

@@ -9,7 +9,7 @@ from typing import Any
 
 from fleetgen.engines.arc.chart import Data
 from fleetgen.engines.arc.importing.drafts import Draft
-from fleetgen.model.mappings import without_none
+from fleetgen.model.mappings import grouped, without_none
 from fleetgen.project import blocks
 
 OF_A_CLUSTER = ("github_config_url", "github_secret_name", "namespace", "runner_group", "runner_name_prefix", "bare")
@@ -110,9 +110,7 @@ def _beyond(entries: Data, inherited: Data) -> Data:
 
 def assign_modules(drafts: Sequence[Draft], taken: Collection[str], cluster: str) -> None:
     """Sets with the same containers and volumes get a module, if that saves enough or the project has one for them."""
-    groups: dict[str, list[Draft]] = {}
-    for draft in drafts:
-        groups.setdefault(_parts(draft), []).append(draft)
+    groups = grouped((_parts(draft), draft) for draft in drafts)
     used, others = set(taken), []
     size = len(repr(shared_keys(drafts, {}, cluster)))
     for group in groups.values():

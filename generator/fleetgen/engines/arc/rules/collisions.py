@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fleetgen.documents.unknowns import is_unknown
-from fleetgen.engines.arc.scale_set import ScaleSet
-from fleetgen.engines.arc.subjects import ScaleSets
+from fleetgen.engines.arc.scale_set import ScaleSet, ScaleSets
 from fleetgen.model.finding import Finding, Locator, Related
 from fleetgen.project.runner import slug
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from fleetgen.engines.arc.chart import RUN
 from fleetgen.engines.arc.hook import RUNNER_USER
 from fleetgen.engines.arc.rules.versions import has_githubs_image
+from fleetgen.engines.arc.scale_set import RunnerPod
 from fleetgen.engines.arc.settings import HOOK_MODES
-from fleetgen.engines.arc.subjects import RunnerPod
 from fleetgen.kubernetes.pod_template import Container, Mount
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import OS_LABEL

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from fleetgen.documents.document import KeyOf
 from fleetgen.documents.unknowns import is_unknown
 from fleetgen.engines.arc.hook import HOOK_ADDITIONS, JOB, RUNNER_USER, binds_the_job
-from fleetgen.engines.arc.scale_set import ScaleSet
-from fleetgen.engines.arc.subjects import WrittenPod
+from fleetgen.engines.arc.scale_set import ScaleSet, WrittenPod
 from fleetgen.engines.arc.values import WRITTEN_WITH_AN_EXPONENT, idle_settings
 from fleetgen.model.finding import Finding, Sourced
 from fleetgen.model.text import quoted

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from fleetgen.engines.arc.rendering import limit_range_defaults
-from fleetgen.engines.arc.scale_set import ScaleSet
+from fleetgen.engines.arc.scale_set import ScaleSet, UnlimitedContainer
 from fleetgen.engines.arc.settings import ScaleSetSettings
-from fleetgen.engines.arc.subjects import UnlimitedContainer
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.kubernetes.values import amounts

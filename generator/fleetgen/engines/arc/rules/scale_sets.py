@@ -5,15 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from fleetgen.delivery import writable
-from fleetgen.engines.arc.scale_set import ScaleSet
-from fleetgen.engines.arc.settings import (
-    HOOK_MODES,
-    LONGEST_NAME,
-    ScaleSetSettings,
-    group_origin,
-    is_repository,
-)
-from fleetgen.engines.arc.subjects import RunnerPod
+from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet
+from fleetgen.engines.arc.settings import HOOK_MODES, LONGEST_NAME, ScaleSetSettings, group_origin, is_repository
 from fleetgen.kubernetes.formats import SUBDOMAIN
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Origin, Related

@@ -6,9 +6,8 @@ from fleetgen.documents.redaction import is_redacted
 from fleetgen.documents.unknowns import unknown_parts
 from fleetgen.engines.arc.hook import template_path
 from fleetgen.engines.arc.rules.versions import features_of
-from fleetgen.engines.arc.scale_set import ScaleSet
+from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet
 from fleetgen.engines.arc.settings import HOOK_MODES
-from fleetgen.engines.arc.subjects import RunnerPod
 from fleetgen.model.finding import Finding
 from fleetgen.rules.registry import PEDANTIC, WARNING, finding, rule
 

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from fleetgen.documents.document import KeyOf
-from fleetgen.engines.arc.scale_set import ScaleSet
-from fleetgen.engines.arc.subjects import RunnerPod
+from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.model.finding import Finding, Locator, Related
 from fleetgen.model.version import Version, parse_version

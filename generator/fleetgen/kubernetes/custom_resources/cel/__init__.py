@@ -4,8 +4,15 @@ import re
 from functools import cache
 from typing import Any
 
-from fleetgen.kubernetes.custom_resources.cel.functions import FUNCTIONS, MACROS, FaultError, UndecidedError
-from fleetgen.kubernetes.custom_resources.cel.library import Context, Program, compile
+from fleetgen.kubernetes.custom_resources.cel.functions import (
+    FUNCTIONS,
+    MACROS,
+    Context,
+    FaultError,
+    Program,
+    UndecidedError,
+    compile,
+)
 from fleetgen.kubernetes.custom_resources.cel.syntax import rewritten
 
 _MOST_ITERATIONS = 10_000

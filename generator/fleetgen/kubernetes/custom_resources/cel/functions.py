@@ -1,14 +1,27 @@
 """The functions and macros that the API server has, and that the library lacks or runs differently."""
 
+import logging
 import re
+import sys
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from types import ModuleType
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from fleetgen.kubernetes.custom_resources.cel.library import EXTENSIONS, Context, OptionalValue, compile
-
 Body = Callable[[Any], Any]
+_stand_in = ModuleType("cel.cli")
+sys.modules.setdefault("cel.cli", _stand_in)
+try:
+    from cel.cel import Context, OptionalValue, Program, compile
+    from cel.stdlib import EXTENSIONS
+finally:
+    if sys.modules["cel.cli"] is _stand_in:
+        del sys.modules["cel.cli"]
+
+logging.getLogger("cel").addHandler(logging.NullHandler())  # it logs each error that it also raises
+
+__all__ = ["EXTENSIONS", "Context", "OptionalValue", "Program", "compile"]
 
 
 class FaultError(Exception):

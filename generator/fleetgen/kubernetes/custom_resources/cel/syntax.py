@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fleetgen.kubernetes.custom_resources.cel.functions import FUNCTIONS, MACROS
-from fleetgen.kubernetes.custom_resources.cel.library import compile
+from fleetgen.kubernetes.custom_resources.cel.functions import FUNCTIONS, MACROS, compile
 
 _TOKEN = re.compile(
     r"""//[^\n]* | [bB]?[rR](?P<raw>'{3}|"{3}|['"]).*?(?P=raw) | [bB]?(?P<quote>'{3}|"{3}|['"])(?:\\.|[^\\])*?(?P=quote)
