@@ -26,7 +26,7 @@ docs: $(VENV)/.installed  ## Rewrite the generated references in docs/
 	$(BIN)/python -m scripts.references
 
 bench: $(VENV)/.installed
-	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.commands --beside 393a733
 	$(BIN)/python -m benchmarks.growth
 
 tools: $(TOOLS)/.installed-slurm  ## Kubernetes, Helm and actionlint from conda-forge, and Debian's Slurm; needs micromamba

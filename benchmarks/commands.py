@@ -1,7 +1,9 @@
 """The headline figures: whole-process times, in seconds and as multiples of the import floor, and peak memory."""
 
 import argparse
+import compileall
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,16 +12,28 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.repository import write_repository
+from benchmarks.daily import daily_cases
+from benchmarks.repository import write_repository, write_wide_pools
 from benchmarks.synthetic import write_fleet
 from benchmarks.timing import FLEETGEN, ROOT, Case, fleetgen, remove, run_in_turn
 
 DATA = ROOT.parent / "shared" / "data"
 
 
-def _generating(name: str, project: Path, target: str = "", most_rounds: int = sys.maxsize) -> Case:
+def _generating(name: str, project: Path, most_rounds: int = sys.maxsize) -> Case:
     reset = partial(remove, project / "out")
-    return Case(fleetgen("generate"), project, reset, f"`generate`, {name}", target, most_rounds)
+    return Case(fleetgen("generate"), project, reset, name=f"`generate`, {name}", most_rounds=most_rounds)
+
+
+def _beside_an_earlier(case: Case, commit: str, scratch: Path) -> Case:
+    """The same run with the source of a commit, and today's dependencies."""
+    if not (source := scratch / commit).exists():
+        source.mkdir()
+        archive = subprocess.run(["git", "archive", commit, "generator", "templates"], cwd=ROOT, capture_output=True)
+        subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
+        compileall.compile_dir(source, quiet=1)
+    commands = [["env", f"PYTHONPATH={source}/generator", *command] for command in case.commands]
+    return Case(commands, case.folder, case.reset, name=f"{case.name}, by {commit}")
 
 
 def _copy(source: Path, copy: Path) -> Path:
@@ -42,44 +56,47 @@ def _helm(project: Path) -> Iterator[Case]:
     yield Case(calls, name=f"`helm template`, once for each of its {len(calls)} scale sets", most_rounds=1)
 
 
-def _cases(scratch: Path, scales: list[int]) -> Iterator[Case]:
+def _cases(scratch: Path, scales: list[int], earlier: str | None) -> Iterator[Case]:
     yield Case([[sys.executable, "-c", "import yaml, typer, jinja2, jsonschema"]], name="the import floor")
-    yield Case(fleetgen("--version"), name="`--version`", target="0.7")
-    yield Case(fleetgen("validate"), name="`validate`, the example", target="2.2")
+    yield Case(fleetgen("--version"), name="`--version`")
+    yield Case(fleetgen("validate"), name="`validate`, the example")
     if (DATA / "pytorch-fleet").is_dir():
         real, site = (_copy(DATA / "pytorch-fleet", scratch / name) for name in ("real", "site"))
         _copy(DATA / "site-templates", site / "templates")
-        yield _generating("the real fleet", real, "3")
-        yield _generating("the real fleet with site templates", site, "4.5")
+        for case in (_generating("the real fleet", real), _generating("the real fleet with site templates", site)):
+            yield from [case, _beside_an_earlier(case, earlier, scratch)] if earlier else [case]
+        yield Case(fleetgen("show"), real, name="`show`, the real fleet")
         yield from _helm(real)
+        yield from daily_cases(lambda name: _copy(DATA / "pytorch-fleet", scratch / name))
     else:
         print(f"the real fleet is left out: it needs {DATA}", file=sys.stderr)
     for scale in scales:
         write_fleet(scratch / str(scale), scale)
-        target = "10 times x1, and 300 MB" if scale == 10 else ""
-        yield _generating(f"synthetic x{scale}", scratch / str(scale), target, max(1, 30 // scale))
-    for name, others, target in (
-        ("16 Applications and 4 NodePools", 0, ""),
-        ("among 2,000 other files", 2000, "5"),
-    ):
+        yield _generating(f"synthetic x{scale}", scratch / str(scale), max(1, 30 // scale))
+    for name, others in (("16 Applications and 4 NodePools", 0), ("among 2,000 other files", 2000)):
         write_repository(folder := scratch / f"lint-{others}", 1, others)
-        yield Case(fleetgen("lint --strict"), folder, name=f"`lint`, {name}", target=target)
+        yield Case(fleetgen("lint --strict"), folder, name=f"`lint`, {name}")
+    for count in (20, 200):
+        write_wide_pools(folder := scratch / f"wide-{count}", count)
+        yield Case(fleetgen("lint --strict"), folder, name=f"`lint`, {count} scale sets on 20 pools of any type")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--scales", type=int, nargs="*", default=[1, 10], help="of the synthetic fleet")
-    parser.add_argument("--only", default="", metavar="WORD", help="the rows that have this word")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="the rows that match this")
+    parser.add_argument("--beside", metavar="COMMIT", help="also generate the real fleet with this commit")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        floor, *others = _cases(Path(scratch), options.scales)
-        cases = [floor, *(case for case in others if options.only in case.name)]
+        floor, *others = _cases(Path(scratch), options.scales, options.beside)
+        cases = [floor, *(case for case in others if re.search(options.only, case.name))]
         run_in_turn(cases, options.rounds)
-    print("| command | seconds | floors | target | CPU seconds | peak MB |\n|---|--:|--:|--:|--:|--:|")
-    for case in cases:
-        times = f"{case.seconds:.2f} | {case.seconds / floor.seconds:.1f}"
-        print(f"| {case.name} | {times} | {case.target} | {case.cpu_seconds:.2f} | {case.peak_mb:.0f} |")
+    for cache, is_full in (("an empty", False), ("a full", True)):
+        print(f"\n| with {cache} cache | seconds | floors | CPU floors | peak MB |\n|---|--:|--:|--:|--:|")
+        for case in (case for case in cases if bool(case.cache) == is_full):
+            floors = f"{case.seconds / floor.seconds:.1f} | {case.cpu_seconds / floor.cpu_seconds:.1f}"
+            print(f"| {case.name} | {case.seconds:.2f} | {floors} | {case.peak_mb:.0f} |")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,12 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import DEVNULL
 
 ROOT = Path(__file__).resolve().parents[1]
 FLEETGEN = str(Path(sys.executable).with_name("fleetgen"))
@@ -22,8 +24,9 @@ class Case:
     folder: Path = ROOT
     reset: Callable[[], None] = lambda: None
     """Undoes the last round, and is not timed."""
+    cache: Path | None = None
+    """Without one, each round starts with an empty cache."""
     name: str = ""
-    target: str = ""
     most_rounds: int = sys.maxsize
     peak_mb: float = 0
     """Of the largest process."""
@@ -40,9 +43,13 @@ class Case:
 
     def run(self) -> None:
         self.reset()
+        with tempfile.TemporaryDirectory() as empty:
+            self._time(os.environ | {"FLEETGEN_CACHE_DIR": str(self.cache or empty)})
+
+    def _time(self, environment: dict[str, str]) -> None:
         started, cpu = time.perf_counter(), 0.0
         for command in self.commands:
-            child = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            child = subprocess.Popen(command, cwd=self.folder, env=environment, stdout=DEVNULL, stderr=DEVNULL)
             _, status, usage = os.wait4(child.pid, 0)
             if status:
                 sys.exit(f"this failed: {' '.join(command)}")

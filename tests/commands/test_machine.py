@@ -6,7 +6,7 @@ import pytest
 
 from fleetgen.errors import FleetgenError, UsageError
 from fleetgen.model.cpuset import parse_cpulist
-from fleetgen.project.load.machines import find_machine
+from fleetgen.project.machines import find_machine
 from tests.support import needs
 from tests.support.sandbox import Sandbox
 

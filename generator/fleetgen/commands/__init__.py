@@ -2,12 +2,15 @@
 
 import gc
 import sys
+from contextlib import AbstractContextManager, nullcontext
 
-from fleetgen import __version__
+from fleetgen import __version__, cache
+from fleetgen.cache import replay
 from fleetgen.commands.common.terminal import guard_streams
 
 GC_THRESHOLD = 700_000
 """Garbage is collected rarely, since nearly all that a run builds lives until it ends."""
+_REPLAYED = ("validate", "generate", "lint")
 
 
 def main() -> None:
@@ -16,9 +19,30 @@ def main() -> None:
         print(f"fleetgen {__version__}")
         return
     gc.set_threshold(GC_THRESHOLD)
-    from fleetgen.commands.app import run
+    arguments = sys.argv[1:]
+    if "--no-cache" in arguments[: arguments.index("--") if "--" in arguments else None]:
+        arguments.remove("--no-cache")
+    else:
+        cache.switch_on()
+    with _replaying(arguments):
+        from fleetgen.commands.app import run
 
+        try:
+            run(arguments)
+        finally:
+            gc.freeze()  # spares the last collection
+
+
+def _replaying(arguments: list[str]) -> AbstractContextManager[None]:
+    """Exits at once if this run has been made before. A cluster's answers are never kept."""
+    asks_a_cluster = any(argument.startswith("--context") for argument in arguments)
+    if not (cache.is_on() and arguments and arguments[0] in _REPLAYED) or asks_a_cluster:
+        return nullcontext()
     try:
-        run(sys.argv[1:])
-    finally:
-        gc.freeze()  # spares the last collection
+        key = replay.key_for(arguments)
+        status = replay.replayed(key)
+    except OSError:  # the run will meet it too, and say what it is
+        return nullcontext()
+    if status is not None:
+        sys.exit(status)
+    return replay.recording(key)

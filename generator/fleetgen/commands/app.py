@@ -34,6 +34,9 @@ def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Neither read nor write the cache. It may also follow the command.")
+    ] = False,
 ) -> None:
     """Check and render CPU, GPU and TPU runner fleets for many clusters."""
 

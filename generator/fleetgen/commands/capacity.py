@@ -14,7 +14,7 @@ from fleetgen.model.resources import CPU, DISK, MEMORY, noun
 from fleetgen.model.text import listed
 from fleetgen.pipeline import Project
 from fleetgen.project.deployment import Deployment
-from fleetgen.reports.capacity import Packing, capacity_data, claim_on, inventory_types, packings, without_nodes
+from fleetgen.reports.capacity import Packing, capacity_data, packings, without_nodes
 
 _BAR_CELLS = 8
 _MOST_TYPES = 12
@@ -83,14 +83,14 @@ def _claim_table(project: Project, *, bars: bool) -> Table:
         keys=3,
     )
     for cluster, deployment in project.deployments.items():
-        for instance_type in inventory_types(deployment):
+        for instance_type in deployment.cluster.inventory_types:
             table.rows += ([cluster, instance_type, *row] for row in _claim_rows(deployment, instance_type, bars=bars))
     return table
 
 
 def _claim_rows(deployment: Deployment, instance_type: str, *, bars: bool) -> Iterator[list[str]]:
     """A row for each runner, and one for all of them."""
-    claim = claim_on(deployment, instance_type)
+    claim = deployment.claim_on(instance_type)
     for runner in deployment.runners_on(instance_type):
         cap = "unlimited" if runner.workload.cap.value is None else str(runner.workload.cap.value)
         claimed = float(runner.claimed_of(instance_type))

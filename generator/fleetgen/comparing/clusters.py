@@ -11,10 +11,9 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.redaction import shown
 from fleetgen.documents.tracing import source
 from fleetgen.kubernetes.comparing import field_changes
-from fleetgen.kubernetes.reach import Offer
 from fleetgen.model.mappings import without_none
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.deployment import Deployment
+from fleetgen.project.deployment import Outline
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
@@ -89,12 +88,10 @@ def differing(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[t
 class State(NamedTuple):
     inputs: Inputs
     cluster: Cluster
-    deployment: Deployment | None
+    outline: Outline | None
 
-    def node_of(self, runner: Runner) -> Offer | None:
-        """The node that a lone runner starts, or the nearest to it if the runner fits none."""
-        placement = self.deployment.runners.get(runner.name) if self.deployment else None
-        return (placement.launched_first or placement.best_offer) if placement else None
+    def node_of(self, runner: Runner) -> tuple[str, int] | None:
+        return self.outline.first_nodes.get(runner.name) if self.outline else None
 
 
 def differences(before: State, after: State) -> Iterator[Difference]:
@@ -205,8 +202,8 @@ def _runner(was: State, now: State, old: Runner, new: Runner) -> tuple[Values, V
         first.pop("max_runners", None)
         second.pop("max_runners", None)
     if (old_node := was.node_of(old)) and (new_node := now.node_of(new)):
-        first[PER_NODE], second[PER_NODE] = old_node.fit.count, new_node.fit.count
-        types = old_node.supply.machine.name, new_node.supply.machine.name
+        first[PER_NODE], second[PER_NODE] = old_node[1], new_node[1]
+        types = old_node[0], new_node[0]
         if types != (old.instance_type, new.instance_type):  # or else the def's own key says it
             first[FIRST_NODE], second[FIRST_NODE] = types
     return before | first, after | second

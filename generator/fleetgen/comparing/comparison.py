@@ -1,6 +1,6 @@
 """What `diff` found, whatever the project was compared with."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -15,8 +15,7 @@ from fleetgen.model.output import Impact, Removal
 from fleetgen.model.text import listed
 from fleetgen.output.differences import SharedChange
 from fleetgen.output.impacts import in_order, removals_of
-from fleetgen.project.deployment import Deployment
-from fleetgen.reports.capacity import Claim, claim_on, inventory_types
+from fleetgen.project.deployment import Claim
 from fleetgen.reports.data import finding_data, job_data
 from fleetgen.reports.text import removals_data
 from fleetgen.workflows.job import Job
@@ -27,12 +26,6 @@ class ClaimChange(NamedTuple):
     instance_type: str
     before: Claim
     after: Claim
-
-
-def claim_changes(old: Deployment, new: Deployment) -> Iterator[ClaimChange]:
-    for instance_type in inventory_types(old, new):
-        if (before := claim_on(old, instance_type)) != (after := claim_on(new, instance_type)):
-            yield ClaimChange(new.cluster.id, instance_type, before, after)
 
 
 class Comparison(Struct):

@@ -8,7 +8,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from fleetgen.comparing.clusters import Action, Difference, State, caps, differences, differing, shared, values_of
-from fleetgen.comparing.comparison import Comparison, claim_changes
+from fleetgen.comparing.comparison import ClaimChange, Comparison
 from fleetgen.comparing.explained import Explanations, changed_fields
 from fleetgen.comparing.snapshot import Commit, snapshot
 from fleetgen.comparing.wording import finding_in_a_line
@@ -21,7 +21,7 @@ from fleetgen.pipeline import Project, build
 from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.pipeline.finding_changes import appearing_and_going
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.deployment import Deployment
+from fleetgen.project.deployment import Claim
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.settings import CLUSTERS_FILE
@@ -34,14 +34,14 @@ from fleetgen.workflows.routing import Runners
 def compare(folder: Folder, ref: str, only: str | None = None, workflows: Sequence[Path] = ()) -> Comparison:
     commit = Commit.find(folder.root, ref)
     with locked(folder.root, shared=True):
-        after = build(folder, inspect=True, workflows=workflows)
+        after = build(folder, workflows=workflows)
     with ExitStack() as stack:
         past = stack.enter_context(snapshot(commit, folder.root))
         earlier = [] if past.has(CLUSTERS_FILE) else _lost_projects(commit)
         if len(earlier) == 1:
             past = stack.enter_context(snapshot(commit, earlier[0]))
         existed = past.has(CLUSTERS_FILE)
-        before = build(past, inspect=True, workflows=workflows) if existed else Project(past, Inputs(), None, {}, [])
+        before = build(past, workflows=workflows) if existed else Project(past, Inputs(), None, {}, [])
     sides = _Sides(before, after, existed, only)
     readable = after.is_resolved
     comparison = Comparison(ref, commit.id, list(sides.old_ids), readable=readable, has_errors=not sides.is_rendered)
@@ -58,7 +58,7 @@ def compare(folder: Folder, ref: str, only: str | None = None, workflows: Sequen
     comparison.changes = shared(found)
     comparison.impacts = dict(sides.impacts())
     comparison.stranded = stranded_jobs(before, after, sides.old_ids.values())
-    comparison.capacity = [one for old, new in sides.deployments() for one in claim_changes(old, new)]
+    comparison.capacity = list(sides.claim_changes())
     comparison.rendered = shared_changes(sides.unexplained(found))
     appearing, going = appearing_and_going(before.findings, after.findings, sides.renamed)
     comparison.appearing = sides.touching(appearing)
@@ -102,12 +102,15 @@ class _Sides:
             if old in self.before.clusters and new in self.after.clusters:
                 yield self.before.clusters[old], self.after.clusters[new]
 
-    def deployments(self) -> Iterator[tuple[Deployment, Deployment]]:
-        """The pairs of deployments in which no error left anything unknown."""
+    def claim_changes(self) -> Iterator[ClaimChange]:
+        """For the pairs of clusters in which no error left anything unknown."""
         for old, new in self.pairs():
-            was, now = self.before.deployments.get(old.id), self.after.deployments.get(new.id)
-            if was and now and old.is_resolved and new.is_resolved and was.is_complete and now.is_complete:
-                yield was, now
+            was, now = self.before.outlines.get(old.id), self.after.outlines.get(new.id)
+            if not (was and now and old.is_resolved and new.is_resolved and was.is_complete and now.is_complete):
+                continue
+            for name in dict.fromkeys([*old.inventory_types, *new.inventory_types]):
+                if (before := was.claims.get(name, Claim())) != (after := now.claims.get(name, Claim())):
+                    yield ClaimChange(new.id, name, before, after)
 
     def _gone(self) -> list[str]:
         known = self.after.inputs.clusters
@@ -130,7 +133,7 @@ class _Sides:
             if old.id != new.id:
                 yield new.id, Difference(Action.RENAME, "cluster", "", "id", old.id, new.id)
             states = (
-                State(side.inputs, one, side.deployments.get(one.id))
+                State(side.inputs, one, side.outlines.get(one.id))
                 for side, one in ((self.before, old), (self.after, new))
             )
             yield from ((new.id, one) for one in differences(*states))
@@ -140,7 +143,7 @@ class _Sides:
         for new, old in self.old_ids.items():
             before, after = self.before.files.get(old, {}), self.after.files.get(new, {})
             if before and before != after:
-                found = finder.impacts(finder.state(before), finder.state(after))
+                found = finder.between(before, after)
                 # After an error, what seems to be gone may only have failed to render.
                 yield new, [one for one in found if self._is_rendered(new) or one.kind is not ImpactKind.REMOVAL]
 

@@ -13,9 +13,9 @@ from fleetgen.model.finding import Finding
 from fleetgen.model.mappings import grouped
 from fleetgen.model.output import Impact, ImpactKind
 from fleetgen.model.text import counted, listed
+from fleetgen.project.deployment import Claim
 from fleetgen.project.runner import slug
 from fleetgen.project.settings import SETTINGS_FILE
-from fleetgen.reports.capacity import Claim
 from fleetgen.reports.data import job_text
 from fleetgen.reports.text import script
 

@@ -74,6 +74,8 @@ class ObjectStore:
         self.applied: list[StoredObject] = []
         """The rendered objects that go to the cluster itself."""
         self.pods: list[CreatedPod] = []
+        self.shapes: list[PodShape] = []
+        """Those of all pods that were created or read."""
         self.judged: list[Subject] = []
         """The subjects that were judged during extraction. Only the rules across clusters still need them."""
         self._objects: dict[str, dict[tuple[str, str], StoredObject]] = {}
@@ -200,7 +202,9 @@ class ObjectStore:
     def read_pod(self, template: Fragment, namespace: str, *, role: str) -> PodShape:
         """Reads a pod that only takes room, and does not check it."""
         pod = self._with_defaults(template, namespace, role)
-        return pod_shape(pod, role=role, main="", namespace=namespace, has_limit_range=namespace in self._limits)
+        shape = pod_shape(pod, role=role, main="", namespace=namespace, has_limit_range=namespace in self._limits)
+        self.shapes.append(shape)
+        return shape
 
     def create_pod(self, template: Fragment, namespace: str, *, role: str, main: str) -> PodShape:
         """Takes a pod through admission. What the API server would refuse in it is reported."""
@@ -208,7 +212,7 @@ class ObjectStore:
         if refusals := list(above_a_default(template, self._limits.get(namespace, []))):
             raise RefusedError(refusals)
         self.pods.append(CreatedPod(namespace, role, pod))
-        shape = self._shape(pod, namespace, role, main)
+        self.shapes.append(shape := self._shape(pod, namespace, role, main))
         quotas = (one.root for one in self.of_kind("ResourceQuota") if one.is_existing and one.namespace == namespace)
         if found := tuple(charge for quota in quotas for charge in charges(pod, shape, quota)):
             shape = replace(shape, charges=found)

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,8 +18,8 @@ MOST_FINDINGS_IN_A_FILE = 100
 
 Path = tuple[str | int, ...]
 """The keys and indices that lead to a value."""
-Route = tuple[()] | tuple["Route", str | int]
-"""A path stored as its parent's route and one more step, so that the nodes of a file share memory."""
+Route = tuple[Any, ...]
+"""A path stored as a pair of its parent's route and one more step, so that the nodes of a file share memory."""
 
 
 class Origin(NamedTuple):

@@ -58,6 +58,9 @@ class ImpactFinder:
         ]
         return list(dict.fromkeys([*known, *(_plain_removal(one, after) for one in gone), *others]))
 
+    def between(self, before: Files, after: Files) -> list[Impact]:
+        return self.impacts(self.state(before), self.state(after))
+
     def removals(self, before: Files, after: Files) -> list[Removal]:
         """Parses only files in which a name or a watched key changed, so a new cap or image costs nothing here."""
         changed = [path for path in {**before, **after} if before.get(path) != after.get(path)]

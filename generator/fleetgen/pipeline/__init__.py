@@ -8,14 +8,16 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fleetgen.documents.credentials import masked
 from fleetgen.errors import UsageError
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, FindingError, Origin, distinct
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.model.workload import RegisteredSet
+from fleetgen.pipeline.checking import is_to_be_counted
 from fleetgen.pipeline.clusters import PluginResolver, verdicts
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.deployment import Deployment
+from fleetgen.project.deployment import Deployment, Outline
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.load.project import read_project
@@ -52,7 +54,8 @@ class Project(Struct):
     fully_rendered: set[str] = set()
     """The clusters that have all their files, whatever the rules say of them."""
     deployments: dict[str, Deployment] = {}
-    """Filled in only with `inspect`. Each `auto` cap then has its number in `clusters` too."""
+    """Filled in only with `inspect`."""
+    outlines: dict[str, Outline] = {}
     errors_elsewhere: int = 0
     ignored: int = 0
     """How many findings a comment accepts."""
@@ -118,11 +121,7 @@ def build(
 ) -> Project:
     """`only` narrows the result to one cluster. With `inspect`, it has the `deployments` too."""
     inputs = inputs or read_project(folder)
-    if only is not None and inputs.clusters and only not in inputs.clusters:
-        raise UsageError(f"no cluster is called {quoted(only)}", suggestion(only, inputs.clusters))
-    clusters, unresolved = resolve(inputs, PluginResolver())
-    policy = Policy(inputs, folder, pedantic=pedantic)
-    project = Project(folder, inputs, only, {name: c for name, c in clusters.items() if only in (None, name)}, [])
+    project, clusters, policy, unresolved = _resolved(folder, inputs, only, pedantic=pedantic)
     judged = _judge(project, list(clusters.values()), inspect, progress) if project.clusters else ()
     findings = [*inputs.findings, *policy.findings, *unresolved, *_blaming_templates(judged, inputs)]
     project.jobs, unread = _read_jobs(folder, inputs.settings, workflows)
@@ -130,12 +129,31 @@ def build(
     if project.jobs and (runners := project.runners_of_jobs):
         findings += judge_jobs(project.jobs, runners)
     is_whole = only is None and not any(finding.is_error for finding in findings)
-    project.findings = distinct(policy.apply(findings, _fully_checked(clusters.values()) if is_whole else ()))
+    shown = distinct(policy.apply(findings, _fully_checked(clusters.values()) if is_whole else ()))
+    project.findings = [replace(found, message=masked(found.message), hint=masked(found.hint)) for found in shown]
     project.ignored, project.held_back = len(distinct(policy.ignored)), len(distinct(policy.held_back))
-    is_all_known = len(clusters) == len(inputs.clusters) and all(one.is_resolved for one in clusters.values())
-    if only is not None and (is_all_known or not uses_clusters(inputs)):
-        _narrow(project, only)
+    _narrow(project, clusters)
     return project
+
+
+def resolve_only(folder: Folder, only: str | None = None) -> Project:
+    """The values of the defs, without rendering or judging them. Only a cap of `auto` needs that."""
+    project, clusters, policy, unresolved = _resolved(folder, inputs := read_project(folder), only, pedantic=False)
+    if any(is_to_be_counted(runner) for cluster in project.clusters.values() for runner in cluster.runners):
+        return build(folder, only, inputs=inputs)
+    project.findings = distinct(policy.apply([*inputs.findings, *policy.findings, *unresolved], ()))
+    _narrow(project, clusters)
+    return project
+
+
+def _resolved(
+    folder: Folder, inputs: Inputs, only: str | None, *, pedantic: bool
+) -> tuple[Project, dict[str, Cluster], Policy, list[Finding]]:
+    if only is not None and inputs.clusters and only not in inputs.clusters:
+        raise UsageError(f"no cluster is called {quoted(only)}", suggestion(only, inputs.clusters))
+    clusters, unresolved = resolve(inputs, PluginResolver())
+    project = Project(folder, inputs, only, {name: c for name, c in clusters.items() if only in (None, name)}, [])
+    return project, clusters, Policy(inputs, folder, pedantic=pedantic), unresolved
 
 
 def _read_jobs(folder: Folder, settings: Settings, others: Sequence[Path]) -> tuple[list[Job], list[Finding]]:
@@ -168,7 +186,8 @@ def _judge(project: Project, known: list[Cluster], inspect: bool, progress: Prog
             if verdict.registered is not None:
                 project.registered[cluster.id] = verdict.registered
             if cluster.id in project.clusters:
-                project.files[cluster.id] = verdict.files
+                project.files[cluster.id], project.outlines[cluster.id] = verdict.files, verdict.outline
+                project.clusters[cluster.id] = cluster.with_caps(verdict.outline.caps)
             if verdict.has_all_files and not any(finding.is_error for finding in project.inputs.findings):
                 project.fully_rendered.add(cluster.id)
             if verdict.deployment:
@@ -216,7 +235,11 @@ def _fully_checked(clusters: Iterable[Cluster]) -> set[Origin]:
     return active - paused
 
 
-def _narrow(project: Project, only: str) -> None:
+def _narrow(project: Project, clusters: dict[str, Cluster]) -> None:
+    only, inputs = project.only, project.inputs
+    is_all_known = len(clusters) == len(inputs.clusters) and all(one.is_resolved for one in clusters.values())
+    if only is None or (uses_clusters(inputs) and not is_all_known):
+        return
     cluster = project.clusters.get(only)
     deployed = cluster.modules if cluster and cluster.is_resolved else None
     modules = project.inputs.modules

@@ -1,6 +1,7 @@
 """Checks one cluster whose defs are resolved: renders it, and gives what it rendered to the judge."""
 
 from collections.abc import Iterable, Sequence, Set
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from fleetgen.model.workload import RegisteredSet
 from fleetgen.nodes import provisioners
 from fleetgen.pipeline.judging import Case, examine
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.deployment import Deployment
+from fleetgen.project.deployment import Deployment, Outline
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.runner import Runner
 from fleetgen.render import site
@@ -34,10 +35,11 @@ class Verdict(Struct, frozen=True):
     notes: Notes
     registered: list[RegisteredSet] | None
     """The cluster's scale sets, or None if a fault hides one of them."""
-    deployment: Deployment | None
-    """None if it was not asked for: it is large to send between processes."""
     has_all_files: bool
     """Whether no error kept a file from being rendered."""
+    outline: Outline
+    deployment: Any = None
+    """The whole Deployment, if that was asked for. It is too large to send between processes, or to keep."""
 
 
 class ClusterChecker:
@@ -66,7 +68,7 @@ class ClusterChecker:
 
     def _count(self, cluster: Cluster) -> Cluster:
         """Works out the `auto` caps, from a trial rendering of the pods and pools."""
-        if not any(map(_is_to_be_counted, cluster.runners)):
+        if not any(map(is_to_be_counted, cluster.runners)):
             return cluster
         _, trial = self._read(_with_caps(cluster, None), _failed(_judge_defs(cluster)))
         return _with_caps(cluster, trial.deployment)
@@ -82,9 +84,8 @@ class ClusterChecker:
         findings += (finding for finding in output.findings if failed.isdisjoint(finding.owners))
         findings = [replace(finding, clusters=(cluster.id,)) for finding in (*findings, *case.findings())]
         notes, registered = take_notes([*case.store.judged, *case.subjects]), _registered(cluster, case.subjects)
-        return Verdict(
-            output.files, findings, notes, registered, case.deployment if self._keep else None, has_all_files
-        )
+        deployment = case.deployment if self._keep else None
+        return Verdict(output.files, findings, notes, registered, has_all_files, case.deployment.outline(), deployment)
 
     def _read(self, cluster: Cluster, failed: Set[Origin]) -> tuple[ClusterOutput, Case]:
         output = ClusterOutput(self._cache, cluster, Views(cluster, self._library, self._views))
@@ -123,16 +124,15 @@ def _render(output: ClusterOutput, failed: Set[Origin]) -> None:
     site.render(output)
 
 
-def _is_to_be_counted(runner: Runner) -> bool:
+def is_to_be_counted(runner: Runner) -> bool:
     return runner.caps.asked == "auto" and runner.is_inventoried and not runner.caps.stopped_by
 
 
 def _with_caps(cluster: Cluster, trial: Deployment | None) -> Cluster:
     """Sets each `auto` cap to the room that the runner had in `trial`. Without a trial, it sets a provisional cap."""
 
-    def capped(runner: Runner) -> Runner:
+    caps: dict[str, int | None] = {}
+    for runner in filter(is_to_be_counted, cluster.runners):
         placement = trial.runners.get(runner.name) if trial else None
-        cap = placement.room or 0 if placement else max(runner.caps.floor, 1)
-        return replace(runner, caps=replace(runner.caps, cap=cap))
-
-    return replace(cluster, runners=tuple(capped(one) if _is_to_be_counted(one) else one for one in cluster.runners))
+        caps[runner.name] = placement.room or 0 if placement else max(runner.caps.floor, 1)
+    return cluster.with_caps(caps)

@@ -1,16 +1,20 @@
 """Checks all clusters. Uses child processes if a site's code has to be limited, or if a second core saves time."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 from msgspec.structs import replace
 
+from fleetgen.cache import values
+from fleetgen.documents import credentials
 from fleetgen.engines import engines
 from fleetgen.model.finding import Origin
 from fleetgen.nodes import provisioners
 from fleetgen.output.impacts import ImpactFinder
 from fleetgen.pipeline.checking import ClusterChecker, Verdict
+from fleetgen.pipeline.keys import verdict_keys
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.pool import Pool
@@ -18,11 +22,10 @@ from fleetgen.project.runner import Runner
 from fleetgen.project.settings import CLUSTERS_FILE
 from fleetgen.render.processes import SiteCodeLimiter, check_total_size, in_children
 from fleetgen.render.templates import site_templates, uses_clusters
-from fleetgen.rules.registry import RULES, Rule
+from fleetgen.rules.registry import RULES, Rule, typed_notes
 
-_DEFS_WORTH_A_PROCESS = 200
+_DEFS_WORTH_A_PROCESS = 120
 _DEFS_WORTH_A_SECOND_CHILD = 30
-_MOST_PROCESSES = 4
 
 
 class PluginResolver:
@@ -63,6 +66,26 @@ def verdicts(
     Raises FindingError if that code passes its limits.
     """
 
+    keys = {} if keep_deployments else verdict_keys(inputs, known)
+    kept = {cluster.id: values.load(keys[cluster.id], Verdict) for cluster in clusters if cluster.id in keys}
+    fresh = _worked_out(inputs, [one for one in clusters if not kept.get(one.id)], known, keep_deployments)
+    size = 0
+    with closing(fresh):
+        for cluster in clusters:
+            if verdict := kept.get(cluster.id):
+                verdict = replace(verdict, notes=typed_notes(verdict.notes))
+            else:
+                verdict = next(fresh)
+                if cluster.id in keys and not any(finding.rule == credentials.RULE for finding in verdict.findings):
+                    values.store(keys[cluster.id], verdict)
+            size += sum(map(len, verdict.files.values()))
+            check_total_size(size, Origin(CLUSTERS_FILE))
+            yield verdict
+
+
+def _worked_out(
+    inputs: Inputs, clusters: Sequence[Cluster], known: Sequence[Cluster], keep_deployments: bool
+) -> Generator[Verdict, None, None]:
     def start(limiter: SiteCodeLimiter) -> ClusterChecker:
         checker = ClusterChecker(inputs, limiter, keep_deployments=keep_deployments)
         if uses_clusters(inputs):
@@ -73,16 +96,11 @@ def verdicts(
     has_site_code = bool(settings.checks or settings.outputs or site_templates(inputs))
     defs = sum(len(cluster.runners) + len(cluster.pools) for cluster in clusters)
     useful = max(1 + defs // _DEFS_WORTH_A_PROCESS, 2 if has_site_code and defs >= _DEFS_WORTH_A_SECOND_CHILD else 1)
-    processes = 1 if keep_deployments else min(_cores(), _MOST_PROCESSES, len(clusters), useful)
-    is_in_process = processes <= 1 and not has_site_code
-    size = 0
-    results = (
-        map(start(SiteCodeLimiter()), clusters) if is_in_process else in_children(start, clusters, processes, _work)
-    )
-    for verdict in results:
-        size += sum(map(len, verdict.files.values()))
-        check_total_size(size, Origin(CLUSTERS_FILE))
-        yield verdict
+    processes = 1 if keep_deployments else min(_cores(), len(clusters), useful)
+    if processes <= 1 and not has_site_code:
+        yield from map(start(SiteCodeLimiter()), clusters)
+    else:
+        yield from in_children(start, clusters, processes, _work)
 
 
 def _work(cluster: Cluster) -> int:

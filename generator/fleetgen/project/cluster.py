@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Origin, Subject
@@ -47,6 +48,16 @@ class Cluster(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     def identity(self) -> str:
         """Its region and name, which identify it even if its id changes."""
         return "/".join(filter(None, (self.region, self.name)))
+
+    @property
+    def inventory_types(self) -> list[str]:
+        return list(dict.fromkeys(group.instance_type for group in self.inventory))
+
+    def with_caps(self, caps: Mapping[str, int | None]) -> "Cluster":
+        def capped(runner: Runner) -> Runner:
+            return replace(runner, caps=replace(runner.caps, cap=caps[runner.name])) if runner.name in caps else runner
+
+        return replace(self, runners=tuple(map(capped, self.runners))) if caps else self
 
     def at(self, *path: str | int) -> Origin:
         return self.source.at(*path)

@@ -1,7 +1,9 @@
 """One cluster as its rendered documents describe it: what runs there, and on which nodes."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -11,6 +13,31 @@ from fleetgen.model.finding import Subject
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.workload import Role
 from fleetgen.project.cluster import Cluster
+
+
+class Claim(NamedTuple):
+    """What the caps ask of one instance type."""
+
+    share: tuple[int, int] = (0, 1)
+    """`claimed`, as two whole numbers."""
+    nodes: int = 0
+    uncapped: int = 0
+    """How many runners have no cap. They claim nothing, but may take every node."""
+
+    @property
+    def claimed(self) -> Fraction:
+        return Fraction(*self.share)
+
+
+class Outline(Struct, frozen=True):
+    """What is kept of a deployment when the whole is not asked for. It is small, and can be cached."""
+
+    is_complete: bool
+    caps: dict[str, int | None]
+    """The number that each `max_runners: auto` comes to."""
+    first_nodes: dict[str, tuple[str, int]]
+    """For each runner, the type that a lone one starts, or else the nearest to it, and how many that holds."""
+    claims: dict[str, Claim]
 
 
 class Deployment(Subject, Struct, frozen=True, eq=False, dict=True):
@@ -34,3 +61,20 @@ class Deployment(Subject, Struct, frozen=True, eq=False, dict=True):
         """The runners whose caps claim nodes of this type."""
         claiming = (one for one in self.runners.values() if one.workload.role is Role.RUNNERS)
         return [one for one in claiming if instance_type in one.inventory_types]
+
+    def claim_on(self, instance_type: str) -> Claim:
+        placements = self.runners_on(instance_type)
+        claimed = sum((placement.claimed_of(instance_type) for placement in placements), Fraction(0))
+        uncapped = sum(placement.workload.cap.value is None for placement in placements)
+        return Claim(claimed.as_integer_ratio(), self.cluster.nodes(instance_type), uncapped)
+
+    def outline(self) -> Outline:
+        offers = ((name, placement.launched_first or placement.best_offer) for name, placement in self.runners.items())
+        types = [group.instance_type for group in self.cluster.inventory]
+        types += (name for placement in self.runners.values() for name in placement.inventory_types)
+        return Outline(
+            is_complete=self.is_complete,
+            caps={runner.name: runner.caps.cap for runner in self.cluster.runners if runner.caps.asked == "auto"},
+            first_nodes={name: (offer.supply.machine.name, offer.fit.count) for name, offer in offers if offer},
+            claims={name: self.claim_on(name) for name in dict.fromkeys(types)},
+        )

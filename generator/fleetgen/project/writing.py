@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from fleetgen.cache.replay import unrecorded
 from fleetgen.errors import UnfinishedError
 from fleetgen.model.finding import FindingError
 from fleetgen.project.folder import Folder
@@ -185,7 +186,7 @@ def locked(root: Path, *, shared: bool = False) -> Iterator[None]:
         try:
             fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
         except BlockingIOError:
-            print("Waiting for another fleetgen in this project to finish.", file=sys.stderr, flush=True)
+            print("Waiting for another fleetgen in this project to finish.", file=unrecorded(sys.stderr), flush=True)
             fcntl.flock(descriptor, kind)
         except OSError as error:
             if error.errno not in _NO_LOCKS_HERE:

@@ -1,8 +1,7 @@
 """The capacity of a project, as JSON."""
 
 from collections.abc import Iterator
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -62,26 +61,6 @@ def without_nodes(project: Project) -> dict[str, list[str]]:
     return found
 
 
-class Claim(NamedTuple):
-    """What the caps ask of one instance type."""
-
-    claimed: Fraction
-    nodes: int
-    uncapped: int
-    """How many runners have no cap. They claim nothing, but may take every node."""
-
-
-def inventory_types(*deployments: Deployment) -> list[str]:
-    return list(dict.fromkeys(group.instance_type for one in deployments for group in one.cluster.inventory))
-
-
-def claim_on(deployment: Deployment, instance_type: str) -> Claim:
-    runners = deployment.runners_on(instance_type)
-    claimed = sum((runner.claimed_of(instance_type) for runner in runners), Fraction(0))
-    uncapped = sum(runner.workload.cap.value is None for runner in runners)
-    return Claim(claimed, deployment.cluster.nodes(instance_type), uncapped)
-
-
 def capacity_data(project: Project) -> dict[str, Any]:
     """CPU is in millicores, memory and disk in bytes."""
     fits = [
@@ -99,12 +78,12 @@ def capacity_data(project: Project) -> dict[str, Any]:
         }
         for packing in packings(project)
     ]
-    inventory = [_claim_data(one, name) for one in project.deployments.values() for name in inventory_types(one)]
+    inventory = [_claim_data(one, name) for one in project.deployments.values() for name in one.cluster.inventory_types]
     return {"fits": fits, "inventory": inventory}
 
 
 def _claim_data(deployment: Deployment, instance_type: str) -> dict[str, Any]:
-    claim = claim_on(deployment, instance_type)
+    claim = deployment.claim_on(instance_type)
     return {
         "cluster": deployment.cluster.id,
         "instance_type": instance_type,

@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import yaml_rs
-from msgspec import Struct
+from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from fleetgen.model.finding import Finding, Origin, Related, Severity, Subject
@@ -149,6 +149,12 @@ def _of_a_check(found: Finding, declared: Rule, check: Callable[..., object]) ->
 
 def take_notes(subjects: Sequence[Subject]) -> Notes:
     return [[kept for one in subjects if type(one) is on for kept in keep(one)] for _, on, keep, _ in _ACROSS_CLUSTERS]
+
+
+def typed_notes(kept: Notes) -> Notes:
+    """Gives notes that were stored as plain data the types that each `keep` returns."""
+    kinds = (get_args(keep.__annotations__["return"])[0] for _, _, keep, _ in _ACROSS_CLUSTERS)
+    return [[convert(note, kind) for note in notes] for kind, notes in zip(kinds, kept, strict=True)]
 
 
 def judge_across(notes: Mapping[str, Notes]) -> Iterator[Finding]:

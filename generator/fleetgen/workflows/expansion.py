@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fleetgen.cache import key_of, values
+from fleetgen.documents.credentials import is_credential
 from fleetgen.documents.reader import MAX_NODES, Reader
 from fleetgen.model.finding import Finding, FindingError, Origin, not_checked
 from fleetgen.workflows.expressions.evaluation import Evaluator
@@ -28,33 +30,88 @@ class Expansion(Struct):
     """Each `runs-on` whose value is known only at run time."""
     findings: list[Finding] = []
     """What could not be read or expanded."""
+    steps: int = 0
+
+
+class _Links(Struct):
+    """What has to be known of every workflow before any is expanded."""
+
+    nodes: int
+    fault: Finding | None = None
+    calls: list[str] = []
+    is_only_called: bool = False
 
 
 def expand(files: Mapping[str, str]) -> Expansion:
     """`files` has the text of each workflow by its path. A workflow can call those in its own folder."""
-    found, budget = Expansion(), Budget()
+    found, workflows = Expansion(), _Workflows(files)
     try:
-        workflows = dict(_workflows(files, found.findings))
-        called = {job.calls for workflow in workflows.values() for job in workflow.jobs}
-        for workflow in workflows.values():
-            if workflow.file not in called or workflow.inputs.keys() != {_CALL}:
-                for frame in _frames(workflow, None, workflows):
-                    _add_jobs(frame, budget, found)
+        links = workflows.read_links(found.findings)
+        called = {callee for link in links.values() for callee in link.calls}
+        for file in (file for file, link in links.items() if not (link.is_only_called and file in called)):
+            part = workflows.expanded(file, MOST_STEPS - found.steps)
+            found.jobs += part.jobs
+            found.at_run_time |= part.at_run_time
+            found.findings += part.findings
+            found.steps += part.steps
     except FindingError as error:
         found.findings.append(error.finding)
     return found
 
 
-def _workflows(files: Mapping[str, str], findings: list[Finding]) -> Iterator[tuple[str, Workflow]]:
-    reader, nodes = Reader(), 0
-    for file, text in files.items():
+class _Workflows:
+    """Parses a workflow only if the cache lacks what is asked of it."""
+
+    def __init__(self, files: Mapping[str, str]) -> None:
+        self._files = files
+        self._keys = {file: key_of("workflow", file, text) for file, text in files.items()}
+        self._links: dict[str, _Links] = {}
+        self._parsed: dict[str, Workflow] = {}
+
+    def get(self, file: str) -> Workflow | None:
+        if file in self._links and file not in self._parsed:
+            self._parsed[file] = read_workflow(Reader(), self._files[file], file)
+        return self._parsed.get(file)
+
+    def read_links(self, findings: list[Finding]) -> dict[str, _Links]:
+        """Those of the workflows that can be read."""
+        nodes = 0
+        for file, key in self._keys.items():
+            links = values.load(key, _Links) or self._links_of(file)
+            if links.fault:
+                findings.append(links.fault)
+            else:
+                self._links[file] = links
+            if (nodes := nodes + links.nodes) > MAX_NODES:
+                message = f"the workflows have more than {MAX_NODES:,} nodes together"
+                raise FindingError("input-limit", message, Origin(file), "check fewer folders in one run")
+        return self._links
+
+    def _links_of(self, file: str) -> _Links:
+        reader = Reader()
         try:
-            yield file, read_workflow(reader, text, file)
+            workflow = self._parsed[file] = read_workflow(reader, self._files[file], file)
         except FindingError as error:
-            findings.append(unread(error.finding))
-        if (nodes := nodes + reader.nodes) > MAX_NODES:
-            message = f"the workflows have more than {MAX_NODES:,} nodes together"
-            raise FindingError("input-limit", message, Origin(file), "check fewer folders in one run")
+            return _Links(reader.nodes, unread(error.finding))
+        calls = [job.calls for job in workflow.jobs if job.calls]
+        values.store(self._keys[file], links := _Links(reader.nodes, None, calls, workflow.inputs.keys() == {_CALL}))
+        return links
+
+    def expanded(self, file: str, most_steps: int) -> Expansion:
+        reached = [file]
+        for caller in reached:
+            reached += (name for name in self._links[caller].calls if name in self._links and name not in reached)
+        key = key_of("jobs", *(self._keys[name] for name in reached))
+        if (found := values.load(key, Expansion)) and found.steps <= most_steps:
+            return found
+        found, budget, workflow = Expansion(), Budget(most_steps), self.get(file)
+        assert workflow
+        for frame in _frames(workflow, None, self):
+            _add_jobs(frame, budget, found)
+        found.steps = most_steps - budget.left
+        if not any(is_credential(name.text) for job in found.jobs for name in job.names):
+            values.store(key, found)
+        return found
 
 
 class _Frame(Struct, frozen=True, eq=False):
@@ -88,7 +145,7 @@ class _Frame(Struct, frozen=True, eq=False):
             return Unknown("matrix of itself") if name == "matrix" else self._look_up(run, name)
 
         strategy = Evaluator(run, without_matrix).value(self.job.strategy)
-        return rows(strategy.get("matrix") if isinstance(strategy, dict) else strategy, run)
+        return rows(strategy.get("matrix") if isinstance(strategy, dict) else strategy, run, self.job.matrix_keys)
 
     def _argument(self, run: Run, name: str, caller: "_Frame") -> Value:
         if name in caller.job.arguments:
@@ -121,7 +178,7 @@ def _without_contexts(run: Run) -> Evaluator:
     return Evaluator(run, lambda _, name: Unknown(name))
 
 
-def _frames(workflow: Workflow, caller: _Frame | None, workflows: Mapping[str, Workflow]) -> Iterator[_Frame]:
+def _frames(workflow: Workflow, caller: _Frame | None, workflows: _Workflows) -> Iterator[_Frame]:
     for job in workflow.jobs:
         frame = _Frame(workflow, job, caller)
         yield frame

@@ -1,6 +1,8 @@
 """Expands a job's `strategy.matrix` into rows, as GitHub does."""
 
+from collections.abc import Set
 from itertools import islice, product
+from math import prod
 from typing import TypeAlias
 
 from fleetgen.workflows.expressions.runs import Run, TooManyError
@@ -12,12 +14,14 @@ _MOST_BEFORE_EXCLUDING = 16 * MOST_JOBS
 Row: TypeAlias = dict[str, Value]
 
 
-def rows(matrix: Value, run: Run) -> list[Value]:
+def rows(matrix: Value, run: Run, used: Set[str] | None = None) -> list[Value]:
+    """With `used`, one value stands for all of an axis that neither those keys nor an include or exclude name."""
     if not isinstance(matrix, dict):
         return [matrix]
     run.budget.spend_on(matrix)
     axes = {key: _listed(value) for key, value in matrix.items() if key not in ("include", "exclude")}
     includes, excludes = (_listed(matrix.get(key) or []) for key in ("include", "exclude"))
+    copies = 1 if used is None else _shorten(axes, used, [*includes, *excludes])
     combinations = product(*axes.values()) if axes else iter(())
     kept = []
     for values in islice(combinations, _MOST_BEFORE_EXCLUDING):
@@ -25,12 +29,23 @@ def rows(matrix: Value, run: Run) -> list[Value]:
         row = dict(zip(axes, values, strict=True))
         if not any(_matches(row, one, run) for one in excludes if one and isinstance(one, dict)):
             kept.append(row)
-    if len(kept) <= MOST_JOBS and next(combinations, None):
+    if len(kept) * copies <= MOST_JOBS and next(combinations, None):
         raise TooManyError(f"its matrix has more than {_MOST_BEFORE_EXCLUDING:,} combinations before exclude")
     found = kept if len(kept) > MOST_JOBS else _with_includes(kept, includes, set(axes), run)
-    if len(found) > MOST_JOBS:
+    if len(found) + len(kept) * (copies - 1) > MOST_JOBS:
         raise TooManyError(f"its matrix has more than {MOST_JOBS} jobs, which GitHub refuses")
     return [*found] or [Unknown("row of an empty matrix")]
+
+
+def _shorten(axes: dict[str, list[Value]], used: Set[str], entries: list[Value]) -> int:
+    """Returns how many rows each one then stands for."""
+    if not all(isinstance(entry, dict) and OTHER_KEYS not in entry for entry in entries):
+        return 1
+    named = {key.lower() for entry in entries if isinstance(entry, dict) for key in entry}
+    unused = [key for key, values in axes.items() if key.lower() not in {*used, *named} and values and is_known(values)]
+    copies = prod(len(axes[key]) for key in unused)
+    axes.update((key, axes[key][:1]) for key in unused)
+    return copies
 
 
 def _listed(value: Value) -> list[Value]:

@@ -1,11 +1,15 @@
 """The parts of a workflow file that decide where its jobs run. Their expressions are not evaluated yet."""
 
 import posixpath
+import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader, only_document
 from fleetgen.model.finding import FindingError, Origin
+
+_MATRIX_KEY = re.compile(r"(?i)\bmatrix\b(?:\.([\w-]+))?")
 
 
 class Input(NamedTuple):
@@ -28,6 +32,18 @@ class WrittenJob(NamedTuple):
     calls: str | None
     """The file of a reusable workflow of the same repository."""
     arguments: dict[str, YamlNode]
+
+    @property
+    def matrix_keys(self) -> set[str] | None:
+        """Those that may decide where it runs, in lower case. None if it uses the matrix in another way."""
+        parts = [self.condition, self.runs_on, self.image, *self.service_images, *self.arguments.values()]
+        keys = {key.lower() for text in _texts(parts) for key in _MATRIX_KEY.findall(text)}
+        return None if "" in keys else keys
+
+
+def _texts(nodes: Iterable[YamlNode | None]) -> Iterator[str]:
+    for node in filter(None, nodes):
+        yield from (*node.entries(), *_texts(node.inner())) if node.inner() else [str(node.value)]
 
 
 class Workflow(NamedTuple):

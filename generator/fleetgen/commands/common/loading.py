@@ -13,10 +13,11 @@ if TYPE_CHECKING:
 def resolved(directory: Path | None, cluster: str | None, form: str, *, placed: bool = True) -> "Project":
     """Prints the findings and exits with 1 if a fault leaves a value unknown, or with `placed` a pod or its nodes."""
     from fleetgen.model.text import counted
-    from fleetgen.pipeline import build
+    from fleetgen.pipeline import build, resolve_only
     from fleetgen.project.folder import Folder
 
-    project = build(Folder.find(directory), cluster, inspect=True)
+    folder = Folder.find(directory)
+    project = build(folder, cluster, inspect=True) if placed else resolve_only(folder, cluster)
     if not (project.is_placed if placed else project.is_resolved):
         give_up(project, form)
     if errors := sum(finding.is_error for finding in project.findings):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
+from fleetgen.cache.replay import unrecorded
 from fleetgen.errors import FleetgenError
 from fleetgen.model.text import printable
 
@@ -79,7 +80,7 @@ def console(*, stderr: bool = False) -> "Console":
     """A console that takes text literally, and does not fold lines that go to a file."""
     from rich.console import Console
 
-    stream = sys.stderr if stderr else sys.stdout
+    stream = unrecorded(sys.stderr) if stderr else sys.stdout
     return Console(
         file=stream,
         markup=False,

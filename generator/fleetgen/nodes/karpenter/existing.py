@@ -11,7 +11,7 @@ from fleetgen.kubernetes.existing import NODE_POOL_KINDS, has_unknown_nodes
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.kubernetes.values import hard_taints
 from fleetgen.model.finding import Finding, Locator, Severity, not_checked
-from fleetgen.model.labels import OS_LABEL, only
+from fleetgen.model.labels import OS_LABEL, TYPE_LABEL, only
 from fleetgen.model.supply import NodeSupply, UnmodelledPool
 from fleetgen.nodes.karpenter.clouds import CLOUDS, EC2
 from fleetgen.nodes.karpenter.labels import CLASS_KIND
@@ -19,6 +19,7 @@ from fleetgen.nodes.karpenter.launching import why_no_node
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_findings
+from fleetgen.nodes.karpenter.roomiest import Roomiest
 from fleetgen.project.cluster import Cluster
 from fleetgen.rules.registry import judge
 
@@ -29,17 +30,20 @@ _BY_HAND = "add a dump of its Nodes to existing, or check its runners by hand"
 def existing_pools(store: ObjectStore, cluster: Cluster) -> tuple[list[NodeSupply], list[UnmodelledPool]]:
     supplies: list[NodeSupply] = []
     unmodelled = []
+    roomiest = None if store.is_whole else Roomiest(store.shapes)  # a project also says which type is launched first
     for stored in store.existing(*NODE_POOL_KINDS):
         found: list[NodeSupply] = []
         with store.reading(()):
-            found = _supplies(store, stored, cluster)
+            found = _supplies(store, stored, cluster, roomiest)
         supplies += found
         if not found:
             unmodelled.append(UnmodelledPool({}, ()) if has_unknown_nodes(stored.root) else _unmodelled(stored.root))
     return supplies, unmodelled
 
 
-def _supplies(store: ObjectStore, stored: StoredObject, cluster: Cluster) -> list[NodeSupply]:
+def _supplies(
+    store: ObjectStore, stored: StoredObject, cluster: Cluster, roomiest: Roomiest | None
+) -> list[NodeSupply]:
     root, reference = stored.root, stored.root["spec"]["template"]["spec"]["nodeClassRef"]
 
     def say(message: str, where: Locator, hint: str = _BY_HAND) -> list[NodeSupply]:
@@ -53,7 +57,8 @@ def _supplies(store: ObjectStore, stored: StoredObject, cluster: Cluster) -> lis
         return say(f"{start}: only a NodePool of karpenter.sh/v1 is", root["apiVersion"])
     if (pool := _node_pool(store, root, cluster)) is None:
         return say(f"{start}: its class is not one of EC2, EKS Auto Mode or AKS", reference["kind"])
-    if not (supplies := list(pool.supplies())):
+    is_wide = pool.choices(TYPE_LABEL).value.values is None
+    if not (supplies := list(pool.supplies(roomiest.of(pool) if roomiest and is_wide else None))):
         if _is_by_hand(root) and not has_placeholder(str(root.data)) and why_no_node(pool):
             return []
         return say(f"{start}: no known instance type meets its requirements in this region", root["metadata"]["name"])

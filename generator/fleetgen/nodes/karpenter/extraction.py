@@ -1,7 +1,7 @@
 """Reads a cluster's NodePools, whoever rendered them, into the nodes that pods can get."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -40,17 +40,22 @@ def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
                 [Finding("invalid-value/lacks-a-pool", "it is no NodePool of Karpenter's", document.fallback, hint)],
                 pool.owners,
             )
-    others_pools, unmodelled = existing_pools(store, cluster)
-    supplies += others_pools
+    existing = cache(partial(existing_pools, store, cluster))  # in a repository, that has to wait for all the pods
+    if store.is_whole:
+        existing()
     store.report(list(judge_existing(store, cluster)), ())
     lost = frozenset(pool.fleet for pool in waiting.values())
     fleets = Choices(lost, may_lack=True) if cluster.complete else UNKNOWN
-    others = place_labels(cluster.region) | {FLEET_LABEL: fleets, POOL_LABEL: UNKNOWN if lost or unmodelled else ABSENT}
     absent, modules = dict(_excluded(cluster)), cluster.source.child("modules")
 
     @cache
     def nodes(settings: YamlNode) -> ClusterNodes:
-        seen = supplies if settings is cluster.source else [_as_seen_from(settings, one, cluster) for one in supplies]
+        others_pools, unmodelled = existing()
+        pools = {FLEET_LABEL: fleets, POOL_LABEL: UNKNOWN if lost or unmodelled else ABSENT}
+        seen = [*supplies, *others_pools]
+        if settings is not cluster.source:
+            seen = [_as_seen_from(settings, supply, cluster) for supply in seen]
+        others = place_labels(cluster.region) | pools
         return ClusterNodes(seen, others, absent, modules.place if modules else None, unmodelled=tuple(unmodelled))
 
     def nodes_for(runner: Runner | None) -> ClusterNodes | None:

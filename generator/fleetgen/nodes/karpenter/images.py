@@ -77,6 +77,11 @@ class Images(Struct, frozen=True):
             if named and named is not self.family:
                 yield name, named
 
+    @property
+    def choice(self) -> tuple[object, ...]:
+        """All that `refusal` depends on."""
+        return self.family.name, bool(self.alias), bool(self.source), *(name.data for name in self.names)
+
     def refusal(self, machine: Machine) -> str | None:
         """Why Karpenter finds no image for a type, as a clause."""
         if self.family.is_windows and machine.arch != "amd64":

@@ -1,6 +1,7 @@
 """The nodes that one NodePool can launch, type by type, as Karpenter decides it."""
 
 import math
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -29,7 +30,7 @@ from fleetgen.model.labels import (
 from fleetgen.model.location import NodeGroup
 from fleetgen.model.machine import Machine, NodeShape
 from fleetgen.model.quantity import MIB, parse_duration
-from fleetgen.model.resources import MEMORY, Resources, amount_text, noun
+from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources, amount_text, noun
 from fleetgen.model.supply import MinValues, NodeLimit, NodeSupply, Obstacle
 from fleetgen.nodes.karpenter import labels as known
 from fleetgen.nodes.karpenter.clouds import AUTO_MODE_INSTANCE, CLOUDS, EC2, Cloud
@@ -104,17 +105,23 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
                 left, last = left.meeting(one), one
         return Sourced(left, self.source.follow(last.path) if last else self.source)
 
-    def supplies(self) -> Iterator[NodeSupply]:
+    def supplies(self, among: Sequence[str] | None = None) -> Iterator[NodeSupply]:
         """One supply for each instance type. A type that the pool names but cannot launch has an `obstacle`."""
         is_named = self.choices(TYPE_LABEL).value.values is not None
-        for machine, labels, obstacle in self.types():
+        for machine, labels, obstacle in self.types(among):
             if not obstacle or is_named or (self.entry and machine in self.entry.machines):
                 yield self._supply(machine, labels, obstacle)
 
-    def types(self) -> Iterator[tuple[Machine, dict[str, Choices], Obstacle | None]]:
-        """The types that it names, or else that its requirements on types allow. Each has its labels."""
+    def types(
+        self, among: Sequence[str] | None = None
+    ) -> Iterator[tuple[Machine, dict[str, Choices], Obstacle | None]]:
+        """The types that it names, or else that its requirements on types allow. Each has its labels.
+
+        If it names none, `among` has those of the catalogue to try.
+        """
         named, cloud = self.choices(TYPE_LABEL).value.values, self.cloud
-        names = [*catalogue.names(cloud.catalogue), *self.cluster.machines] if named is None else sorted(named)
+        among = catalogue.names(cloud.catalogue) if among is None and named is None else among or ()
+        names = [*among, *self.cluster.machines] if named is None else sorted(named)
         of_entry = self.entry.instance_types if self.entry else []
         for name in dict.fromkeys([*of_entry, *names]):
             machine = catalogue.find_among(self.cluster.machines, name)
@@ -182,12 +189,19 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
             is_release=labels[cluster.label("runner-class")].single == "release",
             is_reserved=labels[known.CAPACITY_TYPE_LABEL].single == "reserved",
             limit=limit,
-            min_values=self._min_values,
+            min_values=self.min_values,
             obstacle=obstacle or too_low,
             expected=NodeShape(published, expected, node.daemonsets) if expected else None,
             weight=spec.get("weight", default=0),
             keep_empty=math.inf if after == "Never" else parse_duration(after),
         )
+
+    def room_on(self, machine: Machine) -> tuple[int, ...]:
+        """What a node has of each resource that all nodes have, and how many such nodes there may be."""
+        overhead = self.cluster.source.get("nodepools", "vm_memory_overhead")
+        offered = self.node_class.node(machine, overhead, Resources()).allocatable
+        limit = self._limit(machine, overhead)[0] if self.source["spec"]["limits"] else None
+        return offered[CPU], offered[MEMORY], offered[DISK], offered[PODS], limit.nodes if limit else sys.maxsize
 
     def _expected(self, machine: Machine, overhead: float) -> Resources | None:
         """What Karpenter expects a node to offer, for a type with a `machine` def. It knows only what EC2 reports."""
@@ -204,7 +218,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         return hard_taints(self.source["spec"]["template"]["spec"]["taints"])
 
     @cached_property
-    def _min_values(self) -> tuple[MinValues, ...]:
+    def min_values(self) -> tuple[MinValues, ...]:
         """`minValues` of the labels that tell types apart."""
         wanted = (one for one in self.source["spec"]["template"]["spec"]["requirements"] if one["minValues"])
         keyed = ((requirement(one, self.source).key, one["minValues"].sourced()) for one in wanted)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
+from hashlib import sha256
 from itertools import takewhile
 
 from fleetgen.documents.document import Document
@@ -13,6 +14,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import MAX_DEPTH
 from fleetgen.documents.tally import Tally
 from fleetgen.model.finding import Finding, FindingError
+from fleetgen.model.quantity import MIB
 from fleetgen.model.text import quoted
 from fleetgen.project.folder import Folder
 from fleetgen.project.layout import empty_file, files_under
@@ -28,12 +30,14 @@ def read_existing(inputs: Inputs, folder: Folder, findings: list[Finding]) -> No
     for layer in (*inputs.defaults, *inputs.clusters.values()):
         for glob in (one for one in layer.items("existing") if not one.has_fault()):
             try:
-                found = [files.documents(name) for name in _names(folder, glob)]
+                names = _names(folder, glob)
+                found = [files.documents(name) for name in names]
             except FindingError as error:
                 findings.append(error.finding)
                 continue
             if None not in found:
                 inputs.existing[glob.value] = [document for documents in found for document in documents or ()]
+                inputs.existing_digests[glob.value] = b"".join(files.digests[name] for name in names)
 
 
 def _names(folder: Folder, glob: YamlNode) -> list[str]:
@@ -55,6 +59,7 @@ class _Files:
         self._folder, self._findings = folder, findings
         self._read: dict[str, list[Document] | None] = {}
         self._tally = Tally()
+        self.digests: dict[str, bytes] = {}
 
     def documents(self, name: str) -> list[Document] | None:
         """None for a file with a fault."""
@@ -68,6 +73,10 @@ class _Files:
 
     def _parsed(self, name: str) -> list[Document]:
         text = self._folder.manifest_text(name, partial(self._folder.bytes, name), self._tally)
+        digest = sha256(f"{name!a}".encode())
+        for start in range(0, len(text), MIB):  # a dump is too large to hold twice
+            digest.update(text[start : start + MIB].encode(errors="surrogatepass"))
+        self.digests[name] = digest.digest()
         if not text or text.isspace():
             self._findings.append(empty_file(name))
         is_undecoded = self._folder.is_undecoded(name)

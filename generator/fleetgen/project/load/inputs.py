@@ -56,6 +56,8 @@ class Inputs(Struct):
     """The site's own templates, by name."""
     existing: dict[str, list[Document]] = {}
     """The documents that each glob of `existing` matches. A glob with a fault is left out."""
+    existing_digests: dict[str, bytes] = {}
+    """For each of those globs, a digest of its files' names and texts."""
     damaged: list[str] = []
     """The texts of the files in which a def could not be read."""
     damaged_modules: set[str] = set()

@@ -27,15 +27,15 @@ class TooManyError(Exception):
 
 
 class Budget:
-    """Bounds the time and the memory that all workflows take together."""
+    """Bounds the time and the memory that a workflow takes."""
 
-    def __init__(self) -> None:
-        self._left = MOST_STEPS
+    def __init__(self, steps: int = MOST_STEPS) -> None:
+        self.left = steps
         self._parsed: dict[str, list[Expression] | None] = {}
 
     def spend(self, steps: int = 1) -> None:
-        self._left -= steps
-        if self._left < 0:
+        self.left -= steps
+        if self.left < 0:
             raise OutOfStepsError
 
     def spend_on(self, value: Value) -> None:
