@@ -1,7 +1,6 @@
 """The headline figures: whole-process times, in seconds and as multiples of the import floor, and peak memory."""
 
 import argparse
-import compileall
 import os
 import re
 import shutil
@@ -26,13 +25,17 @@ def _generating(name: str, project: Path, most_rounds: int = sys.maxsize) -> Cas
 
 
 def _beside_an_earlier(case: Case, commit: str, scratch: Path) -> Case:
-    """The same run with the source of a commit, and today's dependencies."""
+    """The same run with another commit, which is installed with its own dependencies."""
     if not (source := scratch / commit).exists():
-        source.mkdir()
-        archive = subprocess.run(["git", "archive", commit, "generator", "templates"], cwd=ROOT, capture_output=True)
-        subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
-        compileall.compile_dir(source, quiet=1)
-    commands = [["env", f"PYTHONPATH={source}/generator", *command] for command in case.commands]
+        steps: list[list[object]] = [
+            ["git", "clone", "--quiet", "--no-checkout", ROOT, source],
+            ["git", "-C", source, "checkout", "--quiet", "--detach", commit],
+            [sys.executable, "-m", "venv", source / ".venv"],
+            [source / ".venv/bin/pip", "install", "--quiet", "--constraint", source / "constraints.txt", source],
+        ]
+        for command in steps:
+            subprocess.run(list(map(str, command)), check=True, stderr=subprocess.DEVNULL)
+    commands = [[f"{source}/.venv/bin/fleetgen", *command[1:]] for command in case.commands]
     return Case(commands, case.folder, case.reset, name=f"{case.name}, by {commit}")
 
 
