@@ -51,6 +51,7 @@ runs:
         CLUSTER: ${{ inputs.cluster }}
         SARIF_FILE: ${{ inputs.sarif-file }}
       run: |
+        export FLEETGEN_CACHE_DIR="$RUNNER_TEMP/fleetgen-cache"  # a runner's home may outlive a stranger's job
         command=("$RUNNER_TEMP/fleetgen/bin/python" -I -m fleetgen)
         if [ -n "$LINT" ]; then
           command+=(lint)

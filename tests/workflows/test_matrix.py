@@ -79,8 +79,8 @@ AXES = st.dictionaries(st.sampled_from("xy"), st.lists(VALUES, min_size=1, max_s
 ENTRIES = st.lists(st.dictionaries(st.sampled_from("xyz"), VALUES, min_size=1), max_size=3)
 
 
-@given(AXES, ENTRIES, ENTRIES)
-def test_any_matrix_has_the_rows_that_githubs_docs_describe(axes, exclude, include):
+@given(AXES, ENTRIES, ENTRIES, st.sampled_from(["xyz", "xz", "y"]))
+def test_any_matrix_has_the_rows_that_githubs_docs_describe(axes, exclude, include, used):
     every = (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
     originals = [row for row in every if not any(entry.items() <= row.items() for entry in exclude)]
     wanted = [dict(row) for row in originals]
@@ -89,7 +89,13 @@ def test_any_matrix_has_the_rows_that_githubs_docs_describe(axes, exclude, inclu
         for n in untouched:
             wanted[n] |= entry
         wanted += [] if untouched else [entry]
-    found = rows(
-        json.dumps(axes | {"exclude": exclude, "include": include}), "${{matrix.x}}-${{matrix.y}}-${{matrix.z}}"
-    )
-    assert found == sorted({"-".join(row.get(key, "") for key in "xyz") for row in wanted})
+    runs_on = "-".join(["on", *(f"${{{{matrix.{key}}}}}" for key in used)])
+    found = rows(json.dumps(axes | {"exclude": exclude, "include": include}), runs_on)
+    assert found == sorted({"-".join(["on", *(row.get(key, "") for key in used)]) for row in wanted})
+
+
+def test_axes_that_decide_no_runner_do_not_use_up_the_limit_of_steps():
+    matrix = f"{{os: [a, b], python: {list(range(8))}, shard: {list(range(16))}}}"
+    text = workflow(f"strategy: {{matrix: {matrix}}}\nruns-on: ${{{{ matrix.os }}}}")
+    found = expanded(**{f"ci{number}": text for number in range(1000)})
+    assert (found.findings, len(found.jobs)) == ([], 2000)

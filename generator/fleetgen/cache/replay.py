@@ -113,7 +113,7 @@ class _Recording:
 
     def call(self, name: str, path: Any = ".", *more: Any, **options: Any) -> Any:
         real, text = _real[name], os.fspath(path) if isinstance(path, str | os.PathLike) else None
-        if isinstance(text, str) and cache.is_no_input(text):
+        if not self._is_sound or (isinstance(text, str) and cache.is_no_input(text)):
             return real(path, *more, **options)
         if name == "stat" and not options.get("follow_symlinks", True):
             name = "lstat"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from fleetgen.comparing.comparison import Comparison
 from fleetgen.comparing.wording import finding_in_a_line
-from fleetgen.delivery.gaps import overlaid, unread_files
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.placeholders import names_in
 from fleetgen.engines import Counterparts, engines
+from fleetgen.engines.gaps import overlaid, unread_files
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.repository import Repository

@@ -44,7 +44,13 @@ class HelmfileRelease(Writable, frozen=True):
 
     @property
     def cluster(self) -> str | None:
-        return str(context) if (context := self.fields().get("kubeContext")) else None
+        return str(context) if (context := self._field("kubeContext").data) else None
+
+    def _field(self, key: str) -> Fragment:
+        if (own := _nearest(self.holder, key)) or key not in _DEFAULTS_OF_A_RELEASE:
+            return own
+        top = self.holder.document.root
+        return top["helmDefaults"][key] or top[key]
 
     def refusals(self, store: ObjectStore) -> Iterator[Finding]:
         """A newer helmfile may know a field that this one does not."""
@@ -61,10 +67,9 @@ class HelmfileRelease(Writable, frozen=True):
 
     def fields(self) -> Data:
         """They include those from the helmfile's defaults and templates."""
-        entry, top = self.holder, self.holder.document.root
-        parts = {key: top["helmDefaults"][key] or top[key] for key in _DEFAULTS_OF_A_RELEASE}
-        keys = dict.fromkeys(key for one in (entry, *top["templates"].entries().values()) for key in one.entries())
-        parts |= {key: part for key in keys if (part := _nearest(entry, key))}
+        entries = (self.holder, *self.holder.document.root["templates"].entries().values())
+        keys = (*_DEFAULTS_OF_A_RELEASE, *(key for entry in entries for key in entry.entries()))
+        parts = {key: self._field(key) for key in keys}
         elsewhere = (*_STATED_ELSEWHERE, "chart") if self.registry_address else _STATED_ELSEWHERE
         fields = {key: part.data for key, part in parts.items() if part and key not in elsewhere}
         return {key: value for key, value in fields.items() if (key, value) != ("createNamespace", True)}  # the default

@@ -50,13 +50,19 @@ def read_manifests(
     return _File(text, file, tally or Tally(), is_undecoded, [] if faults is None else faults).documents()
 
 
+def read_data(text: str, file: str) -> list[Any]:
+    """Like `read_manifests`, for a caller that needs no positions. It is several times as fast."""
+    reader = _File(text, file, Tally(), False, [])
+    return [document.data for document in reader.documents(with_positions=False)]
+
+
 class _File:
     def __init__(self, text: str, name: str, tally: Tally, is_undecoded: bool, faults: list[Finding]) -> None:
         self._text, self._name, self._tally, self._is_undecoded = text, name, tally, is_undecoded
         self._offset, self._line, self._line_start = 0, 1, 0
         self._slowly_read, self._faults = 0, faults
 
-    def documents(self) -> list[Document]:
+    def documents(self, *, with_positions: bool = True) -> list[Document]:
         if _JSON_START.match(self._text):
             try:
                 return list(self._json())
@@ -68,7 +74,8 @@ class _File:
                 raise self._limit_error("a value is nested too deeply, or is too long a number") from None
         self._offset, self._line, self._line_start = 0, 1, 0
         if len(self._text) <= _SMALL and not self._is_undecoded:
-            return list(self._slowly(Piece(self._text, Origin(self._name), dialect=dialect_of(self._text))))
+            piece = Piece(self._text, Origin(self._name), dialect=dialect_of(self._text))
+            return list(self._slowly(piece) if with_positions else self._quickly(lambda: piece))
         ends = (found.start() + 1 for found in _NEXT_DOCUMENT.finditer(self._text))
         documents: list[Document] = []
         start = 0

@@ -10,15 +10,23 @@ from fleetgen.documents.redaction import CREDENTIAL, is_a_file, is_literal, is_r
 from fleetgen.model.finding import Finding, FindingError, Origin, Path, RefusedError
 
 
-def scalars(part: Fragment, name: str = "") -> Iterator[tuple[str, Fragment]]:
+def scalars(top: Fragment) -> list[tuple[str, Fragment]]:
     """Each scalar, with the name by which it is known. YAML inside a text is searched too."""
-    if inside := yaml_inside(part):
-        yield from scalars(inside)
-    elif type(part.data) in (dict, list):
-        for step, known_as, _ in named_parts(part.data, name):
-            yield from scalars(part.follow((step,)), known_as)
-    elif part:
-        yield name, part
+    found: list[tuple[str, Fragment]] = []
+
+    def search(document: Document, path: Path, data: Any, name: str) -> None:
+        if type(data) is dict or type(data) is list:
+            for step, known_as, inner in named_parts(data, name):
+                search(document, (*path, step), inner, known_as)
+        elif data is not None:
+            scalar = Fragment(document, path, data)
+            if is_a_file(path) and (inside := yaml_inside(scalar)):
+                search(inside.document, inside.path, inside.data, "")
+            else:
+                found.append((name, scalar))
+
+    search(top.document, top.path, top.data, "")
+    return found
 
 
 def yaml_inside(text: Fragment) -> Fragment | None:
@@ -66,5 +74,5 @@ def _last_key(path: Path) -> str:
     return ["", *keys][-1]
 
 
-def _scalars(data: Any) -> Iterator[tuple[str, Fragment]]:
+def _scalars(data: Any) -> list[tuple[str, Fragment]]:
     return scalars(Document(data, Origin("")).root)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.documents.manifests import read_manifests
+from fleetgen.documents.manifests import read_data
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.output import APPLIED, ARGO_CD, IN_CLUSTER, Deployed
 
@@ -45,10 +45,10 @@ class ClusterState(NamedTuple):
 def documents(path: str, text: str) -> tuple[Document, ...]:
     """Returns nothing for a file that is neither YAML nor JSON, or that an edit by hand has made unreadable."""
     try:
-        found = read_manifests(text, path) if path.endswith((".yaml", ".yml", ".json")) else []
+        found = read_data(text, path) if path.endswith((".yaml", ".yml", ".json")) else []
     except FindingError:
         return ()
-    return tuple(Document(one.data, Origin(path)) for one in found)  # without their positions, which are large
+    return tuple(Document(data, Origin(path)) for data in found)
 
 
 def is_applied(path: str) -> bool:

@@ -6,7 +6,6 @@ A list of them is staged last. With it, the next run undoes what a killed one be
 
 import errno
 import fcntl
-import logging
 import os
 import shutil
 import stat
@@ -15,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from hashlib import sha256
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ def save(
     """
     staging, is_new = root / STAGING, not root.exists()
     parents = {name.rpartition("/")[0] for name, _, new in changes if new is not None}
-    folders = {str(folder) for parent in parents for folder in (Path(parent), *Path(parent).parents)} - {"."}
+    folders = {folder for parent in filter(None, parents) for folder in accumulate(parent.split("/"), os.path.join)}
     digests = [(name, None if new is None else sha256(new).hexdigest()) for name, _, new in changes]
     journal = _Journal(digests, sorted(name for name in folders if not (root / name).exists()), move)
     try:
@@ -88,7 +88,7 @@ def recover(root: Path) -> None:
     is_unmoved = journal.move and (root / journal.move[0]).exists()
     if is_unmoved or any((root / STAGING / f"{number}.new").exists() for number in range(len(journal.files))):
         _go_back(root, journal, partial(_is_as_listed, Folder(root)))
-        logging.getLogger(__name__).warning("An earlier fleetgen was stopped while it wrote. Its changes were undone.")
+        print("An earlier fleetgen was stopped while it wrote. Its changes were undone.", file=sys.stderr)
     _clear(root)
 
 
@@ -115,9 +115,9 @@ def _check_writable(change: FileChange, target: Path) -> os.stat_result | None:
 
 
 def _stage(path: str, content: bytes, like: os.stat_result | None, *, is_synced: bool) -> None:
-    with open(path, "xb") as file:
-        file.write(content)
-        file.flush()
+    with open(path, "xb", buffering=0) as file:
+        while content:
+            content = content[file.write(content) :]
         if like:
             with suppress(PermissionError):  # only root may give a file away
                 os.fchown(file.fileno(), like.st_uid, like.st_gid)

@@ -6,7 +6,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from fleetgen.delivery import live
-from fleetgen.delivery.gaps import gaps
 from fleetgen.delivery.release import Release
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.unknowns import is_unknown
@@ -17,6 +16,7 @@ from fleetgen.engines.arc.impacts import rendered_scale_sets
 from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.engines.arc.search import find_scale_sets
 from fleetgen.engines.arc.settings import HOOK_MODES
+from fleetgen.engines.gaps import gaps
 from fleetgen.foreign.repository import Repository
 from fleetgen.kubernetes.applied import as_applied
 from fleetgen.kubernetes.comparing import field_changes

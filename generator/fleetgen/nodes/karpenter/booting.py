@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from email import message_from_string
+from functools import lru_cache
 
 from fleetgen.documents.document import Fragment
 from fleetgen.model.finding import Finding, Severity
@@ -35,8 +36,8 @@ def boot_findings(spec: Fragment) -> Iterator[Finding]:
 
 def _user_data_fault(family: Family, text: str) -> tuple[str, str] | None:
     """A message and its hint. Neither quotes the text, which may hold a credential."""
-    is_mime, has_node_config = text.lstrip().startswith(_MIME), _NODE_CONFIG.search(text)
-    if has_node_config and family.name not in ("AL2023", CUSTOM.name):
+    is_mime, has_node_config = text.lstrip().startswith(_MIME), family.name != "AL2023" and _NODE_CONFIG.search(text)
+    if has_node_config and family is not CUSTOM:
         hint = "remove it; in a project, choose the image with node_image, and the user data follows"
         return f"{family.name} does not read a NodeConfig, which is for AL2023", hint
     if family.name == "Bottlerocket":
@@ -92,12 +93,17 @@ def _only_configures(text: str) -> bool:
 
 def _mime_fault(text: str) -> tuple[str, str] | None:
     """Go's reader is stricter than Python's."""
-    if not _MIME_HEADERS.match(text):
+    if not (headers := _MIME_HEADERS.match(text)):
         hint = "start with the headers, and put a blank line between them and the first boundary"
         return "Karpenter cannot read the MIME headers of the user data", hint
-    message = message_from_string(text)
-    if not (boundary := message.get_boundary()) or message.get_content_maintype() != "multipart":
+    if not (boundary := _boundary(headers[0])):
         return "the MIME user data names no boundary", 'write Content-Type: multipart/mixed; boundary="BOUNDARY"'
-    if not re.search(rf"(?m)^--{re.escape(boundary)}--", text) and not _FILLED_IN_LATER.search(text):
+    if f"\n--{boundary}--" not in text and not _FILLED_IN_LATER.search(text):
         return "the MIME user data has no closing boundary", "end it with a line of --, its boundary, and -- again"
     return None
+
+
+@lru_cache(maxsize=64)
+def _boundary(headers: str) -> str | None:
+    message = message_from_string(headers)
+    return message.get_boundary() if message.get_content_maintype() == "multipart" else None

@@ -71,17 +71,17 @@ def inventory_is_elsewhere(cluster: Cluster) -> Iterator[Finding]:
 @rule("unknown-to-karpenter", on=NodePool)
 def requires_a_value_that_no_node_has(pool: NodePool) -> Iterator[Finding]:
     """The CRD takes any text. Karpenter goes on with the other values, so a fallback or an exclusion is lost."""
+    zones = place_labels(pool.cluster.region)[ZONE_LABEL]
     for wanted in pool.requirements:
-        written = pool.source.follow(wanted.path)
         if pool.entry or not has_only_mistakes(pool, wanted):
             effect = "Karpenter launches no node of it" if wanted.operator == "In" else "it excludes nothing"
             yield from mistaken_values(pool, wanted, effect)
-        zones = place_labels(pool.cluster.region)[ZONE_LABEL]
         if (wanted.key, wanted.operator) == (ZONE_LABEL, "In") and any(map(zones.allows, wanted.values)):
             for index, zone in enumerate(wanted.values):
                 if not zones.allows(zone):
                     message = f"{pool.cluster.region} has no zone {zone}, so Karpenter launches no node there"
-                    yield finding(message, at=written.at("values", index), hint="correct it, or remove it")
+                    origin = pool.source.at(*wanted.path, "values", index)
+                    yield finding(message, at=origin, hint="correct it, or remove it")
 
 
 @lru_cache(maxsize=1)  # two checks ask in turn, and it walks the catalogue

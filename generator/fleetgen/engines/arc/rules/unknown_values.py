@@ -22,10 +22,12 @@ def unread_values(scale_set: ScaleSet) -> Iterator[Finding]:
 
 @rule("not-checked", on=ScaleSet)
 def filled_in_later(scale_set: ScaleSet) -> Iterator[Finding]:
+    if scale_set.runner:  # nothing fills in what a project renders
+        return
     release = scale_set.release
     stated = (release.values, release.named_at, release.namespace, None if release.is_rendered else release.version)
     for part in (part for whole in stated if whole for part in unknown_parts(whole)):
-        if not (scale_set.runner or is_redacted(part.data)):
+        if not is_redacted(part.data):
             message = "the values that another tool fills in are not checked"
             yield finding(message, at=part.at(), hint="write them out", severity=PEDANTIC)
 
