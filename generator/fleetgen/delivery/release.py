@@ -1,7 +1,7 @@
 """A Helm release, with the values that Helm ends up with. Each way of delivery is a subclass."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
@@ -12,10 +12,17 @@ from fleetgen.kubernetes.references import ChartObjects
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, Sourced, Subject, Unknown, path_text
+from fleetgen.model.mappings import grouped
 from fleetgen.model.output import RELEASE, Deployed
 
 Data = dict[str, Any]
+ConfigMaps = Mapping[str, list[Fragment]]
 LONGEST_RELEASE_NAME = 53
+
+
+def config_maps_among(objects: Iterable[Fragment]) -> ConfigMaps:
+    """By name, in any namespace."""
+    return grouped((str(root.get("metadata", "name")), root) for root in objects if root.get("kind") == "ConfigMap")
 
 
 class Declared(NamedTuple):
@@ -137,8 +144,8 @@ class Installation(ChartObjects, Struct, frozen=True, eq=False, dict=True):
     def namespace(self) -> str | None: ...
 
     @abstractmethod
-    def mounted(self, objects: Sequence[Fragment]) -> list[Fragment]:
-        """The ConfigMaps among `objects` that its pods mount."""
+    def mounted(self, config_maps: ConfigMaps) -> list[Fragment]:
+        """Those that its pods mount."""
 
     @property
     def unknown_paths(self) -> list[str]:

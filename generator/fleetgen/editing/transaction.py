@@ -16,6 +16,7 @@ from fleetgen.pipeline.clusters import impact_finder
 from fleetgen.pipeline.finding_changes import only_in
 from fleetgen.project.file_texts import MAX_FILE_SIZE
 from fleetgen.project.folder import Folder
+from fleetgen.project.load.inputs import Inputs
 from fleetgen.project.writing import FileChange, locked, recover, save
 
 
@@ -31,6 +32,8 @@ class Proposal(Struct):
     """Maps old cluster ids to new ones."""
     drains: str | None = None
     """The cluster that the edit pauses. Errors elsewhere in the project must not stop a pause."""
+    inputs: Inputs | None = None
+    """The project before the edit, if that has been read."""
 
 
 class Edit(Struct):
@@ -97,7 +100,7 @@ def _check(edit: Edit, folder: Folder) -> None:
     edit.old_errors = len(errors)
     if not (after.findings or proposal.renamed):
         return
-    before = build(folder, proposal.drains)
+    before = build(folder, proposal.drains, inputs=proposal.inputs)
     if not before.has_errors:
         warnings = [finding for finding in after.findings if not finding.is_error]
         edit.warned = replace(after, findings=only_in(warnings, before.findings, proposal.renamed))

@@ -32,7 +32,7 @@ def set_value(folder: Folder, selection: Selection, dotted: str, typed: str) -> 
     if cluster is not None:
         _check_cluster(inputs, settings, cluster)
     files = _edited(settings, lambda setting: setting.set(value, cluster))
-    proposal = Proposal(f"{_subject(settings, selection)} {dotted}: {inline(value)}", files)
+    proposal = Proposal(f"{_subject(settings, selection)} {dotted}: {inline(value)}", files, inputs=inputs)
     if cluster is None and (own := _with_their_own(settings)):
         proposal.notes.append(f"That is the default. A value of its own still holds in {listed(own)}.")
     return proposal
@@ -52,7 +52,8 @@ def unset_value(folder: Folder, selection: Selection, dotted: str) -> Proposal:
             return Proposal(f"{_subject(candidates, selection)} has no {dotted} of its own")
     files = _edited(settings, lambda setting: setting.unset(cluster))
     summary = f"{_subject(settings, selection)} {dotted} {'follows the default' if cluster else 'is not set'}"
-    return Proposal(summary, files, notes=[f"The values for {listed(own)} go with it."] if own and not cluster else [])
+    notes = [f"The values for {listed(own)} go with it."] if own and not cluster else []
+    return Proposal(summary, files, notes=notes, inputs=inputs)
 
 
 def _settings(folder: Folder, inputs: Inputs, selection: Selection, dotted: str) -> Settings:

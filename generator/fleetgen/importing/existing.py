@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fleetgen.delivery.release import Installation
+from fleetgen.delivery.release import Installation, config_maps_among
 from fleetgen.documents.credentials import masked
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.plain_credentials import literals_in, yaml_inside
@@ -36,7 +36,8 @@ class Existing(NamedTuple):
 def counted_objects(files: ForeignFiles, found: Sequence[Installation]) -> list[Fragment]:
     objects = [document.root for document in files.objects]
     counted = (root for root in objects if root.get("kind") in (*COUNTED_KINDS, "NodeOverlay", "ComputeClass"))
-    mounted = {root.document: root for installation in found for root in installation.mounted(objects)}
+    config_maps = config_maps_among(objects)
+    mounted = {root.document: root for installation in found for root in installation.mounted(config_maps)}
     return [*counted, *mounted.values()]
 
 

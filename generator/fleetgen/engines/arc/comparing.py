@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from fleetgen.delivery import live
-from fleetgen.delivery.release import Release
+from fleetgen.delivery.release import Release, config_maps_among
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.unknowns import is_unknown
 from fleetgen.engines import Counterparts
@@ -175,7 +175,7 @@ def _fields(cluster: str, old: ScaleSet | None, new: ScaleSet) -> Iterator[Chang
 
 def _unrelated(repository: Repository, scale_sets: Sequence[ScaleSet]) -> Iterator[Deployed]:
     objects = [document.root for document in repository.source.objects]
-    config_maps = [stored.root for stored in repository.written("ConfigMap")]
+    config_maps = config_maps_among(objects)
     mounted = dict(identified(root for scale_set in scale_sets for root in scale_set.mounted(config_maps)))
     for found, _ in identified(objects):
         if found.kind in _OF_ANY_CHART or (found.kind == "ConfigMap" and found not in mounted):

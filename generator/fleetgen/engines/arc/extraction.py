@@ -7,6 +7,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from fleetgen.delivery import versions_of, writable
+from fleetgen.delivery.release import ConfigMaps, config_maps_among
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.plain_credentials import plain_credentials
 from fleetgen.documents.unknowns import is_unknown, unknown_parts
@@ -35,6 +36,7 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
     installed: list[ScaleSet] = []
     all_found = list(find_scale_sets(store))
     controllers = versions_of(store, CHART, CONTROLLER)
+    config_maps = config_maps_among(stored.root for stored in store.written("ConfigMap"))
     for found in all_found:
         release, own = found.release, _take(waiting.get(found.release.name, []), found)
         is_ours = own or found.url or CHART.is_at(release.address or "") or not store.is_whole  # a site may add others
@@ -49,7 +51,7 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
             installed.append(ScaleSet(release, own, _controller_of(found, controllers, cluster)))
             yield from _subjects(store, installed[-1])
         if is_ours:
-            store.report(_credentials(store, replace(found, runner=own)), ())
+            store.report(_credentials(store, replace(found, runner=own), config_maps), ())
     yield ScaleSets(installed, are_all_installed=store.is_whole)
     settings = cluster.source.entries()["arc"]
     for runner in [] if store.has_errors else chain.from_iterable(waiting.values()):
@@ -95,10 +97,10 @@ def _subjects(store: ObjectStore, scale_set: ScaleSet) -> Iterator[Subject]:
         store.report([replace(unchecked, severity=Severity.PEDANTIC)], ())
 
 
-def _credentials(store: ObjectStore, scale_set: ScaleSet) -> Iterator[Finding]:
+def _credentials(store: ObjectStore, scale_set: ScaleSet, config_maps: ConfigMaps) -> Iterator[Finding]:
     """A def's were refused when it was read, which leaves those that a site's template adds."""
     release, runner = scale_set.release, scale_set.runner
-    parts = [release.values, release.holder, *scale_set.mounted([one.root for one in store.written("ConfigMap")])]
+    parts = [release.values, release.holder, *scale_set.mounted(config_maps)]
     if runner and not any(part.document.template for part in (*parts, store.files[values_file(runner)][0].root)):
         return iter(())
     return iter({finding.origin[:2]: finding for part in parts for finding in plain_credentials(part)}.values())

@@ -1,11 +1,11 @@
 """A scale set, which is one release of ARC's chart, and its pods: what ARC's own rules check."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
 
-from fleetgen.delivery.release import Installation
+from fleetgen.delivery.release import ConfigMaps, Installation
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.unknowns import is_unknown
 from fleetgen.engines.arc.hook import JOB
@@ -88,12 +88,11 @@ class ScaleSet(Installation, frozen=True, eq=False, dict=True):
         lacking = [key for key in REQUIRED if self.release.unknown and not self.values.get(key)]
         return [*super().unknown_paths, *lacking]
 
-    def mounted(self, objects: Sequence[Fragment]) -> list[Fragment]:
+    def mounted(self, config_maps: ConfigMaps) -> list[Fragment]:
         """One of them may be the template of the job pods."""
-        names = [
-            name for volume in self.values["template"]["spec"]["volumes"] if (name := volume.get("configMap", "name"))
-        ]
-        return [root for root in objects if root.get("kind") == "ConfigMap" and root.get("metadata", "name") in names]
+        volumes = self.values["template"]["spec"]["volumes"]
+        names = (str(name) for volume in volumes if (name := volume.get("configMap", "name")))
+        return [root for name in dict.fromkeys(names) for root in config_maps.get(name, ())]
 
     @property
     def kinds(self) -> dict[tuple[str, str], Fragment]:

@@ -125,10 +125,18 @@ def with_top_level_defaults(value: Any, schema: Schema) -> Any:
 
 
 def read_by(rule: str, value: Any) -> Any:
-    """Leaves out the fields of a mapping that the rule does not read."""
+    """Leaves out the fields of a mapping that the rule does not read, or its values if it only goes over the keys."""
+    if isinstance(value, dict) and _reads_only_keys(rule):
+        return dict.fromkeys(value, "")
     if isinstance(value, dict) and (names := _fields_of_self(rule)) is not None:
         return {name: value[name] for name in names if name in value}
     return value
+
+
+@cache
+def _reads_only_keys(rule: str) -> bool:
+    """With two variables, the second is the value."""
+    return not re.search(r"\bself\b(?!\.(?:all|exists)\(\w+, *+(?!\w+ *,))", rule)
 
 
 @cache

@@ -1,7 +1,7 @@
 """What differs between the NodePools of EC2, of EKS Auto Mode and of AKS: their types, and the labels of those."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from msgspec import Struct
@@ -34,8 +34,8 @@ class Cloud(Struct, frozen=True):
     may_have: Callable[[str], bool]
     """Whether a name may be one of its types, even if that is newer than the catalogue."""
 
-    def machines(self) -> list[Machine]:
-        return [machine for name in catalogue.names(self.catalogue) if (machine := catalogue.find(name))]
+    def machines(self) -> Iterator[Machine]:
+        return filter(None, map(catalogue.find, catalogue.names(self.catalogue)))
 
 
 @cache

@@ -104,7 +104,7 @@ def why_no_node(pool: NodePool) -> tuple[Finding, bool] | None:
         places = Counter(obstacle.reason.origin for obstacle in obstacles)
         commonest = max(obstacles, key=lambda obstacle: places[obstacle.reason.origin])
         return finding(f"{start}: {commonest.reason.value}", at=commonest.reason.origin, hint=commonest.hint), True
-    machines, every = pool.cloud.machines(), pool.requirements
+    machines, every = list(pool.cloud.machines()), pool.requirements
     count = next((n for n in range(1, len(every)) if not any(pool.allows(m, every[:n]) for m in machines)), len(every))
     *before, last = every[:count]
     others = [one for one in before if not all(pool.allows(machine, [one]) for machine in machines)]

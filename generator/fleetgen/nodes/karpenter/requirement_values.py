@@ -26,22 +26,22 @@ def known_values(cloud: Cloud, label: str) -> frozenset[str] | None:
     """The values that the catalogue's types have for a label. None if it does not know the label."""
     if label == OS_LABEL:
         return frozenset({"linux", "windows"})
-    machines = cloud.machines()
-    if label not in cloud.labels(machines[0]):
+    first = next(cloud.machines())
+    if label not in cloud.labels(first):
         return None
-    if label == CAPACITY_TYPE_LABEL:
-        machines = machines[:1]
+    machines = [first] if label == CAPACITY_TYPE_LABEL else cloud.machines()
     return frozenset(value for one in machines for value in cloud.labels(one)[label].values or ()) or None
 
 
 def unknown_values(pool: NodePool, wanted: Requirement) -> Iterator[tuple[int, str, bool]]:
     """Each value that no type has, by its index, with whether a newer type may have it."""
     own = _own_values(pool, wanted.key)
-    others = [(index, value) for index, value in enumerate(wanted.values) if value and value not in own]
-    if not others or wanted.operator not in ("In", "NotIn") or (known := known_values(pool.cloud, wanted.key)) is None:
+    if own.issuperset(wanted.values) or wanted.operator not in ("In", "NotIn"):
         return
-    for index, value in others:
-        if value not in known:
+    if (known := known_values(pool.cloud, wanted.key)) is None:
+        return
+    for index, value in enumerate(wanted.values):
+        if value and value not in own and value not in known:
             yield index, value, _may_be_newer(pool.cloud, wanted.key, value)
 
 

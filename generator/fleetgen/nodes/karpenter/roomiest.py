@@ -30,7 +30,7 @@ class Roomiest:
 
     def _groups(self, pool: NodePool) -> list[list[Machine]]:
         """The types that it allows, grouped by all that a pod can see of them but their size. One of each size."""
-        machines, images = pool.cloud.machines(), pool.node_class.images
+        machines, images = list(pool.cloud.machines()), pool.node_class.images
         varying = pool.cloud.labels(machines[0]).keys()
         required = _without_paths(wanted for wanted in pool.requirements if wanted.key in varying)
         counted = sorted({*self._domains, *(least.label for least in pool.min_values)})
