@@ -12,6 +12,7 @@ from benchmarks.timing import FLEETGEN, Case, fleetgen
 
 _EVERYWHERE = "l-arm64g2-6-25"
 """A def that nearly every cluster deploys."""
+_IN_TWO = "l-bx86iamx-176-1800-h100-8"
 
 
 def _run(project: Path, *arguments: str) -> None:
@@ -28,6 +29,16 @@ def _editing(file: Path, pattern: str, replacement: str) -> Callable[[], None]:
         file.write_text(re.sub(pattern, replacement.format(next(numbers)), text, count=1))
 
     return edit
+
+
+def _with_new_values(setting: Case) -> Case:
+    numbers = count(1000)
+
+    def change() -> None:
+        setting.commands[0][-1] = f"1{next(numbers)}Mi"
+
+    setting.reset = change
+    return setting
 
 
 def daily_cases(copy: Callable[[str], Path]) -> Iterator[Case]:
@@ -55,10 +66,8 @@ def daily_cases(copy: Callable[[str], Path]) -> Iterator[Case]:
 
     yield case("`diff`, the same after a `validate`", "diff", project, edit_and_validate)
 
-    project, numbers = copy("set"), count(1000)
-    setting = case("`set`, a def of every cluster", f"set {_EVERYWHERE} memory 1Gi", project)
-    setting.reset = lambda: setting.commands[0].__setitem__(-1, f"1{next(numbers)}Mi")
-    yield setting
+    for name, where in ((_IN_TWO, "two clusters"), (_EVERYWHERE, "every cluster")):
+        yield _with_new_values(case(f"`set`, a def of {where}", f"set {name} memory 1Gi", copy(f"set-{name}")))
 
     project = copy("workflows")
     write_workflows(project / ".github/workflows", 300, [f"mt-{_EVERYWHERE}", "mt-l-arm64g3-16-62"])

@@ -519,3 +519,14 @@ def test_a_hook_template_that_is_written_as_an_object_may_have_a_name():
     head = "    apiVersion: v1\n    kind: PodTemplate\n    metadata: {name: job, namespace: ci}\n"
     result = linted(files | {"c.yaml": files["c.yaml"].replace("    spec:", f"{head}    spec:")})
     assert [finding.message for finding in result.findings] == ["the hook adds a volume called work too"]
+
+
+def test_what_changes_nodes_and_is_not_modelled_is_listed():
+    overlay = "apiVersion: karpenter.sh/v1alpha1\nkind: NodeOverlay\nmetadata: {name: a}\n"
+    unchecked = linted({"v.yaml": VALUES, "p.yaml": POOL, "o.yaml": overlay}).unchecked
+    assert "what a NodeOverlay does to nodes is not modelled" in [one.message for one in unchecked]
+
+
+def test_more_scale_sets_than_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr("fleetgen.delivery.MOST_SCALE_SETS", 2)
+    assert [one.rule for one in linted({f"{name}.yaml": VALUES for name in "abc"}).findings] == ["input-limit"]
