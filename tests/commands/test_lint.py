@@ -3,7 +3,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
-from textwrap import dedent
+from textwrap import dedent, indent
 
 import pytest
 
@@ -58,6 +58,12 @@ def pod(*spec, runner=(), image=IMAGE, command="command: [/home/runner/run.sh]")
     return f"template:\n  spec:\n{fields}    containers:\n      - name: runner\n{container}"
 
 
+def with_values_files(paths):
+    sources = "  sources:\n    - {repoURL: 'https://example.com/fleet.git', ref: values}\n    -\n"
+    head, source = application(f"valueFiles: [{paths}]").split("  source:\n")
+    return head + sources + indent(source, "  ")
+
+
 def sized(requests, *spec):
     return VALUES + pod(*spec, runner=[f"resources: {{requests: {{{requests}}}}}"])
 
@@ -94,13 +100,14 @@ affinity:
 DIND = "containerMode: {type: dind}\n"
 APP = "githubConfigUrl: https://github.com/a\ngithubConfigSecret:\n  github_app_installation_id: '1'\n"
 CONTROLLER = "gha-runner-scale-set-controller"
-INLINE = under("valuesInline:", URL_AND_SECRET + "minRunners: 9\nmaxRunners: 1")
+INLINE = under("valuesInline:", VALUES + "minRunners: 9")
 APPLICATION, RELEASE = application(under("values: |", VALUES)), flux_release(under("values:", VALUES))
 RUNNER_SET = "apiVersion: actions.github.com/v1alpha1\nkind: AutoscalingRunnerSet\nmetadata: {name: a}\n"
 RUNNER_SET += under("spec:", URL_AND_SECRET + pod())
 LIMIT_RANGE = "apiVersion: v1\nkind: LimitRange\nmetadata: {name: a, namespace: ci}\n"
 LIMIT_RANGE += "spec: {limits: [{type: Container, default: {cpu: 100m}}]}"
 UNMOUNTED = with_a_job_pod("hostPID: true")["v.yaml"].replace("mountPath: /hook", "mountPath: /hooks")
+BOTH_AS_PARAMETERS = "parameters: [{name: maxRunners, value: '8'}, {name: minRunners, value: '9'}]"
 FAULTS = {
     "a quoted cap": (URL_AND_SECRET + 'maxRunners: "8"', "invalid-value", '"8"', "no cap"),
     "a misspelt key": (VALUES + "minRunner: 1", "unknown-key", "minRunner", "minRunners"),
@@ -129,11 +136,11 @@ FAULTS = {
     ),
     "values text": (application(under("values: |", VALUES + "minRunners: 9")), "min-above-max", "9", "maxRunners"),
     "a parameter": (
-        application(under("values: |", VALUES) + "parameters: [{name: minRunners, value: '9'}]"),
+        application(under("values: |", VALUES) + BOTH_AS_PARAMETERS),
         *("min-above-max", "'9'", "maxRunners"),
     ),
     "a $values file": (
-        {"a/app.yaml": application("valueFiles: [$values/b/v.yaml]"), "b/v.yaml": VALUES + "minRunners: 9"},
+        {"a/app.yaml": with_values_files("$values/b/v.yaml"), "b/v.yaml": VALUES + "minRunners: 9"},
         *("min-above-max", "9", "maxRunners"),
     ),
     "Argo CD without the controller": (
@@ -201,7 +208,7 @@ FAULTS = {
     ),
     "a name that is false, in a second file": (
         {
-            "app.yaml": application("valueFiles: [$values/a.yaml, $values/b.yaml]"),
+            "app.yaml": with_values_files("$values/a.yaml, $values/b.yaml"),
             "a.yaml": VALUES,
             "b.yaml": pod(runner=["env: [{name: N, value: a}]"]),
         },

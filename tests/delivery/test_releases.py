@@ -88,14 +88,15 @@ def test_an_application_may_take_its_values_from_a_file(project, path, rules):
     rewrite(
         delivered_by(project, "argocd"), ARGO, "valuesObject: {{ release.values }}", f"valueFiles: [{{{{ {path} }}}}]"
     )
-    assert project.rules() == rules
+    sources = "  sources:\n  - {repoURL: 'https://example.com/fleet.git', ref: repo}\n  -\n"
+    assert project.replace(f"templates/{ARGO}", "  source:\n", sources).rules() == rules
     assert "does-not-fit" in project.replace(ARM, "24Gi", "32Gi").rules()
 
 
 def test_an_applications_parameters_beat_its_values(project):
-    parameters = "parameters: [{name: minRunners, value: '2'}]\n      releaseName:"
-    found = rewrite(delivered_by(project, "argocd"), ARGO, "releaseName:", parameters).finding("invalid-output")
-    assert "the floor is 2" in found.message
+    parameters = "parameters: [{name: minRunners, value: '2'}, {name: maxRunners, value: '2'}]\n      releaseName:"
+    found = rewrite(delivered_by(project, "argocd"), ARGO, "releaseName:", parameters).findings()
+    assert any("the floor is 2" in one.message for one in found)
 
 
 def test_flux_takes_values_from_a_config_map(project):

@@ -78,7 +78,7 @@ def test_unrelated_files_are_never_parsed(monkeypatch):
 
 def test_invalid_yaml_is_a_finding_only_if_it_was_named_or_looks_like_ours():
     broken = {"ours.yaml": f"{VALUES}a: [", "named.yaml": "a: [", "other.yaml": "# githubConfigUrl\na: ["}
-    files = read(broken | {"t.yaml": f"{VALUES}{{{{- if .a }}}}\nb: 1\n"}, ".", "named.yaml")
+    files = read(broken | {"t.yaml": f"{VALUES}{{{{- if .a }}}}\nb: [\n"}, ".", "named.yaml")
     assert [one.origin.file for one in files.findings] == ["named.yaml", "ours.yaml"]
     assert list(files.skipped) == ["t.yaml"]
 
@@ -187,8 +187,8 @@ def test_a_real_kind_is_not_taken_for_a_mistake(real):
         (["gha-runner-scale-set"], ["gha-runner-scale-set"]),
         (["build"], []),
         (["build", "builds"], []),
-        (["built"], []),
-        (["x-shared"], []),
+        (["built", "build"], []),
+        (["x-shared", "build"], []),
     ],
 )
 def test_values_under_a_misspelt_alias_get_a_warning(keys, reported):

@@ -5,6 +5,7 @@ import io
 import json
 import os
 from contextlib import redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import Mock, patch
@@ -106,6 +107,48 @@ def foreign_files(data):
         lint(Repository(read_files([Path(folder)], {"a": "1"})))
 
 
+def program(name, data):
+    with TemporaryDirectory() as folder:
+        Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder, name).write_bytes(data)
+        Path(folder, "t.yaml").write_bytes(b"maxRunners: ${a}\n%{ for b in c ~}\n${b}: 1\n%{ endfor ~}\n")
+        lint(Repository(read_files([Path(folder)], {})))
+
+
+TERRAFORM = b"""variable "v" { default = ["a", "b"] }
+locals { m = { for k in var.v : k => { n = length(k) * 2 - 1 } if k != "" } }
+resource "helm_release" "r" {
+  for_each = local.m
+  name = format("r-%s", each.key)
+  chart = "gha-runner-scale-set"
+  values = [templatefile("t.yaml", { a = try(each.value.n, 1), c = var.v[*] }), yamlencode(merge({ a = 1 }, {})), <<-Y
+    runnerGroup: %{ if !false }a%{ else }b%{ endif }
+  Y
+  ]
+  dynamic "set" {
+    for_each = toset(var.v)
+    content { name = "labels.${set.key}" }
+  }
+}
+"""
+SCRIPT = b"""A="${B:-x}"; F=(-n "$A"); F+=(--set a[0].b={c,d})
+f() { if [ "$1" ]; then C=$1; else read C; fi
+helm install "$C" gha-runner-scale-set "${F[@]}" -f $(dirname "$0")/t.yaml -f - <<E
+maxRunners: ${1}
+E
+}
+for i in 1 2; do case $i in 1) cd a && f $i;; esac; done
+"""
+PATCHES = b"""resources: [kustomization.yaml]
+patches:
+  - target: {kind: HelmRelease}
+    patch: |
+      - {op: add, path: /spec/values/a, value: [1]}
+      - {op: remove, path: /spec/values/a/0}
+---
+"""
+
+
 def overrides(data):
     with suppress(FleetgenError):
         parse_overrides(os.fsdecode(data).split("\0"))
@@ -180,6 +223,17 @@ TARGETS = {
             b'{"kind": "List", "items": [null]}',
             rb'{"kind": "\ud800"}',
         ],
+    ),
+    "terraform": (partial(program, "main.tf"), [TERRAFORM]),
+    "scripts": (partial(program, "a.sh"), [SCRIPT]),
+    "makefiles": (
+        partial(program, "Makefile"),
+        [b"C ?= gha-runner-scale-set\na:\n\t@helm install $(N) $(C) \\\n -f $$F\n"],
+    ),
+    "patches": (partial(program, "kustomization.yaml"), [PATCHES + flux_release(under("values:", VALUES)).encode()]),
+    "directives": (
+        partial(program, "v.yaml.j2"),
+        [b"githubConfigUrl: {{ f('b') }}\n{% if c %}\ntemplate:\n  {{- toYaml . }}\n{{ else }}\nb: 1\n%{ endif }\n"],
     ),
     "foreign-files": (
         foreign_files,

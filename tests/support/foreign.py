@@ -5,7 +5,10 @@ from textwrap import dedent, indent
 
 from fleetgen.engines.arc.search import find_scale_sets
 from fleetgen.foreign.repository import Repository
+from fleetgen.pipeline.linting import lint, read_files
 
+CHART = "oci://ghcr.io/actions/actions-runner-controller-charts/gha-runner-scale-set"
+TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
 VALUES = """\
 githubConfigUrl: https://github.com/example-org
 githubConfigSecret: github-app
@@ -56,3 +59,18 @@ def under(key, text):
 
 def found_releases(files, namespace=None, chart_version=None):
     return [found.release for found in find_scale_sets(Repository(files, namespace, chart_version))]
+
+
+def linted(files, *paths, **variables):
+    write(files)
+    return lint(Repository(read_files([Path(path) for path in paths or "."], variables)))
+
+
+def releases(files, **variables):
+    return [found.release for found in linted(files, **variables).installed]
+
+
+def faults(files, *paths):
+    """Each finding as its name, its file and the text of its line."""
+    places = ((found.name, found.origin) for found in linted(files, *paths).findings)
+    return [(name, at.file, Path(at.file).read_text().split("\n")[at.line - 1].strip()) for name, at in places]

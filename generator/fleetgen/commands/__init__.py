@@ -1,6 +1,7 @@
 """The command line. Each command has a file or a package, which is imported only when it is needed."""
 
 import gc
+import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
 
@@ -34,9 +35,9 @@ def main() -> None:
 
 
 def _replaying(arguments: list[str]) -> AbstractContextManager[None]:
-    """Exits at once if this run has been made before. A cluster's answers are never kept."""
-    asks_a_cluster = any(argument.startswith("--context") for argument in arguments)
-    if not (cache.is_on() and arguments and arguments[0] in _REPLAYED) or asks_a_cluster:
+    """Exits at once if this run has been made before. What a cluster or standard input gives is never kept."""
+    reads_more = any(argument.startswith("--context") or os.path.normpath(argument) == "-" for argument in arguments)
+    if not (cache.is_on() and arguments and arguments[0] in _REPLAYED) or reads_more:
         return nullcontext()
     try:
         key = replay.key_for(arguments)

@@ -39,6 +39,10 @@ def command(
         list[Path] | None,
         typer.Option("--against", metavar="PATH...", help="Compare with these files or folders, in place of a ref."),
     ] = None,
+    against_context: Annotated[
+        str | None,
+        typer.Option("--against-context", metavar="NAME", help="Compare with this kubectl context's cluster."),
+    ] = None,
     namespace: Namespace = None,
     chart_version: ChartVersion = None,
     variables: Variables = None,
@@ -52,15 +56,17 @@ def command(
 ) -> None:
     """Say what changes in each cluster, against a git ref or the files that you deploy today."""
     from fleetgen.commands.common.comparison import print_comparison
+    from fleetgen.commands.common.sources import sources
     from fleetgen.comparing.against import compare_with_paths
     from fleetgen.comparing.projects import compare
     from fleetgen.project.folder import Folder
 
-    if against and workflows:
+    if (against or against_context) and workflows:
         raise UsageError("--against does not look at workflows", "use `fleetgen validate --workflows` for them")
-    if against:  # an option takes one value, so the further paths arrive as arguments
-        paths, given = [*against, *map(Path, arguments or ())], parse_variables(variables)
-        comparison = compare_with_paths(Folder.find(directory), cluster, paths, given, namespace, chart_version)
+    if against or against_context:  # an option takes one value, so the further paths arrive as arguments
+        folder, given = Folder.find(directory), parse_variables(variables)
+        paths, supplied = sources([*(against or ()), *map(Path, arguments or ())], against_context)
+        comparison = compare_with_paths(folder, cluster, paths, given, namespace, chart_version, supplied)
     elif namespace or chart_version or variables:
         raise UsageError("--namespace, --chart-version and --var describe other files", "name those with --against")
     elif len(refs := arguments or ["HEAD"]) > 1:

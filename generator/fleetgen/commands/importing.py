@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from textwrap import TextWrapper
 from typing import Annotated
 
@@ -15,26 +16,30 @@ from fleetgen.commands.common.options import (
     ChartVersion,
     Directory,
     Namespace,
-    Paths,
+    ReadContext,
     Region,
     Variables,
     parse_variables,
 )
 from fleetgen.commands.common.printing import Report, print_text, say, tally
+from fleetgen.commands.common.sources import sources
 from fleetgen.delivery import writable
 from fleetgen.documents.credentials import masked
+from fleetgen.errors import UsageError
 from fleetgen.importing.run import Import, Options, run_import
 from fleetgen.model.text import counted
 from fleetgen.pipeline import Project
 from fleetgen.project.file_texts import FileTexts
 
+Paths = Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="Files, or folders to search.")]
 NewCluster = Annotated[str, typer.Option("--cluster", metavar="ID", help="The id of their cluster in the project.")]
 _BULLET = TextWrapper(100, "  - ", "    ", break_on_hyphens=False, break_long_words=False)
 
 
 def command(
-    paths: Paths,
     cluster: NewCluster,
+    paths: Paths = None,
+    context: ReadContext = None,
     namespace: Namespace = None,
     chart_version: ChartVersion = None,
     region: Region = None,
@@ -42,7 +47,11 @@ def command(
     directory: Directory = None,
 ) -> None:
     """Write defs for the scale sets that you already run. Starts a project, or adds to one."""
-    done = run_import(paths, parse_variables(variables), directory, Options(cluster, namespace, chart_version, region))
+    if not (paths or context):
+        raise UsageError("there is nothing to import", "name files or folders, or a cluster with --context NAME")
+    named, supplied = sources(paths or (), context)
+    options = Options(cluster, namespace, chart_version, region, supplied)
+    done = run_import(named, parse_variables(variables), directory, options)
     print_import(done)
     raise typer.Exit(int(not done.is_clean))
 

@@ -13,12 +13,14 @@ from fleetgen.commands.common.options import (
     FindingsAs,
     Namespace,
     Pedantic,
+    ReadContext,
     Region,
     Strict,
     Variables,
     parse_variables,
 )
 from fleetgen.commands.common.printing import Report, default_format, print_findings, say, tally
+from fleetgen.commands.common.sources import sources
 from fleetgen.delivery.release import Installation
 from fleetgen.documents.credentials import masked
 from fleetgen.documents.unknowns import is_unknown
@@ -32,7 +34,10 @@ from fleetgen.rules.policy import is_ignored
 from fleetgen.rules.registry import with_checks
 
 SomePaths = Annotated[
-    list[Path] | None, typer.Argument(metavar="[PATH]...", help="Files, or folders to search. Default: this folder.")
+    list[Path] | None,
+    typer.Argument(
+        metavar="[PATH]...", help="Files, folders to search, or - for standard input. Default: this folder."
+    ),
 ]
 Allow = Annotated[
     list[str] | None, typer.Option("--allow", metavar="RULE", help="Accept this rule's findings. May be repeated.")
@@ -56,6 +61,7 @@ _WIDTH = 100
 
 def command(
     paths: SomePaths = None,
+    context: ReadContext = None,
     namespace: Namespace = None,
     chart_version: ChartVersion = None,
     region: Region = None,
@@ -74,7 +80,8 @@ def command(
         raise UsageError(f"no rule is called {quoted(unknown)}", suggestion(unknown, names, "see `fleetgen rules`"))
     if memory_overhead is not None and not 0 <= memory_overhead <= 0.5:
         raise UsageError("--vm-memory-overhead must be from 0 to 0.5", "write 6% as 0.06")
-    files = read_files(paths or [Path()], parse_variables(variables))
+    named, supplied = sources(paths or ([] if context else [Path()]), context)
+    files = read_files(named, parse_variables(variables), supplied=supplied)
     linted = lint(
         Repository(files, namespace, chart_version),
         region=region,
@@ -154,7 +161,7 @@ def _unchecked(files: ForeignFiles, linted: Linted) -> Iterator[str]:
     if linted.unplaced:
         yield (
             f"Whether any node has room for {_which(linted.unplaced, linted)}. Name their NodePools too, "
-            "or a file from `kubectl get nodes,daemonsets -A -o yaml`."
+            "or ask their cluster with --context NAME."
         )
     yield from _unknown_values(files, linted)
     homeless = [one.name for one in linted.installed if not one.namespace]

@@ -10,7 +10,7 @@ from fleetgen.documents.placeholders import names_in
 from fleetgen.engines import Counterparts, engines
 from fleetgen.engines.gaps import overlaid, unread_files
 from fleetgen.errors import UsageError
-from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.files import ForeignFiles, Supplied
 from fleetgen.foreign.repository import Repository
 from fleetgen.kubernetes.applied import as_applied, may_be_filled_in
 from fleetgen.model.finding import Finding
@@ -34,6 +34,7 @@ def compare_with_paths(
     variables: Mapping[str, str],
     namespace: str | None,
     chart_version: str | None,
+    supplied: Supplied,
 ) -> Comparison:
     with locked(folder.root, shared=True):
         project = build(folder, cluster, inspect=True)
@@ -43,11 +44,13 @@ def compare_with_paths(
     cluster = cluster or next(iter(project.inputs.clusters), "")
     rendered = project.files.get(cluster, {})
     wanted = objects_in(rendered, rendered)
-    files = read_files(paths, variables, kinds={one.kind for one in wanted}, names={one.name for one in wanted})
+    kinds, names = {one.kind for one in wanted}, {one.name for one in wanted}
+    files = read_files(paths, variables, kinds=kinds, names=names, supplied=supplied)
     out = (folder.root / project.inputs.settings.out).resolve()
     if not any(path.resolve().is_relative_to(out) for path in paths):
         files.leave_out(out)
-    return compare_with_files(project, cluster, Repository(files, namespace, chart_version), listed(paths, limit=3))
+    ref = listed(paths, limit=3) or ("the cluster" if supplied.is_a_cluster else "standard input")
+    return compare_with_files(project, cluster, Repository(files, namespace, chart_version), ref)
 
 
 def compare_with_files(project: Project, cluster: str, originals: Repository, ref: str) -> Comparison:

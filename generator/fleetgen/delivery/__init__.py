@@ -31,7 +31,7 @@ def ways() -> list[type[Release]]:
 
 
 def writable(tool: str) -> type[Writable]:
-    return next(way for way in ways() if way.tool == tool and issubclass(way, Writable))
+    return next(way for way in ways() if way.tool == tool and issubclass(way, Writable) and not way.is_a_template)
 
 
 def find_releases(store: ObjectStore, chart: Chart, *own_ways: type[Release]) -> Iterator[Release]:
@@ -40,6 +40,7 @@ def find_releases(store: ObjectStore, chart: Chart, *own_ways: type[Release]) ->
     for release in found if store.is_whole else within_limits(store, found):
         store.found_values.append(release.values)
         given = {key: value for key, value in store.given.items() if value and not getattr(release, key)}
+        release = replace(release, applied_with=store.applied_with(release.holder))
         yield replace(release, **{key: Document(value, release.holder.at()).root for key, value in given.items()})
 
 
@@ -48,6 +49,8 @@ def _read(store: ObjectStore, chart: Chart, in_order: Iterable[type[Release]]) -
         try:
             if store.is_whole or chart.is_at(declared.address):
                 yield declared.read()
+            elif chart.name in declared.address:  # the controller's values may look like the chart's
+                store.set_aside(declared.values_files)
         except RefusedError:
             continue
         except FindingError as error:

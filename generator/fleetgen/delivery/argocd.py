@@ -16,12 +16,14 @@ from fleetgen.delivery.writable import Order, Orders, Writable, split_address, w
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.piece import embedded_yaml
+from fleetgen.documents.unknowns import is_unknown
 from fleetgen.kubernetes.applied import applied_metadata
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.chart import Chart
+from fleetgen.model.chart import Chart, names_chart
 from fleetgen.model.finding import Finding, FindingError, Related, Severity
 from fleetgen.model.mappings import without_none
 from fleetgen.model.output import ARGO_CD, IN_CLUSTER
+from fleetgen.model.text import suggestion
 from fleetgen.output.deployed import identity
 from fleetgen.project.blocks import commonest, layered
 from fleetgen.project.runner import Runner, slug
@@ -55,10 +57,11 @@ class Application(Writable, frozen=True):
                 )
 
     @classmethod
-    def _read(cls, store: ObjectStore, chart: Chart, root: Fragment, source: Fragment, *below: Fragment) -> Self:
-        """`below` has the chart's default values, if the chart is the team's own."""
+    def _read(
+        cls, store: ObjectStore, chart: Chart, root: Fragment, source: Fragment, defaults: Fragment | None = None
+    ) -> Self:
+        """`defaults` are the chart's values, if the chart is the team's own."""
         helm, layers = source["helm"], Layers(store)
-        layers.read += below
         for file in helm["valueFiles"]:
             path, folder = str(file.data), str(source.get("path", default=""))
             layers.add_file(file, path.partition("/")[2] if path.startswith("$") else os.path.join(folder, path))
@@ -72,7 +75,8 @@ class Application(Writable, frozen=True):
             named_at=name,
             namespace=root["spec"]["destination"]["namespace"],
             version=_version(source, chart),
-            values=layers.merged(source),
+            values=layers.merged(source, defaults),
+            assigned=layers.assigned,
             holder=root,
             unknown=[*layers.unknown, *store.patches(root)],
             address=_address(source),
@@ -82,7 +86,7 @@ class Application(Writable, frozen=True):
     @classmethod
     def _through(cls, store: ObjectStore, chart: Chart, root: Fragment, source: Fragment, parent: Fragment) -> Self:
         defaults = store.values_file(parent, "values.yaml")
-        whole = cls._read(store, chart, root, source, *([as_one(defaults)] if defaults else []))
+        whole = cls._read(store, chart, root, source, as_one(defaults) if defaults else None)
         inner = as_a_dependency(whole, parent, *dependencies(parent, chart.name))
         if inner.values or not whole.values[chart.telling_key]:
             return inner
@@ -108,6 +112,8 @@ class Application(Writable, frozen=True):
 
     def refusals(self, store: ObjectStore) -> Iterator[Finding]:
         yield from Writable.refusals(self, store)
+        if self._source:
+            yield from _source_faults(self.holder, self._source)
         for helm in (source["helm"] for source in _charts(self.holder)):
             if helm.get("values") and helm.get("valuesObject"):
                 yield Finding(
@@ -205,25 +211,30 @@ class Application(Writable, frozen=True):
         return {"metadata": metadata, "spec": layered({"source": source}, fields["spec"])}
 
 
-class ApplicationTemplate(Application, frozen=True):
-    """The template of an ApplicationSet, if it has values. The generators are not run."""
-
-    kinds: ClassVar = {"ApplicationSet": "argoproj.io/v1alpha1"}
-    is_a_template = True
-
-    @classmethod
-    def declared(cls, store: ObjectStore, chart: Chart) -> Iterator[Declared]:
-        for stored in store.written("argoproj.io/ApplicationSet"):
-            yield from cls._declared_in(store, chart, stored.root["spec"]["template"])
-
-
-WAYS = (Application, ApplicationTemplate)
+WAYS = (Application,)
 
 
 def _charts(application: Fragment) -> list[Fragment]:
     """The sources that may be charts. A source with only a `ref` provides files for the others."""
     spec = application["spec"]
     return [one for one in [*spec["sources"]] or [spec["source"]] if one and (one["helm"] or not one["ref"])]
+
+
+def _source_faults(application: Fragment, source: Fragment) -> Iterator[Finding]:
+    repository, chart, name = str(source.get("repoURL")), source.get("chart"), "invalid-value/chart-source"
+    if repository.startswith("oci://") and chart and not names_chart(repository, str(chart)):
+        message = "Argo CD ignores chart beside an oci:// URL, and looks for the chart at the URL itself"
+        yield Finding(name, message, source.at("repoURL"), "leave out oci://", Severity.WARNING)
+    references = {f"${other.get('ref')}" for other in application["spec"]["sources"] if other["ref"]}
+    for file in source["helm"]["valueFiles"]:
+        first, is_elsewhere = str(file.data).partition("/")[0], "://" in str(file.data) or is_unknown(file.data)
+        if first.startswith("$") and first not in references and not is_unknown(first):
+            hint = suggestion(first, references, f"add a source with ref: {first[1:]} under sources")
+            yield Finding(name, f"no source of the Application has the ref {first[1:]}", file.at(), hint)
+        elif chart and not (first.startswith("$") or is_elsewhere or file.data == "values.yaml"):
+            message = "Argo CD looks for this file inside the chart, and not in your repository"
+            hint = "add your repository under sources with ref: values, and start the path with $values/"
+            yield Finding(name, message, file.at(), hint, Severity.WARNING)
 
 
 def _address(source: Fragment) -> str:

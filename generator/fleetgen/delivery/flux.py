@@ -1,5 +1,6 @@
 """Flux: a HelmRelease for each release, and a source for the chart."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -14,11 +15,13 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.piece import embedded_yaml
 from fleetgen.documents.plain_credentials import refuse_credentials
 from fleetgen.documents.tracing import source
+from fleetgen.documents.unknowns import is_unknown
 from fleetgen.kubernetes.applied import applied_metadata
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
-from fleetgen.model.finding import Origin, RefusedError, Unknown
+from fleetgen.model.finding import Finding, Origin, RefusedError, Unknown
 from fleetgen.model.mappings import without_none
+from fleetgen.model.text import suggestion
 from fleetgen.output.deployed import identity
 from fleetgen.project.blocks import commonest, overriding
 from fleetgen.project.resolve.layers import blocks
@@ -47,6 +50,18 @@ class FluxRelease(Writable, frozen=True):
         """A remote cluster goes by the name of the object that has its kubeconfig."""
         references = self.holder["spec"]["kubeConfig"].entries().values()
         return next((str(name) for reference in references if (name := reference.get("name"))), None)
+
+    def refusals(self, store: ObjectStore) -> Iterator[Finding]:
+        yield from Writable.refusals(self, store)
+        for item in self.holder["spec"]["valuesFrom"]:
+            entry = _config_map_entry(store, self.holder, item)
+            if entry is None or entry or item.get("optional") or any(store.patches(entry.document.root)):
+                continue
+            key, keys = str(entry.path[-1]), entry.document.root["data"].entries()
+            message = f"the ConfigMap {item.get('name')} has no key {key}, so Flux does not install the release"
+            hint = suggestion(key, keys, "name one of its keys in valuesKey")
+            if not any(map(is_unknown, (key, *keys))):
+                yield Finding("invalid-value/lost-values", message, item.at("valuesKey"), hint)
 
     def gaps(self) -> Iterator[str]:
         if not self.namespace:
@@ -177,14 +192,19 @@ def _read(store: ObjectStore, chart: Chart, root: Fragment, address: str, versio
     spec, metadata, layers = root["spec"], root["metadata"], Layers(store)
     for item in spec["valuesFrom"]:
         kind, name = item.get("kind"), str(item.get("name"))
-        is_whole = kind == "ConfigMap" and not item["targetPath"]
-        found = store.find_near(root, kind, name, metadata.get("namespace")) if is_whole else None
-        if found and (text := found.root["data"][str(item.get("valuesKey", default="values.yaml"))]):
+        text, path = _config_map_entry(store, root, item), item.get("targetPath")
+        if text and not path:
             layers.add(embedded_yaml(text))
         else:
-            layers.unknown.append(Unknown(f"the values in the {kind} {name}", item.at("name"), kind != "Secret"))
+            key = re.split(r"[.\[]", str(path))[0] if path else None
+            layers.unknown.append(
+                Unknown(f"the values in the {kind} {name}", item.at("name"), kind != "Secret", key=key)
+            )
     layers.add(spec["values"])
     layers.note_unread(spec["chart"]["spec"]["valuesFiles"], "the HelmRelease's valuesFiles")
+    for patch in (patch for renderer in spec["postRenderers"] for patch in renderer["kustomize"]["patches"]):
+        if not store.is_whole and patch.get("target", "kind") in (None, *chart.kinds):
+            layers.unknown.append(Unknown("the changes of a post-renderer", patch.at(), False, is_a_patch=True))
     name = "-".join(str(part) for part in (spec.get("targetNamespace"), metadata.get("name")) if part)
     if len(name) > LONGEST_RELEASE_NAME:
         name = f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
@@ -200,6 +220,13 @@ def _read(store: ObjectStore, chart: Chart, root: Fragment, address: str, versio
         address=address,
         installer=identity(root),
     )
+
+
+def _config_map_entry(store: ObjectStore, release: Fragment, item: Fragment) -> Fragment | None:
+    """What an item of `valuesFrom` names. None if the files do not have that ConfigMap."""
+    name, namespace = str(item.get("name")), release.get("metadata", "namespace")
+    found = store.find_near(release, "ConfigMap", name, namespace) if item.get("kind") == "ConfigMap" else None
+    return found.root["data"][str(item.get("valuesKey", default="values.yaml"))] if found else None
 
 
 def _render_source(orders: Orders) -> None:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from fleetgen.delivery.release import LONGEST_RELEASE_NAME, Declared, Release, address_of
-from fleetgen.delivery.values import as_one
+from fleetgen.delivery.values import Layers, as_one
 from fleetgen.documents.document import Fragment, without_nulls
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
@@ -18,19 +18,18 @@ from fleetgen.model.finding import Finding, Origin, Severity, Unknown
 from fleetgen.model.text import nearest, quoted
 
 Some = TypeVar("Some", bound=Release)
+_MAY_BE_ADDED = "the values that `helm --set` or another file may add"
 _SUFFIXES = re.compile(r"(?i)(\.(ya?ml|json|tpl|tftpl|tmpl|gotmpl|j2|template))+$")
 
 
 class ValuesFile(Release, frozen=True):
     tool, noun = "values", "values file"
-    is_guessed = is_last_resort = True
+    is_guessed = is_last_resort = may_be_unused = True
 
     @classmethod
     def declared(cls, store: ObjectStore, chart: Chart) -> Iterator[Declared]:
         for file, documents, is_named in store.unclaimed():
-            whole = as_one(documents)
-            root = Fragment(whole.document, (), without_nulls(whole.data))
-            for release in _releases_in(store, chart, file, root, is_named=is_named):
+            for release in _releases_in(store, chart, file, as_one(documents), is_named=is_named):
                 yield Declared(chart.name, release.version, partial(replace, release))
 
     def refusals(self, store: ObjectStore) -> Iterator[Finding]:
@@ -42,31 +41,38 @@ class ValuesFile(Release, frozen=True):
 WAYS = (ValuesFile,)
 
 
-def _releases_in(store: ObjectStore, chart: Chart, file: str, root: Fragment, *, is_named: bool) -> Iterator[Release]:
-    """Beside another chart's Chart.yaml, only the values that it passes on count."""
-    unstated = Fragment(root.document, (), None)
+def _releases_in(store: ObjectStore, chart: Chart, file: str, own: Fragment, *, is_named: bool) -> Iterator[Release]:
+    """Beside another chart's Chart.yaml, only the values that it passes on count. They go over its values.yaml."""
+    unstated, parent, layers = Fragment(own.document, (), None), store.chart_in(own, ""), Layers(store)
+    needed = dependencies(parent, chart.name) if parent else []
+    is_a_variant = needed and re.fullmatch(r"values.+\.ya?ml", os.path.basename(file))
+    defaults = store.defaults_of(parent) if parent and is_a_variant else []
+    layers.add(own)
     whole = ValuesFile(
         chart=chart,
         name=_release_name(file),
         named_at=None,
         namespace=unstated,
         version=unstated,
-        values=root,
-        holder=root,
-        unknown=[Unknown("the values that `helm --set` or another file may add", Origin(file), is_a_layer=False)],
+        values=layers.merged(own, as_one(defaults) if defaults else None),
+        holder=Fragment(own.document, (), without_nulls(own.data)),
+        unknown=[Unknown(_MAY_BE_ADDED, Origin(file), is_a_layer=False), *layers.unknown],
     )
-    parent = store.chart_in(root, "")
-    needed = dependencies(parent, chart.name) if parent else []
-    if parent:
-        for finding in _misspelt_aliases(root, parent, chart):
-            store.report_unread(finding)
+    misspelt = list(_misspelt_aliases(whole.values, parent, chart)) if parent else []
+    for finding in misspelt:
+        store.report_unread(finding)
     for dependency in needed or [unstated]:
-        inner = as_a_dependency(whole, parent, dependency)
-        if inner.values.entries().keys() & {*chart.typical_keys, "template"}:
-            yield replace(inner, name=_as_a_release(dependency.get("alias") or whole.name), holder=inner.values)
-    if parent is None and chart.are_its_values(root, is_named):
+        inner, alias = as_a_dependency(whole, parent, dependency), dependency.get("alias")
+        condition = str(dependency.get("condition")).partition(".")[0]
+        is_concerned = not defaults or own[str(alias or chart.name)] or own[condition]
+        if is_concerned and inner.values.entries().keys() & {*chart.typical_keys, "template"}:
+            holder = own[str(alias or chart.name)] or inner.values
+            yield replace(inner, name=_as_a_release(alias or whole.name), holder=holder)
+        elif dependency and os.path.basename(file) == "values.yaml" and not (inner.switched_off or misspelt):
+            _require_values(store, chart, dependency)
+    if parent is None and chart.are_its_values(whole.values, is_named):
         yield whole
-    elif parent and root.get(chart.telling_key) and (needed or parent.get("name") == chart.name):  # a copy of it
+    elif parent and own.get(chart.telling_key) and (needed or parent.get("name") == chart.name):  # a copy of it
         yield replace(whole, version=[parent, *needed][-1]["version"], parent=parent)
 
 
@@ -83,9 +89,19 @@ def as_a_dependency(whole: Some, parent: Fragment | None, dependency: Fragment) 
         values=whole.values[str(dependency.get("alias", default=whole.chart.name))],
         version=dependency["version"],
         address=address_of(repository, whole.chart.name) if repository.startswith("oci://") else None,
+        assigned=frozenset(),
         switched_off=condition if condition.data is False else None,
         parent=parent,
     )
+
+
+def _require_values(store: ObjectStore, chart: Chart, dependency: Fragment) -> None:
+    """Only a warning, because its values may be outside the files. A condition that is not set leaves it on."""
+    key = str(dependency.get("alias", default=chart.name))
+    if not any(root[key] or root[chart.telling_key] for _, root in store.documents()):
+        message = f"no file has values under {quoted(key)}, and Helm cannot install that dependency without them"
+        hint = "add them, or remove the dependency"
+        store.report_unread(Finding("missing-key/dependency", message, dependency.at("name"), hint, Severity.WARNING))
 
 
 def _misspelt_aliases(values: Fragment, parent: Fragment, chart: Chart) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """helmfile: one file that lists the releases."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any, Self
 
 from fleetgen.delivery.release import Data, Declared, address_of
@@ -14,8 +14,8 @@ from fleetgen.kubernetes.merge import merged
 from fleetgen.kubernetes.objects import tolerating_unknown_keys
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
-from fleetgen.model.finding import Finding
-from fleetgen.model.text import listed
+from fleetgen.model.finding import Finding, Severity
+from fleetgen.model.text import listed, quoted
 from fleetgen.project.runner import Runner
 from fleetgen.render.escape import yaml_text
 
@@ -40,7 +40,8 @@ class HelmfileRelease(Writable, frozen=True):
         for file, root in store.documents():
             if file == _FILE or not store.is_whole:  # a site's own output may mean anything by `releases`
                 for entry in root["releases"]:
-                    yield Declared(_address(entry), _nearest(entry, "version"), partial(_read, store, chart, entry))
+                    read = partial(_read, store, chart, entry)
+                    yield Declared(_address(entry), _nearest(entry, "version"), read, list(entry["values"]))
 
     @property
     def cluster(self) -> str | None:
@@ -57,6 +58,10 @@ class HelmfileRelease(Writable, frozen=True):
         check = partial(store.checker.schema_findings, schema="helmfileRelease")
         stated = Fragment(self.holder.document, self.holder.path, without_nulls(self.holder.data))
         yield from tolerating_unknown_keys(check(stated) and check(store.unknowns.with_stand_ins(stated, check)))
+        for path in (item for item in self.holder["values"] if isinstance(item.data, str)):
+            if meant := store.file_meant_by(path):
+                message, hint = f"there is no values file {quoted(path.data)}", f"did you mean {quoted(meant)}?"
+                yield Finding("invalid-value/lost-values", message, path.at(), hint, Severity.WARNING)
 
     def gaps(self) -> Iterator[str]:
         top = self.holder.document.root
@@ -134,9 +139,28 @@ def _read(store: ObjectStore, chart: Chart, entry: Fragment) -> HelmfileRelease:
         values=layers.merged(entry),
         holder=entry,
         unknown=layers.unknown,
+        assigned=layers.assigned,
         address=_address(entry),
-        switched_off=installed if installed.data is False else None,
+        switched_off=next((one for one in (installed, _condition(store, entry)) if one and one.data is False), None),
     )
+
+
+def _condition(store: ObjectStore, entry: Fragment) -> Fragment | None:
+    """The value that `condition` names. With several environments, a release is off only if it is off in each."""
+    if not (path := _nearest(entry, "condition").data):
+        return None
+    roots = [root for file, root in store.documents() if file == entry.document.fallback.file]
+    common = [layer for root in roots for layer in root["values"]]
+    environments = [list(one["values"]) for root in roots for one in root["environments"].entries().values()] or [[]]
+    outcomes = []
+    for own in environments:
+        layers = Layers(store)
+        for layer in (*common, *own):
+            if not isinstance(layer.data, dict):  # reading a file as values would have it checked as the chart's
+                return None
+            layers.add(layer)
+        outcomes.append(reduce(Fragment.__getitem__, str(path).split("."), layers.merged(entry)))
+    return outcomes[0] if all(outcome.data is False for outcome in outcomes) else None
 
 
 def _nearest(entry: Fragment, key: str) -> Fragment:

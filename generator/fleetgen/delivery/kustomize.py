@@ -13,8 +13,8 @@ from fleetgen.model.chart import Chart
 class KustomizedChart(Release, frozen=True):
     """It is reported as values, since no tool keeps it as a release."""
 
-    tool, noun = "values", "values file"
-    is_guessed = True
+    tool, noun = "values", "kustomize chart"
+    is_guessed, runs_helm = True, False
 
     @classmethod
     def declared(cls, store: ObjectStore, chart: Chart) -> Iterator[Declared]:
@@ -27,9 +27,13 @@ WAYS = (KustomizedChart,)
 
 def _read(store: ObjectStore, chart: Chart, entry: Fragment) -> Release:
     layers, root = Layers(store), entry.document.root
-    if entry["valuesFile"]:
+    merging = entry.get("valuesMerge", default="override") if entry["valuesInline"] else "override"
+    if merging == "merge":
+        layers.add(entry["valuesInline"])
+    if entry["valuesFile"] and merging != "replace":
         layers.add_file(entry["valuesFile"])
-    layers.add(entry["valuesInline"])
+    if merging != "merge":
+        layers.add(entry["valuesInline"])
     for path in entry["additionalValuesFiles"]:
         layers.add_file(path)
     values = layers.merged(entry)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
@@ -14,6 +14,9 @@ from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, Sourced, Subject, Unknown, path_text
 from fleetgen.model.mappings import grouped
 from fleetgen.model.output import RELEASE, Deployed
+
+if TYPE_CHECKING:
+    from fleetgen.foreign.files import ForeignFiles
 
 Data = dict[str, Any]
 ConfigMaps = Mapping[str, list[Fragment]]
@@ -31,6 +34,8 @@ class Declared(NamedTuple):
     address: str
     version: Fragment
     read: Callable[[], "Release"]
+    values_files: Sequence[Fragment] = ()
+    """The paths that it names, from the folder of its own file."""
 
 
 class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
@@ -46,6 +51,8 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
     """Whether nothing says how it was installed, so that no command for it can be trusted."""
     is_last_resort: ClassVar[bool] = False
     """Whether it is only known from a values file that nothing names."""
+    may_be_unused: ClassVar[bool] = False
+    """Whether it may be one of several alternatives, since nothing says that it is ever installed."""
     is_rendered: ClassVar[bool] = False
     """Whether it is only known from the objects that the chart gave."""
     is_a_template: ClassVar[bool] = False
@@ -54,6 +61,8 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
     """Whether another object may say which chart it is, and stay when the release is delivered anew."""
     keeping_patch: ClassVar[str] = ""
     """The merge patch after which its `installer` can be deleted, and the release stays."""
+    letting_go: ClassVar[str] = ""
+    """What to do about its tool after an import, with `{}` for the names."""
 
     chart: Chart
     """The chart that was searched for. In a project's output, a site may add releases of others."""
@@ -66,6 +75,10 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
     holder: Fragment
     """What declares it: an object, an entry of a list, or else the values themselves."""
     unknown: Sequence[Unknown] = ()
+    assigned: frozenset[str] = frozenset()
+    """The top-level keys that Helm gets as from `--set`. There a number is an integer, and in a file a float."""
+    applied_with: str | None = None
+    """The same for all releases that are sure to be applied together."""
     address: str | None = None
     """The chart's, as far as that is stated: `oci://REGISTRY/PATH/CHART`, a folder, or only its name."""
     installer: Deployed | None = None
@@ -73,6 +86,10 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
     switched_off: Fragment | None = None
     parent: Fragment | None = None
     """The Chart.yaml of the team's own chart, if this one is installed as a dependency of that."""
+
+    @classmethod
+    def read_programs(cls, files: "ForeignFiles") -> None:
+        """Adds to `files` what a repository's programs of this kind install."""
 
     @classmethod
     def declared(cls, store: ObjectStore, chart: Chart) -> Iterator[Declared]:
@@ -96,6 +113,15 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
     def unread(self) -> list[Unknown]:
         """The layers of values that could not be read. They may hold anything."""
         return [unknown for unknown in self.unknown if unknown.is_a_layer]
+
+    @property
+    def may_be_changed(self) -> bool:
+        """Whether something that is not known may set any value."""
+        return any(unknown.is_a_layer or unknown.is_a_patch for unknown in self.unknown)
+
+    def may_get(self, key: str) -> bool:
+        """Whether values that are not known may set this top-level key."""
+        return any(unknown.key in (None, key) for unknown in self.unknown)
 
     @property
     def registry_address(self) -> str | None:

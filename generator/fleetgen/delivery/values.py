@@ -8,30 +8,32 @@ from typing import Any
 from fleetgen.documents.document import Document, Fragment, without_nulls
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.redaction import redacted
+from fleetgen.documents.tracing import source
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import FindingError, Unknown
+from fleetgen.model.finding import FindingError, Route, Unknown
 from fleetgen.model.text import quoted
 
 _INDEX = re.compile(r"\[[0-9]{1,2}\]")
 _LONGEST_NAME = 250
 """The limit for the name of an assignment, in which each step is a level of nesting."""
 MOST_LAYERS = 500
+_Assignment = tuple[list[str | int], Any, Fragment]
+"""A path, its value, and the item that sets it."""
 
 
 class Layers:
-    """The layers of a release's values. A later layer overrides an earlier one."""
+    """The layers of a release's values. A later layer overrides an earlier one, and assignments come last."""
 
     def __init__(self, store: ObjectStore) -> None:
         self._store = store
         self.read: list[Fragment] = []
         self.unknown: list[Unknown] = []
-        self._in_lists: list[tuple[list[str | int], Any]] = []
+        self._assignments: list[_Assignment] = []
 
     def add(self, values: Fragment) -> None:
         self.read += filter(None, [values])
-        if len(self.read) > MOST_LAYERS:
-            message = f"the release has more than {MOST_LAYERS} values files and parameters"
-            raise FindingError("input-limit", message, values.at(), "put the values in one file")
+        self._note_template(values)
+        self._check_count(values)
 
     def add_file(self, written: Fragment, path_from_the_top: str | None = None) -> None:
         """Without the second argument, the path leads from the folder of the file in which it is written."""
@@ -54,21 +56,37 @@ class Layers:
                 self.unknown.append(Unknown(f"the values that are set as {quoted(name)}", item.at("name")))
                 continue
             text = str(value).lower() if isinstance(value, bool) else str(value)
-            value = text if as_text or item.get("forceString") else _typed(text)
-            if _INDEX.search(name):  # this cannot be a layer, whose list would replace the whole list
-                self._in_lists.append((_steps(name), value))
-            else:
-                self.add(Document(_assigned(None, _steps(name), value), item.at("value")).root)
+            steps = _steps(name)
+            value = _assignable(text, as_text=bool(as_text or item.get("forceString")))
+            self._assignments.append((steps, value, item))
+            self._check_count(item)
 
-    def merged(self, release: Fragment) -> Fragment:
-        """Merges the layers. As in Helm, null removes a key."""
-        if len(self.read) == 1 and not self._in_lists:
-            return Fragment(self.read[0].document, self.read[0].path, without_nulls(self.read[0].data))
+    @property
+    def assigned(self) -> frozenset[str]:
+        return frozenset(str(steps[0]) for steps, _, _ in self._assignments)
+
+    def merged(self, release: Fragment, defaults: Fragment | None = None) -> Fragment:
+        """As in Helm, null removes a key. `defaults` are those of the team's own chart, in which no list is edited."""
+        self._note_template(release)
+        layers = [*filter(None, [defaults]), *self.read]
+        if len(layers) == 1 and not self._assignments:
+            return Fragment(layers[0].document, layers[0].path, without_nulls(layers[0].data))
         data: Any = reduce(_over, (layer.data for layer in self.read), {})
-        for steps, value in self._in_lists:
-            data = _assigned(data, steps, value)
-        trees = partial(_trees, self.read)
-        return Document(redacted(without_nulls(data)), release.at(), trees, owners=release.document.owners).root
+        is_whole = not any(unknown.is_a_layer for unknown in self.unknown)
+        for steps, value, _ in self._assignments:
+            if is_whole or all(isinstance(step, str) for step in steps):  # the rest of its list may not be known
+                data = _assigned(data, steps, value)
+        data = redacted(without_nulls(_over(defaults.data, data) if defaults else data))
+        trees = partial(_trees, layers, self._assignments)
+        return Document(data, release.at(), trees, owners=release.document.owners).root
+
+    def _check_count(self, last: Fragment) -> None:
+        if len(self.read) + len(self._assignments) > MOST_LAYERS:
+            message = f"the release has more than {MOST_LAYERS} values files and parameters"
+            raise FindingError("input-limit", message, last.at(), "put the values in one file")
+
+    def _note_template(self, part: Fragment) -> None:
+        self.unknown += (unknown for unknown in self._store.unrendered(part) if unknown not in self.unknown)
 
 
 def as_one(documents: Sequence[Fragment]) -> Fragment:
@@ -95,6 +113,14 @@ def _assigned(data: Any, steps: Sequence[str | int], value: Any) -> Any:
     return items
 
 
+def _assignable(text: str, *, as_text: bool) -> Any:
+    """`{a,b}` is a list."""
+    if text.startswith("{") and text.endswith("}") and not text.startswith("{{"):
+        return [item if as_text else _typed(item) for item in text[1:-1].split(",")]
+    text = text.replace("\\,", ",")
+    return text if as_text else _typed(text)
+
+
 def _typed(text: str) -> Any:
     """`--set` does not read YAML: it knows three words, in any case, and whole numbers that do not start with 0."""
     if re.fullmatch("0|([-+][0-9]|[1-9])[0-9]{0,17}", text):
@@ -109,5 +135,24 @@ def _over(base: Any, top: Any) -> Any:
     return top
 
 
-def _trees(layers: Sequence[Fragment]) -> list[YamlNode]:
-    return [layer.tree for layer in layers]
+def _trees(layers: Sequence[Fragment], assignments: Sequence[_Assignment] = ()) -> list[YamlNode]:
+    """An assignment that names an item of a list is known by the other fields that are set in that item."""
+    assigned: Any = {}
+    for steps, value, item in assignments:
+        route: Route = ()
+        for step in steps:
+            route = (route, step)
+        leaf = source(value, item.at("value")._replace(route=route))
+        leaf.key = item.at("name")._replace(route=route)
+        assigned = _assigned(assigned, steps, leaf)
+    return [*(layer.tree for layer in layers), _around(assigned)]
+
+
+def _around(data: Any) -> YamlNode:
+    """What holds assigned values is placed at the first of them."""
+    if isinstance(data, dict | list):
+        inner = {key: _around(value) for key, value in (data.items() if isinstance(data, dict) else enumerate(data))}
+        first = next((child.key for child in inner.values() if child.key), None)
+        place = first and first._replace(route=first.route[0] if first.route else ())
+        return YamlNode(inner if isinstance(data, dict) else list(inner.values()), place, place)
+    return source(data)

@@ -11,6 +11,7 @@ from fleetgen.model.finding import FindingError, Origin
 # Neither `$${escaped}` nor GitHub's `${{ expression }}`.
 _PLACEHOLDER = re.compile(r"\$(?<!\$\$)\{(?!\{)~? {0,9}+([^{}\n]{1,200}?) {0,9}+~?\}")
 _DEFAULT = re.compile(r"(?<=\w):?[-=?].*")
+_ALONE_IN_QUOTES = re.compile(r"""(?<=: )(["'])(\$\{(\w+)\})\1""")
 SCRIPT_KEYS = ("command", "args", "userData")
 _HIDDEN, _SHOWN = str.maketrans("{},", "\ue000\ue001\ue002"), str.maketrans("\ue000\ue001\ue002", "{},")
 
@@ -28,6 +29,8 @@ def filled(text: str, variables: Mapping[str, str]) -> str:
     """Fills in the variables. In a file that uses any of them, `$${` is the escape for `${`."""
     if not any(_name(found) in variables for found in _PLACEHOLDER.finditer(text)):
         return text
+    if "toolkit.fluxcd.io/" in text:  # Flux fills in what kustomize prints, and that has no quotes there
+        text = _ALONE_IN_QUOTES.sub(lambda found: f" {found[2]}" if found[3] in variables else found[0], text)
     return _PLACEHOLDER.sub(lambda found: variables.get(_name(found), found[0]), text).replace("$${", "${")
 
 
@@ -46,7 +49,11 @@ def has_placeholder(text: str) -> bool:
 
 def with_braces_hidden(text: str) -> str:
     """`{cpu: ${cpu}}` is not valid YAML. Swapping the braces for other characters makes it so, and moves no column."""
-    return _PLACEHOLDER.sub(lambda found: found[0].translate(_HIDDEN), text)
+    return _PLACEHOLDER.sub(lambda found: hidden(found[0]), text)
+
+
+def hidden(text: str) -> str:
+    return text.translate(_HIDDEN)
 
 
 def with_braces_shown(data: Any) -> Any:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.placeholders import SCRIPT_KEYS
-from fleetgen.documents.redaction import is_redacted
 from fleetgen.model.finding import Finding, Origin, Path
 
 _UNKNOWN = re.compile(
@@ -20,6 +19,7 @@ _UNKNOWN = re.compile(
     r"|<\w[^<>\n]{0,200}>"  # the Argo CD Vault Plugin, and <YOUR ORG>
     r"|^ref\+\w+://.*"  # helmfile's vals
     r"|#\{[\w.]+\}#?|\b__[A-Z][A-Z0-9_]*__\b"  # token replacement in a pipeline
+    r"|^[\w./-]{1,200}:\$\([\w.]+\)$"  # an image's tag from make or Azure Pipelines
 )
 _OF_OTHER_TYPES = (1001, False, None)
 """The stand-ins to try in turn where the schema refuses text. None removes the key."""
@@ -37,7 +37,7 @@ def unknown_parts(part: Fragment) -> Iterator[Fragment]:
     for key, inner in part.entries().items():
         if is_unknown(key):
             yield inner
-        elif key not in SCRIPT_KEYS:
+        elif key not in SCRIPT_KEYS or _UNKNOWN.fullmatch(str(inner.data)):
             yield from unknown_parts(inner)
     for item in part:
         yield from unknown_parts(item)
@@ -59,7 +59,7 @@ class Unknowns:
         """Finds the unknown values in `part`. No finding at one of them is `certain` from now on."""
         unknown = list(unknown_parts(part))
         self.origins.update(one.at() for one in unknown)
-        self.origins.update(one.key_at() for one in unknown if not is_redacted(one.data))
+        self.origins.update(one.key_at() for one in unknown if one.path and is_unknown(one.path[-1]))
         return unknown
 
     def with_stand_ins(self, part: Fragment, check: Check) -> Fragment:
@@ -73,6 +73,9 @@ class Unknowns:
             if not (wrong := [path for path, origin in paths.items() if origin in refused]):
                 break
             values |= dict.fromkeys(wrong, candidate)
+        self.origins.update(
+            part.at(*path[:-1]) for path, value in values.items() if value is None
+        )  # it lacks a key now
         return self._copy(part, paths, values)
 
     def _copy(self, part: Fragment, paths: dict[Path, Origin], values: dict[Path, Any]) -> Fragment:
@@ -112,6 +115,8 @@ def _amount(root: Fragment, path: Path) -> Any:
     """The stand-in for a quantity. It agrees with the request or limit beside it, and any node has room for it."""
     if path[-1:] in (("storage",), ("sizeLimit",)):
         return "1Gi"
+    if path[-1:] == ("volumeSize",):
+        return "16Ti"
     if path[-2:-1] not in (("requests",), ("limits",)):
         return None
     side, name = path[-2], str(path[-1])

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.documents import placeholders
+from fleetgen.documents.directives import first_directive, without_directives
 from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.excerpts import Excerpts
 from fleetgen.documents.manifests import dialect_of, read_manifests
 from fleetgen.documents.placeholders import Placeholder
 from fleetgen.documents.tally import Tally
@@ -17,22 +20,34 @@ from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, Boundary, fold
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.quantity import MIB
-from fleetgen.project.file_texts import MAX_FILE_SIZE, FileTexts, read_limited
+from fleetgen.project.file_texts import MAX_FILE_SIZE, FileTexts, decode, read_limited
 
 TEMPLATES = "Templates, which are not YAML until they are rendered"
 PATCHES, SECRETS = "Patches of kustomize", "Encrypted Secrets"
+LOOSE_INSTALLS = "Installs that do not say which values files they get"
+EXAMPLES = "Examples and tests that nothing installs"
+UNLISTED = "What the cluster did not let this account list"
 LINKS = "Links that lead out of the repository"
 _TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
 _QUOTED = re.compile(r"""(?m)(?<=[\s\[,])(?:"[^"\n]{0,500}"|'[^'\n]{0,500}')(?= *(?:[,\]}#]|$))""")
 """Braces inside a quoted value do not keep a file from being YAML."""
 
 
+class Supplied(Struct):
+    """What is read like a file that was named, and is none: standard input, or a cluster's answers."""
+
+    texts: dict[str, bytes] = {}
+    refused: list[str] = []
+    """The lists that the cluster did not give."""
+    is_a_cluster: bool = False
+
+
 class ForeignFiles(FileTexts):
     """A file's name here is its path from the current folder."""
 
-    def __init__(self, variables: Mapping[str, str], boundary: Boundary, chart: Chart) -> None:
+    def __init__(self, variables: Mapping[str, str], boundary: Boundary, chart: Chart, supplied: Supplied) -> None:
         super().__init__(Path.cwd())
-        self.boundary, self.chart = boundary, chart
+        self.boundary, self.chart, self.supplied = boundary, chart, supplied
         self._words = [word.encode() for word in (chart.name, *chart.kinds, *chart.words)]
         self.candidates: list[str] = []
         """All YAML, JSON and template files under the paths that were named, whether they were read or not."""
@@ -54,8 +69,25 @@ class ForeignFiles(FileTexts):
         """Values files that a release names."""
         self.installing: dict[str, Origin] = {}
         """Where files set the chart's telling key, in whatever form."""
+        self.programs: list[str] = []
+        """The scripts, Terraform and other code under the paths that were named."""
+        self.telling_programs: set[str] = set()
+        """Those of them, and the workflows, that mention the chart or a node pool."""
+        self.naming_the_chart: dict[str, Origin] = {}
+        """Where a program or an object of an unread kind seems to install runners."""
+        self.understood: set[str] = set()
+        """The programs of which that has been accounted for."""
+        self.installs: dict[str, list[Document]] = {}
+        """By tool, what its programs give to Helm."""
+        self.templated: dict[str, Origin] = {}
+        """The templates that were read without their directives, each with the first of those."""
+        self.counted_kinds: set[str] = set()
+        self.declaring_kinds: set[str] = set()
+        """Those of them that may declare a release."""
+        self.built: set[Document] = set()
+        """The objects that have all their patches."""
         self.passed_over = 0
-        self._variables = variables
+        self.variables = variables
         self._documents: dict[str, list[Document]] = {}
         self._unfilled: dict[str, set[str]] = {}
         self._filled: set[str] = set()
@@ -67,7 +99,7 @@ class ForeignFiles(FileTexts):
         """Returns no documents for a file that cannot be read. That is a finding only if the file `is_required`."""
         if name not in self._documents:
             self._documents[name] = []
-            if not self.boundary.holds(name):
+            if not (name in self.supplied.texts or self.boundary.holds(name)):
                 return []
             try:
                 self._documents[name] = [] if self._tally.is_past else self.redacted(name, self._parsed(name))
@@ -81,13 +113,45 @@ class ForeignFiles(FileTexts):
         """Adds documents of a file to those that are checked."""
         for document in documents:
             self.findings += self._repeated_keys.pop(name, ())
-            if is_object(document):
+            if is_object(document) and name in self.templated and document.root.get("kind") not in self.declaring_kinds:
+                self.skipped[name] = TEMPLATES  # only a release's checks allow for lines that may be missing
+            elif is_object(document):
                 self.objects.append(document)
             else:
                 self.others.setdefault(name, []).append(document)
             if unfilled := self._unfilled[name]:
                 found = placeholders.placeholders(document.root)
                 self.placeholders += (one for one in found if one.name in unfilled)
+
+    def program_text(self, name: str) -> str:
+        """No line of it is ever quoted, since no parser says where in it a credential may be."""
+        text = decode(_bytes(name, MIB), name) if self.boundary.holds(name) else ""
+        if name not in self._texts:
+            self._texts[name], self._excerpts[name] = text, Excerpts([])
+        return text
+
+    def claim(self, names: Iterable[str]) -> None:
+        """Forgets what was read of templates, since a program renders them."""
+        if not (claimed := (set(names) & self._documents.keys()) - self.used):
+            return
+        self.used |= claimed
+        self.placeholders = [one for one in self.placeholders if one.origin.file not in claimed]
+        self.objects = [one for one in self.objects if not any(one in self._documents[name] for name in claimed)]
+        self.findings = [finding for finding in self.findings if finding.origin.file not in claimed & self._faulty]
+        self.templated = {name: origin for name, origin in self.templated.items() if name not in claimed}
+        self.skipped = {name: why for name, why in self.skipped.items() if name not in claimed}
+
+    def note_built(self, written: Document, built: Document) -> None:
+        self.built.add(built)
+        if built is not written:
+            gone = set(placeholders.placeholders(written.root))
+            self.placeholders = [one for one in self.placeholders if one not in gone]
+            self.placeholders += (
+                one for one in placeholders.placeholders(built.root) if one.name not in self.variables
+            )
+
+    def is_counted(self, document: Document) -> bool:
+        return is_object(document) and document.root.get("kind") in self.counted_kinds
 
     def leave_out(self, folder: Path) -> None:
         """Forgets what was read in a folder."""
@@ -98,6 +162,9 @@ class ForeignFiles(FileTexts):
         self.objects = [one for one in self.objects if is_kept(one.fallback.file)]
         self.others = {name: one for name, one in self.others.items() if is_kept(name)}
         self.installing = {name: origin for name, origin in self.installing.items() if is_kept(name)}
+
+    def was_read(self, name: str) -> bool:
+        return name in self._documents
 
     def is_faulty(self, name: str) -> bool:
         return name in self._faulty
@@ -135,9 +202,7 @@ class ForeignFiles(FileTexts):
     def refuse(self, finding: Finding) -> None:
         """Reports that a file, or YAML inside it, cannot be read. A template that was not named is only listed."""
         name = finding.origin.file
-        is_a_template = finding.rule == "yaml-syntax" and (
-            name.endswith(TEMPLATE_SUFFIXES) or _TEMPLATING.search(_QUOTED.sub("", self._texts.get(name, "")[:MIB]))
-        )
+        is_a_template = finding.rule == "yaml-syntax" and self._is_a_template(name)
         if is_a_template and name not in self.named:
             self.skipped[name] = TEMPLATES
         elif is_a_template:
@@ -158,26 +223,21 @@ class ForeignFiles(FileTexts):
         return None
 
     def _parsed(self, name: str) -> list[Document]:
-        text = self.manifest_text(name, partial(_bytes, name), self._tally)
+        given = self.supplied.texts.get(name)
+        text = self.manifest_text(name, partial(_bytes, name) if given is None else lambda _: given, self._tally)
         repeated = self._repeated_keys.setdefault(name, [])
-        if self.is_undecoded(name):  # a file this large is kubectl's output, and has no placeholders
+        is_undecoded = self.is_undecoded(name)  # a file this large is kubectl's output
+        if is_undecoded or (self.supplied.is_a_cluster and name.endswith(".json") and given):  # it has no placeholders
             self._unfilled[name] = set()
-            return read_manifests(text, name, self._tally, is_undecoded=True, faults=repeated)
+            return read_manifests(text, name, self._tally, is_undecoded=is_undecoded, faults=repeated)
         names = placeholders.names_in(text)
-        self._unfilled[name] = names - self._variables.keys()
-        self._filled |= {name} if names & self._variables.keys() else set()
-        if placeholders.growth(text, self._variables) > MAX_FILE_SIZE:
+        self._unfilled[name] = names - self.variables.keys()
+        self._filled |= {name} if names & self.variables.keys() else set()
+        if placeholders.growth(text, self.variables) > MAX_FILE_SIZE:
             message = f"--var adds more than {MAX_FILE_SIZE // MIB} MiB to the file"
             raise FindingError("input-limit", message, Origin(name), "give shorter values")
-        text = self._texts[name] = placeholders.filled(text, self._variables)
-        try:
-            documents = read_manifests(text, name, self._tally, faults=repeated)
-        except FindingError as error:
-            if error.finding.rule != "yaml-syntax" or not placeholders.has_placeholder(text):
-                raise
-            documents = read_manifests(placeholders.with_braces_hidden(text), name, self._tally, faults=repeated)
-            for document in documents:
-                document.data = placeholders.with_braces_shown(document.data)
+        text = self._texts[name] = placeholders.filled(text, self.variables)
+        documents = self._despite_templating(name, text, repeated)
         if any(document.root["sops"]["mac"] for document in documents):
             are_secrets = all(document.root.get("kind") == "Secret" for document in documents)
             self.skipped[name] = SECRETS if are_secrets else "Encrypted files"
@@ -188,6 +248,37 @@ class ForeignFiles(FileTexts):
                 # To Helm, null removes a key.
                 document.data = placeholders.with_braces_shown(dialect.data(document.tree))
         return documents
+
+    def _despite_templating(self, name: str, text: str, repeated: list[Finding]) -> list[Document]:
+        """Raises the fault of the text as it is written, if no reading of it is YAML."""
+        try:
+            return read_manifests(text, name, self._tally, faults=repeated)
+        except FindingError as error:
+            fault = error
+        if fault.finding.rule != "yaml-syntax":
+            raise fault
+        if documents := self._with_placeholders(name, text, repeated) if placeholders.has_placeholder(text) else None:
+            return documents
+        line = first_directive(text) if self._is_a_template(name) else None
+        if line and (documents := self._with_placeholders(name, without_directives(text), [])):  # branches repeat keys
+            self.templated[name] = Origin(name, line)
+            return documents
+        raise fault
+
+    def _with_placeholders(self, name: str, text: str, repeated: list[Finding]) -> list[Document] | None:
+        try:
+            documents = read_manifests(placeholders.with_braces_hidden(text), name, self._tally, faults=repeated)
+        except FindingError as error:
+            if error.finding.rule != "yaml-syntax":
+                raise
+            return None
+        for document in documents:
+            document.data = placeholders.with_braces_shown(document.data)
+        return documents
+
+    def _is_a_template(self, name: str) -> bool:
+        text = self._texts.get(name, "")[:MIB]
+        return name.endswith(TEMPLATE_SUFFIXES) or _TEMPLATING.search(_QUOTED.sub("", text)) is not None
 
 
 def _bytes(name: str, most: int) -> bytes:

@@ -1,6 +1,7 @@
 """What kustomize, Flux and Argo CD may do to an object between its file and the cluster.
 
-Only a namespace is worked out. Any other change is reported, so that nothing is called the same without it.
+A namespace is worked out, and so are the patches and variables of a release that is built in only one way. Any other
+change is reported, so that nothing is called the same without it.
 """
 
 import os
@@ -8,15 +9,21 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fleetgen.documents.document import Fragment
+from fleetgen.documents.dialects import go_data
+from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.piece import WrittenDocument, block_nodes
 from fleetgen.foreign.files import PATCHES, ForeignFiles
+from fleetgen.foreign.patches import NotFollowedError, patched, selects
+from fleetgen.foreign.substitution import emptied, is_exempt, substituted
 from fleetgen.foreign.walking import content_of, folders_above, shown_path, walk
-from fleetgen.model.finding import Sourced
+from fleetgen.model.finding import FindingError, Sourced
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
 WITHOUT_NAMESPACE = ("Node", "NodePool", "Provisioner", "EC2NodeClass", "ClusterRoleBinding")
 _SIGNS = (b"kustomize.toolkit.fluxcd.io", b"kustomize:")
-_PATCHES = ("patches", "patchesStrategicMerge", "patchesJson6902")
+_PATCHES = ("patchesStrategicMerge", "patches", "patchesJson6902")
+"""In the order in which kustomize applies them."""
+_OF_VARIABLES = re.compile("postBuild")
 _CHANGING_ALL = (
     *("namePrefix", "nameSuffix", "commonLabels", "labels", "commonAnnotations", "commonMetadata"),
     *("transformers", "vars"),
@@ -85,15 +92,80 @@ class Overlays:
             patches.update(
                 _paths(folder, [*fields["patchesStrategicMerge"], *(one["path"] for one in fields["patches"])])
             )
-        partial = {name for name in {one.fallback.file for one in files.objects} if os.path.realpath(name) in patches}
+        fragments = {name for name in {one.fallback.file for one in files.objects} if os.path.realpath(name) in patches}
         others = (one.fallback.file for one in files.objects if one.root.get("kind") != "DaemonSet")
-        files.skipped |= dict.fromkeys((name for name in others if name in partial), PATCHES)
-        files.objects = [document for document in files.objects if document.fallback.file not in partial]
+        files.skipped |= dict.fromkeys((name for name in others if name in fragments), PATCHES)
+        files.objects = [document for document in files.objects if document.fallback.file not in fragments]
+        files.objects = [self._as_built(document) for document in files.objects]
         for root in (document.root for document in files.objects):
             if root.get("kind") in WITHOUT_NAMESPACE or not isinstance(metadata := root.get("metadata"), dict):
                 continue
             if len(namespaces := self._namespaces(root.document.fallback.file)) == 1:
                 metadata["namespace"] = next(iter(namespaces))
+
+    def _as_built(self, document: Document) -> Document:
+        root, files, file = document.root, self._files, document.fallback.file
+        is_a_release = root.get("kind") in files.declaring_kinds and file not in files.templated
+        if not is_a_release or document in files.built or not (chain := self._only_chain(file)):
+            return document
+        try:
+            for overlay in (part for outer in chain for part in (*self._components(outer), outer)):
+                root = self._patched(root, overlay)
+        except NotFollowedError:
+            return document
+        if (post_build := chain[-1].fields["postBuild"]).get("substitute") and not is_exempt(root):
+            root = substituted(root, post_build)
+            if not (post_build["substituteFrom"] or self._patches_of_applier(chain[-1], _OF_VARIABLES)):
+                files.findings += emptied(root, post_build) if files.chart.telling_key in repr(root.data) else ()
+        files.note_built(document, root.document)
+        return root.document
+
+    def _only_chain(self, file: str) -> list[_Overlay]:
+        """What builds a file, from the inside out. It is empty if there are several ways, or if one is guessed."""
+        chain, over = [], self._directly_over(os.path.realpath(file))
+        while len(over) == 1 and over[0] not in chain and not over[0].is_guessed:
+            chain += over
+            over = [] if chain[-1].is_outermost else self._directly_over(chain[-1].folder)
+        is_in_a_component = any(overlay.fields.get("kind") == "Component" for overlay in chain)
+        return [] if over or is_in_a_component else chain
+
+    def _components(self, overlay: _Overlay) -> list[_Overlay]:
+        found = [self._in_folder.get(path) for path in _paths(overlay.folder, list(overlay.fields["components"]))]
+        if any(component is None or component.fields["components"] for component in found):
+            raise NotFollowedError
+        return list(filter(None, found))
+
+    def _patched(self, root: Fragment, overlay: _Overlay) -> Fragment:
+        if any(overlay.fields[key] for key in ("namePrefix", "nameSuffix")):  # later patches may use either name
+            raise NotFollowedError
+        for patch in (patch for key in _PATCHES for patch in overlay.fields[key]):
+            if not patch["target"] or selects(patch["target"], root):
+                root = patched(root, patch["target"], self._documents_of(patch, overlay))
+        return root
+
+    def _documents_of(self, patch: Fragment, overlay: _Overlay) -> list[Fragment]:
+        written = patch["patch"] or patch["path"] or patch
+        if written.tree.margin is not None:
+            try:
+                return [
+                    WrittenDocument(go_data(node), node.at(), written=node).root for node in block_nodes(written.tree)
+                ]
+            except FindingError:
+                raise NotFollowedError from None
+        names = [shown_path(path) for path in _paths(overlay.folder, [written]) if os.path.isfile(path)]
+        if not (documents := [one for name in names for one in self._files.read(name, is_required=False)]):
+            raise NotFollowedError
+        return [document.root for document in documents]
+
+    def _patches_of_applier(self, overlay: _Overlay, reaching: re.Pattern[str]) -> list[Fragment]:
+        """The patches of a Flux Kustomization itself that mention some of its fields."""
+        if (applier := overlay.fields.document.root).get("kind") != "Kustomization" or not overlay.is_outermost:
+            return []
+        outers = self._over(applier.document.fallback.file)
+        patches = (
+            one for outer in outers for one in self._patches(outer, "Kustomization", applier.get("metadata", "name"))
+        )
+        return [patch for patch, text in patches if reaching.search(text)]
 
     def changes(self, file: str, kind: str, written: Fragment) -> Iterator[Sourced[str]]:
         """What may change an object of this kind, which is `written` in `file` or rendered from it."""
@@ -108,15 +180,13 @@ class Overlays:
         file, name = written.document.fallback.file, written.get("metadata", "name")
         kind = kind or str(written.get("kind"))
         for overlay in self._with_components(file):
-            yield from (Sourced("a patch", patch) for patch, _ in self._patches(overlay, kind, name))
+            if written.document not in self._files.built or kind != written.get("kind"):
+                yield from (Sourced("a patch", patch) for patch, _ in self._patches(overlay, kind, name))
             for replacement in overlay.fields["replacements"]:
                 selectors = [target["select"] for target in replacement["targets"]]
-                if replacement["path"] or any(_selects(selector, kind, name) for selector in selectors):
+                if replacement["path"] or any(_may_select(selector, kind, name) for selector in selectors):
                     yield Sourced("a replacement", replacement)
-            if (applier := overlay.fields.document.root).get("kind") == "Kustomization" and overlay.is_outermost:
-                for outer in self._over(applier.document.fallback.file):
-                    patches = self._patches(outer, "Kustomization", applier.get("metadata", "name"))
-                    yield from (Sourced("a patch", one) for one, text in patches if _REACHING_FURTHER.search(text))
+            yield from (Sourced("a patch", patch) for patch in self._patches_of_applier(overlay, _REACHING_FURTHER))
 
     def absent(self, file: str) -> Iterator[Fragment]:
         """The remote and the missing inputs of what builds a file."""
@@ -126,6 +196,11 @@ class Overlays:
                 is_for_the_file = entry.path[-2] == "components" or overlay.folder == _folder_of(file)
                 if is_for_the_file and not all(map(os.path.exists, paths)):
                     yield entry
+
+    def outermost(self, file: str) -> str | None:
+        over = self._over(file)
+        last = {one.folder for one in over if one.is_outermost or not self._directly_over(one.folder)}
+        return last.pop() if len(last) == 1 and not any(one.is_guessed for one in over) else None
 
     def builds(self, file: str) -> bool:
         return bool(self._over(file))
@@ -197,7 +272,7 @@ class Overlays:
                 text = content_of(os.path.join(overlay.folder, text)).decode(errors="replace") or text
             kinds = re.findall(r"""\bkind["']?: *["']?(\w+)""", text)
             names_it = not kinds or (kind in kinds and str(name or "") in text)  # one without a target has both
-            if _selects(patch["target"], kind, name) if patch["target"] else names_it:
+            if _may_select(patch["target"], kind, name) if patch["target"] else names_it:
                 yield patch, text
 
 
@@ -227,7 +302,7 @@ def _namespace(overlay: _Overlay) -> Fragment:
     return overlay.fields["targetNamespace"] or overlay.fields["namespace"]
 
 
-def _selects(target: Fragment, kind: str, name: object) -> bool:
+def _may_select(target: Fragment, kind: str, name: object) -> bool:
     """kustomize takes both for regular expressions. One that is more than a name is assumed to match."""
     wanted = ((target.get("kind"), kind), (target.get("name"), name))
     return all(given in (None, has) or has is None or not re.fullmatch(r"[\w-]+", str(given)) for given, has in wanted)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.foreign.files import LINKS, ForeignFiles, is_object
+from fleetgen.foreign.files import LINKS, UNLISTED, ForeignFiles, Supplied, is_object
 from fleetgen.foreign.walking import Boundary, Candidate, candidates, content_of
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, Origin, Severity
@@ -21,7 +21,7 @@ _REFERRED_TO = ("ConfigMap", "OCIRepository", "HelmRepository", "HelmChart", "Ro
 _KINDS = {*_CAPACITY, *_REFERRED_TO, "Secret", "ServiceAccount", "Role"}
 
 _KIND = re.compile(rb"""kind["']?: *["']?(\w+?)(?:List)?\b""")
-_NAME = re.compile(rb"""[nN]ame["']?: *["']?([\w.-]+)""")
+_NAME = re.compile(rb"""[nN]ame["']?: *(?:&\S+ +)?["']?([\w.-]+)""")
 _NAMES_BY_KIND = {
     **{kind.encode(): _NAME for kind in _REFERRED_TO},
     b"Application": re.compile(rb"""path["']?: *["']?(?:[\w.-]{0,200}/){0,20}([\w.-]+)"""),
@@ -35,6 +35,12 @@ _OUR_LINE = (
     r"""|"kind": *"(?:%(kinds)s)(?:List)?"[\s,}]"""
 )
 _SETTING = r"""(?m)^[ \t]*["']?%s["']?: *["']?[^\s"'#]"""
+_NAMING = (
+    rb"(?m)^(?![ \t]*(?:#|//|\*|@?echo )).{0,300}"
+    rb"""(?:charts/|(?i:chart)\w*["']? *[:=] *["'])%s(?![-\w/])"""
+)
+_ANSIBLE = rb"(?m)^ *chart_ref:.*%s(?![-\w])"
+_OF_TESTS = re.compile(r"(?:^|[/_.])tests?[/_.]")
 _VERSIONS = {
     **dict.fromkeys(("Node", "ConfigMap", "LimitRange", "ResourceQuota"), "v1"),
     "DaemonSet": "apps/v1",
@@ -55,6 +61,8 @@ class _Signs(NamedTuple):
     installing: Origin | None
     """The line that sets the chart's telling key."""
     names: set[bytes]
+    unread: Origin | None
+    """The line at which it installs runners in a form that is never read."""
 
     @classmethod
     def of(cls, name: str, files: ForeignFiles) -> "_Signs":
@@ -66,8 +74,14 @@ class _Signs(NamedTuple):
         our_line = (_OUR_LINE % {"keys": keys, "name": chart.name, "kinds": own_kinds}).encode()
         are_ours = (is_ours or bool(kinds)) and re.search(our_line, content) is not None
         setting = re.search((_SETTING % chart.telling_key).encode(), content) if is_ours else None
-        installing = Origin(name, content.count(b"\n", 0, setting.end()) + 1) if setting else None
-        return cls(kinds, is_ours, are_ours, installing, names)
+        unread = re.search(_ANSIBLE % chart.name.encode(), content) if is_ours else None
+        if chart.older_group.encode() in content:
+            unread = re.search(rf"(?m)^kind: *(?:{'|'.join(chart.older_kinds)})\b".encode(), content)
+        return cls(kinds, is_ours, are_ours, _line_of(setting, name), names, _line_of(unread, name))
+
+
+def _line_of(found: re.Match[bytes] | None, name: str) -> Origin | None:
+    return Origin(name, found.string.count(b"\n", 0, found.end()) + 1) if found else None
 
 
 def read_files(
@@ -78,6 +92,7 @@ def read_files(
     *,
     kinds: Set[str] = frozenset(),
     names: Set[str] = frozenset(),
+    supplied: Supplied,
 ) -> ForeignFiles:
     """`variables` fill in placeholders. Raises UsageError for a path that does not exist.
 
@@ -85,6 +100,7 @@ def read_files(
     objects that matter.
     """
     always = {kind.encode() for kind in (*_CAPACITY, *kinds)} - _NAMES_BY_KIND.keys()
+    declaring, rendered = ({kind.encode() for kind in some} for some in (installers, chart.kinds))
     installers = {**installers, **chart.kinds}
     kinds = {*_KINDS, *kinds, *installers}
 
@@ -95,20 +111,33 @@ def read_files(
             found for one in documents if is_object(one) for found in misspelt_kind(one.root, installers)
         )
 
-    files, (found, linked_folders) = ForeignFiles(variables, Boundary(paths), chart), candidates(paths)
+    files, (found, linked_folders) = ForeignFiles(variables, Boundary(paths), chart, supplied), candidates(paths)
     files.linked_folders = [link for link in linked_folders if files.boundary.holds(link)]
     links = [one.name for one in found if os.path.islink(one.name) and not files.boundary.holds(one.name)]
     files.skipped |= dict.fromkeys(links, LINKS)
     found = [one for one in found if one.name not in files.skipped]
-    files.candidates = [one.name for one in found]
-    files.named = {one.name for one in found if one.is_named}
+    files.named, files.counted_kinds = {one.name for one in found if one.is_named}, kinds
+    files.declaring_kinds = {kind.decode() for kind in declaring}
     files.workflows = [Path(one.name) for one in found if one.is_workflow]
+    files.programs = [one.name for one in found if one.is_a_program]
+    for name in (*files.programs, *map(str, files.workflows)):
+        _search_program(files, name)
+    found = [one for one in found if not one.is_a_program]
+    files.candidates = [one.name for one in found if not one.is_a_charts_template]
+    files.named |= supplied.texts.keys()
+    files.skipped |= dict.fromkeys(supplied.refused, UNLISTED)
+    for name in supplied.texts:  # first, so that a cluster's objects win over those in files
+        take(name, is_required=True)
     names_used = {name.encode() for name in names}
     undecided: dict[str, set[bytes]] = {}
     seen: set[str] = set()
     for candidate in sorted((one for one in found if not one.is_workflow), key=_links_last):
         name, signs = candidate.name, _Signs.of(candidate.name, files)
-        if candidate.is_named or signs.mention_runners or signs.kinds & always:
+        files.naming_the_chart |= {name: signs.unread} if signs.unread else {}
+        if candidate.is_a_charts_template:  # any other object of it depends too much on the chart's values
+            if signs.mention_runners and signs.kinds & declaring and not signs.kinds & rendered:
+                take(name, is_required=False)
+        elif candidate.is_named or signs.mention_runners or signs.kinds & always:
             if (real := os.path.realpath(name)) not in seen:
                 seen.add(real)
                 take(name, is_required=candidate.is_named or signs.are_ours)
@@ -116,12 +145,28 @@ def read_files(
                 names_used.update([*signs.names, _folder(name)] if signs.mention_runners else ())
         elif signs.names:
             undecided[name] = signs.names
-    for name, its_names in undecided.items():
-        if its_names & names_used:
-            take(name, is_required=False)
+    for name in [*(name for name in undecided if undecided[name] & names_used), *_values_of_charts(files)]:
+        take(name, is_required=False)
     kept = {*files.others, *files.skipped, *(one.fallback.file for one in files.objects), *map(str, files.workflows)}
-    files.passed_over = sum(one.name not in kept for one in found)
+    files.passed_over = sum(name not in kept for name in files.candidates)
     return files
+
+
+def _values_of_charts(files: ForeignFiles) -> list[str]:
+    """Those that mention no runners, since one may only switch a dependency on."""
+    charts = {os.path.dirname(name) for name in files.others if os.path.basename(name) == "Chart.yaml"}
+    beside = (name for name in files.candidates if os.path.dirname(name) in charts and not files.was_read(name))
+    return [name for name in beside if os.path.basename(name).startswith("values")]
+
+
+def _search_program(files: ForeignFiles, name: str) -> None:
+    content, chart = content_of(name), files.chart.name.encode()
+    if chart in content or (name.endswith(".tf") and b"karpenter.sh/" in content):
+        files.telling_programs.add(name)
+        if not _OF_TESTS.search(name) and (origin := _line_of(re.search(_NAMING % chart, content), name)):
+            files.naming_the_chart[name] = origin
+    if name in files.named and not Candidate(name, True).is_workflow:
+        files.naming_the_chart.setdefault(name, Origin(name))
 
 
 def _folder(name: str) -> bytes:

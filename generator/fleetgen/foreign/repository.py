@@ -1,42 +1,69 @@
 """The store of one cluster, filled with the files that a team deploys with other tools."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from functools import cache, partial
 
 from fleetgen.documents.document import Document, Fragment
-from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.files import EXAMPLES, ForeignFiles
 from fleetgen.foreign.overlays import Overlays
 from fleetgen.kubernetes.existing import NODE_POOL_KINDS, add_existing, has_unknown_nodes
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Origin, Severity, Unknown, nearness
+from fleetgen.model.mappings import grouped
+from fleetgen.model.text import nearest
 from fleetgen.schemas.library import Library
 
 COUNTED_KINDS = (*NODE_POOL_KINDS, "EC2NodeClass", "Node", "DaemonSet", "LimitRange", "ResourceQuota")
+_MOST_CLUSTERS = 30
+_A_TYPO = 0.85
+_OF_EXAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|tests?|testdata|fixtures)/")
 
 
 class Repository(ObjectStore):
     is_whole = False
 
     def __init__(self, source: ForeignFiles, namespace: str | None = None, chart_version: str | None = None) -> None:
-        super().__init__(ObjectChecker(Library()))
         self.source, self.overlays = source, Overlays(source)
         self.overlays.apply()
-        self.given = {"namespace": namespace, "version": chart_version}
-        self.unknowns.origins.update(placeholder.origin for placeholder in source.placeholders)
-        self._written: dict[str, list[StoredObject]] = {}
-        self._by_name: dict[tuple[str, str], list[StoredObject]] = {}
-        for stored in (StoredObject(document.fallback.file, document.root) for document in source.objects):
-            self._written.setdefault(stored.kind, []).append(stored)
-            self._by_name.setdefault((stored.kind, str(stored.name)), []).append(stored)
+        self._fill({"namespace": namespace, "version": chart_version}, lambda _: True)
+
+    def _fill(self, given: dict[str, str | None], has: Callable[[str], bool]) -> None:
+        """`has` says whether a file is of this cluster."""
+        super().__init__(ObjectChecker(Library()))
+        self.given, self._has = given, has
+        self.unknowns.origins.update(placeholder.origin for placeholder in self.source.placeholders)
+        every = [StoredObject(document.fallback.file, document.root) for document in self.source.objects]
+        self._own = [stored for stored in every if has(stored.path)]
+        self._written = grouped((stored.kind, stored) for stored in self._own)
+        self._by_name = grouped(((stored.kind, str(stored.name)), stored) for stored in every)
+
+    def clusters(self) -> list["Repository"]:
+        """Folders whose pools have one name and differ are of different clusters. A file is of those nearest to it."""
+        twins = (pools for (kind, _), pools in self._by_name.items() if kind.rpartition("/")[2] in NODE_POOL_KINDS)
+        rivals = (pools for pools in twins if any(pool.root.data != pools[0].root.data for pool in pools))
+        files = list({os.path.dirname(pool.path): pool.path for pools in rivals for pool in pools}.values())
+        if self.source.supplied.is_a_cluster or not 1 < len(files) <= _MOST_CLUSTERS:
+            return [self]
+        nearest_of = cache(lambda name: max(nearness(name, file) for file in files))
+        clusters = [copy(self) for _ in files]
+        for cluster, file in zip(clusters, files, strict=True):
+            cluster._fill(self.given, partial(_is_as_near, file, nearest_of))
+            cluster.found_values = self.found_values
+        return clusters
 
     def admit(self) -> None:
         """Checks and stores the objects that affect capacity."""
         documents: list[Document] = []
-        for root in (document.root for document in self.source.objects):
+        for root in (stored.root for stored in self._own):
             kind, spec = root.get("kind"), root["spec"]
             if kind in NODE_POOL_KINDS and has_unknown_nodes(root):  # no stand-in could say what it launches
                 self.add_existing(root.document, is_valid=True)
+            elif kind == "Node" and not root["status"]:  # it only labels or taints a node that is there
+                continue
             elif kind in ("ConfigMap", "Node", "NodeOverlay", "ComputeClass"):
                 documents.append(root.document)
             elif kind in COUNTED_KINDS and (kind != "DaemonSet" or spec["selector"] or spec["template"]["metadata"]):
@@ -47,12 +74,37 @@ class Repository(ObjectStore):
         return self._written.get(kind, [])
 
     def documents(self) -> Iterator[tuple[str, Fragment]]:
-        return ((name, one.root) for name, documents in list(self.source.others.items()) for one in documents)
+        others = [(name, documents) for name, documents in self.source.others.items() if self._has(name)]
+        return ((name, document.root) for name, documents in others for document in documents)
+
+    def installs(self, tool: str) -> list[Fragment]:
+        return [document.root for document in self.source.installs.get(tool, ()) if self._has(document.fallback.file)]
+
+    def unrendered(self, part: Fragment) -> list[Unknown]:
+        origin = self.source.templated.get(part.document.fallback.file)
+        return [Unknown("the lines that a template adds or leaves out", origin)] if origin else []
 
     def unclaimed(self) -> Iterator[tuple[str, list[Fragment], bool]]:
-        for name, documents in list(self.source.others.items()):
-            if name not in self.source.used:
-                yield name, [document.root for document in documents], name in self.source.named
+        """An example counts only if the files have nothing else, or if the user named it."""
+        source, has_others = self.source, False
+        for name in sorted(source.others, key=self._is_an_example):
+            if name in source.used or not self._has(name):
+                continue
+            has_others |= any(not self._is_an_example(one.document.fallback.file) for one in self.found_values[-1:])
+            if self._is_an_example(name) and (has_others or self._is_of_a_vendored_chart(name)):
+                source.skipped |= {name: EXAMPLES} if name in source.installing else {}
+            else:
+                yield name, [document.root for document in source.others[name]], name in source.named
+
+    def _is_an_example(self, name: str) -> bool:
+        """Only a folder below the paths that were named can make it one."""
+        below = [os.path.relpath(name, path) for path in self.source.boundary.paths]
+        inside = [path for path in below if not path.startswith(os.pardir)]
+        return bool(inside) and all(map(_OF_EXAMPLES.search, inside))
+
+    def _is_of_a_vendored_chart(self, name: str) -> bool:
+        chart = self.source.others.get(os.path.normpath(f"{os.path.dirname(name)}/../Chart.yaml"), ())
+        return any(document.root.get("name") == self.source.chart.name for document in chart)
 
     def line(self, origin: Origin) -> str:
         return self.source.line(origin) or ""
@@ -70,9 +122,24 @@ class Repository(ObjectStore):
         name = self._locate(asker, path, from_the_top)
         return self.source.values_in(name) if name else []
 
+    def set_aside(self, paths: Iterable[Fragment]) -> None:
+        self.source.used.update(filter(None, (self.source.beside(path, str(path.data)) for path in paths)))
+
+    def file_meant_by(self, path: Fragment) -> str | None:
+        folder, name = os.path.split(os.path.join(os.path.dirname(path.document.fallback.file), path.data))
+        beside = [file for parent, file in map(os.path.split, self.source.candidates) if parent == folder]
+        return None if name in beside else nearest(name, beside, _A_TYPO)
+
+    def applied_with(self, part: Fragment) -> str | None:
+        return self.overlays.outermost(part.document.fallback.file)
+
     def chart_in(self, asker: Fragment, folder: str, *, from_the_top: bool = False) -> Fragment | None:
         name = self._locate(asker, os.path.join(folder, "Chart.yaml"), from_the_top)
         return next((document.root for document in self.source.read(name, is_required=False)), None) if name else None
+
+    def defaults_of(self, chart: Fragment) -> list[Fragment]:
+        name = self.source.beside(chart, "values.yaml")
+        return [document.root for document in self.source.others.get(name or "", ())]
 
     def _locate(self, asker: Fragment, path: str, from_the_top: bool) -> str | None:
         return self.source.in_repository(asker, path) if from_the_top else self.source.beside(asker, path)
@@ -88,12 +155,22 @@ class Repository(ObjectStore):
 
     def unread_files(self) -> list[Finding]:
         """For each file that seems to install runners and gave none. Call this after the search for releases."""
-        source, hint = self.source, "name the values that Helm gets, or what `helm template` prints"
-        known = {*source.skipped, *source.used, *(finding.origin.file for finding in source.findings)}
+        source = self.source
+        hint = "ask its cluster with --context NAME, or name the values that Helm gets"
+        known = {
+            *source.skipped,
+            *source.used,
+            *source.understood,
+            *(finding.origin.file for finding in source.findings),
+        }
         known.update(values.at(source.chart.telling_key).file for values in self.found_values)
         message = "this seems to install runners, in a form that fleetgen does not read"
         return [
             Finding("not-read", message, origin, hint, Severity.ERROR if name in source.named else Severity.WARNING)
-            for name, origin in sorted(source.installing.items())
+            for name, origin in sorted((source.naming_the_chart | source.installing).items())
             if name not in known
         ]
+
+
+def _is_as_near(pool_file: str, nearest_of: Callable[[str], int], name: str) -> bool:
+    return nearness(name, pool_file) == nearest_of(name)

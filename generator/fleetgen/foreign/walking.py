@@ -13,6 +13,11 @@ from fleetgen.project.folder import is_a_repository, repository_of
 
 TEMPLATE_SUFFIXES = (".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template")
 SUFFIXES = (".yaml", ".yml", ".json", *TEMPLATE_SUFFIXES)
+_PROGRAMS = (
+    *(".tf", ".tofu", ".sh", ".bash", ".mk", "makefile"),
+    *(".ts", ".js", ".py", ".go", ".cs", ".java", ".hcl", ".ps1", ".nix", ".jsonnet", ".cue", ".bicep", "justfile"),
+)
+"""Those of the first line are read. The others are only searched for the chart's name."""
 MOST_FILES = 500_000
 _CACHES = {".git", ".terraform", ".terragrunt-cache", ".venv", ".tox", ".cache", "node_modules", "site-packages"}
 
@@ -24,6 +29,7 @@ class Boundary:
     """
 
     def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = paths
         self.tops: list[Path] = []
         self._named: set[str] = set()
         for path in (Path(os.path.abspath(path)) for path in paths):
@@ -53,11 +59,20 @@ class Candidate(NamedTuple):
     name: str
     is_named: bool
     """Whether the command line named the file itself, and not only its folder."""
+    is_a_charts_template: bool = False
 
     @property
     def is_workflow(self) -> bool:
         folder = os.path.dirname(os.path.abspath(self.name))
         return folder.endswith("/.github/workflows") and self.name.endswith((".yaml", ".yml"))
+
+    @property
+    def is_a_program(self) -> bool:
+        return self.name.lower().endswith(_PROGRAMS)
+
+
+def is_a_makefile(name: str) -> bool:
+    return name.lower().endswith((".mk", "makefile"))
 
 
 def shown_path(path: Path | str) -> str:
@@ -74,13 +89,18 @@ def candidates(paths: Sequence[Path]) -> tuple[list[Candidate], list[str]]:
         if not path.exists():
             raise UsageError(f"{path} does not exist", "name files or folders, such as . for this one")
         if path.is_dir():
-            found = dict.fromkeys(walk(shown_path(path), links), False) | found
+            found = dict.fromkeys(walk(shown_path(path), links, (*SUFFIXES, *_PROGRAMS)), False) | found
         else:
             found[shown_path(path)] = True
-    return [Candidate(*one) for one in sorted(found.items())], links
+    charts = (os.path.dirname(name) for name in found if os.path.basename(name) == "Chart.yaml")
+    folders = (folder for chart in charts if os.path.isdir(folder := os.path.join(chart, "templates")))
+    templates = {name for folder in folders if not os.path.islink(folder) for name in walk(folder)} - found.keys()
+    return sorted(
+        [*(Candidate(*one) for one in found.items()), *(Candidate(one, False, True) for one in templates)]
+    ), links
 
 
-def walk(top: str, links: list[str] | None = None) -> Iterator[str]:
+def walk(top: str, links: list[str] | None = None, suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[str]:
     """The links to folders that it passes over are added to `links`."""
     os.listdir(top)  # os.walk hides errors, and this one has to be raised
     count = 0
@@ -93,7 +113,7 @@ def walk(top: str, links: list[str] | None = None) -> Iterator[str]:
         prefix = "" if folder == os.curdir else os.path.join(os.path.normpath(folder), "")
         if links is not None:
             links += (prefix + name for name in folders if os.path.islink(prefix + name))
-        yield from (prefix + name for name in names if name.lower().endswith(SUFFIXES))
+        yield from (prefix + name for name in names if name.lower().endswith(suffixes))
 
 
 def folders_above(name: str) -> list[Path]:

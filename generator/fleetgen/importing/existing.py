@@ -14,6 +14,7 @@ from fleetgen.documents.redaction import is_a_file
 from fleetgen.engines.importing import Target
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.repository import COUNTED_KINDS, Repository
+from fleetgen.model.finding import Origin
 from fleetgen.project.folder import Folder
 from fleetgen.render.escape import yaml_text
 from fleetgen.rules.device_plugins import is_a_plugin
@@ -39,6 +40,11 @@ def counted_objects(files: ForeignFiles, found: Sequence[Installation]) -> list[
     config_maps = config_maps_among(objects)
     mounted = {root.document: root for installation in found for root in installation.mounted(config_maps)}
     return [*counted, *mounted.values()]
+
+
+def is_needed(root: Fragment, value: Origin) -> bool:
+    """Of another tool's pods, only the room that they take matters to the project."""
+    return root.get("kind") != "DaemonSet" or not {*value.steps} & {*_NOT_COUNTED}
 
 
 def as_existing(

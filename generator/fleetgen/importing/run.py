@@ -15,9 +15,9 @@ from fleetgen.documents.document import Fragment
 from fleetgen.documents.placeholders import placeholders
 from fleetgen.engines.importing import ImportPlan, Target
 from fleetgen.errors import UsageError
-from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.files import ForeignFiles, Supplied
 from fleetgen.foreign.repository import Repository
-from fleetgen.importing.existing import COPIES, as_existing, counted_objects
+from fleetgen.importing.existing import COPIES, as_existing, counted_objects, is_needed
 from fleetgen.importing.writing import Files, files_of, write
 from fleetgen.model.finding import Finding, RefusedError, Related, distinct
 from fleetgen.model.text import listed, quoted
@@ -39,6 +39,7 @@ class Options(NamedTuple):
     namespace: str | None
     chart_version: str | None
     region: str | None
+    supplied: Supplied | None = None
 
 
 class Import(Struct):
@@ -65,11 +66,11 @@ class Import(Struct):
 
 def run_import(paths: Sequence[Path], variables: Mapping[str, str], directory: Path | None, options: Options) -> Import:
     check_cluster_id(options.cluster)
-    cluster, namespace, version, region = options
+    cluster, namespace, version, region, supplied = options
     folder = project_folder(directory)
     with locked(folder.root) if folder.root.is_dir() else nullcontext():
         recover(folder.root)
-        files = read_files(paths, variables)
+        files = read_files(paths, variables, supplied=supplied)
         done, target = Import(cluster, files), read_target(folder, cluster)
         for own in () if target.is_new_project else (target.inputs.settings.out, COPIES):
             files.leave_out(folder.root / own)
@@ -136,7 +137,7 @@ def obstacles(files: ForeignFiles, found: Sequence[Installation], counted: Seque
     yield from (finding for finding in files.findings if finding.is_error)
     unfilled, releases = {one.origin for one in files.placeholders}, [one.release for one in found]
     parts = [*counted, *(part for one in releases for part in (one.values, one.holder, one.namespace, one.version))]
-    for name, origin in (placeholder for part in parts for placeholder in placeholders(part)):
+    for name, origin in (found for part in parts for found in placeholders(part) if is_needed(part, found.origin)):
         if origin in unfilled and files.chart.credential_key not in origin.steps[:-1]:  # those are not copied
             message = f"${{{name}}} is a placeholder, and its value is not known"
             hint = f"give it with --var {name}=VALUE, or keep it with --var '{name}=${{{name}}}'"

@@ -144,6 +144,14 @@ class ObjectStore:
         """The documents that are not objects, such as a helmfile, each with its file."""
         return iter(self._others)
 
+    def installs(self, tool: str) -> list[Fragment]:
+        """What the programs of a tool, such as Terraform, give to Helm."""
+        return []
+
+    def unrendered(self, part: Fragment) -> list[Unknown]:
+        """What is not known because a part was read from a template, and not from its output."""
+        return []
+
     def unclaimed(self) -> Iterator[tuple[str, list[Fragment], bool]]:
         """The files of such documents that no release has asked for yet, and whether the user named each."""
         own = (pair for pair in self._others if pair[1].document.template and not pair[0].startswith("values/"))
@@ -163,9 +171,24 @@ class ObjectStore:
         ends = ("/".join(steps[start:]) for start in range(len(steps)))
         return [document.root for document in next(filter(None, map(self.files.get, ends)), ())]
 
+    def set_aside(self, paths: Iterable[Fragment]) -> None:
+        """Notes that these files belong to a release of another chart."""
+
+    def file_meant_by(self, path: Fragment) -> str | None:
+        """If there is no file at `path`, the name of a very like one beside it."""
+        return None
+
+    def applied_with(self, part: Fragment) -> str | None:
+        """The outermost kustomization that builds a part's file, if there is just one."""
+        return None
+
     def chart_in(self, asker: Fragment, folder: str, *, from_the_top: bool = False) -> Fragment | None:
         """The Chart.yaml in a folder."""
         return None
+
+    def defaults_of(self, chart: Fragment) -> list[Fragment]:
+        """The documents of the values.yaml beside a Chart.yaml. Asking does not claim the file."""
+        return []
 
     def line(self, origin: Origin) -> str:
         """As it is written, if it is in a file that is deployed as it is."""

@@ -55,6 +55,15 @@ class Kubectl:
         except (ValueError, LookupError, TypeError):
             raise self._unreachable("its answer is not that of a Kubernetes API server") from None
 
+    def listing(self, path: str) -> Answer:
+        """If it is accepted, the message is the list in JSON."""
+        done = self._run("get", "--raw", f"/{path}")
+        if done.returncode:
+            return self._answer(done.stderr)
+        if not done.stdout.startswith("{"):
+            raise self._unreachable("its answer is not that of a Kubernetes API server")
+        return Answer(Outcome.ACCEPTED, done.stdout)
+
     def look_up(self, kind: str, namespace: str, names: Sequence[str]) -> list[Answer]:
         if kind == "Secret":
             # Even a Secret's metadata can hold its data, in kubectl's annotation. A refusal to create it holds nothing.

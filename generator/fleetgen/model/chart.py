@@ -14,6 +14,9 @@ class Chart(NamedTuple):
     typical_keys: frozenset[str]
     words: tuple[str, ...]
     """A file that has none of these, and not the chart's name, has none of its releases."""
+    older_group: str
+    older_kinds: tuple[str, ...]
+    """The API group and the kinds with which runners were installed before there was this chart."""
     are_its_values: Callable[[Any, bool], bool]
     """Judges a document that nothing names. The flag says whether the user named its file."""
 

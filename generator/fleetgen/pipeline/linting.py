@@ -13,9 +13,9 @@ from fleetgen.delivery.release import Installation
 from fleetgen.documents.credentials import masked
 from fleetgen.engines import Engine, engines
 from fleetgen.foreign import reading
-from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.files import ForeignFiles, Supplied
 from fleetgen.foreign.repository import COUNTED_KINDS, Repository
-from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, Origin, Severity, distinct, graded
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, Origin, Severity, distinct, graded
 from fleetgen.model.workload import RegisteredSet, Role
 from fleetgen.pipeline.judging import examine
 from fleetgen.project.resolve.clusters import undescribed_cluster
@@ -52,11 +52,24 @@ def chart_engine() -> Engine:
 
 
 def read_files(
-    paths: Sequence[Path], variables: Mapping[str, str], *, kinds: Set[str] = frozenset(), names: Set[str] = frozenset()
+    paths: Sequence[Path],
+    variables: Mapping[str, str],
+    *,
+    kinds: Set[str] = frozenset(),
+    names: Set[str] = frozenset(),
+    supplied: Supplied | None = None,
 ) -> ForeignFiles:
     chart, installers = chart_engine().chart, {kind: way.kinds[kind] for way in ways() for kind in way.kinds}
     assert chart
-    return reading.read_files(paths, variables, chart, installers, kinds=kinds, names=names)
+    files = reading.read_files(
+        paths, variables, chart, installers, kinds=kinds, names=names, supplied=supplied or Supplied()
+    )
+    for way in ways():
+        try:
+            way.read_programs(files)
+        except FindingError as error:
+            files.findings.append(error.finding)
+    return files
 
 
 def lint(
@@ -71,22 +84,30 @@ def lint(
     files = repository.source
     if files.is_past_a_limit:
         return Linted(distinct(files.findings))
-    repository.admit()
-    case = examine(repository, undescribed_cluster(region, memory_overhead))
+    cases = []
+    for cluster in repository.clusters():
+        cluster.admit()
+        cases.append(examine(cluster, undescribed_cluster(region, memory_overhead)))
+    subjects = [subject for case in cases for subject in case.subjects]
     if files.is_past_a_limit:
         return Linted(distinct(files.findings))
-    registered = [subject for subject in case.subjects if isinstance(subject, RegisteredSet)]
+    registered = [subject for subject in subjects if isinstance(subject, RegisteredSet)]
     runners = Runners(
         registered, external_runners, external_setting="--external-runners", is_partial=not is_whole_fleet
     )
     workflows = _lint_workflows(files, runners)
-    findings = distinct([*files.findings, *repository.unread_files(), *case.findings(), *workflows.findings])
+    judged = (finding for case in cases for finding in case.findings())
+    findings = distinct([*files.findings, *repository.unread_files(), *judged, *workflows.findings])
     faults = [_in_plain_words(finding) for finding in findings if finding.rule != "not-checked"]
     reported = {(fault.origin, fault.message) for fault in faults}
-    unplaced = (placement.workload for placement in case.deployment.placements if not placement.work.nodes.supplies)
+    placements = (placement for case in cases for placement in case.deployment.placements)
+    installed = [subject for subject in subjects if isinstance(subject, Installation)]
+    if len(cases) > 1:  # clusters may share one
+        installed = list({(one.name, one.namespace, one.release.holder.at()): one for one in installed}.values())
+    unplaced = (placement.workload for placement in placements if not placement.work.nodes.supplies)
     return Linted(
         findings=list(_first_of_each_file(graded(faults, pedantic=pedantic))),
-        installed=[subject for subject in case.subjects if isinstance(subject, Installation)],
+        installed=installed,
         kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
         unchecked=[one for one in findings if one.rule == "not-checked" and (one.origin, one.message) not in reported],
         unplaced=[workload.name for workload in unplaced if workload.role is Role.RUNNERS],

@@ -91,15 +91,15 @@ _WARNINGS = {
         Follow the hint, or accept it with `allow` once a job has run.""",
 }
 CHECKS = {
-    "chart-ignores": """lost-hook-template not-passed-on values-are-hidden""",
+    "chart-ignores": """emptied-by-flux lost-hook-template not-passed-on values-are-hidden""",
     "does-not-fit": """limit-range quota""",
     "duplicate-name": """inventory machine policy rendered-twice shares-a-name site-output""",
-    "invalid-value": """api-server chart-values clusters-file def-file existing inventory lacks-a-pool
+    "invalid-value": """api-server chart-source chart-values clusters-file def-file existing inventory lacks-a-pool
         lacks-a-release limit-range link-scan location lost-values machine node-settings object
         parsl-config parsl-settings path pod-controller policy ray-cluster runner script
         settings-file site-output trace unfilled-placeholder user-data workflow""",
-    "missing-key": """arc-settings clusters-file containers def-file engine-settings inventory link-scan location
-        machine object parsl-settings pod-controller runner trace work-volume""",
+    "missing-key": """arc-settings clusters-file containers def-file dependency engine-settings inventory link-scan
+        location machine object parsl-settings pod-controller runner trace work-volume""",
     "not-checked": """incomplete-pod job-pod live-cluster newer-field newer-value uncounted-object unknown-placing
         unmodelled-pool workflow""",
     "unknown-key": """api-server trace value-as-a-field""",

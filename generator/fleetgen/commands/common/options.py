@@ -80,7 +80,6 @@ def _held_to(schema: str) -> Callable[[typer.CallbackParam, str | None], str | N
     return checked
 
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders to search.")]
 Namespace = Annotated[
     str | None,
     typer.Option(
@@ -117,3 +116,11 @@ def parse_variables(assignments: list[str] | None) -> dict[str, str]:
     if any("\ud800" <= character <= "\udfff" for one in assignments or () for character in one):
         raise UsageError("--var has bytes that are not UTF-8", "set your terminal's locale to UTF-8")
     return {name.strip(): value for name, _, value in parts}
+
+
+ReadContext = Annotated[
+    str | None,
+    typer.Option(
+        "--context", metavar="NAME", help="Read this kubectl context's cluster. Paths then give only the releases."
+    ),
+]

@@ -111,13 +111,12 @@ def registered_set(scale_set: ScaleSet, pod: RunnerPod | None) -> RegisteredSet:
     runner, values, name = scale_set.runner, scale_set.values, scale_set.stated_name
     labels = (scale_set.name, *scale_set.labels)
     is_vague = scale_set.may_be_incomplete or any(any(unknown_parts(values[key])) for key in _DECIDING)
-    is_patched = any(unknown.is_a_patch for unknown in scale_set.release.unknown)
     registered = RegisteredSet(
         name=scale_set.name,
         labels=tuple(label for label in labels if runner or not is_unknown(label)),
         group=scale_set.group,
         is_stopped=values.get("maxRunners") == 0,
-        is_fully_known=bool(runner or (pod and not is_vague and not is_patched)),
+        is_fully_known=bool(runner or (pod and not is_vague)),
         origin=runner.owner if runner else name.origin if name else scale_set.release.holder.at(),
     )
     return _with_its_pod(registered, pod) if pod and registered.is_fully_known else registered

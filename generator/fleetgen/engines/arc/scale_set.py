@@ -81,11 +81,11 @@ class ScaleSet(Installation, frozen=True, eq=False, dict=True):
         is_a_part = self.release.is_last_resort and "githubConfigUrl" not in self.values.entries()
         fields = self.values.get("template", "spec")
         is_vague = self.runner is None and isinstance(fields, dict) and any(map(is_unknown, fields.values()))
-        return bool(self.release.unread or is_a_part or is_vague)
+        return self.release.may_be_changed or is_a_part or is_vague
 
     @property
     def unknown_paths(self) -> list[str]:
-        lacking = [key for key in REQUIRED if self.release.unknown and not self.values.get(key)]
+        lacking = [key for key in REQUIRED if self.release.may_get(key) and not self.values.get(key)]
         return [*super().unknown_paths, *lacking]
 
     def mounted(self, config_maps: ConfigMaps) -> list[Fragment]:

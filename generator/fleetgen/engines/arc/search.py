@@ -39,6 +39,8 @@ CHART = Chart(
         "/home/runner/run.sh",
         "$job",
     ),
+    older_group="actions.summerwind.dev",
+    older_kinds=("RunnerDeployment", "RunnerSet"),
     are_its_values=_are_values,
 )
 CONTROLLER = f"{CHART.name}-controller"

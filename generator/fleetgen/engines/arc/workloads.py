@@ -74,7 +74,7 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
 def _can_be_placed(scale_set: ScaleSet) -> bool:
     spec = scale_set.values["template"]["spec"]
     return bool(scale_set.runner) or not (
-        scale_set.release.unread or any(any(unknown_parts(spec[k])) for k in _PLACING)
+        scale_set.release.may_be_changed or any(any(unknown_parts(spec[k])) for k in _PLACING)
     )
 
 

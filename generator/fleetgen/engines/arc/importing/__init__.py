@@ -13,6 +13,7 @@ from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.engines.arc.settings import ScaleSetSettings
 from fleetgen.engines.importing import ImportPlan, Target
 from fleetgen.foreign.repository import Repository
+from fleetgen.model.mappings import grouped
 from fleetgen.model.text import listed
 from fleetgen.project.runner import slug
 
@@ -61,6 +62,9 @@ def _notes(repository: Repository, scale_sets: Sequence[ScaleSet], tool: str) ->
         yield f"The chart does not render these objects beside the scale sets. Keep those in use: {left}."
     if kept := [found.release for found in scale_sets if isinstance(found.release, way)]:
         yield from way.import_notes(kept)
+    for advice, names in grouped((found.release.letting_go, found.name) for found in scale_sets).items():
+        if advice:
+            yield advice.format(listed(names, limit=4))
     if wrapped := listed(dict.fromkeys(found.name for found in scale_sets if found.release.parent), limit=4):
         yield f"A chart of your own installs {wrapped}. Its templates are not imported: deploy them first."
 

@@ -26,7 +26,8 @@ def shares_a_name(scale_sets: ScaleSets) -> Iterator[Finding]:
     """One label may serve two organisations or groups, from two namespaces."""
 
     def folder_of(scale_set: ScaleSet) -> str:
-        return "" if scale_sets.are_all_installed else os.path.dirname(scale_set.release.file)
+        release = scale_set.release
+        return "" if scale_sets.are_all_installed else release.applied_with or os.path.dirname(release.file)
 
     taken: dict[object, tuple[ScaleSet, _Claim]] = {}
     for ours in scale_sets.each:
@@ -34,9 +35,10 @@ def shares_a_name(scale_sets: ScaleSets) -> Iterator[Finding]:
             first, theirs = taken.setdefault(claim.key, (ours, claim))
             is_its_rendering = first.release.is_rendered != ours.release.is_rendered
             is_one_def = first.runner and ours.runner and slug(first.runner.name) == slug(ours.runner.name)
-            if first is not ours and not (is_its_rendering or is_one_def):
+            is_a_variant = first.release.is_last_resort and _is_of_one_chart(first, ours)
+            if first is not ours and not (is_its_rendering or is_one_def or is_a_variant):
                 is_sure = folder_of(first) == folder_of(ours) and not any(
-                    one.release.is_last_resort for one in (first, ours)
+                    one.release.may_be_unused for one in (first, ours)
                 )
                 condition = "" if is_sure else ", if both are installed"
                 yield finding(
@@ -49,6 +51,12 @@ def shares_a_name(scale_sets: ScaleSets) -> Iterator[Finding]:
                     about=[first, ours],
                 )
                 break
+
+
+def _is_of_one_chart(first: ScaleSet, second: ScaleSet) -> bool:
+    """Whether they are one dependency of a team's own chart, with two of its values files."""
+    ours, theirs = first.release, second.release
+    return bool(ours.parent and theirs.parent) and ours.version.at() == theirs.version.at()
 
 
 def _claims(scale_set: ScaleSet, folder: str) -> Iterator[_Claim]:

@@ -101,15 +101,29 @@ def chart_refuses_its_name(scale_set: ScaleSet) -> Iterator[Finding]:
         yield finding(f"the scale set {name.value} has {size}", at=name.origin, hint="set a shorter runnerScaleSetName")
 
 
+@rule("invalid-value", on=ScaleSet)
+def floor_and_cap_differ_in_type(scale_set: ScaleSet) -> Iterator[Finding]:
+    """The chart compares the two with Go's `gt`, which refuses an integer beside a float."""
+    values, keys = scale_set.values, ("minRunners", "maxRunners")
+    assigned, others = ([key for key in keys if (key in scale_set.release.assigned) == side] for side in (True, False))
+    if assigned and others and all(type(values.get(key)) is int for key in keys):
+        yield finding(
+            f"{assigned[0]} is set as with --set and {others[0]} as YAML, and the chart then fails to compare them",
+            at=values.at(assigned[0]),
+            related=[Related(values.at(others[0]), "this one is YAML")],
+            hint="set both in the same way",
+        )
+
+
 @rule("missing-key", on=ScaleSet)
 def lacks_a_required_value(scale_set: ScaleSet) -> Iterator[Finding]:
     values, secret = scale_set.values, scale_set.values["githubConfigSecret"]
-    if scale_set.release.unknown or not isinstance(values.data, dict):
+    if not isinstance(values.data, dict):
         return
     for key in REQUIRED:
-        if not values.get(key):
+        if not (values.get(key) or scale_set.release.may_get(key)):
             yield finding(f"the chart needs {key}", at=values.at(key), hint=f"set {key}")
-    missing = [key for key in _APP_KEYS if not secret.get(key)]
+    missing = [key for key in _APP_KEYS if not (secret.get(key) or scale_set.release.may_get("githubConfigSecret"))]
     if secret.entries() and missing and (secret.get(_APP_KEYS[0]) or not secret.get("github_token")):
         hint = "add that, or give githubConfigSecret the name of a Secret"
         yield finding(f"githubConfigSecret lacks {listed(missing)}", at=secret.at(), hint=hint)
@@ -119,7 +133,7 @@ def lacks_a_required_value(scale_set: ScaleSet) -> Iterator[Finding]:
 def cannot_find_the_controller(scale_set: ScaleSet) -> Iterator[Finding]:
     """Helm can look up the controller only in a live cluster, and of defs only a bare one may rely on that."""
     release, runner, account = scale_set.release, scale_set.runner, scale_set.values["controllerServiceAccount"]
-    if release.unknown or (account.get("name") and account.get("namespace")):
+    if release.may_get("controllerServiceAccount") or (account.get("name") and account.get("namespace")):
         return
     if not release.runs_helm:
         yield finding(
