@@ -33,14 +33,6 @@ def released(repository):
 
 NOT_COMPARED = {
     "an inline patch": {"apps/arc/kustomization.yaml": RESOURCES + PATCH},
-    "a patch in a file": {
-        "apps/arc/kustomization.yaml": RESOURCES + "patches: [{path: p.yaml}]",
-        "apps/arc/p.yaml": MERGED,
-    },
-    "an older patch": {
-        "apps/kustomization.yaml": "resources: [arc]\npatchesStrategicMerge: [p.yaml]",
-        "apps/p.yaml": MERGED,
-    },
     "an overlay elsewhere": {"prod/kustomization.yaml": "resources: [../apps/arc]\n" + PATCH},
     "a component": {"apps/arc/kustomization.yaml": RESOURCES + "components: [../../c]", "c/kustomization.yaml": PATCH},
     "a prefix": {"apps/arc/kustomization.yaml": RESOURCES + "namePrefix: a-"},
@@ -82,6 +74,16 @@ NOT_COMPARED = {
         "apps/arc/set.yaml": f"apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nspec: {{a: {CHART}}}"
     },
 }
+APPLIED = {
+    "a patch in a file": {
+        "apps/arc/kustomization.yaml": RESOURCES + "patches: [{path: p.yaml}]",
+        "apps/arc/p.yaml": MERGED,
+    },
+    "an older patch": {
+        "apps/kustomization.yaml": "resources: [arc]\npatchesStrategicMerge: [p.yaml]",
+        "apps/p.yaml": MERGED,
+    },
+}
 HARMLESS = {
     "a remote resource further out": {"apps/kustomization.yaml": "resources: [arc, 'https://a.example/b.yaml']"},
     "a broken overlay of other files": {"prod/kustomization.yaml": "resources: [../db]\npatches: ["},
@@ -98,6 +100,15 @@ HARMLESS = {
         "apps/arc/db/templates/a.yaml": f"chart: {CHART}-controller",
     },
 }
+
+
+@pytest.mark.parametrize("case", APPLIED)
+def test_a_patch_is_imported_and_compared(released, case):
+    run_import(released, "apps/arc")
+    for name, text in APPLIED[case].items():
+        released.write(name, text)
+    gate = released.call("diff", "-C", "fleet", "--against", "apps/arc", "--fail-on", "any", status=1)
+    assert ("maxRunners" in gate.stdout, "Not compared" in gate.stdout) == (True, False)
 
 
 @pytest.mark.parametrize("case", [*NOT_COMPARED, *HARMLESS])

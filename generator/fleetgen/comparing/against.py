@@ -34,7 +34,7 @@ def compare_with_paths(
     variables: Mapping[str, str],
     namespace: str | None,
     chart_version: str | None,
-    supplied: Supplied,
+    supplied: Supplied | None = None,
 ) -> Comparison:
     with locked(folder.root, shared=True):
         project = build(folder, cluster, inspect=True)
@@ -49,7 +49,7 @@ def compare_with_paths(
     out = (folder.root / project.inputs.settings.out).resolve()
     if not any(path.resolve().is_relative_to(out) for path in paths):
         files.leave_out(out)
-    ref = listed(paths, limit=3) or ("the cluster" if supplied.is_a_cluster else "standard input")
+    ref = listed(paths, limit=3) or ("the cluster" if files.supplied.is_a_cluster else "standard input")
     return compare_with_files(project, cluster, Repository(files, namespace, chart_version), ref)
 
 

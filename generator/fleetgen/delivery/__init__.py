@@ -74,7 +74,7 @@ def live(found: Sequence[Some]) -> list[Some]:
     return [
         one
         for one in found
-        if not (one.release.switched_off or one.release.is_a_template)
+        if not (one.release.switched_off or one.release.is_a_template or one.release.is_unrendered)
         and not (one.release.is_rendered and (one.name, one.namespace) in declared)
     ]
 

@@ -115,6 +115,11 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
         return [unknown for unknown in self.unknown if unknown.is_a_layer]
 
     @property
+    def is_unrendered(self) -> bool:
+        """Whether it is only known from a template of values that nothing is seen to render."""
+        return self.is_last_resort and bool(self.unread)
+
+    @property
     def may_be_changed(self) -> bool:
         """Whether something that is not known may set any value."""
         return any(unknown.is_a_layer or unknown.is_a_patch for unknown in self.unknown)

@@ -143,7 +143,7 @@ def obstacles(files: ForeignFiles, found: Sequence[Installation], counted: Seque
             hint = f"give it with --var {name}=VALUE, or keep it with --var '{name}=${{{name}}}'"
             yield Finding("invalid-value/unfilled-placeholder", message, origin, hint)
     for unknown in (unknown for release in releases for unknown in release.unread):
-        hint = "name their file too, or remove this if there is none"
+        hint = "name their file or the rendered output, or import the cluster with --context NAME"
         yield Finding("invalid-value/lost-values", f"{unknown.cause} were not found", unknown.origin, hint)
     first: dict[tuple[str, str | None], Installation] = {}
     for ours in found:
@@ -162,6 +162,8 @@ def left_out(files: ForeignFiles, found: Sequence[Installation]) -> Iterator[str
         yield f"Not imported, as they are switched off: {off}."
     if templated := _some(one.release.file for one in found if one.release.is_a_template):
         yield f"ApplicationSets are not imported: {templated}. Import the Applications that they make."
+    if unrendered := _some(one.release.file for one in found if one.release.is_unrendered):
+        yield f"Templates are not imported: {unrendered}. Import what they render."
     for what in dict.fromkeys(files.skipped.values()):
         yield f"Not imported. {what}: {_some(name for name, why in files.skipped.items() if why == what)}."
 
