@@ -119,3 +119,11 @@ def test_an_import_keeps_the_name_and_the_namespace_and_says_to_remove_the_comma
 def test_a_script_that_multiplies_its_work_is_refused(body):
     functions = "".join(f"f{n}() {{ {body.replace('g', f'f{n + 1}')}; }}\n" for n in range(20))
     assert [name for name, _, _ in faults({"a.sh": f"A=a\n{functions}f0\n{INSTALL} a"})] == ["input-limit"]
+
+
+def test_an_import_asks_for_a_value_that_the_script_does_not_hold(repository):
+    write({"a.sh": f"read -r URL\n{INSTALL} a -n ci -f v.yaml --set githubConfigUrl=$URL", "v.yaml": VALUES})
+    command = ("import", ".", "--cluster", "c", "-C", "new")
+    assert "--var URL=VALUE" in repository.call(*command, status=1).stdout
+    repository.call(*command, "--var", "URL=https://github.com/given")
+    assert "https://github.com/given" in repository.read("new/clusters.yaml")

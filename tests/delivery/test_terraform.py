@@ -147,3 +147,9 @@ def test_values_that_double_again_and_again_are_refused(growth):
     chain = "".join(f"a{n + 1} = {growth.replace('N', str(n))}\n" for n in range(40))
     files = {"main.tf": f'locals {{\na0 = "a"\n{chain}}}\n' + release("values = [yamlencode({ global = local.a40 })]")}
     assert [name for name, _, _ in faults(files)] == ["input-limit"]
+
+
+def test_any_value_that_is_not_known_can_be_given_by_the_name_that_it_is_listed_under():
+    files = {"main.tf": release("values = [yamlencode({ global = [data.a.b.c, md5(1)] })]")}
+    assert releases(files)[0].values.get("global") == ["${data.a.b.c}", "${line-4}"]
+    assert releases(files, **{"data.a.b.c": "8", "line-4": "a"})[0].values.get("global") == [8, "a"]

@@ -108,7 +108,7 @@ def test_a_patch_is_imported_and_compared(released, case):
     for name, text in APPLIED[case].items():
         released.write(name, text)
     gate = released.call("diff", "-C", "fleet", "--against", "apps/arc", "--fail-on", "any", status=1)
-    assert ("maxRunners" in gate.stdout, "Not compared" in gate.stdout) == (True, False)
+    assert ("suspend" in gate.stdout, "Not compared" in gate.stdout) == (True, False)
 
 
 @pytest.mark.parametrize("case", [*NOT_COMPARED, *HARMLESS])

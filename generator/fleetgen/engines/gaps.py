@@ -41,7 +41,7 @@ def gaps(repository: Repository, found: Sequence[Release]) -> Iterator[str]:
         if root.get("kind") == "ApplicationSet" and _installs(chart, repr(root.data)):
             yield f"the Applications that the ApplicationSet at {root.at('kind')} makes"
     if unread := [finding.origin.file for finding in repository.unread_files()]:
-        yield f"the {chart.telling_key} in {listed(unread, limit=3)}, which is in no form that fleetgen reads"
+        yield f"the runners in {listed(unread, limit=3)}, which are in no form that fleetgen reads"
     yield from _of_charts(files, releases)
 
 

@@ -40,6 +40,8 @@ _NAMING = (
     rb"""(?:charts/|(?i:chart)\w*["']? *[:=] *["'])%s(?![-\w/])"""
 )
 _ANSIBLE = rb"(?m)^ *chart_ref:.*%s(?![-\w])"
+_INSTALLING = re.compile(rb"(?i)helm\b.{0,100}\b(?:install|upgrade)\b")
+"""A workflow without this may only copy the chart, or run on runners that are named after it."""
 _OF_TESTS = re.compile(r"(?:^|[/_.])tests?[/_.]")
 _VERSIONS = {
     **dict.fromkeys(("Node", "ConfigMap", "LimitRange", "ResourceQuota"), "v1"),
@@ -163,7 +165,8 @@ def _search_program(files: ForeignFiles, name: str) -> None:
     content, chart = content_of(name), files.chart.name.encode()
     if chart in content or (name.endswith(".tf") and b"karpenter.sh/" in content):
         files.telling_programs.add(name)
-        if not _OF_TESTS.search(name) and (origin := _line_of(re.search(_NAMING % chart, content), name)):
+        is_a_mention = _OF_TESTS.search(name) or (name.endswith((".yaml", ".yml")) and not _INSTALLING.search(content))
+        if not is_a_mention and (origin := _line_of(re.search(_NAMING % chart, content), name)):
             files.naming_the_chart[name] = origin
     if name in files.named and not Candidate(name, True).is_workflow:
         files.naming_the_chart.setdefault(name, Origin(name))

@@ -135,16 +135,16 @@ def read_target(folder: Folder, cluster: str) -> Target:
 def obstacles(files: ForeignFiles, found: Sequence[Installation], counted: Sequence[Fragment]) -> Iterator[Finding]:
     """Faults that would leave the project without something that the files deploy."""
     yield from (finding for finding in files.findings if finding.is_error)
-    unfilled, releases = {one.origin for one in files.placeholders}, [one.release for one in found]
+    unfilled, releases = {one.origin[:2] for one in files.placeholders}, [one.release for one in found]
     parts = [*counted, *(part for one in releases for part in (one.values, one.holder, one.namespace, one.version))]
     for name, origin in (found for part in parts for found in placeholders(part) if is_needed(part, found.origin)):
-        if origin in unfilled and files.chart.credential_key not in origin.steps[:-1]:  # those are not copied
+        if origin[:2] in unfilled and files.chart.credential_key not in origin.steps[:-1]:  # those are not copied
             message = f"${{{name}}} is a placeholder, and its value is not known"
             hint = f"give it with --var {name}=VALUE, or keep it with --var '{name}=${{{name}}}'"
             yield Finding("invalid-value/unfilled-placeholder", message, origin, hint)
     for unknown in (unknown for release in releases for unknown in release.unread):
         hint = "name their file or the rendered output, or import the cluster with --context NAME"
-        yield Finding("invalid-value/lost-values", f"{unknown.cause} were not found", unknown.origin, hint)
+        yield Finding("invalid-value/lost-values", f"{unknown.cause} are not known", unknown.origin, hint)
     first: dict[tuple[str, str | None], Installation] = {}
     for ours in found:
         if (other := first.setdefault((ours.name, ours.namespace), ours)) is not ours:

@@ -143,7 +143,7 @@ def _add_file(install: Install, files: ForeignFiles, command: Command, path: Wov
     elif path not in command.files and (name := _found(files, command, path)):
         install.add_file(name, origin)
     else:
-        install.add_unknown("the values of a file that is not in the repository", origin)
+        install.add_unknown("the values of this -f", origin)
 
 
 def _found(files: ForeignFiles, command: Command, path: Woven) -> str | None:

@@ -40,7 +40,7 @@ class Shell:
     def __init__(self, text: str, start: Origin, variables: Variables, budget: Budget, find: Finder) -> None:
         self._find = find
         self._source = Source(tree_sitter_bash.language(), text, start)
-        self._variables, self._budget = dict(variables), budget
+        self._variables, self._given, self._budget = dict(variables), variables, budget
         self._functions: dict[str, Node] = {}
         self._called: set[str] = set()
         self._running: list[str] = []
@@ -54,6 +54,10 @@ class Shell:
             if name not in self._called:
                 self._call(name, None)
         return self._commands
+
+    def _unknown(self, name: str, origin: Origin) -> Woven:
+        """Unless it is known from outside the script, as by `--var`."""
+        return self._given[name][0] if self._given.get(name) else Woven.unknown(name, origin)
 
     def _run(self, node: Node) -> None:
         self._budget.spend(self._source.at(node))
@@ -93,17 +97,16 @@ class Shell:
             outcomes.append(self._variables)
         self._variables = dict(before)
         for name in {name for outcome in outcomes for name in outcome if outcome[name] is not before.get(name)}:
-            self._variables[name] = _either(
-                name, [outcome.get(name) for outcome in outcomes], self._source.at(branches[0][0])
-            )
+            unknown = self._unknown(name, self._source.at(branches[0][0]))
+            self._variables[name] = _either([outcome.get(name) for outcome in outcomes], unknown)
 
     def _loop(self, node: Node) -> None:
         name, *written, body = parts(node)
         words = [word for part in written for word in self._words(part)]
-        for word in words or [Woven.unknown(self._source.text(name), self._source.at(name))]:
+        for word in words or [self._unknown(self._source.text(name), self._source.at(name))]:
             is_a_glob = "*" in word
             self._variables[self._source.text(name)] = [
-                Woven.unknown("file", self._source.at(name)) if is_a_glob else word
+                self._unknown("file", self._source.at(name)) if is_a_glob else word
             ]
             self._run(body)
 
@@ -163,7 +166,7 @@ class Shell:
             folder = os.path.join(*self._variables.get("PWD", [""]), words[1])
             self._variables["PWD"] = [Woven.made(folder, origin)]
         elif name == "read":
-            self._variables |= {str(word): [Woven.unknown(word, origin)] for word in words[1:] if word.isidentifier()}
+            self._variables |= {str(word): [self._unknown(word, origin)] for word in words[1:] if word.isidentifier()}
         elif name == "cat" and words[1:] in ([], ["-"]):
             self._files[_OUTPUT] = self._files.get("-")
         elif name:
@@ -214,7 +217,7 @@ class Shell:
                 return Woven.joined([part for word in self._expansion(node) for part in (space, word)][1:])
             case "command_substitution":
                 return self._output_of(node)
-        return Woven.unknown(f"line-{source.at(node).line}", source.at(node))
+        return self._unknown(f"line-{source.at(node).line}", source.at(node))
 
     def _expanded(self, node: Node, start: int, end: int, escape: str) -> Woven:
         pieces = []
@@ -231,7 +234,7 @@ class Shell:
         text, origin = self._source.text(node).strip(), self._source.at(node)
         found = re.fullmatch(r"(?s)\$\{?(\w+|@)(\[[@*]\])?(?:(:?[-=?]).*)?\}?", text)
         if found is None:
-            return [Woven.unknown(f"line-{origin.line}", origin)]
+            return [self._unknown(f"line-{origin.line}", origin)]
         name, is_an_array, sign = found[1], found[2] or found[1] == "@", found[3] or ""
         words = self._variables.get(name)
         if sign.endswith(("-", "=")) and (words is None or (words == [""] and sign[0] == ":")):
@@ -239,7 +242,7 @@ class Shell:
             words = [default] if default else None  # an empty default only keeps `set -u` quiet
             self._variables |= {name: words} if words and sign.endswith("=") else {}
         if words is None:
-            return [Woven.unknown(name if name.isidentifier() else "argument", origin)]
+            return [self._unknown(name if name.isidentifier() else "argument", origin)]
         return words if is_an_array else words[:1]
 
     def _output_of(self, node: Node) -> Woven:
@@ -253,14 +256,14 @@ class Shell:
                 return folder
             case ["dirname", path] if path.is_known:
                 return Woven.made(os.path.dirname(os.path.normpath(path)), origin)
-        return Woven.unknown(f"line-{origin.line}", origin)
+        return self._unknown(f"line-{origin.line}", origin)
 
 
 def _split(word: Woven) -> Iterator[Woven]:
     return (word.cut(*found.span()) for found in re.finditer(r"\S+", word))
 
 
-def _either(name: str, outcomes: Sequence[Words | None], origin: Origin) -> Words:
+def _either(outcomes: Sequence[Words | None], unknown: Woven) -> Words:
     """What a variable holds after branches. A value that only an argument or an answer replaces is a default."""
     first = outcomes[0]
     if first is not None and all(words == first for words in outcomes):
@@ -270,4 +273,4 @@ def _either(name: str, outcomes: Sequence[Words | None], origin: Origin) -> Word
         return known[0]
     columns = zip(*(words or [] for words in outcomes), strict=False)
     shared = (column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns))
-    return [*shared, Woven.unknown(name, origin)]
+    return [*shared, unknown]

@@ -16,6 +16,7 @@ from fleetgen.delivery.terraform.values import (
     Value,
     element,
     entries_of,
+    given,
     is_known,
     items_of,
     known,
@@ -50,6 +51,8 @@ class Scope(Protocol):
     """A module, as its expressions see it."""
 
     budget: Budget
+    given: Mapping[str, str]
+    """The values of `--var`."""
 
     def look_up(self, names: Sequence[str]) -> tuple[Value, int]:
         """What a reference such as `var.a.b` starts with, and how many of its names that takes."""
@@ -70,7 +73,8 @@ class Evaluator:
             return self._strictly(node)
         except NotKnownError:
             text, origin = self.source.text(node), self.source.at(node)
-            return unknown(text if _REFERENCE.fullmatch(text) else f"line-{origin.line}", origin)
+            name = text if _REFERENCE.fullmatch(text) and len(text) <= 100 else f"line-{origin.line}"
+            return given(self.scope.given[name], origin) if name in self.scope.given else unknown(name, origin)
 
     def _strictly(self, node: Node) -> Value:
         origin = self.source.at(node)

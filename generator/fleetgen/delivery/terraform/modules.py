@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from fleetgen.delivery.terraform.expressions import Evaluator
 from fleetgen.delivery.terraform.templates import parsed
-from fleetgen.delivery.terraform.values import NotKnownError, Value, is_known, pairs_of, unknown, value_of
+from fleetgen.delivery.terraform.values import NotKnownError, Value, given, is_known, pairs_of, unknown, value_of
 from fleetgen.documents.woven import Woven
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.syntax import Budget, Source, parts
@@ -36,6 +36,9 @@ class Block(NamedTuple):
     def attributes(self) -> dict[str, Node]:
         found = (attribute for body in parts(self.node, "body") for attribute in parts(body, "attribute"))
         return {self.source.text(parts(attribute)[0]): parts(attribute)[-1] for attribute in found}
+
+    def has(self, name: str, text: str) -> bool:
+        return name in (attributes := self.attributes()) and self.source.text(attributes[name]) == text
 
     def blocks(self) -> list["Block"]:
         return [Block(self.source, block) for body in parts(self.node, "body") for block in parts(body, "block")]
@@ -66,6 +69,7 @@ class Module:
         arguments: Mapping[str, Callable[[], Value]] | None = None,
     ) -> None:
         self.configuration, self.folder, self.budget = configuration, folder, configuration.budget
+        self.given = configuration.files.variables
         self.root: Module = caller.root if caller else self
         self._depth: int = caller._depth + 1 if caller else 0
         tops = map(configuration.top_of, configuration.folders.get(folder, ()))
@@ -124,11 +128,11 @@ class Module:
         return next((value_of(called.outputs(), block.origin) for called in self.calls(block)), None)
 
     def _variable(self, name: str) -> Value | None:
-        block, given = self._by_labels.get(("variable", name)), self.configuration.files.variables
+        block = self._by_labels.get(("variable", name))
         if block is None:
             return None
-        if self.root is self and (text := given.get(f"var.{name}", given.get(name))) is not None:
-            return value_of(text, block.origin)
+        if self.root is self and (text := self.given.get(f"var.{name}", self.given.get(name))) is not None:
+            return value_of(text, block.origin) if block.has("type", "string") else given(text, block.origin)
         if name in self._arguments:
             return self._arguments[name]()
         default = block.attributes().get("default")

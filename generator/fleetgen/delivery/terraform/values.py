@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fleetgen.documents.dialects import go_data
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.woven import Woven, plain, texts_in
 from fleetgen.model.finding import Origin
@@ -30,6 +31,12 @@ def value_of(data: Any, origin: Origin) -> Value:
 
 def unknown(name: str, origin: Origin) -> Value:
     return YamlNode(Woven.unknown(name, origin), origin)
+
+
+def given(text: str, origin: Origin) -> Value:
+    """A value from `--var`, which is text unless it is a whole number, true or false."""
+    data = go_data(YamlNode(text, plain=True))
+    return value_of(data if isinstance(data, int) and str(data).lower() == text else text, origin)
 
 
 def is_known(value: Value) -> bool:
