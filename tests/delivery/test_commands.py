@@ -24,6 +24,11 @@ SCRIPTS = {
     "a sourced file": 'source "$(dirname "$0")/settings.sh"\nHELM "$NAME" -n ci',
     "the types of --set": "HELM a -n ci --set global.a=1,global.b=null,global.c=007 --set 'global.d={x,2}'",
     "lists and escapes": r"HELM a -n ci --set 'global.a[1].b=c\,d' --set 'global.e\.f=TRUE' --set-literal global.g=h,i",
+    "locals": 'N=a; f() { local N="$1"; }; f b; (N=c); HELM $N -n ci',
+    "shift": 'f() { n=$1; shift; HELM $n -n "$1"; }; f a ci',
+    "a redirection in between": "HELM a 2>/dev/null -nci --set global.a=1",
+    "Helm's own variable": "export HELM_NAMESPACE=ci; HELM a",
+    "tabs and continued lines": "HELM a -n ci -f - <<-E\n\tglobal:\n\t  a: b\\\nc\n\tE",
     "the order of options": "HELM a -n ci --set-string global.a=1 --set global.a=2 -f values/v.yaml",
 }
 SHOWING = '{{ dict "name" .Release.Name "namespace" .Release.Namespace "global" .Values.global | toJson }}'
@@ -38,12 +43,12 @@ def test_a_script_gives_what_bash_and_helm_make_of_it(script, tmp_path):
     needs.programs("bash", "helm")
     write({"values/v.yaml": "global: {a: 0, z: yes}\n", "bin/settings.sh": "NAME=sourced\n"})
     write({"../chart/Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0}", "../chart/templates/a.yaml": SHOWING})
-    Path("bin/a.sh").write_text(script.replace("HELM", INSTALL) + "\n")
+    Path("bin/a.sh").write_text(script.replace("HELM ", f"{INSTALL} ") + "\n")
     ours = [
         {"name": one.name, "namespace": one.namespace.data, "global": one.values.get("global")} for one in releases({})
     ]
     rendering = f'render() {{ helm template "$1" {tmp_path}/chart "${{@:2}}"; }}\n'
-    Path("bin/a.sh").write_text(rendering + script.replace("HELM", "render") + "\n")
+    Path("bin/a.sh").write_text(rendering + script.replace("HELM ", "render ") + "\n")
     shown = subprocess.run(["bash", "bin/a.sh"], env={"PATH": os.environ["PATH"]}, capture_output=True, check=True)
     theirs = [json.loads(line) for line in shown.stdout.splitlines() if line.startswith(b"{")]
     assert list(map(without_nulls, ours)) == list(map(without_nulls, theirs)) != []
@@ -71,6 +76,7 @@ def test_a_workflow_has_its_env_and_its_folder_and_a_finding_has_its_line():
         ("if a; then N=b; fi", "${N}"),
         ("N=b; case $1 in --name) N=$2;; esac", "b"),
         ("N=b; read -r N", "${N}"),
+        ("N=1; ((N++))", "${N}"),
         ("N=$(whoami)", "${line-1}"),
     ],
 )
@@ -127,3 +133,29 @@ def test_an_import_asks_for_a_value_that_the_script_does_not_hold(repository):
     assert "--var URL=VALUE" in repository.call(*command, status=1).stdout
     repository.call(*command, "--var", "URL=https://github.com/given")
     assert "https://github.com/given" in repository.read("new/clusters.yaml")
+
+
+def test_each_way_in_which_a_release_is_installed_is_checked():
+    script = f"#!/bin/sh\nif a; then {INSTALL} a -n ci -f v.yaml; else {INSTALL} a -n ci -f v.yaml -f w.yaml; fi\n"
+    files = {"bin/deploy": script, "v.yaml": VALUES, "w.yaml": "minRunners: 9"}
+    assert faults(files) == [("min-above-max", "w.yaml", "minRunners: 9")]
+
+
+@pytest.mark.parametrize("change", ["sed -i s/a/b/ v.yaml", "cp other v.yaml", "envsubst < other > v.yaml"])
+def test_a_file_that_the_script_changes_is_not_taken_for_what_helm_gets(change):
+    assert [found.tool for found in releases({"a.sh": f"{change}\n{INSTALL} a -f v.yaml", "v.yaml": VALUES})] == [
+        "values"
+    ]
+
+
+@pytest.mark.parametrize("lines", ["ifeq ($(A),b)\nN = c\nendif", "all: N = c"])
+def test_a_variable_that_make_sets_only_sometimes_is_not_known(lines):
+    makefile = f"N = b\n{lines}\nall:\n\t{INSTALL} $(N) -f v.yaml\n"
+    assert [found.name for found in releases({"Makefile": makefile, "v.yaml": VALUES})] == ["${N}"]
+
+
+@pytest.mark.parametrize(("env", "before"), [("{N: '${{ inputs.n }}'}", "true"), ("{}", "echo N=c >> $GITHUB_ENV")])
+def test_a_workflows_variable_that_a_run_replaces_is_not_known(env, before):
+    steps = f"    steps:\n      - run: '{before}'\n      - run: {INSTALL} $N -f v.yaml\n"
+    workflow = f"on: push\nenv: {{N: b}}\njobs:\n  a:\n    runs-on: ubuntu-latest\n    env: {env}\n{steps}"
+    assert [found.name for found in releases({".github/workflows/a.yml": workflow, "v.yaml": VALUES})] == ["${N}"]

@@ -24,6 +24,8 @@ def evaluated(expression, before=""):
         ("-1 < 0 && !false", True),
         ('true || var.none == "a"', True),
         ('true ? "a" : var.none', "a"),
+        ("[true ? 1 : false ? 2 : 3, false ? 1 : true ? 2 : 3, false ? 1 : false ? 2 : 3]", [1, 2, 3]),
+        ('[toset(["b", "a", "b"]), [for k, v in toset(["a"]) : k]]', [["a", "b"], ["a"]]),
         (r'" a ${1} \"\u00e9\" $${b} %%{c} "', ' a 1 "é" ${b} %{c} '),
         ('"${[1]}"', [1]),
         ('"%{ for x in [1, 2] }${x}, %{ endfor }"', "1, 2, "),
@@ -153,3 +155,42 @@ def test_any_value_that_is_not_known_can_be_given_by_the_name_that_it_is_listed_
     files = {"main.tf": release("values = [yamlencode({ global = [data.a.b.c, md5(1)] })]")}
     assert releases(files)[0].values.get("global") == ["${data.a.b.c}", "${line-4}"]
     assert releases(files, **{"data.a.b.c": "8", "line-4": "a"})[0].values.get("global") == [8, "a"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "default", "wanted"),
+    [
+        ("number", '"3"', 3),
+        ("list(string)", "[1, true]", ["1", "true"]),
+        ("set(string)", '["b", "a", "b"]', ["a", "b"]),
+        ("map(object({ a = optional(number, 2), b = optional(string) }))", "{ x = {} }", {"x": {"a": 2}}),
+    ],
+)
+def test_a_variable_has_its_type(kind, default, wanted):
+    assert evaluated("var.a", f'variable "a" {{\ntype = {kind}\ndefault = {default}\n}}\n') == wanted
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "name"),
+    [("terraform.tfvars.json", '{"a": "json"}', "json"), ("envs/prod.tfvars", 'a = "prod"', "${var.a}")],
+)
+def test_a_file_of_variables_is_never_passed_over(file, text, name):
+    files = {"main.tf": 'variable "a" { default = "default" }\n' + release(name="var.a"), file: text}
+    assert [found.name for found in releases(files)] == [name]
+
+
+def test_what_a_provider_computes_is_not_known_and_not_absent():
+    assert evaluated('try(a.b.id, "fallback")', 'resource "a" "b" {}\n').startswith("${")
+
+
+def test_a_comma_in_set_starts_another_assignment_and_a_sensitive_value_is_not_kept():
+    lines = (
+        'set = [{ name = "global.a", value = "1,global.b=2" }]',
+        'set_sensitive = [{ name = "global.c", value = "x" }]',
+    )
+    assert releases({"main.tf": release(*lines)})[0].values.get("global") == {"a": 1, "b": 2, "c": "${line-5}"}
+
+
+def test_an_override_file_is_not_known():
+    files = {"main.tf": release(), "override.tf": 'resource "helm_release" "runners" {\nnamespace = "b"\n}\n'}
+    assert [unknown.cause for unknown in releases(files)[0].unread] == ["the changes of an override file"]

@@ -90,8 +90,8 @@ def flux(post_build):
 
 
 def test_flux_fills_in_its_variables_without_their_quotes():
-    release = flux_release(under("values:", VALUES.replace("8", '"${CAP}"') + "runnerGroup: ${A}-${B}"))
-    [found] = releases(flux("{substitute: {CAP: '5', A: a}}") | {"apps/r.yaml": release})
+    release = flux_release(under("values:", VALUES.replace("8", '"${CAP}"') + "runnerGroup: ${A:=a}-${B}"))
+    [found] = releases(flux("{substitute: {CAP: '5', A: ''}}") | {"apps/r.yaml": release})
     assert (found.values.get("maxRunners"), found.values.get("runnerGroup")) == (5, "a-${B}")
 
 

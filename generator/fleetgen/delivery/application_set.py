@@ -37,7 +37,9 @@ WAYS = (ApplicationTemplate,)
 
 
 def _generated(generator: Fragment) -> Iterator[Parameters]:
-    if generator["list"]["elements"]:
+    if generator["selector"]:  # it may leave any of them out
+        yield {}
+    elif generator["list"]["elements"]:
         yield from (dict(_flattened(element.data, "")) for element in generator["list"]["elements"])
     elif factors := [
         list(islice(_generated(inner), _MOST_APPLICATIONS)) for inner in generator["matrix"]["generators"]

@@ -25,6 +25,7 @@ _SUFFIXES = re.compile(r"(?i)(\.(ya?ml|json|tpl|tftpl|tmpl|gotmpl|j2|template))+
 class ValuesFile(Release, frozen=True):
     tool, noun = "values", "values file"
     is_guessed = is_last_resort = may_be_unused = True
+    assumption = "no other -f, --set or Terraform adds to the values of these"
 
     @classmethod
     def declared(cls, store: ObjectStore, chart: Chart) -> Iterator[Declared]:

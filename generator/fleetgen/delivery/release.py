@@ -61,6 +61,8 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
     """Whether another object may say which chart it is, and stay when the release is delivered anew."""
     keeping_patch: ClassVar[str] = ""
     """The merge patch after which its `installer` can be deleted, and the release stays."""
+    assumption: ClassVar[str] = ""
+    """What a comparison with such releases takes for granted, as a clause."""
     letting_go: ClassVar[str] = ""
     """What to do about its tool after an import, with `{}` for the names."""
 

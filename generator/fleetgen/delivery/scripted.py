@@ -16,6 +16,8 @@ from fleetgen.model.finding import Unknown
 class Scripted(Release, frozen=True):
     """Its holder is what `installs.Install` gives."""
 
+    assumption = "no argument or variable of the environment replaces a default for these"
+
     @classmethod
     def declared(cls, store: ObjectStore, chart: Chart) -> Iterator[Declared]:
         for root in store.installs(cls.tool):

@@ -7,7 +7,7 @@ import re
 
 from fleetgen.documents.placeholders import hidden
 
-_TAG = r"\{\{(?:[^{}]|\{[^{}]*\}){0,2000}?\}\}|\{%[^%]{0,2000}?%\}|%\{[^{}]{0,2000}\}|\{#.{0,2000}?#\}"
+_TAG = r"\{\{(?:[^{}]|\{[^{}]*\}){0,2000}?\}\}|\{%.{0,2000}?%\}|%\{[^{}]{0,2000}\}|\{#.{0,2000}?#\}"
 _TAGS = re.compile(rf"(?s)(?<!\$)(?:{_TAG})")
 _WORD = re.compile(r"[{%#]+[-~+]?\s*(/\*|\$\w+ *:?=|\w*)")
 _OPENING = ("if", "range", "with", "for", "define", "block", "macro")

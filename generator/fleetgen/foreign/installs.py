@@ -1,6 +1,7 @@
 """What one call of Helm is given, as the reader of a script or of Terraform collects it."""
 
 import os
+import re
 
 from fleetgen.documents.document import Document, without_nulls
 from fleetgen.documents.node import YamlNode
@@ -9,6 +10,12 @@ from fleetgen.documents.tracing import source
 from fleetgen.documents.woven import Woven, document_of, routed
 from fleetgen.foreign.files import LOOSE_INSTALLS, ForeignFiles
 from fleetgen.model.finding import FindingError, Origin
+
+_ASSIGNMENT = re.compile(r"((?:\\.|[^=,\\])+)=(\{[^}]*\}(?=,|$)|(?:\\.|[^,\\])*)")
+
+
+def node_of(text: Woven, fallback: Origin) -> YamlNode:
+    return YamlNode(text, text.strands[0].origin if text.strands else fallback)
 
 
 class Install:
@@ -31,6 +38,20 @@ class Install:
     def add_assignment(self, name: YamlNode, value: YamlNode, *, as_text: bool) -> None:
         item = {"name": name, "value": value, "forceString": YamlNode(as_text)}
         self.layers.append({"set": YamlNode(item, name.origin)})
+
+    def add_assignments(self, text: Woven, written: Origin, *, as_text: bool) -> None:
+        """Splits `a=1,b={2,3}` as `--set` does."""
+        found = list(_ASSIGNMENT.finditer(text))
+        if (
+            ",".join(one[0] for one in found) != text.removesuffix(",")
+            or not found
+            or any("${" in one[1] for one in found)
+        ):
+            self.add_unknown("the values of this assignment", written)
+            return
+        for one in found:
+            name, value = (node_of(text.cut(*one.span(part)), written) for part in (1, 2))
+            self.add_assignment(name, value.holding(re.sub(r"\\([^,])", r"\1", value.value)), as_text=as_text)
 
     def add_values(self, text: Woven, written: Origin) -> None:
         if text.file:
@@ -60,7 +81,7 @@ class Install:
         files.claim(self._templates)
         document = document_of(source({**self.fields, "layers": self.layers}, self.origin), self.origin)
         files.installs.setdefault(tool, []).append(document)
-        files.placeholders += placeholders(document.root)
+        files.placeholders += (found for found in placeholders(document.root) if found.name not in files.variables)
         return True
 
 

@@ -11,6 +11,7 @@ from fleetgen.documents.node import PATCH, YamlNode
 from fleetgen.documents.placeholders import with_braces_shown
 from fleetgen.documents.redaction import redacted
 
+_CHANGEABLE = re.compile(r"/(?:spec|metadata)(?:/[^/]*){1,50}")
 _SIMPLE_PATTERN = re.compile(r"(?:[\w|()-]|\.(?!\*)){0,300}+(?:\.\*[\w|()-]{0,100}+){0,2}")
 
 
@@ -78,7 +79,7 @@ def _merged(base: Any, patch: Any) -> Any:
 def _operated(data: Any, operation: Any, node: YamlNode, trees: list[YamlNode]) -> Any:
     """One operation of RFC 6902. The place of its value is added to `trees`."""
     match operation:
-        case {"op": "add" | "replace" | "remove" as name, "path": str(path)} if 0 < path.count("/") < 50:
+        case {"op": "add" | "replace" | "remove" as name, "path": str(path)} if _CHANGEABLE.fullmatch(path):
             steps = [step.replace("~1", "/").replace("~0", "~") for step in path.split("/")[1:]]
         case _:
             raise NotFollowedError

@@ -37,7 +37,7 @@ _OUR_LINE = (
 _SETTING = r"""(?m)^[ \t]*["']?%s["']?: *["']?[^\s"'#]"""
 _NAMING = (
     rb"(?m)^(?![ \t]*(?:#|//|\*|@?echo )).{0,300}"
-    rb"""(?:charts/|(?i:chart)\w*["']? *[:=] *["'])%s(?![-\w/])"""
+    rb"""(?:charts/|^\w+ *= *"|(?i:chart)\w*["']? *[:=] *["'])%s(?![-\w/])"""
 )
 _ANSIBLE = rb"(?m)^ *chart_ref:.*%s(?![-\w])"
 _INSTALLING = re.compile(rb"(?i)helm\b.{0,100}\b(?:install|upgrade)\b")

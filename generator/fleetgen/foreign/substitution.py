@@ -26,8 +26,12 @@ def substituted(root: Fragment, post_build: Fragment) -> Fragment:
     stated = {name: str(part.data) for name, part in post_build["substitute"].entries().items() if part}
     known = {name: text for name, text in stated.items() if "${" not in text and len(text) <= 1000}
 
+    def value_for(found: re.Match[str]) -> str:
+        value, default = known.get(found[1], found[0]), found[2] or ""
+        return value or default.removeprefix(":")[1:]
+
     def filled(text: str) -> str:
-        return _VARIABLE.sub(lambda found: known.get(found[1], found[0]), text, _MOST_IN_A_TEXT)
+        return _VARIABLE.sub(value_for, text, _MOST_IN_A_TEXT)
 
     def data_of(data: Any) -> Any:
         if isinstance(data, dict):

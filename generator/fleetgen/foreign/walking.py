@@ -1,6 +1,7 @@
 """Lists the files under the paths of a command line, and keeps to their repositories."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from fleetgen.project.folder import is_a_repository, repository_of
 TEMPLATE_SUFFIXES = (".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template")
 SUFFIXES = (".yaml", ".yml", ".json", *TEMPLATE_SUFFIXES)
 _PROGRAMS = (
-    *(".tf", ".tofu", ".sh", ".bash", ".mk", "makefile"),
+    *(".tf", ".tofu", ".tfvars", ".sh", ".bash", ".mk", "makefile"),
     *(".ts", ".js", ".py", ".go", ".cs", ".java", ".hcl", ".ps1", ".nix", ".jsonnet", ".cue", ".bicep", "justfile"),
 )
 """Those of the first line are read. The others are only searched for the chart's name."""
@@ -68,7 +69,17 @@ class Candidate(NamedTuple):
 
     @property
     def is_a_program(self) -> bool:
-        return self.name.lower().endswith(_PROGRAMS)
+        return self.name.lower().endswith(_PROGRAMS) or is_a_script(self.name)
+
+
+def is_a_script(name: str) -> bool:
+    if "." in os.path.basename(name) or not os.path.isfile(name):
+        return name.endswith((".sh", ".bash"))
+    try:
+        with open(name, "rb") as file:
+            return re.match(rb"#!.*\b(?:ba|da)?sh\b", file.read(80)) is not None
+    except OSError:
+        return False
 
 
 def is_a_makefile(name: str) -> bool:
@@ -89,7 +100,7 @@ def candidates(paths: Sequence[Path]) -> tuple[list[Candidate], list[str]]:
         if not path.exists():
             raise UsageError(f"{path} does not exist", "name files or folders, such as . for this one")
         if path.is_dir():
-            found = dict.fromkeys(walk(shown_path(path), links, (*SUFFIXES, *_PROGRAMS)), False) | found
+            found = dict.fromkeys(walk(shown_path(path), links, with_programs=True), False) | found
         else:
             found[shown_path(path)] = True
     charts = (os.path.dirname(name) for name in found if os.path.basename(name) == "Chart.yaml")
@@ -100,7 +111,7 @@ def candidates(paths: Sequence[Path]) -> tuple[list[Candidate], list[str]]:
     ), links
 
 
-def walk(top: str, links: list[str] | None = None, suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[str]:
+def walk(top: str, links: list[str] | None = None, *, with_programs: bool = False) -> Iterator[str]:
     """The links to folders that it passes over are added to `links`."""
     os.listdir(top)  # os.walk hides errors, and this one has to be raised
     count = 0
@@ -113,7 +124,9 @@ def walk(top: str, links: list[str] | None = None, suffixes: tuple[str, ...] = S
         prefix = "" if folder == os.curdir else os.path.join(os.path.normpath(folder), "")
         if links is not None:
             links += (prefix + name for name in folders if os.path.islink(prefix + name))
-        yield from (prefix + name for name in names if name.lower().endswith(suffixes))
+        for name in (prefix + name for name in names):
+            if name.lower().endswith(SUFFIXES) or (with_programs and Candidate(name, False).is_a_program):
+                yield name
 
 
 def folders_above(name: str) -> list[Path]:

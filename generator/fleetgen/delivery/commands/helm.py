@@ -6,21 +6,23 @@ from collections.abc import Iterator
 from functools import partial
 
 from fleetgen.delivery.commands.scripts import scripts_in
-from fleetgen.delivery.commands.shell import Command, Shell, Words
-from fleetgen.documents.node import YamlNode
-from fleetgen.documents.woven import Woven
+from fleetgen.delivery.commands.shell import Command, Shell
+from fleetgen.delivery.commands.words import Words
+from fleetgen.documents.woven import Woven, plain
 from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.installs import Install
+from fleetgen.foreign.installs import Install, node_of
 from fleetgen.foreign.syntax import Budget
-from fleetgen.foreign.walking import content_of, folders_above
+from fleetgen.foreign.walking import content_of, folders_above, is_a_script
 from fleetgen.model.chart import names_chart
-from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.finding import FindingError
 
 _FIELDS = {"-n": "namespace", "--namespace": "namespace", "--version": "version", "--kube-context": "cluster"}
+_FIELDS |= {"HELM_NAMESPACE": "namespace", "HELM_KUBECONTEXT": "cluster"}
 _SETTING = ("--set-json", "--set", "--set-string", "--set-file", "--set-literal")
 """In the order in which Helm applies them, whatever their order in the command."""
 _WITH_A_VALUE = {
-    *(*_FIELDS, *_SETTING, "-f", "--values", "--timeout", "--kubeconfig", "--repo", "--description", "--history-max"),
+    *("-n", "--namespace", "--version", "--kube-context"),
+    *(*_SETTING, "-f", "--values", "--timeout", "--kubeconfig", "--repo", "--description", "--history-max"),
     *("--username", "--password", "--ca-file", "--cert-file", "--key-file", "--post-renderer", "--post-renderer-args"),
     *("-o", "--output", "-l", "--labels", "--registry-config", "--kube-token", "--kube-apiserver", "--keyring"),
 }
@@ -30,13 +32,12 @@ _UNFOLLOWED = {
     "--post-renderer": "the changes of a post-renderer",
 }
 _CALL = re.compile(rb"helm +(?:install|upgrade)")
-_ASSIGNMENT = re.compile(r"((?:\\.|[^=,\\])+)=(\{[^}]*\}(?=,|$)|(?:\\.|[^,\\])*)")
 
 
 def read_commands(files: ForeignFiles, tool: str) -> None:
-    """A release that several commands install counts once, as the first has it."""
+    """A release that several commands install in the same way counts once."""
     budget, seen = Budget(), set()
-    calling = (name for name in files.programs if name.endswith((".sh", ".bash")) and _CALL.search(content_of(name)))
+    calling = (name for name in files.programs if is_a_script(name) and _CALL.search(content_of(name)))
     for name in sorted({*files.telling_programs, *calling}):  # the chart's address may be in a file that it sources
         for command in _helm_commands(files, name, budget):
             if (install := _install(files, command)) is None:
@@ -61,14 +62,14 @@ def _sourced(files: ForeignFiles, command: Command, path: Woven) -> tuple[str, s
     return (name, files.program_text(name)) if name else None
 
 
-def _identity(install: Install) -> object:
-    name, namespace, cluster = (
-        str(install.fields.get(key, YamlNode("")).value) for key in ("name", "namespace", "cluster")
-    )
-    paths = (
-        os.path.join(os.path.dirname(install.origin.file), one["file"].value) for one in install.layers if "file" in one
-    )
-    return (name, namespace, cluster) if "${" not in name + namespace else tuple(map(os.path.normpath, paths)) or name
+def _identity(install: Install) -> str:
+    """What is not known is left out, since two scripts may have other names for it."""
+    folder, parts = os.path.dirname(install.origin.file), []
+    for layer in install.layers:
+        stated = {kind: plain(node) for kind, node in layer.items()}
+        parts.append(os.path.normpath(os.path.join(folder, stated["file"])) if "file" in stated else repr(stated))
+    parts += (f"{key} {node.value}" for key, node in install.fields.items() if key not in ("chart", "version"))
+    return repr(sorted(part for part in parts if "${" not in part or part.startswith("{'values'")))
 
 
 def _options(words: Words) -> tuple[Words, list[tuple[str, Woven]]]:
@@ -78,6 +79,8 @@ def _options(words: Words) -> tuple[Words, list[tuple[str, Woven]]]:
         name, sign, _ = word.partition("=")
         if not word.startswith("-") or word == "-":
             positional.append(word)
+        elif word[:2] in _WITH_A_VALUE and word[2:3] not in ("", "="):
+            options.append((word[:2], word.cut(2)))
         elif name in _WITH_A_VALUE and not sign:
             options.append(
                 (name, next(rest, Woven.made("-", word.strands[0].origin)))
@@ -93,19 +96,18 @@ def _install(files: ForeignFiles, command: Command) -> Install | None:
     charts = [word for word in positional[1:] if names_chart(word, own) or names_chart(word, f"{own}-controller")]
     if not charts:
         return None
-    if positional[0] not in ("install", "upgrade") or "--dry-run" in dict(options):
+    if positional[0] not in ("install", "upgrade") or dict(options).get("--dry-run", "none") not in ("none", "false"):
         files.understood.add(command.origin.file)
         return None
     install, others = Install(files, command.origin), [word for word in positional[1:] if word is not charts[-1]]
     name = (
         next((word for word in others if word.is_known), None) or (others or [Woven.unknown("name", command.origin)])[0]
     )
-    fields = {"name": name, "chart": charts[-1]} | {
-        _FIELDS[key]: word for key, word in options if key in _FIELDS and word
-    }
-    install.fields = {key: _node(word, command.origin) for key, word in fields.items()}
+    fields = {"name": name, "chart": charts[-1]} | {_FIELDS[key]: word for key, word in command.settings.items()}
+    fields |= {_FIELDS[key]: word for key, word in options if key in _FIELDS and word}
+    install.fields = {key: node_of(word, command.origin) for key, word in fields.items()}
     for word in (word for word in others if word is not name):
-        install.add_unknown("the arguments that are filled in only when it runs", _node(word, command.origin).at())
+        install.add_unknown("the arguments that are filled in only when it runs", node_of(word, command.origin).at())
     for key, word in options:
         if key in ("-f", "--values"):
             for path in re.finditer("[^,]+", word):
@@ -117,26 +119,18 @@ def _install(files: ForeignFiles, command: Command) -> Install | None:
     return install
 
 
-def _node(word: Woven, fallback: Origin) -> YamlNode:
-    return YamlNode(word, word.strands[0].origin if word.strands else fallback)
-
-
 def _add_assignments(install: Install, option: str, word: Woven) -> None:
-    origin = _node(word, install.origin).at()
-    whole = re.finditer("(?s)^([^=]+)=(.*)", word)
-    found = list(_ASSIGNMENT.finditer(word) if option in ("--set", "--set-string") else whole)
-    if not found or option == "--set-json" or any("${" in assignment[1] for assignment in found):
+    origin, end = node_of(word, install.origin).at(), word.find("=")
+    if option in ("--set", "--set-string"):
+        install.add_assignments(word, origin, as_text=option != "--set")
+    elif option == "--set-literal" and end > 0 and word.cut(0, end).is_known:
+        install.add_assignment(node_of(word.cut(0, end), origin), node_of(word.cut(end + 1), origin), as_text=True)
+    else:
         install.add_unknown(f"the values of {option}", origin)
-        return
-    for assignment in found:
-        name, value = (_node(word.cut(*assignment.span(part)), origin) for part in (1, 2))
-        text = "${content}" if option == "--set-file" else value.value
-        text = text if option == "--set-literal" else re.sub(r"\\([^,])", r"\1", text)
-        install.add_assignment(name, value.holding(text), as_text=option != "--set")
 
 
 def _add_file(install: Install, files: ForeignFiles, command: Command, path: Woven) -> None:
-    origin = _node(path, command.origin).at()
+    origin = node_of(path, command.origin).at()
     written = command.files.get("-" if path == "/dev/stdin" else path)
     if written is not None:
         install.add_values(written, origin)

@@ -5,14 +5,16 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from fleetgen.delivery.commands.shell import Variables
+from fleetgen.delivery.commands.words import Variables
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader
 from fleetgen.documents.woven import Woven
-from fleetgen.foreign.walking import Candidate, is_a_makefile
+from fleetgen.foreign.walking import Candidate, is_a_makefile, is_a_script
 from fleetgen.model.finding import Origin
 
 _ASSIGNMENT = re.compile(r"(?m)^(?:export +)?(\w+) *(\+|\?|:{0,2})= *((?:.*\\\n)*[^#\n]*)")
+_FOR_A_TARGET = re.compile(r"(?m)^[^\s:=#][^:=\n]*: *(?:export +)?(\w+) *[+?:]*=")
+_EXPORTED = re.compile(r"""(\w+)(?:=|<<).{0,500}GITHUB_ENV""")
 _MAKES_VARIABLE = re.compile(r"\$\$|\$[({](\w+)[)}]|\$\([^()\n]*\)|\$[@<*^]")
 _EXPRESSION = re.compile(r"\$\{\{ *(?:env\.(\w+)|([^}\n]*?)) *\}\}")
 _DEEPEST, _LONGEST = 8, 10_000
@@ -31,16 +33,13 @@ def scripts_in(name: str, text: str, given: Mapping[str, str]) -> Iterator[Scrip
         yield from _recipes(name, text, variables)
     elif Candidate(name, False).is_workflow:
         yield from _steps(name, text, variables)
-    elif name.endswith((".sh", ".bash")):
+    elif is_a_script(name):
         yield Script(text, Origin(name), variables)
 
 
 def _recipes(name: str, text: str, variables: Variables) -> Iterator[Script]:
     """make gives each line a shell of its own."""
-    values: dict[str, str] = {}
-    for key, sign, value in _ASSIGNMENT.findall(text):
-        if sign != "?" or key not in values:
-            values[key] = ((f"{values.get(key, '')} " if sign == "+" else "") + value.replace("\\\n", " ")).strip()
+    values = _makes_variables(text)
 
     def expanded(line: str, depth: int) -> str:
         def meaning(found: re.Match[str]) -> str:
@@ -59,25 +58,43 @@ def _recipes(name: str, text: str, variables: Variables) -> Iterator[Script]:
             yield Script(line, Origin(name, text.count("\n", 0, recipe.start()) + 1), variables | folder)
 
 
+def _makes_variables(text: str) -> dict[str, str]:
+    """One that is set under a condition or for one target is left out, and so is not known."""
+    values: dict[str, str] = {}
+    for key, sign, value in _ASSIGNMENT.findall(text):
+        if sign != "?" or key not in values:
+            values[key] = ((f"{values.get(key, '')} " if sign == "+" else "") + value.replace("\\\n", " ")).strip()
+    depth, varying = 0, set(_FOR_A_TARGET.findall(text))
+    for line in text.split("\n"):
+        depth += bool(re.match(r" *ifn?(eq|def)\b", line)) - bool(re.match(r" *endif\b", line))
+        if depth and (found := _ASSIGNMENT.match(line.lstrip())):
+            varying.add(found[1])
+    return {key: value for key, value in values.items() if key not in varying}
+
+
 def _steps(name: str, text: str, variables: Variables) -> Iterator[Script]:
     top = os.path.abspath(f"{os.path.dirname(name)}/../..")
     for workflow in Reader().documents_and_faults(text, name)[0][:1]:
         for job in workflow.entries("jobs").values():
+            exported: Variables = {}
             for step in job.items("steps"):
                 run = step.child("run")
                 if run and isinstance(run.value, str) and "helm" in run.value:
-                    own = _environment(workflow) | _environment(job) | _environment(step)
+                    own = _environment(workflow) | _environment(job) | exported | _environment(step)
                     folders = (holder.get("defaults", "run", "working-directory") for holder in (job, workflow))
                     folder = step.get("working-directory") or next(filter(None, folders), "")
                     own["PWD"] = [Woven.made(os.path.join(top, _for_the_shell(str(folder))), run.at())]
                     start = Origin(name, run.at().line + (run.margin is not None), 1 + (run.margin or 0))
-                    yield Script(_for_the_shell(run.value), start, variables | own)
+                    yield Script(_for_the_shell(run.value), start, own | variables)
+                if run and "GITHUB_ENV" in str(run.value):
+                    exported |= {key: [Woven.unknown(key, run.at())] for key in _EXPORTED.findall(str(run.value))}
 
 
 def _environment(holder: YamlNode) -> Variables:
-    """A variable that has an expression stays unset, and so is not known."""
-    stated = ((key, node) for key, node in holder.entries("env").items() if isinstance(node.value, str))
-    return {key: [Woven.made(node.value, node.at())] for key, node in stated if "${{" not in node.value}
+    stated = (
+        (key, node.value, node.at()) for key, node in holder.entries("env").items() if isinstance(node.value, str)
+    )
+    return {key: [Woven.unknown(key, at) if "${{" in text else Woven.made(text, at)] for key, text, at in stated}
 
 
 def _for_the_shell(text: str) -> str:

@@ -2,27 +2,23 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Node
 
-from fleetgen.documents.woven import Woven
-from fleetgen.foreign.syntax import Budget, Source, descendants, parts
+from fleetgen.delivery.commands.words import Expander, Variables, Words
+from fleetgen.documents.woven import Strand, Woven
+from fleetgen.foreign.syntax import Budget, Source, parts
 from fleetgen.model.finding import Origin
 
-Words = list[Woven]
-Variables = dict[str, Words]
 Finder = Callable[["Command", Woven], tuple[str, str] | None]
 """Gives the name and the text of the file that a command means by a path."""
-_EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
 _WRAPPERS = ("sudo", "exec", "command", "time", "env", "microk8s")
-_OWN_FOLDER = re.compile(
-    r"""dirname (?:-- )?["$({ ]*(?:(?:realpath|readlink -f)[-"${ ]*)?(?:0|BASH_SOURCE)[^/]*((?:/\.\.)*)"""
-)
 _OUTPUT = "/dev/stdout"
+_SETTINGS = ("HELM_NAMESPACE", "HELM_KUBECONTEXT")
 
 
 class Command(NamedTuple):
@@ -32,18 +28,21 @@ class Command(NamedTuple):
     """Where `cd` has led, if anywhere. It may have placeholders."""
     files: Mapping[str, Woven | None]
     """What the script has written so far, by path, with `-` for standard input. None is not known."""
+    settings: Mapping[str, Woven]
+    """The variables that choose Helm's namespace and cluster."""
 
 
-class Shell:
-    """Every branch is followed. A default, as in `${NAME:-default}`, is taken to hold."""
+class Shell(Expander):
+    """Every branch is followed."""
 
     def __init__(self, text: str, start: Origin, variables: Variables, budget: Budget, find: Finder) -> None:
         self._find = find
-        self._source = Source(tree_sitter_bash.language(), text, start)
-        self._variables, self._given, self._budget = dict(variables), variables, budget
+        super().__init__(Source(tree_sitter_bash.language(), text, start), variables, budget)
         self._functions: dict[str, Node] = {}
         self._called: set[str] = set()
-        self._running: list[str] = []
+        self._running: dict[str, dict[str, Words | None]] = {}
+        """For each function that is being called, what its local variables hide."""
+        self._after_a_redirection: list[Node] = []
         self._files: dict[str, Woven | None] = {}
         self._commands: list[Command] = []
 
@@ -55,10 +54,6 @@ class Shell:
                 self._call(name, None)
         return self._commands
 
-    def _unknown(self, name: str, origin: Origin) -> Woven:
-        """Unless it is known from outside the script, as by `--var`."""
-        return self._given[name][0] if self._given.get(name) else Woven.unknown(name, origin)
-
     def _run(self, node: Node) -> None:
         self._budget.spend(self._source.at(node))
         match node.type:
@@ -66,6 +61,14 @@ class Shell:
                 self._command(node)
             case "variable_assignment":
                 self._assign(node)
+            case "declaration_command":
+                self._declare(node)
+            case "subshell" | "command_substitution":
+                before = dict(self._variables)
+                self._branches([parts(node)] if parts(node) else [])
+                self._variables = before
+            case _ if node.children and node.children[0].type == "((":
+                self._forget(re.findall(r"[A-Za-z_]\w*", self._source.text(node)), self._source.at(node))
             case "function_definition":
                 self._functions[self._source.text(parts(node)[0])] = parts(node)[-1]
             case "redirected_statement":
@@ -74,19 +77,34 @@ class Shell:
                 self._piped(parts(node))
             case "for_statement":
                 self._loop(node)
-            case "if_statement":
-                others = parts(node, "elif_clause", "else_clause")
-                first = [part for part in parts(node) if part not in others]
-                self._branches([first, *([other] for other in others), *([] if parts(node, "else_clause") else [[]])])
-            case "case_statement":
-                self._branches([*([item] for item in parts(node, "case_item")), []])
-            case "list":
-                first_part, *rest = parts(node)
-                self._run(first_part)
-                self._branches([rest] if first_part.type == "command" and node.children[1].type == "&&" else [rest, []])
+            case "if_statement" | "case_statement" | "list":
+                self._choose(node)
             case _:
                 for part in parts(node):
                     self._run(part)
+
+    def _choose(self, node: Node) -> None:
+        if node.type == "case_statement":
+            self._branches([*([item] for item in parts(node, "case_item")), []])
+        elif node.type == "if_statement":
+            others = parts(node, "elif_clause", "else_clause")
+            first = [part for part in parts(node) if part not in others]
+            self._branches([first, *([other] for other in others), *([] if parts(node, "else_clause") else [[]])])
+        else:  # a command before && is taken to succeed, and a test may go either way
+            left, *rest = parts(node)
+            self._run(left)
+            self._branches([rest] if left.type == "command" and node.children[1].type == "&&" else [rest, []])
+
+    def _forget(self, names: Iterable[str], origin: Origin) -> None:
+        self._variables |= {str(name): [self._unknown(name, origin)] for name in names if name.isidentifier()}
+
+    def _declare(self, node: Node) -> None:
+        is_local = self._running and node.children[0].type in ("local", "declare", "typeset")
+        for part in parts(node, "variable_assignment", "variable_name"):
+            name = self._source.text(part).partition("=")[0]
+            if is_local:
+                [*self._running.values()][-1].setdefault(name, self._variables.get(name))
+            self._run(part)
 
     def _branches(self, branches: Sequence[Sequence[Node]]) -> None:
         before, outcomes = self._variables, []
@@ -132,7 +150,10 @@ class Shell:
         }
         self._files["-"] = self._heredoc(heredocs[0]) if heredocs else self._files.get("-")
         piped = [part for heredoc in heredocs for pipe in parts(heredoc, "pipeline") for part in parts(pipe)]
+        files = (parts(one)[1 + bool(parts(one, "file_descriptor")) :] for one in parts(node, "file_redirect"))
+        self._after_a_redirection = [word for words in files for word in words]  # the parser takes these for files
         self._piped([*(part for part in parts(node) if part not in redirects), *piped])
+        self._after_a_redirection = []
         for sign, redirect in targets.items():
             if sign.startswith(">") and (path := parts(redirect)):
                 self._files[self._text(path[0])] = None if sign.startswith(">>") else self._files.get(_OUTPUT)
@@ -149,118 +170,81 @@ class Shell:
         for body in parts(node, "heredoc_body"):
             start = body.start_byte - body.start_point.column
             if self._source.text(parts(node, "heredoc_start")[0])[0] in "'\"\\":
-                return self._source.written(start, body.end_byte)
-            return self._expanded(body, start, body.end_byte, r"\\([$`\\])")
+                text = self._source.written(start, body.end_byte)
+            elif "`" in self._source.text(body):  # the parser does not see these commands
+                return None
+            else:
+                text = self._expanded(body, start, body.end_byte, r"\\([$`\\])|\\\n")
+            return Woven(map(_without_tabs, text.strands)) if node.children[0].type == "<<-" else text
         return None
 
     def _command(self, node: Node) -> None:
         written = [part for part in parts(node) if part.type not in ("variable_assignment", "file_redirect")]
-        words = [word for part in written for word in self._words(part)]
+        written, self._after_a_redirection = [*written, *self._after_a_redirection], []
+        words, origin = [word for part in written for word in self._words(part)], self._source.at(node)
+        self._budget.spend(origin, len(words) + (len(self._variables) + len(self._files)) // 50)
         while words and words[0] in _WRAPPERS:
             del words[0]
-        name, origin = words[0] if words else "", self._source.at(node)
-        self._budget.spend(origin, len(words) + (len(self._variables) + len(self._files)) // 50)
-        if name in self._functions:
-            self._call(name, words[1:])
-        elif name == "cd" and len(words) == 2:
-            folder = os.path.join(*self._variables.get("PWD", [""]), words[1])
-            self._variables["PWD"] = [Woven.made(folder, origin)]
-        elif name == "read":
-            self._variables |= {str(word): [self._unknown(word, origin)] for word in words[1:] if word.isidentifier()}
-        elif name == "cat" and words[1:] in ([], ["-"]):
-            self._files[_OUTPUT] = self._files.get("-")
-        elif name:
-            self._commands.append(Command(words, origin, self._variables.get("PWD", [None])[0], dict(self._files)))
-            if name in ("source", ".") and words[1:] and (found := self._find(self._commands[-1], words[1])):
-                sourced = Shell(found[1], Origin(found[0]), self._variables, self._budget, lambda *_: None)
+        if words and words[0] in self._functions:
+            self._call(words[0], words[1:])
+        elif words:
+            before = dict(self._variables) if (own := parts(node, "variable_assignment")) else self._variables
+            for assignment in own:
+                self._assign(assignment)
+            settings = {name: self._variables[name][0] for name in _SETTINGS if self._variables.get(name)}
+            self._variables = before
+            self._commands.append(Command(words, origin, before.get("PWD", [None])[0], dict(self._files), settings))
+            self._take_effect(self._commands[-1])
+
+    def _take_effect(self, command: Command) -> None:
+        """What a command does to the shell, and to files that a later one may read."""
+        variables, origin = self._variables, command.origin
+        match command.words:
+            case ["cd", folder]:
+                variables["PWD"] = [Woven.made(os.path.join(*variables.get("PWD", ()), folder), origin)]
+            case ["read" | "let", *names]:
+                self._forget((re.split(r"\W", name)[0] for name in names), origin)
+            case ["shift", *count]:
+                known = variables.get("@") if all(map(str.isdecimal, count)) else None
+                self._set_arguments(known and known[int(count[0][:9]) if count else 1 :])
+            case ["cat"] | ["cat", "-"]:
+                self._files[_OUTPUT] = self._files.get("-")
+            case ["kubectl", "config", "use-context", context]:
+                variables["HELM_KUBECONTEXT"] = [context]
+            case ["cp" | "mv" | "tee", *_, target]:
+                self._files[target] = None
+            case ["sed" | "yq" | "perl", *arguments] if any(re.match(r"-\w*i|--in-?place", one) for one in arguments):
+                self._files |= dict.fromkeys(arguments)
+            case ["source" | ".", path, *_] if found := self._find(command, path):
+                sourced = Shell(found[1], Origin(found[0]), self._given, self._budget, lambda *_: None)
+                sourced._variables = variables
                 sourced._run(sourced._source.root)
                 self._variables = sourced._variables
+
+    def _set_arguments(self, arguments: Words | None) -> None:
+        """With None, they are not known."""
+        self._variables = {key: words for key, words in self._variables.items() if not (key.isdigit() or key == "@")}
+        if arguments is not None:
+            self._variables |= {"@": arguments} | {str(number): [word] for number, word in enumerate(arguments, 1)}
 
     def _call(self, name: str, arguments: Words | None) -> None:
         if name in self._running:
             return
         self._called.add(name)
-        self._running.append(name)
-        outer = {key: self._variables.pop(key) for key in list(self._variables) if key.isdigit() or key == "@"}
-        if arguments is not None:
-            self._variables |= {"@": arguments} | {str(n): [word] for n, word in enumerate(arguments, 1)}
+        self._running[name], outer = {}, self._variables.get("@")
+        self._set_arguments(arguments)
         self._run(self._functions[name])
-        self._variables = {
-            key: words for key, words in self._variables.items() if not key.isdigit() and key != "@"
-        } | outer
-        self._running.pop()
-
-    def _words(self, node: Node) -> Words:
-        """An array gives several, and so does a variable without quotes."""
-        inner = parts(node)[0] if node.type in ("command_name", "string") and len(parts(node)) == 1 else node
-        if inner.type in ("simple_expansion", "expansion") and self._source.text(node).strip('"') == self._source.text(
-            inner
-        ):
-            words = self._expansion(inner)
-            return words if node.type == "string" else [part for word in words for part in _split(word)]
-        return [self._text(inner if node.type == "command_name" else node)]
-
-    def _text(self, node: Node) -> Woven:
-        source = self._source
-        self._budget.spend(source.at(node))
-        match node.type:
-            case "concatenation":
-                return Woven.joined(map(self._text, parts(node)))
-            case "string":
-                return self._expanded(node, node.start_byte + 1, node.end_byte - 1, r'\\([$`\\"])|\\\n')
-            case "raw_string":
-                return source.written(node.start_byte + 1, node.end_byte - 1)
-            case "word" | "number":
-                return Woven.made(re.sub(r"\\(.)", r"\1", source.text(node)), source.at(node))
-            case "simple_expansion" | "expansion":
-                space = Woven.made(" ", source.at(node))
-                return Woven.joined([part for word in self._expansion(node) for part in (space, word)][1:])
-            case "command_substitution":
-                return self._output_of(node)
-        return self._unknown(f"line-{source.at(node).line}", source.at(node))
-
-    def _expanded(self, node: Node, start: int, end: int, escape: str) -> Woven:
-        pieces = []
-        for part in (*parts(node, *_EXPANSIONS), None):
-            stop = end if part is None else part.end_byte - len(self._source.text(part).lstrip().encode())
-            strands = self._source.written(start, stop).strands
-            pieces.append(Woven(strand._replace(text=re.sub(escape, r"\1", strand.text)) for strand in strands))
-            if part:
-                pieces.append(self._text(part))
-                start = part.end_byte
-        return Woven.joined(pieces)
-
-    def _expansion(self, node: Node) -> Words:
-        text, origin = self._source.text(node).strip(), self._source.at(node)
-        found = re.fullmatch(r"(?s)\$\{?(\w+|@)(\[[@*]\])?(?:(:?[-=?]).*)?\}?", text)
-        if found is None:
-            return [self._unknown(f"line-{origin.line}", origin)]
-        name, is_an_array, sign = found[1], found[2] or found[1] == "@", found[3] or ""
-        words = self._variables.get(name)
-        if sign.endswith(("-", "=")) and (words is None or (words == [""] and sign[0] == ":")):
-            default = Woven.joined(map(self._text, parts(node)[1:]))
-            words = [default] if default else None  # an empty default only keeps `set -u` quiet
-            self._variables |= {name: words} if words and sign.endswith("=") else {}
-        if words is None:
-            return [self._unknown(name if name.isidentifier() else "argument", origin)]
-        return words if is_an_array else words[:1]
-
-    def _output_of(self, node: Node) -> Woven:
-        """Only the usual ways to find the script's own folder are known."""
-        text, origin = self._source.text(node), self._source.at(node)
-        if own := _OWN_FOLDER.search(text):
-            return Woven.made(os.path.abspath(os.path.dirname(self._source.file) or os.curdir) + own[1], origin)
-        commands = [self._words(part) for command in descendants(node, "command") for part in parts(command)[:2]]
-        match [word for words in commands for word in words]:
-            case ["cd", folder, "pwd"] | ["realpath", folder]:
-                return folder
-            case ["dirname", path] if path.is_known:
-                return Woven.made(os.path.dirname(os.path.normpath(path)), origin)
-        return self._unknown(f"line-{origin.line}", origin)
+        self._set_arguments(outer)
+        for key, hidden in self._running.pop(name).items():
+            self._variables.pop(key, None)
+            self._variables |= {} if hidden is None else {key: hidden}
 
 
-def _split(word: Woven) -> Iterator[Woven]:
-    return (word.cut(*found.span()) for found in re.finditer(r"\S+", word))
+def _without_tabs(strand: Strand) -> Strand:
+    if not (strand.is_written and strand.origin.column == 1):
+        return strand
+    text = strand.text.lstrip("\t")
+    return strand._replace(text=text, origin=strand.origin._replace(column=1 + len(strand.text) - len(text)))
 
 
 def _either(outcomes: Sequence[Words | None], unknown: Woven) -> Words:

@@ -145,8 +145,12 @@ class Evaluator:
         return entries
 
     def _conditional(self, node: Node) -> Value:
-        condition, first, second = parts(node, "expression")
-        return self._strictly(first if truth(self._strictly(condition)) else second)
+        """The grammar groups a chain of these from the left, and Terraform from the right."""
+        chain = parts(node, "expression")
+        while [child.type for child in chain[0].children] == ["conditional"]:
+            chain[:1] = parts(chain[0].children[0], "expression")
+        pairs = zip(chain[:-1:2], chain[1::2], strict=True)
+        return self._strictly(next((then for condition, then in pairs if truth(self._strictly(condition))), chain[-1]))
 
     def _unary_operation(self, node: Node) -> Any:
         value = self._term(parts(node))

@@ -12,6 +12,7 @@ from fleetgen.delivery.terraform.values import (
     AbsentError,
     NotKnownError,
     Value,
+    as_a_set,
     element,
     entries_of,
     is_known,
@@ -84,11 +85,6 @@ def _replaced(text: str, old: str, new: str) -> str:
     return text.replace(old, new)
 
 
-def _set(items: Value) -> dict[str, Value]:
-    """As `for_each` and `for` see it: each item is its own key."""
-    return {text_of(item): item for item in (items.inner() if isinstance(items.value, dict) else items_of(items))}
-
-
 def _listed(value: Value) -> list[Value]:
     return [inner for _, inner in pairs_of(value)]
 
@@ -128,7 +124,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "trimspace": lambda text: _stripped(text, None),
     "chomp": lambda text: _stripped(text, "\n"),
     "tostring": text_of,
-    "toset": _set,
+    "toset": as_a_set,
     "tolist": _listed,
     **dict.fromkeys(("tomap", "sensitive", "nonsensitive", "abspath"), _same),
     "tonumber": _on_known(lambda text: json.loads(str(text))),

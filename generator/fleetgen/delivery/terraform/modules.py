@@ -10,13 +10,25 @@ from tree_sitter import Node
 
 from fleetgen.delivery.terraform.expressions import Evaluator
 from fleetgen.delivery.terraform.templates import parsed
-from fleetgen.delivery.terraform.values import NotKnownError, Value, given, is_known, pairs_of, unknown, value_of
+from fleetgen.delivery.terraform.types import converted
+from fleetgen.delivery.terraform.values import (
+    NotKnownError,
+    Stated,
+    Value,
+    given,
+    is_known,
+    pairs_of,
+    unknown,
+    value_of,
+)
 from fleetgen.documents.woven import Woven
 from fleetgen.foreign.files import ForeignFiles
+from fleetgen.foreign.installs import mappings_in
 from fleetgen.foreign.syntax import Budget, Source, parts
 from fleetgen.model.finding import Origin
 
-_VARIABLE_FILE = re.compile(r"terraform\.tfvars|.*\.auto\.tfvars")
+_VARIABLE_FILE = re.compile(r"\.tfvars(?:\.json)?$")
+_ON_REQUEST = 2
 _DEEPEST = 10
 
 
@@ -37,9 +49,6 @@ class Block(NamedTuple):
         found = (attribute for body in parts(self.node, "body") for attribute in parts(body, "attribute"))
         return {self.source.text(parts(attribute)[0]): parts(attribute)[-1] for attribute in found}
 
-    def has(self, name: str, text: str) -> bool:
-        return name in (attributes := self.attributes()) and self.source.text(attributes[name]) == text
-
     def blocks(self) -> list["Block"]:
         return [Block(self.source, block) for body in parts(self.node, "body") for block in parts(body, "block")]
 
@@ -56,6 +65,14 @@ class Configuration:
             source = parsed(self.files.program_text(name), name)
             self._parsed[name] = Block(source, source.root)
         return self._parsed[name]
+
+    def variables_in(self, name: str, root: "Module") -> dict[str, Callable[[], Value]]:
+        if not name.endswith(".json"):
+            top = self.top_of(name)
+            return {key: partial(root.evaluator(top).value, node) for key, node in top.attributes().items()}
+        text = Woven.written(self.files.program_text(name), Origin(name))
+        trees = mappings_in(self.files, text, Origin(name)) or ()
+        return {key: partial(value_of, node, node.at()) for tree in trees for key, node in tree.entries().items()}
 
 
 class Module:
@@ -81,13 +98,23 @@ class Module:
         self._values: dict[tuple[str, ...], Value | None] = {}
 
     def _variable_files(self) -> dict[str, Callable[[], Value]]:
-        names = sorted(
-            filter(_VARIABLE_FILE.fullmatch, os.listdir(self.folder)), key=lambda one: (".auto." in one, one)
+        """Any other file of variables may be given with -var-file, so what it sets is not known."""
+        files, found = self.configuration.files, {}
+        below = (
+            name
+            for name in (*files.programs, *files.candidates)
+            if ".tfvars" in name and not os.path.relpath(name, self.folder).startswith(os.pardir)
         )
-        tops = (self.configuration.top_of(os.path.normpath(f"{self.folder}/{name}")) for name in names)
-        return {
-            name: partial(self.evaluator(top).value, node) for top in tops for name, node in top.attributes().items()
-        }
+        for name in sorted(filter(_VARIABLE_FILE.search, below), key=self._precedence):
+            is_automatic = self._precedence(name)[0] < _ON_REQUEST
+            for key, value in self.configuration.variables_in(name, self).items():
+                found[key] = value if is_automatic else partial(unknown, f"var.{key}", Origin(name))
+        return found
+
+    def _precedence(self, name: str) -> tuple[int, str]:
+        path = os.path.relpath(name, self.folder)
+        is_automatic = "/" not in path and ".auto.tfvars" in path
+        return 0 if path.startswith("terraform.tfvars") else 1 if is_automatic else _ON_REQUEST, name
 
     def evaluator(self, block: Block) -> Evaluator:
         return Evaluator(self, block.source, {})
@@ -124,19 +151,27 @@ class Module:
         if block is None or block.attributes().keys() & {"count", "for_each"}:
             return None
         if key[0] != "module":
-            return value_of(self.body(block, self.evaluator(block)), block.origin)
+            return value_of(Stated(self.body(block, self.evaluator(block))), block.origin)
         return next((value_of(called.outputs(), block.origin) for called in self.calls(block)), None)
 
     def _variable(self, name: str) -> Value | None:
         block = self._by_labels.get(("variable", name))
         if block is None:
             return None
+        attributes, evaluator = block.attributes(), self.evaluator(block)
         if self.root is self and (text := self.given.get(f"var.{name}", self.given.get(name))) is not None:
-            return value_of(text, block.origin) if block.has("type", "string") else given(text, block.origin)
-        if name in self._arguments:
-            return self._arguments[name]()
-        default = block.attributes().get("default")
-        return self.evaluator(block).value(default) if default else None
+            value = given(text, block.origin)
+        elif name in self._arguments:
+            value = self._arguments[name]()
+        elif "default" in attributes:
+            value = evaluator.value(attributes["default"])
+        else:
+            return None
+        return converted(value, attributes["type"], evaluator) if "type" in attributes else value
+
+    def is_overridden(self, block: Block) -> bool:
+        """By a block of the same name in an override file."""
+        return sum(other.labels == block.labels for other in self.blocks) > 1
 
     def outputs(self) -> dict[str, Value]:
         written = ((block, block.attributes().get("value")) for block in self.blocks if block.labels[0] == "output")
@@ -167,7 +202,9 @@ class Module:
                 iterator = inner.source.text(node) if (node := inner.attributes().get("iterator")) else kind
                 instances = self.instances(inner, evaluator, iterator)
                 contents = [(content, instance) for instance in instances for content in inner.blocks()]
-            nested.setdefault(kind, []).extend(value_of(self.body(*content), inner.origin) for content in contents)
+            nested.setdefault(kind, []).extend(
+                value_of(Stated(self.body(*content)), inner.origin) for content in contents
+            )
         attributes = {name: evaluator.value(node) for name, node in block.attributes().items() if name != "depends_on"}
         return attributes | value_of(nested, block.origin).entries()
 

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from fleetgen.delivery.terraform.expressions import Evaluator
 from fleetgen.delivery.terraform.modules import Block, Configuration, Module
-from fleetgen.delivery.terraform.values import Value, is_known, value_of
+from fleetgen.delivery.terraform.values import Value, is_known, text_of, unknown, value_of
+from fleetgen.documents.credentials import is_credential
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.woven import Woven, texts_in
 from fleetgen.foreign.files import ForeignFiles
@@ -16,6 +17,7 @@ from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.mappings import grouped
 
 _LOCAL_SOURCE = re.compile(rb'source\s*=\s*"(\.[^"\0]*)"')
+_SENSITIVE = ("set_sensitive", "set_wo")
 _MANIFESTS = {"kubectl_manifest": "yaml_body", "kubernetes_manifest": "manifest"}
 
 
@@ -104,9 +106,11 @@ class _Search:
         for text in _items(body, "values"):
             if isinstance(text.value, Woven):
                 install.add_values(text.value, text.at())
-        for key in ("set", "set_list", "set_sensitive", "set_wo"):
+        for key in ("set", "set_list", *_SENSITIVE):
             for item in _items(body, key):
-                _add_assignment(install, item)
+                _add_assignment(install, _concealed(item, module.given) if key in _SENSITIVE else item)
+        if module.is_overridden(block):
+            install.add_unknown("the changes of an override file", block.origin)
         if body.get("postrender"):
             install.add_unknown("the changes of a post-renderer", body.at("postrender"))
         yield install
@@ -117,11 +121,27 @@ def _items(body: Value, key: str) -> list[Value]:
     return [value] if value and not is_known(value) else body.items(key)
 
 
+def _concealed(item: Value, given: Mapping[str, str]) -> Value:
+    """Its author calls the value sensitive, so it is never copied. One that is plainly a credential is reported."""
+    value = item.child("value")
+    if not value or not is_known(value) or is_credential(str(value.value), str(item.get("name")).rpartition(".")[2]):
+        return item
+    name = f"line-{value.at().line}"
+    hidden = value_of(given[name], value.at()) if name in given else unknown(name, value.at())
+    return item.holding(item.entries() | {"value": hidden})
+
+
 def _add_assignment(install: Install, item: Value) -> None:
-    name, value = item.child("name"), item.child("value")
-    if not (name and value and is_known(name)):
+    name, value, kind = item.child("name"), item.child("value"), item.get("type")
+    if not (name and value and is_known(name) and isinstance(name.value, Woven)) or isinstance(
+        value.value, dict | None
+    ):
         install.add_unknown("the values that are set only at deployment", item.at())
-        return
-    if isinstance(value.value, list):
-        value = value.holding("{" + ",".join(str(inner.value) for inner in value.items()) + "}")
-    install.add_assignment(name, value, as_text=item.get("type") in ("string", "literal"))
+    elif isinstance(value.value, list):
+        listed = value.holding("{" + ",".join(str(inner.value) for inner in value.items()) + "}")
+        install.add_assignment(name, listed, as_text=False)
+    elif kind == "literal":
+        install.add_assignment(name, value, as_text=True)
+    else:
+        text = Woven.joined([name.value, Woven.made("=", name.at()), text_of(value)])
+        install.add_assignments(text, name.at(), as_text=kind == "string")

@@ -44,7 +44,7 @@ def quoted(evaluator: "Evaluator", node: Node) -> Value | Woven:
     if [part.type for part in inner] == ["template_interpolation"] and (
         inner[0].start_byte == first.end_byte and inner[0].end_byte == last.start_byte
     ):
-        return evaluator.value(parts(inner[0], "expression")[0])
+        return evaluator.value(next(iter(parts(inner[0], "expression")), inner[0]))
     return Woven.joined(_Rendering(evaluator, is_quoted=True).between(first, inner, last))
 
 

@@ -18,10 +18,25 @@ class AbsentError(NotKnownError):
     """A key or an item is known not to be there, which `try` and `can` catch."""
 
 
+class Members(list[Value]):
+    """The items of a set. To `for_each` and `for`, each is its own key."""
+
+
+class Stated(dict[str, Value]):
+    """The attributes that a resource states. Its provider may compute any other."""
+
+
+def as_a_set(items: Value) -> Members:
+    by_content = {repr(plain(item)): item for item in items_of(items)}
+    return Members(sorted(by_content.values(), key=lambda item: str(plain(item))))
+
+
 def value_of(data: Any, origin: Origin) -> Value:
     """Values inside the data keep their origins."""
     if isinstance(data, YamlNode):
         return data
+    if isinstance(data, Members | Stated):
+        return YamlNode(data, origin)
     if isinstance(data, dict):
         return YamlNode({key: value_of(inner, origin) for key, inner in data.items()}, origin)
     if isinstance(data, list):
@@ -82,8 +97,8 @@ def pairs_of(value: Value) -> list[tuple[Value, Value]]:
     """Each key or index with its value."""
     if isinstance(value.value, dict):
         return [(value_of(key, inner.key or inner.at()), inner) for key, inner in sorted(value.value.items())]
-    items = items_of(value)
-    return [(value_of(index, item.at()) if is_known(value) else item, item) for index, item in enumerate(items)]
+    has_indexes = is_known(value) and not isinstance(value.value, Members)
+    return [(value_of(index, item.at()) if has_indexes else item, item) for index, item in enumerate(items_of(value))]
 
 
 def element(holder: Value, key: Value) -> Value:
@@ -94,4 +109,4 @@ def element(holder: Value, key: Value) -> Value:
         return holder.items()[int(name)]
     if name in holder.entries():
         return holder.entries()[name]
-    raise AbsentError
+    raise NotKnownError if isinstance(holder.value, Stated) else AbsentError

@@ -189,8 +189,8 @@ def _assumptions(pairs: Sequence[tuple[ScaleSet, ScaleSet]]) -> Iterator[str]:
         theirs, ours = old.release, new.release
         if theirs.is_guessed and ours.runs_helm:
             names.setdefault("`helm list -A` has a release of each of these names", []).append(ours.name)
-        if theirs.is_last_resort:
-            names.setdefault("no other -f, --set or Terraform adds to the values of these", []).append(old.name)
+        if theirs.assumption:
+            names.setdefault(theirs.assumption, []).append(old.name)
         if old.namespace is None and not any(theirs.gaps()):
             names.setdefault(f"these are in the namespace {new.namespace}", []).append(old.name)
         if not theirs.version and ours.version:

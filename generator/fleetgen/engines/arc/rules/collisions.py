@@ -35,7 +35,7 @@ def shares_a_name(scale_sets: ScaleSets) -> Iterator[Finding]:
             first, theirs = taken.setdefault(claim.key, (ours, claim))
             is_its_rendering = first.release.is_rendered != ours.release.is_rendered
             is_one_def = first.runner and ours.runner and slug(first.runner.name) == slug(ours.runner.name)
-            is_a_variant = first.release.is_last_resort and _is_of_one_chart(first, ours)
+            is_a_variant = _are_variants(first, ours)
             if first is not ours and not (is_its_rendering or is_one_def or is_a_variant):
                 is_sure = folder_of(first) == folder_of(ours) and not any(
                     one.release.may_be_unused for one in (first, ours)
@@ -53,10 +53,14 @@ def shares_a_name(scale_sets: ScaleSets) -> Iterator[Finding]:
                 break
 
 
-def _is_of_one_chart(first: ScaleSet, second: ScaleSet) -> bool:
-    """Whether they are one dependency of a team's own chart, with two of its values files."""
+def _are_variants(first: ScaleSet, second: ScaleSet) -> bool:
+    """One release that two commands install, or one dependency of a team's own chart with two of its values files."""
     ours, theirs = first.release, second.release
-    return bool(ours.parent and theirs.parent) and ours.version.at() == theirs.version.at()
+    if not (ours.may_be_unused and theirs.may_be_unused):
+        return False
+    if ours.parent and theirs.parent:
+        return ours.version.at() == theirs.version.at()
+    return bool(ours.named_at and theirs.named_at) and ours.id == theirs.id
 
 
 def _claims(scale_set: ScaleSet, folder: str) -> Iterator[_Claim]:
