@@ -141,7 +141,7 @@ def test_the_charts_pod_is_modelled_exactly_and_its_objects_lead_back_to_values(
     assert without_empty_lists(with_plain_amounts(chart.runner_spec(values))) == without_empty_lists(pod)
     roots = [one.root for one in read_manifests("\n".join(map(json.dumps, rendered.values())), "objects.json")]
     back = unrendered(CHART, next(one for one in roots if one.get("kind") == "AutoscalingRunnerSet"), roots)
-    assert without_empty_lists(objects(tmp_path, back.release, back.values.data)) == without_empty_lists(rendered)
+    assert without_empty_lists(objects(tmp_path, back.name, back.values.data)) == without_empty_lists(rendered)
 
 
 def test_what_helm_and_kubectl_print_of_live_releases_is_imported(tmp_path, live):
