@@ -12,6 +12,8 @@ from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Unknown
 
+TERRAFORM_SUFFIXES = (".tf", ".tofu")
+
 
 class Scripted(Release, frozen=True):
     """Its holder is what `installs.Install` gives."""

@@ -42,11 +42,8 @@ class Install:
     def add_assignments(self, text: Woven, written: Origin, *, as_text: bool) -> None:
         """Splits `a=1,b={2,3}` as `--set` does."""
         found = list(_ASSIGNMENT.finditer(text))
-        if (
-            ",".join(one[0] for one in found) != text.removesuffix(",")
-            or not found
-            or any("${" in one[1] for one in found)
-        ):
+        is_whole = found and ",".join(one[0] for one in found) == text.removesuffix(",")
+        if not is_whole or any("${" in one[1] for one in found):
             self.add_unknown("the values of this assignment", written)
             return
         for one in found:

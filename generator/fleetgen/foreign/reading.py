@@ -124,7 +124,8 @@ def read_files(
     files.programs = [one.name for one in found if one.is_a_program]
     for name in (*files.programs, *map(str, files.workflows)):
         _search_program(files, name)
-    found = [one for one in found if not one.is_a_program]
+    programs = set(files.programs)
+    found = [one for one in found if one.name not in programs]
     files.candidates = [one.name for one in found if not one.is_a_charts_template]
     files.named |= supplied.texts.keys()
     files.skipped |= dict.fromkeys(supplied.refused, UNLISTED)

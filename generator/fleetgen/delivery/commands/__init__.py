@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fleetgen.delivery.scripted import Scripted
+from fleetgen.delivery.scripted import TERRAFORM_SUFFIXES, Scripted
 
 if TYPE_CHECKING:
     from fleetgen.foreign.files import ForeignFiles
@@ -15,7 +15,7 @@ class HelmCommand(Scripted, frozen=True):
 
     @classmethod
     def read_programs(cls, files: "ForeignFiles") -> None:
-        if any(not name.endswith((".tf", ".tofu")) for name in files.telling_programs):
+        if any(not name.endswith(TERRAFORM_SUFFIXES) for name in files.telling_programs):
             from fleetgen.delivery.commands.helm import read_commands  # few repositories need its parser
 
             read_commands(files, cls.tool)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fleetgen.delivery.scripted import Scripted
+from fleetgen.delivery.scripted import TERRAFORM_SUFFIXES, Scripted
 
 if TYPE_CHECKING:
     from fleetgen.foreign.files import ForeignFiles
@@ -14,7 +14,7 @@ class TerraformRelease(Scripted, frozen=True):
 
     @classmethod
     def read_programs(cls, files: "ForeignFiles") -> None:
-        names = [name for name in files.programs if name.endswith((".tf", ".tofu"))]
+        names = [name for name in files.programs if name.endswith(TERRAFORM_SUFFIXES)]
         if not files.telling_programs.isdisjoint(names):
             from fleetgen.delivery.terraform.resources import read_terraform  # few repositories need its parser
 
