@@ -119,3 +119,10 @@ def test_standard_input_is_read_anew_each_time(repository):
     done = repository.run("lint", "-", "--format", "json", input=VALUES + "minRunners: 9", status=1)
     repository.run("lint", "-", input=VALUES + "minRunners: 9", status=1)
     assert [(one["file"], one["line"]) for one in json.loads(done.stdout)["findings"]] == [("standard input", 5)]
+
+
+@pytest.mark.parametrize("namespace", ["[ci]", "{name: ci}"])
+def test_a_namespace_that_is_not_text_is_refused(namespace):
+    entry = f"name: gha-runner-scale-set\nnamespace: {namespace}\n" + under("valuesInline:", VALUES)
+    [(name, _, line)] = faults({"kustomization.yaml": "helmCharts:\n" + under("-", entry)})
+    assert (name, line) == ("invalid-value/names-what-cannot-exist", f"namespace: {namespace}")

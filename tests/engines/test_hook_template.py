@@ -61,3 +61,15 @@ def test_a_template_adds_mounts_volumes_and_sidecars_but_cannot_set_the_jobs_ima
     assert "/__w" in [one["mountPath"] for one in own["volumeMounts"]]
     assert found["containers"] == [own | {"volumeMounts": [*own["volumeMounts"], mount]}, sidecar]
     assert found["volumes"] == [*plain["volumes"], volume]
+
+
+@pytest.mark.parametrize(("written", "rules"), [("yes", set()), ("true", {"invalid-output"})])
+def test_a_sites_job_pod_is_read_as_the_hook_reads_it(project, written, rules):
+    project.extend("arc/job-pod.yaml.j2", env=f"        - {{name: A, value: {written}}}")
+    assert set(project.rules()) == rules
+
+
+@pytest.mark.parametrize(("written", "rules"), [("yes", set()), ("true", {"invalid-output"})])
+def test_a_sites_helmfile_is_read_as_helmfile_reads_it(project, written, rules):
+    project.extend("arc/helmfile.yaml.j2", release=f"      - annotations: {{fast: {written}}}")
+    assert set(project.rules()) == rules

@@ -23,7 +23,7 @@ def test_a_block_can_be_extended_and_pass_through_still_goes_over_it(project):
         project,
         "arc/job-pod.yaml.j2",
         "spec",
-        "{{ super() }}\n  priorityClassName: {{ runner.module }}\n  hostIPC: yes",
+        "{{ super() }}\n  priorityClassName: {{ runner.module }}\n  hostIPC: true",
     )
     spec = project.append(ARM, "pod: {spec: {hostPID: true}}").job_pod("east", "arm")["spec"]
     assert (spec["priorityClassName"], spec["hostIPC"], spec["hostPID"]) == ("cpu", True, True)
@@ -44,7 +44,7 @@ def test_the_env_block_needs_no_variable_beside_it(project):
     [
         ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  hostIPc: true", "hostIPc"),
         ("arc/job-pod.yaml.j2", "spec", "{{ super() }}\n  runtimeClassName: kata\n  overhead: {cpu: many}", "many"),
-        ("arc/job-pod.yaml.j2", "annotations", "    a: no", "must be text"),
+        ("arc/job-pod.yaml.j2", "annotations", "    a: false", "must be text"),
         ("arc/values.yaml.j2", "values", "minRunners: 1", "twice"),
         ("arc/values.yaml.j2", "values", "a: [", "not valid YAML"),
         ("karpenter/node-config.yaml.j2", "kubelet", "      a: [", "not valid YAML"),

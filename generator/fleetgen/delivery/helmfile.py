@@ -7,6 +7,7 @@ from typing import Any, Self
 from fleetgen.delivery.release import Data, Declared, address_of
 from fleetgen.delivery.values import Layers
 from fleetgen.delivery.writable import Order, Orders, Writable
+from fleetgen.documents.dialects import HELMFILE
 from fleetgen.documents.document import Document, Fragment, without_nulls
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
@@ -86,7 +87,7 @@ class HelmfileRelease(Writable, frozen=True):
         with output.attempt():
             variables = orders.variables | {"releases": list(map(orders.view, orders.each))}
             text = output.templates.render(template, variables)
-            read = output.read(template, text, keep_nulls=True)  # in inline values, null removes a key
+            read = output.read(template, text, HELMFILE)
             if any(order.blocks for order in orders.each) and len(read) == 1:
                 read = [_with_fields(read[0], orders.each)]
                 text = yaml_text.block(read[0]) + "\n"

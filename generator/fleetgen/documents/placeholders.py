@@ -85,7 +85,7 @@ def placeholders(part: Fragment, *, is_script: bool = False) -> Iterator[Placeho
 def _yaml_inside(text: Fragment) -> Fragment | None:
     key = str(text.path[-1]) if text.path else ""
     try:
-        is_yaml = key == "values" or key.endswith((".yaml", ".yml")) or "$job" in text.data
+        is_yaml = key == "values" or key.endswith((".yaml", ".yml")) or re.search("(?m)^spec:", text.data)
         inside = embedded_yaml(text) if is_yaml else None
     except FindingError:  # whoever needs the text reports it
         return None

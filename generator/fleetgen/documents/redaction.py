@@ -49,9 +49,8 @@ def is_literal(path: Path, value: object) -> bool:
     if _HARMLESS.fullmatch(str(value)):
         return False
     keys = [step for step in path if isinstance(step, str) and not step.startswith("[")]
-    if "\n" in str(value) or "githubConfigSecret" in keys[:-1] or (len(keys) == 2 and keys[0] in _OF_FILES):
-        return True
-    if _HAS_PARTS.match(str(value)[:4096]):
+    is_in_a_secret = any(key.endswith("Secret") for key in keys[:-1]) or (len(keys) == 2 and keys[0] in _OF_FILES)
+    if is_in_a_secret or "\n" in str(value) or _HAS_PARTS.match(str(value)[:4096]):
         return True
     if keys[-1:] == ["value"] and not any(key.lower().endswith(("tolerations", "taints")) for key in keys):
         return True

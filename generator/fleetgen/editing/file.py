@@ -3,13 +3,13 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from operator import getitem
 from typing import Any, NamedTuple
 
 from fleetgen.documents.node import YamlNode
-from fleetgen.documents.reader import Reader, is_null
-from fleetgen.editing.outline import Part, outline
+from fleetgen.documents.reader import is_null
+from fleetgen.editing.outline import Outliner, Part
 from fleetgen.editing.spelling import inline, word
 from fleetgen.editing.splices import Splice
 from fleetgen.errors import FleetgenError
@@ -52,18 +52,16 @@ def meaning(node: YamlNode, renamed: Collection[Origin] = (), name: str = "") ->
 
 class EditedFile:
     def __init__(self, name: str, content: bytes) -> None:
-        self.name, self.content = name, content
-        self.text, self.documents = self._read(content)
+        self.name = name
+        self._read(content)
 
-    def _read(self, content: bytes) -> tuple[str, YamlNode]:
-        """The text, and a list of its documents that are mappings."""
+    def _read(self, content: bytes) -> None:
         text = decode(content, self.name)
-        return text, YamlNode([node for node in Reader().documents(text, self.name) if isinstance(node.value, dict)])
-
-    @cached_property
-    def parts(self) -> list[Part]:
-        """The outline of each of `documents`."""
-        return outline(self.text)
+        outlined = Outliner().outlined(text, self.name)
+        self.content, self.text = content, text
+        self.documents = YamlNode(list(outlined))
+        """A list of its documents that are mappings."""
+        self.parts = list(outlined.values())
 
     def path_of(self, origin: Origin) -> Path:
         return bisect_right(self.documents.value, origin.line, key=lambda node: node.at().line) - 1, *origin.steps
@@ -74,13 +72,13 @@ class EditedFile:
     def apply(self, *edits: Steps) -> None:
         """Runs edits of different mappings side by side, so that many need no more readings than one."""
         while steps := [step for edit in edits if (step := next(edit, None))]:
-            text, documents, content = self._trying([splice for step in steps for splice in step.splices])
             expected = meaning(self.documents)
+            self._splice([splice for step in steps for splice in step.splices])
             for _, path, value, uncovers in steps:
-                merged = documents.child(*path, uncovers) if uncovers else None
+                merged = self.documents.child(*path, uncovers) if uncovers else None
                 holder = reduce(getitem, path[:-1], expected)
                 holder[path[-1]] = (value or {}) | {uncovers: meaning(merged)} if merged else value
-            self._accept(text, documents, content, expected)
+            self._require(expected)
 
     def rename(self, keys: Collection[Origin], name: str) -> None:
         """Renames the keys at these places. Aliases of their mappings follow."""
@@ -89,20 +87,20 @@ class EditedFile:
         written = (key for document in self.parts for part in document.walk() for key, _, _ in part.entries)
         spelt = {quote: inline(word(name), quote=quote) for quote in ("", "'", '"')}
         splices = [Splice(key.start, key.end, spelt.get(key.style, name)) for key in written if key.start in starts]
-        self._accept(*self._trying(splices), meaning(self.documents, keys, name))
+        expected = meaning(self.documents, keys, name)
+        self._splice(splices)
+        self._require(expected)
 
-    def _trying(self, splices: list[Splice]) -> tuple[str, YamlNode, bytes]:
-        content = _spliced(self.content, splices)
+    def _splice(self, splices: list[Splice]) -> None:
         try:
-            return *self._read(content), content
+            self._read(_spliced(self.content, splices))
         except FindingError:
-            return "", YamlNode([]), content
+            self.documents = YamlNode([])
 
-    def _accept(self, text: str, documents: YamlNode, content: bytes, expected: list[Any]) -> None:
-        if meaning(documents) != expected:
+    def _require(self, expected: list[Any]) -> None:
+        """After a refusal, the file is of no more use."""
+        if meaning(self.documents) != expected:
             raise RefusedError(f"{self.name} is laid out so that the edit would change more than was meant", BY_HAND)
-        self.text, self.documents, self.content = text, documents, content
-        del self.parts
 
 
 def _spliced(content: bytes, splices: list[Splice]) -> bytes:

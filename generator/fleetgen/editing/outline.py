@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
-from yaml import events, parse
+from yaml import events
 
-from fleetgen.documents.reader import Loader
+from fleetgen.documents.node import YamlNode
+from fleetgen.documents.reader import Reader
 
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s*)*")
 _COLON = re.compile(r"[ \t]*:")
@@ -57,29 +58,38 @@ class Entry(NamedTuple):
         return self.value.end
 
 
-def outline(text: str) -> list[Part]:
-    """Outlines the documents that are mappings. The reader must have accepted the text."""
-    top = Part("list", 0, len(text))
-    stack = [top]
-    anchors: dict[str, Part] = {}
-    parsed: Iterator[Any] = parse(text, Loader)
-    for event in parsed:
-        start, end = event.start_mark.index, event.end_mark.index
-        if isinstance(event, events.CollectionEndEvent):
-            _close(stack.pop(), end, text)
-        elif isinstance(event, events.AliasEvent):
-            anchors[str(event.anchor)].shared = True
-            stack[-1].items.append(Part("alias", start, end, anchor=event.anchor))
-        elif isinstance(event, events.NodeEvent):
-            stack[-1].items.append(part := _open(event, start, end, text))
-            if event.anchor:
-                anchors[event.anchor] = part
-            if part.kind != "scalar":
-                stack.append(part)
-    return [document for document in top.items if document.kind == "mapping"]
+class Outliner(Reader):
+    """A reader that also notes how each value is written."""
+
+    def outlined(self, text: str, file: str) -> dict[YamlNode, Part]:
+        """The documents that are mappings."""
+        self._parts: dict[YamlNode, Part] = {}
+        return {node: self._parts[node] for node in self.documents(text, file) if isinstance(node.value, dict)}
+
+    def _take(self, event: Any, previous: Any) -> None:
+        self._event = event
+        super()._take(event, previous)
+
+    def _add(self, node: YamlNode, size: int, height: int) -> None:
+        super()._add(node, size, height)
+        if type(event := self._event) in (events.MappingEndEvent, events.SequenceEndEvent):
+            _close(self._parts[node], event.end_mark.index, self._text)
+        else:
+            self._parts[node] = _part(event, self._text)
+        if isinstance(event, events.AliasEvent) and (anchored := self._anchors[str(event.anchor)]):
+            self._parts[anchored[0]].shared = True
+        if holder := self._parts.get(self._stack[-1].node):
+            holder.items.append(self._parts[node])
+
+    def _open(self, event: Any, value: Any) -> None:
+        super()._open(event, value)
+        self._parts[self._stack[-1].node] = _part(event, self._text)
 
 
-def _open(event: Any, start: int, end: int, text: str) -> Part:
+def _part(event: Any, text: str) -> Part:
+    start, end = event.start_mark.index, event.end_mark.index
+    if isinstance(event, events.AliasEvent):
+        return Part("alias", start, end, anchor=event.anchor)
     if not isinstance(event, events.ScalarEvent):
         kind: Literal["list", "mapping"] = "mapping" if isinstance(event, events.MappingStartEvent) else "list"
         return Part(kind, start, end, flow=bool(event.flow_style), anchor=event.anchor)

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from fleetgen.documents.dialects import HELM, HELMFILE, Dialect
 from fleetgen.documents.document import Document, without_nulls
 from fleetgen.documents.node import YamlNode
 from fleetgen.kubernetes.merge import merged
@@ -50,7 +51,7 @@ class RenderCache(Struct):
 
     settings: Settings
     templates: Templates
-    parsed: Memo[str, list[Any]] = field(default_factory=Memo)
+    parsed: Memo[tuple[str, Dialect | None], list[Any]] = field(default_factory=Memo)
 
 
 class ClusterOutput:
@@ -79,16 +80,16 @@ class ClusterOutput:
         except RefusedError as error:
             self.findings += (replace(finding, owners=owners) for finding in error.findings)
 
-    def read(self, template: str, text: str, *, keep_nulls: bool = False) -> list[Any]:
-        """The YAML documents in what a template has rendered. Their data is shared, so it must not be changed."""
-        if keep_nulls and self.templates.is_override(template):
-            return readback.documents(text, self.templates.origin(template))
-        if text in self._parsed:
-            return self._parsed[text]
-        origin = self.templates.origin(template)
-        if self.templates.is_override(template):
-            return self._parsed.keep(text, without_nulls(readback.documents(text, origin)))
-        return self._parsed.keep(text, readback.documents(text, origin, is_trusted=True))
+    def read(self, template: str, text: str, dialect: Dialect = HELM) -> list[Any]:
+        """The YAML documents in what a template has rendered. Their data is shared, so it must not be changed.
+
+        A helmfile keeps its nulls: in inline values, they remove keys.
+        """
+        is_trusted = not self.templates.is_override(template)
+        if (key := (text, None if is_trusted else dialect)) in self._parsed:
+            return self._parsed[key]
+        read = readback.documents(text, self.templates.origin(template), dialect, is_trusted=is_trusted)
+        return self._parsed.keep(key, read if is_trusted or dialect is HELMFILE else without_nulls(read))
 
     def traced(self, template: str, data: Any, owners: Sequence[Origin], sources: Sources = tuple) -> Document:
         """Makes a document. A value without a source points to the site's template, or else to the def."""
@@ -105,6 +106,7 @@ class ClusterOutput:
         overlays: Sequence[Overlay] = (),
         sources: Sources = tuple,
         embedded: Sequence[Document] = (),
+        dialect: Dialect = HELM,
     ) -> Document:
         """One YAML document: rendered, read back, and merged with the pass-through blocks."""
         text, origin = self.templates.render(template, variables), self.templates.origin(template)
@@ -118,10 +120,13 @@ class ClusterOutput:
         except (LookupError, TypeError, AttributeError):
             message = "what it renders has no place for the pass-through blocks"
             raise FindingError("invalid-output", message, origin, "keep the built-in template's structure") from None
-        text = text if data is read[0] else yaml_text.block(data) + "\n"
+        if is_changed := data is not read[0]:
+            text = yaml_text.block(data) + "\n"
+        elif dialect is not HELM:  # the text stays as it is written, so it means what it does to its own reader
+            data = self.read(template, text, dialect)[0]
         document = self.traced(template, data, owners, partial(_with_overlays, sources, overlays, data))
         document.text, document.embedded = text, tuple(embedded)
-        document.is_built_in = data is read[0] and not self.templates.is_override(template)
+        document.is_built_in = not (is_changed or self.templates.is_override(template))
         return document
 
     def add_objects(self, path: str, *documents: Document) -> None:

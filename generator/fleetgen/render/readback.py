@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from fleetgen.documents import native
-from fleetgen.documents.dialects import HELM, go_data
+from fleetgen.documents.dialects import HELM, Dialect
 from fleetgen.documents.reader import MAX_DEPTH, MAX_NODES, Reader
 from fleetgen.model.finding import FindingError, Origin
 
@@ -16,17 +16,17 @@ def _unreadable(what: str, reason: str, text: str, line: int, origin: Origin) ->
     return FindingError("invalid-output", f"what it renders is not valid {what}: {reason}", origin, hint)
 
 
-def documents(text: str, origin: Origin, *, is_trusted: bool = False) -> list[Any]:
-    """Reads any YAML text under the input limits, with `no` and `0644` as Helm and kubectl read them."""
+def documents(text: str, origin: Origin, dialect: Dialect = HELM, *, is_trusted: bool = False) -> list[Any]:
+    """Reads any YAML text under the input limits."""
     read = native.documents(text, is_trusted=is_trusted) if len(text) <= MAX_NODES // 2 else None
     if read is not None and (is_trusted or _depth(read) <= MAX_DEPTH):
         return read
-    nodes, problems = Reader(HELM).documents_and_faults(text, origin.file)
+    nodes, problems = Reader(dialect).documents_and_faults(text, origin.file)
     for problem in problems:
         if problem.rule == "input-limit":
             raise FindingError("input-limit", f"in what it renders: {problem.message}", origin, problem.hint)
         raise _unreadable("YAML", problem.message, text, problem.origin.line, origin)
-    return [go_data(node) for node in nodes]
+    return list(map(dialect.data, nodes))
 
 
 def _depth(data: Any) -> int:

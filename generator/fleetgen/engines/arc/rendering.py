@@ -5,6 +5,7 @@ from functools import partial
 
 from fleetgen.delivery import writable
 from fleetgen.delivery.writable import Order, Orders
+from fleetgen.documents.dialects import CORE
 from fleetgen.documents.document import Document
 from fleetgen.documents.node import Deletion, YamlNode
 from fleetgen.documents.tracing import source
@@ -107,7 +108,7 @@ def _render_scale_set(
 
 
 def _render_job_pod(output: ClusterOutput, runner: Runner, variables: View, overlay: Overlay) -> None:
-    template = output.document("arc/job-pod.yaml.j2", variables, runner.owners, overlays=[overlay])
+    template = output.document("arc/job-pod.yaml.j2", variables, runner.owners, overlays=[overlay], dialect=CORE)
     scale_set = variables["scale_set"]
     holder = {"name": scale_set["job_pod_config_map"], "namespace": scale_set["namespace"]}
     holder["files"] = {"job-pod.yaml": template.text}

@@ -79,6 +79,8 @@ def names_what_cannot_exist(scale_set: ScaleSet) -> Iterator[Finding]:
     for name, form in names:
         if isinstance(name.data, str) and name.data and not (is_unknown(name.data) or is_redacted(name.data)):
             yield from findings(form, name)
+    if isinstance((namespace := scale_set.release.namespace).data, dict | list):
+        yield finding("the namespace must be one name", at=namespace.at(), hint="write it as text")
 
 
 @rule("invalid-value", on=ScaleSet)
