@@ -63,3 +63,17 @@ def test_what_is_read_is_what_the_other_reader_reads(words, slips):
     for at, slip in slips:
         text = text[:at] + slip + text[at:]
     native_yaml(text.encode())
+
+
+@pytest.mark.parametrize(
+    ("known", "text"),
+    [
+        ("a: |\n  b\n", "a: |\n"),
+        ("a:\n- b\n", "a:\n  no\n"),
+        ("a: [\n  b]\n", "a: [\n  b?]\n"),
+        ("- [a]\n", "- [a:]\n"),
+    ],
+)
+def test_lines_that_were_safe_in_one_text_do_not_vouch_for_another(known, text):
+    assert native_documents(known) is not None
+    native_yaml(text.encode())

@@ -1,5 +1,6 @@
 """The command line. Each command has a file or a package, which is imported only when it is needed."""
 
+import atexit
 import gc
 import os
 import sys
@@ -25,13 +26,21 @@ def main() -> None:
         arguments.remove("--no-cache")
     else:
         cache.switch_on()
-    with _replaying(arguments):
-        from fleetgen.commands.app import run
+    try:
+        with _replaying(arguments):
+            from fleetgen.commands.app import run
 
-        try:
             run(arguments)
-        finally:
-            gc.freeze()  # spares the last collection
+    except SystemExit as end:
+        atexit.register(_leave, end.code)
+        raise
+
+
+def _leave(status: object) -> None:
+    """Spares freeing each object, which takes a twentieth of a run."""
+    if isinstance(status, int):
+        sys.stderr.flush()
+        os._exit(status)
 
 
 def _replaying(arguments: list[str]) -> AbstractContextManager[None]:

@@ -165,13 +165,13 @@ def _condition(store: ObjectStore, entry: Fragment) -> Fragment | None:
 
 
 def _nearest(entry: Fragment, key: str) -> Fragment:
-    return [entry[key], *_inherited(entry, key)][-1]
+    return [entry[key], *_inherited(entry, key)][-1] if entry.get("inherit") else entry[key]
 
 
 def _inherited(entry: Fragment, key: str) -> list[Fragment]:
     """The values of `key` that a release inherits from the helmfile's templates, followed by its own."""
     if not entry.get("inherit"):
-        return [stated] if (stated := entry[key]) else []
+        return [entry[key]] if entry.get(key) else []
     templates, found = entry.document.root["templates"], []
     waiting, seen = [entry], set()
     while waiting:

@@ -11,11 +11,12 @@ RULE = "plain-credential"
 HINT = "revoke it, put the new one in a Secret, and name only the Secret here"
 
 _FORMS = re.compile(
-    r"(gh[pousr]_[A-Za-z0-9]{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|xox[abprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
+    r"(?=[-ghxAndpeL])"  # only for speed
+    r"(?:(gh[pousr]_[A-Za-z0-9]{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|xox[abprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
     r"|\b(?:hf|npm)_[A-Za-z0-9]{30,}|AIza[\w-]{35}|dckr_pat_[\w-]{20,}|pypi-AgE[\w-]{30,}|AGE-SECRET-KEY-1\w{20,}"
     r"|\beyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,}|hooks\.slack\.com/services/[\w/]{20,}"
     r"|\bLS0tLS1CRUdJT[\w+/]{0,30}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/=\s]*)"  # a key in base64
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----((?s:.*?))(?:-----END |\Z)"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----((?s:.*?))(?:-----END |\Z))"
 )
 _PASSWORDS = re.compile(
     r"://[^/\s:@]{0,200}:(?![0-9]{1,5}[/?#])([^\s\"',]{1,200})@(?!sha256:)|://([A-Za-z0-9]{24,200})@"
@@ -88,7 +89,7 @@ def _credentials(text: str, name: str) -> tuple[str, ...]:
 def _spans(text: str) -> Iterator[tuple[int, int]]:
     for found in _FORMS.finditer(text):
         yield found.span(found.lastindex or 0)
-    for found in _PASSWORDS.finditer(text):
+    for found in _PASSWORDS.finditer(text) if "@" in text or " " in text else ():
         if not _is_a_reference(found[found.lastindex or 0]):
             yield found.span(found.lastindex or 0)
     if not _SEPARATOR.search(text):  # as in most values of a cluster's dump

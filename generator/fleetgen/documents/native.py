@@ -5,6 +5,7 @@ So it gets only text on which it agrees with Helm and kubectl.
 """
 
 import re
+from itertools import filterfalse
 from typing import Any
 
 import msgspec
@@ -18,17 +19,25 @@ _OLD_SCALAR = (
     r"|[-+]?[.0-9]++[eE][-+]?[0-9]++|[-+]?[0-9]{19,}+)"
 )
 """Scalars that Helm may read otherwise than YAML 1.2 does."""
-_AFTER = r" *(?:[\n#,\]}]|\Z)"
-_UNSAFE = [  # each starts with a literal, which is what makes a search fast
+_AFTER = r" *[\n#,\]}]"
+_UNSAFE = [  # each starts with a literal, which is what makes a search fast, and keeps to one line
     re.compile(pattern)
     for pattern in (
-        *(rf"{before}{_OLD_SCALAR}{_AFTER}" for before in (r":(?:\s+|(?<=[\"']:))", r"-\s+", r"\[\s*", r",\s*")),
+        *(rf"{before}{_OLD_SCALAR}{_AFTER}" for before in (r":(?: +|(?<=[\"']:))", "- +", r"\[ *", ", *", r"\n *+")),
         *(rf"{sign}(?<![^\s\[{{,:]{sign})" for sign in ("&", "!")),  # an anchor or a tag
-        r"<<\s*[]:,}]",
-        *(rf"{sign}[-+]?\s*\Z" for sign in (r"\|", ">")),  # an empty block at the end
-        *(rf"{sign}\s+[-?:]\s+[-?:]\s" for sign in (r"-", r"\?", ":")),  # deep nesting
+        r"<< *[]:,}\n]",
+        *(rf"{sign} +[-?:] +[-?:]\s" for sign in (r"-", r"\?", ":")),  # deep nesting
+        r"\n(?: {200}|\.\.\.)",
     )
 ]
+_WORD = r"""(?:[\w$/][-\w./$]{0,200}+|"[^"\\\n]{0,200}+")"""
+_WORDS = rf"\[(?:{_WORD}(?:, {_WORD})*+)?\]"
+_ENTRY = rf"{_WORD}: (?:{_WORD}|{_WORDS})"
+_UNDISPUTED = re.compile(rf"[^[{{]*+| *+(?:- )?(?:{_WORD}: )?(?:{_WORDS}|\{{(?:{_ENTRY}(?:, {_ENTRY})*+)?\}})")
+"""A line that opens no brackets, or only such as every parser reads."""
+_safe_lines: set[str] = set()
+"""Most lines repeat, in a dump and in what templates render."""
+_MOST_LINES = 50_000
 _UNUSUAL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _QUOTED = re.compile(r"""(?<=[:,\[{-] |.[\[{])(?:"[^"\n]*"|'[^'\n]*')""")
 _NEXT_DOCUMENT = re.compile(r"(?<=\n)(?=---\s)")
@@ -52,11 +61,17 @@ def documents(text: str, *, is_trusted: bool = False) -> list[Any] | None:
 
 
 def _is_safe(text: str) -> bool:
-    brackets = text.count("{") + text.count("[") - text.count("{}")
-    if brackets > 500 or " " * 200 in text or _UNUSUAL.search(text) or any(one.search(text) for one in _UNSAFE):
+    lines = set(text.split("\n")) - _safe_lines
+    joined = "\n".join(["", *lines, ""])
+    if _UNUSUAL.search(joined) or any(pattern.search(joined) for pattern in _UNSAFE):
         return False
-    if brackets:  # there Go's parser refuses more, as libyaml does
+    if disputed := set(filterfalse(_UNDISPUTED.fullmatch, lines)):  # between brackets, Go and libyaml refuse more
+        if text.count("{") + text.count("[") - text.count("{}") > 500:
+            return False
         Loader(text).raw_parse()
         if "?" in text and "?" in _QUOTED.sub("", text):
             return False
-    return text.endswith("\n") and "\n..." not in text
+    if len(_safe_lines) > _MOST_LINES:
+        _safe_lines.clear()
+    _safe_lines.update(line for line in lines - disputed if len(line) < 200)
+    return text.endswith("\n") and not text.rstrip().rstrip("+-").endswith(("|", ">"))  # an empty block

@@ -21,6 +21,8 @@ _UNKNOWN = re.compile(
     r"|#\{[\w.]+\}#?|\b__[A-Z][A-Z0-9_]*__\b"  # token replacement in a pipeline
     r"|^[\w./-]{1,200}:\$\([\w.]+\)$"  # an image's tag from make or Azure Pipelines
 )
+_SIGNS = frozenset("${<+_")
+"""Each of those has one of these."""
 _OF_OTHER_TYPES = (1001, False, None)
 """The stand-ins to try in turn where the schema refuses text. None removes the key."""
 _OF_WHAT_IS_UNKNOWN = ("not-checked", "plain-credential")
@@ -29,7 +31,7 @@ Check = Callable[[Fragment], Iterable[Finding]]
 
 
 def is_unknown(value: object) -> bool:
-    return isinstance(value, str) and _UNKNOWN.search(value) is not None
+    return isinstance(value, str) and not _SIGNS.isdisjoint(value) and _UNKNOWN.search(value) is not None
 
 
 def unknown_parts(part: Fragment) -> Iterator[Fragment]:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
 from fleetgen.model.finding import Finding, Path, Severity
+from fleetgen.model.mappings import Memo, key_of
 from fleetgen.model.text import listed, quoted, suggestion
 
 Data = dict[str, Any]
@@ -72,6 +73,20 @@ def each(rule: Rule, *of_the_list: Rule) -> Rule:
                 yield problem.under(index)
         for whole in of_the_list:
             yield from whole(items)
+
+    return check
+
+
+def remembering(rule: Rule) -> Rule:
+    """For a large part that many objects have alike."""
+    passed: Memo[bytes, None] = Memo()
+
+    def check(value: Any) -> list[Problem]:
+        if (key := key_of(value)) in passed:
+            return []
+        if not (problems := list(rule(value))):
+            passed.keep(key, None)
+        return problems
 
     return check
 

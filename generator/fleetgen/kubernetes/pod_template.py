@@ -41,8 +41,9 @@ class Container:
 
     def limit(self, resource: str) -> Sourced[str] | None:
         """Returns None if there is no limit, or if it is 0."""
-        amount = self.source["resources"]["limits"][resource]
-        return Sourced(str(amount.data), amount) if amount.data not in (None, 0, "0") else None
+        if (amount := self.source.get("resources", "limits", resource)) in (None, 0, "0"):
+            return None
+        return Sourced(str(amount), self.source["resources"]["limits"][resource])
 
     def variable(self, name: str) -> Variable | None:
         """If several variables have the name, the last one counts."""

@@ -8,7 +8,7 @@ from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.output import RECORD
 from fleetgen.output.plan import Plan
-from fleetgen.project.writing import STAGING, FileChange, save
+from fleetgen.project.writing import STAGING, FileChange, NewFolder, save
 
 _HINT = "run `fleetgen generate`, and commit the result"
 _MOST_DIFF_LINES = 40
@@ -21,10 +21,15 @@ def write(plan: Plan) -> None:
     First come the notices and a record that owns both the old and the new files. Then come the files in subfolders,
     the files at the top that may refer to those, the removals, and the final record.
     """
-    stages: list[list[FileChange]] = [[], [], [], [], []]
+    stages: list[list[FileChange | NewFolder]] = [[], [], [], [], []]
     claims, writes, indexes, removals, records = stages
     claims += (FileChange(notice.file, None, notice.encoded()) for notice in plan.notices)
     for cluster in plan.clusters:
+        if not (plan.folder / cluster.id).exists():
+            writes.append(
+                NewFolder(cluster.id, {path: new or b"" for path, _, new in (*cluster.changes, cluster.record)})
+            )
+            continue
         record, current = f"{cluster.id}/{RECORD}", cluster.record.old
         if cluster.changes and cluster.interim != current:
             claims.append(FileChange(record, current, current := cluster.interim))

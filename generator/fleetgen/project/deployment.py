@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.kubernetes.references import Contents
 from fleetgen.model.finding import Subject
+from fleetgen.model.mappings import grouped
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.workload import Role
 from fleetgen.project.cluster import Cluster
@@ -59,8 +60,12 @@ class Deployment(Subject, Struct, frozen=True, eq=False, dict=True):
 
     def runners_on(self, instance_type: str) -> list[Placement]:
         """The runners whose caps claim nodes of this type."""
+        return self._claiming.get(instance_type, [])
+
+    @cached_property
+    def _claiming(self) -> dict[str, list[Placement]]:
         claiming = (one for one in self.runners.values() if one.workload.role is Role.RUNNERS)
-        return [one for one in claiming if instance_type in one.inventory_types]
+        return grouped((name, one) for one in claiming for name in one.inventory_types)
 
     def claim_on(self, instance_type: str) -> Claim:
         placements = self.runners_on(instance_type)

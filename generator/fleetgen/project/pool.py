@@ -56,7 +56,7 @@ class Pool(Subject, Struct, frozen=True, kw_only=True, eq=False, dict=True):
     def has_accelerators(self) -> bool:
         return any(machine.has_accelerators for machine in self.machines)
 
-    @property
+    @cached_property
     def weight(self) -> YamlNode | None:
         """A pass-through block's beats the key."""
         passed = ("node_pool", "spec", "weight")

@@ -10,7 +10,7 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from hashlib import sha256
@@ -38,6 +38,13 @@ class FileChange(NamedTuple):
     """None where there is no such file."""
 
 
+class NewFolder(NamedTuple):
+    """Generated files in a folder that is not there yet. It takes one rename, instead of one for each file."""
+
+    name: str
+    files: Mapping[str, bytes]
+
+
 class _Journal(msgspec.Struct):
     files: list[tuple[str, str | None]] = []
     """The name of each file and the digest of its new content, in the order of writing."""
@@ -47,7 +54,11 @@ class _Journal(msgspec.Struct):
 
 
 def save(
-    root: Path, changes: Sequence[FileChange], move: tuple[str, str] | None = None, *, is_generated: bool = False
+    root: Path,
+    changes: Sequence[FileChange | NewFolder],
+    move: tuple[str, str] | None = None,
+    *,
+    is_generated: bool = False,
 ) -> None:
     """Makes the changes in their order, and then renames a folder. For the user's own files, call `recover` first.
 
@@ -55,14 +66,16 @@ def save(
     not, since one fsync for each would cost more than the rest of a run.
     """
     staging, is_new = root / STAGING, not root.exists()
-    parents = {name.rpartition("/")[0] for name, _, new in changes if new is not None}
-    folders = {folder for parent in filter(None, parents) for folder in accumulate(parent.split("/"), os.path.join)}
-    digests = [(name, None if new is None else sha256(new).hexdigest()) for name, _, new in changes]
-    journal = _Journal(digests, sorted(name for name in folders if not (root / name).exists()), move)
+    digests = [(change.name, _digest(change)) for change in changes]
+    folders = _folders_of(name for name, digest in digests if digest)
+    journal = _Journal(digests, [name for name in folders if not (root / name).exists()], move)
     try:
         _clear(root)
         staging.mkdir(mode=0o700, parents=True)
         for number, change in enumerate(changes):
+            if isinstance(change, NewFolder):
+                _stage_folder(f"{staging}/{number}.new", change.files)
+                continue
             status = None if is_generated else _check_writable(change, root / change.name)
             for side, content in (("new", change.new), ("old", change.old)):
                 if content is not None and change.new is not None:
@@ -77,6 +90,17 @@ def save(
         with suppress(OSError):
             if is_new:
                 root.rmdir()
+
+
+def _digest(change: FileChange | NewFolder) -> str | None:
+    content = b"" if isinstance(change, NewFolder) else change.new
+    return None if content is None else sha256(content).hexdigest()
+
+
+def _folders_of(names: Iterable[str]) -> list[str]:
+    """Outermost first."""
+    parents = filter(None, {name.rpartition("/")[0] for name in names})
+    return sorted({folder for parent in parents for folder in accumulate(parent.split("/"), os.path.join)})
 
 
 def recover(root: Path) -> None:
@@ -126,6 +150,13 @@ def _stage(path: str, content: bytes, like: os.stat_result | None, *, is_synced:
             os.fsync(file.fileno())
 
 
+def _stage_folder(path: str, files: Mapping[str, bytes]) -> None:
+    for folder in ("", *_folders_of(files)):
+        os.mkdir(f"{path}/{folder}")
+    for name, content in files.items():
+        _stage(f"{path}/{name}", content, None, is_synced=False)
+
+
 def _commit(root: Path, journal: _Journal) -> None:
     try:
         for folder in journal.folders:
@@ -164,7 +195,7 @@ def _go_back(root: Path, journal: _Journal, may_undo: Callable[[str, str | None]
             if old.exists():
                 os.replace(old, _target(root, name))
             elif digest:
-                (root / name).unlink()
+                os.replace(root / name, new)
     except OSError as error:
         hint = "every file is whole, old or new; run the same command again to finish"
         raise UnfinishedError(f"cannot finish writing, nor undo it: {error}", hint) from None

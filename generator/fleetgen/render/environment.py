@@ -11,6 +11,7 @@ from jinja2.runtime import BlockReference, Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from fleetgen.model.text import quoted, suggestion
+from fleetgen.render.compiled import CompiledTemplates
 from fleetgen.render.escape.extension import Escaping
 from fleetgen.render.escape.languages import Language, Rendered, as_json
 
@@ -45,6 +46,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self._site, self._site_folder = site, site_folder
         super().__init__(
             loader=FunctionLoader(self._load),
+            bytecode_cache=CompiledTemplates(language.cursor.__name__, site),
             extensions=[Escaping],
             undefined=StrictUndefined,
             trim_blocks=True,

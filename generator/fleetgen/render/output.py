@@ -1,9 +1,9 @@
 """The files of one cluster, and the documents in them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -23,6 +23,7 @@ from fleetgen.render.processes import check_size, check_total_size
 from fleetgen.render.templates import Templates
 from fleetgen.render.views import View, Views
 
+T = TypeVar("T")
 Sources = Callable[[], Iterable[YamlNode]]
 """Returns the trees that say which lines set a document's values. It is pickled, so it cannot be a lambda."""
 
@@ -52,6 +53,7 @@ class RenderCache(Struct):
     settings: Settings
     templates: Templates
     parsed: Memo[tuple[str, Dialect | None], list[Any]] = field(default_factory=Memo)
+    rendered: Memo[Hashable, Any] = field(default_factory=Memo)
 
 
 class ClusterOutput:
@@ -63,7 +65,7 @@ class ClusterOutput:
         self.findings: list[Finding] = []
         self.writers: dict[str, Origin] = {}
         """For each path, in lower case, the origin of what it is rendered for."""
-        self._parsed = cache.parsed
+        self._parsed, self._rendered = cache.parsed, cache.rendered
         self._size = 0
         self._objects: dict[tuple[str, ...], Origin] = {}
 
@@ -79,6 +81,13 @@ class ClusterOutput:
             self.findings.append(replace(error.finding, owners=owners))
         except RefusedError as error:
             self.findings += (replace(finding, owners=owners) for finding in error.findings)
+
+    def once(self, key: Hashable, templates: Iterable[str], render: Callable[[], T]) -> T:
+        """Clusters share what is rendered for one key, unless the site has its own of these templates."""
+        if any(map(self.templates.is_override, templates)):
+            return render()
+        rendered: T = self._rendered.get(key) or self._rendered.keep(key, render())
+        return rendered
 
     def read(self, template: str, text: str, dialect: Dialect = HELM) -> list[Any]:
         """The YAML documents in what a template has rendered. Their data is shared, so it must not be changed.
@@ -144,12 +153,12 @@ class ClusterOutput:
         with_marker: bool = True,
     ) -> None:
         """Adds a file. `objects` are its documents for the API server, and `documents` are any others to be judged."""
-        self._once(self.writers, path.lower(), path, owner)
+        self._require_new(self.writers, path.lower(), path, owner)
         for root in (one.root for one in objects) if path.startswith(("manifests/", ARGO_CD)) else ():
             kind, name = root.get("kind"), root.get("metadata", "name")
             if kind and name:  # two files that hold one object would overwrite each other at every apply
                 key = (str(kind), str(root.get("metadata", "namespace")), str(name))
-                self._once(self._objects, key, f"the {kind} {name}", owner)
+                self._require_new(self._objects, key, f"the {kind} {name}", owner)
         check_size(len(text), owner)
         self._size += len(text)
         check_total_size(self._size, owner)
@@ -157,7 +166,7 @@ class ClusterOutput:
         self.documents += (RenderedDocument(path, one, True) for one in objects)
         self.documents += (RenderedDocument(path, one, False) for one in documents)
 
-    def _once(self, seen: dict[Any, Origin], key: Any, what: str, owner: Origin) -> None:
+    def _require_new(self, seen: dict[Any, Origin], key: Any, what: str, owner: Origin) -> None:
         if key in seen:
             other = () if seen[key] == owner else (Related(seen[key], "the other"),)
             hint = "give each its own name; an output's path has to differ for each runner or fleet"

@@ -29,7 +29,7 @@ class ScaleSet(Installation, frozen=True, eq=False, dict=True):
     def owners(self) -> tuple[Origin, ...]:
         return self.runner.owners if self.runner else ()
 
-    @property
+    @cached_property
     def values(self) -> Fragment:
         return self.release.values
 
@@ -43,12 +43,12 @@ class ScaleSet(Installation, frozen=True, eq=False, dict=True):
         where = written if written.data else self.release.named_at
         return None if where is None or is_unknown(self.name) else Sourced(self.name, where)
 
-    @property
+    @cached_property
     def namespace(self) -> str | None:
         namespace = self.values.get("namespaceOverride") or self.release.namespace.data
         return None if namespace is None else str(namespace)
 
-    @property
+    @cached_property
     def pod_namespace(self) -> str:
         return "default" if not self.namespace or is_unknown(self.namespace) else self.namespace
 

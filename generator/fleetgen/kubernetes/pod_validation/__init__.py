@@ -17,6 +17,7 @@ from fleetgen.kubernetes.field_rules import (
     holds,
     matches,
     not_empty,
+    remembering,
     required,
     unique,
     when,
@@ -97,7 +98,7 @@ POD = fields(
     required("spec"),
     when_set("spec", well_known_annotations, scheduling.label_keys_once),
     metadata=fields(METADATA, name=SUBDOMAIN, finalizers=each(_FINALIZER)),
-    spec=SPEC,
+    spec=remembering(SPEC),
 )
 
 

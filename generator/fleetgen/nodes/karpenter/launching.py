@@ -166,8 +166,10 @@ def has_the_labels_of_another_karpenter(pool: NodePool) -> Iterator[Finding]:
 @rule("no-pool", on=NodePool)
 def too_few_types_meet_it(pool: NodePool) -> Iterator[Finding]:
     """Karpenter skips a pool whose types have fewer values for a label than `minValues` asks for."""
+    if pool.entry:
+        return
     asking = [one for one in pool.source["spec"]["template"]["spec"]["requirements"] if one.get("minValues")]
-    if pool.entry or not asking or any(next(unknown_values(pool, one), None) for one in pool.requirements):
+    if not asking or any(next(unknown_values(pool, one), None) for one in pool.requirements):
         return
     launched = [labels for _, labels, obstacle in pool.types() if obstacle is None]
     for requirement in asking:

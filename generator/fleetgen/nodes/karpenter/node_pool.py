@@ -3,12 +3,12 @@
 import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetgen.documents.document import Fragment
+from fleetgen.documents.document import Document, Fragment
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.allocatable import karpenter_capacity
 from fleetgen.kubernetes.values import amounts, hard_taints, requirement
@@ -71,7 +71,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         name: str = self.source.get("metadata", "name")
         return name
 
-    @property
+    @cached_property
     def class_reference(self) -> Sourced[str]:
         return self.source["spec"]["template"]["spec"]["nodeClassRef"]["name"].sourced()
 
@@ -89,13 +89,9 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         terms = list(self.class_source["spec"]["capacityReservationSelectorTerms"]) if self.class_source else []
         return [term["id"].sourced() for term in terms] if all(term["id"] for term in terms) else []
 
-    @cached_property
+    @property
     def requirements(self) -> list[Requirement]:
-        """To Karpenter, the template's labels are requirements too."""
-        template, path = self.source["spec"]["template"], ("spec", "template", "metadata", "labels")
-        labels = template.get("metadata", "labels", default={})
-        found = [Requirement(OLDER_LABELS.get(key, key), "In", (value,), (*path, key)) for key, value in labels.items()]
-        return found + [requirement(one, self.source) for one in template["spec"]["requirements"]]
+        return _requirements(self.source.document)
 
     def choices(self, label: str, otherwise: Choices = ANY) -> Sourced[Choices]:
         """The values that the pool's requirements allow for a label. The source is the last of those requirements."""
@@ -177,7 +173,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
             name=self.name,
             node=node,
             labels=labels,
-            taints=self._taints,
+            taints=_taints(self.source.document),
             levels=levels,
             inventory=inventory,
             source=self.source,
@@ -213,16 +209,10 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         return Resources(dict.fromkeys(unreported, 0) | self.node_class.expected(published, overhead))
 
     @cached_property
-    def _taints(self) -> tuple[Taint, ...]:
-        """Leaves out startup taints, which are gone before a pod is placed."""
-        return hard_taints(self.source["spec"]["template"]["spec"]["taints"])
-
-    @cached_property
     def min_values(self) -> tuple[MinValues, ...]:
         """`minValues` of the labels that tell types apart."""
-        wanted = (one for one in self.source["spec"]["template"]["spec"]["requirements"] if one["minValues"])
-        keyed = ((requirement(one, self.source).key, one["minValues"].sourced()) for one in wanted)
-        return tuple(MinValues(key, least) for key, least in keyed if key.startswith(_OF_TYPES))
+        wanted = ((one.key, self.source.follow(one.path)) for one in self.requirements if one.key.startswith(_OF_TYPES))
+        return tuple(MinValues(key, one["minValues"].sourced()) for key, one in wanted if one.get("minValues"))
 
     def _limit(self, machine: Machine, overhead: float) -> tuple[NodeLimit | None, Obstacle | None]:
         """A node is launched only if its whole capacity fits under what remains of each limit."""
@@ -236,6 +226,21 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         written = limits[name]
         limit = NodeLimit(counts[name], Sourced(f"{name}: {written.data}", written))
         return limit, None if counts[name] else _too_low(machine, name, each, allowed, written)
+
+
+@lru_cache(maxsize=1024)  # clusters share their pools' documents
+def _requirements(pool: Document) -> list[Requirement]:
+    """To Karpenter, the template's labels are requirements too."""
+    template, path = pool.root["spec"]["template"], ("spec", "template", "metadata", "labels")
+    labels = template.get("metadata", "labels", default={})
+    found = [Requirement(OLDER_LABELS.get(key, key), "In", (value,), (*path, key)) for key, value in labels.items()]
+    return found + [requirement(one, pool.root) for one in template["spec"]["requirements"]]
+
+
+@lru_cache(maxsize=1024)
+def _taints(pool: Document) -> tuple[Taint, ...]:
+    """Leaves out startup taints, which are gone before a pod is placed."""
+    return hard_taints(pool.root["spec"]["template"]["spec"]["taints"])
 
 
 def _static_limit(replicas: Fragment) -> tuple[NodeLimit, Obstacle | None]:

@@ -25,6 +25,9 @@ NAME = "karpenter"
 _NODE_POOL = "karpenter/node-pool.yaml.j2"
 _USER_DATA = "karpenter/user-data.txt.j2"
 _BOTTLEROCKET = "karpenter/bottlerocket.toml.j2"
+_NODE_CONFIG = "karpenter/node-config.yaml.j2"
+_UserData = tuple[str, str | None, list[Document]]
+"""The text in the form that the image reads, with the template that rendered it and the documents inside it."""
 _KUBERNETES_TABLE = re.compile(r"(?m)^[ \t]*\[settings\.kubernetes\].*\n?")
 _MAY_BE_RESTRICTED = re.compile("karpenter|hostname")
 _FOR_IMAGES, _FOR_LARGE_IMAGES = 30 * GIB, 100 * GIB
@@ -97,14 +100,9 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         "cluster": views.cluster(pool.module),
         "labels": output.labels(pool.module),
     }
-    node_pool = output.document(
-        _NODE_POOL,
-        variables,
-        owners,
-        overlays=[Overlay(settings.node_pool)],
-        sources=partial(_node_pool_sources, pool),
-    )
-    user_data, template, embedded = _user_data(output, pool, variables)
+    alike = partial(_alike_in_all, output, pool, variables)
+    parts = output.once((pool.source, settings.node_pool), (_NODE_POOL, _NODE_CONFIG, _USER_DATA, _BOTTLEROCKET), alike)
+    node_pool, (user_data, template, embedded) = parts
     own_template = templates.origin(template) if template and templates.is_override(template) else None
     node_class = output.document(
         "karpenter/node-class.yaml.j2",
@@ -114,15 +112,21 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         sources=partial(_node_class_sources, pool, user_data, own_template),
         embedded=embedded,
     )
-    # Of all that a def gives these templates, only the keys of labels and tags can break a CEL rule.
-    labels = node_pool.root.get("spec", "template", "metadata", "labels", default=())
-    node_pool.is_built_in = node_pool.is_built_in and not any(map(_MAY_BE_RESTRICTED.search, labels))
     node_class.is_built_in = node_class.is_built_in and "" not in pool.source.entries("ami_selector_tags")
     output.add_objects(pool_file(pool), node_pool, node_class)
 
 
-def _user_data(output: ClusterOutput, pool: Pool, variables: View) -> tuple[str, str | None, list[Document]]:
-    """The text in the form that the image reads, with the template that rendered it and the documents inside it."""
+def _alike_in_all(output: ClusterOutput, pool: Pool, variables: View) -> tuple[Document, _UserData]:
+    """The built-in templates of these do not read `cluster`."""
+    overlays, sources = [Overlay(PoolSettings.of(pool).node_pool)], partial(_node_pool_sources, pool)
+    node_pool = output.document(_NODE_POOL, variables, pool.owners, overlays=overlays, sources=sources)
+    # Of all that a def gives these templates, only the keys of labels and tags can break a CEL rule.
+    labels = node_pool.root.get("spec", "template", "metadata", "labels", default=())
+    node_pool.is_built_in = node_pool.is_built_in and not any(map(_MAY_BE_RESTRICTED.search, labels))
+    return node_pool, _user_data(output, pool, variables)
+
+
+def _user_data(output: ClusterOutput, pool: Pool, variables: View) -> _UserData:
     script, family = (pool.script or "").rstrip("\n"), family_of(pool)
     if not family.sets_managers:  # Karpenter wraps the script itself
         return script and f"{script}\n", None, []
@@ -133,9 +137,7 @@ def _user_data(output: ClusterOutput, pool: Pool, variables: View) -> tuple[str,
     boundary = "==BOUNDARY=="
     while boundary in script:
         boundary += "="
-    node_config = output.document(
-        "karpenter/node-config.yaml.j2", variables, pool.owners, sources=partial(_node_config_sources, pool)
-    )
+    node_config = output.document(_NODE_CONFIG, variables, pool.owners, sources=partial(_node_config_sources, pool))
     parts = {"node_config": node_config.text, "script": script, "boundary": boundary}
     return output.templates.render(_USER_DATA, variables | parts), _USER_DATA, [node_config]
 

@@ -3,7 +3,7 @@
 Places are worked out once, when a template is compiled. Jinja's own `finalize` cannot tell them apart.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from functools import lru_cache
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from jinja2 import TemplateSyntaxError
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
+from msgspec import json
 from msgspec.structs import replace
 
 from fleetgen.render.escape.cursors import Cursor, InsideScalarError, Spot
@@ -29,25 +30,22 @@ class Escaping(Extension):
     def __init__(self, environment: Any) -> None:
         super().__init__(environment)
         self._language: Language = environment.language
-        self._numbers: dict[Spot, int] = {}
-        self._writers: list[tuple[Writer, Writer, str]] = []
+        self._writers: dict[str, tuple[Writer, Writer, str]] = {}
         environment.filters[_FILTER] = self._write
 
-    def _number(self, spot: Spot) -> int:
-        if spot not in self._numbers:
-            self._numbers[spot], write = len(self._writers), self._language.writer(spot)
-            self._writers.append((write, lru_cache(maxsize=1024)(write), spot.lead))
-        return self._numbers[spot]
-
-    def _write(self, value: Any, number: int) -> str:
-        write, write_text, lead = self._writers[number]
+    def _write(self, value: Any, place: str) -> str:
+        """`place` has a Spot as text, which is what a compiled template can keep."""
+        if place not in self._writers:
+            write = self._language.writer(spot := json.decode(place, type=Spot))
+            self._writers[place] = write, lru_cache(maxsize=1024)(write), spot.lead
+        write, write_text, lead = self._writers[place]
         if type(value) is str:  # most of what is written is a few texts, over and over
             return write_text(value)
         return lead + value if type(value) is Rendered else write(value)
 
     def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
         tokens = list(stream)
-        walk = _Walk(self._language.cursor, self._number)
+        walk = _Walk(self._language.cursor)
         try:
             for index in range(len(tokens)):
                 walk.step(tokens, index)
@@ -58,10 +56,10 @@ class Escaping(Extension):
 
 
 class _Walk:
-    def __init__(self, cursor: type[Cursor], number: Callable[[Spot], int]) -> None:
+    def __init__(self, cursor: type[Cursor]) -> None:
         self.out: list[Token] = []
         self.expression_line = 1
-        self._fresh, self._number = cursor, number
+        self._fresh = cursor
         self._cursor = cursor()
         self._saved: list[Cursor] = []
         self._call: list[Token] = []
@@ -117,10 +115,10 @@ class _Walk:
             ("pipe", "|"),
             ("name", _FILTER),
             ("lparen", "("),
-            ("integer", self._number(spot)),
+            ("string", json.encode(spot).decode()),
             ("rparen", ")"),
         ]
-        self._call = [Token(line, *token) for token in call]  # type: ignore[arg-type]
+        self._call = [Token(line, *token) for token in call]
 
 
 def _find(tokens: list[Token], start: int, kind: str) -> int:
