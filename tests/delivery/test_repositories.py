@@ -46,6 +46,31 @@ def test_an_application_set_gives_a_release_for_each_combination_of_its_lists():
     assert [found.name for found in releases({"set.yaml": text})] == ["x-1", "z-1"]
 
 
+def application_set(generator, source):
+    spec = f"{{project: a, destination: {{namespace: ci}}, source: {source}}}"
+    template = "metadata: {name: '{{path.basename}}'}\nspec: " + spec
+    head = "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: a}\n"
+    return head + under("spec:", f"generators: [{{git: {generator}}}]\n" + under("template:", template))
+
+
+def test_an_application_set_gives_a_release_for_each_folder_in_git():
+    files = {f"sets/{name}/Chart.yaml": DEPENDENCY for name in ("a", "b", "off", "b/deep")}
+    files |= {name.replace("Chart", "values"): under("arm:", VALUES) for name in files}
+    folders = "{directories: [{path: sets/*}, {path: sets/off, exclude: true}]}"
+    found = releases(files | {"set.yaml": application_set(folders, "{repoURL: a, path: '{{path}}'}")})
+    assert [(one.name, one.namespace.data) for one in found if one.tool == "argocd"] == [("a", "ci"), ("b", "ci")]
+
+
+def test_an_application_set_takes_parameters_from_files_in_git_and_is_imported(repository):
+    values = json.dumps(VALUES.replace("8", "{{ cap }}"))
+    source = f"{{repoURL: ghcr.io/a, chart: gha-runner-scale-set, targetRevision: 0.14.2, helm: {{values: {values}}}}}"
+    files = {"sets/a/set.json": '{"cap": 3}', "sets/more/b/set.json": '{"cap": 5}'}
+    found = releases(files | {"set.yaml": application_set("{files: [{path: 'sets/**/set.json'}]}", source)})
+    assert [(one.name, one.values.get("maxRunners")) for one in found] == [("a", 3), ("b", 5)]
+    said = repository.call("import", ".", "--cluster", "a", "-C", "../fleet").stderr
+    assert ("Imported 2" in said, "An ApplicationSet still makes a and b" in said) == (True, True)
+
+
 @pytest.mark.parametrize(
     ("helm", "said"),
     [("valueFiles: [$values/v.yaml]", "has the ref values"), ("valueFiles: [v.yaml]", "inside the chart")],

@@ -32,27 +32,17 @@ def released(repository):
 
 
 NOT_COMPARED = {
-    "an inline patch": {"apps/arc/kustomization.yaml": RESOURCES + PATCH},
-    "an overlay elsewhere": {"prod/kustomization.yaml": "resources: [../apps/arc]\n" + PATCH},
-    "a component": {"apps/arc/kustomization.yaml": RESOURCES + "components: [../../c]", "c/kustomization.yaml": PATCH},
     "a prefix": {"apps/arc/kustomization.yaml": RESOURCES + "namePrefix: a-"},
-    "an image": {"apps/arc/kustomization.yaml": RESOURCES + "images: [{name: a.io/runner, newTag: '2'}]"},
     "a replacement": {
-        "apps/arc/kustomization.yaml": RESOURCES + "replacements: [{targets: [{select: {name: build}}]}]"
+        "apps/arc/kustomization.yaml": RESOURCES
+        + "replacements: [{source: {kind: A}, targets: [{select: {name: build}}]}]"
     },
-    "two namespaces": {f"{name}/kustomization.yaml": f"resources: [../apps/arc]\nnamespace: {name}" for name in "ab"},
-    "Flux's patch": {"sync.yaml": flux(f"path: ./apps, {PATCH}")},
-    "Flux's patch of Flux": {
+    "a patch that cannot be followed": {"sync.yaml": flux(f"path: ./apps, {PATCH}".replace("replace", "move"))},
+    "such a patch of Flux": {
         "sync/runners.yaml": flux("path: ./apps/arc"),
-        "root.yaml": flux(
-            "path: sync, patches: [{target: {kind: Kustomization}, patch: 'spec: {patches: []}'}]", "root"
-        ),
+        "root.yaml": flux("path: sync, patches: [{target: {kind: Kustomization}, patch: '[{op: copy}]'}]", "root"),
     },
     "a broken kustomization": {"apps/arc/kustomization.yaml": "resources: ["},
-    "a release outside the paths": {
-        "apps/arc/kustomization.yaml": "resources: [release.yaml, ../../b.yaml]",
-        "b.yaml": VALUES,
-    },
     "a chart of Applications": {
         "apps/arc/more/Chart.yaml": "name: a",
         "apps/arc/more/templates/a.yaml": f"chart: {CHART}",
@@ -75,6 +65,11 @@ NOT_COMPARED = {
     },
 }
 APPLIED = {
+    "an inline patch": {"apps/arc/kustomization.yaml": RESOURCES + PATCH},
+    "an overlay elsewhere": {"prod/kustomization.yaml": "resources: [../apps/arc]\n" + PATCH},
+    "a component": {"apps/arc/kustomization.yaml": RESOURCES + "components: [../../c]", "c/kustomization.yaml": PATCH},
+    "an image": {"apps/arc/kustomization.yaml": RESOURCES + "images: [{name: a.io/runner, newTag: '2'}]"},
+    "Flux's patch": {"sync.yaml": flux(f"path: ./apps, {PATCH}")},
     "a patch in a file": {
         "apps/arc/kustomization.yaml": RESOURCES + "patches: [{path: p.yaml}]",
         "apps/arc/p.yaml": MERGED,
@@ -108,7 +103,7 @@ def test_a_patch_is_imported_and_compared(released, case):
     for name, text in APPLIED[case].items():
         released.write(name, text)
     gate = released.call("diff", "-C", "fleet", "--against", "apps/arc", "--fail-on", "any", status=1)
-    assert ("suspend" in gate.stdout, "Not compared" in gate.stdout) == (True, False)
+    assert ("Fields that change" in gate.stdout, "Not compared" in gate.stdout) == (True, False)
 
 
 @pytest.mark.parametrize("case", [*NOT_COMPARED, *HARMLESS])
@@ -127,7 +122,6 @@ def test_the_same_and_a_passing_gate_need_a_whole_comparison(released, case):
     [
         ("apps/arc/gone.yaml", "nowhere.yaml", {}),
         ("apps/arc/more", "../../more", {"more/gpu.yaml": VALUES}),
-        ("prod/base", "../apps/arc", {"prod/kustomization.yaml": "resources: [base]\n" + PATCH}),
     ],
 )
 def test_what_is_behind_a_link_is_not_passed_over(released, link, target, files):
@@ -135,6 +129,23 @@ def test_what_is_behind_a_link_is_not_passed_over(released, link, target, files)
         released.write(name, text)
     (released.root / link).symlink_to(target)
     assert "was not compared" in run_import(released, "apps/arc", status=1).stderr
+
+
+def test_an_overlay_brings_its_base_and_no_other_overlay(released):
+    for name, cap in (("prod", "80"), ("test", "2")):
+        released.write(f"{name}/kustomization.yaml", "resources: [base]\n" + PATCH.replace("80", cap))
+        (released.root / name / "base").symlink_to("../apps/arc")
+    said = run_import(released, ".", status=2).stderr
+    assert "2 clusters: prod and test" in said
+    run_import(released, said.rpartition("start with ")[2].strip())
+    assert fleet(released).values("east", "ci-build")["maxRunners"] == 80
+
+
+def test_a_release_whose_line_is_commented_out_is_not_imported(released):
+    write_objects(released, "apps/old/release.yaml", helm_release(chart=CHART_SPEC))
+    released.write("apps/old/kustomization.yaml", RESOURCES).write("sync.yaml", flux("path: ./apps"))
+    said = run_import(released.write("apps/kustomization.yaml", "resources:\n- arc\n# - old\n"), ".").stderr
+    assert ("Imported 1 scale set" in said, "no kustomization lists them" in said) == (True, True)
 
 
 def test_values_that_equal_a_releases_are_another_scale_set(released):

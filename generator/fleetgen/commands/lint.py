@@ -107,7 +107,7 @@ def summary_data(files: ForeignFiles, linted: Linted) -> dict[str, Any]:
 
 def _scale_set_data(found: Installation) -> dict[str, Any]:
     release = found.release
-    places = {"namespace": found.namespace, "cluster": release.cluster}
+    places = {"namespace": found.namespace, "cluster": release.cluster or release.deployed_from}
     return {
         "release": release.name,
         "tool": release.tool,

@@ -61,7 +61,7 @@ def compare_with_files(project: Project, cluster: str, originals: Repository, re
     faults = [finding for finding in files.findings if finding.is_error]
     is_whole = not (faults or project.has_errors)
     comparison = Comparison(ref, None, [cluster], readable=is_whole, has_errors=not is_whole)
-    comparison.gaps += (*unread_files(files, originals.overlays), *(gap for part in parts for gap in part.gaps))
+    comparison.gaps += (*unread_files(files), *(gap for part in parts for gap in part.gaps))
     comparison.assumptions += (assumption for part in parts for assumption in part.assumptions)
     comparison.notes += (*_errors("The project has", project.findings), *_errors("The files have", faults))
     if warnings := [finding for finding in files.findings if not finding.is_error]:
@@ -92,7 +92,7 @@ def compare_with_files(project: Project, cluster: str, originals: Repository, re
     # Likewise, what seems to be new may be in a file that could not be read.
     comparison.rendered = [change for change in changes if not (faults and change.is_whole and change.old is None)]
     comparison.notes += _left_unfilled(files, fields)
-    comparison.gaps += (*overlaid(originals.overlays, theirs.values()), *_without_a_name(files, ours))
+    comparison.gaps += (*overlaid(files, theirs.values()), *_without_a_name(files, ours))
     comparison.gaps = list(dict.fromkeys(comparison.gaps))
     return comparison
 

@@ -12,9 +12,11 @@ from fleetgen.delivery.helm import dependencies
 from fleetgen.delivery.release import Installation, Release
 from fleetgen.delivery.writable import Writable
 from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.unknowns import is_unknown
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart, names_chart
 from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError
+from fleetgen.model.mappings import grouped
 
 Some = TypeVar("Some", bound=Installation)
 MOST_SCALE_SETS = 1000
@@ -40,7 +42,8 @@ def find_releases(store: ObjectStore, chart: Chart, *own_ways: type[Release]) ->
     for release in found if store.is_whole else within_limits(store, found):
         store.found_values.append(release.values)
         given = {key: value for key, value in store.given.items() if value and not getattr(release, key)}
-        release = replace(release, applied_with=store.applied_with(release.holder))
+        place = {"applied_with": store.applied_with(release.holder), "is_left_out": store.is_left_out(release.holder)}
+        release = replace(release, deployed_from=store.name, **place)
         yield replace(release, **{key: Document(value, release.holder.at()).root for key, value in given.items()})
 
 
@@ -69,7 +72,11 @@ def versions_of(store: ObjectStore, chart: Chart, other: str) -> list[Fragment]:
 
 
 def live(found: Sequence[Some]) -> list[Some]:
-    """Leaves out templates, what is switched off, and objects that another of the releases renders."""
+    """Leaves out templates, what is switched off or not listed, and objects that another of the releases renders."""
+    found = [one for one in found if not one.release.is_left_out] or found
+    # A script and a workflow may run the same command.
+    alike = grouped((_as_installed(one.release), one) for one in found)
+    found = [max(same, key=lambda one: not is_unknown(one.release.version.data)) for same in alike.values()]
     declared = {(one.name, one.namespace) for one in found if not one.release.is_rendered}
     return [
         one
@@ -77,6 +84,11 @@ def live(found: Sequence[Some]) -> list[Some]:
         if not (one.release.switched_off or one.release.is_a_template or one.release.is_unrendered)
         and not (one.release.is_rendered and (one.name, one.namespace) in declared)
     ]
+
+
+def _as_installed(release: Release) -> object:
+    is_a_command = release.may_be_unused and not release.is_last_resort
+    return (release.id, release.cluster, repr(release.values.data)) if is_a_command else release
 
 
 def within_limits(store: ObjectStore, releases: Iterable[Release]) -> Iterator[Release]:

@@ -55,7 +55,7 @@ class FluxRelease(Writable, frozen=True):
         yield from Writable.refusals(self, store)
         for item in self.holder["spec"]["valuesFrom"]:
             entry = _config_map_entry(store, self.holder, item)
-            if entry is None or entry or item.get("optional") or any(store.patches(entry.document.root)):
+            if entry is None or entry or item.get("optional") or store.patches(entry):
                 continue
             key, keys = str(entry.path[-1]), entry.document.root["data"].entries()
             message = f"the ConfigMap {item.get('name')} has no key {key}, so Flux does not install the release"

@@ -1,11 +1,12 @@
 """helmfile: one file that lists the releases."""
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from typing import Any, Self
 
 from fleetgen.delivery.release import Data, Declared, address_of
-from fleetgen.delivery.values import Layers
+from fleetgen.delivery.values import Layers, as_one
 from fleetgen.delivery.writable import Order, Orders, Writable
 from fleetgen.documents.dialects import HELMFILE
 from fleetgen.documents.document import Document, Fragment, without_nulls
@@ -157,9 +158,11 @@ def _condition(store: ObjectStore, entry: Fragment) -> Fragment | None:
     for own in environments:
         layers = Layers(store)
         for layer in (*common, *own):
-            if not isinstance(layer.data, dict):  # reading a file as values would have it checked as the chart's
+            name = os.path.join(os.path.dirname(entry.document.fallback.file), str(layer.data))
+            found = [layer] if isinstance(layer.data, dict) else store.data_file(layer, name)
+            if not found or store.unrendered(found[0]):
                 return None
-            layers.add(layer)
+            layers.add(as_one(found))
         outcomes.append(reduce(Fragment.__getitem__, str(path).split("."), layers.merged(entry)))
     return outcomes[0] if all(outcome.data is False for outcome in outcomes) else None
 

@@ -37,7 +37,6 @@ def _read(store: ObjectStore, chart: Chart, entry: Fragment) -> Release:
     for path in entry["additionalValuesFiles"]:
         layers.add_file(path)
     values = layers.merged(entry)
-    patches = [patch for kind in chart.kinds for patch in store.patches(root, kind)]
     return KustomizedChart(
         chart=chart,
         name=str(entry.get("releaseName") or entry.get("name")),
@@ -46,5 +45,5 @@ def _read(store: ObjectStore, chart: Chart, entry: Fragment) -> Release:
         version=entry["version"],
         values=values,
         holder=values,
-        unknown=[*layers.unknown, *patches],
+        unknown=[*layers.unknown, *store.patches(root)],
     )

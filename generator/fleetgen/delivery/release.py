@@ -81,11 +81,15 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
     """The top-level keys that Helm gets as from `--set`. There a number is an integer, and in a file a float."""
     applied_with: str | None = None
     """The same for all releases that are sure to be applied together."""
+    deployed_from: str | None = None
+    """The folder of its cluster, in a repository that has several."""
     address: str | None = None
     """The chart's, as far as that is stated: `oci://REGISTRY/PATH/CHART`, a folder, or only its name."""
     installer: Deployed | None = None
     """The object whose deletion makes a controller uninstall the release."""
     switched_off: Fragment | None = None
+    is_left_out: bool = False
+    """Whether no kustomization lists it, as when its line is commented out."""
     parent: Fragment | None = None
     """The Chart.yaml of the team's own chart, if this one is installed as a dependency of that."""
 

@@ -101,9 +101,7 @@ class Writable(Release, frozen=True):
         if store.is_whole or not has_a_schema or holder.get("metadata", "uid"):
             return
         # A stand-in may remove its key, and a patch may add one.
-        lacking = (
-            [] if any(store.patches(holder)) or store.unrendered(holder) else checker.newer_object_findings(holder)
-        )
+        lacking = [] if store.patches(holder) or store.unrendered(holder) else checker.newer_object_findings(holder)
         for fault in checker.newer_object_findings(store.unknowns.with_stand_ins(holder, checker.object_findings)):
             if fault.rule != "missing-key" or fault in lacking:
                 yield fault

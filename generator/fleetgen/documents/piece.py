@@ -50,7 +50,8 @@ class Piece(Struct, frozen=True):
         elif isinstance(value, list):
             value = list(map(self._placed, value))
         origin, key = (place and self._moved(place) for place in (node.origin, node.key))
-        return replace(node, value=value, origin=origin, key=key)
+        margin = None if node.margin is None else node.margin + self.margin
+        return replace(node, value=value, origin=origin, key=key, margin=margin)
 
     def _moved(self, origin: Origin) -> Origin:
         route: Route = self.start.route

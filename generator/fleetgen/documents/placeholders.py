@@ -12,6 +12,7 @@ from fleetgen.model.finding import FindingError, Origin
 _PLACEHOLDER = re.compile(r"\$(?<!\$\$)\{(?!\{)~? {0,9}+([^{}\n]{1,200}?) {0,9}+~?\}")
 _DEFAULT = re.compile(r"(?<=\w):?[-=?].*")
 _ALONE_IN_QUOTES = re.compile(r"""(?<=: )(["'])(\$\{(\w+)\})\1""")
+_OF_THE_ENVIRONMENT = re.compile(r'\{\{ *(?:env|requiredEnv) "(\w+)" *\}\}')
 SCRIPT_KEYS = ("command", "args", "userData")
 _HIDDEN, _SHOWN = str.maketrans("{},", "\ue000\ue001\ue002"), str.maketrans("\ue000\ue001\ue002", "{},")
 
@@ -23,6 +24,11 @@ class Placeholder(NamedTuple):
 
 def _name(found: re.Match[str]) -> str:
     return _DEFAULT.sub("", found[1]) if re.match(r"\w+(:[-=?]|=)", found[1]) else found[1]
+
+
+def in_one_form(text: str) -> str:
+    """A Go template's way to read a variable of the environment becomes a placeholder, so that `--var` can give it."""
+    return _OF_THE_ENVIRONMENT.sub(r"${\1}", text)
 
 
 def filled(text: str, variables: Mapping[str, str]) -> str:

@@ -43,7 +43,7 @@ def traced(data: Any, sources: Sequence[YamlNode], fallback: Origin, template: s
         else:
             held, candidates = value, [c for c in candidates if _spells(c, value)]
         if setter := next((c for c in reversed(candidates) if c.place), None):
-            return YamlNode(held, setter.origin, setter.key)
+            return YamlNode(held, setter.origin, setter.key, margin=setter.margin)
         return YamlNode(held, fallback if template is None else _in_template(fallback, template, route, value))
 
     return trace(data, sources, ())

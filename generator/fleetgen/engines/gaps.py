@@ -10,7 +10,6 @@ from fleetgen.documents.document import Fragment
 from fleetgen.documents.redaction import is_redacted
 from fleetgen.documents.unknowns import unknown_parts
 from fleetgen.foreign.files import EXAMPLES, LOOSE_INSTALLS, PATCHES, SECRETS, ForeignFiles
-from fleetgen.foreign.overlays import KUSTOMIZATIONS, Overlays
 from fleetgen.foreign.repository import Repository
 from fleetgen.foreign.walking import TEMPLATE_SUFFIXES, content_of, walk
 from fleetgen.model.chart import Chart
@@ -18,8 +17,9 @@ from fleetgen.model.text import listed
 
 
 def gaps(repository: Repository, found: Sequence[Release]) -> Iterator[str]:
-    files, overlays, chart = repository.source, repository.overlays, repository.source.chart
+    files, chart = repository.source, repository.source.chart
     releases = [release for release in found if not (release.switched_off or release.is_a_template)]
+    releases = [release for release in releases if not release.is_left_out] or releases
     for release in releases:
         yield from (f"{unknown.cause}, which cannot be read ({unknown.origin})" for unknown in release.unread)
         yield from release.gaps()
@@ -30,14 +30,15 @@ def gaps(repository: Repository, found: Sequence[Release]) -> Iterator[str]:
     holders = [release.holder for release in releases if release.holder.get("kind")]
     sources = {part.at().file for release in releases for part in (release.values, release.version) if part}
     beside = (root for root in objects if root.get("kind") in ("ConfigMap", "OCIRepository", "HelmChart"))
-    yield from overlaid(overlays, [*holders, *(root for root in beside if root.document.fallback.file in sources)])
-    for name, root in repository.documents():
+    yield from overlaid(files, [*holders, *(root for root in beside if root.document.fallback.file in sources)])
+    for _, root in repository.documents():
         if any(chart.is_at(str(entry.get("name"))) for entry in root["helmCharts"]):
-            yield from (gap for kind in chart.kinds for gap in changes_of(overlays, name, kind, root))
+            yield from overlaid(files, [root])
         for entry in root["helmfiles"]:
             if files.beside(root, str(entry.get("path", default=entry.data))) not in files.candidates:
                 yield f"the helmfile that {entry.at()} includes"
-    for root in objects:
+    generated = {release.file for release in releases} - {release.file for release in found if release.is_a_template}
+    for root in (root for root in objects if root.document.fallback.file not in generated):
         if root.get("kind") == "ApplicationSet" and _installs(chart, repr(root.data)):
             yield f"the Applications that the ApplicationSet at {root.at('kind')} makes"
     if unread := [finding.origin.file for finding in repository.unread_files()]:
@@ -65,7 +66,7 @@ def _of_charts(files: ForeignFiles, releases: Sequence[Release]) -> Iterator[str
             yield f"the one release in which {name} installs all its dependencies"
 
 
-def unread_files(files: ForeignFiles, overlays: Overlays) -> Iterator[str]:
+def unread_files(files: ForeignFiles) -> Iterator[str]:
     """A patch matters only through what it selects, and a Secret is never compared."""
     for why in dict.fromkeys(
         why for why in files.skipped.values() if why not in (PATCHES, SECRETS, LOOSE_INSTALLS, EXAMPLES)
@@ -73,16 +74,10 @@ def unread_files(files: ForeignFiles, overlays: Overlays) -> Iterator[str]:
         names = (name for name in files.skipped if files.skipped[name] == why)
         yield f"{why[0].lower()}{why[1:]}: {listed(names, limit=3)}"
     named = {os.path.abspath(name) for name in (*files.candidates, *files.used)}
-    kustomizations = (name for name in files.candidates if os.path.basename(name) in KUSTOMIZATIONS)
-    built = dict.fromkeys(path for name in kustomizations for path in overlays.inputs_under(name))
-    if others := [
-        path for path in built if os.path.abspath(path) not in named and files.mentions_runners(content_of(path))
-    ]:
-        yield f"what a kustomization takes from outside the paths that you named: {listed(others, limit=3)}"
-    for name in overlays.unreadable:
+    for name in files.unreadable_kustomizations:
         if any(_may_build(name, document.fallback.file) for document in files.objects):
             yield f"what {name} does, as it cannot be read"
-    reported = {*files.skipped, *overlays.unreadable, *(finding.origin.file for finding in files.findings)}
+    reported = {*files.skipped, *files.unreadable_kustomizations, *(finding.origin.file for finding in files.findings)}
     faulty = (name for name in files.candidates if files.is_faulty(name) and name not in reported)
     if broken := [name for name in faulty if files.mentions_runners(content_of(name))]:
         yield f"files that mention runners and cannot be parsed: {listed(broken, limit=3)}"
@@ -102,16 +97,5 @@ def _may_build(kustomization: str, file: str) -> bool:
     return path.is_relative_to(folder) or os.fsencode(f"/{path.parent.name}") in content_of(kustomization)
 
 
-def overlaid(overlays: Overlays, objects: Iterable[Fragment]) -> Iterator[str]:
-    for root in objects:
-        file = root.document.fallback.file
-        yield from changes_of(overlays, file, str(root.get("kind")), root)
-        yield from (f"what {entry.at()} names, which is not in the repository" for entry in overlays.absent(file))
-        if overlays.leaves_out(file):
-            yield f"whether {file} is deployed, as the kustomization beside it does not list it"
-
-
-def changes_of(overlays: Overlays, file: str, kind: str, written: Fragment) -> Iterator[str]:
-    return (
-        f"what kustomize changes with {one.value}, at {one.origin}" for one in overlays.changes(file, kind, written)
-    )
+def overlaid(files: ForeignFiles, objects: Iterable[Fragment]) -> Iterator[str]:
+    return (f"{unknown.cause}, at {unknown.origin}" for root in objects for unknown in files.doubts_about(root))

@@ -16,9 +16,11 @@ from fleetgen.documents.excerpts import Excerpts
 from fleetgen.documents.manifests import dialect_of, read_manifests
 from fleetgen.documents.placeholders import Placeholder
 from fleetgen.documents.tally import Tally
+from fleetgen.foreign.built import Built
 from fleetgen.foreign.walking import SUFFIXES, TEMPLATE_SUFFIXES, Boundary, folders_above, shown_path
 from fleetgen.model.chart import Chart
-from fleetgen.model.finding import Finding, FindingError, Origin
+from fleetgen.model.finding import Finding, FindingError, Origin, Unknown
+from fleetgen.model.mappings import grouped, key_of
 from fleetgen.model.quantity import MIB
 from fleetgen.project.file_texts import MAX_FILE_SIZE, FileTexts, decode, read_limited
 
@@ -48,6 +50,7 @@ class ForeignFiles(FileTexts):
     def __init__(self, variables: Mapping[str, str], boundary: Boundary, chart: Chart, supplied: Supplied) -> None:
         super().__init__(Path.cwd())
         self.boundary, self.chart, self.supplied = boundary, chart, supplied
+        self._named_paths = tuple(os.path.join(os.path.abspath(path), "") for path in boundary.paths)
         self._words = [word.encode() for word in (chart.name, *chart.kinds, *chart.words)]
         self.candidates: list[str] = []
         """All YAML, JSON and template files under the paths that were named, whether they were read or not."""
@@ -84,8 +87,13 @@ class ForeignFiles(FileTexts):
         self.counted_kinds: set[str] = set()
         self.declaring_kinds: set[str] = set()
         """Those of them that may declare a release."""
-        self.built: set[Document] = set()
-        """The objects that have all their patches."""
+        self.built: dict[Document, list[Built]] = {}
+        """How each object gets to a cluster. For the objects of `helmCharts`, the key is their kustomization."""
+        self.unreadable_kustomizations: list[str] = []
+        self.mentioned: set[bytes] = set()
+        """The names in the files that have runners."""
+        self.unread: dict[str, set[bytes]] = {}
+        """The files that matter only if something refers to an object in them, each with the names that it has."""
         self.passed_over = 0
         self.variables = variables
         self._documents: dict[str, list[Document]] = {}
@@ -93,6 +101,7 @@ class ForeignFiles(FileTexts):
         self._filled: set[str] = set()
         self._tally = Tally()
         self._faulty: set[str] = set()
+        self._unreported: dict[str, Finding] = {}
         self._repeated_keys: dict[str, list[Finding]] = {}
 
     def read(self, name: str, *, is_required: bool = True) -> list[Document]:
@@ -105,8 +114,9 @@ class ForeignFiles(FileTexts):
                 self._documents[name] = [] if self._tally.is_past else self.redacted(name, self._parsed(name))
             except FindingError as error:
                 self._faulty.add(name)
-                if is_required or self._tally.is_past:
-                    self.refuse(error.finding)
+                self._unreported[name], is_required = error.finding, is_required or self._tally.is_past
+        if is_required and name in self._unreported:
+            self.refuse(self._unreported.pop(name))
         return self._documents[name]
 
     def keep(self, name: str, documents: Iterable[Document]) -> None:
@@ -119,9 +129,7 @@ class ForeignFiles(FileTexts):
                 self.objects.append(document)
             else:
                 self.others.setdefault(name, []).append(document)
-            if unfilled := self._unfilled[name]:
-                found = placeholders.placeholders(document.root)
-                self.placeholders += (one for one in found if one.name in unfilled)
+            self.placeholders += self._placeholders_in(document) if self._unfilled[name] else ()
 
     def program_text(self, name: str) -> str:
         """No line of it is ever quoted, since no parser says where in it a credential may be."""
@@ -141,14 +149,40 @@ class ForeignFiles(FileTexts):
         self.templated = {name: origin for name, origin in self.templated.items() if name not in claimed}
         self.skipped = {name: why for name, why in self.skipped.items() if name not in claimed}
 
-    def note_built(self, written: Document, built: Document) -> None:
-        self.built.add(built)
-        if built is not written:
-            gone = set(placeholders.placeholders(written.root))
-            self.placeholders = [one for one in self.placeholders if one not in gone]
-            self.placeholders += (
-                one for one in placeholders.placeholders(built.root) if one.name not in self.variables
-            )
+    def replace_with_built(self, built: Iterable[Built]) -> None:
+        """Keeps the order of the files. An object that is built alike in two ways stays one."""
+        ways = grouped((each.written.document, each) for each in built)
+        written = dict.fromkeys(self.objects)
+        gone = {found for document in written for found in self._placeholders_in(document)}
+        self.placeholders, self.objects = [found for found in self.placeholders if found not in gone], []
+        for document in written | {one: None for one in ways if one.root["data"] or not is_object(one)}:
+            for alike in grouped((key_of(each.root.data), each) for each in ways.get(document, ())).values():
+                self.built.setdefault(alike[0].root.document if is_object(document) else document, []).extend(alike)
+                if is_object(document):
+                    self.objects.append(alike[0].root.document)
+                    self.placeholders += self._placeholders_in(alike[0].root.document)
+
+    def _placeholders_in(self, document: Document) -> list[Placeholder]:
+        found = placeholders.placeholders(document.root) if b"${" in key_of(document.data) else ()
+        return [one for one in found if one.name in self._unfilled.get(one.origin.file, ())]
+
+    def doubts_about(self, root: Fragment) -> list[Unknown]:
+        """What may change an object, or the charts of a kustomization, on the way to a cluster."""
+        return list(dict.fromkeys(unknown for built in self.built.get(root.document, ()) for unknown in built.unknown))
+
+    def objects_called(self, kind: str, name: str) -> list[Fragment]:
+        """As they are written, whether they matter otherwise or not."""
+        names = (file for file, names in self.unread.items() if name.encode() in names)
+        documents = dict.fromkeys(
+            [*self.objects, *(one for file in names for one in self.read(file, is_required=False))]
+        )
+        return [
+            one.root for one in documents if (one.root.get("kind"), one.root.get("metadata", "name")) == (kind, name)
+        ]
+
+    def is_wanted(self, name: str) -> bool:
+        """Whether a file is under the paths that were named."""
+        return name in self.named or f"{os.path.abspath(name)}{os.sep}".startswith(self._named_paths)
 
     def is_counted(self, document: Document) -> bool:
         return is_object(document) and document.root.get("kind") in self.counted_kinds
@@ -230,7 +264,7 @@ class ForeignFiles(FileTexts):
         if is_undecoded or (self.supplied.is_a_cluster and name.endswith(".json") and given):  # it has no placeholders
             self._unfilled[name] = set()
             return read_manifests(text, name, self._tally, is_undecoded=is_undecoded, faults=repeated)
-        names = placeholders.names_in(text)
+        names = placeholders.names_in(text := placeholders.in_one_form(text))
         self._unfilled[name] = names - self.variables.keys()
         self._filled |= {name} if names & self.variables.keys() else set()
         if placeholders.growth(text, self.variables) > MAX_FILE_SIZE:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.foreign.files import LINKS, UNLISTED, ForeignFiles, Supplied, is_object
+from fleetgen.foreign.kustomize.building import build
+from fleetgen.foreign.kustomize.layout import Layout
 from fleetgen.foreign.walking import Boundary, Candidate, candidates, content_of
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, Origin, Severity
@@ -21,7 +23,7 @@ _REFERRED_TO = ("ConfigMap", "OCIRepository", "HelmRepository", "HelmChart", "Ro
 _KINDS = {*_CAPACITY, *_REFERRED_TO, "Secret", "ServiceAccount", "Role"}
 
 _KIND = re.compile(rb"""kind["']?: *["']?(\w+?)(?:List)?\b""")
-_NAME = re.compile(rb"""[nN]ame["']?: *(?:&\S+ +)?["']?([\w.-]+)""")
+_NAME = re.compile(rb"""(?:[nN]ame|Secret|SecretRef|namespace)["']?: *(?:&\S+ +)?["']?([\w.-]+)""")
 _NAMES_BY_KIND = {
     **{kind.encode(): _NAME for kind in _REFERRED_TO},
     b"Application": re.compile(rb"""path["']?: *["']?(?:[\w.-]{0,200}/){0,20}([\w.-]+)"""),
@@ -101,7 +103,7 @@ def read_files(
     `installers` has the `apiVersion` of each kind that may install the chart. `kinds` and `names` are those of further
     objects that matter.
     """
-    always = {kind.encode() for kind in (*_CAPACITY, *kinds)} - _NAMES_BY_KIND.keys()
+    always = {kind.encode() for kind in (*_CAPACITY, "ApplicationSet", *kinds)} - _NAMES_BY_KIND.keys()
     declaring, rendered = ({kind.encode() for kind in some} for some in (installers, chart.kinds))
     installers = {**installers, **chart.kinds}
     kinds = {*_KINDS, *kinds, *installers}
@@ -126,13 +128,15 @@ def read_files(
         _search_program(files, name)
     programs = set(files.programs)
     found = [one for one in found if one.name not in programs]
+    layout = Layout(files)
+    built = set(layout.files_built_by(one.name for one in found))
+    found += (Candidate(name, False) for name in sorted(built) if not files.is_wanted(name))
     files.candidates = [one.name for one in found if not one.is_a_charts_template]
     files.named |= supplied.texts.keys()
     files.skipped |= dict.fromkeys(supplied.refused, UNLISTED)
     for name in supplied.texts:  # first, so that a cluster's objects win over those in files
         take(name, is_required=True)
-    names_used = {name.encode() for name in names}
-    undecided: dict[str, set[bytes]] = {}
+    files.mentioned = {name.encode() for name in names}
     seen: set[str] = set()
     for candidate in sorted((one for one in found if not one.is_workflow), key=_links_last):
         name, signs = candidate.name, _Signs.of(candidate.name, files)
@@ -145,11 +149,13 @@ def read_files(
                 seen.add(real)
                 take(name, is_required=candidate.is_named or signs.are_ours)
                 files.installing |= {name: signs.installing} if signs.installing else {}
-                names_used.update([*signs.names, _folder(name)] if signs.mention_runners else ())
+                files.mentioned.update([*signs.names, _folder(name)] if signs.mention_runners else ())
         elif signs.names:
-            undecided[name] = signs.names
-    for name in [*(name for name in undecided if undecided[name] & names_used), *_values_of_charts(files)]:
+            files.unread[name] = signs.names
+    for name in [*(name for name, has in files.unread.items() if has & files.mentioned), *_values_of_charts(files)]:
         take(name, is_required=False)
+    if layout.kustomizations or layout.appliers:
+        build(files, layout)
     kept = {*files.others, *files.skipped, *(one.fallback.file for one in files.objects), *map(str, files.workflows)}
     files.passed_over = sum(name not in kept for name in files.candidates)
     return files

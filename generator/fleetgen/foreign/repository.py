@@ -1,14 +1,17 @@
 """The store of one cluster, filled with the files that a team deploys with other tools."""
 
+import fnmatch
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from functools import cache, partial
+from functools import partial
+from pathlib import Path
 
 from fleetgen.documents.document import Document, Fragment
+from fleetgen.foreign.clusters import Clusters
 from fleetgen.foreign.files import EXAMPLES, ForeignFiles
-from fleetgen.foreign.overlays import Overlays
+from fleetgen.foreign.walking import folders_above
 from fleetgen.kubernetes.existing import NODE_POOL_KINDS, add_existing, has_unknown_nodes
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
@@ -18,42 +21,39 @@ from fleetgen.model.text import nearest
 from fleetgen.schemas.library import Library
 
 COUNTED_KINDS = (*NODE_POOL_KINDS, "EC2NodeClass", "Node", "DaemonSet", "LimitRange", "ResourceQuota")
-_MOST_CLUSTERS = 30
 _A_TYPO = 0.85
-_OF_EXAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|tests?|testdata|fixtures)/")
+_OF_EXAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|tests?|testdata|fixtures|\.?archived?|deprecated)/")
 
 
 class Repository(ObjectStore):
     is_whole = False
 
     def __init__(self, source: ForeignFiles, namespace: str | None = None, chart_version: str | None = None) -> None:
-        self.source, self.overlays = source, Overlays(source)
-        self.overlays.apply()
+        self.source = source
         self._fill({"namespace": namespace, "version": chart_version}, lambda _: True)
 
-    def _fill(self, given: dict[str, str | None], has: Callable[[str], bool]) -> None:
-        """`has` says whether a file is of this cluster."""
+    def _fill(self, given: dict[str, str | None], has: Callable[[Document], bool]) -> None:
+        """`has` says whether a document is of this cluster."""
         super().__init__(ObjectChecker(Library()))
         self.given, self._has = given, has
         self.unknowns.origins.update(placeholder.origin for placeholder in self.source.placeholders)
         every = [StoredObject(document.fallback.file, document.root) for document in self.source.objects]
-        self._own = [stored for stored in every if has(stored.path)]
+        self._own = [stored for stored in every if self._has(stored.root.document)]
         self._written = grouped((stored.kind, stored) for stored in self._own)
-        self._by_name = grouped(((stored.kind, str(stored.name)), stored) for stored in every)
+        self._by_name = grouped(((stored.kind, name), stored) for stored in every for name in self._names_of(stored))
+
+    def _names_of(self, stored: StoredObject) -> set[str]:
+        """kustomize may have renamed it, and the references to it."""
+        ways = self.source.built.get(stored.root.document, ())
+        return {str(stored.name), *(str(built.written.get("metadata", "name")) for built in ways)}
 
     def clusters(self) -> list["Repository"]:
-        """Folders whose pools have one name and differ are of different clusters. A file is of those nearest to it."""
-        twins = (pools for (kind, _), pools in self._by_name.items() if kind.rpartition("/")[2] in NODE_POOL_KINDS)
-        rivals = (pools for pools in twins if any(pool.root.data != pools[0].root.data for pool in pools))
-        files = list({os.path.dirname(pool.path): pool.path for pools in rivals for pool in pools}.values())
-        if self.source.supplied.is_a_cluster or not 1 < len(files) <= _MOST_CLUSTERS:
-            return [self]
-        nearest_of = cache(lambda name: max(nearness(name, file) for file in files))
-        clusters = [copy(self) for _ in files]
-        for cluster, file in zip(clusters, files, strict=True):
-            cluster._fill(self.given, partial(_is_as_near, file, nearest_of))
-            cluster.found_values = self.found_values
-        return clusters
+        apart, clusters = Clusters(self.source), []
+        for name, folders in apart.folders.items():
+            clusters.append(cluster := copy(self))
+            cluster._fill(self.given, partial(apart.has, name))
+            cluster.found_values, cluster.name = self.found_values, " ".join(map(os.path.relpath, folders))
+        return clusters or [self]
 
     def admit(self) -> None:
         """Checks and stores the objects that affect capacity."""
@@ -74,11 +74,11 @@ class Repository(ObjectStore):
         return self._written.get(kind, [])
 
     def documents(self) -> Iterator[tuple[str, Fragment]]:
-        others = [(name, documents) for name, documents in self.source.others.items() if self._has(name)]
+        others = [(name, documents) for name, documents in self.source.others.items() if self._has(documents[0])]
         return ((name, document.root) for name, documents in others for document in documents)
 
     def installs(self, tool: str) -> list[Fragment]:
-        return [document.root for document in self.source.installs.get(tool, ()) if self._has(document.fallback.file)]
+        return [document.root for document in self.source.installs.get(tool, ()) if self._has(document)]
 
     def unrendered(self, part: Fragment) -> list[Unknown]:
         origin = self.source.templated.get(part.document.fallback.file)
@@ -88,7 +88,7 @@ class Repository(ObjectStore):
         """An example counts only if the files have nothing else, or if the user named it."""
         source, has_others = self.source, False
         for name in sorted(source.others, key=self._is_an_example):
-            if name in source.used or not self._has(name):
+            if name in source.used or not self._has(source.others[name][0]):
                 continue
             has_others |= any(not self._is_an_example(one.document.fallback.file) for one in self.found_values[-1:])
             if self._is_an_example(name) and (has_others or self._is_of_a_vendored_chart(name)):
@@ -116,11 +116,27 @@ class Repository(ObjectStore):
         """Many files leave the namespace to the tool that applies them. Of several matches, the nearest file wins."""
         file, alike = asker.document.fallback.file, self._by_name.get((kind, name), ())
         alike = [one for one in alike if not namespace or one.root.get("metadata", "namespace") in (None, namespace)]
-        return max(alike, key=lambda one: (nearness(file, one.path), one.namespace == namespace), default=None)
+
+        def rank(found: StoredObject) -> tuple[bool, bool, int, bool]:
+            is_beside = self.applied_with(found.root) == (self.applied_with(asker) or "")
+            return self._has(found.root.document), is_beside, nearness(file, found.path), found.namespace == namespace
+
+        return max(alike, key=rank, default=None)
 
     def values_file(self, asker: Fragment, path: str, *, from_the_top: bool = False) -> list[Fragment]:
         name = self._locate(asker, path, from_the_top)
         return self.source.values_in(name) if name else []
+
+    def data_file(self, asker: Fragment, path: str) -> list[Fragment]:
+        name = self.source.in_repository(asker, path)
+        self.source.used.update([name] if name else [])
+        return [document.root for document in self.source.read(name, is_required=False)] if name else []
+
+    def paths_matching(self, pattern: Fragment, *, are_files: bool) -> list[str]:
+        top = folders_above(pattern.document.fallback.file)[-1]
+        files = [os.path.relpath(name, top) for name in self.source.candidates]
+        paths = set(files) if are_files else {str(folder) for name in files for folder in Path(name).parents}
+        return sorted(filter(_glob(str(pattern.data), are_files=are_files).fullmatch, paths))
 
     def set_aside(self, paths: Iterable[Fragment]) -> None:
         self.source.used.update(filter(None, (self.source.beside(path, str(path.data)) for path in paths)))
@@ -131,7 +147,11 @@ class Repository(ObjectStore):
         return None if name in beside else nearest(name, beside, _A_TYPO)
 
     def applied_with(self, part: Fragment) -> str | None:
-        return self.overlays.outermost(part.document.fallback.file)
+        return next((built.applied_with for built in self.source.built.get(part.document, ())), None)
+
+    def is_left_out(self, part: Fragment) -> bool:
+        ways = self.source.built.get(part.document)
+        return bool(ways) and all(built.is_left_out for built in ways or ())
 
     def chart_in(self, asker: Fragment, folder: str, *, from_the_top: bool = False) -> Fragment | None:
         name = self._locate(asker, os.path.join(folder, "Chart.yaml"), from_the_top)
@@ -144,11 +164,8 @@ class Repository(ObjectStore):
     def _locate(self, asker: Fragment, path: str, from_the_top: bool) -> str | None:
         return self.source.in_repository(asker, path) if from_the_top else self.source.beside(asker, path)
 
-    def patches(self, root: Fragment, kind: str = "") -> Iterator[Unknown]:
-        for change in self.overlays.patches(root, kind):
-            yield Unknown(
-                f"the changes of {change.value} of kustomize", change.origin, is_a_layer=False, is_a_patch=True
-            )
+    def patches(self, root: Fragment) -> list[Unknown]:
+        return [unknown for unknown in self.source.doubts_about(root) if unknown.is_a_patch]
 
     def report_unread(self, finding: Finding, owners: tuple[Origin, ...] = ()) -> None:
         self.source.refuse(finding)
@@ -168,9 +185,12 @@ class Repository(ObjectStore):
         return [
             Finding("not-read", message, origin, hint, Severity.ERROR if name in source.named else Severity.WARNING)
             for name, origin in sorted((source.naming_the_chart | source.installing).items())
-            if name not in known
+            if name not in known and not (self.found_values and self._is_an_example(name))
         ]
 
 
-def _is_as_near(pool_file: str, nearest_of: Callable[[str], int], name: str) -> bool:
-    return nearness(name, pool_file) == nearest_of(name)
+def _glob(pattern: str, *, are_files: bool) -> re.Pattern[str]:
+    """To Argo CD, a star passes over slashes in the path of a file, and not in that of a folder."""
+    if are_files:
+        return re.compile(fnmatch.translate(pattern.replace("**/", "*")))
+    return re.compile(f"(?=(?:[^/]+/){{{pattern.count('/')}}}[^/]+$){fnmatch.translate(pattern)}")

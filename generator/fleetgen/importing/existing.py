@@ -10,11 +10,11 @@ from fleetgen.delivery.release import Installation, config_maps_among
 from fleetgen.documents.credentials import masked
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.plain_credentials import literals_in, yaml_inside
-from fleetgen.documents.redaction import is_a_file
+from fleetgen.documents.redaction import is_a_file, is_redacted
+from fleetgen.documents.unknowns import unknown_parts
 from fleetgen.engines.importing import Target
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.repository import COUNTED_KINDS, Repository
-from fleetgen.model.finding import Origin
 from fleetgen.project.folder import Folder
 from fleetgen.render.escape import yaml_text
 from fleetgen.rules.device_plugins import is_a_plugin
@@ -34,17 +34,20 @@ class Existing(NamedTuple):
     """The names of the variables and scripts in those."""
 
 
-def counted_objects(files: ForeignFiles, found: Sequence[Installation]) -> list[Fragment]:
+def counted_objects(files: ForeignFiles, found: Sequence[Installation]) -> tuple[list[Fragment], list[str]]:
+    """Also returns the files of those that cannot be counted, since a value that matters is not known."""
     objects = [document.root for document in files.objects]
-    counted = (root for root in objects if root.get("kind") in (*COUNTED_KINDS, "NodeOverlay", "ComputeClass"))
+    counted = [root for root in objects if root.get("kind") in (*COUNTED_KINDS, "NodeOverlay", "ComputeClass")]
     config_maps = config_maps_among(objects)
     mounted = {root.document: root for installation in found for root in installation.mounted(config_maps)}
-    return [*counted, *mounted.values()]
+    vague = [root for root in counted if any(_is_needed(root, part) for part in unknown_parts(root))]
+    return [*(root for root in counted if root not in vague), *mounted.values()], [root.at().file for root in vague]
 
 
-def is_needed(root: Fragment, value: Origin) -> bool:
+def _is_needed(root: Fragment, value: Fragment) -> bool:
     """Of another tool's pods, only the room that they take matters to the project."""
-    return root.get("kind") != "DaemonSet" or not {*value.steps} & {*_NOT_COUNTED}
+    is_of_a_pod = root.get("kind") == "DaemonSet" and not {*value.path}.isdisjoint((*_NOT_COUNTED, "image"))
+    return not (is_of_a_pod or is_redacted(value.data))
 
 
 def as_existing(
@@ -64,7 +67,8 @@ def as_existing(
         file = root.document.fallback.file
         name = os.path.relpath(Path(file).resolve(), folder.root)
         is_plain = not (glob.has_magic(name) or any(step.startswith(".") for step in Path(name).parts))
-        is_changed = repository.source.is_filled_in(file) or repository.overlays.builds(file)
+        ways = repository.source.built.get(root.document, ())
+        is_changed = repository.source.is_filled_in(file) or any(built.applied_with for built in ways)
         if not (is_plain and os.path.isfile(file)) or is_changed or file in held:
             name = _unused(folder, f"{COPIES}/{target.cluster}/{str(root.get('kind')).lower()}")
             copy = _to_copy(root)

@@ -1,5 +1,6 @@
 """One import from start to end: read, plan, write, and compare the result with the originals."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,15 +12,15 @@ from fleetgen.comparing.against import compare_with_files
 from fleetgen.comparing.comparison import Comparison
 from fleetgen.delivery import live
 from fleetgen.delivery.release import Installation
-from fleetgen.documents.document import Fragment
 from fleetgen.documents.placeholders import placeholders
 from fleetgen.engines.importing import ImportPlan, Target
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles, Supplied
 from fleetgen.foreign.repository import Repository
-from fleetgen.importing.existing import COPIES, as_existing, counted_objects, is_needed
+from fleetgen.importing.existing import COPIES, as_existing, counted_objects
 from fleetgen.importing.writing import Files, files_of, write
 from fleetgen.model.finding import Finding, RefusedError, Related, distinct
+from fleetgen.model.mappings import grouped
 from fleetgen.model.text import listed, quoted
 from fleetgen.pipeline import Project, build
 from fleetgen.pipeline.clusters import PluginResolver
@@ -95,8 +96,9 @@ def _prepare(done: Import, folder: Folder, target: Target, originals: Repository
     files, engine = done.originals, chart_engine()
     found = list(engine.installations(originals))
     installed = live(found)
-    counted = counted_objects(files, installed)
-    if faults := list(obstacles(files, installed, counted)):
+    counted, uncounted = counted_objects(files, installed)
+    _require_one_cluster(originals)
+    if faults := list(obstacles(files, installed)):
         raise RefusedError(faults)
     if not installed and (target.is_new_cluster or not counted):
         hint = "name chart values, Applications, HelmReleases or a helmfile; `fleetgen lint` says what it reads"
@@ -108,9 +110,25 @@ def _prepare(done: Import, folder: Folder, target: Target, originals: Repository
     if existing.globs:
         plan.cluster["existing"] = existing.globs
     plan.notes += (*copied_literals([*plan.literals, *existing.literals]), *left_out(files, found))
+    if uncounted:
+        plan.notes.append(f"Not counted, as they have placeholders that --var can fill in: {_some(uncounted)}.")
     done.files = files_of(plan, folder, target)
     done.files.new |= existing.copies
     return bool(installed)
+
+
+def _require_one_cluster(originals: Repository) -> None:
+    releases = (
+        found.release for store in originals.clusters() for found in live([*chart_engine().installations(store)])
+    )
+    files = grouped(
+        (place, release.file) for release in releases if (place := release.cluster or release.deployed_from)
+    )
+    if len(files) > 1:
+        first = next(iter(files))
+        paths = first if all(map(os.path.exists, first.split(" "))) else " ".join(dict.fromkeys(files[first]))
+        hint = f"import one at a time, each with its own --cluster; start with {paths}"
+        raise UsageError(f"the files deploy to {len(files)} clusters: {listed(files, limit=6)}", hint)
 
 
 def project_folder(directory: Path | None) -> Folder:
@@ -132,12 +150,12 @@ def read_target(folder: Folder, cluster: str) -> Target:
     return Target(inputs, cluster, known.runners if known else ())
 
 
-def obstacles(files: ForeignFiles, found: Sequence[Installation], counted: Sequence[Fragment]) -> Iterator[Finding]:
+def obstacles(files: ForeignFiles, found: Sequence[Installation]) -> Iterator[Finding]:
     """Faults that would leave the project without something that the files deploy."""
-    yield from (finding for finding in files.findings if finding.is_error)
+    yield from (finding for finding in files.findings if finding.is_error and finding.rule != "duplicate-key")
     unfilled, releases = {one.origin[:2] for one in files.placeholders}, [one.release for one in found]
-    parts = [*counted, *(part for one in releases for part in (one.values, one.holder, one.namespace, one.version))]
-    for name, origin in (found for part in parts for found in placeholders(part) if is_needed(part, found.origin)):
+    parts = [part for one in releases for part in (one.values, one.holder, one.namespace, one.version)]
+    for name, origin in (found for part in parts for found in placeholders(part)):
         if origin[:2] in unfilled and files.chart.credential_key not in origin.steps[:-1]:  # those are not copied
             message = f"${{{name}}} is a placeholder, and its value is not known"
             hint = f"give it with --var {name}=VALUE, or keep it with --var '{name}=${{{name}}}'"
@@ -160,8 +178,10 @@ def obstacles(files: ForeignFiles, found: Sequence[Installation], counted: Seque
 def left_out(files: ForeignFiles, found: Sequence[Installation]) -> Iterator[str]:
     if off := _some(one.name for one in found if one.release.switched_off):
         yield f"Not imported, as they are switched off: {off}."
+    if unlisted := _some(one.name for one in found if one.release.is_left_out and one not in live(found)):
+        yield f"Not imported, as no kustomization lists them: {unlisted}."
     if templated := _some(one.release.file for one in found if one.release.is_a_template):
-        yield f"ApplicationSets are not imported: {templated}. Import the Applications that they make."
+        yield f"Not all that these ApplicationSets make is known: {templated}. Import their Applications."
     if unrendered := _some(one.release.file for one in found if one.release.is_unrendered):
         yield f"Templates are not imported: {unrendered}. Import what they render."
     for what in dict.fromkeys(files.skipped.values()):

@@ -62,6 +62,9 @@ class ObjectStore:
     is_whole = True
     """Whether it has all that is deployed, each object in its namespace, and nothing else."""
 
+    name: str | None = None
+    """Set if a repository has several clusters: the folders from which this one is deployed."""
+
     def __init__(self, checker: ObjectChecker) -> None:
         self.checker = checker
         self.unknowns = Unknowns()
@@ -171,6 +174,14 @@ class ObjectStore:
         ends = ("/".join(steps[start:]) for start in range(len(steps)))
         return [document.root for document in next(filter(None, map(self.files.get, ends)), ())]
 
+    def data_file(self, asker: Fragment, path: str) -> list[Fragment]:
+        """The documents of a file that holds no chart's values. The path leads from the top of the repository."""
+        return []
+
+    def paths_matching(self, pattern: Fragment, *, are_files: bool) -> list[str]:
+        """The files or the folders that match a glob, from the top of the repository."""
+        return []
+
     def set_aside(self, paths: Iterable[Fragment]) -> None:
         """Notes that these files belong to a release of another chart."""
 
@@ -179,8 +190,12 @@ class ObjectStore:
         return None
 
     def applied_with(self, part: Fragment) -> str | None:
-        """The outermost kustomization that builds a part's file, if there is just one."""
+        """The folder whose objects are applied together with this one."""
         return None
+
+    def is_left_out(self, part: Fragment) -> bool:
+        """Whether an object lies among what a controller applies, and no kustomization leads to it."""
+        return False
 
     def chart_in(self, asker: Fragment, folder: str, *, from_the_top: bool = False) -> Fragment | None:
         """The Chart.yaml in a folder."""
@@ -197,9 +212,9 @@ class ObjectStore:
     def is_in_utf8(self, file: str) -> bool:
         return True
 
-    def patches(self, root: Fragment, kind: str = "") -> Iterator[Unknown]:
-        """What may change an object on its way to the cluster, or those of a `kind` that are rendered from `root`."""
-        return iter(())
+    def patches(self, root: Fragment) -> list[Unknown]:
+        """What may change any field of an object on its way to the cluster, or of what a kustomization renders."""
+        return []
 
     def report_unread(self, finding: Finding, owners: tuple[Origin, ...] = ()) -> None:
         """Reports why a release, or a part of it, is not read."""

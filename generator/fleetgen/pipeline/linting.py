@@ -103,7 +103,12 @@ def lint(
     placements = (placement for case in cases for placement in case.deployment.placements)
     installed = [subject for subject in subjects if isinstance(subject, Installation)]
     if len(cases) > 1:  # clusters may share one
-        installed = list({(one.name, one.namespace, one.release.holder.at()): one for one in installed}.values())
+        installed = list(
+            {
+                (one.name, one.namespace, one.release.holder.at(), repr(one.release.values.data)): one
+                for one in installed
+            }.values()
+        )
     unplaced = (placement.workload for placement in placements if not placement.work.nodes.supplies)
     return Linted(
         findings=list(_first_of_each_file(graded(faults, pedantic=pedantic))),

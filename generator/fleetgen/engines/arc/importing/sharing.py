@@ -20,6 +20,8 @@ BY_ENTRY = ("node_selector", "env")
 BLOCKS = ("pod", "values", "release_fields")
 _NEVER_SHARED: Data = {"spec": {"nodeSelector": {}, "tolerations": []}}
 """If a cluster deleted these from the shared pod, it would also delete what its defs' own keys put there."""
+_MODULE_NAME = re.compile("[a-z][-a-z0-9]{1,40}[a-z0-9]")
+_MODE_WORDS = {"none": "plain", "chart-dind": "docker"}
 _WORTH_A_MODULE = 400
 """How many characters a module of its own has to save."""
 
@@ -135,12 +137,23 @@ def _parts(draft: Draft) -> str:
 
 
 def _names(group: Sequence[Draft], drafts: Sequence[Draft], cluster: str) -> Iterator[str]:
-    """Names for a module, best first: the folder with only these sets, the start of their names, or a plain one."""
+    """Names for a module, best first: the folder with only these sets, or what sets them apart from the others."""
+    others = [draft for draft in drafts if draft not in group]
     files = {draft: os.path.abspath(draft.release.values.at().file) for draft in drafts}
-    folder = os.path.commonpath([os.path.dirname(files[one]) for one in group]) if group else ""
-    is_theirs = not any(file.startswith(f"{folder}/") for draft, file in files.items() if draft not in group)
-    words = takewhile(lambda same: len(set(same)) == 1, zip(*(one.name.split("-") for one in group), strict=False))
-    start = "-".join(same[0] for same in words)
-    found = [os.path.basename(folder) * is_theirs, start, "runners", f"{cluster.lower()}-runners"]
-    yield from (name for name in found if re.fullmatch("[a-z][-a-z0-9]{0,40}[a-z0-9]", name))
+    found = ["runners"]
+    if group and others:
+        folder = os.path.commonpath([os.path.dirname(files[draft]) for draft in group])
+        is_theirs = not any(files[draft].startswith(f"{folder}/") for draft in others)
+        shared = [word for word in _traits(group[0]) if all(word in _traits(draft) for draft in group)]
+        apart = (word for word in shared if not any(word in _traits(draft) for draft in others))
+        found = [*([os.path.basename(folder)] if is_theirs else []), *apart]
+        found += (f"{word}-runners" for word in _traits(group[0])[:2] if word in shared)
+    yield from (name for name in (*found, f"{cluster.lower()}-runners") if _MODULE_NAME.fullmatch(name))
     yield from (f"runners-{number}" for number in count(2))
+
+
+def _traits(draft: Draft) -> list[str]:
+    """Words that describe a scale set. Of its name, only whole words count, and no abbreviations such as `ak`."""
+    mode = _MODE_WORDS.get(draft.keys["container_mode"], "kubernetes")
+    words = (word for word in draft.name.split("-") if re.fullmatch("(?=.*[aeiouy])[a-z]{4,}|arm64|amd64|gpu", word))
+    return ["gpu" if draft.keys.get("gpu") else mode, mode, *(word for word in words if not word.startswith("runner"))]

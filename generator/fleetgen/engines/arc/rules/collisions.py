@@ -38,7 +38,7 @@ def shares_a_name(scale_sets: ScaleSets) -> Iterator[Finding]:
             is_a_variant = _are_variants(first, ours)
             if first is not ours and not (is_its_rendering or is_one_def or is_a_variant):
                 is_sure = folder_of(first) == folder_of(ours) and not any(
-                    one.release.may_be_unused for one in (first, ours)
+                    one.release.may_be_unused or one.release.is_left_out for one in (first, ours)
                 )
                 condition = "" if is_sure else ", if both are installed"
                 yield finding(

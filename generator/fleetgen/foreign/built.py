@@ -1,0 +1,38 @@
+"""An object on its way from a file to a cluster."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fleetgen.documents.document import Fragment
+from fleetgen.model.finding import Unknown
+
+
+class Built(Struct, frozen=True, eq=False):
+    root: Fragment
+    written: Fragment
+    """The object as its file has it."""
+    unknown: tuple[Unknown, ...] = ()
+    is_opaque: bool = False
+    """Whether too little of it is known to apply a patch: it is a template, or what a chart renders."""
+    is_wanted: bool = False
+    """Whether its file, or one that builds it, is under the paths that were named."""
+    hashed_by: Fragment | None = None
+    """The generator that adds a hash to its name, if no `configurations` make references follow."""
+    applied_with: str | None = None
+    """The same for all objects that are applied together."""
+    top: str | None = None
+    """The folder from which all that leads to it is deployed."""
+    is_synced: bool = False
+    """Whether Flux deploys that folder, which makes it a cluster's."""
+    is_left_out: bool = False
+    """Whether it lies in the folders that Flux syncs, and no kustomization leads to it."""
+
+    def doubted(self, cause: str, where: Fragment, *, is_a_patch: bool = False) -> "Built":
+        unknown = Unknown(cause, where.at(), is_a_layer=False, is_a_patch=is_a_patch)
+        return self if unknown in self.unknown else replace(self, unknown=(*self.unknown, unknown))
+
+    def changed_by(self, what: str, where: Fragment, *, is_a_patch: bool = False) -> "Built":
+        return self.doubted(f"the changes that kustomize makes with {what}", where, is_a_patch=is_a_patch)
+
+    def becoming(self, root: Fragment) -> "Built":
+        return self if root is self.root else replace(self, root=root)
