@@ -5,7 +5,7 @@ import pytest
 from fleetgen.errors import UsageError
 from fleetgen.foreign import files as foreign_files
 from fleetgen.pipeline.linting import read_files
-from tests.support.foreign import VALUES, application, flux_release, found_releases, under, write
+from tests.support.foreign import VALUES, application, faults, flux_release, found_releases, under, write
 
 
 @pytest.fixture(autouse=True)
@@ -199,3 +199,9 @@ def test_values_under_a_misspelt_alias_get_a_warning(keys, reported):
     assert [(one.origin.path, one.hint) for one in files.findings] == [
         (key, 'did you mean "build"?') for key in reported
     ]
+
+
+def test_lines_stay_right_after_a_crd_that_is_passed_over():
+    definition = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: {githubConfigUrl: [}\n"
+    text = f"{definition}---\n" + flux_release(under("values:", VALUES + "minRunners: 9"))
+    assert faults({"all.yaml": text}) == [("min-above-max", "all.yaml", "minRunners: 9")]

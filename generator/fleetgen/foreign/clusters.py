@@ -52,7 +52,7 @@ class Clusters:
 
     def _homes(self, document: Document) -> list[str]:
         tops = [built.top for built in self._files.built.get(document, ()) if built.top]
-        return tops or [os.path.dirname(os.path.realpath(document.fallback.file))]
+        return tops or [os.path.dirname(self._files.boundary.real(document.fallback.file))]
 
     def has(self, cluster: str, document: Document) -> bool:
         """What is in the folders of no cluster is of all those that are nearest to it."""

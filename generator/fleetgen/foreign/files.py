@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -30,6 +29,7 @@ LOOSE_INSTALLS = "Installs that do not say which values files they get"
 EXAMPLES = "Examples and tests that nothing installs"
 UNLISTED = "What the cluster did not let this account list"
 LINKS = "Links that lead out of the repository"
+_CRD = b"\nkind: CustomResourceDefinition\n"
 _TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
 _QUOTED = re.compile(r"""(?m)(?<=[\s\[,])(?:"[^"\n]{0,500}"|'[^'\n]{0,500}')(?= *(?:[,\]}#]|$))""")
 """Braces inside a quoted value do not keep a file from being YAML."""
@@ -206,6 +206,13 @@ class ForeignFiles(FileTexts):
     def is_filled_in(self, name: str) -> bool:
         return name in self._filled
 
+    def without_crds(self, content: bytes) -> bytes:
+        """They are the largest documents in a repository, and have the words of runners. Their lines stay, empty."""
+        if _CRD not in content or "CustomResourceDefinition" in self.counted_kinds:
+            return content
+        parts = content.split(b"\n---")
+        return b"\n---".join(b"\n" * part.count(b"\n") if _CRD in part else part for part in parts)
+
     def mentions_runners(self, content: bytes) -> bool:
         return any(word in content for word in self._words)
 
@@ -258,7 +265,9 @@ class ForeignFiles(FileTexts):
 
     def _parsed(self, name: str) -> list[Document]:
         given = self.supplied.texts.get(name)
-        text = self.manifest_text(name, partial(_bytes, name) if given is None else lambda _: given, self._tally)
+        text = self.manifest_text(
+            name, lambda most: self.without_crds(_bytes(name, most) if given is None else given), self._tally
+        )
         repeated = self._repeated_keys.setdefault(name, [])
         is_undecoded = self.is_undecoded(name)  # a file this large is kubectl's output
         if is_undecoded or (self.supplied.is_a_cluster and name.endswith(".json") and given):  # it has no placeholders

@@ -70,7 +70,7 @@ class _Signs(NamedTuple):
 
     @classmethod
     def of(cls, name: str, files: ForeignFiles) -> "_Signs":
-        content, chart = content_of(name), files.chart
+        content, chart = files.without_crds(content_of(name)), files.chart
         kinds, is_ours = {found[1] for found in _KIND.finditer(content)}, files.mentions_runners(content)
         patterns = {_NAME} if is_ours else {_NAMES_BY_KIND[kind] for kind in kinds & _NAMES_BY_KIND.keys()}
         names = {found[1] for pattern in patterns for found in pattern.finditer(content)}
@@ -145,7 +145,7 @@ def read_files(
             if signs.mention_runners and signs.kinds & declaring and not signs.kinds & rendered:
                 take(name, is_required=False)
         elif candidate.is_named or signs.mention_runners or signs.kinds & always:
-            if (real := os.path.realpath(name)) not in seen:
+            if (real := files.boundary.real(name)) not in seen:
                 seen.add(real)
                 take(name, is_required=candidate.is_named or signs.are_ours)
                 files.installing |= {name: signs.installing} if signs.installing else {}

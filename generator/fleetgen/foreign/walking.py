@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ _PROGRAMS = (
 )
 """Those of the first line are read. The others are only searched for the chart's name."""
 MOST_FILES = 500_000
+_MOST_STEPS = 100
 _CACHES = {".git", ".terraform", ".terragrunt-cache", ".venv", ".tox", ".cache", "node_modules", "site-packages"}
 
 
@@ -31,6 +32,8 @@ class Boundary:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = paths
+        self._real: dict[str, str] = {}
+        self._here = os.getcwd()
         self.tops: list[Path] = []
         self._named: set[str] = set()
         for path in (Path(os.path.abspath(path)) for path in paths):
@@ -42,11 +45,24 @@ class Boundary:
                 message = f"{os.path.relpath(path)} leads out of the repository"
                 raise UsageError(message, "if you trust the link, name its target")
 
+    def real(self, path: Path | str) -> str:
+        """As `os.path.realpath`, but asks the system about each folder only once."""
+        if (path := os.path.join(self._here, path)) not in self._real:
+            folder, name = os.path.split(path)
+            is_deep = path.count(os.sep) > _MOST_STEPS or folder == path
+            step = path if is_deep else os.path.normpath(os.path.join(self.real(folder), name))
+            self._real[path] = os.path.realpath(step) if is_deep or os.path.islink(step) else step
+        return self._real[path]
+
+    def resolved(self, folder: str, paths: Iterable[object]) -> list[str]:
+        """The real paths of those that are text."""
+        return [self.real(os.path.join(folder, path)) for path in paths if isinstance(path, str) and "\0" not in path]
+
     def holds(self, path: Path | str) -> bool:
         """git's own folder is outside too: it may have the token that cloned the repository."""
-        real = Path(os.path.realpath(path))
-        inside = (real.relative_to(top) for top in self.tops if real.is_relative_to(top))
-        return any(".git" not in rest.parts for rest in inside) or os.path.abspath(path) in self._named
+        real, tops = os.path.join(self.real(path), ""), (os.path.join(top, "") for top in self.tops)
+        inside = (real[len(top) - 1 :] for top in tops if real.startswith(top))
+        return any("/.git/" not in rest for rest in inside) or os.path.abspath(path) in self._named
 
 
 def _top_of(path: Path) -> Path:

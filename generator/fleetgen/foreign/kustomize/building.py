@@ -10,7 +10,7 @@ from fleetgen.documents.document import Document, Fragment
 from fleetgen.foreign.built import Built
 from fleetgen.foreign.files import PATCHES, ForeignFiles
 from fleetgen.foreign.kustomize.generators import with_generated
-from fleetgen.foreign.kustomize.layout import Layout, Target, is_flux, paths, targets
+from fleetgen.foreign.kustomize.layout import Layout, Target, is_flux
 from fleetgen.foreign.kustomize.substitution import emptied, is_exempt, substituted, variables_of
 from fleetgen.foreign.kustomize.transforming import Overlay, in_namespace
 from fleetgen.foreign.walking import folders_above
@@ -26,9 +26,9 @@ def build(files: ForeignFiles, layout: Layout) -> None:
     patches = {
         path
         for folder, fields in layout.kustomizations.items()
-        for path in paths(folder, [*fields["patchesStrategicMerge"], *(patch["path"] for patch in fields["patches"])])
+        for path in files.boundary.resolved(folder, _patch_files(fields))
     }
-    by_file = grouped((os.path.realpath(document.fallback.file), document) for document in files.objects)
+    by_file = grouped((files.boundary.real(document.fallback.file), document) for document in files.objects)
     fragments = {document: None for path in patches & by_file.keys() for document in by_file.pop(path)}
     builder = _Builder(files, layout, by_file)
     try:
@@ -41,6 +41,10 @@ def build(files: ForeignFiles, layout: Layout) -> None:
     files.used.update(document.fallback.file for document in fragments)
     kinds = {each.root.get("kind") for each in built} | {"DaemonSet"}
     files.skipped |= {one.fallback.file: PATCHES for one in fragments if one.root.get("kind") not in kinds}
+
+
+def _patch_files(fields: Fragment) -> list[object]:
+    return [*(entry.data for entry in fields["patchesStrategicMerge"]), *(one.get("path") for one in fields["patches"])]
 
 
 class _Builder:
@@ -71,10 +75,10 @@ class _Builder:
             if folder not in inputs and fields.get("kind") != "Component"
             for built in self._build(folder)
         }
-        for root in sorted(appliers, key=lambda root: (root.document in reached, _file_of(root).count(os.sep))):
+        for root in sorted(appliers, key=lambda root: (root.document in reached, self._file_of(root).count(os.sep))):
             if root.document not in self._applied:
                 first = holders.get(root.document) or self._as_written(root)
-                top, is_synced = self._top_of(os.path.dirname(_file_of(root)), is_synced=is_flux(root))
+                top, is_synced = self._top_of(os.path.dirname(self._file_of(root)), is_synced=is_flux(root))
                 yield from self._apply(replace(first, top=top, is_synced=is_synced), ())
         synced = {folder for applied in self._tops for folder in self._folders_built_with(applied)}
         for folder, fields in layout.kustomizations.items():
@@ -92,7 +96,7 @@ class _Builder:
                 yield self._among_guesses(built)
 
     def _reached_by(self, applier: Fragment) -> Iterator[Document]:
-        folders = (target.folder for target in targets(applier) if not target.is_guessed)
+        folders = (target.folder for target in self._layout.targets(applier) if not target.is_guessed)
         return (built.written.document for folder in folders for built in self._build(folder))
 
     def _folders_built_with(self, folder: str) -> Iterator[str]:
@@ -127,21 +131,18 @@ class _Builder:
         """`before` are the objects that a component, or a controller, is given."""
         self._spend(fields, levels=1)
         resources = [entry for key in ("resources", "bases") for entry in fields[key]]
-        built = [*before, *(each for path in paths(folder, resources) for each in self._build(path))]
+        built = [*before, *(each for path in self._paths(folder, resources) for each in self._build(path))]
         self._visited.update(each.written.document for each in built)
         built = with_generated(self._files, fields, folder, [*built, *self._charts(fields)])
         for entry in fields["components"]:
-            for path in paths(folder, [entry]):
+            for path in self._paths(folder, [entry]):
                 if component := self._layout.kustomizations.get(path):
                     built = self._kustomized(built, component, path)
                 else:
                     built = [each.changed_by("a component that is not in the repository", entry) for each in built]
-        for entry in (entry for entry in resources if not all(map(os.path.exists, paths(folder, [entry])))):
+        for entry in (entry for entry in resources if not all(map(os.path.exists, self._paths(folder, [entry])))):
             cause = "the objects that a kustomization takes from outside the repository"
-            built = [
-                each.doubted(cause, entry) if _folder_of(each) == folder and not each.is_opaque else each
-                for each in built
-            ]
+            built = [each.doubted(cause, entry) if self._is_in(each, folder) else each for each in built]
         self._spend(fields, levels=-1, objects=len(built))
         if self._files.is_wanted(fields.document.fallback.file):
             built = [each if each.is_wanted else replace(each, is_wanted=True) for each in built]
@@ -167,11 +168,11 @@ class _Builder:
         self._applied.add(document)
         self._visited.add(document)
         yield applier
-        for target in (target for target in targets(applier.root) if not target.is_guessed):
+        for target in (target for target in self._layout.targets(applier.root) if not target.is_guessed):
             self._tops.setdefault(target.folder, (applier.top or target.folder, applier.is_synced))
             for built in self._synced(applier, target):
                 inner = built.written.document
-                if _file_of(built.written) not in self._layout.appliers or not any(targets(built.root)):
+                if self._file_of(built.written) not in self._layout.appliers or not self._layout.targets(built.root):
                     self._applied.add(inner)
                     yield built
                 elif inner is not document and inner not in above:
@@ -204,7 +205,7 @@ class _Builder:
     def _among_guesses(self, built: Built) -> Built:
         """An applier whose path has a placeholder may apply it too, and change it."""
         for target in self._guesses:
-            if _file_of(built.written).startswith(target.folder + os.sep):
+            if self._file_of(built.written).startswith(target.folder + os.sep):
                 after = Overlay(self._files, target.fields, target.folder).apply([built])
                 if [(each.root.data, each.unknown) for each in after] != [(built.root.data, built.unknown)]:
                     built = built.changed_by("what applies a path with a placeholder", target.fields, is_a_patch=True)
@@ -213,12 +214,15 @@ class _Builder:
     @cached_property
     def _guesses(self) -> list[Target]:
         appliers = (root for roots in self._layout.appliers.values() for root in roots)
-        return [target for root in appliers for target in targets(root) if target.is_guessed and target.fields]
+        return [
+            target for root in appliers for target in self._layout.targets(root) if target.is_guessed and target.fields
+        ]
 
+    def _paths(self, folder: str, entries: list[Fragment]) -> list[str]:
+        return self._files.boundary.resolved(folder, (entry.data for entry in entries))
 
-def _file_of(root: Fragment) -> str:
-    return os.path.realpath(root.document.fallback.file)
+    def _file_of(self, root: Fragment) -> str:
+        return self._files.boundary.real(root.document.fallback.file)
 
-
-def _folder_of(built: Built) -> str:
-    return os.path.dirname(_file_of(built.written))
+    def _is_in(self, built: Built, folder: str) -> bool:
+        return os.path.dirname(self._file_of(built.written)) == folder and not built.is_opaque

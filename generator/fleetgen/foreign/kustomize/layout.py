@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from fleetgen.documents.document import Fragment
@@ -28,7 +29,8 @@ class Layout:
     """It covers the whole repository, as what applies a folder is seldom in that folder. All paths are real."""
 
     def __init__(self, files: ForeignFiles) -> None:
-        self._files = files
+        self._files, self._real = files, files.boundary.real
+        self._folder_at = cache(self._find_folder)
         self.kustomizations: dict[str, Fragment] = {}
         """By folder."""
         self.appliers: dict[str, list[Fragment]] = {}
@@ -40,68 +42,70 @@ class Layout:
 
     def _add(self, name: str, *, is_a_kustomization: bool) -> None:
         for document in self._files.read(name, is_required=False):
-            if is_object(document) and any(targets(document.root)):
-                self.appliers.setdefault(os.path.realpath(name), []).append(document.root)
+            if is_object(document) and self.targets(document.root):
+                self.appliers.setdefault(self._real(name), []).append(document.root)
             elif is_a_kustomization and not is_object(document):
-                self.kustomizations.setdefault(os.path.realpath(os.path.dirname(name)), document.root)
+                self.kustomizations.setdefault(self._real(os.path.dirname(name)), document.root)
         if is_a_kustomization and self._files.is_faulty(name):
             self._files.unreadable_kustomizations.append(name)
 
     def inputs(self, folder: str) -> list[str]:
         """The files and folders that a kustomization builds."""
         fields = self.kustomizations[folder]
-        return paths(folder, (entry for key in ("resources", "bases", "components") for entry in fields[key]))
+        return self._files.boundary.resolved(
+            folder, (entry.data for key in ("resources", "bases", "components") for entry in fields[key])
+        )
 
     def files_built_by(self, names: Iterable[str]) -> Iterator[str]:
         """The files that these build or apply, through any others."""
-        waiting, seen = [os.path.realpath(name) for name in names if self._leads_on(name)], set()
+        waiting, seen = [self._real(name) for name in names if self._leads_on(name)], set()
         while waiting:
             if (path := waiting.pop()) in seen or not self._files.boundary.holds(path):
                 continue
             seen.add(path)
             if os.path.basename(path) in KUSTOMIZATIONS and os.path.dirname(path) in self.kustomizations:
                 waiting += self.inputs(os.path.dirname(path))
-            every = (target for applier in self.appliers.get(path, ()) for target in targets(applier))
+            every = (target for applier in self.appliers.get(path, ()) for target in self.targets(applier))
             waiting += (target.folder for target in every if not target.is_guessed)
             if path in self.kustomizations:
-                waiting.append(os.path.realpath(self.kustomizations[path].document.fallback.file))
+                waiting.append(self._real(self.kustomizations[path].document.fallback.file))
             elif os.path.isdir(path):
-                waiting += map(os.path.realpath, walk(path))
+                waiting += map(self._real, walk(path))
             elif os.path.isfile(path):
                 yield shown_path(path)
 
     def _leads_on(self, name: str) -> bool:
-        return os.path.basename(name) in KUSTOMIZATIONS or (
-            bool(self.appliers) and os.path.realpath(name) in self.appliers
-        )
+        return os.path.basename(name) in KUSTOMIZATIONS or (bool(self.appliers) and self._real(name) in self.appliers)
+
+    def targets(self, applier: Fragment) -> list[Target]:
+        """The source may be another repository. So the top, which each has, counts only for Flux's own source."""
+        spec = applier["spec"]
+        if is_flux(applier):
+            is_own = spec.get("sourceRef", "name", default="flux-system") == "flux-system"
+            sources = [(spec, spec["path"])] if is_own or _is_below_the_top(spec) else []
+        elif applier.get("kind") in ("Application", "ApplicationSet"):
+            spec = spec["template"]["spec"] or spec
+            folders = (one for one in (spec["source"], *spec["sources"]) if _is_below_the_top(one) and not one["helm"])
+            sources = [(source["kustomize"], source["path"]) for source in folders]
+        else:
+            return []
+        found = []
+        for fields, path in sources:
+            known, *unknown = _FILLED_IN.split(str(path.get(default=".")), maxsplit=1)
+            if folder := self._folder_at(os.path.dirname(path.document.fallback.file), known):
+                found.append(Target(fields, folder, bool(unknown)))
+        return found
+
+    def _find_folder(self, start: str, path: str) -> str | None:
+        """The path leads from the top of a repository, of which the files may be only a part."""
+        folders = (f"{top}/{path}" for top in reversed(folders_above(os.path.join(start, "file"))))
+        folder = next(filter(os.path.isdir, folders), None)
+        return self._real(folder) if folder and not os.path.exists(f"{folder}/Chart.yaml") else None
 
 
 def is_flux(root: Fragment) -> bool:
     return bool(root.get("kind") == "Kustomization" and root["spec"])
 
 
-def targets(applier: Fragment) -> Iterator[Target]:
-    """The source may be another repository. So the top, which each has, counts only for Flux's own source."""
-    spec = applier["spec"]
-    if is_flux(applier):
-        is_own = spec.get("sourceRef", "name", default="flux-system") == "flux-system"
-        if is_own or str(spec.get("path", default="")).strip("./"):
-            yield from _at(spec, spec["path"])
-    elif applier.get("kind") in ("Application", "ApplicationSet"):
-        spec = spec["template"]["spec"] or spec
-        for source in (spec["source"], *spec["sources"]):
-            if str(source.get("path", default="")).strip("./") and not source["helm"]:
-                yield from _at(source["kustomize"], source["path"])
-
-
-def _at(fields: Fragment, path: Fragment) -> Iterator[Target]:
-    """The path leads from the top of a repository, of which the files may be only a part."""
-    known, *unknown = _FILLED_IN.split(str(path.get(default=".")), maxsplit=1)
-    folders = (f"{top}/{known}" for top in reversed(folders_above(path.document.fallback.file)))
-    if (folder := next(filter(os.path.isdir, folders), None)) and not os.path.exists(f"{folder}/Chart.yaml"):
-        yield Target(fields, os.path.realpath(folder), bool(unknown))
-
-
-def paths(folder: str, entries: Iterable[Fragment]) -> list[str]:
-    written = (entry.data for entry in entries if isinstance(entry.data, str) and "\0" not in entry.data)
-    return [os.path.realpath(os.path.join(folder, path)) for path in written]
+def _is_below_the_top(source: Fragment) -> bool:
+    return bool(str(source.get("path", default="")).strip("./"))

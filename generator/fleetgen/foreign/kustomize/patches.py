@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from fleetgen.documents.changed import changed
 from fleetgen.documents.dialects import go_data
@@ -18,9 +18,19 @@ _CHANGEABLE = re.compile(r"/(?:spec|metadata|data|stringData|subjects|roleRef|ru
 _WITH_MERGED_LISTS = ("DaemonSet", "ServiceAccount")
 
 
-def patched(built: Built, patch: YamlNode, *, is_targeted: bool) -> Built | None:
+class Patch(NamedTuple):
+    tree: YamlNode
+    data: Any
+    """With its nulls."""
+
+    @classmethod
+    def of(cls, tree: YamlNode) -> "Patch":
+        return cls(tree, with_braces_shown(go_data(tree)))
+
+
+def patched(built: Built, patch: Patch, *, is_targeted: bool) -> Built | None:
     """Applies one document of a patch. Returns None if that deletes the object."""
-    root, written = built.root, with_braces_shown(go_data(patch))  # with its nulls
+    root, written = built.root, patch.data
     if isinstance(written, dict) and not (is_targeted or is_named_by(Fragment(root.document, (), written), built)):
         return built
     data = root.data
@@ -28,7 +38,7 @@ def patched(built: Built, patch: YamlNode, *, is_targeted: bool) -> Built | None
     if built.is_opaque:
         raise NotFollowedError
     if isinstance(written, list) and is_targeted:
-        for operation, node in zip(written, patch.items(), strict=True):
+        for operation, node in zip(written, patch.tree.items(), strict=True):
             data = _operated(data, operation, node, trees)
     elif not isinstance(written, dict) or (root.get("kind") in _WITH_MERGED_LISTS and "[" in repr(written)):
         raise NotFollowedError
@@ -37,7 +47,7 @@ def patched(built: Built, patch: YamlNode, *, is_targeted: bool) -> Built | None
     else:
         names = {key: root.get("metadata", key) for key in ("name", "namespace")}
         identity = {"apiVersion": data["apiVersion"], "kind": data["kind"], "metadata": names}
-        data, trees = _merged(_merged(data, written), identity), [patch]
+        data, trees = _merged(_merged(data, written), identity), [patch.tree]
     return built.becoming(changed(root, redacted(without_nulls(data)), partial(list, trees)))
 
 

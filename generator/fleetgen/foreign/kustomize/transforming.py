@@ -10,14 +10,13 @@ from msgspec.structs import replace
 
 from fleetgen.documents.changed import changed
 from fleetgen.documents.dialects import HELM
-from fleetgen.documents.document import Fragment
+from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.piece import block_nodes
 from fleetgen.documents.reader import Reader
 from fleetgen.foreign.built import Built
 from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.kustomize.layout import paths
-from fleetgen.foreign.kustomize.patches import patched, with_value
+from fleetgen.foreign.kustomize.patches import Patch, patched, with_value
 from fleetgen.foreign.kustomize.selecting import NotFollowedError, selects
 from fleetgen.foreign.walking import shown_path
 from fleetgen.model.finding import FindingError, Origin
@@ -35,7 +34,7 @@ class Overlay:
 
     def __init__(self, files: ForeignFiles, fields: Fragment, folder: str) -> None:
         self._files, self._fields, self._folder = files, fields, folder
-        self._read: dict[tuple[str | int, ...], list[YamlNode] | None] = {}
+        self._read: dict[tuple[str | int, ...], list[Patch] | None] = {}
 
     def apply(self, objects: Sequence[Built]) -> list[Built]:
         built = list(objects)
@@ -75,10 +74,10 @@ class Overlay:
             return built.changed_by("a patch", patch, is_a_patch=True)
         return result
 
-    def _documents_of(self, entry: Fragment) -> list[YamlNode]:
+    def _documents_of(self, entry: Fragment) -> list[Patch]:
         if entry.path not in self._read:
             try:
-                self._read[entry.path] = self._parsed(entry["patch"] or entry["path"] or entry)
+                self._read[entry.path] = list(map(Patch.of, self._parsed(entry["patch"] or entry["path"] or entry)))
             except FindingError:
                 self._read[entry.path] = None
         if not (documents := self._read[entry.path]):
@@ -90,8 +89,11 @@ class Overlay:
             return block_nodes(written.tree)
         if written.path[-1] == "patch":  # its text has no lines of its own
             return [_placed(node, written.at()) for node in Reader(HELM).documents(str(written.data), "")]
-        names = [shown_path(path) for path in paths(self._folder, [written]) if os.path.isfile(path)]
-        return [document.tree for name in names for document in self._files.read(name, is_required=False)]
+        return [document.tree for document in self._file(written)]
+
+    def _file(self, path: Fragment) -> list[Document]:
+        names = map(shown_path, filter(os.path.isfile, self._files.boundary.resolved(self._folder, [path.data])))
+        return [document for name in names for document in self._files.read(name, is_required=False)]
 
     def _renamed(self, built: Built) -> Built:
         """Only `configurations` make kustomize follow a name into a custom resource."""
@@ -106,8 +108,7 @@ class Overlay:
     def _replacements(self) -> Iterator[Fragment]:
         """One whose file cannot be read stays as it is."""
         for entry in self._fields["replacements"]:
-            names = [shown_path(path) for path in paths(self._folder, [entry["path"]]) if os.path.isfile(path)]
-            roots = [document.root for name in names for document in self._files.read(name, is_required=False)]
+            roots = [document.root for document in self._file(entry["path"])]
             yield from [one for root in roots for one in (list(root) or [root])] or [entry]
 
 
