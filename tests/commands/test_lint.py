@@ -186,8 +186,13 @@ FAULTS = {
         *("oversubscribed", "16", "wants 8"),
     ),
     "GPUs without shared memory": (
-        VALUES + pod(runner=["resources: {limits: {nvidia.com/gpu: 4}}"]),
+        VALUES + pod(runner=["resources: {limits: {nvidia.com/gpu: 4, memory: 8Gi}}"]),
         *("first-job-may-fail", "4", "medium: Memory"),
+    ),
+    "a vault, whose entry is no Secret": (
+        VALUES.replace("github-app", "GitHub")
+        + "keyVault: {type: azure_key_vault, azureKeyVault: {url: a, tenantId: a, clientId: a, certificatePath: a}}",
+        *("invalid-value", "keyVault", "--server-side=false"),
     ),
     "a URL without a scheme": (VALUES.replace("https://", ""), "invalid-value", "github.com", "https://github.com/ORG"),
     "a page's URL": (VALUES.replace("-org", "-org/a/settings"), "invalid-value", "https", "ORG/REPO"),
@@ -304,8 +309,6 @@ VALID = {
     ),
     "a secret from elsewhere": flux_release("valuesFrom: [{kind: Secret, name: s}]\nvalues: {maxRunners: 1}"),
     "labels that the chart quotes": VALUES + "labels: {team: 7, spot: true}",
-    "a vault's entry": VALUES.replace("github-app", "GitHub")
-    + "keyVault: {type: azure_key_vault, azureKeyVault: {url: a, tenantId: a, clientId: a, certificatePath: a}}",
     "a hook's template in one's own image": UNMOUNTED.replace(IMAGE, "example.com/runner"),
     "a hook's template with a header": {
         name: text.replace("pod.yaml: |\n", "pod.yaml: |\n    kind: PodTemplate\n")
@@ -358,7 +361,7 @@ def test_the_examples_output_has_no_error(cluster):
         ("cncf", 16, ["chart-ignores"] * 3),
         ("llvm", 3, []),
         ("spack", 0, []),
-        ("cloud-native-ref", 2, ["chart-version-skew"]),
+        ("cloud-native-ref", 2, ["chart-version-skew", *["may-be-evicted", "no-requests"] * 2]),
     ],
 )
 def test_public_fleets_have_only_their_true_faults(fleet, scale_sets, rules):

@@ -272,9 +272,9 @@ FAULTS = {
 
 NEAR_MISSES = {
     "read-only with one's own image": ["image: own", pod(main(READ_ONLY))],
-    "read-only with one's own command": ["command: [/opt/start.sh]", pod(main(READ_ONLY))],
+    "read-only with one's own command": ["command: [sh, -c, cp -r . /tmp; /tmp/run.sh]", pod(main(READ_ONLY))],
     "a read-only job": [NOVOLUME, pod(main(READ_ONLY, "$job"))],
-    "an empty home with a runner elsewhere": ["command: [/opt/run.sh]", pod(mounting("/home/runner"))],
+    "an empty home with a runner elsewhere": ["image: own", "command: [/opt/run.sh]", pod(mounting("/home/runner"))],
     "no token without a hook": [pod("automountServiceAccountToken: false")],
     "a token of one's own": [
         NOVOLUME,

@@ -30,7 +30,7 @@ def on_chart(root, version, *keys):
 def test_a_value_needs_the_first_chart_whose_templates_read_it(tmp_path, values, last_without, first):
     keys = f"values: {{{values}}}", NOVOLUME if values == ROLE_RULES else "container_mode: none"
     assert f"which came with {first};" in on_chart(tmp_path, last_without, *keys).advice("chart-ignores")
-    assert on_chart(tmp_path, first, *keys).findings() == []
+    assert on_chart(tmp_path, first, *keys).rules() == (["invalid-value"] if VAULT in values else [])
 
 
 def test_a_release_in_another_namespace_needs_a_chart_that_can_override_it(tmp_path):

@@ -43,14 +43,19 @@ def test_what_needs_a_feature_gate_is_a_warning(data, gate):
     assert (finding.rule, finding.is_error, gate in finding.message) == ("not-checked", False, True)
 
 
+def mounted(source):
+    job = "{name: $job, volumeMounts: [{name: data, mountPath: /data}]}"
+    return f"pod: {{spec: {{containers: [{job}], volumes: [{{name: data, {source}}}]}}}}"
+
+
 def test_a_warning_about_a_gate_hides_no_error_and_can_be_allowed(project):
-    project.append(ARM, "pod: {spec: {volumes: [{name: model, image: {reference: acme/model}}]}}")
+    project.append(ARM, mounted("image: {reference: acme/model}"))
     assert project.rules() == ["not-checked"]
     assert project.append(ARM, "allow: {not-checked: Our clusters have the gate on.}").rules() == []
 
 
 def test_a_finding_in_a_pass_through_block_marks_the_value(project):
-    project.append(ARM, "pod: {spec: {volumes: [{name: nas, nfs: {server: nas, path: export/data}}]}}")
+    project.append(ARM, mounted("nfs: {server: nas, path: export/data}"))
     assert project.marked(project.finding("invalid-value")) == "export/data"
 
 

@@ -59,7 +59,7 @@ def test_auto_is_not_0_for_want_of_a_label(tmp_path):
 
 
 def test_a_cluster_without_described_nodes_has_one_warning(tmp_path):
-    project = managed(tmp_path, {}, {"name": "s", "gpu": 1})
+    project = managed(tmp_path, {}, {"name": "s", "gpu": 1, "allow": {"no-requests": "It is alone."}})
     assert "r and s" in project.finding("not-checked").message
     spec = project.values("main", "s")["template"]["spec"]
     assert "nodeSelector" not in spec

@@ -12,7 +12,7 @@ TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
 VALUES = """\
 githubConfigUrl: https://github.com/example-org
 githubConfigSecret: github-app
-controllerServiceAccount: {name: arc, namespace: arc-systems}
+controllerServiceAccount: {name: arc-gha-rs-controller, namespace: arc-systems}
 maxRunners: 8
 """
 

@@ -1,6 +1,7 @@
 """The ways to install a Helm release. A module that has `WAYS` adds some. Nothing here knows a particular chart."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
@@ -14,7 +15,7 @@ from fleetgen.delivery.writable import Writable
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.unknowns import is_unknown
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.chart import Chart, names_chart
+from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError
 from fleetgen.model.mappings import grouped
 
@@ -62,13 +63,18 @@ def _read(store: ObjectStore, chart: Chart, in_order: Iterable[type[Release]]) -
                 return
 
 
-def versions_of(store: ObjectStore, chart: Chart, other: str) -> list[Fragment]:
-    """The version of each release of another chart, which `chart` needs."""
-    declared = (declared for way in ways() if not way.is_last_resort for declared in way.declared(store, chart))
+def releases_of(store: ObjectStore, chart: Chart) -> Iterator[Release]:
+    """For a chart that the runners only rely on. One that cannot be read is left out."""
+    for declared in (declared for way in ways() if not way.is_last_resort for declared in way.declared(store, chart)):
+        with suppress(RefusedError, FindingError):
+            if chart.is_at(declared.address):
+                yield declared.read()
+
+
+def versions_needed(store: ObjectStore, chart: Chart) -> list[Fragment]:
+    """Those of a chart on which the team's own charts depend."""
     parents = (root for file, root in store.documents() if file.rpartition("/")[2] == "Chart.yaml")
-    versions = [release.version for release in declared if names_chart(release.address, other)]
-    versions += (dependency["version"] for parent in parents for dependency in dependencies(parent, other))
-    return list(filter(None, versions))
+    return [needed["version"] for parent in parents for needed in dependencies(parent, chart.name) if needed["version"]]
 
 
 def live(found: Sequence[Some]) -> list[Some]:

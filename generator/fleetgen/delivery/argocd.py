@@ -1,6 +1,7 @@
 """Argo CD: an Application for each release."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -110,10 +111,21 @@ class Application(Writable, frozen=True):
     def _source(self) -> Fragment | None:
         return next((source for source in _charts(self.holder) if self.chart.is_at(_address(source))), None)
 
+    @property
+    def takes_a_tag(self) -> bool:
+        return self.parent is None
+
+    @property
+    def applies_crds_client_side(self) -> Fragment | None:
+        policy, own = self.holder["spec"]["syncPolicy"], self._source
+        is_spared = own is None or own.get("helm", "skipCrds") or self.unknown or not policy["automated"]
+        options = {option.data for option in policy["syncOptions"] if isinstance(option.data, str)}
+        return None if is_spared or options & {"ServerSideApply=true", "Replace=true"} else policy
+
     def refusals(self, store: ObjectStore) -> Iterator[Finding]:
         yield from Writable.refusals(self, store)
         if self._source:
-            yield from _source_faults(self.holder, self._source)
+            yield from _source_faults(store, self.holder, self._source)
         for helm in (source["helm"] for source in _charts(self.holder)):
             if helm.get("values") and helm.get("valuesObject"):
                 yield Finding(
@@ -220,17 +232,26 @@ def _charts(application: Fragment) -> list[Fragment]:
     return [one for one in [*spec["sources"]] or [spec["source"]] if one and (one["helm"] or not one["ref"])]
 
 
-def _source_faults(application: Fragment, source: Fragment) -> Iterator[Finding]:
+def _source_faults(store: ObjectStore, application: Fragment, source: Fragment) -> Iterator[Finding]:
     repository, chart, name = str(source.get("repoURL")), source.get("chart"), "invalid-value/chart-source"
     if repository.startswith("oci://") and chart and not names_chart(repository, str(chart)):
         message = "Argo CD ignores chart beside an oci:// URL, and looks for the chart at the URL itself"
         yield Finding(name, message, source.at("repoURL"), "leave out oci://", Severity.WARNING)
+    if chart and re.match(r"https://github\.com/|.*\.git$", repository):
+        message = "with chart, Argo CD takes repoURL for a repository of charts, and this is one of git"
+        yield Finding(
+            name, message, source.at("repoURL"), "name the registry that has the chart, or write path for chart"
+        )
     references = {f"${other.get('ref')}" for other in application["spec"]["sources"] if other["ref"]}
     for file in source["helm"]["valueFiles"]:
         first, is_elsewhere = str(file.data).partition("/")[0], "://" in str(file.data) or is_unknown(file.data)
         if first.startswith("$") and first not in references and not is_unknown(first):
             hint = suggestion(first, references, f"add a source with ref: {first[1:]} under sources")
             yield Finding(name, f"no source of the Application has the ref {first[1:]}", file.at(), hint)
+        elif first in references and not (is_elsewhere or source.get("helm", "ignoreMissingValueFiles")):
+            if store.lacks_file(file, path := str(file.data).partition("/")[2]):
+                message, hint = f"there is no values file {path}", "correct the path, or add the file"
+                yield Finding("invalid-value/lost-values", message, file.at(), hint, Severity.WARNING)
         elif chart and not (first.startswith("$") or is_elsewhere or file.data == "values.yaml"):
             message = "Argo CD looks for this file inside the chart, and not in your repository"
             hint = "add your repository under sources with ref: values, and start the path with $values/"

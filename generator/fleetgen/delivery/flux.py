@@ -1,6 +1,5 @@
 """Flux: a HelmRelease for each release, and a source for the chart."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -17,6 +16,7 @@ from fleetgen.documents.plain_credentials import refuse_credentials
 from fleetgen.documents.tracing import source
 from fleetgen.documents.unknowns import is_unknown
 from fleetgen.kubernetes.applied import applied_metadata
+from fleetgen.kubernetes.references import Reference, named
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, Origin, RefusedError, Unknown
@@ -51,8 +51,20 @@ class FluxRelease(Writable, frozen=True):
         references = self.holder["spec"]["kubeConfig"].entries().values()
         return next((str(name) for reference in references if (name := reference.get("name"))), None)
 
+    @property
+    def takes_a_tag(self) -> bool:
+        return self.version.path[-1:] == ("tag",)
+
     def refusals(self, store: ObjectStore) -> Iterator[Finding]:
         yield from Writable.refusals(self, store)
+        source = _source(store, self.holder)
+        if source and source.get("kind") == "HelmRepository" and not store.patches(source):
+            is_in_a_registry = str(source.get("spec", "url")).startswith("oci://")
+            if is_in_a_registry and source.get("spec", "type") != "oci":
+                message = "Flux takes this for a repository with an index, and finds no chart in it"
+                yield Finding(
+                    "invalid-value/chart-source", message, source.at("spec", "url"), "add type: oci beside it"
+                )
         for item in self.holder["spec"]["valuesFrom"]:
             entry = _config_map_entry(store, self.holder, item)
             if entry is None or entry or item.get("optional") or store.patches(entry):
@@ -62,6 +74,19 @@ class FluxRelease(Writable, frozen=True):
             hint = suggestion(key, keys, "name one of its keys in valuesKey")
             if not any(map(is_unknown, (key, *keys))):
                 yield Finding("invalid-value/lost-values", message, item.at("valuesKey"), hint)
+
+    def references(self) -> Iterator[Reference]:
+        """Without a namespace, each is looked for in that of the HelmRelease."""
+        spec, own = self.holder["spec"], str(self.holder.get("metadata", "namespace", default=""))
+        source = _reference(spec)
+        yield from named(str(source.get("kind")), source["name"], str(source.get("namespace", default=own)))
+        for other in spec["dependsOn"]:
+            yield from named("HelmRelease", other["name"], str(other.get("namespace", default=own)))
+        for item in (item for item in spec["valuesFrom"] if not item.get("optional")):
+            for reference in named(str(item.get("kind")), item["name"], own):
+                is_checked = item.get("kind") == "ConfigMap"  # with its values
+                key = item["valuesKey"] or None
+                yield reference if is_checked else reference._replace(key=key, key_sets=[["values.yaml"]])
 
     def gaps(self) -> Iterator[str]:
         if not self.namespace:
@@ -173,19 +198,24 @@ def _reference(spec: Fragment) -> Fragment:
     return spec["chartRef"] or spec["chart"]["spec"]["sourceRef"]
 
 
+def _source(store: ObjectStore, root: Fragment) -> Fragment | None:
+    """One of that name in another namespace still says which chart is meant."""
+    reference = _reference(root["spec"])
+    kind, name = f"source.toolkit.fluxcd.io/{reference.get('kind')}", str(reference.get("name"))
+    namespace = reference.get("namespace", default=root.get("metadata", "namespace"))
+    found = store.find_near(root, kind, name, namespace and str(namespace)) or store.find_near(root, kind, name, None)
+    return found.root if found else None
+
+
 def _chart(store: ObjectStore, root: Fragment) -> tuple[str, Fragment]:
     """Returns the chart's address and version."""
-    reference = _reference(root["spec"])
-    kind, name = reference.get("kind"), str(reference.get("name"))
-    namespace = reference.get("namespace", default=root.get("metadata", "namespace"))
-    found = store.find_near(root, f"source.toolkit.fluxcd.io/{kind}", name, namespace and str(namespace))
-    if found and kind == _OCI:
-        return str(found.root.get("spec", "url")), found.root["spec"]["ref"]["tag"]
-    chart = found.root["spec"] if found and kind == "HelmChart" else root["spec"]["chart"]["spec"]
-    address = str(chart.get("chart", default=name))
-    if found and kind == "HelmRepository":
-        address = address_of(found.root.get("spec", "url"), address)
-    return address, chart["version"]
+    source, reference = _source(store, root), _reference(root["spec"])
+    kind, spec = reference.get("kind"), (source or root)["spec"]
+    if source and kind == _OCI:
+        return str(spec.get("url")), spec["ref"]["semver"] or spec["ref"]["tag"]
+    chart = spec if source and kind == "HelmChart" else root["spec"]["chart"]["spec"]
+    address = str(chart.get("chart", default=reference.get("name")))
+    return address_of(spec.get("url"), address) if source and kind == "HelmRepository" else address, chart["version"]
 
 
 def _read(store: ObjectStore, chart: Chart, root: Fragment, address: str, version: Fragment) -> FluxRelease:
@@ -196,9 +226,8 @@ def _read(store: ObjectStore, chart: Chart, root: Fragment, address: str, versio
         if text and not path:
             layers.add(embedded_yaml(text))
         else:
-            key = re.split(r"[.\[]", str(path))[0] if path else None
             layers.unknown.append(
-                Unknown(f"the values in the {kind} {name}", item.at("name"), kind != "Secret", key=key)
+                Unknown(f"the values in the {kind} {name}", item.at("name"), kind != "Secret", path=str(path or ""))
             )
     layers.add(spec["values"])
     layers.note_unread(spec["chart"]["spec"]["valuesFiles"], "the HelmRelease's valuesFiles")

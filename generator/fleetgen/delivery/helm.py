@@ -99,7 +99,12 @@ def as_a_dependency(whole: Some, parent: Fragment | None, dependency: Fragment) 
 def _require_values(store: ObjectStore, chart: Chart, dependency: Fragment) -> None:
     """Only a warning, because its values may be outside the files. A condition that is not set leaves it on."""
     key = str(dependency.get("alias", default=chart.name))
-    if not any(root[key] or root[chart.telling_key] for _, root in store.documents()):
+    folder = os.path.dirname(dependency.document.fallback.file)
+    has_values = any(
+        root[key].entries().keys() - {"enabled"} or (root[chart.telling_key] and os.path.dirname(file) == folder)
+        for file, root in store.documents()
+    )
+    if not has_values:
         message = f"no file has values under {quoted(key)}, and Helm cannot install that dependency without them"
         hint = "add them, or remove the dependency"
         store.report_unread(Finding("missing-key/dependency", message, dependency.at("name"), hint, Severity.WARNING))

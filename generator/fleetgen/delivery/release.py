@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.unknowns import unknown_parts
-from fleetgen.kubernetes.references import ChartObjects
+from fleetgen.kubernetes.references import ChartObjects, Reference
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, Sourced, Subject, Unknown, path_text
@@ -143,8 +143,22 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
         """Whether what installs it may install more, such as the controller, which a command would remove too."""
         return self.parent is not None
 
+    @property
+    def takes_a_tag(self) -> bool:
+        """Whether its version has to be a tag of the registry, letter for letter."""
+        return False
+
+    @property
+    def applies_crds_client_side(self) -> Fragment | None:
+        """The setting that would change that."""
+        return None
+
     def refusals(self, store: ObjectStore) -> Iterator[Finding]:
         """What its tool refuses in the fields of its holder."""
+        return iter(())
+
+    def references(self) -> Iterator[Reference]:
+        """The objects that its tool looks up."""
         return iter(())
 
     def gaps(self) -> Iterator[str]:

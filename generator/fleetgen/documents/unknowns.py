@@ -23,6 +23,7 @@ _UNKNOWN = re.compile(
 )
 _SIGNS = frozenset("${<+_")
 """Each of those has one of these."""
+_STAND_IN = re.compile("zq[0-9]+qz")
 _OF_OTHER_TYPES = (1001, False, None)
 """The stand-ins to try in turn where the schema refuses text. None removes the key."""
 _OF_WHAT_IS_UNKNOWN = ("not-checked", "plain-credential")
@@ -32,6 +33,11 @@ Check = Callable[[Fragment], Iterable[Finding]]
 
 def is_unknown(value: object) -> bool:
     return isinstance(value, str) and not _SIGNS.isdisjoint(value) and _UNKNOWN.search(value) is not None
+
+
+def is_vague(value: object) -> bool:
+    """Whether it is not known, or has the stand-in for what is not."""
+    return is_unknown(value) or (isinstance(value, str) and _STAND_IN.search(value) is not None)
 
 
 def unknown_parts(part: Fragment) -> Iterator[Fragment]:

@@ -9,7 +9,7 @@ from fleetgen.delivery.release import Release
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.redaction import is_redacted
 from fleetgen.documents.unknowns import unknown_parts
-from fleetgen.foreign.files import EXAMPLES, LOOSE_INSTALLS, PATCHES, SECRETS, ForeignFiles
+from fleetgen.foreign.files import EXAMPLES, LOOSE_INSTALLS, PATCHES, ForeignFiles
 from fleetgen.foreign.repository import Repository
 from fleetgen.foreign.walking import TEMPLATE_SUFFIXES, content_of, walk
 from fleetgen.model.chart import Chart
@@ -67,10 +67,8 @@ def _of_charts(files: ForeignFiles, releases: Sequence[Release]) -> Iterator[str
 
 
 def unread_files(files: ForeignFiles) -> Iterator[str]:
-    """A patch matters only through what it selects, and a Secret is never compared."""
-    for why in dict.fromkeys(
-        why for why in files.skipped.values() if why not in (PATCHES, SECRETS, LOOSE_INSTALLS, EXAMPLES)
-    ):
+    """A patch matters only through what it selects."""
+    for why in dict.fromkeys(why for why in files.skipped.values() if why not in (PATCHES, LOOSE_INSTALLS, EXAMPLES)):
         names = (name for name in files.skipped if files.skipped[name] == why)
         yield f"{why[0].lower()}{why[1:]}: {listed(names, limit=3)}"
     named = {os.path.abspath(name) for name in (*files.candidates, *files.used)}

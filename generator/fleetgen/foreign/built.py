@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
-from fleetgen.model.finding import Unknown
+from fleetgen.model.finding import Finding, Unknown
 
 
 class Built(Struct, frozen=True, eq=False):
@@ -24,8 +24,12 @@ class Built(Struct, frozen=True, eq=False):
     """The folder from which all that leads to it is deployed."""
     is_synced: bool = False
     """Whether Flux deploys that folder, which makes it a cluster's."""
+    appliers: tuple["Built", ...] = ()
+    """The Flux Kustomizations and Applications that lead to it."""
+    faults: tuple[Finding, ...] = ()
+    """Those of the kustomizations that build it."""
     is_left_out: bool = False
-    """Whether it lies in the folders that Flux syncs, and no kustomization leads to it."""
+    """Whether it lies beside a kustomization, or in the folders that Flux syncs, and nothing leads to it."""
 
     def doubted(self, cause: str, where: Fragment, *, is_a_patch: bool = False) -> "Built":
         unknown = Unknown(cause, where.at(), is_a_layer=False, is_a_patch=is_a_patch)

@@ -24,7 +24,7 @@ from fleetgen.model.quantity import MIB
 from fleetgen.project.file_texts import MAX_FILE_SIZE, FileTexts, decode, read_limited
 
 TEMPLATES = "Templates, which are not YAML until they are rendered"
-PATCHES, SECRETS = "Patches of kustomize", "Encrypted Secrets"
+PATCHES = "Patches of kustomize"
 LOOSE_INSTALLS = "Installs that do not say which values files they get"
 EXAMPLES = "Examples and tests that nothing installs"
 UNLISTED = "What the cluster did not let this account list"
@@ -85,10 +85,14 @@ class ForeignFiles(FileTexts):
         self.templated: dict[str, Origin] = {}
         """The templates that were read without their directives, each with the first of those."""
         self.counted_kinds: set[str] = set()
+        self.checked_kinds: set[str] = set()
+        """Those of them that matter even if they have no word of runners."""
         self.declaring_kinds: set[str] = set()
         """Those of them that may declare a release."""
         self.built: dict[Document, list[Built]] = {}
         """How each object gets to a cluster. For the objects of `helmCharts`, the key is their kustomization."""
+        self.appliers: list[Built] = []
+        """All the Flux Kustomizations of the repository, as they get applied."""
         self.unreadable_kustomizations: list[str] = []
         self.mentioned: set[bytes] = set()
         """The names in the files that have runners."""
@@ -163,7 +167,10 @@ class ForeignFiles(FileTexts):
                     self.placeholders += self._placeholders_in(alike[0].root.document)
 
     def _placeholders_in(self, document: Document) -> list[Placeholder]:
-        found = placeholders.placeholders(document.root) if b"${" in key_of(document.data) else ()
+        """Those in an object that is only referred to have no bearing on a check."""
+        content, kind = key_of(document.data), document.root.get("kind")
+        is_read = kind in self.checked_kinds or not is_object(document) or self.mentions_runners(content)
+        found = placeholders.placeholders(document.root) if is_read and b"${" in content else ()
         return [one for one in found if one.name in self._unfilled.get(one.origin.file, ())]
 
     def doubts_about(self, root: Fragment) -> list[Unknown]:
@@ -282,8 +289,9 @@ class ForeignFiles(FileTexts):
         text = self._texts[name] = placeholders.filled(text, self.variables)
         documents = self._despite_templating(name, text, repeated)
         if any(document.root["sops"]["mac"] for document in documents):
-            are_secrets = all(document.root.get("kind") == "Secret" for document in documents)
-            self.skipped[name] = SECRETS if are_secrets else "Encrypted files"
+            if all(document.root.get("kind") == "Secret" for document in documents):  # its keys are not encrypted
+                return documents
+            self.skipped[name] = "Encrypted files"
             return []
         dialect = dialect_of(text)
         for document in documents:

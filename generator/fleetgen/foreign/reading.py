@@ -11,6 +11,7 @@ from fleetgen.foreign.files import LINKS, UNLISTED, ForeignFiles, Supplied, is_o
 from fleetgen.foreign.kustomize.building import build
 from fleetgen.foreign.kustomize.layout import Layout
 from fleetgen.foreign.walking import Boundary, Candidate, candidates, content_of
+from fleetgen.kubernetes.shown import MAKES_A_SECRET
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, Origin, Severity
 from fleetgen.model.text import nearest, quoted
@@ -19,15 +20,19 @@ _CAPACITY = (
     *("Node", "NodePool", "Provisioner", "EC2NodeClass", "NodeOverlay", "ComputeClass"),
     *("DaemonSet", "LimitRange", "ResourceQuota"),
 )
-_REFERRED_TO = ("ConfigMap", "OCIRepository", "HelmRepository", "HelmChart", "RoleBinding", "ClusterRoleBinding")
-_KINDS = {*_CAPACITY, *_REFERRED_TO, "Secret", "ServiceAccount", "Role"}
+_REFERRED_TO = (
+    *("ConfigMap", "Namespace", "PersistentVolumeClaim", "StorageClass", "PriorityClass", "RuntimeClass"),
+    *("ServiceAccount", "Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"),
+    *("OCIRepository", "HelmRepository", "HelmChart", "GitRepository"),
+)
+_KINDS = {*_CAPACITY, *_REFERRED_TO}
 
 _KIND = re.compile(rb"""kind["']?: *["']?(\w+?)(?:List)?\b""")
-_NAME = re.compile(rb"""(?:[nN]ame|Secret|SecretRef|namespace)["']?: *(?:&\S+ +)?["']?([\w.-]+)""")
+_NAME = re.compile(rb"""(?:[nN]ame|Secret|SecretRef)["']?: *(?:&\S+ +)?["']?([\w.-]+)""")
 _NAMES_BY_KIND = {
     **{kind.encode(): _NAME for kind in _REFERRED_TO},
     b"Application": re.compile(rb"""path["']?: *["']?(?:[\w.-]{0,200}/){0,20}([\w.-]+)"""),
-    b"HelmRelease": re.compile(rb"(?s)chartRef.{0,200}?\b" + _NAME.pattern),
+    b"HelmRelease": re.compile(rb"(?:(?s:chartRef.{0,200}?\b)|(?m:^  )|metadata: .{0,200}?)" + _NAME.pattern),
 }
 """A file with one of these kinds is read only if it has a name from a file of runners, or that of its folder."""
 _OUR_LINE = (
@@ -41,7 +46,7 @@ _NAMING = (
     rb"(?m)^(?![ \t]*(?:#|//|\*|@?echo )).{0,300}"
     rb"""(?:charts/|^\w+ *= *"|(?i:chart)\w*["']? *[:=] *["'])%s(?![-\w/])"""
 )
-_ANSIBLE = rb"(?m)^ *chart_ref:.*%s(?![-\w])"
+_ANSIBLE = rb"(?m)^ *chart_ref:.*%s(?![-\w])(?!(?:.*\n){1,6} *(?:release_)?state: *absent)"
 _INSTALLING = re.compile(rb"(?i)helm\b.{0,100}\b(?:install|upgrade)\b")
 """A workflow without this may only copy the chart, or run on runners that are named after it."""
 _OF_TESTS = re.compile(r"(?:^|[/_.])tests?[/_.]")
@@ -72,7 +77,9 @@ class _Signs(NamedTuple):
     def of(cls, name: str, files: ForeignFiles) -> "_Signs":
         content, chart = files.without_crds(content_of(name)), files.chart
         kinds, is_ours = {found[1] for found in _KIND.finditer(content)}, files.mentions_runners(content)
-        patterns = {_NAME} if is_ours else {_NAMES_BY_KIND[kind] for kind in kinds & _NAMES_BY_KIND.keys()}
+        patterns = {_NAMES_BY_KIND[kind] for kind in kinds & _NAMES_BY_KIND.keys()}
+        if is_ours or any(MAKES_A_SECRET.fullmatch(kind.decode()) for kind in kinds):
+            patterns = {_NAME}
         names = {found[1] for pattern in patterns for found in pattern.finditer(content)}
         keys, own_kinds = f"{chart.telling_key}|{chart.credential_key}", "|".join((*_CAPACITY, *chart.kinds))
         our_line = (_OUR_LINE % {"keys": keys, "name": chart.name, "kinds": own_kinds}).encode()
@@ -103,9 +110,9 @@ def read_files(
     `installers` has the `apiVersion` of each kind that may install the chart. `kinds` and `names` are those of further
     objects that matter.
     """
-    always = {kind.encode() for kind in (*_CAPACITY, "ApplicationSet", *kinds)} - _NAMES_BY_KIND.keys()
+    always = {kind.encode() for kind in (*_CAPACITY, "ApplicationSet", *kinds)} - _NAMES_BY_KIND.keys() | {b"Namespace"}
     declaring, rendered = ({kind.encode() for kind in some} for some in (installers, chart.kinds))
-    installers = {**installers, **chart.kinds}
+    installers, checked = {**installers, **chart.kinds}, {*_CAPACITY, *kinds}
     kinds = {*_KINDS, *kinds, *installers}
 
     def take(name: str, *, is_required: bool) -> None:
@@ -121,7 +128,7 @@ def read_files(
     files.skipped |= dict.fromkeys(links, LINKS)
     found = [one for one in found if one.name not in files.skipped]
     files.named, files.counted_kinds = {one.name for one in found if one.is_named}, kinds
-    files.declaring_kinds = {kind.decode() for kind in declaring}
+    files.declaring_kinds, files.checked_kinds = {kind.decode() for kind in declaring}, checked
     files.workflows = [Path(one.name) for one in found if one.is_workflow]
     files.programs = [one.name for one in found if one.is_a_program]
     for name in (*files.programs, *map(str, files.workflows)):
@@ -138,6 +145,7 @@ def read_files(
         take(name, is_required=True)
     files.mentioned = {name.encode() for name in names}
     seen: set[str] = set()
+    beside: set[str] = set()
     for candidate in sorted((one for one in found if not one.is_workflow), key=_links_last):
         name, signs = candidate.name, _Signs.of(candidate.name, files)
         files.naming_the_chart |= {name: signs.unread} if signs.unread else {}
@@ -147,13 +155,16 @@ def read_files(
         elif candidate.is_named or signs.mention_runners or signs.kinds & always:
             if (real := files.boundary.real(name)) not in seen:
                 seen.add(real)
-                take(name, is_required=candidate.is_named or signs.are_ours)
+                is_deployed = name in built and signs.mention_runners
+                take(name, is_required=candidate.is_named or signs.are_ours or is_deployed)
+                beside.update([os.path.dirname(name)] if signs.mention_runners and signs.are_ours else ())
                 files.installing |= {name: signs.installing} if signs.installing else {}
                 files.mentioned.update([*signs.names, _folder(name)] if signs.mention_runners else ())
         elif signs.names:
             files.unread[name] = signs.names
-    for name in [*(name for name, has in files.unread.items() if has & files.mentioned), *_values_of_charts(files)]:
-        take(name, is_required=False)
+    wanted = (name for name, has in files.unread.items() if has & files.mentioned or os.path.dirname(name) in beside)
+    for name in [*wanted, *_values_of_charts(files)]:
+        take(name, is_required=name in built and os.path.dirname(name) in beside)
     if layout.kustomizations or layout.appliers:
         build(files, layout)
     kept = {*files.others, *files.skipped, *(one.fallback.file for one in files.objects), *map(str, files.workflows)}
@@ -188,7 +199,9 @@ def _links_last(candidate: Candidate) -> bool:
 
 
 def _matters(document: Document, kinds: Set[str]) -> bool:
-    return document.root.get("kind") in kinds if is_object(document) else isinstance(document.data, dict)
+    if not is_object(document):
+        return isinstance(document.data, dict)
+    return document.root.get("kind") in kinds or MAKES_A_SECRET.fullmatch(document.root.get("kind")) is not None
 
 
 def misspelt_kind(root: Fragment, others: Mapping[str, str]) -> Iterator[Finding]:

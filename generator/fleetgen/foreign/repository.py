@@ -5,15 +5,17 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.foreign.clusters import Clusters
 from fleetgen.foreign.files import EXAMPLES, ForeignFiles
-from fleetgen.foreign.walking import folders_above
+from fleetgen.foreign.kustomize.wiring import WHOLE_CLUSTER
+from fleetgen.foreign.walking import DOCKERFILE, content_of, folders_above
 from fleetgen.kubernetes.existing import NODE_POOL_KINDS, add_existing, has_unknown_nodes
 from fleetgen.kubernetes.objects import ObjectChecker
+from fleetgen.kubernetes.shown import Obstacle, Shown, shown_by
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Origin, Severity, Unknown, nearness
 from fleetgen.model.mappings import grouped
@@ -21,6 +23,7 @@ from fleetgen.model.text import nearest
 from fleetgen.schemas.library import Library
 
 COUNTED_KINDS = (*NODE_POOL_KINDS, "EC2NodeClass", "Node", "DaemonSet", "LimitRange", "ResourceQuota")
+_ENTRY_POINT = re.compile(rb"(?ms)(?:actions-runner|actions/runner).*^(?:ENTRYPOINT|CMD)\b")
 _A_TYPO = 0.85
 _OF_EXAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|tests?|testdata|fixtures|\.?archived?|deprecated)/")
 
@@ -72,6 +75,40 @@ class Repository(ObjectStore):
 
     def written(self, kind: str) -> list[StoredObject]:
         return self._written.get(kind, [])
+
+    def _all_shown(self) -> Iterator[Shown]:
+        return (self._as_deployed(shown) for stored in self._own for shown in shown_by(stored.root))
+
+    def _as_deployed(self, shown: Shown) -> Shown:
+        ways, root = self.source.built.get(shown.root.document, []), shown.root
+        if self.patches(root):
+            return shown._replace(keys=None)
+        if self.is_left_out(root) and os.path.dirname(root.document.fallback.file) not in self._unbuilt_folders:
+            reason = f"no kustomization lists {root.document.fallback.file}"
+            return shown._replace(obstacle=Obstacle(reason, shown.name.at(), "add that file to its resources"))
+        if generator := next((built.hashed_by for built in ways if built.hashed_by), None):
+            reason, hint = "kustomize adds a hash to its name", "give it options: {disableNameSuffixHash: true}"
+            return shown._replace(obstacle=Obstacle(reason, generator.at("name"), hint))
+        if ways and (written := ways[0].written["metadata"]["name"]).data != root.get("metadata", "name"):
+            return shown._replace(name=written) if shown.kind != "Namespace" else shown  # references may be renamed too
+        return shown
+
+    @cached_property
+    def _unbuilt_folders(self) -> set[str]:
+        """Their kustomizations have a fault, which may be why a file is left out."""
+        every = (built for each in self.source.built.values() for built in each)
+        return {os.path.dirname(fault.origin.file) for built in every for fault in built.faults}
+
+    def are_together(self, one: Fragment, other: Fragment) -> bool:
+        return os.path.dirname(one.document.fallback.file) == os.path.dirname(other.document.fallback.file)
+
+    def may_be_made_by_a_program(self, name: str) -> bool:
+        word = re.compile(rb"(?<![\w.-])%s(?![\w-])" % re.escape(name.encode(errors="replace")))
+        return any(word.search(content_of(str(file))) for file in (*self.source.programs, *self.source.workflows))
+
+    def builds_an_entry_point(self) -> bool:
+        recipes = (name for name in self.source.programs if DOCKERFILE.search(name))
+        return any(_ENTRY_POINT.search(text) for text in map(content_of, recipes))
 
     def documents(self) -> Iterator[tuple[str, Fragment]]:
         others = [(name, documents) for name, documents in self.source.others.items() if self._has(documents[0])]
@@ -141,6 +178,10 @@ class Repository(ObjectStore):
     def set_aside(self, paths: Iterable[Fragment]) -> None:
         self.source.used.update(filter(None, (self.source.beside(path, str(path.data)) for path in paths)))
 
+    def lacks_file(self, asker: Fragment, path: str) -> bool:
+        name = os.path.join(folders_above(asker.document.fallback.file)[-1], path)
+        return bool(os.path.dirname(path)) and os.path.isdir(os.path.dirname(name)) and not os.path.lexists(name)
+
     def file_meant_by(self, path: Fragment) -> str | None:
         folder, name = os.path.split(os.path.join(os.path.dirname(path.document.fallback.file), path.data))
         beside = [file for parent, file in map(os.path.split, self.source.candidates) if parent == folder]
@@ -150,8 +191,18 @@ class Repository(ObjectStore):
         return next((built.applied_with for built in self.source.built.get(part.document, ())), None)
 
     def is_left_out(self, part: Fragment) -> bool:
-        ways = self.source.built.get(part.document)
-        return bool(ways) and all(built.is_left_out for built in ways or ())
+        return part.document.fallback.file in self._left_out
+
+    @cached_property
+    def _left_out(self) -> set[str]:
+        ways = grouped(
+            (built.written.document.fallback.file, built) for each in self.source.built.values() for built in each
+        )
+        return {file for file, each in ways.items() if all(built.is_left_out for built in each)}
+
+    def shows_all_of_flux(self) -> bool:
+        synced = [built for built in self.source.appliers if built.is_synced and self.source.is_wanted(built.top or "")]
+        return len(synced) >= WHOLE_CLUSTER
 
     def chart_in(self, asker: Fragment, folder: str, *, from_the_top: bool = False) -> Fragment | None:
         name = self._locate(asker, os.path.join(folder, "Chart.yaml"), from_the_top)

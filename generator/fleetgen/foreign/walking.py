@@ -19,6 +19,7 @@ _PROGRAMS = (
     *(".ts", ".js", ".py", ".go", ".cs", ".java", ".hcl", ".ps1", ".nix", ".jsonnet", ".cue", ".bicep", "justfile"),
 )
 """Those of the first line are read. The others are only searched for the chart's name."""
+DOCKERFILE = re.compile(r"(?i)(?:docker|container)file(?:\.(?!ya?ml$|json$)[\w.-]+)?$")
 MOST_FILES = 500_000
 _MOST_STEPS = 100
 _CACHES = {".git", ".terraform", ".terragrunt-cache", ".venv", ".tox", ".cache", "node_modules", "site-packages"}
@@ -85,7 +86,7 @@ class Candidate(NamedTuple):
 
     @property
     def is_a_program(self) -> bool:
-        return self.name.lower().endswith(_PROGRAMS) or is_a_script(self.name)
+        return self.name.lower().endswith(_PROGRAMS) or bool(DOCKERFILE.search(self.name)) or is_a_script(self.name)
 
 
 def is_a_script(name: str) -> bool:

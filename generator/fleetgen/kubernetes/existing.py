@@ -19,6 +19,7 @@ def add_existing(store: ObjectStore, documents: Iterable[Document]) -> None:
     """Call this after adding the rendered objects, which win. Of two existing objects with one name, the first wins."""
     faults = 0
     for document in documents:
+        store.beside.append(document.root)
         if faults < MOST_FINDINGS_IN_A_FILE:  # each finding needs a slow reading of its object
             findings = _add(store, document.root)
             store.report(findings, ())

@@ -41,6 +41,7 @@ def pod_shape(pod: Fragment, *, role: str, main: str, namespace: str, has_limit_
         needs=_needs(pod, [*affinity, *(one.term for one in spread)], requests),
         namespace=namespace,
         labels=labels,
+        annotations=pod.get("metadata", "annotations", default={}),
         is_guaranteed=_is_guaranteed(every, has_limit_range),
         affinity=affinity,
         anti_affinity=tuple(map(read_term, spec["affinity"]["podAntiAffinity"][HARD_AFFINITY])),

@@ -35,6 +35,10 @@ class Container:
         self.has_env_from = bool(source.get("envFrom"))
 
     @property
+    def words(self) -> list[str]:
+        return [*self.command, *self.arguments]
+
+    @property
     def is_read_only(self) -> Sourced[bool]:
         """Whether it cannot write outside its volumes."""
         return self.source["securityContext"]["readOnlyRootFilesystem"].sourced(False)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
-from fleetgen.kubernetes.store import CreatedPod, StoredObject
+from fleetgen.kubernetes.shown import CONFIG_MAP, NAMESPACE, SECRET, SERVICE_ACCOUNT, shown_by
+from fleetgen.kubernetes.store import CreatedPod, ObjectStore, StoredObject
 from fleetgen.model.finding import Subject
 
-NAMESPACE, SECRET, CONFIG_MAP, SERVICE_ACCOUNT = "Namespace", "Secret", "ConfigMap", "ServiceAccount"
 _CLUSTER_WIDE = (NAMESPACE, "PriorityClass", "RuntimeClass", "StorageClass")
 ADMITTED_WITH = {
     "serviceAccountName": SERVICE_ACCOUNT,
@@ -19,12 +19,6 @@ ADMITTED_WITH = {
     "runtimeClassName": "RuntimeClass",
 }
 """The fields of a pod that name an object without which admission refuses it."""
-# Objects from which a controller makes a Secret of their own name, unless this path gives another.
-_SECRET_MAKERS = {
-    "ExternalSecret": ("spec", "target", "name"),
-    "SealedSecret": ("spec", "template", "metadata", "name"),
-    "Certificate": ("spec", "secretName"),
-}
 
 
 class ObjectName(Struct, frozen=True):
@@ -45,6 +39,10 @@ class Reference(NamedTuple):
     source: Fragment
     is_required: bool = True
     """False for a pull secret, since the kubelet still tries to pull without it."""
+    key: Fragment | None = None
+    """The one that is read from it, where that is written."""
+    key_sets: Sequence[Sequence[str]] = ()
+    """It must have all the keys of one of these."""
 
 
 class ChartObjects(Subject):
@@ -58,6 +56,10 @@ class ChartObjects(Subject):
     @abstractmethod
     def references(self) -> Iterator[Reference]: ...
 
+    def needed_by_its_tool(self) -> Iterator[Reference]:
+        """What the controller that installs it looks up. That may be in another cluster."""
+        return iter(())
+
     @abstractmethod
     def creates(self) -> Iterator[ObjectName]: ...
 
@@ -65,16 +67,21 @@ class ChartObjects(Subject):
 class Contents(Struct, frozen=True):
     """What a deploy puts in a cluster."""
 
-    objects: Sequence[StoredObject] = ()
-    pods: Sequence[CreatedPod] = ()
+    store: ObjectStore | None = None
     charts: Sequence[ChartObjects] = ()
+
+    @property
+    def objects(self) -> Sequence[StoredObject]:
+        return self.store.applied if self.store else ()
+
+    @property
+    def pods(self) -> Sequence[CreatedPod]:
+        return self.store.pods if self.store else ()
 
     def creates(self) -> Iterator[ObjectName]:
         for one in self.objects:
-            kind = one.root.get("kind")
-            yield ObjectName.of(kind, one.name, one.namespace)
-            if kind in _SECRET_MAKERS:
-                yield ObjectName(SECRET, one.root.get(*_SECRET_MAKERS[kind], default=one.name), one.namespace)
+            yield ObjectName.of(one.root.get("kind"), one.name, one.namespace)
+            yield from (ObjectName.of(made.kind, made.name.data, one.namespace) for made in shown_by(one.root))
         for chart in self.charts:
             yield from chart.creates()
 
@@ -90,9 +97,9 @@ class Contents(Struct, frozen=True):
             yield from _of_pod(pod.root["spec"], pod.namespace)
 
 
-def named(kind: str, name: Fragment, namespace: str = "") -> Iterator[Reference]:
+def named(kind: str, name: Fragment, namespace: str = "", key: Fragment | None = None) -> Iterator[Reference]:
     if name.data:
-        yield Reference(ObjectName.of(kind, str(name.data), namespace), name)
+        yield Reference(ObjectName.of(kind, str(name.data), namespace), name, key=key or None)
 
 
 def _of_pod(spec: Fragment, namespace: str) -> Iterator[Reference]:
@@ -100,26 +107,35 @@ def _of_pod(spec: Fragment, namespace: str) -> Iterator[Reference]:
         yield from named(kind, spec[field], namespace)
     for secret in spec["imagePullSecrets"]:
         yield from (one._replace(is_required=False) for one in named(SECRET, secret["name"], namespace))
-    for kind, holder, key in _holders(spec):
-        if not holder.get("optional"):
-            yield from named(kind, holder[key], namespace)
+    for kind, holder, field, keys in _holders(spec):
+        for key in () if holder.get("optional") else keys or [None]:
+            yield from named(kind, holder[field], namespace, key)
 
 
-def _holders(spec: Fragment) -> Iterator[tuple[str, Fragment, str]]:
-    """Yields each mapping that may name an object, as the object's kind, the mapping, and the key of the name."""
-    for container in (*spec["initContainers"], *spec["containers"]):
-        for variable in container["env"]:
-            yield SECRET, variable["valueFrom"]["secretKeyRef"], "name"
-            yield CONFIG_MAP, variable["valueFrom"]["configMapKeyRef"], "name"
+def _holders(spec: Fragment) -> Iterator[tuple[str, Fragment, str, Sequence[Fragment | None]]]:
+    """Each mapping that may name an object: the object's kind, the mapping, the name's field, and the keys it reads."""
+    containers = [*spec["initContainers"], *spec["containers"]]
+    for container in containers:
+        for source in (variable["valueFrom"] for variable in container["env"] if variable.get("valueFrom")):
+            yield SECRET, source["secretKeyRef"], "name", [source["secretKeyRef"]["key"]]
+            yield CONFIG_MAP, source["configMapKeyRef"], "name", [source["configMapKeyRef"]["key"]]
         for source in container["envFrom"]:
-            yield SECRET, source["secretRef"], "name"
-            yield CONFIG_MAP, source["configMapRef"], "name"
+            yield SECRET, source["secretRef"], "name", ()
+            yield CONFIG_MAP, source["configMapRef"], "name", ()
     for volume in spec["volumes"]:
-        yield SECRET, volume["secret"], "secretName"
-        yield SECRET, volume["csi"]["nodePublishSecretRef"], "name"
-        yield CONFIG_MAP, volume["configMap"], "name"
-        yield "PersistentVolumeClaim", volume["persistentVolumeClaim"], "claimName"
-        yield "StorageClass", volume["ephemeral"]["volumeClaimTemplate"]["spec"], "storageClassName"
+        mounts = (
+            mount for one in containers for mount in one["volumeMounts"] if mount.get("name") == volume.get("name")
+        )
+        files = [mount["subPath"] for mount in mounts if mount.get("subPath")]
+        yield SECRET, volume["secret"], "secretName", _items(volume["secret"]) or files
+        yield CONFIG_MAP, volume["configMap"], "name", _items(volume["configMap"]) or files
+        yield SECRET, volume["csi"]["nodePublishSecretRef"], "name", ()
+        yield "PersistentVolumeClaim", volume["persistentVolumeClaim"], "claimName", ()
+        yield "StorageClass", volume["ephemeral"]["volumeClaimTemplate"]["spec"], "storageClassName", ()
         for source in volume["projected"]["sources"]:
-            yield SECRET, source["secret"], "name"
-            yield CONFIG_MAP, source["configMap"], "name"
+            yield SECRET, source["secret"], "name", _items(source["secret"])
+            yield CONFIG_MAP, source["configMap"], "name", _items(source["configMap"])
+
+
+def _items(source: Fragment) -> list[Fragment]:
+    return [item["key"] for item in source["items"]]

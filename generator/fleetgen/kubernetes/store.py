@@ -12,6 +12,7 @@ from fleetgen.kubernetes.namespace_limits import above_a_default, charges, limit
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_shape import pod_shape
 from fleetgen.kubernetes.pod_validation import has_valid_constraints, pod_findings
+from fleetgen.kubernetes.shown import Shown, shown_by
 from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError, Subject, Unknown
 from fleetgen.model.mappings import grouped, key_of
 from fleetgen.model.output import APPLIED
@@ -76,12 +77,17 @@ class ObjectStore:
         self.files: dict[str, list[Document]] = {}
         self.applied: list[StoredObject] = []
         """The rendered objects that go to the cluster itself."""
+        self.beside: list[Fragment] = []
+        """All the objects that other tools deploy."""
         self.pods: list[CreatedPod] = []
         self.shapes: list[PodShape] = []
         """Those of all pods that were created or read."""
         self.judged: list[Subject] = []
         """The subjects that were judged during extraction. Only the rules across clusters still need them."""
+        self.missed: set[tuple[str, str]] = set()
+        """The kinds and names of the objects whose absence is already an error."""
         self._objects: dict[str, dict[tuple[str, str], StoredObject]] = {}
+        self._shown: list[Shown] | None = None
         self._others: list[tuple[str, Fragment]] = []
         self._refused: set[tuple[str, str]] = set()
         self._limits: dict[str, list[Fragment]] = {}
@@ -143,6 +149,38 @@ class ObjectStore:
         """The objects of a kind that the user deploys, as opposed to those that a cluster has anyway."""
         return self.rendered(kind)
 
+    def of_other_tools(self) -> "ObjectStore":
+        """A store in which the objects that are `beside` count as written."""
+        other = ObjectStore(self.checker)
+        for root in self.beside:
+            other._keep(StoredObject(root.document.fallback.file, root))
+        return other
+
+    def shown(self) -> list[Shown]:
+        """What may be referred to. Built-in templates render only objects whose names they get right."""
+        if self._shown is None:
+            self._shown = list(self._all_shown())
+        return self._shown
+
+    def _all_shown(self) -> Iterator[Shown]:
+        own = (stored.root for stored in self.applied if stored.root.document.template)
+        return (shown for root in (*own, *self.beside) for shown in shown_by(root))
+
+    def are_together(self, one: Fragment, other: Fragment) -> bool:
+        """Whether someone wrote two objects to go with each other."""
+        return bool(other.document.template)
+
+    def shows_all_of_flux(self) -> bool:
+        """Whether the files are those from which Flux deploys a whole cluster, and so have all of its own objects."""
+        return False
+
+    def may_be_made_by_a_program(self, name: str) -> bool:
+        return False
+
+    def builds_an_entry_point(self) -> bool:
+        """Whether the files build a runner image that has a command of its own."""
+        return False
+
     def documents(self) -> Iterator[tuple[str, Fragment]]:
         """The documents that are not objects, such as a helmfile, each with its file."""
         return iter(self._others)
@@ -184,6 +222,10 @@ class ObjectStore:
 
     def set_aside(self, paths: Iterable[Fragment]) -> None:
         """Notes that these files belong to a release of another chart."""
+
+    def lacks_file(self, asker: Fragment, path: str) -> bool:
+        """Whether the repository has the folder of a path from its top, and not the file."""
+        return False
 
     def file_meant_by(self, path: Fragment) -> str | None:
         """If there is no file at `path`, the name of a very like one beside it."""

@@ -8,7 +8,8 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from fleetgen.documents.document import Fragment
-from fleetgen.kubernetes.references import ADMITTED_WITH, NAMESPACE, SECRET, Contents, ObjectName, Reference
+from fleetgen.kubernetes.references import ADMITTED_WITH, Contents, ObjectName, Reference
+from fleetgen.kubernetes.shown import NAMESPACE, SECRET
 from fleetgen.kubernetes.store import CreatedPod, StoredObject
 from fleetgen.live.kubectl import Answer, Kubectl, Outcome, Verb
 from fleetgen.live.refusals import may_be_about_a_stand_in, refusal

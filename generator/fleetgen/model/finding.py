@@ -166,8 +166,12 @@ class Unknown(Struct, frozen=True):
     """If not, they are taken to add only what the values cannot do without, as a Secret or `--set` does."""
     is_a_patch: bool = False
     """Whether they come from a patch that is aimed at this release."""
-    key: str | None = None
-    """The only top-level key that they can set, if that is known."""
+    path: str = ""
+    """The only value that they can set, as `--set` names it. Empty if they may set any."""
+
+    @property
+    def key(self) -> str | None:
+        return re.split(r"[.\[]", self.path)[0] or None
 
 
 class FindingError(Exception):

@@ -115,6 +115,7 @@ class PodShape(Struct, frozen=True):
     needs: NodeNeeds = NodeNeeds()
     namespace: str = ""
     labels: Mapping[str, str] = {}
+    annotations: Mapping[str, str] = {}
     is_guaranteed: bool | None = False
     """Whether its QoS class is Guaranteed. None: that depends on a LimitRange that fleetgen does not know."""
     affinity: tuple[PodTerm, ...] = ()

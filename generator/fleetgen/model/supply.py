@@ -95,6 +95,8 @@ class NodeSupply(Subject, Struct, frozen=True, kw_only=True, eq=False):
     expected: NodeShape | None = None
     """What the provisioner takes such a node to offer, where a `machine` def says otherwise."""
     weight: int = 0
+    consolidation: Locator | None = None
+    """The setting by which nodes are consolidated while they are in use, if they are."""
     keep_empty: float = 0
     """The seconds for which a launched node stays once it is empty."""
 

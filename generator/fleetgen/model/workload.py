@@ -17,6 +17,8 @@ class RegisteredSet(Subject, Struct, frozen=True, kw_only=True):
     cluster: str = ""
     is_stopped: bool = False
     """Whether its cap is 0."""
+    has_a_hook: bool = False
+    """Whether pods stand in for Docker, so that services need a job that has a `container`."""
     needs_container: bool = False
     """Whether its runners refuse a job without `container`."""
     lacks_docker: bool = False

@@ -57,7 +57,7 @@ def examine(
     placed = {workload.owner for workload, _ in placeable if workload.intent}
     is_complete = all(owner in placed for owner, runner in runners.items() if "jobs" in runner.engine.offers)
     supplies = offered.supplies if with_supplies and (offered := nodes_for(None)) else ()
-    contents = Contents(store.applied, store.pods, [one for one in subjects if isinstance(one, ChartObjects)])
+    contents = Contents(store, [one for one in subjects if isinstance(one, ChartObjects)])
     deployment = Deployment(cluster, place(placeable), is_complete, contents, supplies)
     return Case(store, deployment, [*subjects, *deployment.placements, deployment], failed)
 

@@ -16,6 +16,7 @@ from fleetgen.foreign import reading
 from fleetgen.foreign.files import ForeignFiles, Supplied
 from fleetgen.foreign.repository import COUNTED_KINDS, Repository
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, Origin, Severity, distinct, graded
+from fleetgen.model.mappings import grouped
 from fleetgen.model.workload import RegisteredSet, Role
 from fleetgen.pipeline.judging import examine
 from fleetgen.project.resolve.clusters import undescribed_cluster
@@ -111,7 +112,7 @@ def lint(
         )
     unplaced = (placement.workload for placement in placements if not placement.work.nodes.supplies)
     return Linted(
-        findings=list(_first_of_each_file(graded(faults, pedantic=pedantic))),
+        findings=list(_first_of_each_file(graded(_one_for_each_cause(faults), pedantic=pedantic))),
         installed=installed,
         kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
         unchecked=[one for one in findings if one.rule == "not-checked" and (one.origin, one.message) not in reported],
@@ -138,6 +139,12 @@ def _lint_workflows(found_files: ForeignFiles, runners: Runners) -> LintedWorkfl
     judged = list(judge_jobs(found.jobs, runners))
     others = [target for target, job in unmatched.items() if not any(judge_jobs([job], runners))]
     return LintedWorkflows([*files.findings, *found.findings, *judged], others, sorted(found.at_run_time))
+
+
+def _one_for_each_cause(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """A line that many releases share gives each of them a finding, with the same fix."""
+    for first, *others in grouped(((one.origin, one.name, one.hint), one) for one in findings).values():
+        yield replace(first, message=f"{first.message} (and {len(others)} more like it)") if others else first
 
 
 def _first_of_each_file(findings: Iterable[Finding]) -> Iterator[Finding]:

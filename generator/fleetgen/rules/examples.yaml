@@ -524,3 +524,31 @@ not-read:
     spec:
       valuesContent: |
         githubConfigUrl: https://github.com/example-org
+
+broken-reference:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        existing: [deployed/secret.yaml]
+  deployed/secret.yaml: |
+    apiVersion: external-secrets.io/v1
+    kind: ExternalSecret
+    metadata: {name: github-app, namespace: arc-runners}
+    spec:
+      data:
+        - {secretKey: token, remoteRef: {key: ci/github}}
+
+pod-security:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        existing: [deployed/namespace.yaml]
+        arc-runners: {container_mode: dind}
+  deployed/namespace.yaml: |
+    apiVersion: v1
+    kind: Namespace
+    metadata:
+      name: arc-runners
+      labels: {pod-security.kubernetes.io/enforce: baseline}

@@ -10,7 +10,7 @@ from fleetgen.model.resources import MEMORY, amount_text
 from fleetgen.model.text import nearest
 from fleetgen.model.workload import Role, Workload
 from fleetgen.project.deployment import Deployment
-from fleetgen.rules.registry import WARNING, finding, rule
+from fleetgen.rules.registry import PEDANTIC, WARNING, finding, rule
 
 _DEFAULT_SCHEDULER = "default-scheduler"
 _GPUS = (NVIDIA_GPU, AMD_GPU)
@@ -60,7 +60,11 @@ def follows_unknown_pods(deployment: Deployment) -> Iterator[Finding]:
 @rule("first-job-may-fail", on=Workload)
 def gpus_lack_shared_memory(workload: Workload) -> Iterator[Finding]:
     pod = workload.pod
-    for container in pod.containers if workload.role is Role.RUNNERS else ():
+    if workload.role is not Role.RUNNERS:
+        return
+    # Each container that Docker starts has a /dev/shm of its own.
+    may_use_docker = not workload.intent and any(container.name == "dind" for container in pod.containers)
+    for container in pod.containers:
         resource, shared = max(_GPUS, key=container.requests.__getitem__), container.shared_memory
         if (gpus := container.requests[resource]) < 2:
             continue
@@ -80,4 +84,5 @@ def gpus_lack_shared_memory(workload: Workload) -> Iterator[Finding]:
                 at=pod.at(*container.path, "resources", "requests", resource),
                 hint="set shm_size in the def, to 8Gi for example" if is_the_defs else mounting,
                 hint_without_defs=mounting,
+                severity=PEDANTIC if may_use_docker else WARNING,
             )

@@ -85,6 +85,14 @@ _WARNINGS = {
         has, a document, or whether a feature gate is on.
 
         Give the figure in a `machine` def, or accept the warning with `allow`.""",
+    "no-requests": """A runner asks for no CPU and no memory where its node is chosen by those, or it has GPUs and asks
+        for no memory.
+
+        Request what a job needs.""",
+    "leads-nowhere": """Something is written that has no effect, or not the one that it seems to have: a volume that
+        nothing mounts, a socket that is not shared, a variable that is misspelt or not expanded.
+
+        Follow the hint, or remove it.""",
     "first-job-may-fail": """A first job fails, unless something that fleetgen cannot see helps: a Role, the image,
         or the kind of volume.
 
@@ -92,8 +100,10 @@ _WARNINGS = {
 }
 CHECKS = {
     "chart-ignores": """emptied-by-flux lost-hook-template not-passed-on values-are-hidden""",
+    "broken-reference": """depends-on missing-input path source""",
+    "leads-nowhere": """not-substituted""",
     "does-not-fit": """limit-range quota""",
-    "duplicate-name": """inventory machine policy rendered-twice shares-a-name site-output""",
+    "duplicate-name": """built-twice inventory machine policy rendered-twice shares-a-name site-output""",
     "invalid-value": """api-server chart-source chart-values clusters-file def-file existing inventory lacks-a-pool
         lacks-a-release limit-range link-scan location lost-values machine node-settings object
         parsl-config parsl-settings path pod-controller policy ray-cluster runner script

@@ -227,14 +227,14 @@ def _job(frame: _Frame, run: Run) -> Job | Origin:
         return origin
     names = [name for label in (labels if isinstance(labels, list) else [labels]) if (name := _name(label, origin))]
     has_container = _names_an_image(evaluator.value(written.image))
+    has_services = any(_names_an_image(evaluator.value(image)) for image in written.service_images)
     return Job(
         name=" / ".join(one.job.name for one in chain),
         labels=tuple({name.key: name for name in names}.values()),
         group=_name(group, origin),
         has_container=has_container,
-        needs_docker=bool(has_container)
-        or written.has_docker_step
-        or any(_names_an_image(evaluator.value(image)) for image in written.service_images),
+        needs_docker=bool(has_container) or written.has_docker_step or has_services,
+        has_services=has_services,
         runs_on=origin,
         caller=chain[0].job.origin if frame.caller else None,
     )

@@ -30,6 +30,7 @@ class Job(NamedTuple):
     runs_on: Origin
     caller: Origin | None = None
     """The outermost job that calls it."""
+    has_services: bool = False
 
     @property
     def workflow(self) -> str:

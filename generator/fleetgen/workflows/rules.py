@@ -55,6 +55,14 @@ def lacks_a_container(route: Route) -> Iterator[Finding]:
 
 
 @rule("runs-on-mismatch", on=Route)
+def has_services_alone(route: Route) -> Iterator[Finding]:
+    sets = [one for one in route.running if one.has_a_hook and not one.needs_container]
+    if route.job.has_services and route.job.has_container is False and sets:
+        message = f"the job {_id(route.job)} has services and no container, which the hook of {_names(sets)} refuses"
+        yield _mismatch(route.job, sets, message, "give the job a container: with an image, or use another runner")
+
+
+@rule("runs-on-mismatch", on=Route)
 def needs_docker(route: Route) -> Iterator[Finding]:
     if route.job.needs_docker and (sets := [one for one in route.running if one.lacks_docker or one.is_windows]):
         message = f"the job {_id(route.job)} starts a container, and {_names(sets)} has nothing to run it with"

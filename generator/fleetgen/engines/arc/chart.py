@@ -15,6 +15,12 @@ RUN = ["/home/runner/run.sh"]
 DEFAULT_RUNNER: Data = {"name": "runner", "image": "ghcr.io/actions/actions-runner:latest", "command": RUN}
 """The chart's container for values that list none."""
 
+OF_LISTENERS_AND_RUNNERS = (
+    *("autoscalingListener", "listenerServiceAccount", "listenerRole", "listenerRoleBinding", "listenerConfigSecret"),
+    *("ephemeralRunnerSet", "ephemeralRunner", "ephemeralRunnerConfigSecret"),
+)
+"""The keys of `resourceMeta` for the objects that the controller makes."""
+
 _WORK_MOUNT = {"name": "work", "mountPath": "/home/runner/_work"}
 _SOCKET_MOUNT = {"name": "dind-sock", "mountPath": "/var/run"}
 _SOCKET = "unix:///var/run/docker.sock"
@@ -161,7 +167,9 @@ def runner_pod(values: Fragment, name: str, namespace: str) -> Fragment:
 
 def _sources(values: Fragment) -> list[YamlNode]:
     claim = {"volumeClaimTemplate": {"spec": values["containerMode"]["kubernetesModeWorkVolumeClaim"].tree}}
-    return [source({"spec": {"volumes": [{"name": "work", "ephemeral": claim}]}}), values["template"].tree]
+    added = [source({"spec": {"initContainers": [_DAEMON]}}, values.at("containerMode", "type"))]
+    work = source({"spec": {"volumes": [{"name": "work", "ephemeral": claim}]}})
+    return [*(added if values.get("containerMode", "type") == "dind" else ()), work, values["template"].tree]
 
 
 def _unless_named(items: list[Data], added: list[Any]) -> list[Data]:

@@ -74,3 +74,32 @@ outdated-runner:
       memory: 24Gi
       container_mode: none
       image: ghcr.io/actions/actions-runner:2.329.0
+
+controller-mismatch:
+  clusters.yaml: |
+    clusters:
+      east:
+        region: us-east-2
+        existing: [deployed/controller.yaml]
+  deployed/controller.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: controller, namespace: arc-systems}
+    spec:
+      interval: 1h
+      chart:
+        spec:
+          chart: gha-runner-scale-set-controller
+          version: 0.14.2
+          sourceRef: {kind: HelmRepository, name: arc}
+
+leads-nowhere:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      pod:
+        spec:
+          volumes: [{name: cache, hostPath: {path: /mnt/cache}}]

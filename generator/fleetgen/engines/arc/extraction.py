@@ -6,22 +6,21 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from fleetgen.delivery import versions_of, writable
+from fleetgen.delivery import writable
 from fleetgen.delivery.release import ConfigMaps, config_maps_among
-from fleetgen.documents.document import Fragment
 from fleetgen.documents.plain_credentials import plain_credentials
 from fleetgen.documents.unknowns import is_unknown, unknown_parts
 from fleetgen.engines.arc import workloads
+from fleetgen.engines.arc.controller import find_controllers, nearest_to
 from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet, ScaleSets
-from fleetgen.engines.arc.search import CHART, CONTROLLER, find_scale_sets
-from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values_file
+from fleetgen.engines.arc.search import CHART, find_scale_sets
+from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, release_name, values_file
 from fleetgen.engines.arc.values import completed_values
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Finding, Severity, Sourced, Subject, nearness, not_checked
+from fleetgen.model.finding import Finding, Severity, Subject, not_checked
 from fleetgen.model.labels import OS_LABEL
 from fleetgen.model.mappings import grouped
-from fleetgen.model.version import parse_version
 from fleetgen.model.workload import RegisteredSet
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
@@ -35,7 +34,10 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
     waiting = grouped((release_name(runner), runner) for runner in runners if values_file(runner) in store.files)
     installed: list[ScaleSet] = []
     all_found = list(find_scale_sets(store))
-    controllers = versions_of(store, CHART, CONTROLLER)
+    controllers = find_controllers(store, CHART, cluster) if all_found else []
+    for controller in controllers:
+        if controller.installed:
+            store.report(controller.installed.refusals(store), ())
     config_maps = config_maps_among(stored.root for stored in store.written("ConfigMap"))
     for found in all_found:
         release, own = found.release, _take(waiting.get(found.release.name, []), found)
@@ -48,11 +50,11 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
         if own or (is_ours and not release.switched_off):
             if own and (release.unread or is_refused) and not found.url:  # the def's own values may be among those
                 release = replace(release, values=store.files[values_file(own)][0].root)
-            installed.append(ScaleSet(release, own, _controller_of(found, controllers, cluster)))
+            installed.append(ScaleSet(release, own, nearest_to(release, controllers)))
             yield from _subjects(store, installed[-1])
         if is_ours:
             store.report(_credentials(store, replace(found, runner=own), config_maps), ())
-    yield ScaleSets(installed, are_all_installed=store.is_whole)
+    yield ScaleSets(installed, store)
     settings = cluster.source.entries()["arc"]
     for runner in [] if store.has_errors else chain.from_iterable(waiting.values()):
         for document in store.files.get(writable(settings.get("delivery")).file_of(settings, runner), []):
@@ -64,20 +66,6 @@ def _take(runners: list[Runner], found: ScaleSet) -> Runner | None:
     """Removes and returns the def in the release's namespace, or else any, since a template may have moved it."""
     runners.sort(key=lambda runner: ScaleSetSettings.of(runner).release_namespace != found.release.namespace.data)
     return runners.pop(0) if runners and not found.release.is_guessed else None
-
-
-def _controller_of(scale_set: ScaleSet, controllers: Sequence[Fragment], cluster: Cluster) -> Sourced[str] | None:
-    """Its version. Of several, the nearest in the folder tree wins, and then one that suits the chart."""
-
-    def rank(version: Fragment) -> tuple[int, bool]:
-        ours, theirs = scale_set.chart_version, parse_version(str(version.data))
-        suits = not (ours and theirs) or ours[:2] == theirs[:2]
-        return nearness(scale_set.release.file, version.document.fallback.file), suits
-
-    if nearest := max(controllers, key=rank, default=None):
-        return Sourced(str(nearest.data), nearest)
-    stated = cluster.source.child("arc", "controller_version") or cluster.source.child("arc", "chart_version")
-    return Sourced(stated.value, stated) if stated else None
 
 
 def _subjects(store: ObjectStore, scale_set: ScaleSet) -> Iterator[Subject]:
@@ -128,6 +116,7 @@ def _with_its_pod(registered: RegisteredSet, pod: RunnerPod) -> RegisteredSet:
     systems = (pod.template.node_selector.get(OS_LABEL), pod.template.spec.get("os", "name"))
     return replace(
         registered,
+        has_a_hook=pod.mode in HOOK_MODES,
         needs_container=required is not None and str(required.value).lower() in ("true", "1"),
         lacks_docker=not (pod.mode or _may_have_docker(pod, runner)),
         is_windows="windows" in systems,

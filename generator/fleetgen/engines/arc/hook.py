@@ -61,9 +61,13 @@ def binds_the_job(runner_pod: PodTemplate, *, has_affinity: bool) -> bool:
 
     If it uses the scheduler, it does that with an affinity, which a template's own affinity replaces.
     """
+    return not (has_affinity and uses_the_scheduler(runner_pod))
+
+
+def uses_the_scheduler(runner_pod: PodTemplate) -> bool:
     runner = runner_pod.container("runner")
     variable = runner.variable("ACTIONS_RUNNER_USE_KUBE_SCHEDULER") if runner else None
-    return not (variable and variable.value == "true" and has_affinity)
+    return variable is not None and variable.value == "true"
 
 
 def job_template(store: ObjectStore, runner_pod: PodTemplate, namespace: str | None) -> Fragment:
@@ -109,6 +113,8 @@ def _without_config_map(store: ObjectStore, name: Fragment, namespace: str | Non
     reason = f"the runner pod mounts the ConfigMap {name.data}, which is not in {namespace or 'these files'}"
     origin, owners = name.at(), name.document.owners
     for other in store.of_kind("ConfigMap") if origin in owners else ():
+        if other.name == name.data or other.owners == owners:
+            store.missed.add(("ConfigMap", name.data))
         if other.name == name.data:
             return LostTemplateError(f"{reason}, but in {other.namespace}", origin)
         if other.owners == owners:

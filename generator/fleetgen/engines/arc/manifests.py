@@ -21,13 +21,7 @@ _VALUES = {"runnerScaleSetLabels": "scaleSetLabels", "vaultConfig": "keyVault"}
 """The fields of its spec that have another name among the values."""
 _METADATA = {
     "autoscalingListener": "autoscalingListener",
-    **{
-        f"{name}Metadata": name
-        for name in (
-            *("listenerServiceAccount", "listenerRole", "listenerRoleBinding", "listenerConfigSecret"),
-            *("ephemeralRunnerSet", "ephemeralRunner", "ephemeralRunnerConfigSecret"),
-        )
-    },
+    **{f"{name}Metadata": name for name in chart.OF_LISTENERS_AND_RUNNERS[1:]},
 }
 """The fields of its spec that come from `resourceMeta`, each with its key there."""
 _CHARTS_LABELS = {

@@ -1,6 +1,6 @@
 """A scale set, which is one release of ARC's chart, and its pods: what ARC's own rules check."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -8,22 +8,28 @@ from msgspec import Struct
 from fleetgen.delivery.release import ConfigMaps, Installation
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.unknowns import is_unknown
+from fleetgen.engines.arc.controller import Controller
 from fleetgen.engines.arc.hook import JOB
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.pod_template import Container, PodTemplate
-from fleetgen.kubernetes.references import CONFIG_MAP, NAMESPACE, SECRET, SERVICE_ACCOUNT, ObjectName, Reference, named
+from fleetgen.kubernetes.references import ObjectName, Reference, named
+from fleetgen.kubernetes.shown import CONFIG_MAP, NAMESPACE, SECRET, SERVICE_ACCOUNT
+from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Origin, Sourced, Subject
+from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
 from fleetgen.model.version import Version, parse_version
 from fleetgen.project.runner import Runner
 
 REQUIRED = ("githubConfigUrl", "githubConfigSecret")
+APP_KEYS = ("github_app_id", "github_app_installation_id", "github_app_private_key")
 
 
 class ScaleSet(Installation, frozen=True, eq=False, dict=True):
     runner: Runner | None = None
     """The def that it comes from."""
-    controller_version: Sourced[str] | None = None
+    controllers: Sequence[Controller] = ()
+    """Those that may be its own, the likeliest first."""
 
     @property
     def owners(self) -> tuple[Origin, ...]:
@@ -51,6 +57,12 @@ class ScaleSet(Installation, frozen=True, eq=False, dict=True):
     @cached_property
     def pod_namespace(self) -> str:
         return "default" if not self.namespace or is_unknown(self.namespace) else self.namespace
+
+    @property
+    def listener_namespace(self) -> str | None:
+        """It is the controller's."""
+        stated = self.values.get("controllerServiceAccount", "namespace")
+        return next((one.namespace for one in self.controllers if one.namespace), stated and str(stated))
 
     @property
     def url(self) -> str:
@@ -105,11 +117,18 @@ class ScaleSet(Installation, frozen=True, eq=False, dict=True):
         yield from named(NAMESPACE, controller["namespace"])
         yield from named(SERVICE_ACCOUNT, controller["name"], controller.get("namespace"))
         if not values["keyVault"]:  # with a vault, these are names of its entries
-            yield from named(SECRET, values["githubConfigSecret"], namespace)
+            secret = values["githubConfigSecret"]
+            own = named(SECRET, secret, namespace) if isinstance(secret.data, str) else ()
+            yield from (reference._replace(key_sets=(["github_token"], APP_KEYS)) for reference in own)
             for scheme in ("http", "https"):
                 yield from named(SECRET, values["proxy"][scheme]["credentialSecretRef"], namespace)
         certificate = values["githubServerTLS"]["certificateFrom"]["configMapKeyRef"]
-        yield from named(CONFIG_MAP, certificate["name"], namespace)
+        yield from named(CONFIG_MAP, certificate["name"], namespace, certificate["key"])
+
+    def needed_by_its_tool(self) -> Iterator[Reference]:
+        for release in (self.release, *(controller.installed for controller in self.controllers)):
+            if release:
+                yield from release.references()
 
     def creates(self) -> Iterator[ObjectName]:
         values, namespace = self.values, self.pod_namespace
@@ -123,8 +142,12 @@ class ScaleSets(Subject, Struct, frozen=True, eq=False):
     """Those of one cluster."""
 
     each: list[ScaleSet]
-    are_all_installed: bool
-    """In a repository, bare values and files in different folders may be alternatives, of which one is installed."""
+    store: ObjectStore
+
+    @property
+    def are_all_installed(self) -> bool:
+        """In a repository, bare values and files in different folders may be alternatives."""
+        return self.store.is_whole
 
 
 class WrittenPod(Subject, Struct, frozen=True, eq=False):
@@ -145,10 +168,11 @@ class RunnerPod(Subject, Struct, frozen=True, kw_only=True, eq=False):
 
     template: PodTemplate
     scale_set: ScaleSet
-    custom_account: Sourced[str] | None
-    """The ServiceAccount that replaces the chart's. None if there is none, or if a rendered binding names it."""
     has_sized_jobs: bool
     """Whether the hook's template gives any requests to job pods that are bound to the runner's node."""
+    job: PodShape | None
+    """None if there is no hook, or if its template is not known."""
+    store: ObjectStore
 
     @property
     def owners(self) -> tuple[Origin, ...]:

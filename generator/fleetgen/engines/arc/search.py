@@ -38,12 +38,12 @@ CHART = Chart(
         "inRunners",
         "/home/runner/run.sh",
         "$job",
+        "gha-rs-",
     ),
     older_group="actions.summerwind.dev",
     older_kinds=("RunnerDeployment", "RunnerSet"),
     are_its_values=_are_values,
 )
-CONTROLLER = f"{CHART.name}-controller"
 
 
 def find_scale_sets(store: ObjectStore) -> Iterator[ScaleSet]:

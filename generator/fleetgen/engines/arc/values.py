@@ -1,5 +1,6 @@
 """Holds a scale set's values against what the chart reads, and completes them with its defaults."""
 
+import re
 from functools import cache, partial
 from typing import Any
 
@@ -8,11 +9,11 @@ from msgspec.structs import replace
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.redaction import is_redacted
 from fleetgen.engines.arc import chart
-from fleetgen.engines.arc.scale_set import ScaleSet
+from fleetgen.engines.arc.scale_set import APP_KEYS, ScaleSet
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, RefusedError, not_checked
+from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, RefusedError, Severity, not_checked
 from fleetgen.model.text import nearest, quoted, suggestion
 from fleetgen.model.version import Version
 from fleetgen.schemas.library import Library
@@ -29,6 +30,8 @@ _ACCOUNT_SETTINGS = "kubernetesModeServiceAccount"
 _NOT_IN_PODS = {"minRunners", "maxRunners", "runnerGroup", "scaleSetLabels", "listenerMetrics", "resourceMeta", "proxy"}
 """The pods can still be checked if one of these has a fault."""
 _UNQUOTED = ("runnerScaleSetName", "runnerGroup", "githubConfigSecret", "namespaceOverride")
+_OF_OTHER_CHARTS = ("fullnameOverride", "enabled", "createNamespace", "replicaCount", "rbac", "crds", "installCRDs")
+"""People write these from habit, and lose nothing by them."""
 _PLACES = {
     "k8s.PodSpec": "template.spec",
     "k8s.Container": "the runner container, under template.spec.containers",
@@ -141,7 +144,12 @@ def _in_the_charts_words(fault: Finding, values: Fragment, ignored: dict[Any, st
         return not_checked("newer-value", message, fault.origin, "check its spelling, and accept this with allow")
     place = _place_of(key)
     hint = f"move it to {place}" if place else suggestion(key, known_keys(VALUES_SCHEMA), "remove it")
-    return replace(fault, message=f"the chart has no value {quoted(key)}, and ignores it", hint=hint)
+    if key in _OF_OTHER_CHARTS:
+        hint, severity = "remove it", Severity.PEDANTIC
+    else:
+        is_meant = place or nearest(key, known_keys(VALUES_SCHEMA)) or scale_set.runner
+        severity = Severity.ERROR if is_meant else Severity.WARNING
+    return replace(fault, message=f"the chart has no value {quoted(key)}, and ignores it", hint=hint, severity=severity)
 
 
 def _explained(fault: Finding, values: Fragment) -> Finding:
@@ -159,6 +167,9 @@ def _explained(fault: Finding, values: Fragment) -> Finding:
     if fault.rule == "missing-key" and listener and not listener["containers"] and fault.origin == listener.at():
         return replace(fault, hint="add containers: [{name: listener}]")
     name = fault.origin.path.rpartition(".")[2]
+    is_of_a_container = re.search(r"ontainers\[[0-9]+\]\.securityContext\.\w+$", fault.origin.path)
+    if fault.rule == "unknown-key" and is_of_a_container and name in known_keys("k8s.PodSecurityContext"):
+        return replace(fault, hint="move it to template.spec.securityContext, which is the pod's")
     for part in (values["template"], values["template"]["spec"]) if fault.rule == "unknown-key" else ():
         if (place := _place_of(name)) and part[name] and part.key_at(name) == fault.origin:
             return replace(fault, hint=f"move it to {place}")
@@ -166,6 +177,8 @@ def _explained(fault: Finding, values: Fragment) -> Finding:
 
 
 def _place_of(key: str) -> str | None:
+    if key in ("github_token", *APP_KEYS):
+        return "githubConfigSecret"
     return next((place for schema, place in _PLACES.items() if key in known_keys(schema)), None)
 
 

@@ -13,7 +13,7 @@ from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet, WrittenPod
 from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, runner_fleet
 from fleetgen.kubernetes.objects import POD_TEMPLATE
 from fleetgen.kubernetes.pod_template import PodTemplate
-from fleetgen.kubernetes.store import RBAC, ObjectStore
+from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, FindingError, RefusedError, Sourced, Subject, not_checked
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
@@ -27,7 +27,7 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
     """The def describes the job pod if fleetgen renders one. Otherwise it describes the runner pod."""
     mode, runner, namespace = scale_set.mode.value, scale_set.runner, scale_set.pod_namespace
     name = scale_set.name if scale_set.stated_name else store.unknowns.stand_in_for(scale_set.name)
-    written = _judged(WrittenPod(PodTemplate(values["template"]), mode))
+    written = _judged(store, WrittenPod(PodTemplate(values["template"]), mode), scale_set)
     created = chart.runner_pod(values, name, namespace)
     check_default_limits(store, PodTemplate(created), scale_set)
     pod = store.create_pod(created, namespace, role="the runner pod", main="runner")
@@ -38,8 +38,9 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
     yield RunnerPod(
         template=PodTemplate(created),
         scale_set=scale_set,
-        custom_account=_unbound_account(store, written, namespace),
         has_sized_jobs=bool(job and job.requests and is_bound),
+        job=job,
+        store=store,
     )
     if not _can_be_placed(scale_set):
         message = "the nodes of pods whose selectors, affinity or tolerations are not known"
@@ -93,8 +94,10 @@ def _without_a_def(workload: Workload, scale_set: ScaleSet) -> Workload:
 
 
 def listener(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterator[Workload]:
-    if (template := values["listenerTemplate"])["spec"]:
-        namespace = values.get("controllerServiceAccount", "namespace", default="default")
+    template = values["listenerTemplate"]
+    containers = template["spec"]["containers"]
+    if template["spec"] and all(container["image"] or container.get("name") == "listener" for container in containers):
+        namespace = scale_set.listener_namespace or "default"
         pod = store.create_pod(chart.listener_pod(template), namespace, role="the listener", main="listener")
         if _can_be_placed(scale_set):
             yield Workload(
@@ -136,29 +139,16 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
             read["metadata"] = without(template["metadata"], "name", "namespace")
         template = replace(template, data=read | {"spec": {"containers": []} | spec})
     store.require_valid(template, POD_TEMPLATE)
-    _judged(WrittenPod(PodTemplate(template), mode, runner_pod))
+    _judged(store, WrittenPod(PodTemplate(template), mode, runner_pod), scale_set)
     created = hook.job_pod(template, mode)
     check_default_limits(store, PodTemplate(created), scale_set)
     return store.create_pod(created, scale_set.pod_namespace, role="the job pod", main="job")
 
 
-def _judged(pod: WrittenPod) -> PodTemplate:
-    """Stops at a `chart-ignores` fault, since the pod from such a template would get further, misleading findings."""
-    if findings := list(judge(pod)):
+def _judged(store: ObjectStore, pod: WrittenPod, scale_set: ScaleSet) -> PodTemplate:
+    """Stops at an error, since the pod from such a template would get further, misleading findings."""
+    findings = list(judge(pod))
+    if any(finding.is_error for finding in findings):
         raise RefusedError(findings)
+    store.report(findings, scale_set.owners)
     return pod.template
-
-
-def _unbound_account(store: ObjectStore, pod: PodTemplate, namespace: str) -> Sourced[str] | None:
-    """In a repository, the namespaces may be left to whatever applies the files."""
-    account = pod.spec["serviceAccountName"]
-    if not account.data:
-        return None
-    bindings = [one for one in store.written(f"{RBAC}/RoleBinding") if one.namespace == namespace or not store.is_whole]
-    is_bound = any(
-        (subject.get("kind"), subject.get("name")) == ("ServiceAccount", account.data)
-        and (subject.get("namespace", default=namespace) == namespace or not store.is_whole)
-        for binding in (*bindings, *store.written(f"{RBAC}/ClusterRoleBinding"))
-        for subject in binding.root["subjects"]
-    )
-    return None if is_bound else account.sourced()

@@ -11,14 +11,16 @@ from fleetgen.foreign.built import Built
 from fleetgen.foreign.files import PATCHES, ForeignFiles
 from fleetgen.foreign.kustomize.generators import with_generated
 from fleetgen.foreign.kustomize.layout import Layout, Target, is_flux
-from fleetgen.foreign.kustomize.substitution import emptied, is_exempt, substituted, variables_of
+from fleetgen.foreign.kustomize.substitution import emptied, is_exempt, substituted, unsubstituted, variables_of
 from fleetgen.foreign.kustomize.transforming import Overlay, in_namespace
+from fleetgen.foreign.kustomize.wiring import defined_twice, faults, missing_input
 from fleetgen.foreign.walking import folders_above
-from fleetgen.model.finding import FindingError
+from fleetgen.model.finding import Finding, FindingError
 from fleetgen.model.mappings import grouped
 
 MOST_OBJECTS, MOST_LEVELS = 50_000, 50
 """An object counts once for each kustomization that it passes through."""
+_MOST_FAULTS = 3
 
 
 def build(files: ForeignFiles, layout: Layout) -> None:
@@ -32,10 +34,13 @@ def build(files: ForeignFiles, layout: Layout) -> None:
     fragments = {document: None for path in patches & by_file.keys() for document in by_file.pop(path)}
     builder = _Builder(files, layout, by_file)
     try:
-        built = [each for each in builder.everything() if each.is_wanted]
+        everything = list(builder.everything())
     except FindingError as error:
         files.findings.append(error.finding)
         return
+    built = [each for each in everything if each.is_wanted]
+    files.appliers = [each for each in everything if is_flux(each.root)]
+    files.findings += faults(files, layout, built)
     files.objects = [document for document in files.objects if document not in fragments]
     files.replace_with_built(built)
     files.used.update(document.fallback.file for document in fragments)
@@ -92,7 +97,7 @@ class _Builder:
             for built in (self._as_written(one.root) for one in documents if one not in self._visited):
                 if os.path.dirname(path) in layout.kustomizations:
                     cause = "the chances that it is deployed, as the kustomization beside it does not list it"
-                    built = built.doubted(cause, built.root["kind"])
+                    built = replace(built, is_left_out=True).doubted(cause, built.root["kind"])
                 yield self._among_guesses(built)
 
     def _reached_by(self, applier: Fragment) -> Iterator[Document]:
@@ -140,13 +145,17 @@ class _Builder:
                     built = self._kustomized(built, component, path)
                 else:
                     built = [each.changed_by("a component that is not in the repository", entry) for each in built]
+        found: list[Finding] = []
         for entry in (entry for entry in resources if not all(map(os.path.exists, self._paths(folder, [entry])))):
+            found += missing_input(entry, folder)
             cause = "the objects that a kustomization takes from outside the repository"
             built = [each.doubted(cause, entry) if self._is_in(each, folder) else each for each in built]
         self._spend(fields, levels=-1, objects=len(built))
         if self._files.is_wanted(fields.document.fallback.file):
             built = [each if each.is_wanted else replace(each, is_wanted=True) for each in built]
-        return Overlay(self._files, fields, folder).apply(built)
+        built = Overlay(self._files, fields, folder).apply(built)
+        found += defined_twice(built) if len(built) > 1 else ()
+        return [replace(each, faults=(*each.faults, *found[:_MOST_FAULTS])) for each in built] if found else built
 
     def _spend(self, fields: Fragment, levels: int, objects: int = 1) -> None:
         self._depth += levels
@@ -172,7 +181,7 @@ class _Builder:
             self._tops.setdefault(target.folder, (applier.top or target.folder, applier.is_synced))
             for built in self._synced(applier, target):
                 inner = built.written.document
-                if self._file_of(built.written) not in self._layout.appliers or not self._layout.targets(built.root):
+                if not (is_flux(built.root) or self._layout.targets(built.root)):
                     self._applied.add(inner)
                     yield built
                 elif inner is not document and inner not in above:
@@ -191,12 +200,15 @@ class _Builder:
                 built = built.becoming(substituted(built.root, variables))
                 if variables.are_all and not doubts and files.chart.telling_key in repr(built.root.data):
                     files.findings += emptied(built.root, variables.post_build)
+            if is_flux(applier.root) and not (spec["postBuild"] or doubts) and applier.appliers:
+                built = replace(built, faults=(*built.faults, *unsubstituted(built.root, applier.root)))
             yield self._among_guesses(
                 replace(
                     built,
                     unknown=(*built.unknown, *doubts),
                     is_wanted=built.is_wanted or applier.is_wanted,
                     applied_with=target.folder,
+                    appliers=(*applier.appliers, applier),
                     top=applier.top,
                     is_synced=applier.is_synced,
                 )

@@ -35,6 +35,8 @@ class Layout:
         """By folder."""
         self.appliers: dict[str, list[Fragment]] = {}
         """By file."""
+        self.astray: list[Fragment] = []
+        """The Flux Kustomizations whose paths are not in this repository."""
         for name in (name for top in files.boundary.tops for name in walk(shown_path(top))):
             is_a_kustomization = os.path.basename(name) in KUSTOMIZATIONS
             if is_a_kustomization or _OF_APPLIERS.search(content_of(name)):
@@ -44,6 +46,9 @@ class Layout:
         for document in self._files.read(name, is_required=False):
             if is_object(document) and self.targets(document.root):
                 self.appliers.setdefault(self._real(name), []).append(document.root)
+            elif is_object(document) and is_flux(document.root):
+                self.appliers.setdefault(self._real(name), []).append(document.root)  # others may depend on it
+                self.astray.append(document.root)
             elif is_a_kustomization and not is_object(document):
                 self.kustomizations.setdefault(self._real(os.path.dirname(name)), document.root)
         if is_a_kustomization and self._files.is_faulty(name):

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from fleetgen.documents.changed import changed
 from fleetgen.documents.dialects import go_data
 from fleetgen.documents.document import Fragment, without_nulls
 from fleetgen.documents.node import YamlNode
-from fleetgen.documents.placeholders import SCRIPT_KEYS
+from fleetgen.documents.placeholders import SCRIPT_KEYS, placeholders
 from fleetgen.documents.redaction import is_redacted, redacted
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.model.finding import Finding, Related, Severity, nearness
@@ -31,7 +33,7 @@ def variables_of(files: ForeignFiles, post_build: Fragment, top: str) -> Variabl
     are_all = True
     for item in post_build["substituteFrom"]:
         found = files.objects_called("ConfigMap", str(item.get("name"))) if item.get("kind") == "ConfigMap" else []
-        ranked = sorted((nearness(top, root.document.fallback.file), index) for index, root in enumerate(found))
+        ranked = sorted((_rank(top, root.document.fallback.file), index) for index, root in enumerate(found))
         if ranked and not (len(ranked) > 1 and ranked[-1][0] == ranked[-2][0]):
             stated |= found[ranked[-1][1]]["data"].entries()
         else:
@@ -39,6 +41,11 @@ def variables_of(files: ForeignFiles, post_build: Fragment, top: str) -> Variabl
     texts = {name: str(part.data) for name, part in (stated | post_build["substitute"].entries()).items() if part}
     known = {name: text for name, text in texts.items() if not ("${" in text or is_redacted(text) or len(text) > 1000)}
     return Variables(known, are_all and len(known) == len(texts), post_build)
+
+
+def _rank(top: str, file: str) -> tuple[int, bool]:
+    """Of two that are as near, one may lie in a folder of the cluster's name."""
+    return nearness(top, file), PurePath(top).name in PurePath(file).parts
 
 
 def is_exempt(root: Fragment) -> bool:
@@ -83,3 +90,17 @@ def emptied(part: Fragment, post_build: Fragment, *, is_script: bool = False) ->
                 Severity.WARNING,
                 related=(Related(post_build.at(), "this switches substitution on"),),
             )
+
+
+def unsubstituted(root: Fragment, applier: Fragment) -> Iterator[Finding]:
+    """For an object whose Kustomization has no `postBuild`."""
+    found = placeholders(root) if "${" in repr(root.data) else ()
+    for name, origin in islice((one for one in found if "env" not in one.origin.steps), 1):
+        yield Finding(
+            "leads-nowhere/not-substituted",
+            f"nothing fills in ${{{name}}}, since the Kustomization that applies this has no postBuild",
+            origin,
+            "give that Kustomization postBuild.substitute or substituteFrom, or write the value",
+            Severity.WARNING,
+            related=(Related(applier.at("metadata", "name"), "it applies this"),),
+        )

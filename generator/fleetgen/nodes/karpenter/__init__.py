@@ -6,7 +6,7 @@ from typing import Any
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.output import Impact
 from fleetgen.nodes import NodesFor, Provisioner
-from fleetgen.nodes.karpenter import drift, extraction, launching, rendering, rules
+from fleetgen.nodes.karpenter import drift, extraction, launching, rendering, rules, runners
 from fleetgen.nodes.karpenter.rendering import default_disk
 from fleetgen.output.deployed import ClusterState
 from fleetgen.project.cluster import Cluster
@@ -14,7 +14,7 @@ from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
 from fleetgen.render.output import ClusterOutput
 
-__all__ = ["PROVISIONER", "launching", "rules"]
+__all__ = ["PROVISIONER", "launching", "rules", "runners"]
 
 
 class Karpenter(Provisioner):

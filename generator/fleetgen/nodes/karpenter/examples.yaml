@@ -41,3 +41,21 @@ weights-tie:
       instances:
         - {type: g6.2xlarge, weight: 50}
         - {type: g6.48xlarge, weight: 50}
+
+may-be-evicted:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      pod:
+        metadata:
+          annotations: {karpenter.sh/do-not-disrupt: "false", karpenter.sh/do-not-evict: "true"}
+
+no-requests:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      node_fleet: t4g
+      container_mode: none

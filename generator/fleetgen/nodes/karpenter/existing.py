@@ -86,7 +86,9 @@ def judge_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:
 
     In a project, what another tool deploys is no reason to hold up the output, and its placeholders stay unread.
     """
-    for root in (stored.root for stored in store.existing("EC2NodeClass", "NodePool")):
+    for root in (stored.root for stored in store.existing("EC2NodeClass", *NODE_POOL_KINDS)):
+        if root.get("apiVersion") not in _VERSIONS and not store.is_whole:
+            yield from _without_values(root["spec"]["template"]["spec"] or root["spec"])
         if root.get("kind") == "EC2NodeClass" and not store.is_whole:
             yield from plain_credentials(root["spec"])
         if not _is_by_hand(root) or has_unknown_nodes(root):
@@ -95,6 +97,15 @@ def judge_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:
             yield from _unknown_keys(store, root) or _judge(store, root, cluster)
         elif not (has_placeholder(str(root.data)) or _unknown_keys(store, root)):  # which may explain other faults
             yield from (replace(found, severity=Severity.WARNING) for found in _judge(store, root, cluster))
+
+
+def _without_values(spec: Fragment) -> Iterator[Finding]:
+    """No schema is known for the older versions."""
+    for wanted in spec["requirements"]:
+        if wanted.get("operator") in ("In", "NotIn", "Gt", "Lt") and not wanted["values"]:
+            other = next(iter(wanted.entries().keys() - {"key", "operator"}), None)
+            message, hint = "this requirement has no values", f"write values for {other}" if other else "add them"
+            yield Finding("missing-key", message, wanted.key_at(other) if other else wanted.at("key"), hint)
 
 
 def _judge(store: ObjectStore, root: Fragment, cluster: Cluster) -> Iterator[Finding]:

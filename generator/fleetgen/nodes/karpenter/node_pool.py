@@ -189,6 +189,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
             obstacle=obstacle or too_low,
             expected=NodeShape(published, expected, node.daemonsets) if expected else None,
             weight=spec.get("weight", default=0),
+            consolidation=spec["disruption"]["consolidationPolicy"] if _evicts(spec["disruption"]) else None,
             keep_empty=math.inf if after == "Never" else parse_duration(after),
         )
 
@@ -241,6 +242,17 @@ def _requirements(pool: Document) -> list[Requirement]:
 def _taints(pool: Document) -> tuple[Taint, ...]:
     """Leaves out startup taints, which are gone before a pod is placed."""
     return hard_taints(pool.root["spec"]["template"]["spec"]["taints"])
+
+
+def _evicts(disruption: Fragment) -> bool:
+    """A budget of no nodes, at all times, switches consolidation off."""
+    if disruption.get("consolidationPolicy") == "WhenEmpty" or disruption.get("consolidateAfter") == "Never":
+        return False
+    always = (budget for budget in disruption["budgets"] if not budget["schedule"])
+    return not any(
+        str(budget.get("nodes")) in ("0", "0%") and "Underutilized" in budget.get("reasons", default=["Underutilized"])
+        for budget in always
+    )
 
 
 def _static_limit(replicas: Fragment) -> tuple[NodeLimit, Obstacle | None]:

@@ -5,36 +5,21 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from fleetgen.engines.arc.chart import RUN
-from fleetgen.engines.arc.hook import RUNNER_USER
+from fleetgen.engines.arc.hook import RUNNER_USER, template_path, uses_the_scheduler
 from fleetgen.engines.arc.rules.versions import has_githubs_image
 from fleetgen.engines.arc.scale_set import RunnerPod
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.pod_template import Container, Mount
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import OS_LABEL
-from fleetgen.model.machine import AMD_GPU, AWS_NEURON, GOOGLE_TPU, NVIDIA_GPU
-from fleetgen.rules.registry import finding, rule
+from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
 _TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 _HOME = PurePosixPath(RUN[0]).parent
 _ROOT_VARIABLE = "RUNNER_ALLOW_RUNASROOT"
-_ACCELERATORS = (NVIDIA_GPU, AMD_GPU, GOOGLE_TPU, AWS_NEURON)
-_DOCKERS_IMAGE = re.compile(r"(?:.*/)?docker:(?:[^@]*-)?dind(?:-alpine[0-9.]*)?(?:@.*)?")
-
-
-def _daemon(pod: RunnerPod) -> Container | None:
-    """The container that runs Docker's dind image with its own entry point. Nothing is known of other daemons."""
-    every = (*pod.template.init_containers, *pod.template.containers)
-    return next((one for one in every if _DOCKERS_IMAGE.fullmatch(one.image or "") and not one.command), None)
-
-
-@rule("first-job-fails", on=RunnerPod)
-def starts_no_runner(pod: RunnerPod) -> Iterator[Finding]:
-    """A list of containers replaces the chart's default, with its command."""
-    runner = pod.runner_container
-    if has_githubs_image(runner) and not (runner.command or runner.arguments):
-        message = "GitHub's image does not start the runner by itself, so without a command the pod ends at once"
-        yield finding(message, at=runner.source.at("image"), hint=f"give the runner container command: [{RUN[0]}]")
+_CLASS = ("ephemeral", "volumeClaimTemplate", "spec", "storageClassName")
+_OPEN_TO_ALL = re.compile("host-?path|local-path|openebs.io/local|nfs|smb|cifs|juicefs|efs|azurefile|filestore")
+"""Storage classes and provisioners whose new volumes anyone may write to."""
 
 
 def _home_mounts(runner: Container) -> list[Mount]:
@@ -75,17 +60,6 @@ def hook_has_no_token(pod: RunnerPod) -> Iterator[Finding]:
         yield finding(message, at=mounting.origin, hint="remove it here; you can set it on the job pod")
 
 
-@rule("first-job-may-fail", on=RunnerPod)
-def hook_has_no_role(pod: RunnerPod) -> Iterator[Finding]:
-    if pod.mode in HOOK_MODES and (account := pod.custom_account):
-        yield finding(
-            f"the chart gives {account.value} no Role, and without one the hook cannot create the job pod",
-            at=account.origin,
-            hint="name the account on the job pod instead; or give it a Role of your own, and accept this with allow",
-            hint_without_defs="remove serviceAccountName, or give this account a Role like the chart's own",
-        )
-
-
 @rule("first-job-fails", on=RunnerPod)
 def job_pod_cannot_mount_the_work(pod: RunnerPod) -> Iterator[Finding]:
     volume = pod.template.volumes.get("work")
@@ -113,6 +87,7 @@ def runner_cannot_write_the_work(pod: RunnerPod) -> Iterator[Finding]:
         and template.fs_group is None
         and not (is_prepared or pod.scale_set.may_be_incomplete)
         and template.user_of(pod.runner_container).value != 0
+        and not _is_open_to_all(pod)
     ):
         yield finding(
             "a fresh work volume belongs to root, and without an fsGroup the runner cannot write to it",
@@ -121,14 +96,40 @@ def runner_cannot_write_the_work(pod: RunnerPod) -> Iterator[Finding]:
         )
 
 
+def _is_open_to_all(pod: RunnerPod) -> bool:
+    work = pod.template.volumes.get("work")
+    name = str(work.get(*_CLASS)) if work else ""
+    classes = (shown.root for shown in pod.store.shown() if (shown.kind, shown.name.data) == ("StorageClass", name))
+    return any(_OPEN_TO_ALL.search(text) for text in (name, *(str(root.get("provisioner")) for root in classes)))
+
+
 @rule("first-job-fails", on=RunnerPod)
 def kubelet_cannot_tell_the_user(pod: RunnerPod) -> Iterator[Finding]:
+    """An image that is called like GitHub's is built on it, and mostly keeps its user."""
     template = pod.template
-    every = filter(has_githubs_image, (*template.init_containers, *template.containers))
-    settings = (template.forbids_root(one) for one in every if template.user_of(one).value is None)
-    for origin in dict.fromkeys(forbidden.origin for forbidden in settings if forbidden.value):
-        message = "GitHub's image gives its user by name, so the kubelet cannot tell that it is not root"
-        yield finding(message, at=origin, hint=f"add runAsUser: {RUNNER_USER} beside it")
+    every = (one for one in (*template.init_containers, *template.containers) if "actions-runner" in (one.image or ""))
+    nameless = (one for one in every if template.user_of(one).value is None and template.forbids_root(one).value)
+    for origin, container in {template.forbids_root(one).origin: one for one in nameless}.items():
+        is_githubs = has_githubs_image(container)
+        image, severity = ("GitHub's image", ERROR) if is_githubs else ("an image that is built on GitHub's", WARNING)
+        message = f"{image} gives its user by name, so the kubelet cannot tell that it is not root"
+        yield finding(message, at=origin, hint=f"add runAsUser: {RUNNER_USER} beside it", severity=severity)
+
+
+@rule("first-job-may-fail", on=RunnerPod)
+def claim_has_no_class(pod: RunnerPod) -> Iterator[Finding]:
+    for volume in pod.template.volumes.values():
+        if volume.get(*_CLASS) == "":
+            message = "an empty storageClassName switches provisioning off, so each new claim waits for a free volume"
+            yield finding(message, at=volume.at(*_CLASS), hint="name a class, or remove the key to get the default one")
+
+
+@rule("first-job-may-fail", on=RunnerPod)
+def sidecar_is_in_the_wrong_list(pod: RunnerPod) -> Iterator[Finding]:
+    for container in pod.template.containers:
+        if container.source.get("restartPolicy") == "Always":
+            message = "restartPolicy: Always makes a sidecar only under initContainers, and here the pod is refused"
+            yield finding(message, at=container.source.at("name"), hint="move the container there")
 
 
 @rule("first-job-fails", on=RunnerPod)
@@ -168,47 +169,6 @@ def runs_as_root_unless_its_image_allows_it(pod: RunnerPod) -> Iterator[Finding]
 
 
 @rule("first-job-fails", on=RunnerPod)
-def dockerd_is_not_root(pod: RunnerPod) -> Iterator[Finding]:
-    if daemon := _daemon(pod):
-        user, forbidden = pod.template.user_of(daemon), pod.template.forbids_root(daemon)
-        if user.value or (user.value is None and forbidden.value):
-            yield finding(
-                "this also applies to Docker's daemon, which has to run as root",
-                at=user.origin if user.value else forbidden.origin,
-                hint="move it to the runner container's securityContext",
-            )
-
-
-@rule("first-job-may-fail", on=RunnerPod)
-def dockerd_locks_the_runner_out(pod: RunnerPod) -> Iterator[Finding]:
-    daemon, runner = _daemon(pod), pod.runner_container
-    host = runner.variable("DOCKER_HOST")
-    uses_the_socket = host is None or (host.value or "").startswith("unix:")
-    if daemon and daemon.arguments and uses_the_socket and pod.template.user_of(runner).value != 0:
-        is_configured = any(mount.path.startswith("/etc/docker") for mount in daemon.mounts)
-        if not (is_configured or any(word.startswith(("--group", "-G")) for word in daemon.arguments)):
-            yield finding(
-                "without --group=123, dockerd makes a socket that the runner may not open",
-                at=daemon.source.at("args"),
-                hint="these replace dockerd's own arguments: add --group=123, or give them as the def's docker.args",
-                hint_without_defs="add --group=123, or the docker group of your runner image",
-            )
-
-
-@rule("first-job-may-fail", on=RunnerPod)
-def docker_gets_no_accelerators(pod: RunnerPod) -> Iterator[Finding]:
-    asked = next(filter(None, map(pod.runner_container.limit, _ACCELERATORS)), None)
-    if (daemon := _daemon(pod)) and asked:
-        yield finding(
-            f"only the runner container gets the accelerators: the containers that {daemon.image} starts get none",
-            at=asked.origin,
-            related=[Related(pod.scale_set.mode.origin, "the mode")] if pod.mode else [],
-            hint="use kubernetes-novolume mode; or accept this with allow if jobs use them outside Docker",
-            hint_without_defs="set containerMode.type: kubernetes-novolume, unless jobs use them outside Docker",
-        )
-
-
-@rule("first-job-fails", on=RunnerPod)
 def runs_linux_on_windows(pod: RunnerPod) -> Iterator[Finding]:
     runner = pod.runner_container
     is_for_linux = has_githubs_image(runner) or "".join(runner.command[:1]).endswith("/run.sh")
@@ -219,3 +179,23 @@ def runs_linux_on_windows(pod: RunnerPod) -> Iterator[Finding]:
             hint="set os: windows and your own image; command: [] drops a command that the cluster sets",
             hint_without_defs="give the runner container a Windows image, and a command such as [run.cmd]",
         )
+
+
+@rule("first-job-may-fail", on=RunnerPod)
+def job_pod_lacks_the_tolerations(pod: RunnerPod) -> Iterator[Finding]:
+    """Through the scheduler, the hook gives the job pod an affinity for the runner's node, and nothing else."""
+    if pod.mode != "kubernetes" or not uses_the_scheduler(pod.template):
+        return
+    if any(pod.job.needs.alternatives) if pod.job else template_path(pod.template):
+        return  # its own affinity replaces the hook's, or its template is not known
+    tolerated = {toleration.key for toleration in pod.job.needs.tolerations} if pod.job else set()
+    for toleration in pod.template.spec["tolerations"]:
+        key = toleration.get("key", default="")
+        is_needed = key and toleration.get("effect") != "PreferNoSchedule" and not key.startswith("node.kubernetes.io/")
+        if is_needed and tolerated.isdisjoint((key, "")):
+            yield finding(
+                f"the job pod goes through the scheduler to the runner's node, and does not tolerate the taint {key}",
+                at=toleration.at("key"),
+                hint="give the job pod's template the same tolerations",
+            )
+            return

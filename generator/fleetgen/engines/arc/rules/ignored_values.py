@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fleetgen.documents.document import KeyOf
 from fleetgen.documents.unknowns import is_unknown
-from fleetgen.engines.arc.hook import HOOK_ADDITIONS, JOB, RUNNER_USER, binds_the_job
+from fleetgen.engines.arc.hook import HOOK_ADDITIONS, JOB, RUNNER_USER, uses_the_scheduler
 from fleetgen.engines.arc.scale_set import ScaleSet, WrittenPod
 from fleetgen.engines.arc.values import WRITTEN_WITH_AN_EXPONENT, idle_settings
 from fleetgen.model.finding import Finding, Sourced
@@ -135,7 +135,7 @@ def replaces_what_the_hook_sets(pod: WrittenPod) -> Iterator[Finding]:
 def places_a_pod_that_is_bound(pod: WrittenPod) -> Iterator[Finding]:
     if not pod.runner_pod or pod.mode != "kubernetes":
         return
-    if not binds_the_job(pod.runner_pod, has_affinity=bool(pod.template.spec["affinity"])):
+    if uses_the_scheduler(pod.runner_pod):
         return
     moving = dict(pod.template.fields("affinity", "topologySpreadConstraints", "schedulerName"))
     if not pod.template.node_selector.items() <= pod.runner_pod.node_selector.items():
@@ -148,3 +148,11 @@ def places_a_pod_that_is_bound(pod: WrittenPod) -> Iterator[Finding]:
             hint="use node_selector, location or values.template.spec",
             hint_without_defs="move it to template.spec in the values, which places both pods",
         )
+
+
+@rule("chart-ignores", on=ScaleSet)
+def listener_has_another_name(scale_set: ScaleSet) -> Iterator[Finding]:
+    for container in scale_set.values["listenerTemplate"]["spec"]["containers"]:
+        if isinstance(name := container.get("name"), str) and name != "listener" and not container["image"]:
+            message = f"{quoted(name)} is not the listener's container, so it would be a new one"
+            yield finding(message, at=container.at("name"), hint="call it listener, or give a sidecar its image")

@@ -8,8 +8,9 @@ from fleetgen.documents.document import Fragment
 from fleetgen.documents.reader import is_null
 from fleetgen.documents.redaction import is_redacted
 from fleetgen.documents.unknowns import is_unknown
-from fleetgen.engines.arc.scale_set import REQUIRED, ScaleSet
+from fleetgen.engines.arc.scale_set import APP_KEYS, REQUIRED, ScaleSet
 from fleetgen.engines.arc.settings import LONGEST_NAME, ScaleSetSettings
+from fleetgen.engines.arc.values import NEWEST_CHART
 from fleetgen.errors import BadValueError
 from fleetgen.kubernetes.field_rules import findings
 from fleetgen.kubernetes.formats import DNS_LABEL, SUBDOMAIN
@@ -17,10 +18,9 @@ from fleetgen.model.finding import Finding, Related
 from fleetgen.model.quantity import parse_memory
 from fleetgen.model.text import listed, quoted
 from fleetgen.model.version import Version
-from fleetgen.rules.registry import finding, rule
+from fleetgen.rules.registry import WARNING, finding, rule
 
-_APP_KEYS = ("github_app_id", "github_app_installation_id", "github_app_private_key")
-_FIRST_WITH_MAP_LISTS = Version(0, 11, 0)
+_FIRST_WITH_MAP_LISTS, _FIRST_WITH_VAULTS = Version(0, 11, 0), Version(0, 12, 0)
 
 
 def _pods(scale_set: ScaleSet) -> list[Fragment]:
@@ -125,8 +125,8 @@ def lacks_a_required_value(scale_set: ScaleSet) -> Iterator[Finding]:
     for key in REQUIRED:
         if not (values.get(key) or scale_set.release.may_get(key)):
             yield finding(f"the chart needs {key}", at=values.at(key), hint=f"set {key}")
-    missing = [key for key in _APP_KEYS if not (secret.get(key) or scale_set.release.may_get("githubConfigSecret"))]
-    if secret.entries() and missing and (secret.get(_APP_KEYS[0]) or not secret.get("github_token")):
+    missing = [key for key in APP_KEYS if not (secret.get(key) or scale_set.release.may_get("githubConfigSecret"))]
+    if secret.entries() and missing and (secret.get(APP_KEYS[0]) or not secret.get("github_token")):
         hint = "add that, or give githubConfigSecret the name of a Secret"
         yield finding(f"githubConfigSecret lacks {listed(missing)}", at=secret.at(), hint=hint)
 
@@ -164,3 +164,43 @@ def is_not_installed(scale_set: ScaleSet) -> Iterator[Finding]:
     if release.switched_off and scale_set.runner and scale_set.runner.caps.cap != 0:
         hint = "set max_runners: 0 first, so that its jobs can finish, or remove installed"
         yield finding(f"{release.name} is not installed", at=release.switched_off.at(), hint=hint)
+
+
+@rule("invalid-value", on=ScaleSet)
+def credential_is_not_text(scale_set: ScaleSet) -> Iterator[Finding]:
+    for key, part in scale_set.values["githubConfigSecret"].entries().items():
+        if part.entries() and key in ("github_token", *APP_KEYS):
+            message = f"the chart takes {key} for the credential itself, and turns this into the text map[...]"
+            yield finding(message, at=part.at(), hint="give githubConfigSecret only the name of a Secret with that key")
+
+
+@rule("invalid-value", on=ScaleSet)
+def mode_is_empty_text(scale_set: ScaleSet) -> Iterator[Finding]:
+    if (mode := scale_set.values["containerMode"]).data in ("", []):
+        yield finding("the chart fails on a containerMode that is no mapping", at=mode.at(), hint="remove it")
+
+
+@rule("invalid-value", on=ScaleSet)
+def vault_has_a_field_too_many(scale_set: ScaleSet) -> Iterator[Finding]:
+    release, version = scale_set.release, scale_set.chart_version
+    is_known = version is None or _FIRST_WITH_VAULTS <= version <= NEWEST_CHART
+    if scale_set.values.get("keyVault", "type") and release.runs_helm and is_known and not release.is_rendered:
+        yield finding(
+            "for a keyVault the chart writes a field that its CRD lacks, so Helm 4 and current Flux cannot install it",
+            at=scale_set.values.key_at("keyVault"),
+            hint="install it with --server-side=false, or copy the credential into a Secret and remove keyVault",
+            severity=WARNING,
+        )
+
+
+@rule("missing-key", on=ScaleSet)
+def is_set_at_the_wrong_path(scale_set: ScaleSet) -> Iterator[Finding]:
+    """A value from a Secret is not known, but its path is."""
+    unknown, keys = scale_set.release.unknown, ("github_token", *APP_KEYS)
+    paths = {one.path.removeprefix("githubConfigSecret."): one for one in unknown if one.key == "githubConfigSecret"}
+    stated = paths.keys() | scale_set.values["githubConfigSecret"].entries().keys()
+    is_whole = paths and "githubConfigSecret" not in paths and all(one.path for one in unknown)
+    if is_whole and "github_token" not in stated and (missing := [key for key in APP_KEYS if key not in stated]):
+        odd = next((one for name, one in paths.items() if name not in keys), next(iter(paths.values())))
+        wanted = f"{listed(missing)}" if len(missing) < len(APP_KEYS) else f"github_token, or {listed(missing)}"
+        yield finding(f"githubConfigSecret lacks {wanted}", at=odd.origin, hint="give each its own targetPath")

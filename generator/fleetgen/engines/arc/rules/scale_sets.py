@@ -7,13 +7,14 @@ from typing import NamedTuple
 from fleetgen.delivery import writable
 from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet
 from fleetgen.engines.arc.settings import HOOK_MODES, LONGEST_NAME, ScaleSetSettings, group_origin, is_repository
+from fleetgen.kubernetes.existing import NODE_POOL_KINDS
 from fleetgen.kubernetes.formats import SUBDOMAIN
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Origin, Related
 from fleetgen.model.text import listed
 from fleetgen.model.workload import Workload
 from fleetgen.project.cluster import Cluster
-from fleetgen.rules.registry import ERROR, WARNING, across_clusters, finding, rule
+from fleetgen.rules.registry import ERROR, PEDANTIC, WARNING, across_clusters, finding, rule
 from fleetgen.schemas.library import Library
 
 
@@ -84,12 +85,14 @@ def unreserved_job_pod(pod: RunnerPod) -> Iterator[Finding]:
     Use `kubernetes-novolume`, or accept it where each runner has its node to itself.
     """
     if pod.mode == "kubernetes" and pod.has_sized_jobs:
+        are_nodes_known = pod.scale_set.runner or pod.store.existing("Node", *NODE_POOL_KINDS)
         message = "the job pod is bound to the runner's node without the scheduler, and fails if that node is full"
         yield finding(
             message,
             at=pod.scale_set.mode.origin,
             hint="use container_mode: kubernetes-novolume",
             hint_without_defs="set type: kubernetes-novolume, or add the job's needs to the runner's requests",
+            severity=WARNING if are_nodes_known else PEDANTIC,
         )
 
 

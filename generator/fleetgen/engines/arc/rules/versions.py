@@ -1,16 +1,18 @@
-"""Checks that the versions of the chart, the controller and GitHub's runner image suit what a scale set uses."""
+"""Checks that the versions of the chart and of GitHub's runner image suit what a scale set uses."""
 
 import re
 from collections.abc import Iterator
 
 from fleetgen.documents.document import KeyOf
+from fleetgen.documents.unknowns import is_unknown
+from fleetgen.engines.arc.chart import OF_LISTENERS_AND_RUNNERS
 from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.model.finding import Finding, Locator, Related
 from fleetgen.model.version import Version, parse_version
-from fleetgen.rules.registry import ERROR, WARNING, finding, rule
+from fleetgen.rules.registry import WARNING, finding, rule
 
-_FIRST_CHART_WITH = {
+_FIRST_CHART_WITH: dict[tuple[str, ...], Version] = {
     ("listenerTemplate",): Version(0, 6, 0),
     ("annotations",): Version(0, 11, 0),
     ("listenerMetrics",): Version(0, 11, 0),
@@ -19,6 +21,7 @@ _FIRST_CHART_WITH = {
     ("keyVault",): Version(0, 12, 0),
     ("containerMode", "kubernetesModeAdditionalRoleRules"): Version(0, 13, 1),
     ("scaleSetLabels",): Version(0, 14, 0),
+    **{("resourceMeta", key): Version(0, 14, 0) for key in OF_LISTENERS_AND_RUNNERS},
 }
 _LAST_CHART_WITH = {("containerMode", "kubernetesModeServiceAccount"): Version(0, 10, 1)}
 _NOVOLUME_CHART = Version(0, 13, 0)
@@ -42,23 +45,7 @@ def _lacks_the_hook(pod: RunnerPod) -> bool:
     return version is not None and pod.mode == "kubernetes-novolume" and version < _NOVOLUME_IMAGE
 
 
-@rule("chart-version-skew", ERROR, on=ScaleSet)
-def chart_version_skew(scale_set: ScaleSet) -> Iterator[Finding]:
-    """The chart and the controller differ in major.minor. The controller deletes such scale sets.
-
-    Upgrade both together.
-    """
-    chart, controller = scale_set.chart_version, scale_set.controller_version
-    if chart and controller and (theirs := parse_version(controller.value)) and chart[:2] != theirs[:2]:
-        yield finding(
-            f"the controller is {controller.value} and would delete scale sets of chart {chart}",
-            at=controller.origin,
-            related=[_the_chart(scale_set)],
-            hint="give both the same major.minor version",
-        )
-
-
-def _the_chart(scale_set: ScaleSet) -> Related:
+def the_chart(scale_set: ScaleSet) -> Related:
     return Related(scale_set.release.version.at(), "the chart")
 
 
@@ -81,7 +68,7 @@ def is_newer_than_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
             yield finding(
                 f"chart {chart} silently drops {feature}, which came with {first}",
                 at=where.at(),
-                related=[_the_chart(scale_set)],
+                related=[the_chart(scale_set)],
                 hint=f"upgrade the chart and the controller to {first} or later, or do without it",
             )
 
@@ -94,7 +81,7 @@ def is_older_than_the_chart(scale_set: ScaleSet) -> Iterator[Finding]:
             yield finding(
                 f"chart {chart} silently drops {path[-1]}, which was removed after {last}",
                 at=scale_set.values.key_at(*path),
-                related=[_the_chart(scale_set)],
+                related=[the_chart(scale_set)],
                 hint="move it under resourceMeta",
             )
 
@@ -117,6 +104,8 @@ def outdated_runner(pod: RunnerPod) -> Iterator[Finding]:
     Use the latest image, and move any pin forward every month or two. GitHub Enterprise Server may accept older ones.
     """
     version = _image_version(pod)
-    if version and version <= _LAST_REFUSED_IMAGE and not _lacks_the_hook(pod):
+    url = pod.scale_set.values.get("githubConfigUrl")
+    is_hosted = re.search(r"[/.](?:github|ghe)\.com/|^$", pod.scale_set.url) or is_unknown(url)
+    if version and version <= _LAST_REFUSED_IMAGE and is_hosted and not _lacks_the_hook(pod):
         message = f"github.com refuses runner {version}, and the scale set then stays Outdated"
         yield finding(message, at=pod.runner_container.source.at("image"), hint="use the latest image")

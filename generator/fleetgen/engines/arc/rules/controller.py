@@ -1,0 +1,140 @@
+"""Holds a scale set to its controller."""
+
+from collections.abc import Iterator
+
+from fleetgen.documents.unknowns import is_unknown
+from fleetgen.engines.arc.controller import Controller
+from fleetgen.engines.arc.rules.versions import the_chart
+from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet
+from fleetgen.kubernetes.pod_security import enforced_levels
+from fleetgen.model.finding import Finding, Related
+from fleetgen.model.version import Version, minor_of, parse_version
+from fleetgen.rules.registry import ERROR, WARNING, declare, finding, rule
+
+_FIRST_THAT_TAKES_ANY_PATCH = Version(0, 12, 0)
+_WITHOUT_DEFAULT_METRICS = Version(0, 11, 0)
+
+
+@rule("chart-version-skew", ERROR, on=ScaleSet)
+def chart_version_skew(scale_set: ScaleSet) -> Iterator[Finding]:
+    """The chart and the controller differ in major.minor, or before 0.12 at all. The controller deletes the scale set.
+
+    Upgrade both together.
+    """
+    chart, versions = str(scale_set.release.version.data), [one.version for one in scale_set.controllers]
+    faults = [version and _skew(chart, version.value) for version in versions]
+    if faults and all(faults) and (controller := versions[0]):
+        yield finding(
+            f"the controller is {controller.value} and would delete scale sets of chart {chart}",
+            at=controller.origin,
+            related=[the_chart(scale_set)],
+            hint=f"give both the same {faults[0]}",
+        )
+
+
+def _skew(chart: str, controller: str) -> str | None:
+    """What has to be the same, and is not."""
+    ours, theirs = parse_version(chart), parse_version(controller)
+    if ours and theirs and theirs < _FIRST_THAT_TAKES_ANY_PATCH:
+        return "version" if ours != theirs else None
+    minors = {minor_of(chart), minor_of(controller)}
+    return "major.minor version" if None not in minors and len(minors) > 1 else None
+
+
+declare(
+    "controller-mismatch",
+    WARNING,
+    """A scale set does not suit the controller that the files install: it names another account, lies outside the
+    namespace that is watched, or lacks what the controller's metrics or update strategy need.
+
+    Change one of the two. If another controller serves it, accept this with `allow`.""",
+)
+
+
+def _watches(controller: Controller, scale_set: ScaleSet) -> bool:
+    watched, namespace = controller.setting("flags", "watchSingleNamespace"), scale_set.namespace
+    return not (watched and namespace) or is_unknown(namespace) or str(watched.data) == namespace
+
+
+def _own(scale_set: ScaleSet) -> list[Controller]:
+    return [controller for controller in scale_set.controllers if _watches(controller, scale_set)]
+
+
+@rule("controller-mismatch", on=ScaleSet)
+def is_not_watched(scale_set: ScaleSet) -> Iterator[Finding]:
+    if _own(scale_set) or not scale_set.controllers:
+        return
+    if watched := scale_set.controllers[0].setting("flags", "watchSingleNamespace"):
+        namespace = scale_set.values["namespaceOverride"] or scale_set.release.namespace
+        yield finding(
+            f"the controller watches only {watched.data}, and starts no runners in {scale_set.namespace}",
+            at=watched.at(),
+            related=[Related(namespace.at(), "the scale set is here")],
+            hint="remove watchSingleNamespace, or move the scale set",
+        )
+
+
+@rule("controller-mismatch", on=ScaleSet)
+def names_another_account(scale_set: ScaleSet) -> Iterator[Finding]:
+    """The chart gives that account the Role with which the controller creates the runners."""
+    stated, own = scale_set.values["controllerServiceAccount"], _own(scale_set)
+    name, namespace = stated.get("name"), stated.get("namespace")
+
+    def may_be_its(controller: Controller) -> bool:
+        account, place = controller.account, controller.namespace
+        is_there = place in (None, namespace) or is_unknown(namespace)
+        return is_there and (account is None or account.value == name or is_unknown(name))
+
+    if name and namespace and own and not any(map(may_be_its, own)):
+        account, place = own[0].account, own[0].namespace or namespace
+        real = account.value if account else name
+        yield finding(
+            f"controllerServiceAccount is {name} in {namespace}, and the controller runs as {real} in {place}",
+            at=stated.at("name" if real != name else "namespace"),
+            related=[Related(account.origin, "which this gives")] if account else [],
+            hint=f"write {{name: {real}, namespace: {place}}}",
+        )
+
+
+@rule("controller-mismatch", on=ScaleSet)
+def lacks_listener_metrics(scale_set: ScaleSet) -> Iterator[Finding]:
+    own = _own(scale_set)
+    if not own or scale_set.values["listenerMetrics"] or scale_set.release.may_get("listenerMetrics"):
+        return
+    version, metrics = own[0].version, own[0].setting("metrics", "listenerAddr")
+    if version and parse_version(version.value) == _WITHOUT_DEFAULT_METRICS and metrics:
+        yield finding(
+            f"where the controller has metrics on, a listener of {version.value} crashes without listenerMetrics",
+            at=scale_set.values.at(),
+            related=[Related(metrics.at(), "metrics are on")],
+            hint="copy listenerMetrics from the chart's values.yaml, or upgrade both to 0.12 or later",
+        )
+
+
+@rule("controller-mismatch", on=ScaleSet)
+def floor_blocks_updates(scale_set: ScaleSet) -> Iterator[Finding]:
+    floor, own = scale_set.values["minRunners"], _own(scale_set)
+    strategy = own[0].setting("flags", "updateStrategy") if own else None
+    if strategy and strategy.data == "eventual" and type(floor.data) is int and floor.data > 0:
+        yield finding(
+            "with updateStrategy eventual, a change leaves no listener for as long as idle runners are up",
+            at=strategy.at(),
+            related=[Related(floor.at(), "these stay up")],
+            hint="write immediate, or keep no floor",
+        )
+
+
+@rule("pod-security", on=RunnerPod)
+def listener_is_refused(pod: RunnerPod) -> Iterator[Finding]:
+    """A listener that has a template is checked as any pod is."""
+    scale_set = pod.scale_set
+    if scale_set.values["listenerTemplate"] or scale_set.release.may_be_changed:
+        return
+    level = enforced_levels(pod.store).get(scale_set.listener_namespace or "")
+    if level and level.data == "restricted":
+        yield finding(
+            f"the namespace {scale_set.listener_namespace} enforces restricted, which refuses the listener as it is",
+            at=scale_set.values.at(),
+            related=[Related(level.at(), "the level")],
+            hint="give the container listener a securityContext that meets it, under listenerTemplate",
+        )
