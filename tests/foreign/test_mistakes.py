@@ -263,6 +263,38 @@ MISTAKES = {
         release("minRunners: 1") | controller("flags: {updateStrategy: immediate}"),
         *("immediate", "eventual"),
     ),
+    "the controller's values under its chart's name": Mistake(
+        "leads-nowhere/controller-ignores-a-value",
+        release() | controller(),
+        *("replicaCount: 1", "gha-runner-scale-set-controller: {replicaCount: 1}"),
+    ),
+    "a label that the controller has anyway": Mistake(
+        "leads-nowhere/controller-repeats-a-label",
+        release() | controller("podLabels: {team: ci}"),
+        *("team: ci", "app.kubernetes.io/component: ci"),
+    ),
+    "a listener without containers": Mistake(
+        "first-job-may-fail/listener-has-no-containers",
+        release("listenerTemplate: {metadata: {labels: {a: b}}, spec: {containers: [{name: listener}]}}"),
+        *(", spec: {containers: [{name: listener}]}", "", "listenerTemplate"),
+    ),
+    "a usual storage class, misspelt": Mistake(
+        "broken-reference",
+        release(KUBERNETES.replace("{access", "{storageClassName: openebs-hostpath, access") + pod(GROUP)),
+        *("openebs-hostpath", "openbs-hostpath"),
+    ),
+    "one name from two Kustomizations of a cluster": Mistake(
+        "duplicate-name/shares-a-name",
+        {
+            "top/flux-system/gotk-sync.yaml": applier("flux-system", path="./top"),
+            "top/apps.yaml": applier("ci") + "---\n" + applier("big", path="./big"),
+            "big/release.yaml": release("runnerScaleSetName: big\nrunnerGroup: a")["ci/release.yaml"].replace(
+                "name: build", "name: large"
+            ),
+            **release(),
+        },
+        *("runnerScaleSetName: big", "runnerScaleSetName: build", "name: build"),
+    ),
     "dind under baseline": Mistake(
         "pod-security", release("containerMode: {type: dind}") | level("privileged"), "privileged", "baseline", "dind"
     ),
@@ -385,9 +417,19 @@ def test_a_mistake_gives_one_finding_at_its_line_and_its_repair_none(mistake):
         release() | beside(external("github-app-2", "{}")) | {"make.sh": "kubectl create secret generic github-app"},
         release(pod(image="acme.dev/ci", runner=())) | {"Dockerfile": f'FROM {IMAGE}\nENTRYPOINT ["./run.sh"]'},
         release("containerMode: {type: dind}") | level("restricted", "other"),
+        {".archive/ci/release.yaml": release()["ci/release.yaml"], ".archive/flux.yaml": applier("ci", path="./a/ci")},
         release(pod("volumes: [{name: data, configMap: {name: a}}]", runner=[MOUNTING[1], "command: [/data/start]"])),
     ],
-    ids=["made by hand", "any keys", "any name", "made by a script", "an entry point", "elsewhere", "a mounted script"],
+    ids=[
+        "by hand",
+        "any keys",
+        "any name",
+        "by a script",
+        "an entry point",
+        "elsewhere",
+        "archived",
+        "a mounted script",
+    ],
 )
 def test_what_the_files_do_not_contradict_has_no_finding(files):
     assert findings(files) == []

@@ -9,13 +9,14 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.unknowns import is_unknown
 from fleetgen.foreign.clusters import Clusters
 from fleetgen.foreign.files import EXAMPLES, ForeignFiles
 from fleetgen.foreign.kustomize.wiring import WHOLE_CLUSTER
 from fleetgen.foreign.walking import DOCKERFILE, content_of, folders_above
 from fleetgen.kubernetes.existing import NODE_POOL_KINDS, add_existing, has_unknown_nodes
 from fleetgen.kubernetes.objects import ObjectChecker
-from fleetgen.kubernetes.shown import Obstacle, Shown, shown_by
+from fleetgen.kubernetes.shown import NAMESPACE, Obstacle, Shown, shown_by
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Origin, Severity, Unknown, nearness
 from fleetgen.model.mappings import grouped
@@ -25,7 +26,6 @@ from fleetgen.schemas.library import Library
 COUNTED_KINDS = (*NODE_POOL_KINDS, "EC2NodeClass", "Node", "DaemonSet", "LimitRange", "ResourceQuota")
 _ENTRY_POINT = re.compile(rb"(?ms)(?:actions-runner|actions/runner).*^(?:ENTRYPOINT|CMD)\b")
 _A_TYPO = 0.85
-_OF_EXAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|tests?|testdata|fixtures|\.?archived?|deprecated)/")
 
 
 class Repository(ObjectStore):
@@ -89,8 +89,9 @@ class Repository(ObjectStore):
         if generator := next((built.hashed_by for built in ways if built.hashed_by), None):
             reason, hint = "kustomize adds a hash to its name", "give it options: {disableNameSuffixHash: true}"
             return shown._replace(obstacle=Obstacle(reason, generator.at("name"), hint))
-        if ways and (written := ways[0].written["metadata"]["name"]).data != root.get("metadata", "name"):
-            return shown._replace(name=written) if shown.kind != "Namespace" else shown  # references may be renamed too
+        written = ways[0].written["metadata"]["name"] if ways and shown.kind != NAMESPACE else None
+        if written and written.data != root.get("metadata", "name") and not is_unknown(written.data):
+            return shown._replace(name=written)  # kustomize may rename the references too
         return shown
 
     @cached_property
@@ -124,20 +125,16 @@ class Repository(ObjectStore):
     def unclaimed(self) -> Iterator[tuple[str, list[Fragment], bool]]:
         """An example counts only if the files have nothing else, or if the user named it."""
         source, has_others = self.source, False
-        for name in sorted(source.others, key=self._is_an_example):
+        for name in sorted(source.others, key=self.source.boundary.is_an_example):
             if name in source.used or not self._has(source.others[name][0]):
                 continue
-            has_others |= any(not self._is_an_example(one.document.fallback.file) for one in self.found_values[-1:])
-            if self._is_an_example(name) and (has_others or self._is_of_a_vendored_chart(name)):
+            has_others |= any(
+                not self.source.boundary.is_an_example(one.document.fallback.file) for one in self.found_values[-1:]
+            )
+            if self.source.boundary.is_an_example(name) and (has_others or self._is_of_a_vendored_chart(name)):
                 source.skipped |= {name: EXAMPLES} if name in source.installing else {}
             else:
                 yield name, [document.root for document in source.others[name]], name in source.named
-
-    def _is_an_example(self, name: str) -> bool:
-        """Only a folder below the paths that were named can make it one."""
-        below = [os.path.relpath(name, path) for path in self.source.boundary.paths]
-        inside = [path for path in below if not path.startswith(os.pardir)]
-        return bool(inside) and all(map(_OF_EXAMPLES.search, inside))
 
     def _is_of_a_vendored_chart(self, name: str) -> bool:
         chart = self.source.others.get(os.path.normpath(f"{os.path.dirname(name)}/../Chart.yaml"), ())
@@ -190,6 +187,9 @@ class Repository(ObjectStore):
     def applied_with(self, part: Fragment) -> str | None:
         return next((built.applied_with for built in self.source.built.get(part.document, ())), None)
 
+    def synced_from(self, part: Fragment) -> str | None:
+        return next((built.top for built in self.source.built.get(part.document, ()) if built.is_synced), None)
+
     def is_left_out(self, part: Fragment) -> bool:
         return part.document.fallback.file in self._left_out
 
@@ -236,7 +236,7 @@ class Repository(ObjectStore):
         return [
             Finding("not-read", message, origin, hint, Severity.ERROR if name in source.named else Severity.WARNING)
             for name, origin in sorted((source.naming_the_chart | source.installing).items())
-            if name not in known and not (self.found_values and self._is_an_example(name))
+            if name not in known and not (self.found_values and self.source.boundary.is_an_example(name))
         ]
 
 

@@ -20,6 +20,7 @@ _PROGRAMS = (
 )
 """Those of the first line are read. The others are only searched for the chart's name."""
 DOCKERFILE = re.compile(r"(?i)(?:docker|container)file(?:\.(?!ya?ml$|json$)[\w.-]+)?$")
+_OF_EXAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|tests?|testdata|fixtures|\.?archived?|deprecated)/")
 MOST_FILES = 500_000
 _MOST_STEPS = 100
 _CACHES = {".git", ".terraform", ".terragrunt-cache", ".venv", ".tox", ".cache", "node_modules", "site-packages"}
@@ -45,6 +46,12 @@ class Boundary:
             elif not self.holds(path):
                 message = f"{os.path.relpath(path)} leads out of the repository"
                 raise UsageError(message, "if you trust the link, name its target")
+
+    def is_an_example(self, name: str) -> bool:
+        """Only a folder below the paths that were named can make it one."""
+        below = [os.path.relpath(name, path) for path in self.paths]
+        inside = [path for path in below if not path.startswith(os.pardir)]
+        return bool(inside) and all(map(_OF_EXAMPLES.search, inside))
 
     def real(self, path: Path | str) -> str:
         """As `os.path.realpath`, but asks the system about each folder only once."""

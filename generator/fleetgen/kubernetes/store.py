@@ -170,6 +170,10 @@ class ObjectStore:
         """Whether someone wrote two objects to go with each other."""
         return bool(other.document.template)
 
+    def synced_from(self, part: Fragment) -> str | None:
+        """The folder from which Flux deploys the whole cluster that gets an object."""
+        return None
+
     def shows_all_of_flux(self) -> bool:
         """Whether the files are those from which Flux deploys a whole cluster, and so have all of its own objects."""
         return False

@@ -18,6 +18,10 @@ from fleetgen.rules.registry import WARNING, finding, rule
 
 _OF_FLUX = ("HelmRelease", "HelmRepository", "OCIRepository")
 _A_STAND_IN = re.compile("template|example|sample")
+_USUAL_CLASSES = (
+    *("openebs-hostpath", "local-path", "longhorn", "ceph-block", "ceph-filesystem", "rook-ceph-block", "nfs-client"),
+    *("standard-rwo", "standard-rwx", "premium-rwo", "premium-rwx", "managed-csi", "managed-premium", "azurefile"),
+)
 _A_TYPO = 0.88
 _MOST_COMPARED = 200
 
@@ -30,8 +34,9 @@ def broken_reference(deployment: Deployment) -> Iterator[Finding]:
     Correct the name, or the object that was meant.
     """
     contents, store = deployment.contents, deployment.contents.store
-    if not (store and (every := store.shown())):
+    if not store or (store.is_whole and not store.shown()):
         return
+    every = store.shown()
     references = [*contents.references(), *_of_tools_and_bindings(contents, every)]
     used = grouped(((reference.target.kind, reference.target.name), reference) for reference in references)
     by_kind, created = grouped((shown.kind, shown) for shown in every), set(contents.creates())
@@ -132,6 +137,9 @@ def _under_another_name(reference: Reference, unused: Sequence[Shown], store: Ob
     if meant is None and is_of_flux and store.shows_all_of_flux():
         hint = suggestion(name, fitting, "correct the name, or add that object")
         return finding(f"Flux syncs no {kind} called {name}", at=reference.source.at(), hint=hint)
+    if kind == "StorageClass" and not meant and (usual := _usual_class(name)):
+        message = f"no StorageClass in these files is called {name}, and {usual} is a usual one"
+        return finding(message, at=reference.source.at(), hint=f"did you mean {usual}?")
     if meant is None or _A_STAND_IN.search(meant) or store.may_be_made_by_a_program(name):
         return None
     return finding(
@@ -140,6 +148,12 @@ def _under_another_name(reference: Reference, unused: Sequence[Shown], store: Ob
         related=[Related(fitting[meant].name.at(), "probably meant")],
         hint=f"write {meant}, or rename that {kind}",
     )
+
+
+def _usual_class(name: str) -> str | None:
+    """Charts and clouds make these, so the files seldom show them. A longer name is a class of its own."""
+    usual = nearest(name, (usual for usual in _USUAL_CLASSES if abs(len(usual) - len(name)) < 2), _A_TYPO)
+    return None if name in _USUAL_CLASSES else usual
 
 
 def _resembles(shown: Shown, reference: Reference) -> bool:

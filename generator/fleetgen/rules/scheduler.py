@@ -63,7 +63,7 @@ def gpus_lack_shared_memory(workload: Workload) -> Iterator[Finding]:
     if workload.role is not Role.RUNNERS:
         return
     # Each container that Docker starts has a /dev/shm of its own.
-    may_use_docker = not workload.intent and any(container.name == "dind" for container in pod.containers)
+    may_use_docker = any(container.name == "dind" for container in pod.containers)
     for container in pod.containers:
         resource, shared = max(_GPUS, key=container.requests.__getitem__), container.shared_memory
         if (gpus := container.requests[resource]) < 2:

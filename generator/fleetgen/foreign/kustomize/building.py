@@ -40,7 +40,8 @@ def build(files: ForeignFiles, layout: Layout) -> None:
         return
     built = [each for each in everything if each.is_wanted]
     files.appliers = [each for each in everything if is_flux(each.root)]
-    files.findings += faults(files, layout, built)
+    found = faults(files, layout, built)
+    files.findings += (fault for fault in found if not files.boundary.is_an_example(fault.origin.file))
     files.objects = [document for document in files.objects if document not in fragments]
     files.replace_with_built(built)
     files.used.update(document.fallback.file for document in fragments)

@@ -31,7 +31,7 @@ def shares_a_name(scale_sets: ScaleSets) -> Iterator[Finding]:
 
     taken: dict[object, tuple[ScaleSet, _Claim]] = {}
     for ours in scale_sets.each:
-        for claim in _claims(ours, folder_of(ours)):
+        for claim in _claims(ours, scale_sets.store.synced_from(ours.release.holder) or folder_of(ours)):
             first, theirs = taken.setdefault(claim.key, (ours, claim))
             is_its_rendering = first.release.is_rendered != ours.release.is_rendered
             is_one_def = first.runner and ours.runner and slug(first.runner.name) == slug(ours.runner.name)

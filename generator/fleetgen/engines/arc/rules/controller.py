@@ -6,13 +6,24 @@ from fleetgen.documents.unknowns import is_unknown
 from fleetgen.engines.arc.controller import Controller
 from fleetgen.engines.arc.rules.versions import the_chart
 from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet
+from fleetgen.engines.arc.values import NEWEST_CHART
 from fleetgen.kubernetes.pod_security import enforced_levels
 from fleetgen.model.finding import Finding, Related
+from fleetgen.model.text import nearest
 from fleetgen.model.version import Version, minor_of, parse_version
 from fleetgen.rules.registry import ERROR, WARNING, declare, finding, rule
 
 _FIRST_THAT_TAKES_ANY_PATCH = Version(0, 12, 0)
 _WITHOUT_DEFAULT_METRICS = Version(0, 11, 0)
+_VALUES = {
+    *("affinity", "env", "flags", "fullnameOverride", "image", "imagePullSecrets", "labels", "metrics", "nameOverride"),
+    *("namespaceOverride", "nodeSelector", "podAnnotations", "podLabels", "podSecurityContext", "pprof", "resources"),
+    *("priorityClassName", "replicaCount", "securityContext", "serviceAccount", "tolerations", "volumeMounts"),
+    *("topologySpreadConstraints", "volumes", "global"),
+}
+"""All that the controller's chart reads."""
+_OWN_LABELS = {f"app.kubernetes.io/{name}" for name in ("part-of", "component", "version", "name", "instance")}
+_A_TYPO = 0.85
 
 
 @rule("chart-version-skew", ERROR, on=ScaleSet)
@@ -122,6 +133,39 @@ def floor_blocks_updates(scale_set: ScaleSet) -> Iterator[Finding]:
             related=[Related(floor.at(), "these stay up")],
             hint="write immediate, or keep no floor",
         )
+
+
+@rule("leads-nowhere", on=ScaleSet)
+def controller_ignores_a_value(scale_set: ScaleSet) -> Iterator[Finding]:
+    """Only what was meant to have an effect is reported: people write `installCRDs` and the like from habit."""
+    for release in (controller.installed for controller in scale_set.controllers):
+        version = parse_version(str(release.version.data)) if release else None
+        if release is None or release.parent or release.is_a_template or (version and version > NEWEST_CHART):
+            continue
+        for key, value in release.values.entries().items():
+            meant = nearest(key, _VALUES, _A_TYPO)
+            is_a_level_too_many = 2 * len(value.entries().keys() & _VALUES) > len(value.entries())
+            if key not in _VALUES and (meant or is_a_level_too_many or key == "maxRunners"):
+                hint = "name the chart of scale sets" if key == "maxRunners" else "move what is under it to the top"
+                hint = f"did you mean {meant}?" if meant else hint
+                yield finding(f"the controller's chart has no value {key}", at=value.key_at(), hint=hint)
+
+
+@rule("leads-nowhere", on=ScaleSet)
+def controller_repeats_a_label(scale_set: ScaleSet) -> Iterator[Finding]:
+    for controller in scale_set.controllers:
+        if labels := controller.setting("podLabels"):
+            for key in sorted(labels.entries().keys() & _OWN_LABELS):
+                message = f"the controller's chart sets {key} itself, and Flux refuses a key that is rendered twice"
+                yield finding(message, at=labels.key_at(key), hint="remove it")
+
+
+@rule("first-job-may-fail", on=ScaleSet)
+def listener_has_no_containers(scale_set: ScaleSet) -> Iterator[Finding]:
+    template = scale_set.values["listenerTemplate"]
+    if template.entries() and not template["spec"] and not scale_set.may_be_incomplete:
+        message = "without spec.containers, the API server refuses the listener that the controller makes from this"
+        yield finding(message, at=template.key_at(), hint="add spec: {containers: [{name: listener}]}")
 
 
 @rule("pod-security", on=RunnerPod)
