@@ -9,7 +9,7 @@ from fleetgen.documents.unknowns import is_vague
 from fleetgen.engines.arc.scale_set import ScaleSet, WrittenPod
 from fleetgen.engines.arc.settings import is_repository
 from fleetgen.model.finding import Finding
-from fleetgen.rules.registry import finding, rule
+from fleetgen.rules.registry import PEDANTIC, WARNING, finding, rule
 
 _SHELLS_FORM = re.compile(r"(?<!\$)\$(?:\{(\w+)\}|(\w+))")
 _KUBERNETES_FORM = re.compile(r"(?<!\$)\$\((\w+)\)")
@@ -33,7 +33,8 @@ def volume_is_not_mounted(pod: WrittenPod) -> Iterator[Finding]:
     for name, volume in template.volumes.items():
         if name not in used and not (volume["emptyDir"] or volume["csi"]):
             hint = f"add it to the volumeMounts of the container {pod.main}, or remove it"
-            yield finding(f"no container mounts the volume {name}", at=volume.at("name"), hint=hint)
+            severity = PEDANTIC if volume["configMap"] else WARNING  # a lost hook template has its own finding
+            yield finding(f"no container mounts the volume {name}", at=volume.at("name"), hint=hint, severity=severity)
 
 
 def _unexpanded(spec: Fragment) -> Iterator[Finding]:
