@@ -28,6 +28,7 @@ docs: $(VENV)/.installed  ## Rewrite the generated references in docs/
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.commands --beside 393a733
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.advice
 
 tools: $(TOOLS)/.installed-slurm  ## Kubernetes, Helm and actionlint from conda-forge, and Debian's Slurm; needs micromamba
 

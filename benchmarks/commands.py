@@ -39,7 +39,7 @@ def _beside_an_earlier(case: Case, commit: str, scratch: Path) -> Case:
     return Case(commands, case.folder, case.reset, name=f"{case.name}, by {commit}")
 
 
-def _copy(source: Path, copy: Path) -> Path:
+def writable_copy(source: Path, copy: Path) -> Path:
     """The source may be read-only."""
     shutil.copytree(source, copy, copy_function=shutil.copyfile)
     for folder in (copy, *copy.rglob("*/")):
@@ -64,13 +64,13 @@ def _cases(scratch: Path, scales: list[int], earlier: str | None) -> Iterator[Ca
     yield Case(fleetgen("--version"), name="`--version`")
     yield Case(fleetgen("validate"), name="`validate`, the example")
     if (DATA / "pytorch-fleet").is_dir():
-        real, site = (_copy(DATA / "pytorch-fleet", scratch / name) for name in ("real", "site"))
-        _copy(DATA / "site-templates", site / "templates")
+        real, site = (writable_copy(DATA / "pytorch-fleet", scratch / name) for name in ("real", "site"))
+        writable_copy(DATA / "site-templates", site / "templates")
         for case in (_generating("the real fleet", real), _generating("the real fleet with site templates", site)):
             yield from [case, _beside_an_earlier(case, earlier, scratch)] if earlier else [case]
         yield Case(fleetgen("show"), real, name="`show`, the real fleet")
         yield from _helm(real)
-        yield from daily_cases(lambda name: _copy(DATA / "pytorch-fleet", scratch / name))
+        yield from daily_cases(lambda name: writable_copy(DATA / "pytorch-fleet", scratch / name))
     else:
         print(f"the real fleet is left out: it needs {DATA}", file=sys.stderr)
     for scale in scales:

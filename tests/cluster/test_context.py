@@ -97,6 +97,7 @@ def test_each_kind_of_name_is_looked_up_unless_it_is_optional(live, project, nam
                   - configMapRef: {name: there}
                   - secretRef: {name: spare, optional: true}
                   - secretRef: {name: github-app}
+                volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b}]
             volumes:
               - {name: a, persistentVolumeClaim: {claimName: no-claim}}
               - name: b
@@ -203,7 +204,7 @@ def test_what_an_account_may_not_ask_is_not_checked_and_it_needs_no_right_to_rea
     )
     subjects = [{"kind": "ServiceAccount", "name": "default", "namespace": namespace}]
     live.add("RoleBinding", "asker", namespace, RBAC, subjects=subjects, roleRef={"kind": "Role", "name": "asker"})
-    project.append(ARM, "pod: {spec: {volumes: [{name: a, secret: {secretName: absent}}]}}")
+    project.append(ARM, "pod: {spec: {containers: [{name: $job, envFrom: [{secretRef: {name: absent}}]}]}}")
     findings = ask(1, live.kubeconfig_of("default", namespace))
     assert [message.split()[2] for rule, _, message in findings if rule != "not-checked"] == ["absent"]
     [pods] = [message for _, _, message in findings if 'cannot create resource "pods"' in message]

@@ -6,7 +6,7 @@ from fleetgen.editing.pausing import pause, resume
 from fleetgen.editing.renaming import rename_cluster
 from fleetgen.editing.selection import Selection
 from fleetgen.editing.transaction import carry_out
-from fleetgen.editing.values import set_value, unset_value
+from fleetgen.editing.values import set_values, unset_value
 from fleetgen.project.folder import Folder
 
 
@@ -20,7 +20,7 @@ class Editor:
         return carry_out(Folder(self.project.root), partial(operation, **arguments))
 
     def set(self, name, key, value, *more, **options):
-        return self._run(set_value, selection=Selection(name, *more, **options), dotted=key, typed=value)
+        return self._run(set_values, selection=Selection(name, *more, **options), typed={key: value})
 
     def unset(self, name, key, *more, **options):
         return self._run(unset_value, selection=Selection(name, *more, **options), dotted=key)

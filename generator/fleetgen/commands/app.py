@@ -17,6 +17,7 @@ PANELS = {
     "Adopt": ["lint", "import"],
     "Build": ["init", "validate", "generate"],
     "Inspect": ["show", "explain", "diff", "capacity"],
+    "Money": ["cost", "advise"],
     "Edit": ["set", "unset", "rename-cluster", "pause", "resume"],
     "Look up": ["rules", "schema", "machine"],
     "Model and diagnose": ["place", "simulate", "scan"],

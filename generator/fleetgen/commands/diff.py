@@ -1,5 +1,6 @@
 """`diff`: what differs in meaning between two states of a project."""
 
+import math
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -50,6 +51,10 @@ def command(
         list[Gate] | None,
         typer.Option("--fail-on", help="Exit with status 1 on this impact, or on any change. May be repeated."),
     ] = None,
+    max_monthly_increase: Annotated[
+        float | None,
+        typer.Option(metavar="USD", help="Exit with status 1 if the idle fleet's month costs more by over this."),
+    ] = None,
     workflows: Workflows = None,
     form: ReportAs = ReportFormat.TEXT,
     full: Annotated[bool, typer.Option("--all", help="Show long lists whole.")] = False,
@@ -63,6 +68,8 @@ def command(
 
     if (against or against_context) and workflows:
         raise UsageError("--against does not look at workflows", "use `fleetgen validate --workflows` for them")
+    if max_monthly_increase is not None and (against or against_context or not max_monthly_increase < math.inf):
+        raise UsageError("--max-monthly-increase takes a number, and compares with a git ref", "write it as 500")
     if against or against_context:  # an option takes one value, so the further paths arrive as arguments
         folder, given = Folder.find(directory), parse_variables(variables)
         paths, supplied = sources([*(against or ()), *map(Path, arguments or ())], against_context)
@@ -74,7 +81,10 @@ def command(
     else:
         comparison = compare(Folder.find(directory), refs[0], cluster, workflows or ())
     print_comparison(comparison, form, full=full)
-    if objection := comparison.objection(fail_on or ()):
+    objections = [comparison.objection(fail_on or ())]
+    if max_monthly_increase is not None:
+        objections.append(comparison.objection_to_cost(max_monthly_increase))
+    for objection in filter(None, objections):
         sys.stdout.flush()
         print(objection, file=sys.stderr)
-    raise typer.Exit(1 if objection or not comparison.readable else 0)
+    raise typer.Exit(1 if any(objections) or not comparison.readable else 0)

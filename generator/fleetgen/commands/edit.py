@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Callable, Iterator
 from difflib import unified_diff
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -14,24 +15,19 @@ from fleetgen.commands.common.printing import print_text, say, tally
 from fleetgen.commands.common.terminal import console
 from fleetgen.documents.credentials import masked
 from fleetgen.editing.transaction import Edit, Proposal, carry_out
+from fleetgen.errors import UsageError
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.project.file_texts import decode
 from fleetgen.project.folder import Folder
 from fleetgen.project.writing import FileChange
 
+if TYPE_CHECKING:
+    from fleetgen.editing.selection import Selection
+
 ClusterId = Annotated[str, typer.Argument(metavar="ID", help="A cluster's id.", autocompletion=cluster_ids)]
-NameOrGlob = Annotated[
-    str,
-    typer.Argument(
-        metavar="NAME",
-        help="A runner's or a fleet's name, or a glob such as 'h100-*'.",
-        autocompletion=runner_and_fleet_names,
-    ),
-]
 OfType = Annotated[
     str | None, typer.Option("--type", metavar="TYPE", help="Only a fleet's pools of this instance type.")
 ]
-DottedKey = Annotated[str, typer.Argument(metavar="KEY", help="Such as max_runners, location.zone or env.NAME.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the edit and print it as a diff; write nothing.")]
 InModule = Annotated[
     str | None, typer.Option("--module", metavar="NAME", help="The def's module, if several have a def of that name.")
@@ -39,7 +35,7 @@ InModule = Annotated[
 _COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
 
-def _run(directory: Path | None, propose: Callable[[Folder], Proposal], dry_run: bool) -> None:
+def _run(directory: Path | None, propose: Callable[[Folder], Proposal], dry_run: bool) -> NoReturn:
     """Errors and the diff go to standard output, and all else to standard error."""
     edit = carry_out(Folder.find(directory), propose, dry_run=dry_run)
     if edit.refusal:
@@ -83,9 +79,15 @@ def _closing(edit: Edit, dry_run: bool) -> Iterator[str]:
 
 
 def set_command(
-    name: NameOrGlob,
-    key: DottedKey,
-    value: Annotated[str, typer.Argument(metavar="VALUE", help="Text, or a YAML list or mapping in brackets.")],
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[NAME] KEY=VALUE...",
+            help="A runner's or a fleet's name, or a glob such as 'h100-*'. Without one, the keys are those of "
+            "--cluster itself. A key may be dotted. A value is text, or YAML in brackets. NAME KEY VALUE sets one key.",
+            autocompletion=runner_and_fleet_names,
+        ),
+    ],
     cluster: OnlyCluster = None,
     module: InModule = None,
     fleet: OnlyFleets = False,
@@ -93,17 +95,43 @@ def set_command(
     dry_run: DryRun = False,
     directory: Directory = None,
 ) -> None:
-    """Set a value of runners or fleets, keeping the files' comments and layout."""
+    """Set values of runners, fleets or a cluster, keeping the files' comments and layout."""
     from fleetgen.editing.selection import Selection
-    from fleetgen.editing.values import set_value
+    from fleetgen.editing.values import set_in_cluster, set_values
 
+    name, *rest = words
+    if "=" in name:
+        own = _own_cluster(Selection("", cluster, module, fleet, instance_type))
+        _run(directory, partial(set_in_cluster, cluster=own, typed=_assignments(words)), dry_run)
+    typed = {rest[0]: rest[1]} if len(rest) == 2 and "=" not in rest[0] else _assignments(rest)
     selection = Selection(name, cluster, module, fleet, instance_type)
-    _run(directory, lambda folder: set_value(folder, selection, key, value), dry_run)
+    _run(directory, partial(set_values, selection=selection, typed=typed), dry_run)
+
+
+def _assignments(words: list[str]) -> dict[str, str]:
+    pairs = [word.partition("=") for word in words]
+    if not pairs or not all(sign for _, sign, _ in pairs):
+        raise UsageError("each key needs a value", "write NAME KEY=VALUE, such as h100-1 vcpu=22 memory=225Gi")
+    if len(typed := {key: value for key, _, value in pairs}) < len(pairs):
+        raise UsageError("a key is given twice", "keep one of them")
+    return typed
+
+
+def _own_cluster(selection: "Selection") -> str:
+    if selection.cluster is None or selection.module or selection.only_fleets or selection.instance_type:
+        raise UsageError("no runner or fleet is named", "name one first; for a cluster's own keys, give only --cluster")
+    return selection.cluster
 
 
 def unset_command(
-    name: NameOrGlob,
-    key: DottedKey,
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[NAME] KEY",
+            help="A runner's or a fleet's name, or a glob. Without one, the key is that of --cluster itself.",
+            autocompletion=runner_and_fleet_names,
+        ),
+    ],
     cluster: OnlyCluster = None,
     module: InModule = None,
     fleet: OnlyFleets = False,
@@ -111,12 +139,16 @@ def unset_command(
     dry_run: DryRun = False,
     directory: Directory = None,
 ) -> None:
-    """Remove a key of runners or fleets, or one cluster's value for it."""
+    """Remove a key of runners, fleets or a cluster, or one cluster's value for it."""
     from fleetgen.editing.selection import Selection
-    from fleetgen.editing.values import unset_value
+    from fleetgen.editing.values import unset_in_cluster, unset_value
 
-    selection = Selection(name, cluster, module, fleet, instance_type)
-    _run(directory, lambda folder: unset_value(folder, selection, key), dry_run)
+    if len(words) > 2:
+        raise UsageError("unset takes one key", "run it once for each")
+    selection = Selection(words[0], cluster, module, fleet, instance_type)
+    if len(words) == 1:
+        _run(directory, partial(unset_in_cluster, cluster=_own_cluster(selection), dotted=words[0]), dry_run)
+    _run(directory, partial(unset_value, selection=selection, dotted=words[1]), dry_run)
 
 
 def rename_cluster_command(

@@ -7,7 +7,9 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from fleetgen.comparing.clusters import Change
+from fleetgen.comparing.money import CostChange, standing_rise
 from fleetgen.comparing.wording import spelt
+from fleetgen.costs.wording import money
 from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
 from fleetgen.model.mappings import grouped
@@ -49,6 +51,7 @@ class Comparison(Struct):
     stranded: list[Job] = []
     changes: list[Change] = []
     capacity: list[ClaimChange] = []
+    costs: list[CostChange] = []
     rendered: list[SharedChange] = []
     """The changed fields that `changes` do not explain."""
     appearing: list[Finding] = []
@@ -68,6 +71,15 @@ class Comparison(Struct):
         """What has to be removed by hand in each cluster, in order."""
         found = {cluster: in_order(removals_of(impacts)) for cluster, impacts in self.impacts.items()}
         return {cluster: removals for cluster, removals in found.items() if removals}
+
+    def objection_to_cost(self, most: float) -> str | None:
+        """Says why the change fails `--max-monthly-increase`."""
+        if (rise := standing_rise(self.costs)) is None or not self.readable:
+            cause = "some of its nodes have no price" if all(one.is_known for one in self.costs) else "errors hide it"
+            return f"The change does not pass --max-monthly-increase: its cost is not known, as {cause}."
+        if round(rise, 2) > most:
+            return f"The change does not pass --max-monthly-increase: idle, a month costs {money(rise)} more."
+        return None
 
     def objection(self, gates: Collection[str]) -> str | None:
         """Says why the change fails `--fail-on`, or returns None if it passes."""
@@ -99,6 +111,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
             {"cluster": cluster, "instance_type": instance_type, "before": _claim(before), "after": _claim(after)}
             for cluster, instance_type, before, after in comparison.capacity
         ],
+        "cost": [change.data() for change in comparison.costs],
         "rendered": list(map(_rendered, comparison.rendered)),
         "findings": {"appear": _findings(comparison.appearing), "go": _findings(comparison.going)},
     }

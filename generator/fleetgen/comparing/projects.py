@@ -10,8 +10,10 @@ from pathlib import Path
 from fleetgen.comparing.clusters import Action, Difference, State, caps, differences, differing, shared, values_of
 from fleetgen.comparing.comparison import ClaimChange, Comparison
 from fleetgen.comparing.explained import Explanations, changed_fields
+from fleetgen.comparing.money import CostChange
 from fleetgen.comparing.snapshot import Commit, snapshot
 from fleetgen.comparing.wording import finding_in_a_line
+from fleetgen.costs.monthly import ClusterCost
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding
 from fleetgen.model.output import Impact, ImpactKind
@@ -59,6 +61,7 @@ def compare(folder: Folder, ref: str, only: str | None = None, workflows: Sequen
     comparison.impacts = dict(sides.impacts())
     comparison.stranded = stranded_jobs(before, after, sides.old_ids.values())
     comparison.capacity = list(sides.claim_changes())
+    comparison.costs = list(sides.cost_changes())
     comparison.rendered = shared_changes(sides.unexplained(found))
     appearing, going = appearing_and_going(before.findings, after.findings, sides.renamed)
     comparison.appearing = sides.touching(appearing)
@@ -83,6 +86,11 @@ def _renders(project: Project, cluster: str) -> bool:
     """Whether all of a cluster's files are there."""
     errors = (finding for finding in project.findings if finding.is_error)
     return cluster in project.files and not any(cluster in f.clusters or not f.clusters for f in errors)
+
+
+def _cost(project: Project, cluster: str) -> ClusterCost | None:
+    outline, known = project.outlines.get(cluster), project.clusters.get(cluster)
+    return ClusterCost(known, outline.bill) if outline and outline.is_complete and known and known.is_resolved else None
 
 
 class _Sides:
@@ -111,6 +119,12 @@ class _Sides:
             for name in dict.fromkeys([*old.inventory_types, *new.inventory_types]):
                 if (before := was.claims.get(name, Claim())) != (after := now.claims.get(name, Claim())):
                     yield ClaimChange(new.id, name, before, after)
+
+    def cost_changes(self) -> Iterator[CostChange]:
+        for new, old in self.old_ids.items():
+            before, after = _cost(self.before, old), _cost(self.after, new)
+            is_known = (before or new in self._added()) and (after or new in self._gone())
+            yield CostChange(new, before, after, bool(is_known))
 
     def _gone(self) -> list[str]:
         known = self.after.inputs.clusters

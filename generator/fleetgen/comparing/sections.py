@@ -7,6 +7,7 @@ from fleetgen.comparing.clusters import PER_NODE, Action, Change
 from fleetgen.comparing.comparison import Comparison
 from fleetgen.comparing.explained import def_named_in
 from fleetgen.comparing.field_section import field_items
+from fleetgen.comparing.money import money_notes
 from fleetgen.comparing.wording import Item, Lists, Section, alike, plural, transition
 from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
@@ -54,6 +55,7 @@ class Outline:
             Section(fields, field_items(comparison.rendered, self._lists), "diff"),
             Section("Packing", few(self._lines(change for change in comparison.changes if change.key == PER_NODE), 5)),
             Section("Claimed capacity", list(self._claims())),
+            Section("Prices", list(map(Item, money_notes(comparison.costs)))),
             Section("Findings that appear", few(map(self._finding, _errors_first(appearing)), 6)),
             Section("Findings that go", few(map(self._finding, _errors_first(comparison.going)), 4)),
         ]

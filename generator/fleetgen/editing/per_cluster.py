@@ -45,7 +45,8 @@ def parse_key(written: Sequence[str], library: Library, schema_name: str) -> Key
     steps, schema, fixed = list(written), library[schema_name], False
     while steps:
         mapping = next((branch for branch in _branches(schema, library) if "object" in types_of(branch)), {})
-        inner = mapping.get("properties", {}).get(steps[0])
+        inner = schema.get("items") if steps[0].isdecimal() else None
+        inner = inner or mapping.get("properties", {}).get(steps[0])
         if inner is None and isinstance(inner := mapping.get("additionalProperties"), dict):
             kinds = {kind for branch in _branches(library.expand(inner), library) for kind in types_of(branch)}
             steps = [".".join(steps)] if kinds and "object" not in kinds else steps

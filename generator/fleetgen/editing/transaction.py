@@ -55,9 +55,11 @@ def carry_out(folder: Folder, propose: Callable[[Folder], Proposal], *, dry_run:
     with locked(folder.root, shared=dry_run):
         if not dry_run:
             recover(folder.root)
-        read = _Remembering(folder)
+        read = RememberingFolder(folder)
         proposal = propose(read)
-        changes = (FileChange(name, read.bytes(name), new) for name, new in proposal.files.items())
+        changes = (
+            FileChange(name, read.bytes(name) if read.has(name) else None, new) for name, new in proposal.files.items()
+        )
         edit = Edit(proposal, [change for change in changes if change.old != change.new])
         if edit.changes:
             _check(edit, folder)
@@ -80,7 +82,7 @@ def _record_move(folder: Folder, moved: str) -> None:
         save(folder.root, [FileChange(name, old, record.encoded())])
 
 
-class _Remembering(Folder):
+class RememberingFolder(Folder):
     """Reads each file once, so that what an edit started from is known even if the file then changes."""
 
     def __init__(self, folder: Folder) -> None:

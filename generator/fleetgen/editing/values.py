@@ -1,11 +1,14 @@
-"""`set` and `unset`: one value of runners or fleets, for all clusters or for one."""
+"""`set` and `unset`: values of runners or fleets, for all clusters or for one, and a cluster's own."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from functools import partial
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import MAX_DEPTH, is_null
 from fleetgen.editing.file import EditedFile, Steps
-from fleetgen.editing.per_cluster import Setting, parse_key, split_key
+from fleetgen.editing.pausing import ClustersFile
+from fleetgen.editing.per_cluster import Key, Setting, parse_key, split_key
 from fleetgen.editing.section import Section
 from fleetgen.editing.selection import Selection, deployed, places, select
 from fleetgen.editing.spelling import inline, typed_value
@@ -26,21 +29,81 @@ _MOST_NODES = 20_000
 _FORM = "write KEY=VALUE, such as arc-runners.runner_image=example.com/runner:7"
 
 
-def set_value(folder: Folder, selection: Selection, dotted: str, typed: str) -> Proposal:
-    inputs, value, cluster = read_project(folder), typed_value(typed), selection.cluster
-    settings = _settings(folder, inputs, selection, dotted)
-    if cluster is not None:
-        _check_cluster(inputs, settings, cluster)
-    files = _edited(settings, lambda setting: setting.set(value, cluster))
-    proposal = Proposal(f"{_subject(settings, selection)} {dotted}: {inline(value)}", files, inputs=inputs)
-    if cluster is None and (own := _with_their_own(settings)):
-        proposal.notes.append(f"That is the default. A value of its own still holds in {listed(own)}.")
+class EditedFiles:
+    """The files of defs that one edit changes."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._files: dict[str, tuple[EditedFile, EditedFile]] = {}
+
+    def section_of(self, definition: Definition) -> Section:
+        """An edit moves lines, so the def is looked up in the file as it was read."""
+        origin = definition.node.at()
+        if origin.file not in self._files:
+            file = EditedFile(origin.file, self._folder.bytes(origin.file))
+            self._files[origin.file] = copy(file), file
+        original, file = self._files[origin.file]
+        return Section(file, original.path_of(origin))
+
+    @property
+    def contents(self) -> dict[str, bytes]:
+        return {name: file.content for name, (_, file) in self._files.items()}
+
+
+def set_values(folder: Folder, selection: Selection, typed: Mapping[str, str]) -> Proposal:
+    """By dotted key. Only the result of all of them is checked."""
+    inputs, cluster, files = read_project(folder), selection.cluster, EditedFiles(folder)
+    said: list[tuple[str, str]] = []
+    own: list[str] = []
+    for dotted, text in typed.items():
+        value, settings = typed_value(text), _settings(files, inputs, selection, dotted)
+        if cluster is not None:
+            _check_cluster(inputs, settings, cluster)
+        _apply(settings, partial(Setting.set, value=value, cluster=cluster))
+        said.append((_subject(settings, selection), f"{dotted}: {inline(value)}"))
+        own += _with_their_own(settings)
+    summary = "; ".join(f"{subject} {', '.join(values)}" for subject, values in grouped(said).items())
+    proposal = Proposal(summary, files.contents, inputs=inputs)
+    if cluster is None and own:
+        proposal.notes.append(f"That is the default. A value of its own still holds in {listed(dict.fromkeys(own))}.")
     return proposal
 
 
+def set_in_cluster(folder: Folder, cluster: str, typed: Mapping[str, str]) -> Proposal:
+    file, values = ClustersFile(folder), {dotted: typed_value(text) for dotted, text in typed.items()}
+    for dotted, value in values.items():
+        file.apply(_of_a_cluster(file, cluster, dotted).set(value, None))
+    return Proposal(f"{cluster}: {', '.join(f'{key}: {inline(value)}' for key, value in values.items())}", file.edited)
+
+
+def unset_in_cluster(folder: Folder, cluster: str, dotted: str) -> Proposal:
+    file = ClustersFile(folder)
+    setting = _of_a_cluster(file, cluster, dotted)
+    if setting.node is None:
+        holder = setting.section.node(setting.key.path[:-1])
+        hint = suggestion(setting.key.path[-1], holder.entries() if holder else (), "it may come from defaults")
+        raise UsageError(f"{cluster} does not set {dotted}", hint)
+    file.apply(setting.unset(None))
+    return Proposal(f"{cluster} has no {dotted} of its own", file.edited)
+
+
+def _of_a_cluster(file: ClustersFile, cluster: str, dotted: str) -> Setting:
+    """A number picks an item of a list, as in `inventory.0.nodes`."""
+    file.require(cluster)
+    section, path = file.below("clusters", cluster), parse_key(split_key(dotted), Library(), "cluster").path
+    for index, step in enumerate(path[1:-1], 1):
+        if (node := section.node(path[:index])) and isinstance(node.value, list):
+            if step not in map(str, range(len(node.value))):
+                message = f"{'.'.join(path[:index])} has {counted(len(node.value), 'item')}, and none is {quoted(step)}"
+                raise UsageError(message, "count them from 0, or set the whole list")
+            section, path = section.below(*path[:index], int(step)), path[index + 1 :]
+            break
+    return Setting(section, Key(path, fixed=True, is_mapping=False), ())
+
+
 def unset_value(folder: Folder, selection: Selection, dotted: str) -> Proposal:
-    inputs, cluster = read_project(folder), selection.cluster
-    candidates = _settings(folder, inputs, selection, dotted)
+    inputs, cluster, files = read_project(folder), selection.cluster, EditedFiles(folder)
+    candidates = _settings(files, inputs, selection, dotted)
     own = _with_their_own(candidates)
     if cluster is not None and cluster not in (*own, *inputs.clusters):  # a key left by a retired cluster may go
         raise _no_cluster(cluster, inputs)
@@ -50,20 +113,16 @@ def unset_value(folder: Folder, selection: Selection, dotted: str) -> Proposal:
         settings = {setting: found for setting, found in settings.items() if cluster in setting.per_cluster}
         if not settings:
             return Proposal(f"{_subject(candidates, selection)} has no {dotted} of its own")
-    files = _edited(settings, lambda setting: setting.unset(cluster))
+    _apply(settings, partial(Setting.unset, cluster=cluster))
     summary = f"{_subject(settings, selection)} {dotted} {'follows the default' if cluster else 'is not set'}"
     notes = [f"The values for {listed(own)} go with it."] if own and not cluster else []
-    return Proposal(summary, files, notes=notes, inputs=inputs)
+    return Proposal(summary, files.contents, notes=notes, inputs=inputs)
 
 
-def _settings(folder: Folder, inputs: Inputs, selection: Selection, dotted: str) -> Settings:
-    files: dict[str, EditedFile] = {}
+def _settings(files: EditedFiles, inputs: Inputs, selection: Selection, dotted: str) -> Settings:
     settings: Settings = {}
     for definition in select(inputs, selection, dotted):
-        origin = definition.node.at()
-        if origin.file not in files:
-            files[origin.file] = EditedFile(origin.file, folder.bytes(origin.file))
-        whole = Section(files[origin.file], files[origin.file].path_of(origin))
+        whole = files.section_of(definition)
         for section, key in places(inputs, definition.kind, whole, dotted, selection):
             settings[Setting(section, key, inputs.clusters)] = definition
     if not settings:
@@ -72,11 +131,9 @@ def _settings(folder: Folder, inputs: Inputs, selection: Selection, dotted: str)
     return settings
 
 
-def _edited(settings: Settings, edit: Callable[[Setting], Steps]) -> dict[str, bytes]:
-    edits = grouped((setting.section.file, edit(setting)) for setting in settings)
-    for file, steps in edits.items():
+def _apply(settings: Settings, edit: Callable[[Setting], Steps]) -> None:
+    for file, steps in grouped((setting.section.file, edit(setting)) for setting in settings).items():
         file.apply(*steps)
-    return {file.name: file.content for file in edits}
 
 
 def _with_their_own(settings: Iterable[Setting]) -> list[str]:

@@ -28,6 +28,12 @@ _LABELS: dict[str, dict[str, tuple[str, ...]]] = {
 }
 """Each platform's own labels, with their values where those are fixed."""
 
+SPOT_LABELS = {
+    "karpenter.sh/capacity-type": "spot",
+    "eks.amazonaws.com/capacityType": "SPOT",
+    "cloud.google.com/gke-spot": "true",
+    **dict.fromkeys(_AKS_PRIORITIES, "spot"),
+}
 TAINTS_BY_LABEL = {(label, "spot"): Taint(_AKS_PRIORITIES[1], "spot") for label in _AKS_PRIORITIES}
 """Every node with such a label and value has the taint, whatever its type."""
 

@@ -1,6 +1,6 @@
 """Nodes that a cluster has, or can get."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -99,6 +99,10 @@ class NodeSupply(Subject, Struct, frozen=True, kw_only=True, eq=False):
     """The setting by which nodes are consolidated while they are in use, if they are."""
     keep_empty: float = 0
     """The seconds for which a launched node stays once it is empty."""
+    volume: int | None = None
+    """The bytes of all the network disks of a pool's node."""
+    set_up: Callable[[Machine, int | None], NodeShape] | None = None
+    """Gives what another machine would offer, with a disk of this size, if it were set up in the same way."""
 
     @property
     def machine(self) -> Machine:

@@ -54,3 +54,11 @@ def suggestion(name: str, known: Iterable[str], otherwise: str | None = None) ->
     if close := nearest(name, names):
         return f"did you mean {quoted(close)}?"
     return otherwise or (f"choose from {listed(names, 'or', limit=30)}" if names else "none is defined")
+
+
+def span(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{round(seconds, 1):g}s"
+    if (whole := round(seconds)) < 3600:
+        return "{}m{:02}s".format(*divmod(whole, 60))
+    return "{}h{:02}m".format(*divmod(round(seconds / 60), 60))

@@ -146,11 +146,15 @@ def resolve_only(folder: Folder, only: str | None = None) -> Project:
     return project
 
 
+def require_cluster(name: str | None, inputs: Inputs) -> None:
+    if name is not None and inputs.clusters and name not in inputs.clusters:
+        raise UsageError(f"no cluster is called {quoted(name)}", suggestion(name, inputs.clusters))
+
+
 def _resolved(
     folder: Folder, inputs: Inputs, only: str | None, *, pedantic: bool
 ) -> tuple[Project, dict[str, Cluster], Policy, list[Finding]]:
-    if only is not None and inputs.clusters and only not in inputs.clusters:
-        raise UsageError(f"no cluster is called {quoted(only)}", suggestion(only, inputs.clusters))
+    require_cluster(only, inputs)
     clusters, unresolved = resolve(inputs, PluginResolver())
     project = Project(folder, inputs, only, {name: c for name, c in clusters.items() if only in (None, name)}, [])
     return project, clusters, Policy(inputs, folder, pedantic=pedantic), unresolved

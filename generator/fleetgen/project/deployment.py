@@ -13,6 +13,7 @@ from fleetgen.model.finding import Subject
 from fleetgen.model.mappings import grouped
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.workload import Role
+from fleetgen.project.bill import Bill, bill_of
 from fleetgen.project.cluster import Cluster
 
 
@@ -39,6 +40,7 @@ class Outline(Struct, frozen=True):
     first_nodes: dict[str, tuple[str, int]]
     """For each runner, the type that a lone one starts, or else the nearest to it, and how many that holds."""
     claims: dict[str, Claim]
+    bill: Bill
 
 
 class Deployment(Subject, Struct, frozen=True, eq=False, dict=True):
@@ -73,6 +75,10 @@ class Deployment(Subject, Struct, frozen=True, eq=False, dict=True):
         uncapped = sum(placement.workload.cap.value is None for placement in placements)
         return Claim(claimed.as_integer_ratio(), self.cluster.nodes(instance_type), uncapped)
 
+    @cached_property
+    def bill(self) -> Bill:
+        return bill_of(self.placements, self.cluster.inventory)
+
     def outline(self) -> Outline:
         offers = ((name, placement.launched_first or placement.best_offer) for name, placement in self.runners.items())
         types = [group.instance_type for group in self.cluster.inventory]
@@ -82,4 +88,5 @@ class Deployment(Subject, Struct, frozen=True, eq=False, dict=True):
             caps={runner.name: runner.caps.cap for runner in self.cluster.runners if runner.caps.asked == "auto"},
             first_nodes={name: (offer.supply.machine.name, offer.fit.count) for name, offer in offers if offer},
             claims={name: self.claim_on(name) for name in dict.fromkeys(types)},
+            bill=self.bill,
         )

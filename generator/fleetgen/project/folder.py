@@ -81,6 +81,8 @@ class Folder(FileTexts):
 
     def lacks(self, name: str) -> bool:
         """Whether `name` is known not to be there, rather than out of reach."""
+        if name in self._pending:
+            return False
         path = self.root / name
         nearest = next(one for one in (path, *path.parents) if os.path.lexists(one))
         return nearest != path and os.access(nearest, os.X_OK)
@@ -91,7 +93,9 @@ class Folder(FileTexts):
             if self.lacks(name):
                 return []
             os.stat(os.path.join(path, "."))  # fails for a folder that may be listed, but not entered
-            return sorted(os.listdir(path))
+            pending = (os.path.split(file) for file in self._pending)
+            added = (base for parent, base in pending if os.path.normpath(parent) == os.path.normpath(name))
+            return sorted({*os.listdir(path), *added})
 
     def bytes(self, name: str, most: int = MAX_FILE_SIZE) -> bytes:
         if name in self._pending:

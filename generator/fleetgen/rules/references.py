@@ -63,7 +63,7 @@ def _of_tools_and_bindings(contents: Contents, every: Sequence[Shown]) -> Iterat
         yield from chart.needed_by_its_tool()
     accounts = {pod.root.get("spec", "serviceAccountName") for pod in contents.pods}
     for binding, subject in bound_accounts(every):
-        if subject.get("name") in accounts:
+        if str(subject.get("name")) in accounts:
             role, namespace = binding.root["roleRef"], binding.namespace or ""
             yield from named(str(role.get("kind")), role["name"], namespace)
             yield from named(SERVICE_ACCOUNT, subject["name"], str(subject.get("namespace", default=namespace)))

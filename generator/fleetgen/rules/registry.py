@@ -72,6 +72,7 @@ def across_clusters(
 
     def register(check: CheckOfClusters[Kept]) -> CheckOfClusters[Kept]:
         _ACROSS_CLUSTERS.append((_rule_of(check, name, severity, on), on, keep, check))
+        _ACROSS_CLUSTERS.sort(key=lambda entry: entry[-1].__name__)  # the cache keeps notes in this order
         return check
 
     return register

@@ -71,6 +71,23 @@ cluster:
       minimum: 0
       default: 1
       description: The most nodes that all caps together may claim, as a multiple of the inventory.
+    prices:
+      description: What you pay, where that is not the list price.
+      x-since: 3
+      type: object
+      additionalProperties: false
+      properties:
+        types:
+          description: Dollars an hour, by the name of an instance type or a machine. These are not discounted.
+          type: object
+          additionalProperties: {type: number, minimum: 0, maximum: 1000000}
+        discount: &share
+          type: number
+          minimum: 0
+          maximum: 1
+          x-hint: write a share, such as 0.25 for 25%
+          description: The share that comes off the list price of an instance.
+        spot_discount: {<<: *share, description: 'The share that comes off for spot nodes, in place of `discount`.'}
     location_labels:
       description: The node label of each level.
       type: object

@@ -1,10 +1,12 @@
 """Which runner each job goes to, or why it can never run."""
 
 import math
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from fleetgen.kubernetes.placement import Placement
+from fleetgen.model.mappings import grouped
 from fleetgen.model.resources import CPU, MEMORY, amount_text
 from fleetgen.model.text import counted, listed, quoted
 from fleetgen.model.workload import Role
@@ -41,6 +43,18 @@ def by_label(cluster: Cluster) -> dict[str, Runner]:
     runners = cluster.runners
     named = {runner.name.lower(): runner for runner in runners}
     return named | {runner.values.label.lower(): runner for runner in runners if runner.values.label}
+
+
+def by_cluster(jobs: Sequence[Job], deployments: Mapping[str, Deployment]) -> dict[str, list[Job]]:
+    """A job goes to the first cluster that can run it, or else to the first of all."""
+    assigners = {cluster: Assigner(deployment) for cluster, deployment in deployments.items()}
+
+    @cache
+    def cluster_for(job: Job) -> str:
+        able = (cluster for cluster, assigner in assigners.items() if isinstance(assigner.assign(job), Assignment))
+        return next(able, next(iter(assigners)))
+
+    return grouped((cluster_for(Job(0, job.labels, 0, job.runners, size=job.size)), job) for job in jobs)
 
 
 class Assigner:

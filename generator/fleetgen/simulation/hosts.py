@@ -11,6 +11,7 @@ from fleetgen.kubernetes.reach import Offer
 from fleetgen.model.location import Place
 from fleetgen.model.machine import Machine
 from fleetgen.model.resources import Resources
+from fleetgen.project.bill import purchase_of
 
 
 class Kind(NamedTuple):
@@ -26,7 +27,7 @@ class Footprint:
     def __init__(self, runner: str, offer: Offer, seats: Mapping[Place, int] | None = None) -> None:
         """`seats` says how many of these pods each host of the inventory holds, beside the services on it."""
         fit, free = offer.fit, offer.fit.node.free
-        self.runner, self.machine = runner, fit.node.machine
+        self.runner, self.machine, self.purchase = runner, fit.node.machine, purchase_of(offer)
         self._most, self._seats = fit.count, seats
         self.needs = [(name, asked, free[name]) for name, asked in offer.demand.total.items() if asked and free[name]]
         self.accelerators = offer.demand.total[fit.node.machine.accelerator_resource]

@@ -9,6 +9,7 @@ from simpy import Environment
 from simpy.events import ProcessGenerator
 
 from fleetgen.kubernetes.placement import Placement
+from fleetgen.project.bill import Purchase
 from fleetgen.simulation.allocator import Allocator
 from fleetgen.simulation.hosts import Allocation, Host
 
@@ -20,6 +21,8 @@ class Usage(Struct):
 
     held: float = 0.0
     worked: float = 0.0
+    bought: dict[Purchase, float] = {}
+    """`held`, by the kind of node."""
 
 
 class _Lease(Struct):
@@ -27,6 +30,7 @@ class _Lease(Struct):
 
     since: float
     ready_at: float
+    purchase: Purchase
     pods: int = 0
     working: int = 0
     times_used: int = 0
@@ -54,9 +58,9 @@ class Nodes:
         now = self._env.now
         for allocation in allocations or ():
             self._since[allocation] = now
-            for host, _, _ in allocation.seats:
+            for host, pod, _ in allocation.seats:
                 if host not in self._leases:
-                    self._leases[host] = _Lease(now, now if host.keep_empty is None else now + startup)
+                    self._leases[host] = _Lease(now, now if host.keep_empty is None else now + startup, pod.purchase)
                 lease = self._leases[host]
                 lease.pods += 1
                 lease.times_used += 1
@@ -119,5 +123,7 @@ class Nodes:
         scale = seconds / sum(usage.held for usage in lease.usage.values())
         for runner, usage in lease.usage.items():
             self.usage[runner].held += usage.held * scale
+            bought = self.usage[runner].bought
+            bought[lease.purchase] = bought.get(lease.purchase, 0) + usage.held * scale
             # Shapes that fill different resources can add up to more than the node.
             self.usage[runner].worked += usage.worked * min(1.0, scale)

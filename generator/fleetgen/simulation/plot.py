@@ -2,7 +2,7 @@
 
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,12 +45,16 @@ def check_plottable(path: Path) -> None:
         raise UnfinishedError("--plot needs matplotlib", "in a clone of fleetgen, run: pip install '.[plot]'")
 
 
-def save_plot(outcomes: Sequence[Outcome], title: str, path: Path) -> None:
+def save(draw: Callable[[], "Figure"], path: Path) -> None:
     import matplotlib
 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        _figure(outcomes, title).savefig(path, dpi=130)
+        draw().savefig(path, dpi=130)
+
+
+def save_plot(outcomes: Sequence[Outcome], title: str, path: Path) -> None:
+    save(lambda: _figure(outcomes, title), path)
 
 
 def _figure(outcomes: Sequence[Outcome], title: str) -> "Figure":

@@ -1,17 +1,19 @@
 """The figures by which scenarios are compared."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
+from fleetgen.model.mappings import grouped
 from fleetgen.pipeline import Progress
 from fleetgen.simulation.assignment import Refusal
 from fleetgen.simulation.nodes import Usage
 from fleetgen.simulation.replay import Replay, Sample, replay
 from fleetgen.simulation.scenarios import Scenario
 from fleetgen.simulation.scheduler import Conditions, Run
+from fleetgen.simulation.spending import spending
 from fleetgen.simulation.traces.job import Job
 
 
@@ -30,21 +32,23 @@ class Figures(Struct, frozen=True):
     """The share of the held nodes' time that jobs used."""
     accelerator_utilisation: float | None
     """The share of all the inventory's accelerators that jobs used, over the makespan of all jobs."""
+    cost: float | None
+    node_hours_by_type: dict[str, float]
 
 
-def overall(replay: Replay) -> Figures:
-    return _figures(replay.runs, len(replay.refusals), replay.usage.values(), _accelerator_seconds(replay))
+def overall(replay: Replay, cost: float | None = None) -> Figures:
+    return _figures(replay.runs, len(replay.refusals), replay.usage.values(), _accelerator_seconds(replay), cost)
 
 
-def by_runner(replay: Replay) -> dict[str, Figures]:
-    runs: dict[str, list[Run]] = defaultdict(list)
-    for run in replay.runs:
-        runs[run.runner].append(run)
+def by_runner(replay: Replay, costs: Mapping[str, float | None] | None = None) -> dict[str, Figures]:
+    runs, costs = grouped((run.runner, run) for run in replay.runs), costs or {}
     refused = Counter(refusal.runner for refusal in replay.refusals if refusal.runner)
     available = _accelerator_seconds(replay)
     return {
-        name: _figures(runs[name], refused[name], [replay.usage.get(name, Usage())], available)
-        for name in sorted({*runs, *refused, *replay.usage})
+        name: _figures(
+            runs.get(name, []), refused[name], [replay.usage.get(name, Usage())], available, costs.get(name, 0)
+        )
+        for name in sorted({*runs, *refused, *replay.usage, *costs})
     }
 
 
@@ -56,10 +60,13 @@ def _accelerator_seconds(replay: Replay) -> float:
     return replay.accelerators * (_makespan(replay.runs) or 0)
 
 
-def _figures(runs: list[Run], refused: int, usages: Collection[Usage], accelerator_seconds: float) -> Figures:
+def _figures(
+    runs: list[Run], refused: int, usages: Collection[Usage], accelerator_seconds: float, cost: float | None
+) -> Figures:
     waits = sorted(max(0.0, run.start - run.job.submit) for run in runs)  # the clock can round a hair short
     held = math.fsum(usage.held for usage in usages)
     used = math.fsum(run.accelerators * (run.finish - run.start) for run in runs)
+    types = grouped((kind.instance_type, seconds) for usage in usages for kind, seconds in usage.bought.items())
     return Figures(
         jobs=len(runs) + refused,
         completed=len(runs),
@@ -71,6 +78,8 @@ def _figures(runs: list[Run], refused: int, usages: Collection[Usage], accelerat
         node_hours=held / 3600,
         utilisation=math.fsum(usage.worked for usage in usages) / held if held else None,
         accelerator_utilisation=used / accelerator_seconds if accelerator_seconds else None,
+        cost=cost,
+        node_hours_by_type={name: math.fsum(seconds) / 3600 for name, seconds in types.items()},
     )
 
 
@@ -114,6 +123,7 @@ def compare(
 
     for scenario in scenarios:
         result = replay(jobs, scenario.deployment, conditions, sampled=sampled, progress=report)
-        total, runners = overall(result), by_runner(result)
+        spent = spending(result, scenario.deployment)
+        total, runners = overall(result, spent.overall), by_runner(result, spent.runners)
         outcomes.append(Outcome(scenario, total, runners, result.refusals, result.timeline, result.accelerators))
     return outcomes

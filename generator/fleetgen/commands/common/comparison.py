@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fleetgen.commands.common.terminal import console, print_json
 from fleetgen.comparing.comparison import Comparison, comparison_data
+from fleetgen.comparing.money import money_lines
 from fleetgen.comparing.sections import Outline
 from fleetgen.comparing.wording import Section
 from fleetgen.model.text import markdown, printable
@@ -32,8 +33,11 @@ def _nothing(comparison: Comparison) -> str:
 
 
 def _text(comparison: Comparison, sections: list[Section]) -> Iterator[tuple[str, str | None]]:
+    opening = list(money_lines(comparison.costs))
+    yield from ((line, "bold") for line in opening)
     for index, (title, items, language) in enumerate(sections):
-        yield from [("", None)] * bool(index)
+        if index or opening:
+            yield "", None
         yield title, "bold"
         for text, code in items:
             yield f"  {text}", None
@@ -48,6 +52,7 @@ def _text(comparison: Comparison, sections: list[Section]) -> Iterator[tuple[str
 def _markdown(comparison: Comparison, sections: list[Section], *, full: bool) -> Iterator[str]:
     commit = f" ({comparison.commit[:7]})" if comparison.commit else ""
     blocks = [f"### Fleet changes against {markdown(comparison.ref)}{commit}"]
+    blocks += (f"\n**{markdown(line)}**" for line in money_lines(comparison.costs))
     blocks += (f"\n> {markdown(note)}" for note in comparison.all_notes)
     for title, items, language in sections:
         blocks.append(f"\n#### {title}\n")

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import sys
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
 from fleetgen.commands.common.terminal import print_json, wants_colour
@@ -13,6 +15,8 @@ from fleetgen.pipeline import Project
 from fleetgen.project.file_texts import FileTexts
 from fleetgen.reports.data import finding_data
 from fleetgen.reports.text import findings_text
+
+_WIDEST = 100
 
 
 class Report(NamedTuple):
@@ -63,6 +67,18 @@ def say(*lines: str) -> None:
     """Prints to standard error, whatever the format."""
     sys.stdout.flush()
     print(*map(printable, lines), sep="\n", file=sys.stderr)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    """Prints sentences under a result, after an empty line."""
+    if lines := [wrapped(note) for note in notes]:
+        print("", *lines, sep="\n")
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    width = min(shutil.get_terminal_size().columns, _WIDEST) if sys.stdout.isatty() else _WIDEST
+    wrapper = textwrap.TextWrapper(width, indent, f"{indent}  ", break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(printable(text))
 
 
 def extent(project: Project) -> str:

@@ -6,17 +6,7 @@ from typing import Annotated
 import typer
 
 from fleetgen.commands.common.options import DataFormat, Directory, Format, InCluster
-from fleetgen.errors import BadValueError
-
-
-def _seconds(text: str) -> float:
-    from fleetgen.model.quantity import parse_duration
-
-    try:
-        return parse_duration(str(text))
-    except BadValueError as error:
-        raise typer.BadParameter(f"{error.message}; {error.hint}") from None
-
+from fleetgen.commands.common.traces import BLOCK_STARTUP, NODE_STARTUP, NodeStartup, read_trace, seconds
 
 TraceFile = Annotated[Path, typer.Argument(metavar="TRACE", help="Jobs: CSV, GitHub's JSON, or sacct's output.")]
 Settings = Annotated[
@@ -32,11 +22,8 @@ Selectors = Annotated[
     list[str] | None,
     typer.Option("--selector", metavar="NAME", help="Give all Parsl runners random or block_id. Repeat to compare."),
 ]
-NodeStartup = Annotated[
-    float, typer.Option(metavar="TIME", parser=_seconds, help="How long a new node takes to be ready, as 180 or 3m.")
-]
 BlockStartup = Annotated[
-    float, typer.Option(metavar="TIME", parser=_seconds, help="How long a Parsl block takes to start on its node.")
+    float, typer.Option(metavar="TIME", parser=seconds, help="How long a Parsl block takes to start on its node.")
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The random seed, for latencies and the random selector.")]
 Plot = Annotated[
@@ -49,8 +36,8 @@ def command(
     cluster: InCluster,
     settings: Settings = None,
     selectors: Selectors = None,
-    node_startup: NodeStartup = 120,
-    block_startup: BlockStartup = 60,
+    node_startup: NodeStartup = NODE_STARTUP,
+    block_startup: BlockStartup = BLOCK_STARTUP,
     seed: Seed = 0,
     plot: Plot = None,
     directory: Directory = None,
@@ -59,23 +46,17 @@ def command(
     """Replay a trace of jobs against the fleet, and compare changes."""
     from fleetgen.commands.common.loading import resolved
     from fleetgen.commands.common.terminal import progress
-    from fleetgen.commands.simulate.printing import print_outcomes, print_trace_findings
-    from fleetgen.project.file_texts import read_argument
+    from fleetgen.commands.simulate.printing import print_outcomes
     from fleetgen.simulation.plot import check_plottable, save_plot
     from fleetgen.simulation.scenarios import scenarios
     from fleetgen.simulation.scheduler import Conditions
     from fleetgen.simulation.statistics import compare
-    from fleetgen.simulation.traces.reading import MAX_TRACE_SIZE, parse_trace, runner_names
 
     if plot:
         check_plottable(plot)
     project = resolved(directory, cluster, form)
     compared = scenarios(project, cluster, settings or [], selectors or [])
-    _, data = read_argument(file, MAX_TRACE_SIZE)
-    trace = parse_trace(data, str(file), runner_names(project))
-    if trace.findings:
-        print_trace_findings(trace, data, form)
-        raise typer.Exit(1)
+    trace = read_trace(file, project, form)
     conditions = Conditions(seed, node_startup, block_startup)
     with progress("Simulating") as update:
         outcomes = compare(trace.jobs, compared, conditions, update, sampled=plot is not None)

@@ -1,8 +1,6 @@
-"""Scenarios side by side, and what stopped a trace from being read."""
+"""Scenarios side by side."""
 
-import contextlib
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 from typing import Any
 
@@ -11,12 +9,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fleetgen.commands.common.printing import Report, print_findings
+from fleetgen.commands.common.printing import print_notes
 from fleetgen.commands.common.terminal import console, print_json, print_table, table
-from fleetgen.model.finding import FindingError
+from fleetgen.costs.monthly import ClusterCost
+from fleetgen.costs.wording import money, price_notes
 from fleetgen.model.mappings import grouped
-from fleetgen.model.text import counted, listed, printable, quoted
-from fleetgen.project.folder import Folder
+from fleetgen.model.text import counted, listed, printable, quoted, span
 from fleetgen.reports.data import finding_data
 from fleetgen.simulation.assignment import Refusal
 from fleetgen.simulation.scenarios import Scenario
@@ -25,23 +23,15 @@ from fleetgen.simulation.statistics import Figures, Outcome, use_accelerators
 from fleetgen.simulation.traces.job import Trace
 
 _HEADINGS = ("jobs", "mean\nwait", "median\nwait", "p95\nwait", "makespan", "node-\nhours", "of them\nused")
-_ACCELERATORS = "all accel.\nin use"
+_COST, _ACCELERATORS = "cost", "all accel.\nin use"
 _COLUMN_WIDTH = 9
-_MOST_REASONS = 10
-
-
-def print_trace_findings(trace: Trace, data: bytes, form: str) -> None:
-    folder = Folder(Path.cwd(), {trace.file: data})
-    with contextlib.suppress(FindingError):  # a file that is not text has no lines to show
-        folder.text(trace.file)
-    print_findings(Report(trace.findings, folder), form)
+_MOST_REASONS, _MOST_ROWS = 10, 12
+_Groups = dict[str, dict[str, Figures]]
+"""By runner, and then by scenario."""
 
 
 def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Conditions, form: str) -> None:
     cluster = outcomes[0].scenario.deployment.cluster.id
-    if trace.unread_columns:
-        note = f"note: these columns are not read: {listed(map(quoted, trace.unread_columns))}"
-        console(stderr=True).print(printable(note))
     if form == "json":
         print_json(
             {
@@ -55,13 +45,11 @@ def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Condit
         )
         return
     out = console()
-    startups = f"nodes start in {_span(conditions.node_startup)}, blocks in {_span(conditions.block_startup)}"
-    out.print(printable(f"{counted(len(trace.jobs), 'job')} on {cluster}; {startups}; seed {conditions.seed}"))
-    if trace.left_out:
-        parts = (f"{count:,} {why.removesuffix('s') if count == 1 else why}" for why, count in trace.left_out.items())
-        out.print(f"left out of the trace: {listed(parts)}")
-    out.print()
-    headings = [*_HEADINGS, _ACCELERATORS] if use_accelerators(outcomes) else list(_HEADINGS)
+    deployment = outcomes[0].scenario.deployment
+    print(*map(printable, _heading(outcomes, trace, conditions)), "", sep="\n")
+    is_priced = any(figures.cost for outcome in outcomes for figures in outcome.runners.values())
+    optional = {_COST: is_priced, _ACCELERATORS: use_accelerators(outcomes)}
+    headings = [*_HEADINGS, *(heading for heading, is_shown in optional.items() if is_shown)]
     labels = [printable(outcome.scenario.name) for outcome in outcomes]
     if len(labels) > 1 and max(map(len, labels)) > out.width - _COLUMN_WIDTH * len(headings):
         letters = list(ascii_uppercase[: len(labels)])
@@ -69,7 +57,14 @@ def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Condit
             out.print(Text.assemble((letter, "bold"), f"  {name}"))
         out.print()
         labels = letters
-    print_table(_table(dict(zip(labels, outcomes, strict=True)), headings))
+    groups, left_out = _groups(dict(zip(labels, outcomes, strict=True)))
+    print_table(_table(groups, headings))
+    if left_out:
+        alike = " that the changes do not touch, or" if len(outcomes) > 1 else ""
+        out.print(f"... and {counted(left_out, 'runner')}{alike} with less work; --format json has them all")
+    if is_priced:
+        notes = price_notes([ClusterCost(deployment.cluster, deployment.bill)])
+        print_notes(notes)
     if _ACCELERATORS in headings:
         counts = listed(dict.fromkeys(f"{outcome.accelerators:,}" for outcome in outcomes), "or")
         out.print(
@@ -84,9 +79,25 @@ def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Condit
         _print_refusals(out, outcome.refusals, f" under {outcome.scenario.name}")
 
 
+def _heading(outcomes: Sequence[Outcome], trace: Trace, conditions: Conditions) -> Iterator[str]:
+    """It names only the conditions that have an effect."""
+    deployment = outcomes[0].scenario.deployment
+    used = (deployment.runners.get(name) for outcome in outcomes for name in outcome.runners)
+    startups = f"nodes start in {span(conditions.node_startup)}"
+    if any(placement and placement.workload.workers for placement in used):
+        startups += f", blocks in {span(conditions.block_startup)}; seed {conditions.seed}"
+    elif any(job.messages for job in trace.jobs):
+        startups += f"; seed {conditions.seed}"
+    yield f"{counted(len(trace.jobs), 'job')} on {deployment.cluster.id}; {startups}"
+    if trace.left_out:
+        parts = (f"{count:,} {why.removesuffix('s') if count == 1 else why}" for why, count in trace.left_out.items())
+        yield f"left out of the trace: {listed(parts)}"
+
+
 def _data(outcome: Outcome) -> dict[str, Any]:
     def figures(name: str, found: Figures) -> dict[str, Any]:
-        return {"name": name} | {key: value and round(value, 6) for key, value in asdict(found).items()}
+        rounded = {key: round(value, 6) for key, value in asdict(found).items() if isinstance(value, float)}
+        return {"name": name} | asdict(found) | rounded
 
     return figures(outcome.scenario.name, outcome.overall) | {
         "accelerators": outcome.accelerators,
@@ -99,45 +110,59 @@ def _data(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _table(outcomes: dict[str, Outcome], headings: list[str]) -> Table:
+def _groups(outcomes: dict[str, Outcome]) -> tuple[_Groups, int]:
+    """The runners that matter most, and how many others there are."""
+    groups: _Groups = {}
+    for label, outcome in outcomes.items():
+        for name, figures in outcome.runners.items():
+            groups.setdefault(name, {})[label] = figures
+
+    def weight(name: str) -> tuple[bool, float, float]:
+        first, *others = rows = groups[name].values()
+        differs = len(rows) < len(outcomes) or any(_cells(row) != _cells(first) for row in others)
+        return differs, first.cost or 0, first.node_hours
+
+    ranked = sorted(groups, key=weight, reverse=True)[: max(_MOST_ROWS // len(outcomes), 2)]
+    if len(groups) > len(ranked) and weight(ranked[0])[0]:
+        ranked = [name for name in ranked if weight(name)[0]]
+    shown = {name: rows for name, rows in groups.items() if name in ranked}
+    overall = {label: outcome.overall for label, outcome in outcomes.items()}
+    is_all = len(groups) == 1 and all(_cells(overall[label]) == _cells(row) for label, row in shown[ranked[0]].items())
+    return shown if is_all else {"all runners": overall} | shown, len(groups) - len(shown)
+
+
+def _table(groups: _Groups, headings: list[str]) -> Table:
     """Grouped by runner, so that the rows to compare are next to each other."""
     made = table("", *headings, numbers_from=1)
     for column in made.columns[1:]:
         column.no_wrap = True
-    groups: dict[str, dict[str, Figures]] = {}
-    for label, outcome in outcomes.items():
-        for name, figures in outcome.runners.items():
-            groups.setdefault(name, {})[label] = figures
-    overall = {label: outcome.overall for label, outcome in outcomes.items()}
-    if list(groups.values()) != [overall]:
-        groups = {"all runners": overall} | groups
+    is_one_scenario = all(len(rows) == 1 for rows in groups.values())
     for name, rows in groups.items():
         title = Text(printable(name), "bold")
-        if len(outcomes) == 1:
-            made.add_row(title, *_cells(*rows.values())[: len(headings)])
-            continue
-        made.add_row(title)
+        if not is_one_scenario:
+            made.add_row(title)
         for label, figures in rows.items():
-            made.add_row(f"  {label}", *_cells(figures)[: len(headings)])
+            made.add_row(title if is_one_scenario else f"  {label}", *map(_cells(figures).get, headings))
     return made
 
 
-def _cells(figures: Figures) -> list[str]:
+def _cells(figures: Figures) -> dict[str, str]:
+    """Where it has a price, the hours of unlike nodes are not added up."""
     spans = (figures.wait_mean_s, figures.wait_p50_s, figures.wait_p95_s, figures.makespan_s)
-    return [
+    hours = f"{figures.node_hours:,.{1 if figures.node_hours >= 10 else 2}f}"
+    cells = [
         f"{figures.jobs:,}",
-        *("-" if seconds is None else _span(seconds) for seconds in spans),
-        f"{figures.node_hours:,.{1 if figures.node_hours >= 10 else 2}f}",
-        *("-" if part is None else f"{part:.0%}" for part in (figures.utilisation, figures.accelerator_utilisation)),
+        *("-" if seconds is None else span(seconds) for seconds in spans),
+        "-" if len(figures.node_hours_by_type) > 1 and figures.cost is not None else hours,
+        _percent(figures.utilisation),
+        "?" if figures.cost is None else money(figures.cost),
+        _percent(figures.accelerator_utilisation),
     ]
+    return dict(zip((*_HEADINGS, _COST, _ACCELERATORS), cells, strict=True))
 
 
-def _span(seconds: float) -> str:
-    if seconds < 59.95:
-        return f"{round(seconds, 1):g}s"
-    if (whole := round(seconds)) < 3600:
-        return "{}m{:02}s".format(*divmod(whole, 60))
-    return "{}h{:02}m".format(*divmod(round(seconds / 60), 60))
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"
 
 
 def _print_broken_rules(out: Console, scenario: Scenario) -> None:

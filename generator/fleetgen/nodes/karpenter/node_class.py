@@ -35,6 +35,8 @@ class NodeClass(Struct, frozen=True):
     efa: int | None = None
     """The EFA adapters that its `networkInterfaces` give a node, in place of all that the type has."""
     platform: str = KARPENTER
+    volume: int | None = None
+    """The bytes of all its volumes."""
 
     @classmethod
     def of(cls, spec: Fragment) -> "NodeClass":
@@ -47,7 +49,9 @@ class NodeClass(Struct, frozen=True):
         size = _disk_size(spec, images.family) if spec else None
         real = user.config | known | user.flags
         efa = sum(one.get("interfaceType") == "efa-only" for one in interfaces) if interfaces else None
-        return cls(size, bool(spec["instanceStorePolicy"]), os, known, real, images, efa)
+        sizes = filter(None, (mapping["ebs"]["volumeSize"] for mapping in spec["blockDeviceMappings"]))
+        volume = sum(quantity(stated).whole for stated in sizes) or size
+        return cls(size, bool(spec["instanceStorePolicy"]), os, known, real, images, efa, volume=volume)
 
     @property
     def policy(self) -> Fragment | None:
@@ -72,6 +76,9 @@ class NodeClass(Struct, frozen=True):
             self.real_kubelet[name,].data if (name,) in self.real_kubelet else None for name in MANAGERS
         )
         return NodeShape(machine, offered, daemonsets, policy or "none", scope or "container", cpus == "static")
+
+    def with_disk(self, overhead: float, machine: Machine, disk: int | None) -> NodeShape:
+        return replace(self, root_disk=disk or self.root_disk).node(machine, overhead, Resources())
 
     def _allocatable(self, machine: Machine, kubelet: Kubelet) -> Resources:
         family = self.images.family

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -191,6 +191,8 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
             weight=spec.get("weight", default=0),
             consolidation=spec["disruption"]["consolidationPolicy"] if _evicts(spec["disruption"]) else None,
             keep_empty=math.inf if after == "Never" else parse_duration(after),
+            volume=self.node_class.volume,
+            set_up=partial(self.node_class.with_disk, overhead),
         )
 
     def room_on(self, machine: Machine) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """Nodes that something else provides: a cloud's node groups, a site's own hardware, or a batch system."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.hardware import catalogue
@@ -77,6 +77,7 @@ def _supply(cluster: Cluster, machine: Machine, settings: YamlNode, in_pod: bool
         name_source=line,
         daemonsets_source=settings.child("nodepools", "daemonsets"),
         is_assumed=True,
+        set_up=partial(_like, settings) if in_pod else None,
     )
 
 
@@ -90,6 +91,10 @@ def node_shape(machine: Machine, settings: YamlNode) -> NodeShape:
     kubelet = Kubelet(overhead.value if overhead and overhead.place else None)  # the default is only Karpenter's
     offered = allocatable(machine, machine.disk, platform, kubelet)
     return NodeShape(machine, offered, daemonsets(machine, settings))
+
+
+def _like(settings: YamlNode, machine: Machine, _disk: int | None) -> NodeShape:
+    return node_shape(machine, settings)
 
 
 def _labels(machine: Machine, settings: YamlNode) -> dict[str, Choices]:

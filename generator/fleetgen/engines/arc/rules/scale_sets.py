@@ -7,10 +7,10 @@ from typing import NamedTuple
 from fleetgen.delivery import writable
 from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet
 from fleetgen.engines.arc.settings import HOOK_MODES, LONGEST_NAME, ScaleSetSettings, group_origin, is_repository
-from fleetgen.kubernetes.existing import NODE_POOL_KINDS
 from fleetgen.kubernetes.formats import SUBDOMAIN
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Origin, Related
+from fleetgen.model.labels import TYPE_LABEL
 from fleetgen.model.text import listed
 from fleetgen.model.workload import Workload
 from fleetgen.project.cluster import Cluster
@@ -85,7 +85,8 @@ def unreserved_job_pod(pod: RunnerPod) -> Iterator[Finding]:
     Use `kubernetes-novolume`, or accept it where each runner has its node to itself.
     """
     if pod.mode == "kubernetes" and pod.has_sized_jobs:
-        are_nodes_known = pod.scale_set.runner or pod.store.existing("Node", *NODE_POOL_KINDS)
+        described = (*pod.store.of_kind("karpenter.sh/NodePool"), *pod.store.existing("Node"))
+        are_nodes_known = described or TYPE_LABEL in pod.template.node_selector
         message = "the job pod is bound to the runner's node without the scheduler, and fails if that node is full"
         yield finding(
             message,
