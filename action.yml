@@ -1,5 +1,5 @@
 name: fleetgen
-description: Check a runner fleet, and annotate the pull request with what is found.
+description: Check a runner fleet, and say what a pull request does to it.
 
 inputs:
   directory:
@@ -22,6 +22,23 @@ inputs:
   sarif-file:
     description: Where to write the findings as SARIF too, for code scanning.
     default: ""
+  review:
+    description: Whether to compare a pull request with its base, and write the report as the job's summary.
+    default: "true"
+  fail-on:
+    description: >-
+      The gates of `fleetgen diff --fail-on`, with spaces or commas between them.
+      The label accept-GATE on the pull request lifts one.
+    default: reinstall
+  max-monthly-increase:
+    description: Fail if the idle fleet costs more by over this many dollars a month. The label accept-cost lifts it.
+    default: ""
+  comment:
+    description: "Whether to keep the report in one comment too. That needs the permission pull-requests: write."
+    default: "false"
+  token:
+    description: For fetching the base, reading the labels, and the comment.
+    default: ${{ github.token }}
   python:
     description: A Python of 3.11 or later, with venv.
     default: python3
@@ -77,3 +94,27 @@ runs:
           "${command[@]}" --format sarif > "$SARIF_FILE" || [ $? -eq 1 ]
         fi
         "${command[@]}" --format github
+
+    - name: Review the pull request
+      if: ${{ !cancelled() && github.event_name == 'pull_request' }}
+      shell: bash
+      env:
+        REVIEW: ${{ inputs.review }}
+        DIRECTORY: ${{ inputs.directory }}
+        LINT: ${{ inputs.lint }}
+        CLUSTER: ${{ inputs.cluster }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        MAX_MONTHLY_INCREASE: ${{ inputs.max-monthly-increase }}
+        COMMENT: ${{ inputs.comment }}
+        TOKEN: ${{ inputs.token }}
+      run: |
+        export FLEETGEN_CACHE_DIR="$RUNNER_TEMP/fleetgen-cache"
+        for switch in "$REVIEW" "$COMMENT"; do
+          case "$switch" in
+            true | false) ;;
+            *) echo "::error::the inputs review and comment must be true or false"; exit 2 ;;
+          esac
+        done
+        if [ "$REVIEW" = true ] && [ -z "$LINT" ]; then
+          "$RUNNER_TEMP/fleetgen/bin/python" -I "$GITHUB_ACTION_PATH/scripts/review.py"
+        fi

@@ -45,7 +45,7 @@ IN_THE_VALUES = [
     {"listenerTemplate": {"spec": {"containers": [{"name": "listener", "ports": [{"containerPort": 0}]}]}}},
 ]
 IN_KEYS = [
-    f"container_mode: kubernetes\n{CLAIM}",
+    f"container_mode: kubernetes\ninstance_type: m7i.8xlarge\n{CLAIM}",
     "container_mode: none\nimage: ghcr.io/actions/actions-runner:2.300.0",
     f"scale_set_name: {'a' * 44}",
     "runner_group: 'gpu #1'",

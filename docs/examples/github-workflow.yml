@@ -14,7 +14,9 @@ jobs:
     runs-on: ubuntu-24.04
     permissions:
       contents: read
-      security-events: write # only for the last step
+      pull-requests: write # for the comment; read is enough for the labels
+      security-events: write # for the last step
+      actions: read # likewise, in a private repository
     steps:
       - uses: actions/checkout@v5
         with:
@@ -24,6 +26,9 @@ jobs:
         with:
           directory: .
           sarif-file: fleetgen.sarif
+          comment: true
+          fail-on: reinstall strands-jobs new-privileges
+          max-monthly-increase: 1000
 
       - name: Send the findings to code scanning
         if: ${{ !cancelled() && hashFiles('fleetgen.sarif') != '' }}

@@ -133,9 +133,9 @@ def test_daemonsets_count_and_their_room_is_exact(tmp_path):
 def test_a_size_shrinks_only_if_it_may_and_only_as_far_as_needed(tmp_path):
     selector = {"karpenter.k8s.aws/instance-size": "4xlarge"}
     project = priced(tmp_path, {"vcpu": 8, "max_runners": 2, "node_selector": selector})
-    assert "vcpu" not in str(answer(project, "advise", "--same-cpu")["advice"])
-    [piece] = taken(project, "--shrink", "10%", "--same-cpu")["advice"]
-    assert (piece["runners"][0]["changes"]["vcpu"], piece["new_fleet"]) == (["8", "7900m"], None)
+    assert answer(project, "advise", "--shrink", "10%", "--same-cpu")["advice"] == []  # its CPUs have to stay whole
+    [piece] = taken(project, "--shrink", "20%", "--same-cpu")["advice"]
+    assert (piece["runners"][0]["changes"]["vcpu"], piece["new_fleet"]) == (["8", "7"], None)
 
 
 def test_what_the_rules_refuse_is_not_advised(tmp_path):
@@ -229,7 +229,7 @@ def test_the_plot_has_a_chart_for_each_runner_with_its_caps(tmp_path):
     project.call("advise", "--trace", "jobs.csv", "--max-wait", "5m", "--plot", "caps.svg")
     texts = re.findall(r"<!-- (.*?) -->", project.read("caps.svg"))
     assert {"r", "s", "the longest wait"} <= set(texts)
-    assert sum(text.startswith("cap ") for text in texts) > 4
+    assert project.read("caps.svg").count("fill: #2b6a99") > 8
 
 
 @pytest.mark.parametrize("options", [["--max-wait", "5m"], ["--shrink", "2"], ["--shrink", "nan"], ["--cluster", "b"]])

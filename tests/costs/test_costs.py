@@ -52,10 +52,17 @@ def figures(project):
 )
 def test_an_hour_and_a_month(tmp_path, runner, settings, instance, disk, per_node, basis):
     found = figures(priced(tmp_path, runner | {"min_runners": 1, "max_runners": 7}, **settings))
-    assert (found["instance_hour"], found["per_node"], found["basis"]) == (pytest.approx(instance, 1e-3), per_node, basis)
+    assert (found["instance_hour"], found["per_node"], found["basis"]) == (
+        pytest.approx(instance, 1e-3),
+        per_node,
+        basis,
+    )
     node = found["instance_hour"] + disk if disk else found["node_hour"]
     assert (found["node_hour"], found["runner_hour"]) == (pytest.approx(node), pytest.approx(node / per_node))
-    assert (found["standing_month"], found["cap_month"]) == (pytest.approx(node * 730), pytest.approx(-(-7 // per_node) * node * 730))
+    assert (found["standing_month"], found["cap_month"]) == (
+        pytest.approx(node * 730),
+        pytest.approx(-(-7 // per_node) * node * 730),
+    )
 
 
 def test_spot_on_gke_has_its_own_list(tmp_path):

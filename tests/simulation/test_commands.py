@@ -61,7 +61,7 @@ def test_simulate_compares_scenarios_as_json(project):
 def test_simulate_prints_a_table_the_broken_rules_and_the_jobs_that_cannot_run(project):
     project.write("t.csv", TRACE)
     lines = project.run("simulate", "t.csv", "--cluster", "west", "--set", "h100.max_runners=64").stdout.splitlines()
-    assert "baseline 5 0s 0s 0s 10m00s 0.17 50% 8%" in [" ".join(line.split()) for line in lines]
+    assert "baseline 5 0s 0s 0s 10m00s 0.17 50% $64.24 8%" in [" ".join(line.split()) for line in lines]
     assert any(line.startswith("  error[over-capacity]") for line in lines)
     assert lines[-3:] == ["1 job can never run:", '  no runner of west answers to "arm"', "    line 6"]
 
@@ -72,7 +72,7 @@ def test_long_scenario_names_become_letters_on_a_narrow_terminal(project, monkey
     compared = scenarios(project.build("west"), "west", ["h100.max_runners=2", "h100.vcpu=20"], [])
     simulation.print_outcomes(compare(trace.jobs, compared, conditions, lambda *_: None), trace, conditions, "text")
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert {"B h100.max_runners=2, h100.vcpu=20", "B 5 5m00s 5m00s 10m00s 20m00s 0.33 25% 4%"} <= set(lines)
+    assert {"B h100.max_runners=2, h100.vcpu=20", "B 5 5m00s 10m00s 20m00s 0.33 25% $128 4%"} <= set(lines)
 
 
 def test_the_start_up_option_sets_the_wait_for_a_new_node(project):

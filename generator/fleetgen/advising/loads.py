@@ -14,7 +14,7 @@ from fleetgen.simulation.replay import Replay
 Sharing = tuple[tuple[Movable, int], ...]
 """Runners on the same nodes, each with how many of it one of those holds."""
 
-_ASSUMED_RUNNERS, _MOST_ON_A_NODE = 10, 8
+_ASSUMED_RUNNERS = 10
 _ROUNDING = 1e-9
 
 
@@ -25,6 +25,9 @@ class Load(Protocol):
     def nodes(self, cluster: str, sharing: Sharing) -> float:
         """In any unit of time that is the same for all."""
 
+    def allows(self, movable: Movable, hour: float, present_hour: float) -> bool:
+        """Whether a runner may move to nodes on which its share of a full one costs `hour`."""
+
 
 class AtTheCaps:
     """The nodes for the caps and those for the floors. Nothing tells how often either is reached."""
@@ -32,17 +35,23 @@ class AtTheCaps:
     most_together = 6
 
     def nodes(self, cluster: str, sharing: Sharing) -> float:
-        """A runner without a cap counts in full nodes, and so is kept off nodes that it might never fill."""
-        capped = floors = uncapped = 0.0
+        """For a runner without a cap, a modest load is assumed, under which the last node is on average half empty."""
+        capped = floors = uncapped = unfilled = 0.0
         for movable, per_node in sharing:
             workload = movable.placements[cluster].workload
-            if workload.cap.value is not None:
-                capped += workload.cap.value / per_node
+            if workload.cap.value is None:
+                uncapped += _ASSUMED_RUNNERS / per_node
+                unfilled = max(unfilled, (1 - 1 / per_node) / 2)
             else:
-                uncapped += _ASSUMED_RUNNERS / min(per_node, max(_MOST_ON_A_NODE, movable.offer.fit.count))
+                capped += workload.cap.value / per_node
             if not workload.companion:
                 floors += workload.floor.value / per_node
-        return math.ceil(capped - _ROUNDING) + math.ceil(floors - _ROUNDING) + uncapped
+        return math.ceil(capped - _ROUNDING) + math.ceil(floors - _ROUNDING) + uncapped + unfilled
+
+    def allows(self, movable: Movable, hour: float, present_hour: float) -> bool:
+        """That load is a guess, so it may not be the only reason for a change."""
+        is_capped = all(placement.workload.cap.value is not None for placement in movable.placements.values())
+        return is_capped or hour < present_hour
 
 
 class _Stay(NamedTuple):
@@ -68,6 +77,9 @@ class UnderATrace:
         )
         self._end = max((run.finish for replay in replays.values() for run in replay.runs), default=0)
         self.nodes = cache(self._node_seconds)
+
+    def allows(self, movable: Movable, hour: float, present_hour: float) -> bool:
+        return any((cluster, movable.name) in self._stays for cluster in movable.placements)
 
     def _claim(self, submit: float, start: float) -> float:
         return submit if start - submit <= self._startup else start

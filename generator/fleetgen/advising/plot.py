@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Curve = Mapping[int, Figures]
 _MOST_CHARTS, _COLUMNS = 6, 3
+_SHORTEST = 0.1
+"""Minutes. A shorter wait is drawn here."""
 _LINE, _LIMIT = "#2b6a99", "#b0413e"
 
 
@@ -28,7 +30,7 @@ def save_curves(clusters: Mapping[str, Mapping[str, Curve]], max_wait: float | N
     }
     if not curves:
         raise UsageError("there is no cap to plot", "it needs jobs on nodes that are bought by the hour, with a price")
-    save(lambda: _figure(curves, max_wait, f"What a cap saves, and how long jobs wait for it: {trace}"), path)
+    save(lambda: _figure(curves, max_wait, f"Cost and wait at each cap, for {trace}"), path)
 
 
 def _figure(curves: Mapping[str, Curve], max_wait: float | None, title: str) -> "Figure":
@@ -43,27 +45,33 @@ def _figure(curves: Mapping[str, Curve], max_wait: float | None, title: str) -> 
         axes = figure.add_subplot(rows, columns, number)
         axes.set_title(printable(name), loc="left", fontweight="bold", fontsize=10)
         _draw(axes, curves[name], max_wait)
+    if max_wait:
+        figure.legend(*axes.get_legend_handles_labels(), loc="upper right", frameon=False)
     return figure
 
 
 def _draw(axes: "Axes", curve: Curve, max_wait: float | None) -> None:
     """Waits grow by orders of magnitude as the cap nears the mean load, so their axis is logarithmic."""
-    points = {cap: ((one.wait_p95_s or 0) / 60, one.cost or 0) for cap, one in sorted(curve.items())}
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    points = {cap: (max((one.wait_p95_s or 0) / 60, _SHORTEST), one.cost or 0) for cap, one in sorted(curve.items())}
     axes.plot(*zip(*points.values(), strict=True), marker="o", markersize=4, color=_LINE)
-    axes.set_xscale("symlog", linthresh=1)
-    axes.margins(0.15)
-    axes.set_xlim(left=0)
+    if max_wait:
+        axes.axvline(max_wait / 60, color=_LIMIT, linestyle="--", linewidth=1, label="the longest wait")
+    axes.set_xscale("log")
+    axes.margins(0.2, 0.1)
+    axes.autoscale_view()
     to_the_chart = axes.transScale + axes.transLimits
     labelled: list[tuple[float, ...]] = []
     for cap, point in points.items():
         place = tuple(to_the_chart.transform(point))
-        if all(math.dist(place, other) > 0.09 for other in labelled):
+        if all(math.dist(place, other) > 0.07 for other in labelled):
             labelled.append(place)
-            axes.annotate(f"cap {cap}", point, xytext=(5, 5), textcoords="offset points")
-    if max_wait is not None:
-        axes.axvline(max_wait / 60, color=_LIMIT, linestyle="--", linewidth=1, label="the longest wait")
-        axes.legend(frameon=False, loc="upper right")
+            axes.annotate(str(cap), point, xytext=(5, 1), textcoords="offset points", color=_LINE)
+    least, most = axes.get_xlim()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 300 * least else (1,)))
     axes.xaxis.set_major_formatter("{x:,g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
     axes.yaxis.set_major_formatter("${x:,g}")
     axes.set_xlabel("minutes within which 95% of the jobs start")
     axes.set_ylabel("cost of the trace")

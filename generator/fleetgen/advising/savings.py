@@ -53,7 +53,9 @@ def consult(adviser: Adviser, max_wait: float | None) -> tuple[Consultation, Dra
         advice.append(Advice(changed, fleet, _saving(previous, taken, spent)))
     advice.sort(key=lambda piece: (piece.saving.trace or piece.saving.cap_month or 0, _hourly(piece)), reverse=True)
     spent = _less(*(total(trial.cost for trial in trials.values()) for trials in (earlier, later))) if earlier else None
-    notes = [*adviser.notes, *_to_do(draft, before), *price_notes(after.costs.values())]
+    changing = {runner.runner for piece in advice for runner in piece.runners}
+    priced = (cost.of_only(changing) if changing else cost for cost in after.costs.values())
+    notes = [*adviser.notes, *_to_do(draft), *price_notes(priced)]
     saving = _saving(before.costs, after.costs, spent)
     return Consultation(advice, saving, list(room_for_a_daemonset(after.costs)), notes, draft.files), draft
 
@@ -109,7 +111,7 @@ def _hourly(piece: Advice) -> float:
     return sum(old - new for old, new in filter(None, pairs) if isinstance(old, float) and isinstance(new, float))
 
 
-def _to_do(draft: Draft, before: _State) -> Iterator[str]:
+def _to_do(draft: Draft) -> Iterator[str]:
     moves = [move for move, _ in draft.moves if move.purchase]
     unmanaged = {move.purchase.instance_type for move in moves if move.purchase and not next(iter(move.options)).pool}
     if unmanaged:

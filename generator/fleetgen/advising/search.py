@@ -75,13 +75,21 @@ class Search:
         for name in sorted(set.intersection(*(set(self._moves[runner]) for runner in runners))):
             options = [self._moves[runner][name] for runner in runners]
             purchase = max((option.purchase for option in options), key=lambda purchase: purchase.volume or 0)
-            priced.append((sum(self._price(cluster, purchase) for cluster in clusters), purchase, options))
+            if all(self._is_allowed(*pair, purchase) for pair in zip(runners, options, strict=True)):
+                priced.append((sum(self._price(cluster, purchase) for cluster in clusters), purchase, options))
         kept: list[list[int]] = []
         for _, purchase, options in sorted(priced, key=lambda row: row[0]):
             counts = [option.per_node for option in options]
             if not any(all(map(int.__ge__, other, counts)) for other in kept):
                 kept.append(counts)
                 yield {one: option._replace(purchase=purchase) for one, option in zip(runners, options, strict=True)}
+
+    def _is_allowed(self, runner: Movable, option: Option, purchase: Purchase) -> bool:
+        new, old = (
+            sum(self._price(cluster, nodes) for cluster in runner.placements)
+            for nodes in (purchase, self._stays[runner].purchase)
+        )
+        return self._load.allows(runner, new / option.per_node, old / runner.offer.fit.count)
 
     def _cost(self, choice: Choice) -> float:
         nodes = grouped(

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from fleetgen import __version__
-from fleetgen.commands.common.terminal import print_error
+from fleetgen.commands.common.terminal import DIRECTORY, print_error
 from fleetgen.errors import FleetgenError, UnfinishedError
 from fleetgen.model.finding import FindingError
 
@@ -66,6 +66,7 @@ def assemble(names: Iterable[str] = COMMANDS) -> typer.Typer:
 
 
 def run(arguments: list[str]) -> None:
+    DIRECTORY.set("")
     named = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     try:
         try:

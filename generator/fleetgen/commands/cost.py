@@ -43,7 +43,8 @@ def command(
     if form is ReportFormat.JSON:
         print_json(_data(costs) | ({"trace": to_builtins(spent)} if trace else {}))
     elif trace:
-        used = [cost for cost in costs if any(expense.cluster == cost.cluster.id for expense in spent)]
+        names = {cluster.cluster: [runner.runner for runner in cluster.runners] for cluster in spent}
+        used = [cost.of_only(names[cost.cluster.id]) for cost in costs if cost.cluster.id in names]
         _print(form, _of_the_trace(spent), [_expenses(spent)], price_notes(used))
     else:
         tables = [_clusters(costs), _runners(costs)] if len(costs) > 1 else [_runners(costs)]

@@ -27,6 +27,7 @@ class Gate(StrEnum):
     REINSTALL = "reinstall"
     REMOVAL = "removal"
     STRANDS_JOBS = "strands-jobs"
+    NEW_PRIVILEGES = "new-privileges"
     ANY = "any"
 
 
@@ -68,6 +69,8 @@ def command(
 
     if (against or against_context) and workflows:
         raise UsageError("--against does not look at workflows", "use `fleetgen validate --workflows` for them")
+    if (against or against_context) and Gate.NEW_PRIVILEGES in (fail_on or ()):
+        raise UsageError("--against does not compare privileges", "run `fleetgen lint` on each side")
     if max_monthly_increase is not None and (against or against_context or not max_monthly_increase < math.inf):
         raise UsageError("--max-monthly-increase takes a number, and compares with a git ref", "write it as 500")
     if against or against_context:  # an option takes one value, so the further paths arrive as arguments

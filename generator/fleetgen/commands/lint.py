@@ -1,5 +1,6 @@
 """`lint`: the rules, on files that fleetgen did not write."""
 
+import fnmatch
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,7 @@ from fleetgen.documents.unknowns import is_unknown
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.repository import COUNTED_KINDS, Repository
+from fleetgen.model.access import Trust
 from fleetgen.model.text import counted, listed, quoted, suggestion
 from fleetgen.pipeline.clusters import known_rules
 from fleetgen.pipeline.linting import Linted, lint, read_files
@@ -55,6 +57,12 @@ ExternalRunners = Annotated[
     list[str] | None,
     typer.Option("--external-runners", metavar="GLOB", help="Labels that others provide. May be repeated."),
 ]
+Trusted = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="Scale sets that never run a stranger's code. May be repeated.")
+]
+Untrusted = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="Scale sets that run code from anyone. It beats --trusted.")
+]
 _MOST_LINES = 12
 _WIDTH = 100
 
@@ -69,6 +77,8 @@ def command(
     variables: Variables = None,
     whole_fleet: WholeFleet = False,
     external_runners: ExternalRunners = None,
+    trusted: Trusted = None,
+    untrusted: Untrusted = None,
     allow: Allow = None,
     form: FindingsAs = None,
     strict: Strict = False,
@@ -89,7 +99,12 @@ def command(
         external_runners=external_runners or (),
         is_whole_fleet=whole_fleet,
         pedantic=pedantic,
+        trust=dict.fromkeys(trusted or (), Trust.TRUSTED) | dict.fromkeys(untrusted or (), Trust.UNTRUSTED),
     )
+    for glob in untrusted or ():
+        if not any(fnmatch.filter(map(str.lower, one.labels), glob.lower()) for one in linted.registered):
+            hint = suggestion(glob, [scale_set.name for scale_set in linted.registered])
+            raise UsageError(f"--untrusted {quoted(glob)} matches no scale set", hint)
     unallowed = [finding for finding in linted.findings if allowed.isdisjoint(finding.names)]
     report = Report([finding for finding in unallowed if not is_ignored(finding, files)], files)
     print_findings(report, form or default_format(), summary_data(files, linted))

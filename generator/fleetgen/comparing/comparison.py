@@ -13,7 +13,7 @@ from fleetgen.costs.wording import money
 from fleetgen.documents.credentials import masked
 from fleetgen.model.finding import Finding
 from fleetgen.model.mappings import grouped
-from fleetgen.model.output import Impact, Removal
+from fleetgen.model.output import Impact, ImpactKind, Removal
 from fleetgen.model.text import listed
 from fleetgen.output.differences import SharedChange
 from fleetgen.output.impacts import in_order, removals_of
@@ -21,6 +21,15 @@ from fleetgen.project.deployment import Claim
 from fleetgen.reports.data import finding_data, job_data
 from fleetgen.reports.text import removals_data
 from fleetgen.workflows.job import Job
+
+Placed = list[tuple[str, Impact]]
+"""Pairs of a cluster's id and an impact."""
+
+
+class NewPrivilege(NamedTuple):
+    cluster: str
+    runner: str
+    what: str
 
 
 class ClaimChange(NamedTuple):
@@ -49,6 +58,7 @@ class Comparison(Struct):
     impacts: dict[str, list[Impact]] = {}
     """Keyed by cluster."""
     stranded: list[Job] = []
+    privileges: list[NewPrivilege] = []
     changes: list[Change] = []
     capacity: list[ClaimChange] = []
     costs: list[CostChange] = []
@@ -72,6 +82,9 @@ class Comparison(Struct):
         found = {cluster: in_order(removals_of(impacts)) for cluster, impacts in self.impacts.items()}
         return {cluster: removals for cluster, removals in found.items() if removals}
 
+    def of_kind(self, kind: ImpactKind) -> Placed:
+        return [(cluster, impact) for cluster, some in self.impacts.items() for impact in some if impact.kind is kind]
+
     def objection_to_cost(self, most: float) -> str | None:
         """Says why the change fails `--max-monthly-increase`."""
         if (rise := standing_rise(self.costs)) is None or not self.readable:
@@ -86,6 +99,8 @@ class Comparison(Struct):
         found: set[str] = {impact.kind for impacts in self.impacts.values() for impact in impacts}
         if self.stranded:
             found.add("strands-jobs")
+        if self.privileges:
+            found.add("new-privileges")
         if found or self.changes or self.rendered:
             found.add("any")
         if failing := [gate for gate in dict.fromkeys(gates) if gate in found]:
@@ -105,6 +120,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         "notes": comparison.all_notes,
         "impacts": [group for cluster, some in comparison.impacts.items() for group in _impacts(cluster, some)],
         "stranded_jobs": list(map(job_data, comparison.stranded)),
+        "new_privileges": [gain._asdict() for gain in comparison.privileges],
         "removals": removals_data(comparison.removals),
         "changes": [asdict(change) for change in comparison.changes],
         "capacity": [

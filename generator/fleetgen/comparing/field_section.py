@@ -66,16 +66,17 @@ def _item(line: Line, lists: Lists) -> Item:
         said = _gain_or_loss(line)
     else:
         said = f"{_in_any_item(first)} in {len(line):,} ways, such as {first.field} {_values(first, lists)}"
-    return Item(f"{_subject(line, lists)}: {said.strip()}".removesuffix(": "), lists.cut(first.lines, 8))
+    subject, where = _subject(line, lists)
+    return Item(f"{subject}: {said.strip()}".removesuffix(": "), lists.cut(first.lines, 8), where)
 
 
-def _subject(line: Line, lists: Lists) -> str:
+def _subject(line: Line, lists: Lists) -> tuple[str, str]:
     objects = (changed for change in line for changed in change.objects)
     places = dict.fromkeys((place.cluster, place.path if place.kind == FILE else place.name) for place in objects)
-    subject = lists.things(line[0].kind, grouped(places))
+    subject = lists.things(line[0].kind, where := grouped(places))
     if line[0].kind == FILE and (example := line[0].objects[0].path) not in subject:
         subject += f", such as {example}"
-    return subject.partition(": ")[2] if len(lists.every_cluster) == 1 else subject
+    return subject, "" if len(lists.every_cluster) == 1 else lists.clusters(where)
 
 
 def _gain_or_loss(line: Line) -> str:

@@ -59,8 +59,13 @@ def money_lines(changes: Sequence[CostChange]) -> Iterator[str]:
 
 
 def money_notes(changes: Sequence[CostChange]) -> Iterator[str]:
-    moved = (change for change in changes if change.is_known and any(money_lines([change])))
-    return price_notes(filter(None, (change.after or change.before for change in moved)))
+    """Only on the prices of what changes."""
+    costs = []
+    for change in changes:
+        if (side := change.after or change.before) and any(money_lines([change])):
+            old, new = (cost.bill.items if cost else () for cost in (change.before, change.after))
+            costs.append(side.of_only({item.name for item in (*old, *new) if item not in old or item not in new}))
+    return price_notes(costs)
 
 
 def _at_the_caps_of_both(changes: Sequence[CostChange]) -> Callable[[ClusterCost], Month]:

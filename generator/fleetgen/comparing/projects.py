@@ -8,20 +8,22 @@ from itertools import filterfalse
 from pathlib import Path
 
 from fleetgen.comparing.clusters import Action, Difference, State, caps, differences, differing, shared, values_of
-from fleetgen.comparing.comparison import ClaimChange, Comparison
+from fleetgen.comparing.comparison import ClaimChange, Comparison, NewPrivilege
 from fleetgen.comparing.explained import Explanations, changed_fields
 from fleetgen.comparing.money import CostChange
 from fleetgen.comparing.snapshot import Commit, snapshot
 from fleetgen.comparing.wording import finding_in_a_line
 from fleetgen.costs.monthly import ClusterCost
+from fleetgen.documents.credentials import masked
 from fleetgen.errors import UsageError
+from fleetgen.model.access import Grant
 from fleetgen.model.finding import Finding
 from fleetgen.model.output import Impact, ImpactKind
 from fleetgen.model.text import counted, listed, quoted, suggestion
 from fleetgen.output.differences import ChangedField, shared_changes
 from fleetgen.pipeline import Project, build
 from fleetgen.pipeline.clusters import impact_finder
-from fleetgen.pipeline.finding_changes import appearing_and_going
+from fleetgen.pipeline.finding_changes import appearing_and_going, only_in
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Claim
 from fleetgen.project.folder import Folder
@@ -60,6 +62,7 @@ def compare(folder: Folder, ref: str, only: str | None = None, workflows: Sequen
     comparison.changes = shared(found)
     comparison.impacts = dict(sides.impacts())
     comparison.stranded = stranded_jobs(before, after, sides.old_ids.values())
+    comparison.privileges = list(sides.new_privileges())
     comparison.capacity = list(sides.claim_changes())
     comparison.costs = list(sides.cost_changes())
     comparison.rendered = shared_changes(sides.unexplained(found))
@@ -86,6 +89,12 @@ def _renders(project: Project, cluster: str) -> bool:
     """Whether all of a cluster's files are there."""
     errors = (finding for finding in project.findings if finding.is_error)
     return cluster in project.files and not any(cluster in f.clusters or not f.clusters for f in errors)
+
+
+def _gained(before: Sequence[Grant], after: Sequence[Grant]) -> list[str]:
+    """What only a container beside them had is new once the steps have it."""
+    had = {(grant.what, reach) for grant in before for reach in (False, grant.is_for_steps)}
+    return list(dict.fromkeys(grant.what for grant in after if (grant.what, grant.is_for_steps) not in had))
 
 
 def _cost(project: Project, cluster: str) -> ClusterCost | None:
@@ -119,6 +128,16 @@ class _Sides:
             for name in dict.fromkeys([*old.inventory_types, *new.inventory_types]):
                 if (before := was.claims.get(name, Claim())) != (after := now.claims.get(name, Claim())):
                     yield ClaimChange(new.id, name, before, after)
+
+    def new_privileges(self) -> Iterator[NewPrivilege]:
+        """A new runner gains all that it has."""
+        for new, old in self.old_ids.items():
+            if old not in self.before.registered and new not in self._added():
+                continue
+            had = {one.name: one.access.grants for one in self.before.registered.get(old, ())}
+            for runners in self.after.registered.get(new, ()):
+                gained = _gained(had.get(runners.name, ()), runners.access.grants)
+                yield from (NewPrivilege(new, runners.name, masked(what)) for what in gained)
 
     def cost_changes(self) -> Iterator[CostChange]:
         for new, old in self.old_ids.items():
@@ -187,18 +206,21 @@ class _Sides:
         known = self.before.inputs.clusters
         lost = [old for old in self.old_ids.values() if old in known and old not in self.before.fully_rendered]
         if self._existed and (lost or not known):
-            yield f"{listed(lost, limit=4) or 'the project'} at {ref}, where errors hide what was deployed"
+            causes = (f" ({found.rule} at {found.origin})" for found in self.before.findings if found.is_error)
+            where = f"{listed(lost, limit=4) or 'the project'} at {ref}"
+            yield f"{where}, where errors hide what was deployed{next(causes, '')}"
 
     def notes(self, ref: str) -> Iterator[str]:
         if not self._existed:
             yield f"There is no project in this folder at {ref}, so everything is new."
-        for project, where in ((self.before, f"At {ref} the project"), (self.after, "The working tree")):
-            if errors := [finding for finding in project.findings if finding.is_error]:
-                lost = "impacts and rendered changes" if project.is_resolved else "changes"
-                yield (
-                    f"{where} has {counted(len(errors), 'error')}, so {lost} may be missing here. "
-                    f"The first is {finding_in_a_line(errors[0])}"
-                )
+        errors = [finding for finding in self.after.findings if finding.is_error]
+        is_hiding = not (self.after.is_resolved and self.after.fully_rendered.issuperset(self.after.clusters))
+        if errors := only_in(errors, self.before.findings, self.renamed) or (errors if is_hiding else []):
+            lost = "impacts and rendered changes" if self.after.is_resolved else "changes"
+            yield (
+                f"The working tree has {counted(len(errors), 'error')}, so {lost} may be missing here. "
+                f"The first is {finding_in_a_line(errors[0])}"
+            )
 
 
 def _renamed(before: Project, after: Project) -> dict[str, str]:

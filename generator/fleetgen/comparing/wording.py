@@ -17,6 +17,8 @@ class Item(NamedTuple):
     text: str
     code: Sequence[str] = ()
     """Commands, or lines of a diff."""
+    where: str = ""
+    """Its clusters, in words."""
 
 
 class Section(NamedTuple):
@@ -59,13 +61,13 @@ class Lists(NamedTuple):
         return listed(names, limit=self.limit(4))
 
     def things(self, noun: str, where: Mapping[str, Sequence[str]], usual: int = 3) -> str:
-        """Such as `east and west: pools a and b`. It counts names that are many, or differ between clusters."""
+        """Such as `pools a and b`. It counts names that are many, or differ between clusters."""
         names = dict.fromkeys(name for some in where.values() for name in some)
         total = sum(map(len, where.values()))
         if len(names) <= self.limit(usual) and len(alike(where)) == 1:
-            return f"{self.clusters(where)}: {plural(noun, len(names))} {listed(names, limit=_ALL)}"
+            return f"{plural(noun, len(names))} {listed(names, limit=_ALL)}"
         examples = f" ({listed(names, limit=_ALL)})" if len(names) <= self.limit(usual) else ""
-        return f"{self.clusters(where)}: {total:,} {plural(noun, total)}{examples}"
+        return f"{total:,} {plural(noun, total)}{examples}"
 
 
 def finding_in_a_line(finding: Finding) -> str:

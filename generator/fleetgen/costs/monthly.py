@@ -46,6 +46,10 @@ class ClusterCost:
     def __init__(self, cluster: Cluster, bill: Bill) -> None:
         self.cluster, self.bill, self.prices = cluster, bill, Prices(cluster)
 
+    def of_only(self, runners: Collection[str]) -> "ClusterCost":
+        items = tuple(item for item in self.bill.items if item.name in runners)
+        return ClusterCost(self.cluster, Bill(items, self.bill.inventory))
+
     def standing(self) -> Month:
         return self._month((item, item.idle, item.floor) for item in self.bill.items)
 

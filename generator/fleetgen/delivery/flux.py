@@ -52,6 +52,11 @@ class FluxRelease(Writable, frozen=True):
         return next((str(name) for reference in references if (name := reference.get("name"))), None)
 
     @property
+    def storage_namespace(self) -> str | None:
+        namespace = self.holder.get("spec", "storageNamespace") or self.holder.get("metadata", "namespace")
+        return str(namespace) if namespace else None
+
+    @property
     def takes_a_tag(self) -> bool:
         return self.version.path[-1:] == ("tag",)
 

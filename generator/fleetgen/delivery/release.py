@@ -144,6 +144,11 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
         return self.parent is not None
 
     @property
+    def storage_namespace(self) -> str | None:
+        """Where its tool keeps Helm's record, if that is a setting of its own."""
+        return None
+
+    @property
     def takes_a_tag(self) -> bool:
         """Whether its version has to be a tag of the registry, letter for letter."""
         return False

@@ -11,7 +11,7 @@ from fleetgen.foreign.files import LINKS, UNLISTED, ForeignFiles, Supplied, is_o
 from fleetgen.foreign.kustomize.building import build
 from fleetgen.foreign.kustomize.layout import Layout
 from fleetgen.foreign.walking import Boundary, Candidate, candidates, content_of
-from fleetgen.kubernetes.shown import MAKES_A_SECRET
+from fleetgen.kubernetes.shown import MAKES_A_SECRET, NETWORK_POLICIES
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, Origin, Severity
 from fleetgen.model.text import nearest, quoted
@@ -23,7 +23,7 @@ _CAPACITY = (
 _REFERRED_TO = (
     *("ConfigMap", "Namespace", "PersistentVolumeClaim", "StorageClass", "PriorityClass", "RuntimeClass"),
     *("ServiceAccount", "Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"),
-    *("OCIRepository", "HelmRepository", "HelmChart", "GitRepository"),
+    *("OCIRepository", "HelmRepository", "HelmChart", "GitRepository", *NETWORK_POLICIES),
 )
 _KINDS = {*_CAPACITY, *_REFERRED_TO}
 

@@ -9,6 +9,7 @@ from fleetgen.documents.unknowns import is_unknown
 from fleetgen.model.finding import Origin
 
 NAMESPACE, SECRET, CONFIG_MAP, SERVICE_ACCOUNT = "Namespace", "Secret", "ConfigMap", "ServiceAccount"
+NETWORK_POLICIES = ("NetworkPolicy", "CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy")
 MAKES_A_SECRET = re.compile(r"(?!.*(?:Store|Class|Binding)$)\w*Secret\w*|OnePasswordItem|Certificate")
 """The kinds from which a controller makes a Secret, of their own name unless they give another."""
 _NAMES_OF_A_SECRET = (

@@ -47,6 +47,9 @@ class Removal(NamedTuple):
     """Whether applying the change creates the target again."""
     stage: int = 1
     """The order of removal. A thing that uses another has an earlier stage."""
+    lead: tuple[str, ...] = ()
+    sequel: tuple[str, ...] = ()
+    """Lines of a script, before and after all the removals that have the same reason."""
 
     @property
     def order(self) -> tuple[bool, int]:
@@ -64,6 +67,8 @@ class ImpactKind(StrEnum):
     REPLACES_NODES = "replaces-nodes"
     REINSTALL = "reinstall"
     REMOVAL = "removal"
+    CAUTION = "caution"
+    """It can be applied as it is, and does not have all of its effect."""
 
 
 class Impact(Struct, frozen=True):

@@ -97,6 +97,8 @@ class NodeSupply(Subject, Struct, frozen=True, kw_only=True, eq=False):
     weight: int = 0
     consolidation: Locator | None = None
     """The setting by which nodes are consolidated while they are in use, if they are."""
+    open_metadata: Locator | None = None
+    """The setting by which any pod can take the instance's role, if there is one."""
     keep_empty: float = 0
     """The seconds for which a launched node stays once it is empty."""
     volume: int | None = None

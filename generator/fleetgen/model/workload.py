@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 from msgspec import Struct, field
 
+from fleetgen.model.access import Access
 from fleetgen.model.finding import Locator, Origin, Sourced, Subject
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
@@ -26,6 +27,7 @@ class RegisteredSet(Subject, Struct, frozen=True, kw_only=True):
     is_windows: bool = False
     is_fully_known: bool = True
     """False if some of its values are unknown, so that it may have more labels. Its pod is then not judged."""
+    access: Access = Access()
     origin: Origin
     """The line of its def, or else the line that names it."""
 

@@ -29,6 +29,7 @@ from fleetgen.render.templates import uses_clusters
 from fleetgen.rules.policy import Policy
 from fleetgen.rules.registry import judge_across
 from fleetgen.rules.templates import unused_templates
+from fleetgen.workflows.access import judge_access
 from fleetgen.workflows.job import Job
 from fleetgen.workflows.routing import Runners
 from fleetgen.workflows.rules import judge_jobs
@@ -128,6 +129,8 @@ def build(
     findings += unread
     if project.jobs and (runners := project.runners_of_jobs):
         findings += judge_jobs(project.jobs, runners)
+    for cluster, sets in project.registered.items():
+        findings += (replace(found, clusters=(cluster,)) for found in judge_access(sets, project.jobs))
     is_whole = only is None and not any(finding.is_error for finding in findings)
     shown = distinct(policy.apply(findings, _fully_checked(clusters.values()) if is_whole else ()))
     project.findings = [replace(found, message=masked(found.message), hint=masked(found.hint)) for found in shown]

@@ -10,7 +10,7 @@ from fleetgen.engines import engines, pinning
 from fleetgen.kubernetes.existing import add_existing
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.store import ObjectStore
-from fleetgen.model.finding import Finding, Origin, Subject
+from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.workload import RegisteredSet
 from fleetgen.nodes import provisioners
 from fleetgen.pipeline.judging import Case, examine
@@ -83,7 +83,7 @@ class ClusterChecker:
         run_checks(output)
         findings += (finding for finding in output.findings if failed.isdisjoint(finding.owners))
         findings = [replace(finding, clusters=(cluster.id,)) for finding in (*findings, *case.findings())]
-        notes, registered = take_notes([*case.store.judged, *case.subjects]), _registered(cluster, case.subjects)
+        notes, registered = take_notes([*case.store.judged, *case.subjects]), _registered(cluster, case)
         deployment = case.deployment if self._keep else None
         return Verdict(output.files, findings, notes, registered, has_all_files, case.deployment.outline(), deployment)
 
@@ -106,8 +106,8 @@ def _failed(findings: Iterable[Finding]) -> set[Origin]:
     return {owner for finding in findings if finding.is_error for owner in finding.owners}
 
 
-def _registered(cluster: Cluster, subjects: list[Subject]) -> list[RegisteredSet] | None:
-    found = [replace(one, cluster=cluster.id) for one in subjects if isinstance(one, RegisteredSet)]
+def _registered(cluster: Cluster, case: Case) -> list[RegisteredSet] | None:
+    found = [replace(one, cluster=cluster.id) for one in case.registered()]
     wanted = {runner.owner for runner in cluster.runners if runner.values.label}
     return found if cluster.is_resolved and wanted <= {one.origin for one in found} else None
 

@@ -1,6 +1,7 @@
 """The one judge. It takes a store of one cluster's objects, whoever wrote them, to findings."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,9 +12,10 @@ from fleetgen.kubernetes.placement import place
 from fleetgen.kubernetes.references import ChartObjects, Contents
 from fleetgen.kubernetes.site_pods import admit_site_pods
 from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.access import Grant, Granted, Trust
 from fleetgen.model.finding import Finding, Origin, Subject
 from fleetgen.model.resources import Resources
-from fleetgen.model.workload import Intent, Role, Workload
+from fleetgen.model.workload import Intent, RegisteredSet, Role, Workload
 from fleetgen.nodes import provisioners
 from fleetgen.nodes.described import as_far_as_known, described_nodes
 from fleetgen.project.cluster import Cluster
@@ -29,6 +31,28 @@ class Case(Struct, frozen=True):
     deployment: Deployment
     subjects: list[Subject]
     failed: Set[Origin]
+
+    def registered(self, trust: Callable[[RegisteredSet], Trust | None] = lambda _: None) -> list[RegisteredSet]:
+        """The scale sets. Those whose trust is stated, in a def or by `trust`, have their nodes too."""
+        every = (subject for subject in self.subjects if isinstance(subject, RegisteredSet))
+        return [self._placed(one, stated) if (stated := one.access.trust or trust(one)) else one for one in every]
+
+    def _placed(self, registered: RegisteredSet, trust: Trust) -> RegisteredSet:
+        own = (
+            placement
+            for placement in self.deployment.placements
+            if placement.workload.role is Role.RUNNERS
+            and (placement.workload.owner == registered.origin or placement.name.split()[-1] == registered.name)
+        )
+        supplies = [offer.supply for placement in own for reach in placement.reaches for offer in reach.usable]
+        remedy = "set metadataOptions.httpPutResponseHopLimit to 1 in the node class, with httpTokens required"
+        roles = (
+            Grant(Granted.INSTANCE_ROLE, "the IAM role of its nodes", supply.open_metadata.at(), True, remedy)
+            for supply in supplies
+            if supply.open_metadata
+        )
+        grants, nodes = (*registered.access.grants, *islice(roles, 1)), dict.fromkeys(one.name for one in supplies)
+        return replace(registered, access=replace(registered.access, trust=trust, grants=grants, nodes=tuple(nodes)))
 
     def findings(self) -> list[Finding]:
         """The output of a def with an error is still judged, but a refusal of it would only repeat that error."""

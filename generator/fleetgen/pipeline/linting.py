@@ -1,8 +1,10 @@
 """Gives the judge the files that a team deploys with other tools. They may describe only a part of a cluster."""
 
+import fnmatch
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from itertools import groupby, islice
+from functools import partial
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -15,11 +17,14 @@ from fleetgen.engines import Engine, engines
 from fleetgen.foreign import reading
 from fleetgen.foreign.files import ForeignFiles, Supplied
 from fleetgen.foreign.repository import COUNTED_KINDS, Repository
+from fleetgen.model.access import Trust
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, Origin, Severity, distinct, graded
 from fleetgen.model.mappings import grouped
 from fleetgen.model.workload import RegisteredSet, Role
 from fleetgen.pipeline.judging import examine
 from fleetgen.project.resolve.clusters import undescribed_cluster
+from fleetgen.workflows.access import judge_access
+from fleetgen.workflows.job import Job
 from fleetgen.workflows.routing import Runners
 from fleetgen.workflows.rules import judge_jobs
 
@@ -31,11 +36,13 @@ class LintedWorkflows(Struct, frozen=True):
     unmatched: list[str] = []
     """Each `runs-on` that matches nothing and is no near miss. It may be for runners that the files do not have."""
     at_run_time: list[Origin] = []
+    jobs: list[Job] = []
 
 
 class Linted(Struct, frozen=True):
     findings: list[Finding]
     installed: list[Installation] = []
+    registered: list[RegisteredSet] = []
     kinds: Counter[str] = field(default_factory=Counter)
     """The number of objects of each kind that affects capacity."""
     unchecked: list[Finding] = []
@@ -81,7 +88,9 @@ def lint(
     external_runners: Sequence[str] = (),
     is_whole_fleet: bool = False,
     pedantic: bool = False,
+    trust: Mapping[str, Trust] | None = None,
 ) -> Linted:
+    """`trust` is keyed by globs of labels. The last that matches counts."""
     files = repository.source
     if files.is_past_a_limit:
         return Linted(distinct(files.findings))
@@ -92,13 +101,14 @@ def lint(
     subjects = [subject for case in cases for subject in case.subjects]
     if files.is_past_a_limit:
         return Linted(distinct(files.findings))
-    registered = [subject for subject in subjects if isinstance(subject, RegisteredSet)]
+    registered = [case.registered(partial(_trust_of, trust or {})) for case in cases]
     runners = Runners(
-        registered, external_runners, external_setting="--external-runners", is_partial=not is_whole_fleet
+        chain(*registered), external_runners, external_setting="--external-runners", is_partial=not is_whole_fleet
     )
     workflows = _lint_workflows(files, runners)
     judged = (finding for case in cases for finding in case.findings())
-    findings = distinct([*files.findings, *repository.unread_files(), *judged, *workflows.findings])
+    exposed = (finding for sets in registered for finding in judge_access(sets, workflows.jobs))
+    findings = distinct([*files.findings, *repository.unread_files(), *judged, *workflows.findings, *exposed])
     faults = [_in_plain_words(finding) for finding in findings if finding.rule != "not-checked"]
     reported = {(fault.origin, fault.message) for fault in faults}
     placements = (placement for case in cases for placement in case.deployment.placements)
@@ -114,12 +124,18 @@ def lint(
     return Linted(
         findings=list(_first_of_each_file(graded(_one_for_each_cause(faults), pedantic=pedantic))),
         installed=installed,
+        registered=list(chain(*registered)),
         kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
         unchecked=[one for one in findings if one.rule == "not-checked" and (one.origin, one.message) not in reported],
         unplaced=[workload.name for workload in unplaced if workload.role is Role.RUNNERS],
         workflows=workflows,
         held_back=0 if pedantic else sum(fault.severity is Severity.PEDANTIC for fault in faults),
     )
+
+
+def _trust_of(globs: Mapping[str, Trust], registered: RegisteredSet) -> Trust | None:
+    labels = [label.lower() for label in registered.labels]
+    return next((globs[glob] for glob in reversed(list(globs)) if fnmatch.filter(labels, glob.lower())), None)
 
 
 def _lint_workflows(found_files: ForeignFiles, runners: Runners) -> LintedWorkflows:
@@ -138,7 +154,7 @@ def _lint_workflows(found_files: ForeignFiles, runners: Runners) -> LintedWorkfl
         return LintedWorkflows([Finding("input-limit", message, origin, hint)])
     judged = list(judge_jobs(found.jobs, runners))
     others = [target for target, job in unmatched.items() if not any(judge_jobs([job], runners))]
-    return LintedWorkflows([*files.findings, *found.findings, *judged], others, sorted(found.at_run_time))
+    return LintedWorkflows([*files.findings, *found.findings, *judged], others, sorted(found.at_run_time), found.jobs)
 
 
 def _one_for_each_cause(findings: Iterable[Finding]) -> Iterator[Finding]:

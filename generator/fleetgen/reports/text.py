@@ -86,11 +86,18 @@ def removal_lines(folder: str, removals: Sequence[Removal]) -> Iterator[str]:
         yield from (f"  {line}" for line in script(some))
 
 
-def script(removals: Iterable[Removal], *, marking_central: bool = False) -> Iterator[str]:
-    for why, some in groupby(removals, lambda one: one.why_first):
-        yield from [f"# {why}"] if why else []
-        for one in some:
-            yield one.command + "  # in Argo CD's cluster" * (marking_central and one.target.is_central)
+def script(
+    removals: Iterable[Removal], *, marking_central: bool = False, cut: Callable[[list[str]], Sequence[str]] = list
+) -> Iterator[str]:
+    """`cut` may shorten a run of commands that have one reason."""
+    every = list(removals)
+    yield from dict.fromkeys(line for removal in every for line in removal.lead)
+    for why, some in groupby(every, lambda removal: removal.why_first):
+        if why:
+            yield f"# {why}"
+        marks = {True: "  # in Argo CD's cluster" if marking_central else "", False: ""}
+        yield from cut([removal.command + marks[removal.target.is_central] for removal in some])
+    yield from max((removal.sequel for removal in every), key=len, default=())
 
 
 def removals_data(leaving: Mapping[str, Sequence[Removal]]) -> list[dict[str, Any]]:
@@ -103,6 +110,7 @@ def removals_data(leaving: Mapping[str, Sequence[Removal]]) -> list[dict[str, An
             "command": one.command,
             **({"run_in": "argocd"} if one.target.is_central else {}),
             **({"before_applying": True, "why": one.why_first} if one.why_first else {}),
+            **({"first": list(one.lead), "then": list(one.sequel)} if one.lead or one.sequel else {}),
         }
         for cluster, gone in leaving.items()
         for one in gone

@@ -26,3 +26,24 @@ runs-on-mismatch:
         runs-on: arm
         container: debian
         steps: [{run: make test}]
+
+exposed-credential:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      env:
+        GH_TOKEN: {valueFrom: {secretKeyRef: {name: github-app, key: github_token}}}
+
+untrusted-access:
+  defs/runner.yaml: |
+    runner:
+      name: arm
+      instance_type: t4g.2xlarge
+      vcpu: 6
+      memory: 24Gi
+      trust: untrusted
+      pod:
+        spec: {hostPID: true}

@@ -1,5 +1,6 @@
 """Expands workflows into the jobs that they can start, following matrices, conditions and calls."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
@@ -21,6 +22,10 @@ _MOST_LEVELS = 10
 """GitHub's limit for workflows that call each other."""
 _LONGEST_LABEL = 1024
 _CALL, _DISPATCH = "workflow_call", "workflow_dispatch"
+_TARGET = "pull_request_target"
+_OPEN_EVENTS = ("pull_request", "pull_request_review", "pull_request_review_comment", _TARGET)
+_THE_FORK, _OF_A_FORK = "github.event.pull_request.head.repo.", "a stranger's"
+_RUNS_ANYWAY = re.compile(r"\b(?:always|cancelled|failure)\(")
 _LEFT_OUT: dict[str, Value] = {"boolean": False, "number": 0.0}
 
 
@@ -120,6 +125,19 @@ class _Frame(Struct, frozen=True, eq=False):
     workflow: Workflow
     job: WrittenJob
     caller: "_Frame | None"
+    event: str | None = None
+    """If set, the run is one that a fork's pull request starts by this event."""
+
+    def for_a_fork(self, event: str) -> "_Frame":
+        return replace(self, caller=self.caller and self.caller.for_a_fork(event), event=event)
+
+    def with_those_it_needs(self) -> list["_Frame"]:
+        """A job is skipped if one that it needs is."""
+        jobs, by_name = [self.job], {job.name: job for job in self.workflow.jobs}
+        for job in jobs:
+            if not _RUNS_ANYWAY.search(str(job.condition and job.condition.value)):
+                jobs += (by_name.pop(name) for name in job.needs if name in by_name)
+        return [self, *(replace(self, job=job) for job in jobs[1:])]
 
     @property
     def chain(self) -> list["_Frame"]:
@@ -131,6 +149,10 @@ class _Frame(Struct, frozen=True, eq=False):
     def _look_up(self, run: Run, name: str) -> Value:
         """Contexts are worked out on demand, so a matrix that does not affect the runner is never expanded."""
         context, _, key = name.rpartition(".")
+        if self.event and name == "github.event_name":
+            return self.event
+        if self.event and name.startswith(_THE_FORK) and key != "owner":
+            return True if key == "fork" else _OF_A_FORK
         if name == "matrix":
             return run.choose((self, name), lambda: self._rows(run))
         if context == "inputs":
@@ -197,6 +219,8 @@ def _add_jobs(frame: _Frame, budget: Budget, found: Expansion) -> None:
             elif job.names and job not in jobs and _may_start(frame, run):
                 budget.spend(50)  # for judging it
                 jobs[job] = None
+        if jobs:
+            jobs = dict.fromkeys(_with_exposure(frame, list(jobs), budget))
     except TooManyError as error:
         message = f"the job {frame.job.name} is not checked in full: {error}"
         found.findings.append(not_checked("workflow", message, frame.job.origin, "split it into several jobs"))
@@ -209,6 +233,32 @@ def _add_jobs(frame: _Frame, budget: Budget, found: Expansion) -> None:
         hint = "simplify the job's matrix and expressions, or check fewer folders in one run"
         raise FindingError("input-limit", message, frame.job.origin, hint) from None
     found.jobs += jobs
+
+
+def _with_exposure(frame: _Frame, jobs: list[Job], budget: Budget) -> list[Job]:
+    """A fork may also rewrite `runs-on`, so a job that is not open proves nothing."""
+    events = [event for event in _OPEN_EVENTS if event in frame.chain[0].workflow.inputs]
+    for event in reversed(events):
+        targets = _targets_of_a_fork(frame.for_a_fork(event), budget)
+        is_theirs = event != _TARGET or frame.job.checks_out_the_head
+        for index, job in enumerate(jobs):
+            if targets is None or job.target in targets:
+                jobs[index] = job._replace(open_to=event, runs_their_code=is_theirs)
+    return jobs
+
+
+def _targets_of_a_fork(frame: _Frame, budget: Budget) -> set[str] | None:
+    """None if nothing in the job or before it asks who started the run."""
+    deciding = [needed for caller in frame.chain for needed in caller.with_those_it_needs()]
+    budget.spend(len(deciding))
+    if not any("github." in text for one in deciding for text in one.job.deciding_texts):
+        return None
+
+    def target(run: Run) -> str | None:
+        job = _job(frame, run) if all(one.evaluator(run).holds(one.job.condition) for one in deciding) else None
+        return job.target if isinstance(job, Job) and not run.has_equated(_OF_A_FORK) else None
+
+    return set(filter(None, Run(budget).each_way(target)))
 
 
 def _may_start(frame: _Frame, run: Run) -> bool:
@@ -228,6 +278,7 @@ def _job(frame: _Frame, run: Run) -> Job | Origin:
     names = [name for label in (labels if isinstance(labels, list) else [labels]) if (name := _name(label, origin))]
     has_container = _names_an_image(evaluator.value(written.image))
     has_services = any(_names_an_image(evaluator.value(image)) for image in written.service_images)
+    power = next((one.job.power for one in reversed(chain) if one.job.power is not None), None)
     return Job(
         name=" / ".join(one.job.name for one in chain),
         labels=tuple({name.key: name for name in names}.values()),
@@ -237,6 +288,7 @@ def _job(frame: _Frame, run: Run) -> Job | Origin:
         has_services=has_services,
         runs_on=origin,
         caller=chain[0].job.origin if frame.caller else None,
+        power=power or ("the trigger release" if "release" in chain[0].workflow.inputs else None),
     )
 
 

@@ -31,6 +31,12 @@ class Job(NamedTuple):
     caller: Origin | None = None
     """The outermost job that calls it."""
     has_services: bool = False
+    open_to: str | None = None
+    """The event by which someone without write access may start it."""
+    runs_their_code: bool = False
+    """Under `pull_request_target`, a job has only their text, unless it checks out their branch."""
+    power: str | None = None
+    """What makes it worth stealing from, as a noun phrase."""
 
     @property
     def workflow(self) -> str:

@@ -18,7 +18,7 @@ def judge_jobs(jobs: Iterable[Job], runners: Runners) -> Iterator[Finding]:
     """A job that is the same for several callers is judged once, for the first of them."""
     first: dict[Job, Job] = {}
     for job in jobs:
-        first.setdefault(job._replace(name=_id(job), caller=None), job)
+        first.setdefault(job._replace(name=_id(job), caller=None, open_to=None, runs_their_code=False, power=None), job)
     return islice((found for job in first.values() for found in judge(runners.route(job))), _MOST_FINDINGS)
 
 

@@ -11,6 +11,12 @@ from fleetgen.model.finding import FindingError, Origin
 
 _MATRIX_KEY = re.compile(r"(?i)\bmatrix\b(?:\.([\w-]+))?")
 
+_THE_HEAD = re.compile(
+    r"^\s*\$\{\{.*(?:\.head\.(?:sha|ref)|head_ref|merge_commit_sha).*\}\}\s*$|refs/pull/|gh pr checkout"
+    r"|git (?:fetch|checkout|merge|switch)\b.{0,200}(?:pull/|\.head\.(?:sha|ref)|(?i:head_ref|head_sha))"
+)
+_POWERS = ("id-token", "packages", "contents")
+
 
 class Input(NamedTuple):
     type: str
@@ -32,6 +38,15 @@ class WrittenJob(NamedTuple):
     calls: str | None
     """The file of a reusable workflow of the same repository."""
     arguments: dict[str, YamlNode]
+    needs: list[str]
+    checks_out_the_head: bool
+    """Whether a step fetches the code of the pull request."""
+    power: str | None
+    """Its environment, or what its permissions let it write. Empty if it states permissions that give no power."""
+
+    @property
+    def deciding_texts(self) -> Iterator[str]:
+        return _texts([self.condition, self.runs_on, self.strategy, *self.arguments.values()])
 
     @property
     def matrix_keys(self) -> set[str] | None:
@@ -61,7 +76,8 @@ def read_workflow(reader: Reader, text: str, file: str) -> Workflow:
         raise FindingError(problem.rule, problem.message, problem.origin, problem.hint)
     events = top.entries("on") or [one.value for one in top.items("on")] or [top.get("on")]
     inputs = {event: _inputs(top.entries("on", event, "inputs")) for event in events if isinstance(event, str)}
-    return Workflow(file, inputs, [_job(name, node, file) for name, node in top.entries("jobs").items()])
+    jobs = [_job(name, node, file, top.child("permissions")) for name, node in top.entries("jobs").items()]
+    return Workflow(file, inputs, jobs)
 
 
 def _inputs(declared: dict[str, YamlNode]) -> dict[str, Input]:
@@ -76,7 +92,7 @@ def _inputs(declared: dict[str, YamlNode]) -> dict[str, Input]:
     }
 
 
-def _job(name: str, node: YamlNode, file: str) -> WrittenJob:
+def _job(name: str, node: YamlNode, file: str, permissions: YamlNode | None) -> WrittenJob:
     uses = str(node.get("uses"))
     is_local = uses.startswith(("./", "$/"))
     return WrittenJob(
@@ -92,7 +108,23 @@ def _job(name: str, node: YamlNode, file: str) -> WrittenJob:
         ),
         calls=posixpath.join(posixpath.dirname(file), posixpath.basename(uses)) if is_local else None,
         arguments={key.lower(): value for key, value in node.entries("with").items()},
+        needs=list(_texts([node.child("needs")])),
+        checks_out_the_head=any(
+            _THE_HEAD.search(text)
+            for step in node.items("steps")
+            for text in _texts([step.child("with", "ref"), step.child("run")])
+        ),
+        power=_power(node.child("environment"), node.child("permissions") or permissions),
     )
+
+
+def _power(environment: YamlNode | None, permissions: YamlNode | None) -> str | None:
+    if environment:
+        return "an environment"
+    if permissions is None:
+        return None
+    written = (name for name in _POWERS if permissions.value == "write-all" or permissions.get(name) == "write")
+    return next((f"the right to write {name}" for name in written), "")
 
 
 def _image(container: YamlNode | None) -> YamlNode | None:

@@ -1,16 +1,19 @@
 """Prints a comparison in the format that was asked for, on standard output."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from fleetgen.commands.common.terminal import console, print_json
+from fleetgen.commands.common.terminal import console, located, print_json
 from fleetgen.comparing.comparison import Comparison, comparison_data
-from fleetgen.comparing.money import money_lines
+from fleetgen.comparing.opening import opening, the_rest
 from fleetgen.comparing.sections import Outline
-from fleetgen.comparing.wording import Section
+from fleetgen.comparing.wording import Item, Section
+from fleetgen.model.mappings import grouped
 from fleetgen.model.text import markdown, printable
 
 _MOST_IN_A_COMMENT = 60_000  # GitHub refuses one of over 65,536 characters
+_COLOURS = {"-": "red", "+": "green"}
 
 
 def print_comparison(comparison: Comparison, form: str, *, full: bool) -> None:
@@ -22,8 +25,9 @@ def print_comparison(comparison: Comparison, form: str, *, full: bool) -> None:
         print(*_markdown(comparison, sections, full=full), sep="\n")
         return
     terminal = console()
-    for line, style in _text(comparison, sections):
-        terminal.print(printable(line), style=style, soft_wrap=True)
+    for index, block in enumerate(filter(None, _text(comparison, sections))):
+        for line, style in [("", None), *block] if index else block:
+            terminal.print(printable(line), style=style, soft_wrap=True)
 
 
 def _nothing(comparison: Comparison) -> str:
@@ -32,45 +36,78 @@ def _nothing(comparison: Comparison) -> str:
     return f"Only a part could be compared with {comparison.ref}. Nothing differs in that part."
 
 
-def _text(comparison: Comparison, sections: list[Section]) -> Iterator[tuple[str, str | None]]:
-    opening = list(money_lines(comparison.costs))
-    yield from ((line, "bold") for line in opening)
-    for index, (title, items, language) in enumerate(sections):
-        if index or opening:
-            yield "", None
-        yield title, "bold"
-        for text, code in items:
-            yield f"  {text}", None
-            for line in code:
-                yield f"    {line}", {"-": "red", "+": "green"}.get(line[:1]) if language == "diff" else None
+def _everywhere(sections: Sequence[Section]) -> str:
+    """The clusters of all lines, if there are many lines and they all have the same."""
+    places = [item.where for section in sections for item in section.items if item.where]
+    return places[0] if len(places) > 2 and len(set(places)) == 1 else ""
+
+
+def _nested(items: Sequence[Item], said: str) -> Iterator[tuple[int, Item]]:
+    """Each with its depth. Clusters that several lines share stand once, above those."""
+    for where, some in grouped((item.where, item) for item in items).items():
+        if where in ("", said):
+            yield from ((0, item) for item in some)
+        elif len(some) == 1:
+            yield 0, some[0]._replace(text=f"{where}: {some[0].text}")
+        else:
+            yield 0, Item(f"{where}:")
+            yield from ((1, item) for item in some)
+
+
+def _text(comparison: Comparison, sections: list[Section]) -> Iterator[list[tuple[str, str | None]]]:
+    """Paragraphs of lines, each with its style."""
+    yield [(line, "bold") for line in opening(comparison)]
+    if said := _everywhere(sections):
+        yield [(f"In {said}:", None)]
+    for title, items, language in sections:
+        lines: list[tuple[str, str | None]] = [(title, "bold")]
+        colours = _COLOURS if language == "diff" else {}
+        for depth, item in _nested(items, said):
+            margin = "  " * (depth + 1)
+            lines.append((margin + item.text, None))
+            lines += ((f"{margin}  {code}", colours.get(code[:1])) for code in item.code)
+        yield lines
     if not sections:
-        yield _nothing(comparison), None
-    yield from [("", None)] * bool(comparison.all_notes)
-    yield from ((f"note: {note}", "yellow") for note in comparison.all_notes)
+        yield [(_nothing(comparison), None)]
+    yield [(f"note: {located(note)}", "yellow") for note in comparison.all_notes]
 
 
 def _markdown(comparison: Comparison, sections: list[Section], *, full: bool) -> Iterator[str]:
+    """At most ten lines are not folded."""
     commit = f" ({comparison.commit[:7]})" if comparison.commit else ""
-    blocks = [f"### Fleet changes against {markdown(comparison.ref)}{commit}"]
-    blocks += (f"\n**{markdown(line)}**" for line in money_lines(comparison.costs))
-    blocks += (f"\n> {markdown(note)}" for note in comparison.all_notes)
-    for title, items, language in sections:
-        blocks.append(f"\n#### {title}\n")
-        blocks += (f"- {_item(text)}{_fenced(list(code), language)}" for text, code in items)
-    size = 0
-    for block in blocks if sections else [*blocks, f"\n{markdown(_nothing(comparison))}"]:
+    yield f"### Fleet changes against {markdown(comparison.ref)}{commit}"
+    points = list(opening(comparison))
+    if sections and not points and comparison.complete and not comparison.has_errors:
+        points = ["Nothing is replaced, reinstalled or stranded, and no runner gains a privilege."]
+    if comparison.gaps or comparison.has_errors:
+        points.append("Something could not be compared, so this may not be all. The notes say what.")
+    yield from (f"- {markdown(point)}" for point in points)
+    if not sections:
+        yield f"\n{markdown(_nothing(comparison))}"
+    if not (sections or comparison.all_notes):
+        return
+    yield f"\n<details><summary>{f'Details: {rest}' if (rest := the_rest(comparison)) else 'Details'}</summary>"
+    size, notes = 0, (f"\n> {markdown(located(note))}" for note in comparison.all_notes)
+    for block in chain(notes, _details(sections)):
         if (size := size + len(block) + 1) > _MOST_IN_A_COMMENT and not full:
-            yield "\nThe rest does not fit in a comment. Run `fleetgen diff` to see it."
-            return
+            yield located("\nThe rest does not fit in a comment. Run `fleetgen diff` to see it.")
+            break
         yield block
+    yield "\n</details>"
 
 
-def _item(text: str) -> str:
-    return markdown(text).replace(" -\\> ", " → ")
+def _details(sections: list[Section]) -> Iterator[str]:
+    if said := _everywhere(sections):
+        yield f"\nIn {markdown(said)}:"
+    for title, items, language in sections:
+        yield f"\n#### {title}\n"
+        for depth, item in _nested(items, said):
+            text = markdown(item.text).replace(" -\\> ", " → ")
+            yield f"{'  ' * depth}- {text}{_fenced(item.code, language, '  ' * (depth + 1))}"
 
 
-def _fenced(lines: list[str], language: str) -> str:
+def _fenced(lines: Sequence[str], language: str, margin: str) -> str:
     """The fence is longer than any run of backticks inside it."""
     longest = max((len(run) for line in lines for run in re.findall("`+", line)), default=0)
     fence = "`" * max(3, longest + 1)
-    return "".join(f"\n  {printable(line)}" for line in (fence + language, *lines, fence)) if lines else ""
+    return "".join(f"\n{margin}{printable(line)}" for line in (fence + language, *lines, fence)) if lines else ""

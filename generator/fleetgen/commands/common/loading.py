@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 def resolved(directory: Path | None, cluster: str | None, form: str, *, placed: bool = True) -> "Project":
     """Prints the findings and exits with 1 if a fault leaves a value unknown, or with `placed` a pod or its nodes."""
+    from fleetgen.commands.common.printing import say
     from fleetgen.model.text import counted
     from fleetgen.pipeline import build, resolve_only
     from fleetgen.project.folder import Folder
@@ -21,7 +22,7 @@ def resolved(directory: Path | None, cluster: str | None, form: str, *, placed: 
     if not (project.is_placed if placed else project.is_resolved):
         give_up(project, form)
     if errors := sum(finding.is_error for finding in project.findings):
-        print(f"note: the project has {counted(errors, 'error')}; see `fleetgen validate`", file=sys.stderr)
+        say(f"note: the project has {counted(errors, 'error')}; see `fleetgen validate`")
     return project
 
 

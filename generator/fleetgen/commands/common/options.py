@@ -8,12 +8,18 @@ from typing import Annotated
 import typer
 
 from fleetgen.commands.common.completion import cluster_ids, runner_and_fleet_names, runner_names
+from fleetgen.commands.common.terminal import DIRECTORY
 from fleetgen.errors import UsageError
 
 
 class DataFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
+
+
+def _noted(directory: Path | None) -> Path | None:
+    DIRECTORY.set(str(directory or ""))
+    return directory
 
 
 Directory = Annotated[
@@ -23,6 +29,7 @@ Directory = Annotated[
         "--directory",
         metavar="DIR",
         help="The project's folder. Default: the nearest one upwards with a clusters.yaml.",
+        callback=_noted,
     ),
 ]
 Format = Annotated[DataFormat, typer.Option("--format", case_sensitive=False, help="How to print.")]

@@ -8,7 +8,9 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
-from fleetgen.commands.common.terminal import print_json, wants_colour
+from msgspec.structs import replace
+
+from fleetgen.commands.common.terminal import located, print_json, wants_colour
 from fleetgen.model.finding import Finding
 from fleetgen.model.text import counted, printable
 from fleetgen.pipeline import Project
@@ -31,10 +33,14 @@ def default_format() -> str:
     return "github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text"
 
 
+def _located(report: Project | Report) -> list[Finding]:
+    return [replace(finding, hint=located(finding.hint)) for finding in report.findings]
+
+
 def print_findings(report: Project | Report, form: str, more: dict[str, Any] | None = None) -> None:
     """Prints to standard output in every format. `more` has further keys for JSON."""
     if form == "json":
-        print_json({"findings": [finding_data(finding) for finding in report.findings], **(more or {})})
+        print_json({"findings": list(map(finding_data, _located(report))), **(more or {})})
     elif form == "text":
         print_text(report, sys.stdout)
     else:
@@ -42,16 +48,16 @@ def print_findings(report: Project | Report, form: str, more: dict[str, Any] | N
 
         prefix = repository_prefix(report.folder.root)
         if form == "sarif":
-            print(json.dumps(sarif(report.findings, prefix), indent=2))
+            print(json.dumps(sarif(_located(report), prefix), indent=2))
         else:
-            sys.stdout.writelines(f"{line}\n" for line in annotations(report.findings, prefix))
+            sys.stdout.writelines(f"{line}\n" for line in annotations(_located(report), prefix))
 
 
 def print_text(report: Project | Report, stream: TextIO) -> None:
     if report.findings:
         relative = os.path.relpath(report.folder.root)
         prefix = "" if relative == "." else f"{relative}/"
-        print(findings_text(report.findings, report.folder, prefix=prefix, colour=wants_colour(stream)), file=stream)
+        print(findings_text(_located(report), report.folder, prefix=prefix, colour=wants_colour(stream)), file=stream)
 
 
 def tally(report: Project | Report) -> str:
@@ -66,7 +72,7 @@ def tally(report: Project | Report) -> str:
 def say(*lines: str) -> None:
     """Prints to standard error, whatever the format."""
     sys.stdout.flush()
-    print(*map(printable, lines), sep="\n", file=sys.stderr)
+    print(*(printable(located(line)) for line in lines), sep="\n", file=sys.stderr)
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -78,7 +84,7 @@ def print_notes(notes: Iterable[str]) -> None:
 def wrapped(text: str, indent: str = "") -> str:
     width = min(shutil.get_terminal_size().columns, _WIDEST) if sys.stdout.isatty() else _WIDEST
     wrapper = textwrap.TextWrapper(width, indent, f"{indent}  ", break_long_words=False, break_on_hyphens=False)
-    return wrapper.fill(printable(text))
+    return wrapper.fill(printable(located(text)))
 
 
 def extent(project: Project) -> str:

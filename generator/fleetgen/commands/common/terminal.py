@@ -4,10 +4,13 @@ import errno
 import io
 import json
 import os
+import re
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TextIO
 
 from fleetgen.cache.replay import unrecorded
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 JSON_VERSION = 1
+DIRECTORY: ContextVar[str] = ContextVar("directory", default="")
+"""The run's -C."""
+_ON_A_PROJECT = re.compile(r"`fleetgen (?!lint|rules|import)[a-z][^`\n]*(?=`)")
 
 
 class _Outlet(io.FileIO):
@@ -66,6 +72,14 @@ def wants_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
+def located(text: str) -> str:
+    """Adds the run's -C to each command that the text suggests, so that it works from the same folder."""
+    if os.path.normpath(directory := DIRECTORY.get()) == ".":
+        return text
+    option = f" -C {shlex.quote(directory)}"
+    return _ON_A_PROJECT.sub(lambda found: found[0] if " -C " in found[0] else found[0] + option, text)
+
+
 def print_json(data: dict[str, Any]) -> None:
     print(json.dumps({"version": JSON_VERSION, **data}, indent=2))
 
@@ -73,7 +87,7 @@ def print_json(data: dict[str, Any]) -> None:
 def print_error(error: FleetgenError) -> None:
     print(f"error: {printable(error.message)}", file=sys.stderr)
     if error.hint:
-        print(f"  = hint: {printable(error.hint)}", file=sys.stderr)
+        print(f"  = hint: {printable(located(error.hint))}", file=sys.stderr)
 
 
 def console(*, stderr: bool = False) -> "Console":

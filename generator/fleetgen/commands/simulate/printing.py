@@ -24,6 +24,8 @@ from fleetgen.simulation.traces.job import Trace
 
 _HEADINGS = ("jobs", "mean\nwait", "median\nwait", "p95\nwait", "makespan", "node-\nhours", "of them\nused")
 _COST, _ACCELERATORS = "cost", "all accel.\nin use"
+_DISPENSABLE = ("median\nwait", "makespan", "mean\nwait")
+"""They go in this order, where the names leave no room."""
 _COLUMN_WIDTH = 9
 _MOST_REASONS, _MOST_ROWS = 10, 12
 _Groups = dict[str, dict[str, Figures]]
@@ -58,12 +60,14 @@ def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Condit
         out.print()
         labels = letters
     groups, left_out = _groups(dict(zip(labels, outcomes, strict=True)))
+    for heading in _DISPENSABLE:
+        if max(map(len, groups)) + _COLUMN_WIDTH * len(headings) > out.width + _COLUMN_WIDTH:
+            headings.remove(heading)
     print_table(_table(groups, headings))
     if left_out:
-        alike = " that the changes do not touch, or" if len(outcomes) > 1 else ""
-        out.print(f"... and {counted(left_out, 'runner')}{alike} with less work; --format json has them all")
+        out.print(f"... and {counted(left_out, 'more runner')}; --format json has them all")
     if is_priced:
-        notes = price_notes([ClusterCost(deployment.cluster, deployment.bill)])
+        notes = price_notes([ClusterCost(deployment.cluster, deployment.bill).of_only(outcomes[0].runners)])
         print_notes(notes)
     if _ACCELERATORS in headings:
         counts = listed(dict.fromkeys(f"{outcome.accelerators:,}" for outcome in outcomes), "or")
@@ -123,7 +127,7 @@ def _groups(outcomes: dict[str, Outcome]) -> tuple[_Groups, int]:
         return differs, first.cost or 0, first.node_hours
 
     ranked = sorted(groups, key=weight, reverse=True)[: max(_MOST_ROWS // len(outcomes), 2)]
-    if len(groups) > len(ranked) and weight(ranked[0])[0]:
+    if len(groups) > len(ranked) and len(outcomes) > 1:
         ranked = [name for name in ranked if weight(name)[0]]
     shown = {name: rows for name, rows in groups.items() if name in ranked}
     overall = {label: outcome.overall for label, outcome in outcomes.items()}

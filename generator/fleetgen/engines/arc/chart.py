@@ -11,6 +11,7 @@ from fleetgen.kubernetes.store import STAND_IN_IMAGE
 
 Data = dict[str, Any]
 
+PUBLISHED_AT = "oci://ghcr.io/actions/actions-runner-controller-charts"
 RUN = ["/home/runner/run.sh"]
 DEFAULT_RUNNER: Data = {"name": "runner", "image": "ghcr.io/actions/actions-runner:latest", "command": RUN}
 """The chart's container for values that list none."""

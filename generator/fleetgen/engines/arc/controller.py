@@ -10,10 +10,11 @@ from fleetgen.documents.unknowns import is_unknown
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Sourced, nearness
-from fleetgen.model.version import minor_of
+from fleetgen.model.version import Version, minor_of, parse_version
 from fleetgen.project.cluster import Cluster
 
 _NAME = "gha-rs-controller"
+_FIRST_THAT_TAKES_ANY_PATCH = Version(0, 12, 0)
 
 
 class Controller(NamedTuple):
@@ -83,3 +84,12 @@ def nearest_to(release: Release, controllers: Sequence[Controller]) -> list[Cont
     return sorted(
         nearest, key=lambda one: (not one.version, bool(one.version and minor_of(one.version.value) != wanted))
     )
+
+
+def skew(chart: str, controller: str) -> str | None:
+    """What has to be the same in the two versions, and is not."""
+    ours, theirs = parse_version(chart), parse_version(controller)
+    if ours and theirs and theirs < _FIRST_THAT_TAKES_ANY_PATCH:
+        return "version" if ours != theirs else None
+    minors = {minor_of(chart), minor_of(controller)}
+    return "major.minor version" if None not in minors and len(minors) > 1 else None

@@ -11,6 +11,7 @@ from fleetgen.delivery.release import ConfigMaps, config_maps_among
 from fleetgen.documents.plain_credentials import plain_credentials
 from fleetgen.documents.unknowns import is_unknown, unknown_parts
 from fleetgen.engines.arc import workloads
+from fleetgen.engines.arc.access import access_of, needs_a_container
 from fleetgen.engines.arc.controller import find_controllers, nearest_to
 from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet, ScaleSets
 from fleetgen.engines.arc.search import CHART, find_scale_sets
@@ -18,6 +19,7 @@ from fleetgen.engines.arc.settings import HOOK_MODES, ScaleSetSettings, release_
 from fleetgen.engines.arc.values import completed_values
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.kubernetes.store import ObjectStore
+from fleetgen.model.access import Access
 from fleetgen.model.finding import Finding, Severity, Subject, not_checked
 from fleetgen.model.labels import OS_LABEL
 from fleetgen.model.mappings import grouped
@@ -105,6 +107,7 @@ def registered_set(scale_set: ScaleSet, pod: RunnerPod | None) -> RegisteredSet:
         group=scale_set.group,
         is_stopped=values.get("maxRunners") == 0,
         is_fully_known=bool(runner or (pod and not is_vague)),
+        access=access_of(pod) if pod else Access(),
         origin=runner.owner if runner else name.origin if name else scale_set.release.holder.at(),
     )
     return _with_its_pod(registered, pod) if pod and registered.is_fully_known else registered
@@ -112,12 +115,11 @@ def registered_set(scale_set: ScaleSet, pod: RunnerPod | None) -> RegisteredSet:
 
 def _with_its_pod(registered: RegisteredSet, pod: RunnerPod) -> RegisteredSet:
     runner = pod.runner_container
-    required = runner.variable("ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER")
     systems = (pod.template.node_selector.get(OS_LABEL), pod.template.spec.get("os", "name"))
     return replace(
         registered,
         has_a_hook=pod.mode in HOOK_MODES,
-        needs_container=required is not None and str(required.value).lower() in ("true", "1"),
+        needs_container=needs_a_container(pod),
         lacks_docker=not (pod.mode or _may_have_docker(pod, runner)),
         is_windows="windows" in systems,
     )

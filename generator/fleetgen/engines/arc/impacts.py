@@ -1,9 +1,12 @@
 """What a change does to live releases and scale sets, and how to remove one safely."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from fleetgen.delivery.release import Release
+from fleetgen.engines.arc.chart import PUBLISHED_AT
+from fleetgen.engines.arc.controller import skew
 from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.engines.arc.search import find_scale_sets
 from fleetgen.engines.arc.settings import HOOK_MODES
@@ -17,8 +20,11 @@ from fleetgen.schemas.library import Library
 WATCHED_KEYS = (
     *("githubConfigUrl", "runnerScaleSetName", "namespaceOverride", "scaleSetLabels", "containerMode"),
     *("serviceAccountName", "releaseName", "targetNamespace", "installed", "version", "targetRevision", "tag"),
+    *("runnerGroup", "storageNamespace"),
 )
 _INSTALLING = re.compile("Application|HelmRelease|OCIRepository|githubConfigUrl")
+_PAUSE = "# First pause what syncs this folder, or it puts back what you remove."
+_RESUME = "# Then merge, and let it sync again."
 _BY_HAND = "what installs it may install more, so take only the scale set out of that"
 
 
@@ -52,9 +58,14 @@ def impacts(before: ClusterState, after: ClusterState) -> Iterator[Impact]:
         release, installer = old.release, old.release.installer
         target = installer or release.id
         new = by_place.get((old.namespace, old.name)) or moved.get((old.name, old.url))
-        if why := old.url and new and next(_reasons_to_reinstall(old, new), None):
-            yield _impact(old, ImpactKind.REINSTALL, why, Removal(target, why, returns=target in staying, stage=0))
+        if new and old.url and (why := next(_reasons_to_reinstall(old, new), None)):
+            lead, resuming = ((_PAUSE,), (_RESUME,)) if installer else ((), ())
+            sequel = (*_upgrade(new), *resuming) if _is_another_controllers(old, new) else resuming
+            reinstall = Removal(target, why, returns=target in staying, stage=0, lead=lead, sequel=sequel)
+            yield _impact(old, ImpactKind.REINSTALL, why, reinstall)
             continue
+        if old.url and new:
+            yield from (_impact(old, ImpactKind.CAUTION, why, None) for why in _cautions(old, new))
         if release.id not in staying:
             removal = None if target in staying else Removal(target, stage=0)
             yield _impact(old, ImpactKind.REMOVAL, NO_LONGER_RENDERED, removal)
@@ -72,6 +83,8 @@ def impacts(before: ClusterState, after: ClusterState) -> Iterator[Impact]:
 
 
 def _reasons_to_reinstall(old: ScaleSet, new: ScaleSet) -> Iterator[str]:
+    if _is_another_controllers(old, new):
+        yield "the chart's version changes, and the controller deletes scale sets of another version than its own"
     if old.namespace != new.namespace:
         yield "the namespace changes, and uninstalling the old release later would delete the registration at GitHub"
     if old.release.id != new.release.id:
@@ -83,8 +96,33 @@ def _reasons_to_reinstall(old: ScaleSet, new: ScaleSet) -> Iterator[str]:
     loses_the_hook = old.mode.value in HOOK_MODES and new.mode.value not in HOOK_MODES
     if _uses_the_charts_account(old) and (loses_the_hook or not _uses_the_charts_account(new)):
         yield "the chart's ServiceAccount goes, and an upgrade would leave it Terminating"
-    if old.chart_version and new.chart_version and old.chart_version[:2] != new.chart_version[:2]:
-        yield "the chart's major.minor changes; uninstall, then change the controller to that version, then apply"
+    if old.group.lower() != "default" and not new.values.get("runnerGroup"):
+        yield "runnerGroup goes, and the controller would leave the scale set in its old group"
+    if len({one.release.storage_namespace for one in (old, new)} - {None}) > 1:
+        yield "the storageNamespace changes, for which Flux would uninstall the release in the middle of its jobs"
+
+
+def _is_another_controllers(old: ScaleSet, new: ScaleSet) -> bool:
+    return bool(old.chart_version and new.chart_version and skew(str(old.chart_version), str(new.chart_version)))
+
+
+def _upgrade(new: ScaleSet) -> Iterator[str]:
+    account, version = new.values["controllerServiceAccount"], str(new.release.version.data)
+    chart = f"{new.release.address or PUBLISHED_AT + '/' + new.release.chart.name}-controller"
+    release = str(account.get("name", default="")).removesuffix("-gha-rs-controller") or "RELEASE"
+    namespace = str(account.get("namespace", default="NAMESPACE"))
+    yield "# Once no scale set is left, replace the CRDs, which Helm never upgrades:"
+    source = shlex.join([chart, "--version", version])
+    yield f"helm show crds {source} | kubectl apply --server-side --force-conflicts -f -"
+    yield "# Upgrade the controller, here or in whatever installs it:"
+    yield f"helm upgrade {shlex.quote(release)} {source} --namespace {shlex.quote(namespace)} --reset-then-reuse-values"
+
+
+def _cautions(old: ScaleSet, new: ScaleSet) -> Iterator[str]:
+    if old.chart_version and new.chart_version and old.chart_version != new.chart_version:
+        yield "the chart's version changes, and Helm never upgrades the CRDs: apply those of the controller's chart"
+    if _uses_the_charts_account(new) and new.mode.value in HOOK_MODES and old.mode.value not in HOOK_MODES:
+        yield "it enters a Kubernetes mode. The upgrade succeeds, and leaves the old ServiceAccount Terminating"
 
 
 def _uses_the_charts_account(scale_set: ScaleSet) -> bool:

@@ -13,6 +13,7 @@ engine arc:
     - arc-runners.docker
     - arc-runners.command
     - arc-runners.bare
+    - arc-runners.trust
     - arc-runners.env
     - arc-runners.node_selector
     - arc-runners.tolerations
@@ -75,6 +76,7 @@ engine arc:
       command: {$ref: '#/$defs/command', x-since: 2, description: Overrides `arc-runners.command`.}
       job_pod: {type: boolean, x-since: 2, description: Overrides `arc-runners.job_pod`.}
       bare: {type: boolean, x-since: 2, description: Overrides `arc-runners.bare`.}
+      trust: {$ref: '#/$defs/trust', x-since: 3, description: Overrides `arc-runners.trust`.}
 
 version:
   type: string
@@ -218,6 +220,12 @@ arc-runners:
       description: >-
         Renders only what is set, for a scale set that exists: none of fleetgen's labels, annotations,
         defaults or LimitRange, and pass-through blocks exactly as written.
+    trust:
+      $ref: '#/$defs/trust'
+      x-since: 3
+      description: >-
+        `untrusted` runners run code from anyone, such as forks, and `trusted` ones never do.
+        Without it, the workflows suggest which they are.
     job_overhead:
       $ref: '#/$defs/share'
       description: What others inject into the pod that does the work. It is counted, not rendered.
@@ -249,6 +257,7 @@ values:
   properties:
     containerMode: {$ref: '#/$defs/chartContainerMode', x-refused: {type: container_mode}}
 
+trust: {enum: [trusted, untrusted]}
 containerMode: {enum: [none, dind, kubernetes, kubernetes-novolume, chart-dind]}
 command: {type: array, items: {type: string}}
 

@@ -172,6 +172,8 @@ class RunnerPod(Subject, Struct, frozen=True, kw_only=True, eq=False):
     """Whether the hook's template gives any requests to job pods that are bound to the runner's node."""
     job: PodShape | None
     """None if there is no hook, or if its template is not known."""
+    job_template: Fragment | None
+    """That pod as the hook makes it."""
     store: ObjectStore
 
     @property

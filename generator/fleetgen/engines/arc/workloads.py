@@ -40,6 +40,7 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
         scale_set=scale_set,
         has_sized_jobs=bool(job and job.requests and is_bound),
         job=job,
+        job_template=store.pods[-1].root if job else None,
         store=store,
     )
     if not _can_be_placed(scale_set):

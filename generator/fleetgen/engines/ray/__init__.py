@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from fleetgen.documents.document import Fragment
 from fleetgen.engines import Engine, disagreements, require_settings
 from fleetgen.engines.ray import extraction, rendering
 from fleetgen.engines.ray.settings import RayClusterSettings
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Subject
+from fleetgen.model.output import Impact, ImpactKind
+from fleetgen.output.deployed import ClusterState
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner, slug
 from fleetgen.render.output import ClusterOutput
@@ -33,6 +36,20 @@ class Ray(Engine):
 
     def members(self, path: str, text: str) -> Iterable[str]:
         return _GROUP.findall(text) if "RayCluster" in text else ()
+
+    def impacts(self, before: ClusterState, after: ClusterState) -> Iterator[Impact]:
+        for deployed, new in after.objects.items():
+            old = before.objects.get(deployed) if deployed.kind == "RayCluster" else None
+            if old and not new["spec"]["upgradeStrategy"]:
+                was, now = _templates(old), _templates(new)
+                if any(was[group] != now[group] for group in was.keys() & now.keys()):
+                    why = "without an upgradeStrategy, running pods keep their old template; delete them to apply it"
+                    yield Impact(ImpactKind.CAUTION, deployed.kind, deployed.name, why)
+
+
+def _templates(cluster: Fragment) -> dict[object, object]:
+    groups = (cluster["spec"]["headGroupSpec"], *cluster["spec"]["workerGroupSpecs"])
+    return {str(group.get("groupName")): group.get("template") for group in groups}
 
 
 ENGINE = Ray()

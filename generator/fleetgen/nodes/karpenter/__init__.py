@@ -19,6 +19,7 @@ __all__ = ["PROVISIONER", "launching", "rules", "runners"]
 
 class Karpenter(Provisioner):
     name = rendering.NAME
+    watched_keys = ("replicas",)
 
     def defaults(self, pool: Pool, runners: Sequence[Runner]) -> Mapping[str, Any]:
         return {} if pool.source.child("node_disk_size") else {"node_disk_size": default_disk(pool, runners)}

@@ -163,6 +163,11 @@ def impacts(before: ClusterState, after: ClusterState) -> Iterator[Impact]:
             yield Impact(ImpactKind.REMOVAL, "pool", name, why, _removal(_POOL, name, stage=2), is_reserved)
             continue
         new = new_pools[name]
+        if old and new and bool(old["spec"]["replicas"]) != bool(new["spec"]["replicas"]):
+            why = "the API server refuses to give replicas to a live pool, or to take them away; deleting it drains it"
+            removal = _removal(_POOL, name, stage=2)._replace(why_first=why, returns=True)
+            yield Impact(ImpactKind.REINSTALL, "pool", name, why, removal, is_reserved)
+            continue
         fields = pool_drift(old, new, old_class) if old and new and old.data != new.data else []
         if fields := fields + _class_fields(old_class, new_class, is_reserved):
             yield Impact(ImpactKind.REPLACES_NODES, "pool", name, _why(fields), None, is_reserved)

@@ -191,9 +191,21 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
             weight=spec.get("weight", default=0),
             consolidation=spec["disruption"]["consolidationPolicy"] if _evicts(spec["disruption"]) else None,
             keep_empty=math.inf if after == "Never" else parse_duration(after),
+            open_metadata=self._open_metadata,
             volume=self.node_class.volume,
             set_up=partial(self.node_class.with_disk, overhead),
         )
+
+    @cached_property
+    def _open_metadata(self) -> Fragment | None:
+        """A pod is one hop further from the metadata service than its node."""
+        if not (self.class_source and (options := self.class_source["spec"]["metadataOptions"])):
+            return None
+        if options.get("httpEndpoint") == "disabled":
+            return None
+        if options.get("httpTokens") == "optional":
+            return options["httpTokens"]
+        return options["httpPutResponseHopLimit"] if options.get("httpPutResponseHopLimit", default=1) > 1 else None
 
     def room_on(self, machine: Machine) -> tuple[int, ...]:
         """What a node has of each resource that all nodes have, and how many such nodes there may be."""

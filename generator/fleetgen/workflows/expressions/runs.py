@@ -77,6 +77,10 @@ class Run(Struct):
     def has_guessed(self) -> bool:
         return any(isinstance(question, Unknown) for question in self._answers)
 
+    def has_equated(self, text: str) -> bool:
+        """Whether some unknown value has been taken to be this text."""
+        return text in self._answers.values()
+
     def is_true(self, value: Value) -> bool:
         if isinstance(value, Unknown):
             return self.choose(value, lambda: (True, False))

@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 
 from fleetgen.documents.unknowns import is_unknown
-from fleetgen.engines.arc.controller import Controller
+from fleetgen.engines.arc.controller import Controller, skew
 from fleetgen.engines.arc.rules.versions import the_chart
 from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet
 from fleetgen.engines.arc.values import NEWEST_CHART
 from fleetgen.kubernetes.pod_security import enforced_levels
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.text import nearest
-from fleetgen.model.version import Version, minor_of, parse_version
+from fleetgen.model.version import Version, parse_version
 from fleetgen.rules.registry import ERROR, WARNING, declare, finding, rule
 
-_FIRST_THAT_TAKES_ANY_PATCH = Version(0, 12, 0)
 _WITHOUT_DEFAULT_METRICS = Version(0, 11, 0)
 _VALUES = {
     *("affinity", "env", "flags", "fullnameOverride", "image", "imagePullSecrets", "labels", "metrics", "nameOverride"),
@@ -33,7 +32,7 @@ def chart_version_skew(scale_set: ScaleSet) -> Iterator[Finding]:
     Upgrade both together.
     """
     chart, versions = str(scale_set.release.version.data), [one.version for one in scale_set.controllers]
-    faults = [version and _skew(chart, version.value) for version in versions]
+    faults = [version and skew(chart, version.value) for version in versions]
     if faults and all(faults) and (controller := versions[0]):
         yield finding(
             f"the controller is {controller.value} and would delete scale sets of chart {chart}",
@@ -41,15 +40,6 @@ def chart_version_skew(scale_set: ScaleSet) -> Iterator[Finding]:
             related=[the_chart(scale_set)],
             hint=f"give both the same {faults[0]}",
         )
-
-
-def _skew(chart: str, controller: str) -> str | None:
-    """What has to be the same, and is not."""
-    ours, theirs = parse_version(chart), parse_version(controller)
-    if ours and theirs and theirs < _FIRST_THAT_TAKES_ANY_PATCH:
-        return "version" if ours != theirs else None
-    minors = {minor_of(chart), minor_of(controller)}
-    return "major.minor version" if None not in minors and len(minors) > 1 else None
 
 
 declare(

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from fleetgen.delivery.release import Release
 from fleetgen.documents.unknowns import is_unknown
+from fleetgen.engines.arc.chart import PUBLISHED_AT
 from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.model.finding import Finding
 from fleetgen.model.version import parse_version
 from fleetgen.rules.registry import WARNING, finding, rule
 
-_CHARTS = "oci://ghcr.io/actions/actions-runner-controller-charts"
 _WITHOUT_THEM = re.compile(r"(?:oci://ghcr\.io/actions|https://actions-runner-controller\.github\.io)(?:/|$)")
 _OF_THE_OLDER_CONTROLLER = range(20, 28)
 
@@ -24,7 +24,7 @@ def _releases(scale_set: ScaleSet) -> Iterator[Release]:
 @rule("invalid-value", on=ScaleSet)
 def chart_is_not_there(scale_set: ScaleSet) -> Iterator[Finding]:
     for release in _releases(scale_set):
-        address, right = (release.address or "").rstrip("/"), f"{_CHARTS}/{release.chart.name}"
+        address, right = (release.address or "").rstrip("/"), f"{PUBLISHED_AT}/{release.chart.name}"
         if is_unknown(address):
             continue
         if _WITHOUT_THEM.match(address) and re.split("[:@]", address.removeprefix(right))[0]:
