@@ -35,8 +35,10 @@ def sessions(page):
         ("docs/tutorial.md", Sandbox),
         ("docs/importing.md", Sandbox),
         ("docs/capacity.md", Sandbox.example),
+        ("docs/cost.md", Sandbox.example),
         ("docs/editing.md", clone),
         ("docs/first-deploy.md", Sandbox.example),
+        ("docs/reviewing.md", Sandbox.example),
         ("docs/simulation.md", clone),
         ("docs/workflows.md", Sandbox.example),
     ],
@@ -65,6 +67,7 @@ def test_the_commands_print_what_the_page_shows(tmp_path, page, start):
         ("projects.md", "prod/values/linux-8.yaml"),
         ("ray.md", "prod/manifests/training/ray-cluster.yaml"),
         ("parsl.md", "lab/parsl/hpc.py"),
+        ("security.md", "prod/values/pull-requests.yaml"),
     ],
 )
 def test_the_files_that_a_page_shows_make_a_project_without_findings(tmp_path, page, rendered):

@@ -19,3 +19,14 @@ def diff(capsys):
         return capsys.readouterr().out
 
     return printed
+
+
+@pytest.fixture
+def details(diff):
+    """The same, without the opening and what it says of prices."""
+
+    def printed(project, *arguments, **options):
+        paragraphs = diff(project, *arguments, **options).removesuffix("\n").split("\n\n")
+        return "\n\n".join(text for text in paragraphs if "\n  " in text and not text.startswith("Prices")) + "\n"
+
+    return printed

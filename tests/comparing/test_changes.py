@@ -20,9 +20,9 @@ def test_other_words_for_the_same_values_are_no_change(project, diff):
     assert diff(project) == "No changes against HEAD.\n"
 
 
-def test_a_cap_shows_with_the_capacity_that_it_claims(project, diff):
+def test_a_cap_shows_with_the_capacity_that_it_claims(project, details):
     project.replace(H100, "west: 48", "west: 8")
-    assert diff(project).splitlines() == [
+    assert details(project).splitlines() == [
         "Changed",
         "  west: h100 max_runners 48 -> 8",
         "",
@@ -37,7 +37,7 @@ def test_a_cap_shows_with_the_capacity_that_it_claims(project, diff):
         (H100, "vcpu: 22", "vcpu: 21", "east and west: h100 vcpu 22 -> 21"),
         (ARM, "vcpu: 6", "vcpu: 6\n  env: {A: b c}", 'east: arm env.A (not set) -> "b c"'),
         (CLUSTERS, "runner_group: west", "runner_group: gpus", "west: arc-runners.runner_group west -> gpus"),
-        (CLUSTERS, "0.14.2", "0.14.3", "east and west: arc.chart_version 0.14.2 -> 0.14.3"),
+        (CLUSTERS, "github-app", "app", "east and west: arc-runners.github_secret_name github-app -> app"),
         (
             CLUSTERS,
             "region: us-east-2",
@@ -52,18 +52,18 @@ def test_a_cap_shows_with_the_capacity_that_it_claims(project, diff):
         ),
     ],
 )
-def test_one_change_is_one_line(project, diff, file, old, new, line):
-    assert diff(project.replace(file, old, new)) == f"Changed\n  {line}\n"
+def test_one_change_is_one_line(project, details, file, old, new, line):
+    assert details(project.replace(file, old, new)) == f"Changed\n  {line}\n"
 
 
 def test_what_follows_from_the_hardware_is_shown(project, diff):
     project.replace(H100, "west: 48", "west: auto").commit()
     project.write("defs/pools/p5.yaml", "machine: {name: p5.48xlarge, vcpu: 96, numa: 2}")
     text = diff(project, cluster="west")
-    assert "west: machine p5.48xlarge vcpu (not set) -> 96" in text
-    assert 'west: h100 max_runners "auto (48)" -> "auto (24)"' in text
-    assert "west: h100 runners per node 8 -> 4" in text
-    assert "east" not in text.partition("Findings")[0]
+    assert "  west:\n    machine p5.48xlarge vcpu (not set) -> 96" in text
+    assert 'h100 max_runners "auto (48)" -> "auto (24)"' in text
+    assert "h100 runners per node 8 -> 4" in text
+    assert "east" not in text.partition("Prices")[0]
 
 
 def test_a_change_inside_a_script_shows_as_its_lines(project, diff):
@@ -72,9 +72,9 @@ def test_a_change_inside_a_script_shows_as_its_lines(project, diff):
     assert text.endswith("east and west: EC2NodeClass p5-48xlarge: spec.userData\n    +true\n")
 
 
-def test_an_added_runner_shows_its_size_and_cap(project, diff):
+def test_an_added_runner_shows_its_size_and_cap(project, details):
     project.write("defs/cpu/new.yaml", project.read(ARM).replace("name: arm", "name: new"))
-    assert diff(project).splitlines() == [
+    assert details(project).splitlines() == [
         "Added",
         "  east: runner new: instance_type t4g.2xlarge, vcpu 6, memory 24Gi, max_runners 20",
     ]
@@ -86,7 +86,7 @@ def test_what_a_value_does_through_a_sites_template_is_shown(project, diff):
         "karpenter/node-pool.yaml.j2", node_spec="{{ super() }}\n      startupTaints: {{ " + taints + " }}"
     ).commit()
     text = diff(project.replace(CLUSTERS, "[pools, gpu]", "[pools]"))
-    assert text.startswith("The nodes of 3 pools are replaced\n")
+    assert "The nodes of 3 pools in west are replaced." in text.splitlines()[:2]
     assert "spec.template.spec.startupTaints[gpu] {effect: NoSchedule} -> (not set)" in text
 
 
@@ -102,12 +102,12 @@ def test_a_field_that_changes_in_many_ways_is_one_line_unless_all_is_asked_for(p
     project.extend("arc/values.yaml.j2", values="annotations: {cap: {{ runner.max_runners | string }}}")
     [_, line] = diff(project).splitlines()
     assert "annotations.cap in 8 ways, such as (not set) -> " in line
-    assert len(diff(project, full=True).splitlines()) == 9
+    assert len(diff(project, full=True).splitlines()) == 10
 
 
-def test_removals_come_first_with_their_commands(project, diff):
+def test_removals_come_first_with_their_commands(project, details):
     (project.root / ARM).unlink()
-    assert diff(project.replace(H100, "default: 8", "default: 9")).splitlines()[:8] == [
+    assert details(project.replace(H100, "default: 8", "default: 9")).splitlines()[:8] == [
         "Removed",
         "  east: runner arm",
         "",
@@ -125,8 +125,8 @@ def test_a_fleet_that_excludes_a_region_loses_its_pools_and_stops_its_runners(pr
     assert "east: arm stopped by exclude_regions false -> true" in text
 
 
-def test_a_new_name_says_first_that_the_old_scale_sets_go(project, diff):
-    assert diff(project.replace(CLUSTERS, "group: east", "group: east, runner_name_prefix: x-")).splitlines() == [
+def test_a_new_name_says_first_that_the_old_scale_sets_go(project, details):
+    assert details(project.replace(CLUSTERS, "group: east", "group: east, runner_name_prefix: x-")).splitlines() == [
         "Removed",
         "  east: scale sets ci-arm and ci-h100: another name is registered, so jobs that ask for the old one wait",
         "",
@@ -142,11 +142,11 @@ def test_a_renamed_cluster_reads_as_a_rename_and_keeps_its_findings(project, dif
     assert diff(project) == "Renamed\n  west -> pacific\n"
 
 
-def test_a_new_id_without_the_old_cloud_name_is_another_cluster(project, diff):
-    text = diff(project.replace(CLUSTERS, "  east:", "  north:"))
-    assert text.startswith("Removed\n  east: the whole cluster\n")
+def test_a_new_id_without_the_old_cloud_name_is_another_cluster(project, details):
+    text = details(project.replace(CLUSTERS, "  east:", "  north:"))
+    assert "Removed\n  east: the whole cluster\n" in text
     assert "helm uninstall arc-h100" in text
-    assert "north: runners arm and h100" in text
+    assert "north:\n    the whole cluster\n    runners arm and h100" in text
 
 
 def test_findings_appear_and_go_but_do_not_move(project, diff):
@@ -215,7 +215,7 @@ def test_a_rendered_line_cannot_close_its_fence(project, diff):
 def test_a_long_list_is_cut_with_a_count_unless_all_is_asked_for(project, diff):
     many = "---\n".join(project.read(ARM).replace("name: arm", f"name: arm{number}") for number in range(10))
     project.write("defs/cpu/many.yaml", many).commit().write("defs/cpu/many.yaml", "")
-    assert "# ... and 8 more" in diff(project)
+    assert "# ... and 17 more" in diff(project)
     assert diff(project, full=True).count("helm uninstall") == 10
 
 

@@ -14,13 +14,18 @@ from tests.support.sandbox import ARM, CLUSTERS, POOLS
 def test_replaced_nodes_come_first_with_the_reserved_ones_named(project, diff):
     project.append(POOLS, "capacity_type: reserved\ncapacity_reservation_ids: [cr-0a]", indent=8).commit()
     project.replace(POOLS, "has_nvme: true", "has_nvme: true\n        node_disk_size: 300")
-    assert diff(project, cluster="west").splitlines() == [
-        "The nodes of 1 pool are replaced",
-        "  west: pool p5-48xlarge: Karpenter replaces nodes on a change of blockDeviceMappings",
-        "  on reserved capacity in west: pool p5-48xlarge",
+    assert diff(project, cluster="west").splitlines()[:11] == [
+        "A month costs $157 more when idle and $157 more at the caps.",
+        "The nodes of 1 pool in west are replaced, 1 of them on reserved capacity.",
+        "",
+        "In west:",
+        "",
+        "Nodes that are replaced",
+        "  pool p5-48xlarge: Karpenter replaces nodes on a change of blockDeviceMappings",
+        "  pool p5-48xlarge: on reserved capacity",
         "",
         "Changed",
-        "  west: pool p5-48xlarge node_disk_size 20Gi -> 300Gi",
+        "  pool p5-48xlarge node_disk_size 20Gi -> 300Gi",
     ]
     [impact] = json.loads(diff(project, cluster="west", form="json"))["impacts"]
     assert impact == {
@@ -33,11 +38,11 @@ def test_replaced_nodes_come_first_with_the_reserved_ones_named(project, diff):
     }
 
 
-def test_a_reinstall_has_its_commands_before_those_that_come_after_applying(project, diff):
-    lines = diff(project.append(ARM, "namespace: other")).splitlines()
+def test_a_reinstall_has_its_commands_before_those_that_come_after_applying(project, details):
+    lines = details(project.append(ARM, "namespace: other")).splitlines()
     titles = [line for line in lines if line[:1].isupper()]
     assert titles[:4] == [
-        "A reinstall is needed for 1 scale set",
+        "What needs a reinstall",
         "Removed",
         "To run before applying",
         "To remove by hand, as applying removes nothing",
@@ -53,6 +58,7 @@ def test_a_reinstall_has_its_commands_before_those_that_come_after_applying(proj
         (POOLS, "size: 100", "size: 200", ["replaces-nodes", "any"]),
         (CLUSTERS, "github.com/acme", "github.com/other", ["reinstall", "any"]),
         (ARM, "name: arm", "name: new", ["removal", "any"]),
+        (ARM, "vcpu: 6", "vcpu: 6\n  pod: {spec: {hostPID: true}}", ["new-privileges", "any"]),
         (ARM, "vcpu: 6", "vcpu: 600", list(Gate)),  # an error may hide any impact
     ],
 )
@@ -72,7 +78,7 @@ def test_a_runner_that_shares_a_file_with_others_is_a_removal_too(project, diff,
 
 
 def test_every_kind_of_impact_has_a_gate():
-    assert set(Gate) == {*ImpactKind, "strands-jobs", "any"}
+    assert set(Gate) == {*ImpactKind, "strands-jobs", "new-privileges", "any"} - {ImpactKind.CAUTION}
 
 
 def test_the_status_is_1_only_if_one_of_the_gates_stops_the_change(project):

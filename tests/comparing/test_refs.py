@@ -27,30 +27,30 @@ def test_neither_the_tree_nor_git_is_touched(project):
 
     lowered(project).git("add", ARM)
     before = everything()
-    assert project.run("diff").stdout == ONE_CHANGE
+    assert ONE_CHANGE in project.run("diff").stdout
     assert everything() == before
 
 
-def test_any_name_of_a_commit_works(project, diff):
+def test_any_name_of_a_commit_works(project, details):
     project.git("tag", "-a", "v1", "-m", "The first")
     lowered(project).git("commit", "-qam", "Lower a cap")
-    assert [diff(project, ref) for ref in ("v1", "HEAD~", ":/Change the fleet")] == [ONE_CHANGE] * 3
+    assert [details(project, ref) for ref in ("v1", "HEAD~", ":/Change the fleet")] == [ONE_CHANGE] * 3
 
 
-def test_a_project_in_a_subfolder_with_crds_in_and_outside_the_repository(tmp_path, diff):
+def test_a_project_in_a_subfolder_with_crds_in_and_outside_the_repository(tmp_path, details):
     Sandbox(tmp_path, {"far/crd.yaml": CRD})
     repository = Sandbox(tmp_path / "repository", {"crds/crd.yaml": CRD, ".gitattributes": "* export-ignore"})
     project = Sandbox(repository.root / "é and space/fleet", SMALL)
     project.write(SETTINGS, f"crds: [../../crds, ../../../far/crd.yaml, '{tmp_path}/far']")
     repository.commit()
-    assert diff(lowered(project)) == ONE_CHANGE
+    assert details(lowered(project)) == ONE_CHANGE
 
 
 @pytest.mark.parametrize("absolute", [False, True])
-def test_links_lead_to_what_the_commit_has(project, diff, absolute):
+def test_links_lead_to_what_the_commit_has(project, details, absolute):
     (project.root / "defs/cpu").rename(project.root / "kept")
     (project.root / "defs/cpu").symlink_to(project.root / "kept" if absolute else "../kept")
-    assert diff(lowered(project.commit())) == ONE_CHANGE
+    assert details(lowered(project.commit())) == ONE_CHANGE
 
 
 def test_a_link_out_of_the_project_is_not_read_at_the_ref_either(project, diff, tmp_path):
@@ -73,7 +73,7 @@ def test_a_submodule_among_the_defs_is_named(project, diff):
 def test_where_the_project_was_absent_everything_is_new(tmp_path, diff):
     repository = Sandbox(tmp_path / "repository").commit()
     text = diff(Sandbox(repository.root / "fleet", SMALL))
-    assert text.startswith("Added\n  east and west: the whole cluster\n")
+    assert "Added\n  east and west:\n    the whole cluster\n" in text
     assert "There is no project in this folder at HEAD" in text
 
 
@@ -84,7 +84,7 @@ def test_mending_a_broken_ref_shows_its_error_going(project, diff, file):
     data = json.loads(diff(project, form="json"))
     assert [finding["rule"] for finding in data["findings"]["go"]] == ["yaml-syntax"]
     assert not data["complete"]
-    assert data["notes"][0].startswith("At HEAD the project has 1 error")
+    assert "at HEAD, where errors hide what was deployed (yaml-syntax at " in data["notes"][0]
 
 
 @pytest.mark.parametrize(

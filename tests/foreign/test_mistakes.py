@@ -448,7 +448,8 @@ def test_what_the_files_do_not_contradict_has_no_finding(files):
 )
 def test_what_owners_live_with_is_shown_only_to_the_pedantic(values, check):
     assert findings(release(values)) == []
-    assert [finding.name for finding in findings(release(values), pedantic=True)] == [check]
+    added = {finding.name for finding in findings(release(values), pedantic=True)}
+    assert added - {finding.name for finding in findings(release(), pedantic=True)} == {check}
 
 
 def test_a_line_that_many_releases_share_has_one_finding():

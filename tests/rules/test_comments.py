@@ -29,12 +29,12 @@ def test_in_a_project_it_accepts_only_a_warning_of_its_rule(tmp_path, lines, rul
 
 
 def test_the_summary_counts_them(tmp_path):
-    assert "; 1 ignored." in fleet(tmp_path, SIZE, f"{RISKY}  {IGNORE}").call("validate", "--strict").stderr
+    assert "; 1 ignored;" in fleet(tmp_path, SIZE, f"{RISKY}  {IGNORE}").call("validate", "--strict").stderr
 
 
 def test_lint_accepts_an_error_too(tmp_path):
     repository = Sandbox(tmp_path, {"a.yaml": VALUES + 'maxRunners: "8"  # fleetgen: ignore[invalid-value] on purpose'})
-    assert "No errors or warnings; 1 ignored." in repository.call("lint").stderr
+    assert "No errors or warnings; 1 ignored;" in repository.call("lint").stderr
     repository.replace("a.yaml", "invalid-value", "uncapped").call("lint", status=1)
 
 

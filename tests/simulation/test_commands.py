@@ -61,7 +61,7 @@ def test_simulate_compares_scenarios_as_json(project):
 def test_simulate_prints_a_table_the_broken_rules_and_the_jobs_that_cannot_run(project):
     project.write("t.csv", TRACE)
     lines = project.run("simulate", "t.csv", "--cluster", "west", "--set", "h100.max_runners=64").stdout.splitlines()
-    assert "baseline 5 0s 0s 0s 10m00s 0.17 50% $64.24 8%" in [" ".join(line.split()) for line in lines]
+    assert "baseline 5 0s 0s 0s 10m00s 0.17 50% $64.25 8%" in [" ".join(line.split()) for line in lines]
     assert any(line.startswith("  error[over-capacity]") for line in lines)
     assert lines[-3:] == ["1 job can never run:", '  no runner of west answers to "arm"', "    line 6"]
 

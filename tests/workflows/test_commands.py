@@ -36,7 +36,8 @@ def stranded(project, *flags):
 def test_diff_opens_with_the_jobs_that_a_new_name_strands_and_says_it_once(project):
     with_workflow(project, BOTH).commit().replace(ARM, "name: arm", "name: graviton")
     shown = project.run("diff", "--fail-on", "strands-jobs", status=1).stdout
-    assert shown.startswith(f"No runner is left for 1 job\n  asking for ci-arm:\n    test ({CI}:7)\n")
+    assert shown.startswith("No runner is left for 1 job, asking for ci-arm. It removes 1 scale set in east.\n")
+    assert f"Jobs that lose their last runner\n  asking for ci-arm:\n    test ({CI}:7)\n" in shown
     assert "unknown-runs-on" not in shown
     assert stranded(project, "--cluster", "west") == []
 

@@ -5,7 +5,6 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from textwrap import TextWrapper
 from typing import Annotated
 
 import typer
@@ -21,7 +20,7 @@ from fleetgen.commands.common.options import (
     Variables,
     parse_variables,
 )
-from fleetgen.commands.common.printing import Report, print_text, say, tally
+from fleetgen.commands.common.printing import Report, print_text, say, tally, wrapped
 from fleetgen.commands.common.sources import sources
 from fleetgen.delivery import writable
 from fleetgen.documents.credentials import masked
@@ -33,7 +32,6 @@ from fleetgen.project.file_texts import FileTexts
 
 Paths = Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="Files, or folders to search.")]
 NewCluster = Annotated[str, typer.Option("--cluster", metavar="ID", help="The id of their cluster in the project.")]
-_BULLET = TextWrapper(100, "  - ", "    ", break_on_hyphens=False, break_long_words=False)
 
 
 def command(
@@ -93,7 +91,7 @@ def _bulleted(heading: str, items: Sequence[str]) -> Iterator[str]:
     if items:
         yield heading
     for item in items:
-        yield from _BULLET.wrap(item)
+        yield from wrapped(item, "  - ").splitlines()
 
 
 def _verdict(done: Import, project: Project) -> Iterator[str]:

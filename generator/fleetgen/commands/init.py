@@ -1,10 +1,10 @@
 """`init`: a new project, or the settings for a fleet that was written for another generator."""
 
 import os
-import textwrap
 from collections.abc import Iterable, Iterator
 
 from fleetgen.commands.common.options import Directory
+from fleetgen.commands.common.printing import wrapped
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.pipeline import Project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
@@ -31,13 +31,8 @@ def setup_report(setup: Setup) -> str:
     return "\n\n".join(filter(None, [*sections, _next_step(setup)]))
 
 
-def _wrapped(text: str, indent: int) -> list[str]:
-    lines = textwrap.wrap(printable(text), 100 - indent, break_on_hyphens=False, break_long_words=False)
-    return [" " * indent + line for line in lines]
-
-
 def _section(title: str, entries: Iterable[tuple[str, str]]) -> str:
-    lines = [line for head, body in entries for line in (f"  {printable(head)}", *_wrapped(body, 6))]
+    lines = [line for head, body in entries for line in (f"  {printable(head)}", wrapped(body, " " * 6, 0))]
     return "\n".join([title, *lines]) if lines else ""
 
 

@@ -1,7 +1,6 @@
 """`lint`: the rules, on files that fleetgen did not write."""
 
 import fnmatch
-import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -20,7 +19,7 @@ from fleetgen.commands.common.options import (
     Variables,
     parse_variables,
 )
-from fleetgen.commands.common.printing import Report, default_format, print_findings, say, tally
+from fleetgen.commands.common.printing import Report, default_format, print_findings, say, tally, wrapped
 from fleetgen.commands.common.sources import sources
 from fleetgen.delivery.release import Installation
 from fleetgen.documents.credentials import masked
@@ -64,7 +63,6 @@ Untrusted = Annotated[
     list[str] | None, typer.Option(metavar="GLOB", help="Scale sets that run code from anyone. It beats --trusted.")
 ]
 _MOST_LINES = 12
-_WIDTH = 100
 
 
 def command(
@@ -135,11 +133,11 @@ def _scale_set_data(found: Installation) -> dict[str, Any]:
 
 def summary_lines(files: ForeignFiles, linted: Linted, report: Report, *, ignored: int) -> Iterator[str]:
     if linted.installed or linted.kinds or not linted.findings:
-        yield from _wrapped(_read(files, linted))
+        yield from wrapped(_read(files, linted), hanging=0).splitlines()
     if unchecked := list(_unchecked(files, linted)):
         yield "Not checked:"
     for line in unchecked[:_MOST_LINES]:
-        yield from _wrapped(line, "  - ")
+        yield from wrapped(line, "  - ").splitlines()
     if len(unchecked) > _MOST_LINES:
         yield f"  - {len(unchecked) - _MOST_LINES} more, which --format json lists."
     accepted = {"allowed": len(linted.findings) - len(report.findings) - ignored, "ignored": ignored}
@@ -147,11 +145,6 @@ def summary_lines(files: ForeignFiles, linted: Linted, report: Report, *, ignore
     if linted.findings or linted.installed or linted.kinds or files.workflows:
         counts = (f"{count:,} {how}" for how, count in accepted.items() if count)
         yield "; ".join([tally(report) or "No errors or warnings", *counts]) + "."
-
-
-def _wrapped(text: str, bullet: str = "") -> list[str]:
-    indents: dict[str, Any] = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
-    return textwrap.wrap(text, _WIDTH, break_on_hyphens=False, break_long_words=False, **indents)
 
 
 def _read(files: ForeignFiles, linted: Linted) -> str:

@@ -91,10 +91,9 @@ def _renders(project: Project, cluster: str) -> bool:
     return cluster in project.files and not any(cluster in f.clusters or not f.clusters for f in errors)
 
 
-def _gained(before: Sequence[Grant], after: Sequence[Grant]) -> list[str]:
+def _reach(grants: Sequence[Grant]) -> set[tuple[str, bool]]:
     """What only a container beside them had is new once the steps have it."""
-    had = {(grant.what, reach) for grant in before for reach in (False, grant.is_for_steps)}
-    return list(dict.fromkeys(grant.what for grant in after if (grant.what, grant.is_for_steps) not in had))
+    return {(grant.what, by_steps) for grant in grants for by_steps in (False, grant.is_for_steps)}
 
 
 def _cost(project: Project, cluster: str) -> ClusterCost | None:
@@ -130,14 +129,15 @@ class _Sides:
                     yield ClaimChange(new.id, name, before, after)
 
     def new_privileges(self) -> Iterator[NewPrivilege]:
-        """A new runner gains all that it has."""
+        """A new runner gains what it has beyond that which all the runners of its cluster had."""
         for new, old in self.old_ids.items():
             if old not in self.before.registered and new not in self._added():
                 continue
-            had = {one.name: one.access.grants for one in self.before.registered.get(old, ())}
-            for runners in self.after.registered.get(new, ()):
-                gained = _gained(had.get(runners.name, ()), runners.access.grants)
-                yield from (NewPrivilege(new, runners.name, masked(what)) for what in gained)
+            had = {was.runner or was.name: _reach(was.access.grants) for was in self.before.registered.get(old, ())}
+            usual = set.intersection(*had.values()) if had else set()
+            for now in self.after.registered.get(new, ()):
+                gained = _reach(now.access.grants) - had.get(now.runner or now.name, usual)
+                yield from (NewPrivilege(new, now.name, masked(what)) for what in sorted(dict(gained)))
 
     def cost_changes(self) -> Iterator[CostChange]:
         for new, old in self.old_ids.items():

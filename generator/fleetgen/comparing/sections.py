@@ -85,12 +85,12 @@ class Outline:
         steps: dict[bool, dict[str, list[str]]] = {}
         for cluster, removals in self._comparison.removals.items():
             for is_first, some in groupby(removals, lambda removal: bool(removal.why_first)):
-                lines = script(some, marking_central=True, cut=lambda commands: lists.cut(commands, 6, "# "))
+                lines = script(some, marking_central=True, cut=lambda commands: lists.cut(commands, 3, "# "))
                 steps.setdefault(is_first, {})[cluster] = list(lines)
         for is_first, scripts in sorted(steps.items(), reverse=True):
             items = (Item(f"in {lists.clusters(ids)}:", lines) for lines, ids in alike(scripts).items())
             title = "To run before applying" if is_first else "To remove by hand, as applying removes nothing"
-            yield Section(title, lists.few(items, 2), "sh")
+            yield Section(title, lists.few(items, 1), "sh")
 
     def _lines(self, changes: Iterable[Change]) -> list[Item]:
         return [item for change in changes for item in self._change(change)]

@@ -16,6 +16,8 @@ class RegisteredSet(Subject, Struct, frozen=True, kw_only=True):
     """They include its name."""
     group: str
     cluster: str = ""
+    runner: str = ""
+    """The name of its def, if it has one."""
     is_stopped: bool = False
     """Whether its cap is 0."""
     has_a_hook: bool = False

@@ -81,9 +81,11 @@ def print_notes(notes: Iterable[str]) -> None:
         print("", *lines, sep="\n")
 
 
-def wrapped(text: str, indent: str = "") -> str:
+def wrapped(text: str, lead: str = "", hanging: int = 2) -> str:
+    """Later lines start `hanging` columns further in than `lead` does."""
     width = min(shutil.get_terminal_size().columns, _WIDEST) if sys.stdout.isatty() else _WIDEST
-    wrapper = textwrap.TextWrapper(width, indent, f"{indent}  ", break_long_words=False, break_on_hyphens=False)
+    margin = " " * (len(lead) - len(lead.lstrip()) + hanging)
+    wrapper = textwrap.TextWrapper(width, lead, margin, break_long_words=False, break_on_hyphens=False)
     return wrapper.fill(printable(located(text)))
 
 

@@ -105,6 +105,7 @@ def registered_set(scale_set: ScaleSet, pod: RunnerPod | None) -> RegisteredSet:
         name=scale_set.name,
         labels=tuple(label for label in labels if runner or not is_unknown(label)),
         group=scale_set.group,
+        runner=runner.name if runner else "",
         is_stopped=values.get("maxRunners") == 0,
         is_fully_known=bool(runner or (pod and not is_vague)),
         access=access_of(pod) if pod else Access(),
