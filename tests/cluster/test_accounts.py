@@ -32,7 +32,7 @@ def rights(registered):
 
 @pytest.mark.parametrize("mode", ["none", "dind", "kubernetes", "kubernetes-novolume"])
 def test_the_charts_account_may_do_what_is_said_of_it(live, namespace, project, mode):
-    project.append(H100, f"container_mode: {mode}\n{CLAIM}")
+    project.append(H100, f"container_mode: {mode}\n{CLAIM if mode == 'kubernetes' else ''}")
     objects, pod = rendered_by_helm(needs.checkout("ARC_CHART"), project, namespace)
     live.apply(*objects)
     [registered], account = project.build("west").registered["west"], pod["spec"]["serviceAccountName"]
