@@ -9,7 +9,7 @@ import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +62,11 @@ class ControlPlane:
         # `wait --for=condition` fails at once on a CRD that has no conditions yet.
         for state in ("jsonpath={.status.conditions[0].type}", "condition=Established"):
             self.kubectl("wait", f"--for={state}", "--timeout=120s", "crd", "--all").check_returncode()
+
+    def controllers(self, *names: str) -> AbstractContextManager[None]:
+        """Runs these controllers of kube-controller-manager."""
+        flags = {"kubeconfig": self.kubeconfig, "secure-port": 0, "leader-elect": "false"}
+        return _running(self.home, "kube-controller-manager", {**flags, "controllers": ",".join(names)})
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + 120

@@ -80,6 +80,7 @@ def test_every_request_is_a_read_or_a_dry_run_and_none_reads_a_secret(live, proj
 
 def test_each_kind_of_name_is_looked_up_unless_it_is_optional(live, project, namespace, ask):
     live.add("ConfigMap", "there", namespace)
+    live.add("Secret", "there", namespace)
     project.append(
         ARM,
         """\
@@ -96,7 +97,7 @@ def test_each_kind_of_name_is_looked_up_unless_it_is_optional(live, project, nam
                   - configMapRef: {name: no-map}
                   - configMapRef: {name: there}
                   - secretRef: {name: spare, optional: true}
-                  - secretRef: {name: github-app}
+                  - secretRef: {name: there}
                 volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b}]
             volumes:
               - {name: a, persistentVolumeClaim: {claimName: no-claim}}

@@ -253,7 +253,7 @@ def empty_fields(data):
 @pytest.mark.parametrize(
     ("keys", "cluster"),
     [
-        ([RAY], ""),
+        ([RAY, "vcpu: 1"], ""),
         ([BARE], "arc: {delivery: argocd}"),
         ([BARE, DIND], "arc: {delivery: flux}"),
         ([BARE, NOVOLUME], "arc-runners: {limit_range: true}"),

@@ -1,5 +1,7 @@
 """A block as it is read back from the rendered module, and its workers. A node has 8 cores of 2 threads, and 4 GPUs."""
 
+import runpy
+
 import pytest
 
 from tests.engines.test_generated_python import arguments_of
@@ -61,13 +63,16 @@ def test_a_rendered_size_that_is_no_quantity_is_refused(lab):
 
 
 def test_a_module_has_to_have_each_executor(lab):
-    rendering(lab.on_batch_nodes(), "label={{ executor.runner.name }}", "label='other'")
+    rendering(lab.on_batch_nodes(), "label={{ executor.label }}", "label='other'")
     assert "it lacks the executor work" in lab.finding("invalid-output").message
 
 
 @pytest.mark.parametrize(("rendered", "each"), [("1", 1), ("int('1')", 2)])
 def test_the_workers_are_those_that_are_rendered_if_that_is_a_number(lab, rendered, each):
-    assert workload(rendering(lab.on_batch_nodes(), "{{ executor.workers }}", rendered)).workers.each == each
+    assert (
+        workload(rendering(lab.on_batch_nodes(parsl={"workers": 2}), "{{ executor.workers }}", rendered)).workers.each
+        == each
+    )
 
 
 @pytest.mark.parametrize(("given", "counted"), [(0, 0), (0.25, 0.25), (1, 1), (1.5, 1), (-0.5, 1), (None, 1)])
@@ -113,7 +118,8 @@ def test_an_exclusive_block_takes_its_node(lab, keys, cap):
     ],
 )
 def test_the_scarcest_resource_decides_the_number_of_workers(lab, keys, count):
-    assert arguments_of(lab.on_batch_nodes(**keys), "HighThroughputExecutor")["max_workers_per_node"] == count
+    [built] = runpy.run_path(lab.on_batch_nodes(**keys).parsl_module())["make_config"]().executors
+    assert built.workers_per_node == workload(lab).workers.each == count
 
 
 @pytest.mark.parametrize(
@@ -204,3 +210,56 @@ def test_a_fault_is_marked_at_the_key_that_has_to_change(lab, keys, rule, key, s
 def test_parsls_pods_are_kept_off_only_a_pool_of_their_own_type(project, machine, rules):
     project.append(ARM, "engine: parsl\nimage: own\nparsl: {provider: kubernetes}")
     assert project.replace(POOLS, "t4g.2xlarge", machine).rules() == rules
+
+
+def errors(lab):
+    return [finding.name for finding in lab.findings() if finding.is_error]
+
+
+def test_a_block_without_a_size_takes_whole_nodes_and_leaves_the_rest_to_parsl(lab):
+    lab.on_batch_nodes(vcpu=None, memory=None, max_runners="auto", parsl={"nodes_per_block": 2})
+    assert arguments_of(lab, "SlurmProvider").keys() == {"init_blocks", "min_blocks", "max_blocks", "nodes_per_block"}
+    assert (workload(lab).cap.value, workload(lab).workers.each) == (1, 32)
+
+
+@pytest.mark.parametrize(("cap", "rendered"), [(3, 2), (0, 0)])
+def test_first_blocks_are_not_a_floor_and_never_pass_the_cap(lab, cap, rendered):
+    given = arguments_of(
+        lab.on_batch_nodes(max_runners=cap, parsl={"provider_args": {"init_blocks": 2}}), "SlurmProvider"
+    )
+    assert (given["init_blocks"], given["min_blocks"]) == (rendered, 0)
+    assert errors(lab.on_batch_nodes(parsl={"provider_args": {"init_blocks": 2}})) == [
+        "min-above-max/starts-above-its-cap"
+    ]
+
+
+@pytest.mark.parametrize("keys", [{"name": "Big_CPU"}, executor(label="Big_CPU")])
+def test_a_label_may_have_capitals(lab, keys):
+    assert arguments_of(lab.on_batch_nodes(**keys), "HighThroughputExecutor")["label"] == "Big_CPU"
+
+
+def test_no_other_engine_takes_capitals(lab):
+    assert errors(lab.define("ray", name="Big")) == ["invalid-value"]
+
+
+@pytest.mark.parametrize(
+    ("env", "worker_init", "rules"),
+    [
+        ({"PATH": "/opt/bin:$PATH"}, "", ["first-job-fails"]),
+        ({"PATH": "/opt/bin"}, "", ["first-job-fails"]),
+        ({"PATH": "/opt/bin:/usr/bin/"}, "", []),
+        ({"PATH": "/opt/bin"}, "export PATH=$PATH:/usr/bin", []),
+        ({"PYTHONPATH": "${HOME}/lib"}, "", ["leads-nowhere"]),
+        ({"PRICE": "$5"}, "", []),
+    ],
+)
+def test_env_is_not_expanded(lab, env, worker_init, rules):
+    assert lab.on_batch_nodes(env=env, parsl={"provider_args": {"worker_init": worker_init}}).rules() == rules
+
+
+@pytest.mark.parametrize(("walltime", "longest", "period"), [("01:00:00", "10m", 2940), ("00:01:00", 35, 19)])
+def test_a_block_drains_in_time_for_its_longest_task(lab, walltime, longest, period):
+    parsl = {"longest_task": longest, "provider_args": {"walltime": walltime}}
+    assert arguments_of(lab.on_batch_nodes(parsl=parsl), "HighThroughputExecutor")["drain_period"] == period
+    for wrong in ({"longest_task": "1h"}, {"executor_args": {"drain_period": period + 1}}):
+        assert errors(lab.on_batch_nodes(parsl=parsl | wrong)) == ["invalid-value/task-outlasts-its-block"]

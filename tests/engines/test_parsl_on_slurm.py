@@ -59,3 +59,21 @@ def test_auto_is_the_number_of_blocks_that_run(lab, three_nodes, monkeypatch, re
 
     wait_until(lambda: set(three_nodes.run("squeue", "-h", "-t", "PD", "-o", "%r").split()) <= {"Resources"}, "Slurm")
     assert three_nodes.jobs().count("RUNNING") == provider.max_blocks == blocks
+
+
+def test_as_many_tasks_are_lost_to_the_walltime_as_the_simulation_says(lab, slurm, drive):
+    """Slurm ends a job up to 30 s late, so two tasks take longer than that allows."""
+    heartbeats = {"heartbeat_period": 2, "heartbeat_threshold": 15}
+    parsl = {"workers": 2, "executor_args": heartbeats, "provider_args": {"walltime": "00:01:00"}}
+    written = lab.on_batch_nodes(max_runners=2, parsl=parsl).read("defs/lab/work.yaml").partition("---\n")[2]
+    lab.write(
+        "defs/lab/drained.yaml",
+        written.replace("name: work", "name: drained").replace("  parsl:\n", "  parsl:\n    longest_task: 48\n"),
+    )
+    lab.write("t.csv", "submit,runner,duration\n" + "0,work,48\n0,drained,48\n" * 8)
+    [simulated] = lab.json("simulate", "t.csv", "--cluster", "lab")["scenarios"]
+
+    lost = drive("parsl_walltime.py", lab.root, lab.parsl_module(), 8, 48, **slurm.env)
+
+    assert {runner["name"]: runner["lost"] for runner in simulated["runners"]} == {"work": 4, "drained": 0}
+    assert (abs(lost["work"] - 4) <= 1, lost["drained"]) == (True, 0)

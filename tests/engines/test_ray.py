@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.engines.test_ray_clusters import with_accelerators
+
 pytestmark = pytest.mark.slow
 
 LOOPBACK = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -26,10 +28,10 @@ def pod_environment(lab):
     return {one["name"]: one["value"].replace(mount["mountPath"], str(lab.root / "mount")) for one in container["env"]}
 
 
-def on_ray(drive, driver, lab):
+def on_ray(drive, driver, lab, *arguments):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:  # short, as Ray's sockets go there
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks the cloud's metadata address
-        return drive(driver, lab.root, HOME=home, **LOOPBACK, **pod_environment(lab))
+        return drive(driver, lab.root, *arguments, HOME=home, **LOOPBACK, **pod_environment(lab))
 
 
 def test_tasks_and_actors_are_pinned_on_every_thread_and_afresh_on_a_reused_worker(lab, cpus, drive):
@@ -57,3 +59,22 @@ def test_ray_trains_workers_stay_on_the_cpus_of_their_own_gpus(lab, cpus, drive)
     for one in (worker[moment] for worker in workers for moment in ("without_rank", "with_rank")):
         assert len(one["threads"]) > 5
         assert one["threads"] == [[shares[one["gpus"][0]]]] * len(one["threads"]), one["gpus"]
+
+
+@pytest.mark.parametrize(
+    ("resource", "name", "units", "env"),
+    [
+        ("aws.amazon.com/neuron", "neuron_cores", 4, {}),
+        ("habana.ai/gaudi", "HPU", 2, {}),
+        ("nvidia.com/gpu", "GPU", 2, {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}),
+    ],
+)
+def test_any_accelerator_that_ray_assigns_is_pinned(lab, cpus, drive, resource, name, units, env):
+    shares = cpus[::-1]
+    with_accelerators(lab, resource, units if units > 2 else 0, accelerator_cpus=list(map(str, shares)), env=env)
+    seen = on_ray(drive, "ray_kinds.py", lab, name, units)
+
+    assert [len(work["units"]) for work in seen] == [1, 0, units, units // 2, units // 2]
+    for work in seen:
+        wanted = sorted({shares[unit * 2 // units] for unit in work["units"]} or os.sched_getaffinity(0))
+        assert work["threads"] == [wanted] * len(work["threads"]), work["units"]

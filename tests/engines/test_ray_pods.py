@@ -5,7 +5,10 @@ import re
 import pytest
 import yaml
 
+from fleetgen.documents.document import Document
 from fleetgen.engines.ray.extraction import extract
+from fleetgen.model.finding import Origin
+from fleetgen.model.workload import Workload
 from tests.support.needs import ROOT
 from tests.support.objects import kubernetes_object
 from tests.support.stores import store_of
@@ -39,7 +42,9 @@ def own_cluster(main=(), pod=(), group=(), **spec):
     template = {"spec": {"containers": [container], **dict(pod)}}
     workers = {"groupName": "w", "template": template, **dict(group)}
     spec |= {"headGroupSpec": {"template": template}, "workerGroupSpecs": [workers]}
-    head, workers, _ = extract(store_of(kubernetes_object("RayCluster", "own", "ray", "ray.io/v1", spec=spec)), [])
+    store, cluster = store_of(), kubernetes_object("RayCluster", "own", "ray", "ray.io/v1", spec=spec)
+    store.add("own.yaml", Document(cluster, Origin("own.yaml")), is_object=True)
+    head, workers = (subject for subject in extract(store, []) if isinstance(subject, Workload))
     return head.pod, workers.pod
 
 

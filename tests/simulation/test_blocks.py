@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 
 from fleetgen.pipeline import build
@@ -91,3 +93,49 @@ def test_block_id_saves_node_hours_only_where_the_load_rises_and_falls(trace, le
     random, block_id = compare(jobs, compared, Conditions(seed, 120, 60), lambda done, total: None)
     assert random.overall.completed == block_id.overall.completed == len(jobs)
     assert least < block_id.overall.node_hours / random.overall.node_hours < most
+
+
+def of_a_minute(**keys):
+    return {"provider_args": {"walltime": "00:01:00", **keys}}
+
+
+def test_a_task_is_lost_when_its_block_reaches_its_walltime():
+    result = replayed(executor(nodes=1, **of_a_minute()), *[job(0, "a", 35)] * 8, block_startup=10)
+    assert [(run.start, run.finish) for run in result.lost] == [(45 + 70 * n, 70 + 70 * n) for n in range(4)]
+    assert (len(result.runs), node_seconds(result)) == (4, 280)
+
+
+def test_a_block_that_drains_loses_no_task_and_goes_with_its_last():
+    result = replayed(executor(nodes=1, longest_task=35, **of_a_minute()), *[job(0, "a", 35)] * 3)
+    assert (starts(result), result.lost, node_seconds(result)) == ([0, 35, 70], [], 105)
+
+
+def test_a_floor_is_renewed_until_the_last_job_has_come():
+    result = replayed(
+        executor(nodes=1, min_runners=1, **of_a_minute()), job(0, "a", 1), job(65, "a", 1), block_startup=10
+    )
+    assert starts(result) == [0, 70]
+
+
+def test_the_strategy_none_does_not_replace_a_block():
+    result = replayed(executor(strategy="none", **of_a_minute(init_blocks=1)), job(0, "a", 1), job(100, "a", 1))
+    assert [(refusal.job.submit, "walltime" in refusal.reason) for refusal in result.refusals] == [(100, True)]
+
+
+def test_a_first_block_is_released_when_idle():
+    result = replayed(executor(max_idletime=50, provider_args={"init_blocks": 1}), job(0, "a", 10), block_startup=30)
+    assert (starts(result), node_seconds(result)) == ([0], 60)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_with_short_blocks_each_job_ends_in_one_way_and_none_outlives_a_walltime(seed):
+    chance = Random(seed)
+    drain = {"executor_args": {"drain_period": chance.randint(1, 70)}} if seed % 2 else {}
+    cluster = executor(
+        "random", 3, chance.randint(0, 2), workers=2, max_idletime=chance.randint(1, 200), **of_a_minute(), **drain
+    )
+    jobs = [job(chance.uniform(0, 400), "a", chance.uniform(1, 60), chance.randint(1, 5)) for _ in range(40)]
+    result = replayed(cluster, *jobs, block_startup=chance.choice([0, 20, 90]))
+    assert sorted(one.job.line for one in (*result.runs, *result.lost, *result.refusals)) == list(range(40))
+    assert all(run.finish - run.start < run.job.duration for run in result.lost)
+    assert result.refusals == []

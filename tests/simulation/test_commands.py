@@ -120,3 +120,18 @@ def test_without_matplotlib_the_hint_names_the_extra(monkeypatch, tmp_path):
 def test_a_plot_that_could_not_be_saved_is_refused_beforehand(tmp_path, name, words):
     with pytest.raises(FleetgenError, match=words):
         check_plottable(tmp_path / name)
+
+
+def sacct(*waits):
+    rows = (
+        f"{n}|{1800000000 + n}|{1800000000 + n + wait}|00:10:00|cpu=4,gres/gpu=1" for n, wait in enumerate(waits, 1)
+    )
+    return "\n".join(["JobID|Submit|Start|Elapsed|AllocTRES", *rows, ""])
+
+
+@pytest.mark.parametrize(("waits", "is_far"), [((0, 10, 20), False), ((0, 3000, 6000), True)])
+def test_the_waits_that_sacct_recorded_say_how_far_to_trust_the_simulation(project, waits, is_far):
+    arguments = "simulate", "jobs.txt", "--cluster", "west"
+    found = project.write("jobs.txt", sacct(*waits)).json(*arguments)["calibration"]
+    assert (found["jobs"], found["recorded"]["wait_mean_s"], found["simulated"]["wait_mean_s"]) == (3, waits[1], 0)
+    assert ("far apart" in project.call(*arguments).stdout) == is_far

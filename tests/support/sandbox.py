@@ -16,6 +16,7 @@ import yaml
 from fleetgen.commands import app
 from fleetgen.pipeline import build
 from fleetgen.project.folder import Folder
+from tests.support.autoscaler import check_ray_clusters, check_written_ray_clusters
 from tests.support.needs import ROOT
 
 ARM = "defs/cpu/arm.yaml"
@@ -149,7 +150,9 @@ class Sandbox:
         return {path.relative_to(top).as_posix(): path.read_bytes() for path in files}
 
     def build(self, cluster=None):
-        return build(Folder(self.root), cluster, inspect=True)
+        built = build(Folder(self.root), cluster, inspect=True)
+        check_ray_clusters(built)
+        return built
 
     def findings(self):
         return self.build().findings
@@ -196,6 +199,8 @@ class Sandbox:
         result = subprocess.run(command, env=environment(**(env or {})), **options)
         assert "Traceback" not in (result.stderr or ""), result.stderr
         assert status in (None, result.returncode), f"{result.returncode}\n{result.stdout}{result.stderr}"
+        if arguments[:1] == ("generate",) and result.returncode == 0:
+            check_written_ray_clusters(self.root)
         return result
 
     def call(self, *arguments, status=0):
@@ -206,6 +211,8 @@ class Sandbox:
         texts = [stream.buffer.getvalue().decode() for stream in (out, err)]
         assert "Traceback" not in texts[1], texts[1]
         assert status in (None, ended.value.code), f"{ended.value.code}\n{''.join(texts)}"
+        if arguments[:1] == ("generate",) and ended.value.code == 0:
+            check_written_ray_clusters(self.root)
         return subprocess.CompletedProcess(arguments, ended.value.code, *texts)
 
     def json(self, *arguments, status=0, **options):

@@ -26,7 +26,10 @@ _Question = tuple[Any, ...]
 
 
 def key_for(arguments: list[str]) -> str:
-    streams = [(stream.isatty() and os.get_terminal_size(stream.fileno()), stream.encoding) for stream in (sys.stdout, sys.stderr)]
+    streams = [
+        (stream.isatty() and os.get_terminal_size(stream.fileno()), stream.encoding)
+        for stream in (sys.stdout, sys.stderr)
+    ]
     user = (os.geteuid(), os.getgroups(), [os.environ.get(name) for name in _VARIABLES])
     return cache.key_of("run", ascii((arguments, os.getcwd(), streams, user)))
 

@@ -26,7 +26,7 @@ from fleetgen.documents.credentials import masked
 from fleetgen.documents.unknowns import is_unknown
 from fleetgen.errors import UsageError
 from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.repository import COUNTED_KINDS, Repository
+from fleetgen.foreign.repository import Repository, listed_kinds
 from fleetgen.model.access import Trust
 from fleetgen.model.text import counted, listed, quoted, suggestion
 from fleetgen.pipeline.clusters import known_rules
@@ -82,7 +82,7 @@ def command(
     strict: Strict = False,
     pedantic: Pedantic = False,
 ) -> None:
-    """Check the ARC values, Applications, HelmReleases and NodePools that you already have. Needs no project."""
+    """Check the ARC releases, Ray clusters and NodePools that you already have. Needs no project."""
     allowed, names = set(allow or ()), with_checks(known_rules())
     if (unknown := min(allowed - names.keys(), default=None)) is not None:
         raise UsageError(f"no rule is called {quoted(unknown)}", suggestion(unknown, names, "see `fleetgen rules`"))
@@ -112,7 +112,7 @@ def command(
 
 def summary_data(files: ForeignFiles, linted: Linted) -> dict[str, Any]:
     scale_sets = list(map(_scale_set_data, linted.installed))
-    objects = {kind: linted.kinds[kind] for kind in COUNTED_KINDS}
+    objects = {kind: linted.kinds[kind] for kind in listed_kinds(files)}
     read = {"scale_sets": scale_sets, "objects": objects, "passed_over": files.passed_over}
     read["workflows"] = len(files.workflows)
     return {"read": read, "not_checked": list(_unchecked(files, linted))}
@@ -150,13 +150,16 @@ def summary_lines(files: ForeignFiles, linted: Linted, report: Report, *, ignore
 def _read(files: ForeignFiles, linted: Linted) -> str:
     tools = Counter(one.release.noun for one in linted.installed)
     sets = f"{counted(len(linted.installed), 'scale set')} from {listed(counted(n, tool) for tool, n in tools.items())}"
-    objects = [counted(linted.kinds[kind], kind).replace("sss", "sses") for kind in COUNTED_KINDS if linted.kinds[kind]]
+    objects = [
+        counted(linted.kinds[kind], kind).replace("sss", "sses") for kind in listed_kinds(files) if linted.kinds[kind]
+    ]
     objects += [counted(len(files.workflows), "workflow")] if files.workflows else []
     others = f" Passed over {counted(files.passed_over, 'other file')}." if files.passed_over else ""
     if linted.installed:
         return f"Read {', with '.join(filter(None, [sets, listed(objects)]))}.{others}"
     if objects:
-        return f"Read {listed(objects)}, and found no scale set.{others}"
+        lacking = "" if files.workload_kinds & linted.kinds.keys() else ", and found no scale set"
+        return f"Read {listed(objects)}{lacking}.{others}"
     return f"Found no scale set (chart {files.chart.name}) and no NodePool to check.{others}"
 
 

@@ -13,7 +13,7 @@ _PLACEHOLDER = re.compile(r"\$(?<!\$\$)\{(?!\{)~? {0,9}+([^{}\n]{1,200}?) {0,9}+
 _DEFAULT = re.compile(r"(?<=\w):?[-=?].*")
 _ALONE_IN_QUOTES = re.compile(r"""(?<=: )(["'])(\$\{(\w+)\})\1""")
 _OF_THE_ENVIRONMENT = re.compile(r'\{\{ *(?:env|requiredEnv) "(\w+)" *\}\}')
-SCRIPT_KEYS = ("command", "args", "userData")
+SCRIPT_KEYS = ("rayStartParams", "command", "args", "userData")
 _HIDDEN, _SHOWN = str.maketrans("{},", "\ue000\ue001\ue002"), str.maketrans("\ue000\ue001\ue002", "{},")
 
 

@@ -69,6 +69,8 @@ class Engine(ImpactSource, ABC):
     """The name in its `keys.schema.yaml`."""
     chart: Chart | None = None
     """The chart whose releases it finds in other tools' files."""
+    kinds: Mapping[str, str] = {}
+    """The `apiVersion` of each kind of object that it judges there."""
 
     def serves(self, runner: Runner) -> bool:
         return runner.engine.name == self.name

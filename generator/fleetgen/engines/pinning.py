@@ -6,13 +6,15 @@ from pathlib import Path
 
 from fleetgen import runtime
 from fleetgen.model.cpuset import CpuMasks, CpuSet
+from fleetgen.model.machine import AWS_NEURON
 from fleetgen.project.runner import Runner, slug
 from fleetgen.render import readback
 from fleetgen.render.output import ClusterOutput
 from fleetgen.render.views import View
 from fleetgen.runtime.fleetgen_pin import CPUS_VARIABLE
 
-MOUNT_PATH = "/opt/fleetgen"
+MOUNT_PATH, MODULE = "/opt/fleetgen", "fleetgen_pin"
+NEURON_CORE = "aws.amazon.com/neuroncore"
 NO_PIN: View = {"pin": None, "mounts": [], "volumes": []}
 _TEMPLATE = "affinity.json.j2"
 
@@ -34,8 +36,19 @@ def pin_view(runner: Runner) -> View:
     }
 
 
+def assigned_units(runner: Runner) -> int:
+    """Ranks and Ray count the cores of a Neuron device, and any other accelerator whole. 0 if that is not known."""
+    count, machine = runner.size.accelerators, runner.machine
+    if count and machine and machine.accelerators and machine.accelerator_resource == AWS_NEURON:
+        return count * (machine.resources[NEURON_CORE] // machine.accelerators)
+    return count
+
+
 def pin_environment(runner: Runner) -> dict[str, str]:
-    return {CPUS_VARIABLE: ":".join(map(str, runner.affinity.cpus))} if runner.affinity else {}
+    if not runner.affinity:
+        return {}
+    repeats = assigned_units(runner) // max(runner.size.accelerators, 1) or 1
+    return {CPUS_VARIABLE: ":".join(str(cpus) for cpus in runner.affinity.cpus for _ in range(repeats))}
 
 
 def _config_map(runner: Runner) -> str:

@@ -202,8 +202,8 @@ class PodValues:
         siblings = {"labelSelector": {"matchLabels": runner_label}}
         if runner.location.within or runner.location.spread or not self._is_bare:
             self._labels = self._labels | runner_label
-        if within := runner.location.within:  # a rack's name is only unique in its zone, so each level above is shared
-            shared = [level for level in LEVELS[: LEVELS.index(within) + 1] if level in labels]
+        if within := runner.location.within:  # a rack's name is only unique in its zone, so the levels above count too
+            shared = [*filter(self._nodes_have, LEVELS[: LEVELS.index(within)]), within]
             terms = [{"topologyKey": labels[level], **siblings} for level in shared]
             self._placement["affinity"]["podAffinity"] = {HARD_AFFINITY: terms}
             self._notes.append((("affinity", "podAffinity", HARD_AFFINITY), terms, ("location", "within")))
@@ -217,6 +217,15 @@ class PodValues:
             self._placement["schedulerName"] = scheduler
             self._notes.append((("schedulerName",), scheduler, ("scheduler_name",)))
         return self
+
+    def _nodes_have(self, level: str) -> bool:
+        """No pod binds to a node that lacks the label of one of its terms. A cloud sets the region and the zone."""
+        machine, cluster = self._runner.machine, self._cluster
+        if level in ("region", "zone") and (self._runner.fleet or (machine and machine.provider)):
+            return True
+        groups = cluster.groups_of(machine.name) if machine else cluster.inventory
+        is_stated = all(group.places[0].name(level) for group in groups if group.places) if groups else level != "zone"
+        return level != "region" and level in cluster.location_labels and is_stated
 
 
 def own_limits(runner: Runner) -> dict[str, str]:

@@ -25,6 +25,7 @@ from fleetgen.project.file_texts import MAX_FILE_SIZE, FileTexts, decode, read_l
 
 TEMPLATES = "Templates, which are not YAML until they are rendered"
 PATCHES = "Patches of kustomize"
+PATCHED = "Objects with a patch that fleetgen cannot follow"
 LOOSE_INSTALLS = "Installs that do not say which values files they get"
 EXAMPLES = "Examples and tests that nothing installs"
 UNLISTED = "What the cluster did not let this account list"
@@ -87,6 +88,8 @@ class ForeignFiles(FileTexts):
         self.counted_kinds: set[str] = set()
         self.checked_kinds: set[str] = set()
         """Those of them that matter even if they have no word of runners."""
+        self.workload_kinds: set[str] = set()
+        """Those of them that run work, beside the chart's."""
         self.declaring_kinds: set[str] = set()
         """Those of them that may declare a release."""
         self.built: dict[Document, list[Built]] = {}

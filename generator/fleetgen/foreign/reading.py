@@ -81,7 +81,10 @@ class _Signs(NamedTuple):
         if is_ours or any(MAKES_A_SECRET.fullmatch(kind.decode()) for kind in kinds):
             patterns = {_NAME}
         names = {found[1] for pattern in patterns for found in pattern.finditer(content)}
-        keys, own_kinds = f"{chart.telling_key}|{chart.credential_key}", "|".join((*_CAPACITY, *chart.kinds))
+        keys, own_kinds = (
+            f"{chart.telling_key}|{chart.credential_key}",
+            "|".join((*_CAPACITY, *chart.kinds, *files.workload_kinds)),
+        )
         our_line = (_OUR_LINE % {"keys": keys, "name": chart.name, "kinds": own_kinds}).encode()
         are_ours = (is_ours or bool(kinds)) and re.search(our_line, content) is not None
         setting = re.search((_SETTING % chart.telling_key).encode(), content) if is_ours else None
@@ -100,6 +103,7 @@ def read_files(
     variables: Mapping[str, str],
     chart: Chart,
     installers: Mapping[str, str],
+    workloads: Mapping[str, str],
     *,
     kinds: Set[str] = frozenset(),
     names: Set[str] = frozenset(),
@@ -107,12 +111,13 @@ def read_files(
 ) -> ForeignFiles:
     """`variables` fill in placeholders. Raises UsageError for a path that does not exist.
 
-    `installers` has the `apiVersion` of each kind that may install the chart. `kinds` and `names` are those of further
-    objects that matter.
+    `installers` has the `apiVersion` of each kind that may install the chart, and `workloads` of each other kind that
+    runs work. `kinds` and `names` are those of further objects that matter.
     """
+    kinds = {*kinds, *workloads}
     always = {kind.encode() for kind in (*_CAPACITY, "ApplicationSet", *kinds)} - _NAMES_BY_KIND.keys() | {b"Namespace"}
     declaring, rendered = ({kind.encode() for kind in some} for some in (installers, chart.kinds))
-    installers, checked = {**installers, **chart.kinds}, {*_CAPACITY, *kinds}
+    installers, checked = {**installers, **chart.kinds, **workloads}, {*_CAPACITY, *kinds}
     kinds = {*_KINDS, *kinds, *installers}
 
     def take(name: str, *, is_required: bool) -> None:
@@ -129,6 +134,7 @@ def read_files(
     found = [one for one in found if one.name not in files.skipped]
     files.named, files.counted_kinds = {one.name for one in found if one.is_named}, kinds
     files.declaring_kinds, files.checked_kinds = {kind.decode() for kind in declaring}, checked
+    files.workload_kinds = set(workloads)
     files.workflows = [Path(one.name) for one in found if one.is_workflow]
     files.programs = [one.name for one in found if one.is_a_program]
     for name in (*files.programs, *map(str, files.workflows)):

@@ -11,7 +11,7 @@ from pathlib import Path
 from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.unknowns import is_unknown
 from fleetgen.foreign.clusters import Clusters
-from fleetgen.foreign.files import EXAMPLES, ForeignFiles
+from fleetgen.foreign.files import EXAMPLES, PATCHED, ForeignFiles
 from fleetgen.foreign.kustomize.wiring import WHOLE_CLUSTER
 from fleetgen.foreign.walking import DOCKERFILE, content_of, folders_above
 from fleetgen.kubernetes.existing import NODE_POOL_KINDS, add_existing, has_unknown_nodes
@@ -26,6 +26,10 @@ from fleetgen.schemas.library import Library
 COUNTED_KINDS = (*NODE_POOL_KINDS, "EC2NodeClass", "Node", "DaemonSet", "LimitRange", "ResourceQuota")
 _ENTRY_POINT = re.compile(rb"(?ms)(?:actions-runner|actions/runner).*^(?:ENTRYPOINT|CMD)\b")
 _A_TYPO = 0.85
+
+
+def listed_kinds(files: ForeignFiles) -> list[str]:
+    return [*sorted(files.workload_kinds), *COUNTED_KINDS]
 
 
 class Repository(ObjectStore):
@@ -75,6 +79,22 @@ class Repository(ObjectStore):
 
     def written(self, kind: str) -> list[StoredObject]:
         return self._written.get(kind, [])
+
+    def deployed(self, kind: str) -> list[StoredObject]:
+        """An example counts only if the files have nothing else, or if the user named it."""
+        source = self.source
+        for stored in self.written(kind):
+            if self._has_more_than_examples and source.boundary.is_an_example(stored.path):
+                source.skipped[stored.path] = EXAMPLES
+            elif self.patches(stored.root):
+                source.skipped[stored.path] = PATCHED
+        return [stored for stored in self.written(kind) if stored.path not in source.skipped]
+
+    @cached_property
+    def _has_more_than_examples(self) -> bool:
+        source = self.source
+        running = (one.fallback.file for one in source.objects if one.root.get("kind") in source.workload_kinds)
+        return not all(map(source.boundary.is_an_example, (*running, *source.installing)))
 
     def _all_shown(self) -> Iterator[Shown]:
         return (self._as_deployed(shown) for stored in self._own for shown in shown_by(stored.root))

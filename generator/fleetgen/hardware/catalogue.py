@@ -27,6 +27,11 @@ _TWO_SOCKETS = {
     "p5.48xlarge": None,
     "g5.48xlarge": None,
 }
+_SWITCHED = {
+    "NV12": r"p4de?\.|a2-|Standard_ND96a(?:sr|msr_A100)_v4|Standard_NC48ads_A100_v4|Standard_NC80adis_H100_v5",
+    "NV18": r"p5(?:e|en)?\.|p6-b[23]00\.|a3-\w+-8g|a4x?-|Standard_ND96isr_H[12]00_v5",
+}
+"""The types in which every pair of GPUs has that many NVLinks. Any other is classed by its own nvidia-smi."""
 
 
 class Row(NamedTuple):
@@ -118,6 +123,7 @@ def _machine(provider: str, row: Row) -> Machine:
     if cpulists := _TWO_SOCKETS.get(row.name):
         pairs = zip(numa, cpulists, strict=True)
         numa = tuple(NumaNode(node.vcpu, node.accelerators, parse_cpulist(cpus)) for node, cpus in pairs)
+    classes = (name for name, types in _SWITCHED.items() if re.match(types, row.name))
     devices = {"vpc.amazonaws.com/efa": row.efa, "aws.amazon.com/neuroncore": row.neuron_cores}
     return Machine(
         row.name,
@@ -133,6 +139,7 @@ def _machine(provider: str, row: Row) -> Machine:
         gpu_model=row.gpu_model or None,
         resources=Resources({name: int(count) for name, count in devices.items() if count}),
         numa=numa,
+        link_classes=next(classes, None) if accelerators > 1 else None,
         provider=provider,
     )
 

@@ -149,6 +149,10 @@ class ObjectStore:
         """The objects of a kind that the user deploys, as opposed to those that a cluster has anyway."""
         return self.rendered(kind)
 
+    def deployed(self, kind: str) -> list[StoredObject]:
+        """Those that are written, but for mere examples and for what may be patched in any way."""
+        return self.written(kind)
+
     def of_other_tools(self) -> "ObjectStore":
         """A store in which the objects that are `beside` count as written."""
         other = ObjectStore(self.checker)

@@ -88,6 +88,10 @@ class Workers(Struct, frozen=True):
     parallelism: float
     walltime: float | None = None
     """The seconds after which a batch system ends a runner."""
+    drain: float | None = None
+    """The seconds after which a runner takes no more tasks."""
+    first: int = 0
+    """How many runners start with the engine."""
 
 
 class Workload(Subject, Struct, frozen=True, kw_only=True, eq=False):

@@ -16,7 +16,7 @@ from fleetgen.documents.credentials import masked
 from fleetgen.engines import Engine, engines
 from fleetgen.foreign import reading
 from fleetgen.foreign.files import ForeignFiles, Supplied
-from fleetgen.foreign.repository import COUNTED_KINDS, Repository
+from fleetgen.foreign.repository import Repository, listed_kinds
 from fleetgen.model.access import Trust
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, Origin, Severity, distinct, graded
 from fleetgen.model.mappings import grouped
@@ -44,7 +44,7 @@ class Linted(Struct, frozen=True):
     installed: list[Installation] = []
     registered: list[RegisteredSet] = []
     kinds: Counter[str] = field(default_factory=Counter)
-    """The number of objects of each kind that affects capacity."""
+    """The number of objects of each kind that runs work or affects capacity."""
     unchecked: list[Finding] = []
     """What `validate` would report as `not-checked`."""
     unplaced: list[str] = []
@@ -69,8 +69,9 @@ def read_files(
 ) -> ForeignFiles:
     chart, installers = chart_engine().chart, {kind: way.kinds[kind] for way in ways() for kind in way.kinds}
     assert chart
+    workloads = {kind: version for engine in engines() for kind, version in engine.kinds.items()}
     files = reading.read_files(
-        paths, variables, chart, installers, kinds=kinds, names=names, supplied=supplied or Supplied()
+        paths, variables, chart, installers, workloads, kinds=kinds, names=names, supplied=supplied or Supplied()
     )
     for way in ways():
         try:
@@ -120,12 +121,13 @@ def lint(
                 for one in installed
             }.values()
         )
+    listed = listed_kinds(files)
     unplaced = (placement.workload for placement in placements if not placement.work.nodes.supplies)
     return Linted(
         findings=list(_first_of_each_file(graded(_one_for_each_cause(faults), pedantic=pedantic))),
         installed=installed,
         registered=list(chain(*registered)),
-        kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in COUNTED_KINDS),
+        kinds=Counter(kind for one in files.objects if (kind := one.root.get("kind")) in listed),
         unchecked=[one for one in findings if one.rule == "not-checked" and (one.origin, one.message) not in reported],
         unplaced=[workload.name for workload in unplaced if workload.role is Role.RUNNERS],
         workflows=workflows,

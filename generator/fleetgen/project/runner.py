@@ -84,6 +84,8 @@ class EngineValues(Struct, frozen=True):
     """Further values of `runner`, for templates and checks."""
     identity: Mapping[str, str] = {}
     """The keys whose change makes it another runner, with their values."""
+    inherited_pods: tuple[YamlNode, ...] = ()
+    """The pass-through blocks for the pod that does the work, other than the def's `pod`."""
     names: tuple[DerivedName, ...] = ()
     unsupported: tuple[tuple[tuple[str, ...], str, str], ...] = ()
     """Keys that the engine knows, but not with the def's other settings: each one's path, the reason and a hint."""

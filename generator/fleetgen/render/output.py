@@ -194,13 +194,13 @@ def _with_overlays(sources: Sources, overlays: Sequence[Overlay], data: Any) -> 
 
 def _put_at(data: Any, path: Path, part: YamlNode) -> YamlNode:
     """Nests `part` at `path`, as a source for the whole document. Texts on the way are kept to identify list items."""
+    entries = data if isinstance(data, dict) else {}
+    texts = {key: YamlNode(value) for key, value in entries.items() if isinstance(value, str)}
     if not path:
-        return part
+        return part.holding(texts | part.value) if texts and part.entries() else part
     step = path[0]
     if isinstance(step, int):
         return YamlNode(
             [_put_at(item, path[1:], part) for item in data[step : step + 1]] if isinstance(data, list) else []
         )
-    entries = data if isinstance(data, dict) else {}
-    texts = {key: YamlNode(value) for key, value in entries.items() if isinstance(value, str)}
     return YamlNode(texts | {step: _put_at(entries.get(step), path[1:], part)})

@@ -1,10 +1,10 @@
 """Pins a process to the CPUs beside its accelerators. Needs only the standard library.
 
-FLEETGEN_ACCELERATOR_CPUS holds one cpulist for each accelerator, with colons between: "0-7:8-15".
+FLEETGEN_ACCELERATOR_CPUS holds one cpulist for each accelerator, with colons between: "0-7:8-15". On Neuron
+devices it holds one for each core.
 
-Importing the module is enough: whenever CUDA_VISIBLE_DEVICES (or its AMD or TPU twin) changes, as Ray
-changes it before each task, or the local rank does, every thread is pinned afresh. Otherwise call `pin()`, or
-launch a command:
+Importing the module is enough: whenever Ray assigns accelerators, or CUDA_VISIBLE_DEVICES (or another vendor's
+twin) or the local rank changes, every thread is pinned afresh. Otherwise call `pin()`, or launch a command:
 
     python3 fleetgen_pin.py COMMAND [ARGUMENT ...]
 """
@@ -24,6 +24,9 @@ _DEVICE_VARIABLES = (
     "CUDA_VISIBLE_DEVICES",
     "ROCR_VISIBLE_DEVICES",
     "TPU_VISIBLE_CHIPS",
+    "NEURON_RT_VISIBLE_CORES",
+    "HABANA_VISIBLE_MODULES",
+    "ASCEND_RT_VISIBLE_DEVICES",
 )
 # The innermost launcher comes first: torchrun runs under mpirun, and either under Slurm.
 _RANK_VARIABLES = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
@@ -75,6 +78,8 @@ def _set_all_threads(cpus: set[int]) -> None:
 
 
 def _named(environment: dict[str, str], variable: str) -> list[str]:
+    if re.fullmatch(r"[0-9]+-[0-9]+", environment.get(variable, "")):  # Neuron's runtime takes a range
+        return [str(core) for core in sorted(_parse(environment[variable]))]
     devices = (device.strip() for device in environment.get(variable, "").split(","))
     return [device for device in devices if device not in ("", "-1")]
 
@@ -85,13 +90,13 @@ def _indices(devices: list[str]) -> list[int]:
     return [int(device) for device in devices]
 
 
-def _held_by_ray_actor() -> list[str]:
+def _held_by_ray(*, actors_only: bool) -> list[str]:
     """Ray Train shows each of its actors the GPUs of them all, and only Ray knows which are whose."""
     with suppress(Exception):  # Ray may be absent or half imported, and an error in an audit hook ends the program
         ray = sys.modules["ray"]
         if ray.is_initialized():
             context = ray.get_runtime_context()
-            if context.worker.mode == ray.WORKER_MODE and context.get_actor_id():
+            if context.worker.mode == ray.WORKER_MODE and (not actors_only or context.get_actor_id()):
                 return [str(device) for devices in context.get_accelerator_ids().values() for device in devices]
     return []
 
@@ -120,7 +125,7 @@ def _is_alone(environment: dict[str, str], variable: str) -> bool:
 
 def _accelerators(environment: dict[str, str]) -> list[int]:
     variable = next((name for name in _DEVICE_VARIABLES if environment.get(name)), "")
-    devices, held = _named(environment, variable), _held_by_ray_actor()
+    devices, held = _named(environment, variable), _held_by_ray(actors_only=True)
     if held and (not devices or set(held) <= set(devices)):
         devices = held
     elif (rank := _local_rank(environment)) is not None:  # a launcher shows each process every device
@@ -177,6 +182,20 @@ def _on_audit_event(event: str, arguments: tuple[bytes, ...]) -> None:
         _pin({**os.environ, name: os.fsdecode(arguments[1]) if event == "os.putenv" else ""})
 
 
+def _follow_ray() -> None:
+    """Ray has no hook for this moment, and under RAY_EXPERIMENTAL_NOSET_* it changes no variable."""
+    utils = sys.modules.get("ray._private.utils")
+    if not (utils and (assign := getattr(utils, "set_visible_accelerator_ids", None))):
+        return
+
+    def assign_and_pin() -> object:
+        former = assign()
+        pin(_held_by_ray(actors_only=False))
+        return former
+
+    vars(utils)["set_visible_accelerator_ids"] = assign_and_pin
+
+
 def _is_assigned() -> bool:
     try:
         return bool(_accelerators(dict(os.environ)))
@@ -204,5 +223,6 @@ if __name__ == "__main__":
     _launch(sys.argv[2:] if sys.argv[1:2] == ["--"] else sys.argv[1:])
 elif __name__ == "fleetgen_pin" and os.environ.get(CPUS_VARIABLE):  # on a node, not as a part of fleetgen
     sys.addaudithook(_on_audit_event)
+    _follow_ray()
     if _is_assigned():
         pin()

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from fleetgen.errors import BadValueError, LimitError, UsageError
 from fleetgen.project.file_texts import read_argument
 from fleetgen.runtime.linkscan.result import CHECKPOINT, Document
-from fleetgen.scanning.reading import MAX_BYTES, SPLIT_IT, CutOff, Whole, objects_in
+from fleetgen.scanning.peers import compared
+from fleetgen.scanning.reading import MAX_BYTES, SPLIT_IT, CutOff, Whole, objects_in, pods_in
 from fleetgen.scanning.result import Result, parse_result
 
 MAX_RESULTS = 10_000
@@ -24,6 +25,8 @@ class Collection:
     def __init__(self) -> None:
         self.errors: list[UsageError] = []
         """What could not be read. The rest is still reported."""
+        self.silent_pods: list[str] = []
+        """Those that a log of many has lines of, but no result."""
         self._scans: dict[Hashable, list[Result]] = {}
         self._results = self._links = 0
         self._last: tuple[Document, Result] | None = None
@@ -49,7 +52,7 @@ class Collection:
 
     def results(self) -> list[Result]:
         """Sorted by host, with n9 before n10, and then by time."""
-        return sorted((result for scan in self._scans.values() for result in scan), key=_place)
+        return sorted(compared([result for scan in self._scans.values() for result in scan]), key=_place)
 
     def _read(self, name: str, data: bytes) -> None:
         errors_before, has_summary = len(self.errors), False
@@ -70,6 +73,7 @@ class Collection:
                 ended[found.pod] += _is_last_word(result)
         if latest:
             self._account_for(name, cut_off)
+            self.silent_pods += sorted(pods_in(data) - latest.keys())
         elif len(self.errors) == errors_before:
             problem = "the result in it is cut off" if cut_off else "it holds no scan result"
             problem = "this is a termination message, which has only a summary" if has_summary else problem

@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from fleetgen.errors import LimitError
@@ -47,6 +48,12 @@ def objects_in(data: bytes) -> Iterator[Whole | CutOff]:
         held = found
     if held:
         yield held
+
+
+def pods_in(data: bytes) -> set[str]:
+    lines = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace")
+    prefixes = (_POD_PREFIX.match(line) for line in lines if line.startswith("[pod/"))
+    return {prefix[1] for prefix in islice(prefixes, MAX_LINES) if prefix}
 
 
 def _continues(later: Whole | CutOff, earlier: Whole | CutOff) -> bool:

@@ -1,6 +1,7 @@
 """A scan's result as typed values, checked against the geometry that it claims."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -20,7 +21,7 @@ from fleetgen.runtime.linkscan.geometry import (
     links_of,
 )
 from fleetgen.runtime.linkscan.result import EXIT_STATUS, STATUSES, VERSION, Document, findings, overall_status, present
-from fleetgen.runtime.linkscan.search import Verdict
+from fleetgen.runtime.linkscan.search import BAD, Verdict
 from fleetgen.runtime.linkscan.suspects import suspects
 
 T = TypeVar("T")
@@ -52,12 +53,34 @@ class Result(Struct, frozen=True, dict=True):
     started: str = ""
     finished: str = ""
     devices: dict[Chip, Device] = {}
+    joined: tuple[str, ...] = ()
+    """The hosts that met, if the scan ended before it knew their devices."""
+    scheduler: str = ""
+    payload_mib: int = 0
+    slow_fraction: float | None = None
     source: str = ""
     """The file that it was read from, or the pod in a log of many."""
 
     @cached_property
     def suspects(self) -> dict[Chip, int]:
         return suspects(self.links)
+
+    @property
+    def all_hosts(self) -> set[str]:
+        return {self.host, *self.joined, *(device.host for device in self.devices.values())} - {""}
+
+    def hosts_of(self, chips: Iterable[Chip]) -> list[str]:
+        """A slice's `host` is only its leader."""
+        own = self.host if self.hosts == 1 else ""
+        hosts = ((chip in self.devices and self.devices[chip].host) or own for chip in chips)
+        return list(dict.fromkeys(filter(None, hosts)))
+
+    @cached_property
+    def bad_hosts(self) -> list[str]:
+        """A bad link of a suspect is put down to that. Either end of any other may be at fault."""
+        bad = (link for link, verdict in self.links.items() if verdict.status in BAD)
+        unexplained = (chip for link in bad if self.suspects.keys().isdisjoint(link) for chip in link)
+        return sorted(self.hosts_of([*self.suspects, *unexplained]))
 
     @property
     def exit_status(self) -> int:
@@ -80,6 +103,9 @@ class Result(Struct, frozen=True, dict=True):
             **{key: getattr(self, key) for key in _ALWAYS},
             **present(host=self.host, started=self.started, finished=self.finished),
             **present(devices=[{"chip": chip, **present(**one._asdict())} for chip, one in self.devices.items()]),
+            **present(joined=self.joined, scheduler=self.scheduler, payload_mib=self.payload_mib),
+            **({} if self.slow_fraction is None else {"slow_fraction": self.slow_fraction}),
+            **present(bad_hosts=self.bad_hosts),
             **findings(self.links),
         }
 
@@ -120,6 +146,10 @@ def parse_result(document: Document) -> Result:
         host=_field(document, "host", str, ""),
         started=_field(document, "started", str, ""),
         finished=_field(document, "finished", str, ""),
+        joined=_texts(document, "joined"),
+        scheduler=_field(document, "scheduler", str, ""),
+        payload_mib=_field(document, "payload_mib", int, 0),
+        slow_fraction=_field(document, "slow_fraction", float, 0.0) if "slow_fraction" in document else None,
         devices={
             _chip(entry, "chip"): Device(*(_field(entry, key, str, "") for key in Device._fields))
             for entry in _objects(document, "devices")

@@ -26,11 +26,14 @@ def subject(result: Result) -> str:
 def origin(result: Result) -> str:
     """The host, the kind of device and the start time, as far as the result has them."""
     kinds = listed(dict.fromkeys(device.kind for device in result.devices.values() if device.kind), limit=3)
-    return printable(", ".join(filter(None, [result.host, "" if result.backend == "cpu" else kinds, result.started])))
+    host = f"led by {result.host}" if result.host and result.hosts > 1 else result.host
+    return printable(", ".join(filter(None, [host, "" if result.backend == "cpu" else kinds, result.started])))
 
 
 def label(result: Result) -> str:
     """A name that tells the scan from others."""
+    if result.host and result.hosts > 1:
+        return printable(f"slice of {result.host}")
     return printable(result.host or result.source + (f" (run {result.run_id})" if result.run_id else ""))
 
 

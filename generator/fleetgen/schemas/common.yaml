@@ -6,6 +6,7 @@
 #   x-refers        the kind of thing that the text names, which must exist
 #   x-fixed         the key has no per-cluster form
 #   x-pass-through  a Kubernetes or chart fragment: partial, and merged by name
+#   x-part-of       the schema is that part of another: its name, and the keys that lead there
 #   x-refused       keys that are set elsewhere, each with the key to use
 #   x-positive      a quantity may not be 0
 #   x-not-null      an empty value is an error, not a key that is not set

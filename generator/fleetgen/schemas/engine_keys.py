@@ -18,7 +18,8 @@ Schema = dict[str, Any]
 class EngineKeys(NamedTuple):
     name: str
     offers: frozenset[str]
-    """`pods`: it renders pods. `jobs`: it has runners, with a size and caps. `unlimited`: they need no cap."""
+    """`pods`: it renders pods. `jobs`: it has runners, with a size and caps. `unlimited`: they need no cap.
+    `whole-nodes`: they need no size. `capitals`: their names may have capital letters."""
     honours: frozenset[str]
     """The keys of `runner` that it uses."""
     inherits: tuple[tuple[str, ...], ...]

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,9 @@ def _built_in() -> dict[str, Schema]:
     ):
         schemas: Any = yaml_rs.loads(path.read_text(encoding="utf-8"), parse_datetime=False)
         named |= schemas
+    for schema in named.values():
+        if path := schema.pop("x-part-of", None):
+            schema |= reduce(getitem, path, named)
     assemble(named)
     return named
 
@@ -74,10 +78,14 @@ class Library:
         return self.engines[name or self["runner"]["properties"]["engine"]["default"]]
 
     def needs_size(self, runner: YamlNode) -> bool:
-        """Whether a def, whose `engine` may be faulty, must have `vcpu` and `memory`."""
+        """Whether a def must have `vcpu` and `memory`."""
+        offers = self.offers(runner) or ()
+        return "jobs" in offers and "whole-nodes" not in offers and runner.child("instance_type") is not None
+
+    def offers(self, runner: YamlNode) -> frozenset[str] | None:
+        """The features of a def's engine. None if `engine` is faulty."""
         engine = runner.get("engine")
-        has_jobs = (engine is None or isinstance(engine, str)) and "jobs" in self.engine(engine).offers
-        return has_jobs and runner.child("instance_type") is not None
+        return self.engine(engine).offers if engine is None or isinstance(engine, str) else None
 
     def versions_like(self, name: str) -> list[str]:
         """For "<apiVersion> <kind>": the versions that are known of that kind in that API group."""

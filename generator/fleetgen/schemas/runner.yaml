@@ -6,8 +6,10 @@ runner:
   properties:
     name:
       $ref: '#/$defs/name'
+      pattern: '^[A-Za-z0-9]([-A-Za-z0-9._]*[A-Za-z0-9])?$'
       x-fixed: true
-      description: Unique in each cluster. After the cluster's prefix, it is the `runs-on` label.
+      description: >-
+        Unique in each cluster, and in lower case except for Parsl. After the cluster's prefix, it is the `runs-on` label.
     engine:
       default: arc
       x-fixed: true
@@ -24,7 +26,7 @@ runner:
         checked against those that the cluster describes.
     vcpu:
       anyOf: [{$ref: '#/$defs/cpu', x-positive: true}, {enum: [none]}]
-      description: CPUs per runner; `none` is no request. Required with `instance_type`, unless `engine` is `none`.
+      description: CPUs per runner; `none` is no request. Required with `instance_type`, unless `engine` is `none` or `parsl`.
     memory:
       anyOf: [{$ref: '#/$defs/memory', x-positive: true}, {enum: [none]}]
       description: Memory per runner, with its unit, or `none`. Required where `vcpu` is.

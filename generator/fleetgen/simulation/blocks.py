@@ -24,6 +24,11 @@ class _Block(Struct, eq=False):
     """Empty while it starts."""
     idle_since: float | None = -math.inf
     """None while it has tasks. Parsl takes a block that has not connected yet for the longest idle."""
+    end: float = math.inf
+    """Its walltime counts from when it takes tasks."""
+    is_open: bool = True
+    """Whether it takes tasks. Until it is gone, Parsl counts it all the same."""
+    was_used: bool = False
 
     @property
     def free(self) -> int:
@@ -53,9 +58,11 @@ class BlockQueue:
         self._free = 0
         self._last_finish = 0.0
         self._alarm = math.inf
-        self._scale()
+        self._request(int(min(max(workers.first, self._floor), self._cap)))
         while self._requests and (block := self._grant()):
             self._connect(block)
+        if workers.first > self._floor:
+            scheduler.wake(self)
 
     def submit(self, job: Job) -> None:
         self._waiting.append(job)
@@ -94,6 +101,26 @@ class BlockQueue:
         nodes = (Allocation(self.runner.name, (seat,)) for seat in block.allocation.seats)
         block.managers, block.idle_since = [_Manager(block, node, self._per_node) for node in nodes], self._env.now
         self._free += self._workers
+        block.end = self._env.now + (self._settings.walltime or math.inf)
+        if (seconds := min(self._settings.drain or math.inf, self._settings.walltime or math.inf)) < math.inf:
+            self._env.process(self._close(block, seconds))
+
+    def _close(self, block: _Block, seconds: float) -> ProcessGenerator:
+        """After the last job has come, a block stays if another would only take its place, time and again."""
+        yield self._env.timeout(seconds)
+        is_wanted = not block.was_used if self._tasks else len(self._blocks) <= self._floor
+        if block not in self._blocks or (is_wanted and self._env.now > self._scheduler.horizon):
+            block.end = math.inf
+            return
+        block.is_open, self._free = False, self._free - block.free
+        if block.idle_since is not None:
+            self._remove(block)
+        self._scheduler.wake(self)
+
+    def _remove(self, block: _Block) -> None:
+        self._blocks.remove(block)
+        self._free -= block.free if block.is_open else 0
+        self._scheduler.nodes.give_back(block.allocation)
 
     def _send_tasks(self) -> None:
         """As the interchange does: the selector orders the managers, and the last one is filled first."""
@@ -105,34 +132,42 @@ class BlockQueue:
             for _ in range(job.runners):
                 managers.append(manager := order[-1])
                 manager.free -= 1
-                manager.block.idle_since = None
+                manager.block.idle_since, manager.block.was_used = None, True
                 if not manager.free:
                     order.pop()
             self._env.process(self._run(job, managers))
 
     def _selected(self) -> list[_Manager]:
-        managers = [manager for block in self._blocks for manager in block.managers if manager.free]
+        managers = [manager for block in self._blocks if block.is_open for manager in block.managers if manager.free]
         if self._settings.selector == "block_id":
             return sorted(managers, key=lambda manager: manager.block.id)
         self._random.shuffle(managers)
         return managers
 
     def _run(self, job: Job, managers: list[_Manager]) -> ProcessGenerator:
-        yield from self._scheduler.work(job, [manager.node for manager in managers], self._per_node)
+        end = min(manager.block.end for manager in managers)
+        yield from self._scheduler.work(job, [manager.node for manager in managers], self._per_node, end)
         self._tasks -= job.runners
-        self._free += job.runners
         self._last_finish = self._env.now
         for manager in managers:
             manager.free += 1
-            if manager.free == self._per_node and manager.block.free == self._workers:
-                manager.block.idle_since = self._env.now
+            self._free += (block := manager.block).is_open
+            if manager.free == self._per_node and block.free == self._workers:
+                block.idle_since = self._env.now
+                if not block.is_open:
+                    self._remove(block)
         self._scheduler.wake(self)
 
+    def _request(self, count: int) -> None:
+        self._requests.extend((next(self._scheduler.tickets), next(self._ids)) for _ in range(count))
+
     def _scale(self) -> None:
+        if self._settings.strategy == "none":
+            return
         slots = max(self._tasks * self._settings.parallelism, self._waiting[0].runners if self._waiting else 0)
         wanted = int(min(max(math.ceil(slots / self._workers), self._floor), self._cap))
         surplus = len(self._blocks) + len(self._requests) - wanted
-        self._requests.extend((next(self._scheduler.tickets), next(self._ids)) for _ in range(-surplus))
+        self._request(-surplus)
         if surplus <= 0:
             return
         if not self._tasks:  # every strategy then times the executor as a whole, not its blocks
@@ -150,9 +185,7 @@ class BlockQueue:
         for since, block in sorted(idle, key=lambda pair: pair[0])[:count]:
             if only_expired and not self._has_idled(since):
                 break
-            self._blocks.remove(block)
-            self._free -= block.free
-            self._scheduler.nodes.give_back(block.allocation)
+            self._remove(block)
 
     def _has_idled(self, since: float) -> bool:
         """Whether `max_idletime` has passed. If not, the executor is woken when it has."""

@@ -19,6 +19,8 @@ from fleetgen.simulation.scheduler import Conditions, Queue, Run, Scheduler
 from fleetgen.simulation.traces.job import Job
 
 _STEPS_BETWEEN_REPORTS = 4096
+_NO_ROOM = "its queue waits for room that other runners never give up, as under min_runners"
+_EXPIRED = "its blocks have reached their walltime, and the strategy none starts no more"
 
 
 class Sample(NamedTuple):
@@ -36,6 +38,8 @@ class Replay(Struct):
     accelerators: int
     """How many the inventory has, whether or not any runner can use them."""
     runs: list[Run] = []
+    lost: list[Run] = []
+    """Those that a block's walltime cut off."""
     refusals: list[Refusal] = []
     usage: dict[str, Usage] = {}
     timeline: list[Sample] = []
@@ -55,7 +59,7 @@ def replay(
     assigned = [assigner.assign(job) for job in jobs]
     named = {one.runner.name for one in assigned if isinstance(one, Assignment)}
     runners = [one for name, one in assigner.working.items() if name in named or one.workload.floor.value]
-    scheduler = Scheduler(cluster, Allocator(cluster, runners), conditions)
+    scheduler = Scheduler(cluster, Allocator(cluster, runners), conditions, jobs[-1].submit if jobs else 0)
     queues: dict[str, Queue] = {}
     for runner in runners:
         workers = runner.workload.workers
@@ -87,9 +91,10 @@ def replay(
 
     nodes.close(nodes.last_change)
     for name, queue in queues.items():
-        reason = "its queue waits for room that other runners never give up, as under min_runners"
+        workers = queue.runner.workload.workers
+        reason = _EXPIRED if workers and workers.strategy == "none" and workers.walltime else _NO_ROOM
         result.refusals += (Refusal(job, name, reason) for job in queue.unserved())
-    result.runs, result.usage = scheduler.runs, dict(nodes.usage)
+    result.runs, result.lost, result.usage = scheduler.runs, scheduler.lost, dict(nodes.usage)
     return result
 
 

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple, Protocol
@@ -68,7 +69,9 @@ class _Turn(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, cluster: Cluster, allocator: Allocator, conditions: Conditions) -> None:
+    def __init__(self, cluster: Cluster, allocator: Allocator, conditions: Conditions, horizon: float) -> None:
+        self.horizon = horizon
+        """When the last job is submitted."""
         self.env = Environment()
         self.nodes = Nodes(self.env, allocator)
         self.conditions = conditions
@@ -77,6 +80,7 @@ class Scheduler:
         self.accelerators = 0.0
         """How many of the inventory's accelerators jobs are using."""
         self.runs: list[Run] = []
+        self.lost: list[Run] = []
         self._cluster = cluster
         self._random = Random(f"{conditions.seed} latency")
         self._awake: dict[Queue, None] = {}
@@ -118,20 +122,24 @@ class Scheduler:
     def _turn(self, queue: Queue) -> _Turn | None:
         return None if (ticket := queue.ticket()) is None else _Turn(ticket, next(self._turns), queue)
 
-    def work(self, job: Job, allocations: Sequence[Allocation], workers: int = 1) -> ProcessGenerator:
-        """Runs a job on runners that are ready. Each has `workers` slots, and the job fills one of them."""
+    def work(
+        self, job: Job, allocations: Sequence[Allocation], workers: int = 1, until: float = math.inf
+    ) -> ProcessGenerator:
+        """Runs a job on runners that are ready, and that end at `until`. It fills one of each one's `workers`."""
         start = self.env.now
         self.started += 1
         for allocation in allocations:
             self.nodes.start_work(allocation)
         accelerators = _on_the_inventory(job, allocations, workers)
         self.accelerators += accelerators
-        seconds = job.duration + self._messaging(job, allocations)
+        needed = job.duration + self._messaging(job, allocations)
+        is_lost = start + needed > until
+        seconds = max(until - start, 0) if is_lost else needed
         yield self.env.timeout(seconds)
         for allocation in allocations:
             self.nodes.stop_work(allocation, seconds / workers)
         self.accelerators -= accelerators
-        self.runs.append(Run(job, start, self.env.now, allocations, accelerators))
+        (self.lost if is_lost else self.runs).append(Run(job, start, self.env.now, allocations, accelerators))
 
     def _messaging(self, job: Job, allocations: Sequence[Allocation]) -> float:
         if not job.messages:

@@ -22,6 +22,7 @@ class Figures(Struct, frozen=True):
 
     jobs: int
     completed: int
+    lost: int
     never_run: int
     wait_mean_s: float | None
     wait_p50_s: float | None
@@ -37,16 +38,23 @@ class Figures(Struct, frozen=True):
 
 
 def overall(replay: Replay, cost: float | None = None) -> Figures:
-    return _figures(replay.runs, len(replay.refusals), replay.usage.values(), _accelerator_seconds(replay), cost)
+    unfinished = len(replay.lost), len(replay.refusals)
+    return _figures(replay.runs, *unfinished, replay.usage.values(), _accelerator_seconds(replay), cost)
 
 
 def by_runner(replay: Replay, costs: Mapping[str, float | None] | None = None) -> dict[str, Figures]:
     runs, costs = grouped((run.runner, run) for run in replay.runs), costs or {}
     refused = Counter(refusal.runner for refusal in replay.refusals if refusal.runner)
+    lost = Counter(run.runner for run in replay.lost)
     available = _accelerator_seconds(replay)
     return {
         name: _figures(
-            runs.get(name, []), refused[name], [replay.usage.get(name, Usage())], available, costs.get(name, 0)
+            runs.get(name, []),
+            lost[name],
+            refused[name],
+            [replay.usage.get(name, Usage())],
+            available,
+            costs.get(name, 0),
         )
         for name in sorted({*runs, *refused, *replay.usage, *costs})
     }
@@ -61,15 +69,16 @@ def _accelerator_seconds(replay: Replay) -> float:
 
 
 def _figures(
-    runs: list[Run], refused: int, usages: Collection[Usage], accelerator_seconds: float, cost: float | None
+    runs: list[Run], lost: int, refused: int, usages: Collection[Usage], accelerator_seconds: float, cost: float | None
 ) -> Figures:
     waits = sorted(max(0.0, run.start - run.job.submit) for run in runs)  # the clock can round a hair short
     held = math.fsum(usage.held for usage in usages)
     used = math.fsum(run.accelerators * (run.finish - run.start) for run in runs)
     types = grouped((kind.instance_type, seconds) for usage in usages for kind, seconds in usage.bought.items())
     return Figures(
-        jobs=len(runs) + refused,
+        jobs=len(runs) + lost + refused,
         completed=len(runs),
+        lost=lost,
         never_run=refused,
         wait_mean_s=math.fsum(waits) / len(waits) if waits else None,
         wait_p50_s=_percentile(waits, 0.5),
@@ -92,6 +101,30 @@ def _percentile(ordered: list[float], fraction: float) -> float | None:
     return below + (above - below) * (position % 1)
 
 
+class Waits(Struct, frozen=True):
+    wait_mean_s: float
+    wait_p50_s: float | None
+    wait_p95_s: float | None
+
+    @classmethod
+    def of(cls, waits: list[float]) -> "Waits":
+        ordered = sorted(waits)
+        return cls(math.fsum(ordered) / len(ordered), _percentile(ordered, 0.5), _percentile(ordered, 0.95))
+
+
+class Calibration(Struct, frozen=True):
+    """The waits of the jobs that ran both in the simulation and in reality."""
+
+    jobs: int
+    recorded: Waits
+    simulated: Waits
+
+
+def _calibration(runs: Sequence[Run]) -> Calibration | None:
+    pairs = [(run.job.waited, max(0.0, run.start - run.job.submit)) for run in runs if run.job.waited is not None]
+    return Calibration(len(pairs), *(Waits.of(list(side)) for side in zip(*pairs, strict=True))) if pairs else None
+
+
 class Outcome(Struct, frozen=True):
     scenario: Scenario
     overall: Figures
@@ -100,6 +133,8 @@ class Outcome(Struct, frozen=True):
     timeline: list[Sample]
     accelerators: int
     """How many the inventory has."""
+    lost: list[Run] = []
+    calibration: Calibration | None = None
 
 
 def use_accelerators(outcomes: Sequence[Outcome]) -> bool:
@@ -125,5 +160,7 @@ def compare(
         result = replay(jobs, scenario.deployment, conditions, sampled=sampled, progress=report)
         spent = spending(result, scenario.deployment)
         total, runners = overall(result, spent.overall), by_runner(result, spent.runners)
-        outcomes.append(Outcome(scenario, total, runners, result.refusals, result.timeline, result.accelerators))
+        calibration = None if outcomes else _calibration([*result.runs, *result.lost])
+        details = result.refusals, result.timeline, result.accelerators, result.lost
+        outcomes.append(Outcome(scenario, total, runners, *details, calibration))
     return outcomes

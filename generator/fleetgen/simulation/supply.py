@@ -37,9 +37,9 @@ class Supply(Struct, frozen=True):
 
 
 def most_runners(workload: Workload) -> float:
-    """The cap, or the floor for an executor that does not scale."""
+    """The cap, or the first runners of an executor that does not scale."""
     cap = math.inf if workload.cap.value is None else workload.cap.value
-    return min(workload.floor.value, cap) if workload.workers and workload.workers.strategy == "none" else cap
+    return min(workload.workers.first, cap) if workload.workers and workload.workers.strategy == "none" else cap
 
 
 def supply_of(placement: Placement, region: str | None) -> Supply:

@@ -26,7 +26,7 @@ class Holder:
         return whereabouts()
 
 
-def start(gpus):
+def start(gpus, resources=None):
     ray.init(
         address="local",
         include_dashboard=False,
@@ -34,6 +34,7 @@ def start(gpus):
         _temp_dir=os.environ["HOME"],
         num_cpus=1,
         num_gpus=gpus,
+        resources=resources,
         object_store_memory=100 * 2**20,
     )
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import signal
 import socket
+import time
 from collections import Counter
 
 import pytest
@@ -171,3 +172,39 @@ def test_a_frozen_host_is_not_taken_for_a_hung_link(scripted_node):
     status, result = leader.finish()
     assert (status, counts(result)) == (3, {"ok": 9, "untested": 1})
     assert "a host was lost" in result["reasons"][0]
+
+
+def test_a_scheduled_scan_ends_by_itself_before_its_job_does(scripted_node):
+    minute = int(time.time() // 60) - 10
+    due_in = time.time() - minute * 60 + 3
+    status, result = scripted_node.start(f"{STUCK_AT_THE_END} --due-in {due_in}", JOB_NAME=f"scan-{minute}").finish()
+    assert (status, result["reasons"], counts(result)["ok"]) == (3, ["the scan reached its deadline"], 9)
+
+
+def test_a_bad_link_outlives_the_leader_that_found_it(scripted_node):
+    leader, follower = scripted_node.start_pair(f"--inject corrupt:0,0-1,0 {STUCK_AT_THE_END}")
+    leader.wait_for("wedged")
+    leader.process.kill()
+    assert counts(follower.finish()[1])["corrupt"] == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [("__version__ = '0.4.30'", "its JAX is 0.4.30, which is too old"), ("import no_jaxlib", "'no_jaxlib'")],
+)
+def test_a_jax_that_cannot_scan_is_named_at_once(node, tmp_path, source, said):
+    for name, text in {"__init__": source, "numpy": "", "sharding": "Mesh = NamedSharding = PartitionSpec = 0"}.items():
+        (tmp_path / "old/jax").mkdir(parents=True, exist_ok=True)
+        (tmp_path / f"old/jax/{name}.py").write_text(text)
+    status, result = node.start("", PYTHONPATH=str(tmp_path / "old")).finish()
+    assert (status, result["restarts"], said in result["reasons"][0]) == (3, 0, True)
+
+
+def test_the_drivers_folder_is_added_to_the_images_own_paths(scripted_node, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/nvidia-smi").write_text(f'#!/bin/sh\necho "$LD_LIBRARY_PATH" > {tmp_path}/seen')
+    (tmp_path / "bin/nvidia-smi").chmod(0o755)
+    scripted_node.start(
+        f"--backend gpu --gpus 2 --driver-folder {tmp_path}", LD_LIBRARY_PATH="/own", PATH="/none"
+    ).finish()
+    assert (tmp_path / "seen").read_text() == f"/own:{tmp_path}/lib64\n"

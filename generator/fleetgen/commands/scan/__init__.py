@@ -115,11 +115,17 @@ def report(
 ) -> None:
     """Show what scans found, by host. The exit status is that of the worst scan."""
     from fleetgen.commands.scan.printing import show_results
+    from fleetgen.pipeline import resolve_only
+    from fleetgen.project.folder import Folder
     from fleetgen.scanning.collection import Collection
+    from fleetgen.scanning.hosts import without_a_result
 
     found = Collection.of_files(files)
     if results := found.results():
-        show_results(results, svg, output_format)
+        is_of_many = len(results) > 1 or results[0].hosts > 1 or directory
+        folder = Folder.around(directory) if is_of_many else None
+        missing = without_a_result(results, resolve_only(folder).clusters.values()) if folder else []
+        show_results(results, svg, output_format, [*missing, *found.silent_pods])
     for error in found.errors:
         print_error(error)
     raise typer.Exit(max([*(result.exit_status for result in results), *(error.status for error in found.errors)]))

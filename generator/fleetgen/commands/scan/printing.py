@@ -8,10 +8,13 @@ from pathlib import Path
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from fleetgen.commands.common.printing import print_notes
 from fleetgen.commands.common.terminal import console, print_json, print_table, table
 from fleetgen.model.text import listed, printable
 from fleetgen.runtime.linkscan.geometry import link_name
+from fleetgen.runtime.linkscan.result import present
 from fleetgen.scanning.drawing import write_map
+from fleetgen.scanning.hosts import commands
 from fleetgen.scanning.result import Result
 from fleetgen.scanning.wording import (
     census,
@@ -27,23 +30,34 @@ from fleetgen.scanning.wording import (
 )
 
 MAX_UNTESTED_ROWS = 20
+_MOST_MISSING = 50
 _STYLES = {"ok": "green", "failed": "red", "incomplete": "yellow"}
 _STYLES |= {"hang": "red", "corrupt": "magenta", "slow": "yellow", "untested": "dim"}
 _COUNT = re.compile(r"\[(\d+)/(\d+)\] ")
 
 
-def show_results(results: Sequence[Result], svg: Path | None, form: str) -> None:
+def show_results(results: Sequence[Result], svg: Path | None, form: str, missing: Sequence[str] = ()) -> None:
+    """`missing` are the hosts and pods that gave no result."""
     worst, several = max(results, key=lambda result: result.exit_status), len(results) > 1
     if form == "json":
         # The worst scan's keys are at the top, where a program that expects one result looks for them.
         scans = {"scans": [{"source": result.source, **result.as_json()} for result in results]} if several else {}
-        print_json(worst.as_json() | scans)
-    elif several:
-        _print_reports(results)
+        print_json(worst.as_json() | scans | present(no_result=missing, commands=list(commands(results))))
     else:
-        _print_report(worst)
+        if several:
+            _print_reports(results)
+        else:
+            _print_report(worst)
+        _print_next_steps(list(commands(results)), missing)
     if svg:
         write_map(results, svg)
+
+
+def _print_next_steps(lines: Sequence[str], missing: Sequence[str]) -> None:
+    if missing:
+        print_notes([f"No result from {listed(missing, limit=_MOST_MISSING)}."])
+    if lines:
+        print("\nTo keep new work off the hosts with bad links:", *(f"  {line}" for line in lines), sep="\n")
 
 
 def _print_reports(results: Sequence[Result]) -> None:
@@ -72,6 +86,7 @@ def _row(result: Result) -> dict[str, str]:
         "links": statuses(result),
         "median": f"{result.median_bandwidth:.4g} GB/s" if is_timed else "",
         "suspect": listed((chip_label(result, chip) for chip in result.suspects), limit=3),
+        "bad hosts": printable(listed(result.bad_hosts, limit=3)) if result.hosts > 1 else "",
     }
 
 
@@ -83,9 +98,12 @@ def _print_report(result: Result) -> None:
     troubles = result.troubles()
     hidden = max(result.counts()["untested"] - MAX_UNTESTED_ROWS, 0)
     if troubles:
-        rows = table("link", "status", "detail")
+        has_hosts = result.hosts > 1 and bool(result.devices)
+        rows = table("link", "status", *(["hosts"] if has_hosts else []), "detail")
         for link, found in troubles[: len(troubles) - hidden]:
-            rows.add_row(link_name(link), Text(found.status, _STYLES[found.status]), Text(explanation(result, found)))
+            hosts = [Text(printable(", ".join(result.hosts_of(link))))] if has_hosts else []
+            status = Text(found.status, _STYLES[found.status])
+            rows.add_row(link_name(link), status, *hosts, Text(explanation(result, found)))
         out.print()
         print_table(rows)
     if hidden:

@@ -1,10 +1,12 @@
 """Scenarios side by side."""
 
+import math
 from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec import to_builtins
+from msgspec.structs import asdict, astuple
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -27,6 +29,8 @@ _COST, _ACCELERATORS = "cost", "all accel.\nin use"
 _DISPENSABLE = ("median\nwait", "makespan", "mean\nwait")
 """They go in this order, where the names leave no room."""
 _COLUMN_WIDTH = 9
+_NEAR, _NOISE = 0.25, 60
+"""Mean waits agree if they differ by at most that share, or by that many seconds."""
 _MOST_REASONS, _MOST_ROWS = 10, 12
 _Groups = dict[str, dict[str, Figures]]
 """By runner, and then by scenario."""
@@ -42,6 +46,7 @@ def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Condit
                 "node_startup_s": conditions.node_startup,
                 "block_startup_s": conditions.block_startup,
                 "left_out": dict(trace.left_out),
+                "calibration": to_builtins(outcomes[0].calibration),
                 "scenarios": [_data(outcome) for outcome in outcomes],
             }
         )
@@ -74,7 +79,9 @@ def print_outcomes(outcomes: Sequence[Outcome], trace: Trace, conditions: Condit
         out.print(
             f"\nThe last column is of all {counts} accelerators in the inventory, idle nodes included.", style="dim"
         )
+    print_notes(_trustworthiness(outcomes[0], trace))
     for outcome in outcomes:
+        print_notes(_losses(outcome, f" under {outcome.scenario.name}" if len(outcomes) > 1 else ""))
         _print_broken_rules(out, outcome.scenario)
     if all(outcome.refusals == outcomes[0].refusals for outcome in outcomes):
         _print_refusals(out, outcomes[0].refusals, "")
@@ -98,6 +105,33 @@ def _heading(outcomes: Sequence[Outcome], trace: Trace, conditions: Conditions) 
         yield f"left out of the trace: {listed(parts)}"
 
 
+def _trustworthiness(baseline: Outcome, trace: Trace) -> Iterator[str]:
+    if not (found := baseline.calibration):
+        if baseline.overall.completed and trace.jobs[0].size:
+            yield "To compare these waits with the real ones, add Start to sacct's --format."
+        return
+    real, ours = (
+        "{} on average, {} at the median and {} at p95".format(*(span(wait) for wait in astuple(side)))
+        for side in (found.recorded, found.simulated)
+    )
+    yield f"The trace records waits of {real}. For the same {counted(found.jobs, 'job')}, the simulation has {ours}."
+    low, high = sorted(side.wait_mean_s for side in (found.recorded, found.simulated))
+    if high - low > max(_NEAR * high, _NOISE):
+        yield (
+            "Those are far apart, so trust only how the scenarios compare. Other users' jobs, priorities, "
+            "dependencies and limits are not simulated."
+        )
+
+
+def _losses(outcome: Outcome, where: str) -> Iterator[str]:
+    for runner, runs in grouped((run.runner, run) for run in outcome.lost).items():
+        longest = math.ceil(max(run.job.duration for run in runs))
+        yield (
+            f"{runner} loses {counted(len(runs), 'job')}{where}, when a block reaches its walltime. The longest "
+            f"takes {span(longest)}. Set parsl.longest_task, so that a block takes no task that it cannot finish."
+        )
+
+
 def _data(outcome: Outcome) -> dict[str, Any]:
     def figures(name: str, found: Figures) -> dict[str, Any]:
         rounded = {key: round(value, 6) for key, value in asdict(found).items() if isinstance(value, float)}
@@ -110,6 +144,7 @@ def _data(outcome: Outcome) -> dict[str, Any]:
             {"line": job.line, "name": job.name, "labels": list(job.labels), "runner": runner, "reason": reason}
             for job, runner, reason in outcome.refusals
         ],
+        "lost_jobs": [{"line": run.job.line, "name": run.job.name, "runner": run.runner} for run in outcome.lost],
         "findings": [finding_data(finding) for finding in outcome.scenario.findings],
     }
 

@@ -120,6 +120,7 @@ def resolve(runner: Runner) -> EngineValues:
         if runner.sets("scale_set_name")
         else {"runner_name_prefix": settings.name.removesuffix(runner.name)}
     )
+    templates = blocks("template", *blocks("values", settings.block, runner.written))
     return EngineValues(
         label=settings.name,
         summary=f"Jobs reach it as {settings.name}, in the group {settings.group} of {settings.url}",
@@ -129,6 +130,7 @@ def resolve(runner: Runner) -> EngineValues:
             "runner_group": settings.group,
         },
         identity={**naming, "github_config_url": settings.url.rstrip("/")},
+        inherited_pods=(*blocks("pod", settings.block), *(() if settings.has_job_pod else templates)),
         names=(DerivedName("the scale set", settings.name, LONGEST_NAME),),
         unsupported=tuple(_unsupported(runner, settings)),
     )

@@ -55,7 +55,7 @@ def ignored_directive(runner: Runner) -> Iterator[Finding]:
 def replaced_by_the_size(runner: Runner) -> Iterator[Finding]:
     if not (parsl := _settings_if("slurm", runner)):
         return
-    agreeing = {"--cpus-per-task": ("vcpu", [str(parsl.vcpu.whole)])}
+    agreeing = {"--cpus-per-task": ("vcpu", [str(parsl.vcpu.whole)])} if parsl.vcpu else {}
     if memory := runner.size.memory:
         gib, mib = -(-memory.whole // GIB), memory.whole // MIB
         agreeing["--mem"] = ("memory", [f"{gib}g", f"{gib}gb", str(mib), f"{mib}m", f"{mib}mb"])
@@ -89,7 +89,7 @@ def changes_a_slurm_block(runner: Runner) -> Iterator[Finding]:
         if option in header and runner.size.memory:
             message = f"Slurm refuses {option} beside the --mem that the def's memory becomes"
             yield finding(message, at=_at(runner), hint="remove it, or write memory: none")
-    if "--cpus-per-gpu" in header:
+    if "--cpus-per-gpu" in header and parsl.vcpu:
         message = "Slurm refuses --cpus-per-gpu beside the --cpus-per-task that the def's vcpu becomes"
         yield finding(message, at=_at(runner), hint="remove it, and set vcpu")
 

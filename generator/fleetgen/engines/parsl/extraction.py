@@ -25,7 +25,7 @@ def extract(store: ObjectStore, cluster: Cluster) -> Iterator[Workload]:
     for runner, parsl in with_settings(cluster.runners):
         for document in store.files.get(config_file(runner.module), ()):
             with store.reading(runner.owners):
-                yield _workload(cluster, runner, parsl, document.root[runner.name])
+                yield _workload(cluster, runner, parsl, document.root[parsl.label] or document.root[runner.name])
 
 
 def _workload(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: Fragment) -> Workload:
@@ -47,6 +47,8 @@ def _workload(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: 
             max_idletime=parsl.max_idletime,
             parallelism=parallelism if parallelism is not None and 0 <= parallelism < 1 else 1,
             walltime=parsl.batch.walltime if parsl.batch else None,
+            drain=_given(executor, "drain_period", int),
+            first=_given(executor, "init_blocks", int) or 0,
         ),
         owner=runner.owner,
     )
@@ -68,7 +70,8 @@ def _size(runner: Runner, parsl: ParslSettings, executor: Fragment) -> dict[str,
     rendered = {
         CPU: _given(executor, "cores_per_node", int)
         or _given(executor, "cpus_per_node", int)
-        or _given(executor, "init_cpu", int | float),
+        or _given(executor, "init_cpu", int | float)
+        or (None if parsl.vcpu else runner.machine.vcpu if runner.machine and is_exclusive(runner, parsl) else 1),
         MEMORY: f"{memory}Gi" if memory else _given(executor, "init_mem", str),
         runner.size.accelerator_resource: _given(executor, "gpus_per_node", int) or _gpus_by_directive(runner, parsl),
         **(_given(executor, "extra_requests", dict) or {}),
@@ -85,7 +88,7 @@ def _block(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: Fra
         raise FindingError(error.rule, error.message, executor.at(), error.hint or "correct it") from None
     steps = Resources()
     if parsl.provider == "slurm":  # it hands out whole cores, and Parsl asks it for whole GiB
-        steps = Resources({CPU: 1000 * runner.machine_for("Slurm").threads_per_core, MEMORY: GIB})
+        steps = Resources({CPU: 1000 * (runner.machine.threads_per_core if runner.machine else 1), MEMORY: GIB})
     requests += {name: -requests[name] % step for name, step in steps.items() if requests[name]}
     spelt = set(re.findall(r"[\w.-]+", f"{executor.get('constraint')} {executor.get('scheduler_options')}"))
     wanted = [
@@ -102,5 +105,5 @@ def _block(cluster: Cluster, runner: Runner, parsl: ParslSettings, executor: Fra
         requests=requests,
         needs=NodeNeeds((*by_type, *wanted)),
         granted_in=steps,
-        is_exclusive=executor.get("exclusive") is True or (parsl.provider == "pbspro" and is_exclusive(runner, parsl)),
+        is_exclusive=executor.get("exclusive", default=is_exclusive(runner, parsl)) is True,
     )

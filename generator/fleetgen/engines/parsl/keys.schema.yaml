@@ -1,6 +1,6 @@
 engine parsl:
   description: a Parsl executor.
-  x-offers: [jobs]
+  x-offers: [jobs, whole-nodes, capitals]
   x-inherits: [parsl]
   x-adds:
     cluster:
@@ -79,6 +79,14 @@ parsl:
       default: htex_auto_scale
       description: Parsl's scaling strategy. Only `htex_auto_scale` releases single idle blocks.
     max_idletime: {$ref: '#/$defs/duration', default: 120, description: How long a block may idle.}
+    longest_task:
+      $ref: '#/$defs/duration'
+      x-since: 3
+      description: How long a task may take. A block then stops taking tasks that its walltime would cut off.
+    bare:
+      type: boolean
+      x-since: 3
+      description: Leaves out the lines that fleetgen adds for `srun` and for PBS's placement.
     executor_args:
       x-since: 2
       description: Further arguments for the executor, as literals.
@@ -89,12 +97,12 @@ parsl:
         pattern: '^[A-Za-z_][A-Za-z0-9_]*$'
         x-hint: name one of the executor's arguments
       x-refused:
-        label: name
         provider: parsl.provider
         address: parsl.address
         max_workers_per_node: parsl.workers
         manager_selector: selector
       properties:
+        label: {type: string, pattern: '^[A-Za-z0-9_][-A-Za-z0-9_.]*$', x-hint: 'use letters, digits, -, _ and .'}
         cores_per_worker: {type: number, minimum: 0.001}
         mem_per_worker: {type: number, minimum: 0}
         available_accelerators: {anyOf: [{$ref: '#/$defs/count'}, {type: array, items: {type: string}}]}
@@ -128,7 +136,6 @@ parsl:
         pattern: '^[A-Za-z_][A-Za-z0-9_]*$'
         x-hint: name one of the provider's arguments
       x-refused:
-        init_blocks: min_runners
         min_blocks: min_runners
         max_blocks: max_runners
         cores_per_node: vcpu
@@ -142,6 +149,7 @@ parsl:
         nodes_per_block: parsl.nodes_per_block
         launcher: parsl.launcher
       properties:
+        init_blocks: {$ref: '#/$defs/count'}
         worker_init: {type: string}
         scheduler_options: {type: string}
         walltime: {type: string}

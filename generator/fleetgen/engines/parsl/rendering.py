@@ -49,9 +49,13 @@ def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
 
 def _executor(output: ClusterOutput, runner: Runner, parsl: ParslSettings) -> View:
     """Parsl's lists have one entry for each worker and do not wrap around: a short one hangs tasks."""
-    arguments = provider_arguments(runner, parsl)
+    arguments, drain = provider_arguments(runner, parsl), workers.drain_period(parsl)
+    given = {**({"drain_period": drain} if drain else {}), **parsl.executor_args}
     return {
         "runner": output.views.runner(runner),
+        "label": parsl.label,
+        "init_blocks": first_blocks(runner, parsl),
+        "states_workers": workers.has_to_state_the_count(runner, parsl),
         "address": None if parsl.address == "hostname" else parsl.address,
         "interface": parsl.interface,
         "by_hostname": parsl.address == "hostname",
@@ -59,7 +63,7 @@ def _executor(output: ClusterOutput, runner: Runner, parsl: ParslSettings) -> Vi
         "accelerators": workers.devices(runner, parsl),
         "cpu_affinity": workers.cpu_affinity(runner, parsl),
         "selector": parsl.selector,
-        "executor_args": {name: value for name, value in parsl.executor_args.items() if name not in _PORT_RANGES},
+        "executor_args": {name: value for name, value in given.items() if name not in _PORT_RANGES},
         "port_ranges": {name: value for name, value in parsl.executor_args.items() if name in _PORT_RANGES},
         "provider": parsl.provider,
         "provider_args": {name: value for name, value in arguments.items() if name != _VOLUMES},
@@ -69,6 +73,12 @@ def _executor(output: ClusterOutput, runner: Runner, parsl: ParslSettings) -> Vi
         "strategy": parsl.strategy,
         "max_idletime": parsl.max_idletime,
     }
+
+
+def first_blocks(runner: Runner, parsl: ParslSettings) -> int:
+    """Parsl would start them even above the cap, as in a paused cluster."""
+    wanted = runner.caps.floor if parsl.first_blocks is None else parsl.first_blocks
+    return wanted if runner.caps.cap is None else min(wanted, runner.caps.cap)
 
 
 def provider_arguments(runner: Runner, parsl: ParslSettings) -> dict[str, Any]:
@@ -85,7 +95,8 @@ def provider_arguments(runner: Runner, parsl: ParslSettings) -> dict[str, Any]:
 
 def _worker_init(runner: Runner, parsl: ParslSettings) -> str:
     exports = {"HIP_VISIBLE_DEVICES": workers.hip_devices(runner, parsl)}
-    if parsl.provider == "slurm" and parsl.launcher and parsl.launcher.type == "srun":
+    has_srun = parsl.provider == "slurm" and parsl.launcher and parsl.launcher.type == "srun"
+    if has_srun and parsl.vcpu and not parsl.is_bare:
         # Since Slurm 22.05 srun is not told --cpus-per-task, so a site that binds tasks gives all workers one core.
         is_pinned = workers.is_pinned(runner, parsl)
         exports["SRUN_CPUS_PER_TASK"] = "$SLURM_CPUS_ON_NODE" if is_pinned else "$SLURM_CPUS_PER_TASK"
@@ -103,10 +114,11 @@ def _slurm(runner: Runner, parsl: ParslSettings, batch: BatchSettings) -> dict[s
     options = [f"--tmp={-(-size.disk.whole // MIB)}M"] if size.disk else []
     if hosts:
         options.append(f"--nodelist={','.join(hosts)}")
-    derived: dict[str, Any] = {"cores_per_node": parsl.vcpu.whole}
+    derived: dict[str, Any] = {"cores_per_node": parsl.vcpu.whole} if parsl.vcpu else {}
     if size.memory:
         derived["mem_per_node"] = -(-size.memory.whole // GIB)
-    derived["exclusive"] = workers.is_exclusive(runner, parsl)
+    if parsl.vcpu:  # or else Parsl's default takes the whole node
+        derived["exclusive"] = workers.is_exclusive(runner, parsl)
     # Slurm refuses a request without a type beside one that has it, and Parsl's argument cannot hold a type.
     if size.accelerators and not batch.gpu_type:
         derived["gpus_per_node"] = size.accelerators
@@ -121,15 +133,18 @@ def _pbs(runner: Runner, parsl: ParslSettings, batch: BatchSettings) -> dict[str
     if size.accelerators:
         chunk.append(f"ngpus={size.accelerators}")
     # By default PBS may put several of a job's chunks on one node.
-    place = ["scatter"] if parsl.nodes > 1 else []
-    if workers.is_exclusive(runner, parsl) and not workers.has_every_cpu(runner, parsl):
+    is_whole = workers.has_every_cpu(runner, parsl)
+    place = ["scatter"] if parsl.nodes > 1 and not (is_whole or parsl.is_bare) else []
+    if workers.is_exclusive(runner, parsl) and not is_whole:
         place.append("excl")
     options = [f"-l place={':'.join(place)}"] if place and "place" not in parsl.header else []
     select = ":".join(filter(None, [*chunk, batch.select_options]))
-    return {"cpus_per_node": parsl.vcpu.whole, "select_options": select} | _header(batch, options)
+    cpus = {"cpus_per_node": parsl.vcpu.whole} if parsl.vcpu else {}
+    return {**cpus, "select_options": select, **_header(batch, options)}
 
 
 def _kubernetes(runner: Runner, parsl: ParslSettings) -> dict[str, Any]:
+    assert parsl.vcpu
     size, arguments, cpus = runner.size, parsl.provider_args, parsl.vcpu.milli / 1000
     derived: dict[str, Any] = dict.fromkeys(("init_cpu", "max_cpu"), int(cpus) if cpus.is_integer() else cpus)
     derived |= dict.fromkeys(("init_mem", "max_mem"), str(size.memory)) | {"image": parsl.image}
@@ -161,10 +176,10 @@ def _literals(module: ast.Module) -> dict[str, Any]:
 
 def _sources(runners: Sequence[Runner]) -> list[YamlNode]:
     executors = {
-        runner.name: {
+        parsl.label: {
             "min_blocks": source(runner.caps.floor, runner.at("min_runners")),
             "max_blocks": source(runner.caps.cap, runner.at("max_runners")),
         }
-        for runner in runners
+        for runner, parsl in with_settings(runners)
     }
     return [source(executors)]

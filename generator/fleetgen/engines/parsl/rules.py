@@ -1,13 +1,16 @@
 """What Parsl would refuse in a def, hang on, or accept to no effect."""
 
 import keyword
+import re
 from collections.abc import Iterator
 
 from fleetgen.engines import disagreements
 from fleetgen.engines.parsl import workers
+from fleetgen.engines.parsl.rendering import first_blocks
 from fleetgen.engines.parsl.settings import USUAL_LAUNCHERS, ExecutorOptions, ParslSettings, with_settings
 from fleetgen.model.finding import Finding, Related
-from fleetgen.model.text import counted, listed, nearest, quoted
+from fleetgen.model.mappings import grouped
+from fleetgen.model.text import counted, listed, nearest, quoted, span
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 from fleetgen.rules.registry import WARNING, finding, rule
@@ -60,14 +63,87 @@ def selector_needs_autoscale(runner: Runner) -> Iterator[Finding]:
 
 @rule("no-block-starts", WARNING, on=Runner)
 def no_block_starts(runner: Runner) -> Iterator[Finding]:
-    """Under the strategy `none`, Parsl starts only the blocks of `min_runners`. Without any, tasks wait for ever.
+    """Under the strategy `none`, Parsl starts only its first blocks. Without any, tasks wait for ever.
 
     Set `min_runners`, or another strategy. Allow this if your program scales the executor itself.
     """
     parsl, caps = ParslSettings.of(runner), runner.caps
-    if parsl and parsl.strategy == "none" and runner.has_known_caps and caps.floor == 0 and caps.cap != 0:
-        message = f"the strategy none starts no block for {runner.name}, whose min_runners is 0"
-        yield finding(message, at=runner.at("parsl", "strategy"), hint="set min_runners, or remove the strategy")
+    if (
+        parsl
+        and parsl.strategy == "none"
+        and runner.has_known_caps
+        and caps.cap != 0
+        and not first_blocks(runner, parsl)
+    ):
+        cause = "min_runners" if parsl.first_blocks is None else "init_blocks"
+        message = f"the strategy none starts no block for {runner.name}, whose {cause} is 0"
+        yield finding(message, at=runner.at("parsl", "strategy"), hint=f"set {cause}, or remove the strategy")
+
+
+@rule("min-above-max", on=Runner)
+def starts_above_its_cap(runner: Runner) -> Iterator[Finding]:
+    parsl, cap = ParslSettings.of(runner), runner.caps.cap
+    if parsl and parsl.first_blocks and cap and runner.caps.asked != "auto" and parsl.first_blocks > cap:
+        yield finding(
+            f"init_blocks ({parsl.first_blocks}) is above max_runners ({cap})",
+            at=runner.at("parsl", "provider_args", "init_blocks"),
+            related=[Related(runner.at("max_runners"), "the cap")],
+            hint="lower init_blocks or raise the cap",
+        )
+
+
+@rule("invalid-value", on=Runner)
+def task_outlasts_its_block(runner: Runner) -> Iterator[Finding]:
+    parsl = ParslSettings.of(runner)
+    if not (parsl and parsl.batch and parsl.batch.walltime and parsl.longest_task):
+        return
+    at, latest = runner.at("parsl", "longest_task"), workers.drain_period(parsl) or 0
+    if not latest:
+        message = f"a block lasts {span(parsl.batch.walltime)}, too short to start and then run a task of this length"
+        yield finding(message, at=at, hint="raise parsl.provider_args.walltime")
+    elif not 0 < parsl.executor_args.get("drain_period", latest) <= latest:
+        message = "with this drain_period, a block takes tasks that it cannot finish"
+        yield finding(message, at=runner.at("parsl", "executor_args", "drain_period"), hint="remove it")
+
+
+def _in_worker_init(name: str, value: str) -> str:
+    line = f'export {name}="{value}"' if re.fullmatch(r"[\w/:.${}-]{1,80}", value) else "it"
+    return f"move {line} to parsl.provider_args.worker_init, which the shell expands"
+
+
+def _loses_the_systems_programs(runner: Runner, parsl: ParslSettings) -> bool:
+    path, is_mended = runner.env.get("PATH"), "PATH=" in parsl.provider_args.get("worker_init", "")
+    return path is not None and not is_mended and {"/bin", "/usr/bin"}.isdisjoint(re.split("/?:", path.rstrip("/")))
+
+
+@rule("first-job-fails", on=Runner)
+def replaces_the_path(runner: Runner) -> Iterator[Finding]:
+    if (parsl := ParslSettings.of(runner)) and _loses_the_systems_programs(runner, parsl):
+        path = runner.env["PATH"]
+        message = "env is taken letter for letter, so PATH loses /usr/bin, and the block dies before its first task"
+        yield finding(
+            message, at=runner.at("env", "PATH"), hint=_in_worker_init("PATH", path if "$" in path else f"{path}:$PATH")
+        )
+
+
+@rule("leads-nowhere", on=Runner)
+def variable_is_not_expanded(runner: Runner) -> Iterator[Finding]:
+    if not (parsl := ParslSettings.of(runner)):
+        return
+    for name, value in runner.env.items():
+        used = re.search(r"\$\{?[A-Z_][A-Z0-9_]+\b\}?|^~/", value)
+        if used and not (name == "PATH" and _loses_the_systems_programs(runner, parsl)):
+            message = f"env is taken letter for letter, so {used[0]} in {name} is not expanded"
+            yield finding(message, at=runner.at("env", name), hint=_in_worker_init(name, value))
+
+
+@rule("duplicate-name", on=Cluster)
+def repeats_a_label(cluster: Cluster) -> Iterator[Finding]:
+    labels = grouped(((runner.module, parsl.label), runner) for runner, parsl in with_settings(cluster.runners))
+    for (_, label), (first, *others) in labels.items():
+        for runner in others:
+            message, at = f"{first.name} has the label {label} too", runner.at("parsl", "executor_args", "label")
+            yield finding(message, at=at, hint="give each def of a module its own", about=[runner])
 
 
 @rule("does-not-fit", on=Runner)
@@ -88,7 +164,7 @@ def pinned_on_a_shared_node(runner: Runner) -> Iterator[Finding]:
     if not (parsl and workers.is_pinned(runner, parsl) and workers.shares_its_node(runner, parsl)):
         return
     if affinity and runner.size.accelerators >= affinity.machine.accelerators:
-        others = affinity.machine.vcpu - parsl.vcpu.whole
+        others = affinity.machine.vcpu - (parsl.vcpu.whole if parsl.vcpu else 1)
         if all(len(cpus) > others for cpus in affinity.cpus):
             return
     yield finding(

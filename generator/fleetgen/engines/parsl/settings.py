@@ -59,7 +59,13 @@ class ParslSettings(Struct, frozen=True, kw_only=True):
     launcher: Launcher | None
     """None means the provider's default, which starts workers on one node."""
     nodes: int
-    vcpu: Quantity
+    label: str
+    vcpu: Quantity | None
+    """None takes whole nodes, or what the site gives by default."""
+    first_blocks: int | None
+    """How many start with the executor, if that is not the floor."""
+    longest_task: float | None
+    is_bare: bool
     workers: int | None
     """How many run on each node, if the def sets it."""
     selector: str
@@ -94,8 +100,8 @@ def read_settings(runner: Runner) -> ParslSettings:
     """Raises FindingError for what Parsl could not be given."""
     block = runner.source.entries()["parsl"]
     provider, nodes = block.get("provider"), block.get("nodes_per_block", default=1)
-    if provider != "kubernetes":
-        runner.machine_for(f"Parsl's {provider} provider", "engine")
+    if provider == "kubernetes":
+        _require_a_size(runner)
     provider_args, executor_args = _literals(block, "provider_args"), _literals(block, "executor_args")
     setup, header = _setup(runner, provider_args.get("worker_init")), _header(provider, provider_args)
     gpu_requests = directives.gpu_requests(header)
@@ -124,7 +130,11 @@ def read_settings(runner: Runner) -> ParslSettings:
         interface=block.get("address", "interface"),
         launcher=_launcher(provider, block.get("launcher") or (nodes > 1 and USUAL_LAUNCHERS.get(provider))),
         nodes=nodes,
-        vcpu=_vcpu(runner, needs_memory=provider == "kubernetes"),
+        label=executor_args.pop("label", runner.name),
+        vcpu=runner.size.vcpu,
+        first_blocks=provider_args.pop("init_blocks", None),
+        longest_task=block.get("longest_task"),
+        is_bare=block.get("bare", default=False),
         workers=block.get("workers"),
         selector=runner.source.get("selector"),
         strategy=block.get("strategy"),
@@ -154,13 +164,11 @@ def _literals(block: YamlNode, *path: str) -> dict[str, Any]:
     return {name: _literals(node) if node.entries() else node.data() for name, node in kept.items()}
 
 
-def _vcpu(runner: Runner, *, needs_memory: bool) -> Quantity:
-    size = runner.size
-    if size.vcpu is None or (needs_memory and size.memory is None):
-        key, what = ("memory", "pod") if size.vcpu else ("vcpu", "block")
-        message = f"a Parsl {what} needs a value for {key}"
-        raise FindingError("missing-key/parsl-settings", message, runner.at(key), f"set {key}")
-    return size.vcpu
+def _require_a_size(runner: Runner) -> None:
+    for key, amount in (("vcpu", runner.size.vcpu), ("memory", runner.size.memory)):
+        if amount is None:
+            message = f"a Parsl pod needs a value for {key}"
+            raise FindingError("missing-key/parsl-settings", message, runner.at(key), f"set {key}")
 
 
 def _setup(runner: Runner, worker_init: str | None) -> str:

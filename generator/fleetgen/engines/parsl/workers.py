@@ -24,10 +24,16 @@ class WorkerLimit(NamedTuple):
     """The key whose value would allow more."""
 
 
+def cpus_of_a_node(runner: Runner, parsl: ParslSettings) -> int | None:
+    """Those that the block has there, if that is known."""
+    return parsl.vcpu.milli // 1000 if parsl.vcpu else runner.machine.vcpu if runner.machine else None
+
+
 def worker_limits(runner: Runner, parsl: ParslSettings) -> Iterator[WorkerLimit]:
-    options, cpus = parsl.executor, parsl.vcpu.milli // 1000
-    each = "a CPU" if options.cores_per_worker == 1 else f"{options.cores_per_worker:g} CPUs"
-    yield WorkerLimit(_whole(cpus / options.cores_per_worker), f"need {each} each, and a block has {cpus}", "vcpu")
+    options = parsl.executor
+    if (cpus := cpus_of_a_node(runner, parsl)) is not None:
+        each = "a CPU" if options.cores_per_worker == 1 else f"{options.cores_per_worker:g} CPUs"
+        yield WorkerLimit(_whole(cpus / options.cores_per_worker), f"need {each} each, and a block has {cpus}", "vcpu")
     if options.mem_per_worker and (memory := runner.size.memory):
         reason = f"need {options.mem_per_worker:g} GiB each, and a block has {memory}"
         yield WorkerLimit(_whole(memory.whole / GIB / options.mem_per_worker), reason, "memory")
@@ -41,8 +47,17 @@ def _whole(workers: float) -> int:
 
 
 def worker_count(runner: Runner, parsl: ParslSettings) -> int:
-    room = min(limit.most for limit in worker_limits(runner, parsl))
+    room = min((limit.most for limit in worker_limits(runner, parsl)), default=1)
     return parsl.workers or runner.size.accelerators or parsl.executor.cpu_lists or max(room, 1)
+
+
+def has_to_state_the_count(runner: Runner, parsl: ParslSettings) -> bool:
+    """Parsl counts the CPUs of the whole node, unless it has asked Slurm for a number of them."""
+    if parsl.workers or runner.size.accelerators or parsl.executor.cpu_lists:
+        return True
+    if parsl.executor.accelerators or not parsl.vcpu:
+        return False
+    return parsl.provider != "slurm" or bool(parsl.executor.mem_per_worker or parsl.vcpu.milli % 1000)
 
 
 def accelerator_shares(runner: Runner, parsl: ParslSettings) -> list[range]:
@@ -66,7 +81,7 @@ def is_pinned(runner: Runner, parsl: ParslSettings) -> bool:
 
 
 def has_every_cpu(runner: Runner, parsl: ParslSettings) -> bool:
-    return runner.machine is not None and parsl.vcpu.whole == runner.machine.vcpu
+    return not parsl.vcpu or (runner.machine is not None and parsl.vcpu.whole == runner.machine.vcpu)
 
 
 def is_exclusive(runner: Runner, parsl: ParslSettings) -> bool:
@@ -79,7 +94,8 @@ def is_exclusive(runner: Runner, parsl: ParslSettings) -> bool:
 
 
 def shares_its_node(runner: Runner, parsl: ParslSettings) -> bool:
-    return parsl.batch is not None and not (is_exclusive(runner, parsl) or has_every_cpu(runner, parsl))
+    is_filled = parsl.vcpu and has_every_cpu(runner, parsl)
+    return parsl.batch is not None and not (is_exclusive(runner, parsl) or is_filled)
 
 
 def devices(runner: Runner, parsl: ParslSettings) -> list[str]:
@@ -89,7 +105,8 @@ def devices(runner: Runner, parsl: ParslSettings) -> list[str]:
     the last GPUs idle. It passes a list on as it is, and CUDA reads "3," as a list of one.
     """
     size, shares = runner.size, accelerator_shares(runner, parsl)
-    is_given = shares_its_node(runner, parsl) and size.accelerators != runner.machine_for("Parsl").accelerators
+    has_all = runner.machine is not None and size.accelerators == runner.machine.accelerators
+    is_given = shares_its_node(runner, parsl) and not has_all
     is_divided = size.accelerator_resource == NVIDIA_GPU and len(shares) >= 2 * size.accelerators
     end = "," if is_divided and (size.accelerators > 1 or is_given) else ""
     return [(_given(runner, parsl, share) if is_given else _listed(share)) + end for share in shares]
@@ -120,3 +137,10 @@ def hip_devices(runner: Runner, parsl: ParslSettings) -> str | None:
 
 def _listed(indices: range) -> str:
     return ",".join(map(str, indices))
+
+
+def drain_period(parsl: ParslSettings) -> int | None:
+    """Parsl counts it from the workers' start. A tenth of the walltime, up to a minute, is left for that start."""
+    if not (parsl.longest_task and parsl.batch and (walltime := parsl.batch.walltime)):
+        return None
+    return max(math.floor(walltime - min(walltime / 10, 60) - parsl.longest_task), 0)

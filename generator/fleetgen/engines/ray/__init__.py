@@ -5,23 +5,24 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.documents.document import Fragment
 from fleetgen.engines import Engine, disagreements, require_settings
-from fleetgen.engines.ray import extraction, rendering
+from fleetgen.engines.ray import extraction, parameters, refusals, rendering, rules  # noqa: F401 - for their rules
+from fleetgen.engines.ray.cluster import KINDS
 from fleetgen.engines.ray.settings import RayClusterSettings
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Subject
 from fleetgen.model.output import Impact, ImpactKind
 from fleetgen.output.deployed import ClusterState
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.runner import EngineValues, Runner, slug
+from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
-from fleetgen.rules.registry import finding, rule
+from fleetgen.rules.registry import rule
 
-_LONGEST_NAME = 53
 _GROUP = re.compile(r"""^[ -]*groupName: ["']?([\w.-]+)""", re.MULTILINE)
 
 
 class Ray(Engine):
     name = "ray"
+    kinds = dict.fromkeys(KINDS, "ray.io/v1")
 
     def resolve(self, runner: Runner) -> EngineValues:
         if not (runner.sets("image") or runner.sets("ray", "image")):
@@ -59,17 +60,3 @@ ENGINE = Ray()
 def disagrees_with_its_module(cluster: Cluster) -> Iterator[Finding]:
     shared = {runner: RayClusterSettings.of(runner)._asdict() for runner in cluster.runners if ENGINE.serves(runner)}
     return disagreements(shared, "RayCluster")
-
-
-@rule("name-too-long", on=Runner)
-def cluster_name_too_long(runner: Runner) -> Iterator[Finding]:
-    if ENGINE.serves(runner) and len(name := slug(runner.module)) > _LONGEST_NAME:
-        message = f"the RayCluster {name} has {len(name)} characters, and KubeRay allows {_LONGEST_NAME}"
-        yield finding(message, at=runner.at("engine"), hint="shorten the name of the module's folder")
-
-
-@rule("invalid-value", on=Runner)
-def cluster_name_starts_with_a_digit(runner: Runner) -> Iterator[Finding]:
-    if ENGINE.serves(runner) and not runner.module[0].isalpha():
-        message = f"the RayCluster is named after the module, {slug(runner.module)}, and has to start with a letter"
-        yield finding(message, at=runner.at("engine"), hint="rename the module's folder")

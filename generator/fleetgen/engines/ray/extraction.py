@@ -1,15 +1,19 @@
-"""The head and the worker groups of each RayCluster, with what KubeRay adds to their pods."""
+"""The head and the worker groups of each Ray cluster, with what KubeRay adds to their pods."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial, reduce
+from operator import getitem
 from typing import Any
 
 from fleetgen.documents.document import Fragment
+from fleetgen.engines.ray.cluster import KINDS, Group, RayObject
 from fleetgen.engines.ray.rendering import cluster_file
-from fleetgen.engines.ray.settings import WorkerGroup
 from fleetgen.kubernetes.merge import overlaid
+from fleetgen.kubernetes.objects import tolerating_unknown_keys
 from fleetgen.kubernetes.pod_template import PodTemplate
+from fleetgen.kubernetes.references import ChartObjects, ObjectName, Reference, named
 from fleetgen.kubernetes.store import STAND_IN_IMAGE, ObjectStore, StoredObject
-from fleetgen.model.finding import Finding, Sourced, Subject
+from fleetgen.model.finding import Finding, RefusedError, Sourced, Subject
 from fleetgen.model.pod import SHARED_MEMORY_PATH, PodShape
 from fleetgen.model.resources import requests_and_limits
 from fleetgen.model.workload import Role, Workload
@@ -21,21 +25,33 @@ _SHARED_MEMORY = "shared-mem"
 _WAIT_FOR_HEAD = requests_and_limits({"cpu": "200m", "memory": "256Mi"})
 
 
+class _OperatorsReferences(ChartObjects):
+    """The Secrets that KubeRay adds to the pods."""
+
+    def __init__(self, spec: Fragment, namespace: str) -> None:
+        self._spec, self._namespace = spec, namespace
+
+    @property
+    def kinds(self) -> dict[tuple[str, str], Fragment]:
+        return {}
+
+    def references(self) -> Iterator[Reference]:
+        yield from named("Secret", self._spec["authOptions"]["secretName"], self._namespace)
+        for setting in self._spec["gcsFaultToleranceOptions"].entries().values():
+            source = setting["valueFrom"]["secretKeyRef"]
+            yield from named("Secret", source["name"], self._namespace, source["key"])
+
+    def creates(self) -> Iterator[ObjectName]:
+        return iter(())
+
+
 def extract(store: ObjectStore, runners: Sequence[Runner]) -> Iterator[Subject]:
     waiting = {(cluster_file(runner.module), slug(runner.name)): runner for runner in reversed(runners)}
-    for cluster in store.of_kind("ray.io/RayCluster"):
-        with store.reading(cluster.owners):
-            yield _head(store, cluster)
-        for group in cluster.root["spec"]["workerGroupSpecs"]:
-            runner = waiting.pop((cluster.path, group.get("groupName")), None)
-            with store.reading(runner.owners if runner else cluster.owners):
-                yield _workers(store, cluster, group, runner)
-                yield WorkerGroup(
-                    image=_image(group),
-                    head_image=_image(cluster.root["spec"]["headGroupSpec"]),
-                    labels=group["labels"].sourced({}),
-                    owner=runner.owner if runner else None,
-                )
+    for stored in (stored for kind in KINDS for stored in store.deployed(f"ray.io/{kind}")):
+        with store.reading(stored.owners):
+            yield (cluster := _read(store, stored))
+            if cluster.spec:
+                yield from _groups(store, stored, cluster, waiting)
     if store.has_errors:
         return
     for (path, name), runner in waiting.items():
@@ -44,33 +60,63 @@ def extract(store: ObjectStore, runners: Sequence[Runner]) -> Iterator[Subject]:
             store.report([Finding("invalid-value/ray-cluster", message, document.fallback, hint)], runner.owners)
 
 
-def _image(group: Fragment) -> Sourced[str | None]:
-    return next(iter(group["template"]["spec"]["containers"]), group)["image"].sourced()
+def _read(store: ObjectStore, stored: StoredObject) -> RayObject:
+    """The operator may be newer than the schema, so an unknown key is only a warning."""
+    root, spec = stored.root, reduce(getitem, KINDS[stored.root.get("kind")].path, stored.root)
+    is_checked = store.is_whole and root.get("kind") == "RayCluster"
+    if is_checked or not (spec or root.get("kind") == "RayCluster"):
+        return RayObject(root, spec, stored.owners)
+    check = partial(store.checker.every_finding, schema="k8s.RayClusterSpec")
+    store.unknowns.note(root)
+    spec = store.unknowns.with_stand_ins(spec, check)
+    findings = tolerating_unknown_keys(check(spec))
+    if any(finding.is_error for finding in findings):
+        raise RefusedError(findings)
+    store.report(findings, stored.owners)
+    return RayObject(root, spec, stored.owners)
 
 
-def _head(store: ObjectStore, cluster: StoredObject) -> Workload:
-    spec = cluster.root["spec"]
-    template, added = spec["headGroupSpec"]["template"], {}
-    if spec.get("enableInTreeAutoscaling"):
-        resources = spec.get("autoscalerOptions", "resources", default=_AUTOSCALER)
+def _groups(
+    store: ObjectStore, stored: StoredObject, cluster: RayObject, waiting: dict[tuple[str, str], Runner]
+) -> Iterator[Subject]:
+    yield _OperatorsReferences(cluster.spec, stored.namespace)
+    with store.reading(stored.owners):
+        yield from (_head(store, stored, cluster), cluster.head)
+    for source in cluster.spec["workerGroupSpecs"]:
+        group = Group(cluster, source, waiting.pop((stored.path, source.get("groupName")), None))
+        with store.reading(group.owners):
+            yield from (_workers(store, stored, group), group)
+
+
+def _head(store: ObjectStore, stored: StoredObject, cluster: RayObject) -> Workload:
+    template, added = cluster.head.source["template"], {}
+    if cluster.is_autoscaled:
+        resources = cluster.spec.get("autoscalerOptions", "resources", default=_AUTOSCALER)
         added["containers"] = {"name": "autoscaler", "image": STAND_IN_IMAGE, "resources": resources}
-    pod = _pod(store, cluster, template, "the Ray head", {"node-type": "head", "group": "headgroup"}, added)
-    name, one = f"the head of {cluster.name}", Sourced(1, template)
-    return Workload(name=name, role=Role.SERVICE, pod=pod, floor=one, cap=Sourced(1, template), owner=cluster.owners[0])
+    return Workload(
+        name=f"the head of {cluster.name}",
+        role=Role.SERVICE,
+        pod=_pod(store, stored, template, "the Ray head", {"node-type": "head", "group": "headgroup"}, added),
+        floor=Sourced(1, template),
+        cap=Sourced(1, template),
+        owner=next(iter(stored.owners), None),
+    )
 
 
-def _workers(store: ObjectStore, cluster: StoredObject, group: Fragment, runner: Runner | None) -> Workload:
-    name = group.get("groupName")
+def _workers(store: ObjectStore, stored: StoredObject, group: Group) -> Workload:
+    source, runner, name = group.source, group.runner, group.source.get("groupName")
     added = {"initContainers": {"name": "wait-gcs-ready", "image": STAND_IN_IMAGE, "resources": _WAIT_FOR_HEAD}}
-    template = group["template"]
-    if not group["rayStartParams"]["plasma-directory"]:
+    template = source["template"]
+    if "plasma-directory" not in group.parameters:
         template = _with_shared_memory(template)
     return Workload(
         name=runner.name if runner else name,
-        pod=_pod(store, cluster, template, "the worker", {"node-type": "worker", "group": name}, added),
-        hosts=max(1, group.get("numOfHosts", default=1)),
-        floor=group["minReplicas"].sourced(0),
-        cap=group["maxReplicas"].sourced(),
+        pod=_pod(store, stored, template, "the worker", {"node-type": "worker", "group": name}, added),
+        hosts=max(1, source.get("numOfHosts", default=1)),
+        floor=source["minReplicas"].sourced(0),
+        cap=source["maxReplicas"].sourced(),
+        floor_key="min_runners" if runner else "minReplicas",
+        cap_key="max_runners" if runner else "maxReplicas",
         owner=runner.owner if runner else None,
     )
 
@@ -98,7 +144,8 @@ def _pod(
     """Ray runs in the first container, whatever its name. `added` has KubeRay's own containers, by list."""
     spec, metadata = template.get("spec", default={}), template.get("metadata", default={})
     main = next((container.get("name") for container in template["spec"]["containers"]), None)
-    ours = {f"ray.io/{key}": value for key, value in (labels | {"cluster": cluster.name}).items()}
+    labels = labels | {"cluster": store.unknowns.text(cluster.name or "generated")}
+    ours = {f"ray.io/{key}": value for key, value in labels.items()}
     if main and all(port.get("name") != _METRICS["name"] for port in spec["containers"][0].get("ports", ())):
         first, *others = spec["containers"]  # on the host's network, this port allows one pod a node
         spec = spec | {"containers": [first | {"ports": [*first.get("ports", ()), _METRICS]}, *others]}

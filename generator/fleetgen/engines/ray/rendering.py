@@ -1,6 +1,5 @@
 """The RayCluster of each module."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -8,13 +7,16 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.engines import by_module, pinning
 from fleetgen.engines.pods import PodValues
-from fleetgen.engines.ray.settings import FIRST_WITH_LABELS, RayClusterSettings, ray_version
+from fleetgen.engines.ray import ray
+from fleetgen.engines.ray.settings import RayClusterSettings
 from fleetgen.model.finding import FindingError
 from fleetgen.model.version import parse_version
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner, slug
-from fleetgen.render.output import ClusterOutput
+from fleetgen.render.output import ClusterOutput, Overlay
 from fleetgen.render.views import View
+
+_HEAD, _PARAMETERS = ("spec", "headGroupSpec"), "rayStartParams"
 
 
 def cluster_file(module: str) -> str:
@@ -37,7 +39,7 @@ def _environment(runner: Runner) -> dict[str, str]:
     """Ray's start-up hooks run before a worker has its accelerators, so the module is preloaded instead."""
     if not runner.affinity:
         return {}
-    added = {"PYTHONPATH": (pinning.MOUNT_PATH, ":"), "RAY_preload_python_modules": ("fleetgen_pin", ",")}
+    added = {"PYTHONPATH": (pinning.MOUNT_PATH, ":"), ray.PRELOADED: (pinning.MODULE, ",")}
     variables = pinning.pin_environment(runner)
     for name, (ours, separator) in added.items():
         if isinstance(theirs := runner.env.get(name), dict):
@@ -47,8 +49,14 @@ def _environment(runner: Runner) -> dict[str, str]:
     return variables
 
 
+def _pod(output: ClusterOutput, runner: Runner, container: str) -> PodValues:
+    is_bare = RayClusterSettings.of(runner).bare
+    labels = {} if is_bare else output.labels(runner.module)
+    return PodValues(output.cluster, runner, container, labels, is_bare=is_bare)
+
+
 def _worker(output: ClusterOutput, runner: Runner) -> PodValues:
-    pod = PodValues(output.cluster, runner, "ray-worker", output.labels(runner.module))
+    pod = _pod(output, runner, "ray-worker")
     pod.running(_image(runner), runner.source.child("ray", "image")).with_own_size()
     pod.with_shared_memory(by_default=False)  # KubeRay mounts one by itself
     return pod.with_env(_environment(runner)).located().as_the_runner()
@@ -57,7 +65,7 @@ def _worker(output: ClusterOutput, runner: Runner) -> PodValues:
 def _head(output: ClusterOutput, runner: Runner, image: str) -> PodValues:
     head = runner.source.entries("ray")["head"]
     keys = {"cpu": head.value["vcpu"], "memory": head.value["memory"]}
-    pod = PodValues(output.cluster, runner, "ray-head", output.labels(runner.module))
+    pod = _pod(output, runner, "ray-head")
     pod.running(image, runner.settings.child("ray", "image") or runner.source.child("ray", "image"))
     origins = {name: node.place or runner.at("engine") for name, node in keys.items()}
     pod.sized({name: str(node.value) for name, node in keys.items()}, origins)
@@ -70,22 +78,41 @@ def _group(output: ClusterOutput, runner: Runner, pod: PodValues) -> View:
     places = {level: names[0] for level, names in runner.location.names.items() if len(names) == 1}
     labels = {output.cluster.label(key): value for key, value in {"runner": runner.name, **places}.items()}
     view = output.views.runner(runner)
-    version = ray_version(_image(runner)) or parse_version(RayClusterSettings.of(runner).version)
+    own = RayClusterSettings.of(runner)
+    version = ray.ray_version(_image(runner)) or parse_version(own.version)
     return {
         "name": slug(runner.name),
         # A def that lacks its cap has been reported, and must not keep the rest of the module from being checked.
         "runner": view if runner.caps.cap is not None else view | {"max_runners": runner.caps.floor},
         "image": _image(runner),
-        "labels": {} if version and version < FIRST_WITH_LABELS else labels,
+        "labels": {} if own.bare or (version and version < ray.FIRST_WITH_LABELS) else labels,
+        "start_params": _accelerators(runner),
         "pod": pod.view() | pinning.pin_view(runner),
     }
 
 
+def _accelerators(runner: Runner) -> dict[str, str]:
+    """KubeRay refuses these parameters beside a group's own `resources`."""
+    resource, count = runner.size.accelerator_resource, pinning.assigned_units(runner)
+    name, is_told = ray.rays_name(resource), runner.source.child("ray", "group", ray.RESOURCES)
+    return (
+        ray.declaration(name, count)
+        if name and count and not (is_told or ray.is_seen_by_the_autoscaler(resource))
+        else {}
+    )
+
+
+def _blocks(runner: Runner, *path: str, under: str = "") -> list[YamlNode]:
+    """The cluster's pass-through block at a path below `ray`, and then the def's."""
+    found = blocks(path[-1], *(holder.child("ray", *path[:-1]) for holder in (runner.settings, runner.written)))
+    return [block.holding({under: block}) if under else block for block in found]
+
+
 def _render_cluster(output: ClusterOutput, module: str, runners: list[Runner]) -> None:
     first = runners[0]
-    ray, own = first.source.entries()["ray"], RayClusterSettings.of(first)
-    head_image = first.settings.get("ray", "image") or ray.get("image") or _image(first)
-    tagged = re.search(r":([0-9]+\.[0-9]+\.[0-9]+)[^/]*$", head_image)
+    block, own = first.source.entries()["ray"], RayClusterSettings.of(first)
+    head_image = first.settings.get("ray", "image") or block.get("image") or _image(first)
+    tagged = ray.ray_version(head_image)
     head, workers = _head(output, first, head_image), [(runner, _worker(output, runner)) for runner in runners]
     variables = {
         "cluster": output.views.cluster(module),
@@ -93,16 +120,22 @@ def _render_cluster(output: ClusterOutput, module: str, runners: list[Runner]) -
         "ray": {
             "name": slug(module),
             "namespace": own.namespace,
-            "version": own.version or (tagged[1] if tagged else None),
+            "version": own.version or (tagged and str(tagged)),
+            "autoscaling": own.autoscaling,
+            "bare": own.bare,
         },
         "head": {"image": head_image, "pod": head.view()},
         "groups": [_group(output, runner, pod) for runner, pod in workers],
     }
-    overlays = [head.overlay(("spec", "headGroupSpec", "template"), (), blocks("pod", ray.child("head")))]
-    overlays += (
-        pod.overlay(("spec", "workerGroupSpecs", index, "template"), (), blocks("pod", runner.written))
-        for index, (runner, pod) in enumerate(workers)
-    )
+    overlays = [
+        head.overlay((*_HEAD, "template"), (), blocks("pod", block.child("head"))),
+        Overlay(_blocks(first, "head", "start_params", under=_PARAMETERS), _HEAD),
+    ]
+    for index, (runner, pod) in enumerate(workers):
+        group = ("spec", "workerGroupSpecs", index)
+        overlays.append(pod.overlay((*group, "template"), (), blocks("pod", runner.written)))
+        overlays.append(Overlay(_blocks(runner, "group") + _blocks(runner, "start_params", under=_PARAMETERS), group))
+    overlays.append(Overlay(_blocks(first, "cluster")))
     owners, sources = [runner.owner for runner in runners], partial(_sources, runners)
     document = output.document("ray/cluster.yaml.j2", variables, owners, overlays=overlays, sources=sources)
     output.add_objects(cluster_file(module), document)
@@ -119,4 +152,5 @@ def _sources(runners: list[Runner]) -> list[YamlNode]:
         }
         for runner in runners
     ]
-    return [source({"spec": {"workerGroupSpecs": groups}})]
+    name = source(slug(runners[0].module), runners[0].at("engine"))
+    return [source({"metadata": {"name": name}, "spec": {"workerGroupSpecs": groups}})]

@@ -13,22 +13,30 @@ from fleetgen.documents.tracing import source
 from fleetgen.engines.pinning import MOUNT_PATH, runtime_files
 from fleetgen.engines.pods import PodValues
 from fleetgen.engines.scan.settings import LONGEST_CRON_JOB_NAME, ScanSettings, named_hosts, scan_file
+from fleetgen.hardware.platforms import platform_of
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Sourced
+from fleetgen.model.machine import NVIDIA_GPU
 from fleetgen.model.pod import PodShape
 from fleetgen.model.workload import Role, Workload
 from fleetgen.project.cluster import Cluster
-from fleetgen.project.resolve.layers import blocks
+from fleetgen.project.resolve.layers import blocks, only
 from fleetgen.project.runner import Runner, slug
 from fleetgen.render.output import ClusterOutput
 from fleetgen.render.processes import check_size
 from fleetgen.render.views import View
+from fleetgen.runtime.linkscan.settings import GRACE
 
 _SCANNER = f"{MOUNT_PATH}/linkscan"
 
 
-def _command(scan: ScanSettings) -> list[str]:
+def _command(runner: Runner, scan: ScanSettings, deadline: int) -> list[str]:
     command = ["python3", f"{_SCANNER}/__main__.py", *scan.flags]
+    if scan.block.get("schedule"):
+        command.append(f"--due-in={deadline}")
+    is_on_gke = platform_of(scan.machine, runner.settings.get("nodepools", "platform")) == "gke"
+    if is_on_gke and scan.machine.accelerator_resource == NVIDIA_GPU:
+        command.append("--driver-folder=/usr/local/nvidia")
     if scan.hosts > 1:  # the pods of an Indexed Job are <job>-<index>, and a CronJob's jobs get their names late
         command += [f"--hosts={scan.hosts}", f"--leader=$(JOB_NAME)-0.{scan.name}"]
     return [*command, "--output=/tmp/link-scan.json", "--termination-log=/dev/termination-log"]
@@ -63,7 +71,7 @@ def render(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> None:
     variables["scan"] = {
         "name": scan.name,
         "image": scan.image,
-        "command": _command(scan),
+        "command": _command(runner, scan, deadline),
         "mount_path": _SCANNER,
         "deadline": deadline,
         "schedule": schedule,
@@ -72,7 +80,10 @@ def render(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> None:
     if scan.hosts > 1 and scan.workload == "job":
         documents.append(output.document("diagnostics/service.yaml.j2", variables, owners))
     kind = "job-set" if scan.workload == "jobset" else "cron-job" if schedule else "job"
-    passed = blocks("pod", runner.written if scan.is_scan_only else None)
+    passed = [
+        *_of_the_runner(runner, scan),
+        *blocks("pod", *(layer.child("link_scan") for layer in (runner.settings, runner.written))),
+    ]
     hosts = [] if runner.slice else named_hosts(cluster, runner, scan)
     jobs: dict[str, str | None] = {_job_name(scan.name, host): host for host in hosts} or {scan.name: None}
     for name, host in jobs.items():
@@ -88,11 +99,29 @@ def render(output: ClusterOutput, runner: Runner, scan: ScanSettings) -> None:
     output.add_objects(scan_file(runner), *documents)
 
 
+def _of_the_runner(runner: Runner, scan: ScanSettings) -> Iterator[YamlNode]:
+    """Where the runner needs a runtime class to see the GPUs, or a Secret to pull an image, so does its scan."""
+    for block in (*runner.values.inherited_pods, *blocks("pod", runner.written)):
+        if scan.is_scan_only:
+            yield block
+        elif (needed := only(block.child("spec"), "runtimeClassName", "imagePullSecrets")).value:
+            yield block.holding({"spec": needed})
+
+
 def _job(scan: ScanSettings, deadline: int, template: Document) -> View:
-    """A failed pod is the result of the scan, so it is not tried again."""
-    indexed = {"completionMode": "Indexed", "completions": scan.hosts, "parallelism": scan.hosts}
-    limits = {"backoffLimit": 0, "activeDeadlineSeconds": deadline}
-    return (indexed if scan.hosts > 1 else {}) | limits | {"template": template.data}
+    """A failed pod is the result of the scan, so it is not tried again.
+
+    At a limit of its own, a Job deletes the pods that still run, and their logs. So the limits are each pod's. Only a
+    scheduled Job has a deadline too, after the scanner's, or a pod that finds no node would hold up all later scans.
+    """
+    limits: View = {"backoffLimit": 0}
+    if scan.hosts > 1:
+        limits = {"completionMode": "Indexed", "completions": scan.hosts, "parallelism": scan.hosts}
+        limits["backoffLimitPerIndex"] = 0
+    if scan.block.get("schedule"):
+        limits["activeDeadlineSeconds"] = deadline + GRACE
+    spec = {"activeDeadlineSeconds": deadline, **template.root.get("spec", default={})}
+    return limits | {"template": template.data | {"spec": spec}}
 
 
 def _sources(template: Document) -> list[YamlNode]:

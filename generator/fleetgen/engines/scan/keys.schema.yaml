@@ -27,7 +27,8 @@ linkScan:
       $ref: '#/$defs/placeName'
       description: The node pool of the slice. A Job of several hosts needs it, or its pods may straddle slices.
     schedule: {type: string, format: cron, description: 'A cron schedule, which makes each Job a CronJob.'}
-    deadline: {$ref: '#/$defs/duration', minimum: 1, default: 2h, description: When Kubernetes or the batch system ends the job.}
+    deadline: {$ref: '#/$defs/duration', minimum: 1, default: 2h, description: 'When the scan ends, with what it has found.'}
+    pod: {$ref: '#/$defs/pod', x-since: 3, description: "Merged over the scan's pod. Its container is `scan`."}
     startup_deadline:
       $ref: '#/$defs/duration'
       minimum: 1

@@ -48,8 +48,11 @@ def read_definitions(inputs: Inputs, folder: Folder, reader: Reader, conformer: 
     scopes = {"runner": runners, "fleet": fleets, "nodepool": fleets, "machine": scope}
     for found in raw:
         node = conformer.conform(found.node, conformer.library[found.kind], scopes[found.kind])
-        if found.kind == "runner" and node.value is not FAULT and inputs.library.needs_size(node):
-            _require_size(node, scope)
+        if found.kind == "runner" and node.value is not FAULT:
+            if inputs.library.needs_size(node):
+                _require_size(node, scope)
+            if "capitals" not in (inputs.library.offers(node) or ()):
+                _require_lower_case(node, scope)
         if found.kind != "runner" and FAULT in (node.value, node.get("name"), node.get("instance_type")):
             inputs.damaged.append(folder.text(node.at().file))
         inputs.definitions.append(Definition(found.kind, found.module, node))
@@ -61,6 +64,13 @@ def _require_size(runner: YamlNode, scope: Scope) -> None:
         if value is None or (isinstance(value, PerCluster) and value.default.value is None):
             scope.report("missing-key", f"{quoted(key)} is missing", runner.at(key), f"set {key}, or write {key}: none")
             runner.value[key] = runner.holding(FAULT)
+
+
+def _require_lower_case(runner: YamlNode, scope: Scope) -> None:
+    if isinstance(name := runner.get("name"), str) and name != name.lower():
+        message = f"{quoted(name)} has capital letters, which Kubernetes refuses in a name"
+        scope.report("invalid-value", message, runner.at("name"), f"write it in lower-case letters: {name.lower()}")
+        runner.value["name"] = runner.value["name"].holding(FAULT)
 
 
 def _too_many(origin: Origin) -> FindingError:

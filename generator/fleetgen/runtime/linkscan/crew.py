@@ -36,6 +36,7 @@ def listener(settings: Settings, port: int) -> socket.socket:
 class Crew:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self.names = {0: settings.host_name} if settings.host_name else {}  # of the nodes that have joined
         self._channels: dict[int, Channel] = {}
         self._listeners: list[asyncio.Task[None]] = []
         self._greeters: set[asyncio.Task[None]] = set()  # the event loop holds only weak references
@@ -59,7 +60,7 @@ class Crew:
             try:
                 await asyncio.wait_for(self._assembled.wait(), settings.startup_deadline)
             except asyncio.TimeoutError:  # noqa: UP041
-                absent = _hosts(set(range(settings.hosts)) - set(self._channels))
+                absent = self._hosts(set(range(settings.hosts)) - set(self._channels))
                 raise IncompleteError(f"{absent} did not join in {settings.startup_deadline:g} s") from None
 
     async def ask(self, action: str, deadline: float, **fields: Any) -> list[Message]:
@@ -72,19 +73,21 @@ class Crew:
             try:
                 host, answer = await asyncio.wait_for(self._inbox.get(), end - time.monotonic())
             except asyncio.TimeoutError:  # noqa: UP041
-                raise WorkerError("hang", f"{_hosts(waiting)} took over {deadline:g} s to {action}") from None
+                raise WorkerError("hang", f"{self._hosts(waiting)} took over {deadline:g} s to {action}") from None
             if isinstance(answer, ChannelError):
                 self._channels.pop(host).close()
-                raise IncompleteError(f"host {host} was lost: {answer}")
+                raise IncompleteError(f"{self._hosts({host})} was lost: {answer}")
             if answer.get("step") != self._step:
                 continue  # late, for a question that was given up
+            if "fatal" in answer:
+                raise IncompleteError(str(answer["fatal"])[:500])
             if "error" in answer:
-                raise WorkerError("crash", f"the worker of host {host} {str(answer['error'])[:500]}")
+                raise WorkerError("crash", f"the worker of {self._hosts({host})} {str(answer['error'])[:500]}")
             answers[host] = answer
         return list(answers.values())
 
     async def dismiss(self, result: Document) -> None:
-        """Gives everyone the result: a failed Job deletes its running pods, so any log may be the last."""
+        """Gives everyone the result: a lost node takes its log with it, so any log may be the last."""
         Channel.broadcast(self._channels.values(), {"action": "finish", "result": result})
         # Hanging up first could reset a connection with the result still in it.
         await asyncio.wait(self._listeners, timeout=GREETING_DEADLINE)
@@ -107,6 +110,7 @@ class Crew:
             channel.send({"refused": str(error)})
             channel.close()
         else:
+            self.names |= {host: str(hello["name"])[:253]} if hello.get("name") else {}
             channel.send({"welcome": host})
             self.enlist(host, channel)
 
@@ -117,7 +121,8 @@ class Crew:
         except ChannelError as error:
             self._inbox.put_nowait((host, error))
 
-
-def _hosts(indexes: set[int]) -> str:
-    named = ", ".join(map(str, sorted(indexes)[:8])) + (", ..." if len(indexes) > 8 else "")
-    return f"host{'s' if len(indexes) > 1 else ''} {named}"
+    def _hosts(self, indexes: set[int]) -> str:
+        shown = (
+            f"{index} ({self.names[index]})" if index in self.names else str(index) for index in sorted(indexes)[:8]
+        )
+        return f"host{'s' if len(indexes) > 1 else ''} {', '.join(shown)}{', ...' if len(indexes) > 8 else ''}"

@@ -3,15 +3,18 @@
 Hosts that kept their own time would run ahead of a hung peer, block on a later batch, and blame that.
 """
 
+import time
+
 from .crew import Crew, IncompleteError, WorkerError, listener
 from .geometry import Batch, Chip, chip_name, link_name
 from .nvidia import survey
 from .result import CHECKPOINT, Circumstances, Document, describe, log, log_result, now, save
-from .search import Search
+from .search import BAD, Search
 from .settings import Settings
 from .supervisor import STOP_DEADLINE
 
 MAX_FALSE_STARTS = 3  # in a row: failures to start or compile, which no link is to blame for
+SECONDS_BETWEEN_NEWS = 60
 
 
 class Leader:
@@ -24,6 +27,8 @@ class Leader:
         self._ids: dict[Chip, dict[str, str]] = {}
         self._missing: set[Chip] = set()
         self._running: Batch | None = None
+        self._latest: Document = {}
+        self._shared = 0, time.monotonic()  # how many bad links the other hosts know of, and since when
         self._restarts = 0
         self._false_starts = 0
 
@@ -79,7 +84,7 @@ class Leader:
         self._known.devices = [one | ids.get(tuple(one["chip"]), {}) for one in devices]
 
     async def _probe(self, batch: Batch) -> None:
-        await self._crew.ask("compile", self._settings.compile_deadline, batch=batch)
+        await self._crew.ask("compile", self._settings.compile_deadline, batch=batch, **self._news())
         self._running, self._false_starts = batch, 0
         answers = await self._crew.ask("run", self._settings.probe_deadline)
         self._running = None
@@ -88,6 +93,15 @@ class Leader:
         bandwidth = self._settings.payload_bytes / max(answer["seconds"] for answer in answers) / 1e9
         self._search.passed(bandwidth, corrupt)
         self._report(batch, f"wrong data on {_links(tuple(corrupt))}" if corrupt else f"{bandwidth:.3g} GB/s")
+
+    def _news(self) -> Document:
+        """The result so far, if it is worth keeping. It goes to the log and to every host, to outlive this one."""
+        bad = sum(link["status"] in BAD for link in self._latest["links"])
+        if bad == self._shared[0] and time.monotonic() < self._shared[1] + SECONDS_BETWEEN_NEWS:
+            return {}
+        self._shared = bad, time.monotonic()
+        log_result(self._latest)
+        return {"result": self._latest}
 
     async def _account_for(self, failure: WorkerError) -> None:
         # A frozen host looks like a hung link, so nothing is held against the batch until all answer.
@@ -108,12 +122,13 @@ class Leader:
     def _result(self, *reasons: str) -> Document:
         if self._missing:
             reasons += (f"JAX does not see these chips: {_chips(self._missing)}",)
+        self._known.joined = list(self._crew.names.values()) if self._settings.hosts > 1 else []
         return describe(self._settings, self._search, self._restarts, reasons, self._known)
 
     def _checkpoint(self) -> Document:
-        result = self._result(CHECKPOINT)
-        save(result, self._settings)
-        return result
+        self._latest = self._result(CHECKPOINT)
+        save(self._latest, self._settings)
+        return self._latest
 
     def _report(self, batch: Batch, outcome: str) -> None:
         links = self._checkpoint()["links"]

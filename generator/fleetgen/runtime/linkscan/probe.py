@@ -16,6 +16,9 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from .geometry import Batch, Chip, devices_by_chip
 from .settings import REHEARSAL_SECONDS, Settings
 
+if not hasattr(jax, "shard_map"):
+    raise ImportError(f"its JAX is {jax.__version__}, which is too old")
+
 AXIS = "chips"
 REPEATS = 4  # the fastest counts: the first also waits for the last host to begin
 

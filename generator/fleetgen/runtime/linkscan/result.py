@@ -18,6 +18,7 @@ from .suspects import suspects
 VERSION = 1
 STATUSES = ("ok", *BAD, "untested")
 EXIT_STATUS = {"ok": 0, "failed": 1, "incomplete": 3}
+SCHEDULERS = {"slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID", "kubernetes": "KUBERNETES_SERVICE_HOST"}
 LOG_PREFIX = "linkscan: "
 CHECKPOINT = "the scan had not finished"  # the reason in a result that a later one replaces
 
@@ -33,6 +34,7 @@ class Circumstances:
     finished: str | None = None
     devices: list[Document] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    joined: list[str] = field(default_factory=list)
 
 
 def now() -> str:
@@ -64,7 +66,10 @@ def describe(
         "probes": search.probes,
         "restarts": restarts,
         "median_bandwidth": _rounded(search.median_bandwidth()),
-        **present(devices=known.devices),
+        **present(devices=known.devices, joined=[] if known.devices else known.joined),
+        **present(scheduler=next((name for name, sign in SCHEDULERS.items() if sign in os.environ), None)),
+        "payload_mib": settings.payload_mib,
+        **({} if settings.slow_fraction is None else {"slow_fraction": settings.slow_fraction}),
         **findings({link: _rounded_verdict(verdict) for link, verdict in verdicts.items()}),
     }
 

@@ -13,6 +13,7 @@ FAULTS = ("hang", "corrupt", "slow", "crash")
 REHEARSAL_SECONDS = 0.1
 LEAST_NVLINK_BANDWIDTH = 10e9  # bytes a second each way: well under the nominal figure of every generation
 LAUNCH_SECONDS = 0.001
+GRACE = 180  # seconds that a scan has to stop its workers and to leave its result
 
 _CHIP = "([0-9]{1,5}(?:,[0-9]{1,5})*)"
 _RANGES = {
@@ -21,6 +22,7 @@ _RANGES = {
     "startup_deadline": (0.1, 86_400),
     "compile_deadline": (0.1, 86_400),
     "run_deadline": (0.1, 86_400),
+    "due_in": (1, 10**9),
     "max_restarts": (0, 10_000),
     "payload_mib": (1, 4096),
     "slow_fraction": (0, 1),
@@ -49,6 +51,8 @@ class Settings:
     startup_deadline: float = 600  # seconds: for the hosts to meet, and again for each start of JAX
     compile_deadline: float = 300
     run_deadline: float = 60  # the data takes milliseconds, but NCCL connects a pair on first use
+    due_in: float | None = None  # seconds after the time for which a CronJob's job was scheduled
+    driver_folder: str | None = None  # where the node mounts the GPUs' driver, if not on the usual paths
     max_restarts: int = 50
     payload_mib: int = 256  # large enough that the transfer, not the launch, is what is timed
     slow_fraction: float | None = None  # by default, the fabric's

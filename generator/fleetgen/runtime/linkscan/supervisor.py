@@ -68,7 +68,7 @@ class Supervisor:
         settings = self._settings
         connecting = asyncio.open_connection(settings.leader, settings.port, limit=MAX_BYTES)
         leader = Channel(*await asyncio.wait_for(connecting, GREETING_DEADLINE))
-        leader.send({"identity": settings.identity, "host": settings.host_index})
+        leader.send({"identity": settings.identity, "host": settings.host_index, "name": settings.host_name})
         try:
             reply = await leader.receive(GREETING_DEADLINE)
             if reply.get("welcome") != settings.host_index:

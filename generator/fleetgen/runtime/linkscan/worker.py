@@ -42,6 +42,9 @@ def main() -> None:
             else:
                 seconds, corrupt = probe.run()
                 answer(seconds=seconds, corrupt=corrupt)
+    except ImportError as error:
+        answer(fatal=f"{sys.executable} cannot scan: {error}. It needs JAX 0.6.2 or later")
+        os._exit(1)
     except Exception as error:
         traceback.print_exc()
         answer(error=f"failed with {type(error).__name__}: {error}")

@@ -100,7 +100,8 @@ def _job(entry: dict[str, Any], line: int, seen: set[int]) -> Job | str:
     if completed < created:  # a re-run lists the jobs that had passed again, with their old times
         return "carried over from an earlier attempt"
     name = entry.get("name")
-    return Job(created, tuple(labels), completed - started, line=line, name=name if isinstance(name, str) else None)
+    name, waited = name if isinstance(name, str) else None, max(started - created, 0)
+    return Job(created, tuple(labels), completed - started, line=line, name=name, waited=waited)
 
 
 def _time(entry: dict[str, Any], key: str) -> float:

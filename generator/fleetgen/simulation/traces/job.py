@@ -33,6 +33,8 @@ class Job(NamedTuple):
     name: str | None = None
     size: JobSize | None = None
     """A batch job has this in place of labels, and its runner is chosen by it."""
+    waited: float | None = None
+    """For how long it really did, if the trace says."""
 
 
 class Trace(Struct):

@@ -4,6 +4,7 @@ import io
 import itertools
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
@@ -16,7 +17,8 @@ from fleetgen.simulation.traces import cells
 from fleetgen.simulation.traces.job import MAX_JOBS, MAX_TITLE_LINES, Job, JobSize, Trace
 
 T = TypeVar("T")
-HINT = "save what `sacct --allusers --parsable2 --starttime DATE --format JobID,State,Submit,Elapsed,AllocTRES` prints"
+_FORMAT = "JobID,State,Submit,Start,Elapsed,AllocTRES"
+HINT = f"save what `sacct --allusers --parsable2 --starttime DATE --format {_FORMAT}` prints"
 _IDS, _SIZES, _DURATIONS = ("JobID", "JobIDRaw"), ("AllocTRES", "ReqTRES"), ("Elapsed", "ElapsedRaw")
 _COLUMNS = {name.lower(): name for name in (*_IDS, *_SIZES, *_DURATIONS, "State", "Submit", "Start", "End", "NNodes")}
 _LONGEST_HEAD = 100_000
@@ -157,7 +159,18 @@ def _job(row: _Row) -> Job | str:
     if not duration and (has_no or row.cells.get("AllocTRES") == "" or state.startswith("CA")):
         return "cancelled in the queue" if state else "never started"
     name = row.read(id_column, str)
-    return Job(row.read("Submit", _time), (), duration, line=row.origin.line, name=name, size=_size(row))
+    submit = row.read("Submit", _time)
+    return Job(
+        submit, (), duration, line=row.origin.line, name=name, size=_size(row), waited=_wait(row, submit, duration)
+    )
+
+
+def _wait(row: _Row, submit: float, duration: float) -> float | None:
+    """A replay does not need these columns, so a fault in one is passed over."""
+    with suppress(BadValueError, FindingError):
+        if column := row.first("Start", "End"):
+            return max(row.read(column, _time) - (duration if column == "End" else 0) - submit, 0)
+    return None
 
 
 def _duration(row: _Row) -> float:
