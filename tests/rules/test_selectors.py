@@ -44,8 +44,7 @@ def test_auto_counts_the_nodes_that_admit_the_pod(tmp_path, keys, cap):
         ({"accelerator_cpus": "auto", "gpu": 1}, "missing-key", "no instance_type"),
         ({"tpu_topology": "2x2"}, "missing-key", "no instance_type"),
         ({"link_scan": True}, "missing-key", "no instance_type"),
-        ({"engine": "parsl"}, "missing-key", "no instance_type"),
-        ({"engine": "parsl", "instance_type": "m7i.4xlarge", "vcpu": "none"}, "missing-key", "a value for vcpu"),
+        ({"engine": "parsl", "parsl": {"provider": "kubernetes"}, "vcpu": "none"}, "missing-key", "a value for vcpu"),
     ],
 )
 def test_each_fault_has_one_finding(tmp_path, keys, rule, says):

@@ -73,6 +73,13 @@ class Fragment(Struct, frozen=True, eq=False, gc=False):
         for index, item in enumerate(self.data) if type(self.data) is list else ():
             yield Fragment(self.document, (*self.path, index), item)
 
+    def having(self, key: str) -> list["Fragment"]:
+        """The items of a list that have this key. It spares making a fragment of each of the others."""
+        items = enumerate(self.data) if type(self.data) is list else ()
+        return [
+            Fragment(self.document, (*self.path, n), item) for n, item in items if type(item) is dict and key in item
+        ]
+
     def follow(self, path: Path) -> "Fragment":
         """Returns the fragment at `path`, which must exist."""
         return Fragment(self.document, (*self.path, *path), reduce(getitem, path, self.data))

@@ -19,6 +19,7 @@ _OF_THE_NODE = {
     "the node's own files": ("/etc/kubernetes", "/var/lib/kubelet/pods", "/var/lib/containerd", "/root", "/proc/1"),
 }
 """A mount of one of these, or of a folder above it, gives the node away."""
+_LASTING = ("persistentVolumeClaim", "nfs", "hostPath")
 _NAMESPACES = {"hostPID": "the node's processes", "hostIPC": "the node's IPC", "hostNetwork": "the node's network"}
 
 
@@ -35,7 +36,7 @@ def grants_of(pod: Fragment, steps_in: str | None, credential: Credential) -> It
     for field, what in _NAMESPACES.items():
         if spec.get(field):
             yield Grant(Granted.NODE, f"{what} ({field})", spec.at(field), bool(steps_in))
-    volumes = {volume.get("name"): volume for volume in spec["volumes"]}
+    volumes = {volume.get("name"): volume for volume in spec["volumes"] if not volume["emptyDir"]}
     for container in all_containers(pod):
         is_for_steps, context = container.get("name") == steps_in, container["securityContext"]
         mounted = [
@@ -57,7 +58,7 @@ def grants_of(pod: Fragment, steps_in: str | None, credential: Credential) -> It
 
 def _secrets(container: Fragment, volumes: Sequence[Fragment]) -> Iterator[tuple[Fragment, list[object]]]:
     """Each name, with the keys that are taken. No keys means all of them."""
-    for variable in container["env"]:
+    for variable in container["env"].having("valueFrom"):
         if name := variable["valueFrom"]["secretKeyRef"]["name"]:
             yield name, [variable.get("valueFrom", "secretKeyRef", "key")]
     whole = (source["secretRef"] for source in container["envFrom"])
@@ -94,9 +95,9 @@ def account_of(pod: Fragment, namespace: str | None, shown: Sequence[Shown], *, 
 
 
 def caches_of(pod: Fragment) -> Iterator[Cache]:
-    mounts = [mount for container in all_containers(pod) for mount in container["volumeMounts"]]
-    for volume in pod["spec"]["volumes"]:
-        claim, share, folder = volume["persistentVolumeClaim"], volume["nfs"], volume["hostPath"]
+    for volume in (volume for kind in _LASTING for volume in pod["spec"]["volumes"].having(kind)):
+        claim, share, folder = (volume[kind] for kind in _LASTING)
+        mounts = (mount for container in all_containers(pod) for mount in container["volumeMounts"])
         own = [mount for mount in mounts if mount.get("name") == volume.get("name")]
         if own and (source := claim or share or folder):
             place = source["claimName"] or source["path"]

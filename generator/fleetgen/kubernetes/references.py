@@ -116,17 +116,17 @@ def _holders(spec: Fragment) -> Iterator[tuple[str, Fragment, str, Sequence[Frag
     """Each mapping that may name an object: the object's kind, the mapping, the name's field, and the keys it reads."""
     containers = [*spec["initContainers"], *spec["containers"]]
     for container in containers:
-        for source in (variable["valueFrom"] for variable in container["env"] if variable.get("valueFrom")):
+        for source in (variable["valueFrom"] for variable in container["env"].having("valueFrom")):
             yield SECRET, source["secretKeyRef"], "name", [source["secretKeyRef"]["key"]]
             yield CONFIG_MAP, source["configMapKeyRef"], "name", [source["configMapKeyRef"]["key"]]
         for source in container["envFrom"]:
             yield SECRET, source["secretRef"], "name", ()
             yield CONFIG_MAP, source["configMapRef"], "name", ()
-    for volume in spec["volumes"]:
-        mounts = (
-            mount for one in containers for mount in one["volumeMounts"] if mount.get("name") == volume.get("name")
-        )
-        files = [mount["subPath"] for mount in mounts if mount.get("subPath")]
+    of_files = [mount for container in containers for mount in container["volumeMounts"].having("subPath")]
+    for volume in (volume for volume in spec["volumes"] if not volume["emptyDir"]):
+        files = [
+            mount["subPath"] for mount in of_files if mount.get("name") == volume.get("name") and mount.get("subPath")
+        ]
         yield SECRET, volume["secret"], "secretName", _items(volume["secret"]) or files
         yield CONFIG_MAP, volume["configMap"], "name", _items(volume["configMap"]) or files
         yield SECRET, volume["csi"]["nodePublishSecretRef"], "name", ()

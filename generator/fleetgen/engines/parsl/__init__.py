@@ -28,7 +28,6 @@ class Parsl(Engine):
             in_pod=parsl.provider == "kubernetes",
             hosts=parsl.nodes,
             batch=parsl.batch,
-            label=parsl.label if parsl.label != runner.name else None,
             engine_settings=parsl,
             unsupported=tuple(_unsupported(parsl.provider)),
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import PurePosixPath
 
 from fleetgen.documents.unknowns import is_vague
@@ -64,16 +65,16 @@ def own_image_has_no_command(pod: RunnerPod) -> Iterator[Finding]:
 def command_starts_no_runner(pod: RunnerPod) -> Iterator[Finding]:
     """A script in a volume may do anything."""
     runner = pod.runner_container
-    script, at = " ".join(runner.words), runner.source.at("command" if runner.command else "args")
+    script = " ".join(runner.words)
     if runner.words in ([], RUN) or not has_githubs_image(runner) or "$" in script or is_vague(script):
         return
     if any(_is_mounted(runner, path) for path in re.findall(r"/[\w./-]+", script) if _looks_like_a_program(path)):
         return
-    program = PurePosixPath(runner.words[0])
+    program, given = PurePosixPath(runner.words[0]), runner.source["command" if runner.command else "args"]
     if not _STARTS_A_RUNNER.search(script):
-        yield finding("this command never starts the runner", at=at, hint=f"end it with {RUN[0]}")
+        yield finding("this command never starts the runner", at=given.at(), hint=f"end it with {RUN[0]}")
     elif program.is_absolute() and program.name == "run.sh" and program.parent != _HOME:
-        yield finding(f"GitHub's image has no {program}", at=at, hint=f"write {RUN[0]}")
+        yield finding(f"GitHub's image has no {program}", at=given.at(), hint=f"write {RUN[0]}")
 
 
 def _looks_like_a_program(path: str) -> bool:
@@ -93,6 +94,11 @@ def image_lacks_the_runners_files(pod: RunnerPod) -> Iterator[Finding]:
                 )
 
 
+@cache
+def _misspelt(name: str) -> str | None:
+    return None if name in _VARIABLES else nearest(name, _VARIABLES, _A_TYPO)
+
+
 @rule("leads-nowhere", on=WrittenPod)
 def variable_is_not_the_runners(pod: WrittenPod) -> Iterator[Finding]:
     if not (main := pod.template.container(pod.main)):
@@ -105,7 +111,7 @@ def variable_is_not_the_runners(pod: WrittenPod) -> Iterator[Finding]:
                 hint="set it under values.template.spec, in the container runner",
                 hint_without_defs="move it to the container runner, in the chart's values",
             )
-        elif (meant := nearest(name.data, _VARIABLES, _A_TYPO)) and not main.variable(meant):
+        elif (meant := _misspelt(name.data)) and not main.variable(meant):
             yield finding(f"the runner reads {meant}, and not {name.data}", at=name.at(), hint=f"write {meant}")
 
 
