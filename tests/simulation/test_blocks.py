@@ -105,6 +105,11 @@ def test_a_task_is_lost_when_its_block_reaches_its_walltime():
     assert (len(result.runs), node_seconds(result)) == (4, 280)
 
 
+def test_the_timeline_ends_with_the_last_block_and_not_at_its_walltime():
+    result = replayed(executor(nodes=1, max_idletime=20), job(0, "a", 100), sampled=True)
+    assert result.timeline[-1] == (120, 0, 0, 0, 0)
+
+
 def test_a_block_that_drains_loses_no_task_and_goes_with_its_last():
     result = replayed(executor(nodes=1, longest_task=35, **of_a_minute()), *[job(0, "a", 35)] * 3)
     assert (starts(result), result.lost, node_seconds(result)) == ([0, 35, 70], [], 105)

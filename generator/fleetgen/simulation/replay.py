@@ -84,8 +84,10 @@ def replay(
         env.step()
         steps += 1
         if sampled and env.peek() > env.now:
-            queued = submitted - scheduler.started
-            result.timeline.append(Sample(env.now, queued, nodes.busy, nodes.idle, scheduler.accelerators))
+            state = submitted - scheduler.started, nodes.busy, nodes.idle, scheduler.accelerators
+            # A timer may ring for a block or a node that is long gone.
+            if not result.timeline or state != result.timeline[-1][1:]:
+                result.timeline.append(Sample(env.now, *state))
         if progress and steps % _STEPS_BETWEEN_REPORTS == 0:
             progress(len(scheduler.runs))
 
