@@ -3,7 +3,7 @@
 
 - id: fleetgen-validate
   name: fleetgen validate
-  description: Refuse a fleet that could not run.
+  description: Refuse runners that could not run.
   entry: fleetgen validate
   language: python
   always_run: true
@@ -11,7 +11,7 @@
 
 - id: fleetgen-check
   name: fleetgen generate --check
-  description: Refuse a fleet that could not run, or whose committed output is out of date.
+  description: Refuse runners that could not run, or whose committed output is out of date.
   entry: fleetgen generate --check
   language: python
   always_run: true

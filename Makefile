@@ -7,7 +7,7 @@ export PATH := $(abspath $(BIN)):$(TOOLS)/bin:$(PATH)
 
 .PHONY: generate test quick lint docs bench tools
 
-generate: $(VENV)/.installed  ## Render the example fleet into out/
+generate: $(VENV)/.installed  ## Render the example project into out/
 	$(BIN)/fleetgen generate
 
 test: $(VENV)/.installed-dev  ## Every test; those that lack a program or data skip, and say why

@@ -1,5 +1,5 @@
 name: fleetgen
-description: Check a runner fleet, and say what a pull request does to it.
+description: Check self-hosted runners, and say what a pull request does to them.
 
 inputs:
   directory:
@@ -31,7 +31,7 @@ inputs:
       The label accept-GATE on the pull request lifts one.
     default: reinstall
   max-monthly-increase:
-    description: Fail if the idle fleet costs more by over this many dollars a month. The label accept-cost lifts it.
+    description: Fail if the runners, when idle, cost more by over this many dollars a month. The label accept-cost lifts it.
     default: ""
   comment:
     description: "Whether to keep the report in one comment too. That needs the permission pull-requests: write."
@@ -58,7 +58,7 @@ runs:
         "$RUNNER_TEMP/fleetgen/bin/python" -I -m pip install --quiet --disable-pip-version-check --no-compile \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
 
-    - name: Check the fleet
+    - name: Check the runners
       shell: bash
       env:
         DIRECTORY: ${{ inputs.directory }}

@@ -1,4 +1,4 @@
-"""The headline figures: whole-process times, in seconds and as multiples of the import floor, and peak memory."""
+"""The headline figures: whole-process times, in seconds and as multiples of a bare import, and peak memory."""
 
 import argparse
 import os
@@ -60,7 +60,7 @@ def _helm(project: Path) -> Iterator[Case]:
 
 
 def _cases(scratch: Path, scales: list[int], earlier: str | None) -> Iterator[Case]:
-    yield Case([[sys.executable, "-c", "import yaml, typer, jinja2, jsonschema"]], name="the import floor")
+    yield Case([[sys.executable, "-c", "import yaml, typer, jinja2, jsonschema"]], name="the bare import")
     yield Case(fleetgen("--version"), name="`--version`")
     yield Case(fleetgen("validate"), name="`validate`, the example")
     if (DATA / "pytorch-fleet").is_dir():
@@ -92,14 +92,14 @@ def main() -> None:
     parser.add_argument("--beside", metavar="COMMIT", help="also generate the real fleet with this commit")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        floor, *others = _cases(Path(scratch), options.scales, options.beside)
-        cases = [floor, *(case for case in others if re.search(options.only, case.name))]
+        bare, *others = _cases(Path(scratch), options.scales, options.beside)
+        cases = [bare, *(case for case in others if re.search(options.only, case.name))]
         run_in_turn(cases, options.rounds)
     for cache, is_full in (("an empty", False), ("a full", True)):
-        print(f"\n| with {cache} cache | seconds | floors | CPU floors | peak MB |\n|---|--:|--:|--:|--:|")
+        print(f"\n| with {cache} cache | seconds | ratio | ratio of CPU time | peak MB |\n|---|--:|--:|--:|--:|")
         for case in (case for case in cases if bool(case.cache) == is_full):
-            floors = f"{case.seconds / floor.seconds:.1f} | {case.cpu_seconds / floor.cpu_seconds:.1f}"
-            print(f"| {case.name} | {case.seconds:.2f} | {floors} | {case.peak_mb:.0f} |")
+            ratios = f"{case.seconds / bare.seconds:.1f} | {case.cpu_seconds / bare.cpu_seconds:.1f}"
+            print(f"| {case.name} | {case.seconds:.2f} | {ratios} | {case.peak_mb:.0f} |")
 
 
 if __name__ == "__main__":

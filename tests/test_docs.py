@@ -19,6 +19,19 @@ def clone(root):
     return Sandbox.copy_of(ROOT, Sandbox.example(root).root, ["docs/examples", "out", "traces"])
 
 
+def committed_clone(root):
+    project = clone(root)
+    shell(project, "git init -q && git add -A && git commit -qm Start").check_returncode()
+    return project
+
+
+def examples_alone(root):
+    return Sandbox.copy_of(ROOT, root, ["docs/examples"])
+
+
+STARTS = {"README.md": committed_clone, "tutorial.md": Sandbox, "lint.md": examples_alone}
+
+
 def sessions(page):
     """Each command of the page's console blocks, and its output. A line of ... stands for any lines."""
     for block in re.findall(r"```console\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
@@ -27,38 +40,46 @@ def sessions(page):
             yield command.replace("\n> ", "\n"), "".join(lines)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("page", "start"),
-    [
-        ("README.md", clone),
-        ("docs/tutorial.md", Sandbox),
-        ("docs/importing.md", Sandbox),
-        ("docs/capacity.md", Sandbox.example),
-        ("docs/cost.md", Sandbox.example),
-        ("docs/editing.md", clone),
-        ("docs/first-deploy.md", Sandbox.example),
-        ("docs/reviewing.md", Sandbox.example),
-        ("docs/simulation.md", clone),
-        ("docs/workflows.md", Sandbox.example),
-    ],
-)
-def test_the_commands_print_what_the_page_shows(tmp_path, page, start):
-    project, steps = start(tmp_path), list(sessions(ROOT / page))
+def shell(project, command):
     names = {f"GIT_{role}_{part}": "test" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
-    assert steps
-    for command, expected in steps:
-        done = subprocess.run(
-            command,
-            shell=True,
-            cwd=project.root,
-            env=environment(**names),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        printed = done.stdout.decode()
-        assert re.fullmatch(expected, printed), f"$ {command}{printed}"
-        assert done.returncode == ("error\\[" in expected)
+    return subprocess.run(
+        command,
+        shell=True,
+        cwd=project.root,
+        env=environment(**names),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if any(sessions(page))], ids=lambda page: page.name)
+def test_the_commands_print_what_the_page_shows(tmp_path, page):
+    project = STARTS.get(page.name, clone)(tmp_path)
+    for command, expected in sessions(page):
+        done = shell(project, command)
+        assert re.fullmatch(expected, done.stdout), f"$ {command}{done.stdout}"
+        assert done.returncode == ("error\\[" in expected or "failed:" in expected)
+
+
+@pytest.mark.slow
+def test_the_readme_quotes_the_report_of_its_edits(tmp_path):
+    project, readme = committed_clone(tmp_path), ROOT / "README.md"
+    steps = [command for command, _ in sessions(readme) if command.split()[1] in ("set", "diff")]
+    report = shell(project, "".join(steps)).stdout.splitlines()
+    quoted = re.findall(r"^> (- .*)", readme.read_text(encoding="utf-8"), re.MULTILINE)
+    assert quoted
+    assert [line for line in quoted if line not in report] == []
+
+
+def test_the_template_that_the_page_shows_adds_its_variable(tmp_path):
+    page = (DOCS / "templates.md").read_text(encoding="utf-8")
+    path, template = re.search(r"```jinja\n\{# (\S+) #\}\n(.*?)```", page, re.DOTALL).groups()
+    project = Sandbox(tmp_path, files_of("projects.md") | {path: template})
+    assert project.findings() == []
+    [values] = project.documents("prod", "values/linux-8.yaml")
+    assert values["template"]["spec"]["containers"][0]["env"] == [{"name": "MAX_MEMORY", "value": str(32 * 2**30)}]
 
 
 @pytest.mark.parametrize(
@@ -87,10 +108,10 @@ def test_the_recipes_for_nodes_give_what_they_say(tmp_path):
         requirements = node_pool["spec"]["template"]["spec"]["requirements"]
         return {one["key"].rpartition("/")[2]: one["values"] for one in requirements} | node_class["spec"]
 
-    spot, windows = pool("spot-4xlarge"), pool("windows-2xlarge")
+    spot, windows = pool("spot-4xlarge"), pool("m6i-2xlarge")
     assert (len(spot["instance-type"]), spot["capacity-type"]) == (4, ["spot", "on-demand"])
-    assert pool("g6-12xlarge")["blockDeviceMappings"][0]["ebs"]["volumeSize"] == "400Gi"
-    assert pool("r7i-2xlarge")["amiSelectorTerms"] == [{"alias": "al2023@v20260801"}]
+    assert spot["blockDeviceMappings"][0]["ebs"]["volumeSize"] == "400Gi"
+    assert spot["amiSelectorTerms"] == [{"alias": "al2023@v20260801"}]
     assert (windows["os"], windows["blockDeviceMappings"][0]["deviceName"]) == (["windows"], "/dev/sda1")
 
 
@@ -111,8 +132,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_template_is_documented():
-    text = (DOCS / "templates.md").read_text(encoding="utf-8")
-    assert [name for name in built_in_templates() if f"`{name}`" not in text] == []
+    text = (DOCS / "built-in-templates.md").read_text(encoding="utf-8")
+    assert [name for name in built_in_templates() if f"## {name}\n" not in text] == []
 
 
 def test_the_readme_lists_every_page():

@@ -1,5 +1,5 @@
-# Copy to .github/workflows/fleet.yml, and put the repository that holds fleetgen in place of your-org/fleetgen.
-name: Fleet
+# Copy to .github/workflows/runners.yml, and put the repository that holds fleetgen in place of your-org/fleetgen.
+name: Runners
 
 on:
   pull_request:

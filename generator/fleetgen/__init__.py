@@ -1,3 +1,3 @@
-"""Check and render CPU, GPU and TPU runner fleets for many clusters."""
+"""Check and render CPU, GPU and TPU runners for many clusters."""
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"

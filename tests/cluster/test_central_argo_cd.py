@@ -15,7 +15,7 @@ def test_argo_cds_cluster_takes_one_folder_and_the_runners_cluster_the_other(pla
     """`live` has no Argo CD, and `plane` lacks the runners' namespace."""
     central = "0.14.2, delivery: argocd, argocd: {server: 'https://east.example.com'}}"
     project.replace(CLUSTERS, "0.14.2}", central).run("generate")
-    [example] = re.findall(r"```yaml\n(apiVersion: argo.*?)```", (ROOT / "docs/output.md").read_text(), re.DOTALL)
+    [example] = re.findall(r"```yaml\n(apiVersion: argo.*?)```", (ROOT / "docs/deploying.md").read_text(), re.DOTALL)
     assert dry_run(plane, example).returncode == 0
     servers = {"https://kubernetes.default.svc": plane, "https://east.example.com": live.plane}
     for parent in load_all(example):

@@ -114,6 +114,17 @@ def test_a_table_that_is_too_wide_goes_on_below_with_no_name_cut(project):
     ]
 
 
+def test_sentences_fit_a_terminal_and_keep_a_command_on_one_line(tmp_path):
+    lines = on_a_terminal(Sandbox(tmp_path), "init", COLUMNS="76").splitlines()
+    assert lines[-2:] == ["Next: put your organisation and clusters in clusters.yaml, and run", "`fleetgen generate`."]
+
+
+def test_sentences_stay_whole_in_a_pipe(tmp_path):
+    said = Sandbox(tmp_path).run("init", env={"COLUMNS": "76"}).stdout
+    assert said.endswith("and clusters in clusters.yaml, and run `fleetgen generate`.\n")
+    assert "\n\n  " not in said
+
+
 def test_show_gives_findings_in_place_of_values_that_it_cannot_know(project):
     assert project.replace(ARM, "24Gi", "24").json("show", status=1)["findings"][0]["rule"] == "invalid-value"
 

@@ -83,7 +83,7 @@ def test_pbs_is_asked_for_the_blocks_nodes_and_their_size(lab, drive):
     launcher = {"type": "mpiexec", "bind_cmd": "--cpu-bind", "overrides": "--depth=16 --ppn 1"}
     parsl = {"provider": "pbspro", "nodes_per_block": 2, "launcher": launcher, "address": {"interface": "lo"}}
     parsl |= {"provider_args": arguments, "executor_args": {"cpu_affinity": "alternating"}}
-    lab.on_batch_nodes(vcpu=16, memory="60Gi", gpu=4, min_runners=1, parsl=parsl)
+    lab.on_batch_nodes(vcpu=8, memory="60Gi", gpu=4, min_runners=1, parsl=parsl)
     lab.stand_in("qstat", """echo '{"Jobs": {"7.pbs": {"job_state": "Q"}}}'""")
     lab.stand_in("qdel", "")
     programs = lab.stand_in("qsub", 'echo $1 $2 $3 $4 > flags; cp "$5" copy.sh; mv copy.sh submitted.sh; echo 7.pbs')
@@ -92,7 +92,7 @@ def test_pbs_is_asked_for_the_blocks_nodes_and_their_size(lab, drive):
 
     assert lab.read("flags") == "-q prod -A science\n"
     assert [line.removeprefix("#PBS -l ") for line in script if line.startswith("#PBS -l ")] == [
-        *("walltime=01:30:00", "select=2:ncpus=16:mem=61440mb:ngpus=4:system=big"),
+        *("walltime=01:30:00", "select=2:ncpus=8:mem=61440mb:ngpus=4:system=big"),
         *("place=scatter", "filesystems=home:eagle"),
     ]
     assert any(line.startswith("mpiexec --cpu-bind none --depth=16 --ppn 1 ") for line in script)

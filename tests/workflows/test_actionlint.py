@@ -13,7 +13,7 @@ from tests.support.workflows import CI, workflow
 @pytest.mark.slow
 def test_actionlint_takes_the_fleets_labels_and_no_others(project):
     needs.programs("actionlint")
-    recipe = (needs.ROOT / "docs/workflows.md").read_text(encoding="utf-8").partition("## Labels for actionlint")[2]
+    recipe = (needs.ROOT / "docs/ci.md").read_text(encoding="utf-8").partition("## Labels for actionlint")[2]
     settings, template = re.findall(r"```\w+\n(.*?)```", recipe, re.DOTALL)
     project.write(SETTINGS, settings).write("templates/actionlint.yaml.j2", template).append(ARM, "labels: [graviton]")
     project.run("generate")

@@ -39,7 +39,7 @@ def _root(
         bool, typer.Option("--no-cache", help="Neither read nor write the cache. It may also follow the command.")
     ] = False,
 ) -> None:
-    """Check and render CPU, GPU and TPU runner fleets for many clusters."""
+    """Check and render CPU, GPU and TPU runners for many clusters."""
 
 
 def _command(name: str) -> Any:

@@ -29,7 +29,7 @@ def command(
     node_startup: NodeStartup = NODE_STARTUP,
     form: ReportAs = ReportFormat.TEXT,
 ) -> None:
-    """Show what the fleet costs when idle and at its caps, or what a trace of jobs cost."""
+    """Show what the runners cost when idle and at their caps, or what a trace of jobs cost."""
     project = resolved(directory, cluster, form)
     costs = [ClusterCost(deployment.cluster, deployment.bill) for deployment in project.deployments.values()]
     spent: list[ClusterExpense] = []

@@ -54,7 +54,7 @@ def command(
     ] = None,
     max_monthly_increase: Annotated[
         float | None,
-        typer.Option(metavar="USD", help="Exit with status 1 if the idle fleet's month costs more by over this."),
+        typer.Option(metavar="USD", help="Exit with status 1 if a month with no jobs costs more by over this."),
     ] = None,
     workflows: Workflows = None,
     form: ReportAs = ReportFormat.TEXT,

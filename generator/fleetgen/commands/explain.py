@@ -1,5 +1,6 @@
 """`explain`: where each value of a runner or a fleet came from, and why it is capped at 0 or absent."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from fleetgen.commands.common.options import (
     RunnerOrFleet,
     Workflows,
 )
+from fleetgen.commands.common.printing import fitted
 from fleetgen.commands.common.tables import Table
 from fleetgen.commands.common.terminal import print_json
 from fleetgen.documents.node import YamlNode
@@ -94,7 +96,7 @@ def print_explanation(found: Explanation, project: Project) -> None:
     subject = found.name if found.noun == "runner" else f"The fleet {found.name}"
     print(printable(f"{subject} {'in' if found.deployed else 'is not in'} {found.cluster}"))
     for text, origin in found.reasons:
-        print(printable(f"  {text}{f' ({origin})' if origin else ''}."))
+        print(fitted(f"{text}{f' ({origin})' if origin else ''}.", sys.stdout, "  "))
     if found.values:
         print()
         _print_values(found.values)

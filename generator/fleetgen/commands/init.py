@@ -1,10 +1,11 @@
-"""`init`: a new project, or the settings for a fleet that was written for another generator."""
+"""`init`: a new project, or the settings for defs that were written for another generator."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 
 from fleetgen.commands.common.options import Directory
-from fleetgen.commands.common.printing import wrapped
+from fleetgen.commands.common.printing import fitted, wrapped
 from fleetgen.model.text import counted, listed, printable
 from fleetgen.pipeline import Project
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
@@ -14,7 +15,7 @@ from fleetgen.scaffolding.setup import Setup, import_hint, set_up
 
 
 def command(directory: Directory = None) -> None:
-    """Start a project, or write the fleetgen.yaml that an existing fleet needs. Changes none of your files."""
+    """Start a project, or write the fleetgen.yaml that existing defs need. Changes none of your files."""
     setup = set_up(directory)
     print(*filter(None, [setup_report(setup), import_hint(setup)]), sep="\n\n")
 
@@ -28,11 +29,11 @@ def setup_report(setup: Setup) -> str:
     if setup.adopted:
         sections += _review(setup.adopted)
     sections.append(_section("Not checked:", _unchecked_caps(setup.project)))
-    return "\n\n".join(filter(None, [*sections, _next_step(setup)]))
+    return "\n\n".join(filter(None, [*sections, fitted(_next_step(setup), sys.stdout)]))
 
 
 def _section(title: str, entries: Iterable[tuple[str, str]]) -> str:
-    lines = [line for head, body in entries for line in (f"  {printable(head)}", wrapped(body, " " * 6, 0))]
+    lines = [line for head, body in entries for line in (f"  {printable(head)}", wrapped(body, " " * 6, 0)) if line]
     return "\n".join([title, *lines]) if lines else ""
 
 
@@ -75,8 +76,8 @@ def _unchecked_caps(project: Project) -> Iterator[tuple[str, str]]:
 def _next_step(setup: Setup) -> str:
     findings = setup.project.findings
     if errors := sum(finding.is_error for finding in findings):
-        return f"The fleet has {counted(errors, 'error')}; see `fleetgen validate`."
+        return f"The project has {counted(errors, 'error')}; see `fleetgen validate`."
     if CLUSTERS_FILE in setup.written:
         return f"Next: put your organisation and clusters in {CLUSTERS_FILE}, and run `fleetgen generate`."
     warnings = f", with {counted(len(findings), 'warning')}" if findings else ""
-    return f"The fleet validates{warnings}. Next: `fleetgen generate`."
+    return f"The project validates{warnings}. Next: `fleetgen generate`."

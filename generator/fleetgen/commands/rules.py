@@ -1,15 +1,16 @@
 """`rules`: the list of rules, and one rule with its example."""
 
-from textwrap import fill, indent
+from textwrap import indent
 from typing import Annotated, Any
 
 import typer
 
 from fleetgen.commands.common.options import DataFormat, Directory, Format
+from fleetgen.commands.common.printing import wrapped
 from fleetgen.commands.common.tables import Table
 from fleetgen.commands.common.terminal import print_json
 from fleetgen.errors import UsageError
-from fleetgen.model.text import printable, quoted, suggestion
+from fleetgen.model.text import quoted, suggestion
 from fleetgen.pipeline.clusters import known_rules
 from fleetgen.project.folder import Folder
 from fleetgen.project.load.project import read_project
@@ -35,7 +36,7 @@ def rule_data(rule: Rule) -> dict[str, Any]:
 def print_rule(rule: Rule) -> None:
     print(f"{rule.id} ({rule.severity})")
     for paragraph in (rule.summary, f"Fix: {rule.remedy}"):
-        print(f"\n{fill(printable(paragraph), 100)}")
+        print(f"\n{wrapped(paragraph, hanging=0)}")
     for file, text in examples().get(rule.id, {}).items():
         print(f"\nExample, {file}:\n{indent(text.rstrip(), '    ')}")
 

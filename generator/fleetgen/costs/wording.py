@@ -39,7 +39,7 @@ def price_notes(costs: Iterable[ClusterCost]) -> Iterator[str]:
         yield f"There is no price for {listed(unpriced, limit=6)}. Set one under prices.types in clusters.yaml."
     items = [item for cost in costs for item in cost.bill.items if item.cap != 0]
     if lost := sorted({item.name for item in items if None in (item.work, *item.beside)}):
-        yield f"No node is described for {listed(lost, limit=6)}, or for its runner pod."
+        yield f"A pod of {listed(lost, limit=6)} has no described node to run on, so its cost is not known."
     launched = (purchase for cost in costs for purchase in cost.purchases if not purchase.is_inventoried)
     if reserved := sorted({purchase.instance_type for purchase in launched if purchase.market is Market.RESERVED}):
         yield f"A reservation is paid for when idle too. To count that, list {listed(reserved)} in the inventory."

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class Assumption(NamedTuple):
-    """Something that the fleet's files do not say."""
+    """Something that the project's files do not say."""
 
     key: tuple[str, ...]
     value: Any

@@ -16,7 +16,7 @@ def key_of(data: Any) -> bytes:
 
 
 class Memo(dict[Key, Value]):
-    """A dict that is emptied when it is full, so that memory does not grow with the fleet."""
+    """A dict that is emptied when it is full, so that memory does not grow with the project."""
 
     def keep(self, key: Key, value: Value) -> Value:
         if len(self) >= _MOST_KEPT:

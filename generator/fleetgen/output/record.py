@@ -82,7 +82,7 @@ class Record(Struct, frozen=True):
     cluster: str = ""
     """The cluster's region and name in the cloud, which stay the same when its id changes."""
     folder: str = ""
-    """The name under which the folder was written. A copy of it has another. Release 1 did not record it."""
+    """The name under which the folder was written. A copy of it has another. Version 1 did not record it."""
 
     @classmethod
     def of(cls, files: Mapping[str, bytes], cluster: str, folder: str) -> "Record":
@@ -134,7 +134,7 @@ def is_original(folder: str, records: Mapping[str, Record], living: Mapping[str,
     record = records[folder]
     if record.folder:
         return record.folder == folder
-    # Release 1 recorded no folder, only the region and the cluster_name, which by default is the id.
+    # Version 1 recorded no folder, only the region and the cluster_name, which by default is the id.
     twins = {other for other in records if other != folder and records[other].cluster == record.cluster}
     if record.cluster.rpartition("/")[2] == folder:
         return twins.isdisjoint(living)
@@ -142,5 +142,5 @@ def is_original(folder: str, records: Mapping[str, Record], living: Mapping[str,
 
 
 def _was_removed(record: Record, records: Collection[Record], identities: Collection[str]) -> bool:
-    """Release 1 deleted copies too. Once a later release has run here, a folder without a twin may still be a copy."""
+    """Version 1 deleted copies too. Once a later version has run here, a folder without a twin may still be a copy."""
     return record.cluster not in identities and not any(other.folder for other in records)

@@ -61,8 +61,8 @@ _ERRORS = {
         Follow the hint: each trap has its own way round.""",
 }
 _WARNINGS = {
-    "ambiguous-key": """A pattern under `extra_keys` covers a key that a later release of fleetgen has too. The key
-        stays yours, so the built-in one has no effect. For the keys of release 2 this is an error, as a project may
+    "ambiguous-key": """A pattern under `extra_keys` covers a key that a later version of fleetgen has too. The key
+        stays yours, so the built-in one has no effect. For the keys of version 2 this is an error, as a project may
         already mean either.
 
         Declare the key by its name under `extra_keys`: as `true` if it is yours, and as `false` if you mean

@@ -1,1 +1,1 @@
-"""Writes what a folder lacks to be a project: a starter, or the settings of a fleet that exists."""
+"""Writes what a folder lacks to be a project: a starter, or the settings for defs that exist."""

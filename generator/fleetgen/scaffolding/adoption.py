@@ -1,4 +1,4 @@
-"""Works out the settings of a fleet that has a clusters.yaml and defs, but no fleetgen.yaml."""
+"""Works out the settings of a folder that has a clusters.yaml and defs, but no fleetgen.yaml."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Guesses what only a fleet's old generator knew: how jobs run, and how much of a node goes to overheads."""
+"""Guesses what only the defs' old generator knew: how jobs run, and how much of a node goes to overheads."""
 
 import re
 from collections import Counter

@@ -54,7 +54,7 @@ class Draft(Struct):
         return "\n\n".join(part.rstrip() for part in parts) + "\n"
 
     def project(self) -> Project:
-        """The fleet as it would be under these settings."""
+        """The project as it would be under these settings."""
         return build(Folder(self.root, {SETTINGS_FILE: self.text().encode()}), inspect=True)
 
 
@@ -79,5 +79,5 @@ def workflows_of(root: Path) -> str | None:
 
 
 def workflows_setting(folder: str) -> str:
-    comment = "# Each job's runs-on is held against the fleet. List the labels of others under external_runners."
+    comment = "# Each job's runs-on is held against the runners. List the labels of others under external_runners."
     return f"{comment}\nworkflows: {inline(node_of([folder]))}"

@@ -9,7 +9,7 @@ from fleetgen.schemas.library import Schema
 GROUP: Schema = {"type": "object", "additionalProperties": False}
 """Stands for `a` where only `a.b` is declared."""
 SHADOWED = "extra."
-"""The prefix for a site's key whose name a later release gave to a built-in key. It keeps the two apart."""
+"""The prefix for a site's key whose name a later version gave to a built-in key. It keeps the two apart."""
 
 
 class ExtraKeys:

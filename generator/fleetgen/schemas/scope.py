@@ -52,7 +52,7 @@ class Scope(NamedTuple):
     def report_if_ambiguous(self, node: YamlNode, path: tuple[str, ...], since: int) -> None:
         """For a key of the site's that is also built in from the release `since`. A pattern may cover it by chance.
 
-        Release 2 let its own keys beat a pattern, and release 1 had none of them. So a stored project may mean either.
+        Version 2 let its own keys beat a pattern, and version 1 had none of them. So a stored project may mean either.
         """
         if path[-1] not in self.extras.names(path[:-1]):
             key = ".".join(path)

@@ -18,7 +18,7 @@ settings:
     workflows:
       type: array
       items: {$ref: '#/$defs/text'}
-      description: Folders of GitHub workflows to check against the fleet, such as `.github/workflows`.
+      description: Folders of GitHub workflows to check against the runners, such as `.github/workflows`.
     external_runners:
       type: array
       items: {$ref: '#/$defs/text'}

@@ -38,7 +38,7 @@ class _Forms(NamedTuple):
     lists: list[Schema]
     scalars: list[Schema]
     read: dict[tuple[str, bool], tuple[Any, Schema]]
-    """A cache of scalars, by their text and whether it had no quotes. A fleet repeats most of them."""
+    """A cache of scalars, by their text and whether it had no quotes. A project repeats most of them."""
 
 
 class TreeTyper:

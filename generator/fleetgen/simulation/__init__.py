@@ -1,1 +1,1 @@
-"""Places runners on hosts, and replays a trace of jobs against a fleet."""
+"""Places runners on hosts, and replays a trace of jobs against a cluster."""

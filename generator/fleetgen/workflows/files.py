@@ -108,7 +108,7 @@ def _workflow_names(folder: Folder, name: str) -> list[str]:
 
 
 def unread(problem: Finding) -> Finding:
-    """A broken workflow is no reason to hold up the fleet, so it gets a warning."""
+    """A broken workflow is no reason to hold up the project, so it gets a warning."""
     if problem.rule == "input-limit":
         return problem
     return not_checked("workflow", f"this workflow is not checked: {problem.message}", problem.origin, problem.hint)

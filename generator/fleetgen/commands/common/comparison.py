@@ -1,9 +1,11 @@
 """Prints a comparison in the format that was asked for, on standard output."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from fleetgen.commands.common.printing import fitted
 from fleetgen.commands.common.terminal import console, located, print_json
 from fleetgen.comparing.comparison import Comparison, comparison_data
 from fleetgen.comparing.opening import opening, the_rest
@@ -27,7 +29,7 @@ def print_comparison(comparison: Comparison, form: str, *, full: bool) -> None:
     terminal = console()
     for index, block in enumerate(filter(None, _text(comparison, sections))):
         for line, style in [("", None), *block] if index else block:
-            terminal.print(printable(line), style=style, soft_wrap=True)
+            terminal.print(line, style=style, soft_wrap=True)
 
 
 def _nothing(comparison: Comparison) -> str:
@@ -56,26 +58,26 @@ def _nested(items: Sequence[Item], said: str) -> Iterator[tuple[int, Item]]:
 
 def _text(comparison: Comparison, sections: list[Section]) -> Iterator[list[tuple[str, str | None]]]:
     """Paragraphs of lines, each with its style."""
-    yield [(line, "bold") for line in opening(comparison)]
+    yield [(fitted(line, sys.stdout), "bold") for line in opening(comparison)]
     if said := _everywhere(sections):
-        yield [(f"In {said}:", None)]
+        yield [(fitted(f"In {said}:", sys.stdout), None)]
     for title, items, language in sections:
         lines: list[tuple[str, str | None]] = [(title, "bold")]
         colours = _COLOURS if language == "diff" else {}
         for depth, item in _nested(items, said):
             margin = "  " * (depth + 1)
-            lines.append((margin + item.text, None))
-            lines += ((f"{margin}  {code}", colours.get(code[:1])) for code in item.code)
+            lines.append((fitted(item.text, sys.stdout, margin), None))
+            lines += ((printable(f"{margin}  {code}"), colours.get(code[:1])) for code in item.code)
         yield lines
     if not sections:
-        yield [(_nothing(comparison), None)]
-    yield [(f"note: {located(note)}", "yellow") for note in comparison.all_notes]
+        yield [(fitted(_nothing(comparison), sys.stdout), None)]
+    yield [(fitted(f"note: {note}", sys.stdout), "yellow") for note in comparison.all_notes]
 
 
 def _markdown(comparison: Comparison, sections: list[Section], *, full: bool) -> Iterator[str]:
     """At most ten lines are not folded."""
     commit = f" ({comparison.commit[:7]})" if comparison.commit else ""
-    yield f"### Fleet changes against {markdown(comparison.ref)}{commit}"
+    yield f"### Changes to the runners against {markdown(comparison.ref)}{commit}"
     points = list(opening(comparison))
     if sections and not points and comparison.complete and not comparison.has_errors:
         points = ["Nothing is replaced, reinstalled or stranded, and no runner gains a privilege."]

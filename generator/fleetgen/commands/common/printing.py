@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import textwrap
@@ -72,7 +73,9 @@ def tally(report: Project | Report) -> str:
 def say(*lines: str) -> None:
     """Prints to standard error, whatever the format."""
     sys.stdout.flush()
-    print(*(printable(located(line)) for line in lines), sep="\n", file=sys.stderr)
+    # An indented line may be a command to copy.
+    shown = (printable(located(line)) if line[:1] == " " else fitted(line, sys.stderr) for line in lines)
+    print(*shown, sep="\n", file=sys.stderr)
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -81,12 +84,19 @@ def print_notes(notes: Iterable[str]) -> None:
         print("", *lines, sep="\n")
 
 
+def fitted(text: str, stream: TextIO, lead: str = "") -> str:
+    """Broken between words for a terminal. Anywhere else it stays one line, for a search to find."""
+    return wrapped(text, lead, len(lead)) if stream.isatty() else lead + printable(located(text))
+
+
 def wrapped(text: str, lead: str = "", hanging: int = 2) -> str:
     """Later lines start `hanging` columns further in than `lead` does."""
     width = min(shutil.get_terminal_size().columns, _WIDEST) if sys.stdout.isatty() else _WIDEST
     margin = " " * (len(lead) - len(lead.lstrip()) + hanging)
     wrapper = textwrap.TextWrapper(width, lead, margin, break_long_words=False, break_on_hyphens=False)
-    return wrapper.fill(printable(located(text)))
+    # A command between backticks stays on one line. Printable text has no NUL.
+    joined = re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), printable(located(text)))
+    return wrapper.fill(joined).replace("\0", " ")
 
 
 def extent(project: Project) -> str:

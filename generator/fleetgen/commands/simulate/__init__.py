@@ -1,4 +1,4 @@
-"""`simulate`: a trace of jobs, replayed against a fleet."""
+"""`simulate`: a trace of jobs, replayed against a cluster."""
 
 from pathlib import Path
 from typing import Annotated
@@ -43,7 +43,7 @@ def command(
     directory: Directory = None,
     form: Format = DataFormat.TEXT,
 ) -> None:
-    """Replay a trace of jobs against the fleet, and compare changes."""
+    """Replay a trace of jobs against a cluster, and compare changes."""
     from fleetgen.commands.common.loading import resolved
     from fleetgen.commands.common.terminal import progress
     from fleetgen.commands.simulate.printing import print_outcomes
