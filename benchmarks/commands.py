@@ -66,13 +66,13 @@ def _cases(scratch: Path, scales: list[int], earlier: str | None) -> Iterator[Ca
     if (DATA / "pytorch-fleet").is_dir():
         real, site = (writable_copy(DATA / "pytorch-fleet", scratch / name) for name in ("real", "site"))
         writable_copy(DATA / "site-templates", site / "templates")
-        for case in (_generating("the real fleet", real), _generating("the real fleet with site templates", site)):
+        for case in (_generating("PyTorch's project", real), _generating("PyTorch's project with site templates", site)):
             yield from [case, _beside_an_earlier(case, earlier, scratch)] if earlier else [case]
-        yield Case(fleetgen("show"), real, name="`show`, the real fleet")
+        yield Case(fleetgen("show"), real, name="`show`, PyTorch's project")
         yield from _helm(real)
         yield from daily_cases(lambda name: writable_copy(DATA / "pytorch-fleet", scratch / name))
     else:
-        print(f"the real fleet is left out: it needs {DATA}", file=sys.stderr)
+        print(f"PyTorch's project is left out: it needs {DATA}", file=sys.stderr)
     for scale in scales:
         write_fleet(scratch / str(scale), scale)
         yield _generating(f"synthetic x{scale}", scratch / str(scale), max(1, 30 // scale))
@@ -89,7 +89,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--scales", type=int, nargs="*", default=[1, 10], help="of the synthetic fleet")
     parser.add_argument("--only", default="", metavar="PATTERN", help="the rows that match this")
-    parser.add_argument("--beside", metavar="COMMIT", help="also generate the real fleet with this commit")
+    parser.add_argument("--beside", metavar="COMMIT", help="also generate PyTorch's project with this commit")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bare, *others = _cases(Path(scratch), options.scales, options.beside)
