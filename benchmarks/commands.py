@@ -66,7 +66,10 @@ def _cases(scratch: Path, scales: list[int], earlier: str | None) -> Iterator[Ca
     if (DATA / "pytorch-fleet").is_dir():
         real, site = (writable_copy(DATA / "pytorch-fleet", scratch / name) for name in ("real", "site"))
         writable_copy(DATA / "site-templates", site / "templates")
-        for case in (_generating("PyTorch's project", real), _generating("PyTorch's project with site templates", site)):
+        for case in (
+            _generating("PyTorch's project", real),
+            _generating("PyTorch's project with site templates", site),
+        ):
             yield from [case, _beside_an_earlier(case, earlier, scratch)] if earlier else [case]
         yield Case(fleetgen("show"), real, name="`show`, PyTorch's project")
         yield from _helm(real)

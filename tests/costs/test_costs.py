@@ -92,6 +92,16 @@ def test_a_reservation_outside_the_inventory_is_said_to_be_left_out(tmp_path):
     assert "list c7i.4xlarge in the inventory" in project.call("cost").stdout
 
 
+def test_the_cost_of_the_capped_runners_is_given_only_if_there_are_some(project):
+    def at_the_caps():
+        return project.call("cost").stdout.split("\n")[1]
+
+    project.call("unset", "arm", "max_runners")
+    assert at_the_caps().startswith("At the caps: no limit, for want of a cap on 1 runner. The others: $")
+    project.call("unset", "h100", "max_runners")
+    assert at_the_caps() == "At the caps: no limit, for want of a cap on 2 runners."
+
+
 def test_a_sites_machine_has_its_own_price_or_none(tmp_path):
     inventory = [{"instance_type": "rig", "nodes": 2}]
     project = priced(tmp_path, {"instance_type": "rig"}, **MANAGED, inventory=inventory)

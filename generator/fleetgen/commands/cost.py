@@ -80,7 +80,9 @@ def _totals(costs: Sequence[ClusterCost]) -> Iterator[str]:
     yield f"Idle: {_a_month([line.month for cost in costs for line in cost.standing().values()])}."
     at_caps = _a_month([line.month for cost in costs for line in cost.at_caps().values()])
     if uncapped := {name for cost in costs for name in cost.uncapped}:
-        yield f"At the caps: no limit, for want of a cap on {counted(len(uncapped), 'runner')}. The others: {at_caps}."
+        has_others = any(item.cap for cost in costs for item in cost.bill.items)
+        others = f" The others: {at_caps}." if has_others else ""
+        yield f"At the caps: no limit, for want of a cap on {counted(len(uncapped), 'runner')}.{others}"
     else:
         yield f"At the caps: {at_caps}."
 
