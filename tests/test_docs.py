@@ -20,9 +20,7 @@ def clone(root):
 
 
 def committed_clone(root):
-    project = clone(root)
-    shell(project, "git init -q && git add -A && git commit -qm Start").check_returncode()
-    return project
+    return clone(root).commit()
 
 
 def examples_alone(root):
