@@ -208,3 +208,56 @@ def test_an_expression_inside_a_scalar_gets_a_hint_on_joining_text(project):
     project.write("templates/a.yaml.j2", "name: ci-{{ cluster.id }}\n")
     (found,) = (one for one in project.build().findings if one.rule == "template-error")
     assert found.hint.startswith("join text inside the expression")
+
+
+TOKEN = "hf_" + "Qw3rTy8Ui0" * 4
+
+
+@pytest.mark.parametrize(
+    ("name", "block", "body"),
+    [
+        ("arc/values.yaml.j2", "env", "          - {name: MODELS, value: %s}"),
+        ("arc/job-pod.yaml.j2", "env", "        - {name: MODELS, value: %s}"),
+        ("karpenter/node-class.yaml.j2", "spec", "{{ super() }}\n  tags: {models: %s}"),
+        ("karpenter/node-config.yaml.j2", "kubelet", "      providerID: %s"),
+        ("karpenter/user-data.txt.j2", "parts", "--{{ boundary }}\nContent-Type: text/x-shellscript\n\necho %s"),
+    ],
+)
+def test_a_credential_in_any_template_is_refused_as_lint_would_refuse_its_output(project, name, block, body):
+    assert extending(project, name, block, body % "harmless").rules() == []
+    found = extending(project, name, block, body % TOKEN).findings()
+    assert {(finding.rule, finding.origin.file.startswith("templates/")) for finding in found} == {
+        ("plain-credential", True)
+    }
+    assert TOKEN not in repr(found)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "      providerID: {{ cluster.id }}",
+        '      providerID: {{ cluster["id"] }}',
+        '{% include "id.yaml.j2" %}',
+        '{% import "id.yaml.j2" as part with context %}\n{{ part | string | safe }}',
+    ],
+)
+def test_clusters_do_not_share_what_a_template_renders_from_the_cluster(project, body):
+    project.write("templates/id.yaml.j2", b"      providerID: {{ cluster.id }}\n")
+    files = extending(project, "karpenter/node-config.yaml.j2", "kubelet", body).build().files
+    for cluster in ("east", "west"):
+        assert f"providerID: {cluster}\n" in files[cluster]["manifests/pools/pool-p5-48xlarge.yaml"]
+
+
+def test_a_wrong_variable_is_found_in_a_pod_that_is_otherwise_like_a_valid_one(project):
+    body = '        - {name: {{ "A" if cluster.id == "east" else "A=B" }}, value: a}'
+    assert extending(project, "arc/job-pod.yaml.j2", "env", body).finding("invalid-output").clusters == ("west",)
+
+
+def test_a_fault_among_several_expressions_is_at_its_own_line(project):
+    output(project, "a: {{ runner.name }}\nb: {{ runner.name ~ 1 }}\nc: {{ runner.nme }}\nd: {{ runner.name }}\n")
+    assert project.finding("template-error").origin.line == 3
+
+
+def test_joining_takes_each_operand_as_text(project):
+    output(project, '{{ (1, 2) ~ "%s" ~ none ~ {"a": 1.0} }}', "{{ runner.name }}.txt")
+    assert project.build().files["east"]["arm.txt"] == "(1, 2)%sNone{'a': 1.0}"

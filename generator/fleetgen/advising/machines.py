@@ -1,20 +1,18 @@
 """Which instance types can stand in for another, and what a job would notice of the change."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
 from fleetgen.hardware import catalogue
 from fleetgen.model.machine import Machine
+from fleetgen.model.regex import regex
 from fleetgen.nodes.karpenter.labels import INSTANCE, type_labels
 
-_OF_GCE = re.compile(r"(?P<kind>[a-z]+)(?P<generation>[0-9])(?P<letter>[a-z]?)-")
-_OF_AZURE = re.compile(
-    r"Standard_(?P<kind>[A-Z]+)[0-9]+(?P<letters>[a-z]*)(?:_(?P<gpu>.+?))??(?:_v(?P<generation>[0-9]))?"
-)
+_OF_GCE = regex(r"(?P<kind>[a-z]+)(?P<generation>[0-9])(?P<letter>[a-z]?)-")
+_OF_AZURE = regex(r"Standard_(?P<kind>[A-Z]+)[0-9]+(?P<letters>[a-z]*)(?:_(?P<gpu>.+?))??(?:_v(?P<generation>[0-9]))?")
 _GENERAL = {"ec2": ("c", "m", "r", "x", "z", "i"), "gce": ("c", "e", "m", "n", "t"), "azure": ("D", "E", "F", "M")}
-_THROTTLED = re.compile(r"^t[0-9]\w*\.|-flex\.|^(?:e2-(?:micro|small|medium)|f1-|g1-)|^Standard_B")
+_THROTTLED = regex(r"^t[0-9]\w*\.|-flex\.|^(?:e2-(?:micro|small|medium)|f1-|g1-)|^Standard_B")
 """Their list price buys only a part of their CPUs' time, and a build uses all of it."""
 
 

@@ -115,7 +115,8 @@ class _Recording:
         self._is_sound &= self.answers.setdefault(question, answer) == answer
 
     def call(self, name: str, path: Any = ".", *more: Any, **options: Any) -> Any:
-        real, text = _real[name], os.fspath(path) if isinstance(path, str | os.PathLike) else None
+        real = _real[name]
+        text = os.fspath(path) if self._is_sound and isinstance(path, str | os.PathLike) else None
         if not self._is_sound or (isinstance(text, str) and cache.is_no_input(text)):
             return real(path, *more, **options)
         if name == "stat" and not options.get("follow_symlinks", True):

@@ -7,11 +7,12 @@ from typing import Any
 
 from fleetgen.comparing.clusters import Action, Difference
 from fleetgen.kubernetes.comparing import FieldChange, field_changes
+from fleetgen.model.regex import regex
 from fleetgen.output.deployed import Files, documents, identified, is_applied, objects_in
 from fleetgen.output.differences import FILE, ChangedField, object_fields, whole
 from fleetgen.project.runner import slug
 
-_WORD = re.compile("[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
+_WORD = regex("[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _IN_TOO_MANY_KEYS = {"runner", "runners"}
 
 

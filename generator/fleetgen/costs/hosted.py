@@ -1,17 +1,17 @@
 """What GitHub asks for a hosted runner of a given size."""
 
 import math
-import re
 from collections.abc import Iterable
 
 from fleetgen.costs import tables
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.machine import is_accelerator
 from fleetgen.model.quantity import GIB
+from fleetgen.model.regex import regex
 from fleetgen.model.resources import CPU, MEMORY
 from fleetgen.project.bill import paid_offer, purchase_of
 
-_SIZE = re.compile(r"(linux|windows)(?:_([0-9]+)_core(_arm|_gpu)?)?")
+_SIZE = regex(r"(linux|windows)(?:_([0-9]+)_core(_arm|_gpu)?)?")
 _MEMORY_FOR_A_CORE, _MEMORY_BESIDE_A_GPU = 4 * GIB, 28 * GIB
 
 

@@ -12,9 +12,10 @@ from fleetgen.documents.changed import changed
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
+from fleetgen.model.regex import regex
 
 Parameters = Mapping[str, str]
-_PARAMETER = re.compile(r"\{\{ *(?:\.?([\w.\[\]]+)|index \.path\.segments ([0-9]+)) *\}\}")
+_PARAMETER = regex(r"\{\{ *(?:\.?([\w.\[\]]+)|index \.path\.segments ([0-9]+)) *\}\}")
 _MOST_APPLICATIONS = 1001
 """One more than there may be scale sets, so that the limit on those reports it."""
 

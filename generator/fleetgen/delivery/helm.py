@@ -15,11 +15,12 @@ from fleetgen.documents.document import Fragment, without_nulls
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, Origin, Severity, Unknown
+from fleetgen.model.regex import regex
 from fleetgen.model.text import nearest, quoted
 
 Some = TypeVar("Some", bound=Release)
 _MAY_BE_ADDED = "the values that `helm --set` or another file may add"
-_SUFFIXES = re.compile(r"(?i)(\.(ya?ml|json|tpl|tftpl|tmpl|gotmpl|j2|template))+$")
+_SUFFIXES = regex(r"(?i)(\.(ya?ml|json|tpl|tftpl|tmpl|gotmpl|j2|template))+$")
 
 
 class ValuesFile(Release, frozen=True):

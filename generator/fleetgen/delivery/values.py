@@ -11,9 +11,10 @@ from fleetgen.documents.redaction import redacted
 from fleetgen.documents.tracing import source
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import FindingError, Route, Unknown
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted
 
-_INDEX = re.compile(r"\[[0-9]{1,2}\]")
+_INDEX = regex(r"\[[0-9]{1,2}\]")
 _LONGEST_NAME = 250
 """The limit for the name of an assignment, in which each step is a level of nesting."""
 MOST_LAYERS = 500

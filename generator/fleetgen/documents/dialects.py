@@ -1,12 +1,12 @@
 """How each program that reads YAML differs from the others. fleetgen reads a file as the program does that gets it."""
 
 import math
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.scalars import core_data
+from fleetgen.model.regex import regex
 
 _OLD_BOOLEANS = {
     spelling: value
@@ -14,9 +14,9 @@ _OLD_BOOLEANS = {
     for word in words
     for spelling in (word, word.capitalize(), word.upper())
 }
-_GO_INTEGER = re.compile(r"([-+]?)(0[xX][0-9a-fA-F]+|0[oO]?[0-7]+|0[bB][01]+|0|[1-9][0-9]*)")
-_GO_FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
-_GO_FRACTION = re.compile(r"\.[0-9]+(?:_[0-9]+)*(?:[eE][-+]?[0-9]+(?:_[0-9]+)*)?")
+_GO_INTEGER = regex(r"([-+]?)(0[xX][0-9a-fA-F]+|0[oO]?[0-7]+|0[bB][01]+|0|[1-9][0-9]*)")
+_GO_FLOAT = regex(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+_GO_FRACTION = regex(r"\.[0-9]+(?:_[0-9]+)*(?:[eE][-+]?[0-9]+(?:_[0-9]+)*)?")
 _LONGEST_NUMBER = 400
 
 

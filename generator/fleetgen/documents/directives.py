@@ -6,13 +6,14 @@ Of a condition, the first branch stays. An expression stays as text, which reads
 import re
 
 from fleetgen.documents.placeholders import hidden
+from fleetgen.model.regex import regex
 
 _TAG = r"\{\{(?:[^{}]|\{[^{}]*\}){0,2000}?\}\}|\{%.{0,2000}?%\}|%\{[^{}]{0,2000}\}|\{#.{0,2000}?#\}"
-_TAGS = re.compile(rf"(?s)(?<!\$)(?:{_TAG})")
-_WORD = re.compile(r"[{%#]+[-~+]?\s*(/\*|\$\w+ *:?=|\w*)")
+_TAGS = regex(rf"(?s)(?<!\$)(?:{_TAG})")
+_WORD = regex(r"[{%#]+[-~+]?\s*(/\*|\$\w+ *:?=|\w*)")
 _OPENING = ("if", "range", "with", "for", "define", "block", "macro")
-_SILENT = re.compile(r"/\*|\$\w+ *:?=|set|import|from")
-_ALONE = re.compile(r"(?m)^([ \t]*)(\ue000\ue000.*\ue001\ue001|\$\{.*\})[ \t]*$")
+_SILENT = regex(r"/\*|\$\w+ *:?=|set|import|from")
+_ALONE = regex(r"(?m)^([ \t]*)(\ue000\ue000.*\ue001\ue001|\$\{.*\})[ \t]*$")
 
 
 def first_directive(text: str) -> int | None:

@@ -4,7 +4,7 @@ Rendered text, and a pod as a chart or a hook completes it, are put together fro
 ever get a finding, so the data stays plain, and origins are worked out when the first is asked for.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property, reduce
 from operator import getitem
 from typing import Any
@@ -15,6 +15,8 @@ from msgspec import Struct
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import traced
 from fleetgen.model.finding import Origin, Path, Sourced
+
+_NO_ITEMS: Iterator[Any] = iter(())
 
 
 def without_nulls(data: Any) -> Any:
@@ -50,6 +52,11 @@ class Document(Struct, eq=False, dict=True):
         return traced(self.data, list(self.sources()), self.fallback, self.template)
 
     @property
+    def is_a_sites(self) -> bool:
+        """Whether a site's template rendered it, or a file inside it."""
+        return any(document.template for document in (self, *self.embedded))
+
+    @property
     def root(self) -> "Fragment":
         return Fragment(self, (), self.data)
 
@@ -69,16 +76,30 @@ class Fragment(Struct, frozen=True, eq=False, gc=False):
         return Fragment(self.document, self.path + (key,), data)  # noqa: RUF005 - unpacking is slower, and this is hot
 
     def __iter__(self) -> Iterator["Fragment"]:
-        """Yields the items of a list. Any other value has none."""
-        for index, item in enumerate(self.data) if type(self.data) is list else ():
-            yield Fragment(self.document, (*self.path, index), item)
+        """The items of a list. Any other value has none."""
+        if type(self.data) is not list:
+            return _NO_ITEMS
+        document, path = self.document, self.path
+        return iter([Fragment(document, (*path, index), item) for index, item in enumerate(self.data)])
 
     def having(self, key: str) -> list["Fragment"]:
         """The items of a list that have this key. It spares making a fragment of each of the others."""
-        items = enumerate(self.data) if type(self.data) is list else ()
+        if type(self.data) is not list:
+            return []
+        items = enumerate(self.data)
         return [
             Fragment(self.document, (*self.path, n), item) for n, item in items if type(item) is dict and key in item
         ]
+
+    def column(self, key: str) -> list[Any]:
+        """What each item of a list has for this key."""
+        if type(self.data) is not list:
+            return []
+        return [item.get(key) if type(item) is dict else None for item in self.data]
+
+    def fields(self, keys: Container[str]) -> list[tuple[str, "Fragment"]]:
+        """The entries of a mapping that have one of these keys."""
+        return [(key, self[key]) for key in self.data if key in keys] if type(self.data) is dict else []
 
     def follow(self, path: Path) -> "Fragment":
         """Returns the fragment at `path`, which must exist."""

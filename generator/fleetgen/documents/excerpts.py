@@ -4,7 +4,6 @@ Only what the parser saw as a key, or as a value that is no credential and no li
 file's comments, and no line of a file that cannot be parsed.
 """
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -15,9 +14,10 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.piece import block_nodes
 from fleetgen.documents.redaction import is_a_file, is_literal, is_safe_key, named_parts
 from fleetgen.model.finding import FindingError, Origin, Path
+from fleetgen.model.regex import regex
 
-_WORDS = re.compile(r"[^\s:,\[\]{}|>-](?:.*[^\s,\]}])?")
-_COMMENT = re.compile(r"(?:^|\s)#.*")
+_WORDS = regex(r"[^\s:,\[\]{}|>-](?:.*[^\s,\]}])?")
+_COMMENT = regex(r"(?:^|\s)#.*")
 
 
 class Excerpts:

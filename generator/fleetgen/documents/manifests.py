@@ -21,19 +21,20 @@ from fleetgen.documents.reader import MAX_DEPTH
 from fleetgen.documents.tally import KEEP_LESS, Tally
 from fleetgen.model.finding import Finding, FindingError, Origin, Route
 from fleetgen.model.quantity import MIB
+from fleetgen.model.regex import regex
 
 MAX_OBJECT_SIZE = 4 * MIB
 _SMALL = MIB
 _UNUSED_FIELDS = (("metadata", "managedFields"), ("status", "images"), ("status", "conditions"))
 """These fields make up most of a dump, and no rule reads them."""
 
-_JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*\{)')
-_JSON_ITEMS = re.compile(r'"items"\s*:\s*\[')
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_SPACE = re.compile(r"\s*")
-_NEXT_DOCUMENT = re.compile(r"\n---(?=\s)")
-_YAML_ITEMS = re.compile(r"(?m)^items: *\n( *)- ")
-_HELMFILE = re.compile(r"(?m)^releases: *(?:[\[#]|$)")
+_JSON_START = regex(r'\s*(?:\{\s*["}]|\[\s*\{)')
+_JSON_ITEMS = regex(r'"items"\s*:\s*\[')
+_SURROGATE = regex(r"\\u[dD][89a-fA-F]")
+_SPACE = regex(r"\s*")
+_NEXT_DOCUMENT = regex(r"\n---(?=\s)")
+_YAML_ITEMS = regex(r"(?m)^items: *\n( *)- ")
+_HELMFILE = regex(r"(?m)^releases: *(?:[\[#]|$)")
 
 
 def dialect_of(text: str) -> Dialect:

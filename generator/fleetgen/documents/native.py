@@ -4,7 +4,6 @@ That parser has no limits, crashes on deep nesting, and reads YAML 1.2, where `n
 So it gets only text on which it agrees with Helm and kubectl.
 """
 
-import re
 from itertools import filterfalse
 from typing import Any
 
@@ -13,6 +12,7 @@ import yaml
 import yaml_rs
 
 from fleetgen.documents.reader import Loader
+from fleetgen.model.regex import regex
 
 _OLD_SCALAR = (
     r"(?:(?i:y|n|yes|no|on|off|[-+]?\.(?:inf|nan)|[-+]?0[0-9box_][-+.0-9a-f_]*+)|[-+.0-9][-+.0-9eE]*+_[-+.\w]*+|_[-+._0-9eE]*+"
@@ -21,7 +21,7 @@ _OLD_SCALAR = (
 """Scalars that Helm may read otherwise than YAML 1.2 does."""
 _AFTER = r" *[\n#,\]}]"
 _UNSAFE = [  # each starts with a literal, which is what makes a search fast, and keeps to one line
-    re.compile(pattern)
+    regex(pattern)
     for pattern in (
         *(rf"{before}{_OLD_SCALAR}{_AFTER}" for before in (r":(?: +|(?<=[\"']:))", "- +", r"\[ *", ", *", r"\n *+")),
         *(rf"{sign}(?<![^\s\[{{,:]{sign})" for sign in ("&", "!")),  # an anchor or a tag
@@ -33,14 +33,14 @@ _UNSAFE = [  # each starts with a literal, which is what makes a search fast, an
 _WORD = r"""(?:[\w$/][-\w./$]{0,200}+|"[^"\\\n]{0,200}+")"""
 _WORDS = rf"\[(?:{_WORD}(?:, {_WORD})*+)?\]"
 _ENTRY = rf"{_WORD}: (?:{_WORD}|{_WORDS})"
-_UNDISPUTED = re.compile(rf"[^[{{]*+| *+(?:- )?(?:{_WORD}: )?(?:{_WORDS}|\{{(?:{_ENTRY}(?:, {_ENTRY})*+)?\}})")
+_UNDISPUTED = regex(rf"[^[{{]*+| *+(?:- )?(?:{_WORD}: )?(?:{_WORDS}|\{{(?:{_ENTRY}(?:, {_ENTRY})*+)?\}})")
 """A line that opens no brackets, or only such as every parser reads."""
 _safe_lines: set[str] = set()
 """Most lines repeat, in a dump and in what templates render."""
 _MOST_LINES = 50_000
-_UNUSUAL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_QUOTED = re.compile(r"""(?<=[:,\[{-] |.[\[{])(?:"[^"\n]*"|'[^'\n]*')""")
-_NEXT_DOCUMENT = re.compile(r"(?<=\n)(?=---\s)")
+_UNUSUAL = regex("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_QUOTED = regex(r"""(?<=[:,\[{-] |.[\[{])(?:"[^"\n]*"|'[^'\n]*')""")
+_NEXT_DOCUMENT = regex(r"(?<=\n)(?=---\s)")
 
 
 def documents(text: str, *, is_trusted: bool = False) -> list[Any] | None:
@@ -61,9 +61,9 @@ def documents(text: str, *, is_trusted: bool = False) -> list[Any] | None:
 
 
 def _is_safe(text: str) -> bool:
-    lines = set(text.split("\n")) - _safe_lines
+    lines = set(filterfalse(_safe_lines.__contains__, text.split("\n")))
     joined = "\n".join(["", *lines, ""])
-    if _UNUSUAL.search(joined) or any(pattern.search(joined) for pattern in _UNSAFE):
+    if lines and (_UNUSUAL.search(joined) or any(pattern.search(joined) for pattern in _UNSAFE)):
         return False
     if disputed := set(filterfalse(_UNDISPUTED.fullmatch, lines)):  # between brackets, Go and libyaml refuse more
         if text.count("{") + text.count("[") - text.count("{}") > 500:

@@ -78,11 +78,12 @@ class YamlNode(Struct, eq=False):
         node = self
         for step in path:
             try:
-                node = node.value[step]
+                inner = node.value.get(step) if type(node.value) is dict else node.value[step]
             except (LookupError, TypeError):
                 return None
-            if type(node) is not YamlNode:  # an index into text
+            if type(inner) is not YamlNode:  # nothing, or an index into text
                 return None
+            node = inner
         return node
 
     def get(self, *path: str | int, default: Any = None) -> Any:
@@ -90,6 +91,8 @@ class YamlNode(Struct, eq=False):
         value = self.value
         try:
             for step in path:
+                if type(value) is dict and step not in value:  # the usual miss, for which an exception is slow
+                    return default
                 value = value[step].value
         except (LookupError, TypeError, AttributeError):
             return default

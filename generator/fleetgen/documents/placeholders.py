@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.piece import embedded_yaml
 from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.regex import regex
 
 # Neither `$${escaped}` nor GitHub's `${{ expression }}`.
-_PLACEHOLDER = re.compile(r"\$(?<!\$\$)\{(?!\{)~? {0,9}+([^{}\n]{1,200}?) {0,9}+~?\}")
-_DEFAULT = re.compile(r"(?<=\w):?[-=?].*")
-_ALONE_IN_QUOTES = re.compile(r"""(?<=: )(["'])(\$\{(\w+)\})\1""")
-_OF_THE_ENVIRONMENT = re.compile(r'\{\{ *(?:env|requiredEnv) "(\w+)" *\}\}')
+_PLACEHOLDER = regex(r"\$(?<!\$\$)\{(?!\{)~? {0,9}+([^{}\n]{1,200}?) {0,9}+~?\}")
+_DEFAULT = regex(r"(?<=\w):?[-=?].*")
+_ALONE_IN_QUOTES = regex(r"""(?<=: )(["'])(\$\{(\w+)\})\1""")
+_OF_THE_ENVIRONMENT = regex(r'\{\{ *(?:env|requiredEnv) "(\w+)" *\}\}')
 SCRIPT_KEYS = ("rayStartParams", "command", "args", "userData")
 _HIDDEN, _SHOWN = str.maketrans("{},", "\ue000\ue001\ue002"), str.maketrans("\ue000\ue001\ue002", "{},")
 

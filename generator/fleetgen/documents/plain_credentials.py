@@ -1,6 +1,6 @@
 """Finds the credentials and the literals in a part of a document."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from fleetgen.documents import credentials
@@ -8,14 +8,20 @@ from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.piece import embedded_yaml
 from fleetgen.documents.redaction import CREDENTIAL, is_a_file, is_literal, is_redacted, is_safe_key, named_parts
 from fleetgen.model.finding import Finding, FindingError, Origin, Path, RefusedError
+from fleetgen.model.mappings import Memo, key_of
+
+_MAY_HOLD_FILES = ("data", "helm")
+_harmless: Memo[bytes, bool] = Memo()
 
 
-def scalars(top: Fragment) -> list[tuple[str, Fragment]]:
+def scalars(top: Fragment, skip: Callable[[Any, str], bool] = lambda *_: False) -> list[tuple[str, Fragment]]:
     """Each scalar, with the name by which it is known. YAML inside a text is searched too."""
     found: list[tuple[str, Fragment]] = []
 
     def search(document: Document, path: Path, data: Any, name: str) -> None:
         if type(data) is dict or type(data) is list:
+            if skip(data, name):
+                return
             for step, known_as, inner in named_parts(data, name):
                 search(document, (*path, step), inner, known_as)
         elif data is not None:
@@ -42,12 +48,33 @@ def yaml_inside(text: Fragment) -> Fragment | None:
 
 def plain_credentials(part: Fragment) -> Iterator[Finding]:
     """Other tools' files have been redacted, but for the files inside them. What a template renders has not."""
-    for name, scalar in scalars(part):
-        text = scalar.data
-        if CREDENTIAL in str(text) or (
-            credentials.is_credential(text, name) and not credentials.is_example(text, name)
-        ):
+    for name, scalar in scalars(part, skip=_is_harmless):
+        if _is_real(scalar.data, name):
             yield Finding(credentials.RULE, f"{name} has a credential in plain text", scalar.at(), credentials.HINT)
+
+
+def _is_real(value: object, name: str) -> bool:
+    is_plain = credentials.is_credential(value, name) and not credentials.is_example(value, name)
+    return is_plain or CREDENTIAL in str(value)
+
+
+def _is_harmless(data: Any, name: str) -> bool:
+    """Whether a mapping or a list holds neither a credential nor a file."""
+    if name in _MAY_HOLD_FILES:
+        return False
+    for step, known_as, inner in named_parts(data, name):
+        if type(inner) is not dict and type(inner) is not list:
+            if _is_real(inner, known_as):
+                return False
+        elif not (_is_harmless if type(step) is int else _is_a_harmless_field)(inner, known_as):
+            return False
+    return True
+
+
+def _is_a_harmless_field(data: Any, name: str) -> bool:
+    """Most fields recur in many documents."""
+    key = key_of([name, data])
+    return _harmless.get(key) or _harmless.keep(key, _is_harmless(data, name))
 
 
 def refuse_credentials(data: Any, written: Fragment) -> None:

@@ -4,7 +4,6 @@ Nodes are built from the parser's events, because PyYAML's own composer recurses
 blindly.
 """
 
-import re
 from typing import Any
 
 import yaml
@@ -14,6 +13,7 @@ from fleetgen.documents.dialects import CORE, Dialect
 from fleetgen.documents.node import FAULT, YamlNode
 from fleetgen.documents.syntax import key_without_value, syntax_error
 from fleetgen.model.finding import MOST_FINDINGS_IN_A_FILE, Finding, FindingError, Origin, Related, Route
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted
 
 MAX_DEPTH = 64
@@ -26,8 +26,8 @@ ANCHORS_PREFIX = "x-"
 Loader: Any = yaml.CSafeLoader
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq", "merge")}
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
-_INDENTED = re.compile(r"\n( *+)[^\n]")
-_COLON = re.compile(r"(?:\s|#.*\n)*+:")
+_INDENTED = regex(r"\n( *+)[^\n]")
+_COLON = regex(r"(?:\s|#.*\n)*+:")
 
 
 class _Open(Struct):

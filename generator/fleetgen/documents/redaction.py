@@ -5,12 +5,12 @@ it. A *literal* is a value that may be one without showing it: a variable, a com
 those, so they stay in the data, and reports do not quote them.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from fleetgen.documents.credentials import is_credential, is_example
 from fleetgen.model.finding import Path
+from fleetgen.model.regex import regex
 
 CREDENTIAL, EXAMPLE = "<credential>", "<example credential>"
 """What replaces a credential. To `lint` these are values that it does not know."""
@@ -23,10 +23,10 @@ _OF_LITERALS = {
 }
 _OF_LABELS = ("labels", "matchLabels", "nodeSelector", "tags")
 _OF_FILES = ("data", "stringData", "binaryData")
-_URL_WITH_A_USER = re.compile(r"(https?://|oci://)[^/\s]+@([\w.:/-]+)")
-_HAS_PARTS = re.compile(r"""(?=.{12})(?:.*\w=.|.*":|.*:.*@(?!sha256:))""")
+_URL_WITH_A_USER = regex(r"(https?://|oci://)[^/\s]+@([\w.:/-]+)")
+_HAS_PARTS = regex(r"""(?=.{12})(?:.*\w=.|.*":|.*:.*@(?!sha256:))""")
 """Text with an assignment, JSON or a user in it. It may hold a credential under any key."""
-_HARMLESS = re.compile(r"(?i)true|false|yes|no|none|null|[0-9.]{0,5}")
+_HARMLESS = regex(r"(?i)true|false|yes|no|none|null|[0-9.]{0,5}")
 
 
 def is_redacted(value: object) -> bool:

@@ -6,11 +6,12 @@ from typing import Any
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.errors import BadValueError
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted
 
 _TRUE = {"true", "yes", "on", "y"}
 _FALSE = {"false", "no", "off", "n"}
-_DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,3})?")
+_DECIMAL = regex(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,3})?")
 _LARGEST_MODE = 0o777
 _CORE: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),

@@ -6,10 +6,11 @@ import yaml
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.finding import Finding, FindingError, Origin
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted
 
-_CONFLICT = re.compile(r"^(<{7}|>{7})(?: |$)", re.MULTILINE)
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_CONFLICT = regex(r"^(<{7}|>{7})(?: |$)", re.MULTILINE)
+_FORBIDDEN = regex("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _COMMON_MISTAKES = (
     (r" *\t(?=\s*[^#\s])", "a tab cannot indent YAML", "indent with spaces"),
     (r"(?: *|[^#]*?[:-])\xa0", "a no-break space is not a space to YAML", "type an ordinary one in its place"),

@@ -1,6 +1,5 @@
 """Values that are filled in only at deployment. Each gets a harmless stand-in, so that the rest can still be judged."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -11,8 +10,9 @@ from fleetgen.documents.document import Document, Fragment
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.placeholders import SCRIPT_KEYS
 from fleetgen.model.finding import Finding, Origin, Path
+from fleetgen.model.regex import regex
 
-_UNKNOWN = re.compile(
+_UNKNOWN = regex(
     r"(?<!\$)\$\{(?!\{)[^{}\n]{1,200}\}"  # Terraform, Flux and envsubst
     r"|\$[A-Z_][A-Z0-9_]+\b"
     r"|(?<!\$)\{\{[^{}]{1,200}\}\}"  # Go templates and Jinja
@@ -23,7 +23,7 @@ _UNKNOWN = re.compile(
 )
 _SIGNS = frozenset("${<+_")
 """Each of those has one of these."""
-_STAND_IN = re.compile("zq[0-9]+qz")
+_STAND_IN = regex("zq[0-9]+qz")
 _OF_OTHER_TYPES = (1001, False, None)
 """The stand-ins to try in turn where the schema refuses text. None removes the key."""
 _OF_WHAT_IS_UNKNOWN = ("not-checked", "plain-credential")

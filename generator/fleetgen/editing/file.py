@@ -14,11 +14,12 @@ from fleetgen.editing.spelling import inline, word
 from fleetgen.editing.splices import Splice
 from fleetgen.errors import FleetgenError
 from fleetgen.model.finding import FindingError, Origin, Path
+from fleetgen.model.regex import regex
 from fleetgen.project.file_texts import decode, encoding_of
 
 BY_HAND = "make this change by hand"
-_LINE_BREAK = re.compile(r"\r\n?|\n")
-_YAML_BREAK = re.compile("[\n\x85\u2028\u2029]")
+_LINE_BREAK = regex(r"\r\n?|\n")
+_YAML_BREAK = regex("[\n\x85\u2028\u2029]")
 
 
 class RefusedError(FleetgenError):

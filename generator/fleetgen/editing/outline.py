@@ -1,6 +1,5 @@
 """Where each key and value of a YAML text starts and ends, and what lies between them."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -9,9 +8,10 @@ from yaml import events
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader
+from fleetgen.model.regex import regex
 
-_PROPERTIES = re.compile(r"(?:[&!]\S*\s*)*")
-_COLON = re.compile(r"[ \t]*:")
+_PROPERTIES = regex(r"(?:[&!]\S*\s*)*")
+_COLON = regex(r"[ \t]*:")
 
 
 class Part(Struct):

@@ -1,6 +1,5 @@
 """Pauses and resumes clusters, and finds their entries in clusters.yaml."""
 
-import re
 from contextlib import suppress
 
 from fleetgen.documents.node import YamlNode
@@ -12,6 +11,7 @@ from fleetgen.editing.spelling import word
 from fleetgen.editing.transaction import Proposal
 from fleetgen.errors import BadValueError, UsageError
 from fleetgen.model.finding import FindingError
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.project.folder import Folder
 from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
@@ -19,7 +19,7 @@ from fleetgen.project.settings import CLUSTERS_FILE, SETTINGS_FILE
 _KEY = "pause_runners"
 # Without this comment, `resume` could not tell a `false` that it must put back from a line that it must remove.
 _REMINDER = "  # before the pause:"
-_REMEMBERED = re.compile(rf"""(.*){_REMINDER} ?((["']?)[\w~]*\3)""")
+_REMEMBERED = regex(rf"""(.*){_REMINDER} ?((["']?)[\w~]*\3)""")
 
 
 class ClustersFile(Section):

@@ -12,10 +12,11 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import is_null
 from fleetgen.editing.outline import Entry, Part, column, line_end, line_start
 from fleetgen.editing.spelling import block, inline, word
+from fleetgen.model.regex import regex
 
-_REST_OF_LINE = re.compile(r"[ \t]*(,?)[ \t]*(?:#.*)?$", re.MULTILINE)
-_COMMA = re.compile(r"(?:\s|#.*)*+(,)")
-_DASH = re.compile(r" *- +")
+_REST_OF_LINE = regex(r"[ \t]*(,?)[ \t]*(?:#.*)?$", re.MULTILINE)
+_COMMA = regex(r"(?:\s|#.*)*+(,)")
+_DASH = regex(r" *- +")
 
 
 class Splice(NamedTuple):

@@ -1,7 +1,6 @@
 """The documents that were read from other tools' files, and the files that those refer to."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, FindingError, Origin, Unknown
 from fleetgen.model.mappings import grouped, key_of
 from fleetgen.model.quantity import MIB
+from fleetgen.model.regex import regex
 from fleetgen.project.file_texts import MAX_FILE_SIZE, FileTexts, decode, read_limited
 
 TEMPLATES = "Templates, which are not YAML until they are rendered"
@@ -31,8 +31,8 @@ EXAMPLES = "Examples and tests that nothing installs"
 UNLISTED = "What the cluster did not let this account list"
 LINKS = "Links that lead out of the repository"
 _CRD = b"\nkind: CustomResourceDefinition\n"
-_TEMPLATING = re.compile(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
-_QUOTED = re.compile(r"""(?m)(?<=[\s\[,])(?:"[^"\n]{0,500}"|'[^'\n]{0,500}')(?= *(?:[,\]}#]|$))""")
+_TEMPLATING = regex(r"(?m)^[^#\n]*?(?:(?<!\$)\{\{|\{%|%\{)|^[ \t-]*\$\{.*\}\s*$")
+_QUOTED = regex(r"""(?m)(?<=[\s\[,])(?:"[^"\n]{0,500}"|'[^'\n]{0,500}')(?= *(?:[,\]}#]|$))""")
 """Braces inside a quoted value do not keep a file from being YAML."""
 
 

@@ -10,8 +10,9 @@ from fleetgen.documents.tracing import source
 from fleetgen.documents.woven import Woven, document_of, routed
 from fleetgen.foreign.files import LOOSE_INSTALLS, ForeignFiles
 from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.regex import regex
 
-_ASSIGNMENT = re.compile(r"((?:\\.|[^=,\\])+)=(\{[^}]*\}(?=,|$)|(?:\\.|[^,\\])*)")
+_ASSIGNMENT = regex(r"((?:\\.|[^=,\\])+)=(\{[^}]*\}(?=,|$)|(?:\\.|[^,\\])*)")
 
 
 def node_of(text: Woven, fallback: Origin) -> YamlNode:

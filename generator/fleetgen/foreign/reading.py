@@ -14,6 +14,7 @@ from fleetgen.foreign.walking import Boundary, Candidate, candidates, content_of
 from fleetgen.kubernetes.shown import MAKES_A_SECRET, NETWORK_POLICIES
 from fleetgen.model.chart import Chart
 from fleetgen.model.finding import Finding, Origin, Severity
+from fleetgen.model.regex import regex
 from fleetgen.model.text import nearest, quoted
 
 _CAPACITY = (
@@ -49,7 +50,7 @@ _NAMING = (
 _ANSIBLE = rb"(?m)^ *chart_ref:.*%s(?![-\w])(?!(?:.*\n){1,6} *(?:release_)?state: *absent)"
 _INSTALLING = re.compile(rb"(?i)helm\b.{0,100}\b(?:install|upgrade)\b")
 """A workflow without this may only copy the chart, or run on runners that are named after it."""
-_OF_TESTS = re.compile(r"(?:^|[/_.])tests?[/_.]")
+_OF_TESTS = regex(r"(?:^|[/_.])tests?[/_.]")
 _VERSIONS = {
     **dict.fromkeys(("Node", "ConfigMap", "LimitRange", "ResourceQuota"), "v1"),
     "DaemonSet": "apps/v1",

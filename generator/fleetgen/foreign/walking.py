@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fleetgen.documents.tally import MAX_SIZE
 from fleetgen.errors import UsageError
+from fleetgen.model.regex import regex
 from fleetgen.project.file_texts import encoding_of
 from fleetgen.project.folder import is_a_repository, repository_of
 
@@ -19,8 +20,8 @@ _PROGRAMS = (
     *(".ts", ".js", ".py", ".go", ".cs", ".java", ".hcl", ".ps1", ".nix", ".jsonnet", ".cue", ".bicep", "justfile"),
 )
 """Those of the first line are read. The others are only searched for the chart's name."""
-DOCKERFILE = re.compile(r"(?i)(?:docker|container)file(?:\.(?!ya?ml$|json$)[\w.-]+)?$")
-_OF_EXAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|tests?|testdata|fixtures|\.?archived?|deprecated)/")
+DOCKERFILE = regex(r"(?i)(?:docker|container)file(?:\.(?!ya?ml$|json$)[\w.-]+)?$")
+_OF_EXAMPLES = regex(r"(?:^|/)(?:examples?|samples?|tests?|testdata|fixtures|\.?archived?|deprecated)/")
 MOST_FILES = 500_000
 _MOST_STEPS = 100
 _CACHES = {".git", ".terraform", ".terragrunt-cache", ".venv", ".tox", ".cache", "node_modules", "site-packages"}

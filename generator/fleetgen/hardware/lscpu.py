@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from fleetgen.errors import BadValueError
 from fleetgen.model.cpuset import MAX_CPUS, CpuSet, parse_cpulist
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted
 
 MAX_NUMA_NODES = 64
 _AGAIN = "save all of its output, in English and with no options: LC_ALL=C lscpu > FILE"
-_NODE = re.compile(r"NUMA node([0-9]{1,4}) CPU\(s\)")
+_NODE = regex(r"NUMA node([0-9]{1,4}) CPU\(s\)")
 _ARCHES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 

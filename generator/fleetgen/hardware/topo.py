@@ -6,15 +6,16 @@ from fleetgen.errors import BadValueError
 from fleetgen.hardware.lscpu import Processors
 from fleetgen.model.cpuset import CpuSet, parse_cpulist
 from fleetgen.model.machine import NumaNode
+from fleetgen.model.regex import regex
 from fleetgen.model.text import counted, quoted
 from fleetgen.runtime.linkscan.classes import parse_classes, rows_of_table
 
 MAX_GPUS = 64
 
 # The header is underlined. Pasting keeps the escape character, drops it, or spells it in some other way.
-_UNDERLINE = re.compile(r"(?:\x1b|\^\[|\\x1b|\\033|\\e|[\ufffd\u241b\u2190])?\[[0-9;]{0,20}m")
-_ROW = re.compile(r"\s*GPU[0-9]+\s")
-_LINK = re.compile(r"X|[A-Z]{2}[A-Z0-9#]{1,4}|C2C")
+_UNDERLINE = regex(r"(?:\x1b|\^\[|\\x1b|\\033|\\e|[\ufffd\u241b\u2190])?\[[0-9;]{0,20}m")
+_ROW = regex(r"\s*GPU[0-9]+\s")
+_LINK = regex(r"X|[A-Z]{2}[A-Z0-9#]{1,4}|C2C")
 _AGAIN = "save the whole table, unwrapped: nvidia-smi topo -m > FILE"
 _WITH_LSCPU = "save the output of lscpu on that machine too, and add --lscpu FILE"
 _EMPTY = ("", "N/A")

@@ -1,20 +1,20 @@
 """An object as it was applied: without what the API server, controllers and deploy tools add by themselves."""
 
-import re
 from typing import Any
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.custom_resources import with_defaults
+from fleetgen.model.regex import regex
 from fleetgen.schemas.library import Library
 
-_ADDED = re.compile(
+_ADDED = regex(
     r"(?:kubectl\.kubernetes\.io/last-applied-configuration|deployment\.kubernetes\.io/revision"
     r"|argocd\.argoproj\.io/(?:tracking-id|instance)|(?:helm|kustomize)\.toolkit\.fluxcd\.io/name(?:space)?"
     r"|(?:meta\.)?helm\.sh/(?:release-name|release-namespace|chart)|app\.kubernetes\.io/managed-by"
     r"|(?:karpenter\.[a-z0-9.]+|actions\.github\.com)/[a-z0-9-]+-hash(?:-version)?)"
 )
 """The labels and annotations that tools add by themselves."""
-_FLUX_BETA = re.compile(r"(?<=\.toolkit\.fluxcd\.io/v[12])beta[0-9]$")
+_FLUX_BETA = regex(r"(?<=\.toolkit\.fluxcd\.io/v[12])beta[0-9]$")
 """The server has one object for a version and its betas."""
 
 

@@ -1,6 +1,5 @@
 """Two states of an object, compared field by field."""
 
-import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -10,12 +9,13 @@ from fleetgen.documents.dialects import go_data
 from fleetgen.documents.reader import Reader
 from fleetgen.errors import BadValueError
 from fleetgen.model.quantity import parse_quantity
+from fleetgen.model.regex import regex
 
 ORDER = "(order)"
 """The last step of the path where a list has the same items in another order."""
 
 _IDENTIFIERS = ("mountPath", "name", "groupName", "deviceName", "key", "topologyKey", "id", "type")
-_SETS = re.compile(
+_SETS = regex(
     "tolerations|taints|startupTaints|requirements|values|matchExpressions|.*SelectorTerms|topologySpreadConstraints"
     "|blockDeviceMappings|budgets|accessModes|imagePullSecrets|volumes|volumeMounts|ports|scaleSetLabels|add|drop"
 )

@@ -67,12 +67,11 @@ def fields(*of_the_whole: Rule, **of_a_field: Rule) -> Rule:
 
 
 def each(rule: Rule, *of_the_list: Rule) -> Rule:
-    def check(items: list[Any]) -> Iterator[Problem]:
-        for index, item in enumerate(items):
-            for problem in rule(item):
-                yield problem.under(index)
+    def check(items: list[Any]) -> list[Problem]:
+        found = [problem.under(index) for index, item in enumerate(items) for problem in rule(item)]
         for whole in of_the_list:
-            yield from whole(items)
+            found += whole(items)
+        return found
 
     return check
 
@@ -126,11 +125,13 @@ def is_set(value: object) -> bool:
 
 
 def required(*keys: str) -> Rule:
-    def check(data: Data) -> Iterator[Problem]:
+    def check(data: Data) -> list[Problem]:
+        found = []
         for key in keys:
             if not data.get(key) and not is_set(data.get(key)):
                 message = f"{quoted(key)} is {'empty' if key in data else 'missing'}"
-                yield Problem(message, f"set {key}", (key,), "missing-key")
+                found.append(Problem(message, f"set {key}", (key,), "missing-key"))
+        return found
 
     return check
 
@@ -169,8 +170,10 @@ def switched_off(*keys: str, where: str) -> Rule:
 
 
 def at_most_one(*keys: str) -> Rule:
+    common = frozenset(keys).intersection
+
     def check(data: Data) -> Iterable[Problem]:
-        if len(data.keys() & keys) < 2 or len(given := [key for key in data if key in keys and is_set(data[key])]) < 2:
+        if len(common(data)) < 2 or len(given := [key for key in data if key in keys and is_set(data[key])]) < 2:
             return ()
         return [Problem(f"{listed(given)} cannot be set together", "keep one of them", (given[-1],))]
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from fleetgen.errors import BadValueError
 from fleetgen.kubernetes.field_rules import Problem, Rule, matches
 from fleetgen.model.quantity import parse_quantity
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted
 
 _WORD = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
@@ -84,7 +85,7 @@ OPENAPI_FORMATS = {
     "uuid": matches("(?i)[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", "a UUID", "write its 32 hexadecimal digits"),
 }
 
-_EXACT_QUANTITY = re.compile(r"[-+]?[0-9.]+(?:[numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?")
+_EXACT_QUANTITY = regex(r"[-+]?[0-9.]+(?:[numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?")
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -24,7 +24,7 @@ def with_defaults(pod: Fragment, limits: Sequence[Fragment]) -> Fragment:
 
     A container's own limit comes first as the default for its request.
     """
-    defaults = {side: _defaults(limits, fields) for side, fields in _DEFAULTS_FROM.items()}
+    defaults = {side: _defaults(limits, fields) if limits else {} for side, fields in _DEFAULTS_FROM.items()}
     plain = {side: {name: value.data for name, value in given.items()} for side, given in defaults.items()}
     spec = pod.get("spec")
     completed = {key: [_completed(one, plain) for one in spec[key]] for key in CONTAINER_LISTS if key in spec}

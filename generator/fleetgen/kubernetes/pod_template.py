@@ -28,11 +28,12 @@ class Mount(Struct, frozen=True):
 class Container:
     def __init__(self, source: Fragment) -> None:
         self.source = source
-        self.name: str = source.get("name", default="")
-        self.image: str | None = source.get("image")
-        self.command: list[str] = source.get("command", default=[])
-        self.arguments: list[str] = source.get("args", default=[])
-        self.has_env_from = bool(source.get("envFrom"))
+        fields = source.data if type(source.data) is dict else {}
+        self.name: str = fields.get("name") or ""
+        self.image: str | None = fields.get("image")
+        self.command: list[str] = fields.get("command") or []
+        self.arguments: list[str] = fields.get("args") or []
+        self.has_env_from = bool(fields.get("envFrom"))
 
     @property
     def words(self) -> list[str]:
@@ -51,14 +52,14 @@ class Container:
 
     def variable(self, name: str) -> Variable | None:
         """If several variables have the name, the last one counts."""
-        items = [item for item in self.source["env"] if item.data.get("name") == name]
-        if not items:
+        if name not in (names := self.source["env"].column("name")):
             return None
-        return Variable(name, None if items[-1]["valueFrom"] else items[-1].get("value", default=""), items[-1])
+        item = self.source.follow(("env", len(names) - 1 - names[::-1].index(name)))
+        return Variable(name, None if item["valueFrom"] else item.get("value", default=""), item)
 
     @property
     def program(self) -> Program:
-        named = filter(None, (self.variable(item.get("name")) for item in self.source["env"]))
+        named = filter(None, map(self.variable, self.source["env"].column("name")))
         variables = {one.name: one.value for one in named}
         command, arguments = tuple(self.command), tuple(self.arguments)
         return Program(self.image or "", command, arguments, variables, self.has_env_from, self.source)
@@ -85,7 +86,10 @@ class PodTemplate:
         return [Container(item) for item in self.spec["initContainers"]]
 
     def container(self, name: str) -> Container | None:
-        return next((one for one in self.containers if one.name == name), None)
+        for container in self.containers:
+            if container.name == name:
+                return container
+        return None
 
     @cached_property
     def volumes(self) -> dict[str, Fragment]:

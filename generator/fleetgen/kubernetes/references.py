@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from fleetgen.documents.document import Fragment
-from fleetgen.kubernetes.shown import CONFIG_MAP, NAMESPACE, SECRET, SERVICE_ACCOUNT, shown_by
+from fleetgen.kubernetes.shown import CONFIG_MAP, MAKES_A_SECRET, NAMESPACE, SECRET, SERVICE_ACCOUNT, shown_by
 from fleetgen.kubernetes.store import CreatedPod, ObjectStore, StoredObject
 from fleetgen.model.finding import Subject
 
@@ -19,6 +19,9 @@ ADMITTED_WITH = {
     "runtimeClassName": "RuntimeClass",
 }
 """The fields of a pod that name an object without which admission refuses it."""
+_OF_A_KEY = {"secretKeyRef": SECRET, "configMapKeyRef": CONFIG_MAP}
+_Holder = tuple[str, Fragment, str, Sequence[Fragment | None]]
+"""A mapping that may name an object: the object's kind, the mapping, the name's field, and the keys that it reads."""
 
 
 class ObjectName(Struct, frozen=True):
@@ -80,8 +83,10 @@ class Contents(Struct, frozen=True):
 
     def creates(self) -> Iterator[ObjectName]:
         for one in self.objects:
-            yield ObjectName.of(one.root.get("kind"), one.name, one.namespace)
-            yield from (ObjectName.of(made.kind, made.name.data, one.namespace) for made in shown_by(one.root))
+            kind, namespace = one.root.get("kind"), one.namespace
+            yield ObjectName.of(kind, one.name, namespace)
+            if kind == SERVICE_ACCOUNT or MAKES_A_SECRET.fullmatch(str(kind)):
+                yield from (ObjectName.of(made.kind, made.name.data, namespace) for made in shown_by(one.root))
         for chart in self.charts:
             yield from chart.creates()
 
@@ -92,7 +97,8 @@ class Contents(Struct, frozen=True):
             yield from named(NAMESPACE, one.root["metadata"]["namespace"])
             if one.root.get("kind") == "PersistentVolumeClaim":
                 yield from named("StorageClass", one.root["spec"]["storageClassName"])
-            yield from _of_pod(one.root["spec"]["template"]["spec"], one.namespace)  # of a Deployment, or the like
+            if one.root.get("spec", "template", "spec", "containers"):  # a Deployment, or the like
+                yield from _of_pod(one.root["spec"]["template"]["spec"], one.namespace)
         for pod in self.pods:
             yield from _of_pod(pod.root["spec"], pod.namespace)
 
@@ -103,8 +109,8 @@ def named(kind: str, name: Fragment, namespace: str = "", key: Fragment | None =
 
 
 def _of_pod(spec: Fragment, namespace: str) -> Iterator[Reference]:
-    for field, kind in ADMITTED_WITH.items():
-        yield from named(kind, spec[field], namespace)
+    for field, name in spec.fields(ADMITTED_WITH):
+        yield from named(ADMITTED_WITH[field], name, namespace)
     for secret in spec["imagePullSecrets"]:
         yield from (one._replace(is_required=False) for one in named(SECRET, secret["name"], namespace))
     for kind, holder, field, keys in _holders(spec):
@@ -112,29 +118,40 @@ def _of_pod(spec: Fragment, namespace: str) -> Iterator[Reference]:
             yield from named(kind, holder[field], namespace, key)
 
 
-def _holders(spec: Fragment) -> Iterator[tuple[str, Fragment, str, Sequence[Fragment | None]]]:
-    """Each mapping that may name an object: the object's kind, the mapping, the name's field, and the keys it reads."""
+def _holders(spec: Fragment) -> Iterator[_Holder]:
     containers = [*spec["initContainers"], *spec["containers"]]
     for container in containers:
         for source in (variable["valueFrom"] for variable in container["env"].having("valueFrom")):
-            yield SECRET, source["secretKeyRef"], "name", [source["secretKeyRef"]["key"]]
-            yield CONFIG_MAP, source["configMapKeyRef"], "name", [source["configMapKeyRef"]["key"]]
+            for field, holder in source.fields(_OF_A_KEY):
+                yield _OF_A_KEY[field], holder, "name", [holder["key"]]
         for source in container["envFrom"]:
             yield SECRET, source["secretRef"], "name", ()
             yield CONFIG_MAP, source["configMapRef"], "name", ()
     of_files = [mount for container in containers for mount in container["volumeMounts"].having("subPath")]
-    for volume in (volume for volume in spec["volumes"] if not volume["emptyDir"]):
-        files = [
-            mount["subPath"] for mount in of_files if mount.get("name") == volume.get("name") and mount.get("subPath")
-        ]
-        yield SECRET, volume["secret"], "secretName", _items(volume["secret"]) or files
-        yield CONFIG_MAP, volume["configMap"], "name", _items(volume["configMap"]) or files
-        yield SECRET, volume["csi"]["nodePublishSecretRef"], "name", ()
-        yield "PersistentVolumeClaim", volume["persistentVolumeClaim"], "claimName", ()
-        yield "StorageClass", volume["ephemeral"]["volumeClaimTemplate"]["spec"], "storageClassName", ()
-        for source in volume["projected"]["sources"]:
-            yield SECRET, source["secret"], "name", _items(source["secret"])
-            yield CONFIG_MAP, source["configMap"], "name", _items(source["configMap"])
+    for volume in spec["volumes"]:
+        name = volume.get("name")
+        files = [mount["subPath"] for mount in of_files if mount.get("name") == name and mount.get("subPath")]
+        for field, source in volume.entries().items():
+            yield from _of_a_volume(field, source, files)
+
+
+def _of_a_volume(field: str, source: Fragment, files: Sequence[Fragment]) -> Iterator[_Holder]:
+    """`files` are those of it that are mounted one by one."""
+    match field:
+        case "secret":
+            yield SECRET, source, "secretName", _items(source) or files
+        case "configMap":
+            yield CONFIG_MAP, source, "name", _items(source) or files
+        case "csi":
+            yield SECRET, source["nodePublishSecretRef"], "name", ()
+        case "persistentVolumeClaim":
+            yield "PersistentVolumeClaim", source, "claimName", ()
+        case "ephemeral":
+            yield "StorageClass", source["volumeClaimTemplate"]["spec"], "storageClassName", ()
+        case "projected":
+            for part in source["sources"]:
+                yield SECRET, part["secret"], "name", _items(part["secret"])
+                yield CONFIG_MAP, part["configMap"], "name", _items(part["configMap"])
 
 
 def _items(source: Fragment) -> list[Fragment]:

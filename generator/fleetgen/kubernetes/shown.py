@@ -1,22 +1,22 @@
 """The objects that a cluster gets by what its files show, with those that a controller makes from them."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.unknowns import is_unknown
 from fleetgen.model.finding import Origin
+from fleetgen.model.regex import regex
 
 NAMESPACE, SECRET, CONFIG_MAP, SERVICE_ACCOUNT = "Namespace", "Secret", "ConfigMap", "ServiceAccount"
 NETWORK_POLICIES = ("NetworkPolicy", "CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy")
-MAKES_A_SECRET = re.compile(r"(?!.*(?:Store|Class|Binding)$)\w*Secret\w*|OnePasswordItem|Certificate")
+MAKES_A_SECRET = regex(r"(?!.*(?:Store|Class|Binding)$)\w*Secret\w*|OnePasswordItem|Certificate")
 """The kinds from which a controller makes a Secret, of their own name unless they give another."""
 _NAMES_OF_A_SECRET = (
     *(("target", "name"), ("template", "metadata", "name"), ("secretName",), ("destination", "name")),
     *(("externalSecretSpec", "target", "name"), ("externalSecretName",), ("managedSecretReference", "secretName")),
 )
-_COPIED_ELSEWHERE = re.compile("reflect|replicat|kubed")
+_COPIED_ELSEWHERE = regex("reflect|replicat|kubed")
 
 
 class Shown(NamedTuple):

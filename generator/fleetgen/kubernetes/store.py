@@ -11,7 +11,12 @@ from fleetgen.documents.unknowns import Unknowns
 from fleetgen.kubernetes.namespace_limits import above_a_default, charges, limit_findings, quota_findings, with_defaults
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.pod_shape import pod_shape
-from fleetgen.kubernetes.pod_validation import has_valid_constraints, pod_findings
+from fleetgen.kubernetes.pod_validation import (
+    has_valid_constraints,
+    has_valid_variables,
+    pod_findings,
+    without_variables,
+)
 from fleetgen.kubernetes.shown import Shown, shown_by
 from fleetgen.model.finding import Finding, FindingError, Origin, RefusedError, Subject, Unknown
 from fleetgen.model.mappings import grouped, key_of
@@ -161,14 +166,17 @@ class ObjectStore:
         return other
 
     def shown(self) -> list[Shown]:
-        """What may be referred to. Built-in templates render only objects whose names they get right."""
+        """What may be referred to. Built-in templates render only objects whose names they get right, and
+        no pod or release refers to a pool.
+        """
         if self._shown is None:
             self._shown = list(self._all_shown())
         return self._shown
 
     def _all_shown(self) -> Iterator[Shown]:
         own = (stored.root for stored in self.applied if stored.root.document.template)
-        return (shown for root in (*own, *self.beside) for shown in shown_by(root))
+        nameable = (root for root in own if not str(root.get("apiVersion")).startswith("karpenter."))
+        return (shown for root in (*nameable, *self.beside) for shown in shown_by(root))
 
     def are_together(self, one: Fragment, other: Fragment) -> bool:
         """Whether someone wrote two objects to go with each other."""
@@ -316,8 +324,8 @@ class ObjectStore:
 
     def _shape(self, pod: Fragment, namespace: str, role: str, main: str) -> PodShape:
         limits = self._limits.get(namespace, [])
-        key = (role, main, namespace, key_of([pod.data, *(item.data for item in limits)]))
-        if known := self.checker.valid_pods.get(key):
+        key = (role, main, namespace, key_of([without_variables(pod), *(item.data for item in limits)]))
+        if (known := self.checker.valid_pods.get(key)) and has_valid_variables(pod):
             return replace(known, source=pod)
         findings = list(pod_findings(pod))
         is_refused = any(finding.is_error for finding in findings)

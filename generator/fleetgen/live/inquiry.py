@@ -15,11 +15,12 @@ from fleetgen.live.kubectl import Answer, Kubectl, Outcome, Verb
 from fleetgen.live.refusals import may_be_about_a_stand_in, refusal
 from fleetgen.model.finding import Finding, Severity, not_checked
 from fleetgen.model.mappings import grouped
+from fleetgen.model.regex import regex
 from fleetgen.model.text import counted
 
 _CALLS_AT_ONCE, _MOST_IN_A_CALL = 6, 40
 _POD_NAME = "fleetgen-dry-run"
-_POSSIBLE_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
+_POSSIBLE_NAME = regex(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _Key = TypeVar("_Key", bound=Hashable)

@@ -11,16 +11,17 @@ from tempfile import mkdtemp
 from typing import Any, Literal, NamedTuple
 
 from fleetgen.errors import UnfinishedError
+from fleetgen.model.regex import regex
 
 Verb = Literal["apply", "create"]
 SECONDS_IN_ALL, SECONDS_FOR_A_REQUEST = 180, 15
 
 # kubectl has no structured form for failures, so its text is parsed here, once.
-_ENTRY = re.compile(r"^(?=Error from server|error\b|Warning:|The .* is invalid|Unable to connect|[EWI]\d{4} )", re.M)
-_FROM_SERVER = re.compile(r"Error from server(?: \((\w+)\))?: (.*)|The (.* is invalid.*)", re.S)
-_OF_FILE = re.compile(r'.*/object-(\d+)\.json": (.*)', re.S)
+_ENTRY = regex(r"^(?=Error from server|error\b|Warning:|The .* is invalid|Unable to connect|[EWI]\d{4} )", re.M)
+_FROM_SERVER = regex(r"Error from server(?: \((\w+)\))?: (.*)|The (.* is invalid.*)", re.S)
+_OF_FILE = regex(r'.*/object-(\d+)\.json": (.*)', re.S)
 _NO_VERDICT = ("InternalError", "ServiceUnavailable", "Timeout", "ServerTimeout", "TooManyRequests", "Conflict")
-_NOT_TRIED = re.compile(
+_NOT_TRIED = regex(
     r'User ".*" cannot \w+ resource|does not support dry run|status unknown for quota|attempting to grant RBAC'
     r'|serviceaccount "default" not found'
 )

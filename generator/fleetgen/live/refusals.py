@@ -8,13 +8,14 @@ from fleetgen.errors import BadValueError
 from fleetgen.kubernetes.store import STAND_IN_IMAGE
 from fleetgen.model.finding import Finding, Origin, Path, Related, Severity
 from fleetgen.model.quantity import parse_quantity
+from fleetgen.model.regex import regex
 
-_PREAMBLE = re.compile(r'^[\w.]+ "[^"]*" is (?:forbidden|invalid): (?:: )?')
-_FIELD = re.compile(r"(?<![\w.])\.?((?:spec|metadata|data)(?:\.[\w-]+|\[[^\]\s]+\])+)")
-_STEP = re.compile(r"\[(\d+)\]|\[([^\]]+)\]|([\w-]+)")
-_QUOTA = re.compile(r"exceeded quota: \S+, requested: (\S+), used: \S+, limited: (\S+)")
-_ABOUT_IMAGES = re.compile(r"(admission webhook|ValidatingAdmissionPolicy).*\b(images?|registry|registries)\b")
-_FORBIDDEN_FIELD = re.compile(r"\b(?:securityContext(?:\.\w+)+|host(?:Network|PID|IPC))")
+_PREAMBLE = regex(r'^[\w.]+ "[^"]*" is (?:forbidden|invalid): (?:: )?')
+_FIELD = regex(r"(?<![\w.])\.?((?:spec|metadata|data)(?:\.[\w-]+|\[[^\]\s]+\])+)")
+_STEP = regex(r"\[(\d+)\]|\[([^\]]+)\]|([\w-]+)")
+_QUOTA = regex(r"exceeded quota: \S+, requested: (\S+), used: \S+, limited: (\S+)")
+_ABOUT_IMAGES = regex(r"(admission webhook|ValidatingAdmissionPolicy).*\b(images?|registry|registries)\b")
+_FORBIDDEN_FIELD = regex(r"\b(?:securityContext(?:\.\w+)+|host(?:Network|PID|IPC))")
 
 
 def refusal(what: str, root: Fragment, said: str) -> Finding:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from fleetgen.errors import BadValueError
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted
 
 MIB = 2**20
@@ -18,7 +19,7 @@ _BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", 1)
 _DECIMAL = {letter: 1000**power for power, letter in enumerate("kMGTPE", 1)}
 _FRACTIONS = {letter: Fraction(1, 1000**power) for power, letter in enumerate("mun", 1)}
 _UNITS: dict[str, Fraction | int] = {"": 1, **_FRACTIONS, **_BINARY, **_DECIMAL}
-_AMOUNT = re.compile(r"\+?([0-9]{1,24}(?:\.[0-9]{0,24})?|\.[0-9]{1,24})([eE][-+]?[0-9]{1,2})?\s*([A-Za-z]*)")
+_AMOUNT = regex(r"\+?([0-9]{1,24}(?:\.[0-9]{0,24})?|\.[0-9]{1,24})([eE][-+]?[0-9]{1,2})?\s*([A-Za-z]*)")
 _LARGEST = 2**63 - 1
 
 

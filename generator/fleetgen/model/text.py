@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~#&!$@]|:(?=//)")
+from fleetgen.model.regex import regex
+
+_CONTROLS = regex("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKDOWN = regex(r"[\\`*_\[\]<>|~#&!$@]|:(?=//)")
 
 
 def printable(text: str) -> str:

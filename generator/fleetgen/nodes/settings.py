@@ -5,10 +5,11 @@ import re
 from fleetgen.documents.node import YamlNode
 from fleetgen.model.labels import REGION_LABEL, ZONE_LABEL, Choices
 from fleetgen.model.machine import Machine
+from fleetgen.model.regex import regex
 from fleetgen.model.resources import Resources
 
 _COMPASS = "(?:north|south|east|west|central)"
-_OF_A_LARGE_CLOUD = re.compile(
+_OF_A_LARGE_CLOUD = regex(
     rf"[a-z]+(?:-[a-z]+)?-{_COMPASS}+-?[0-9]+|{_COMPASS}+(?:us|europe|asia|india)[0-9]?|[a-z]+{_COMPASS}"
 )
 """Matches the name of a region of AWS, Google or Azure."""

@@ -12,11 +12,12 @@ from fleetgen.documents.redaction import HIDDEN, shown
 from fleetgen.kubernetes.comparing import ORDER, FieldChange, changed_lines, field_changes
 from fleetgen.model.mappings import grouped
 from fleetgen.model.output import Deployed
+from fleetgen.model.regex import regex
 
 FILE = "file"
 """The `kind` of a file that does not hold Kubernetes objects."""
 _WHOLE = "(all of it)"
-_NAME_WITH_A_VALUE = re.compile(r"(?<=env\[)[^\]=]*=.*(?=\])")
+_NAME_WITH_A_VALUE = regex(r"(?<=env\[)[^\]=]*=.*(?=\])")
 
 
 class ChangedField(NamedTuple):

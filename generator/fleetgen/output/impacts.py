@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.model.output import Deployed, Impact, ImpactKind, Removal
+from fleetgen.model.regex import regex
 from fleetgen.output.deployed import ClusterState, Files, Installed, objects_in
 
 NO_LONGER_RENDERED = "no longer in the output"
-_IDENTIFYING = re.compile(r"^.*\b(?:kind|name|namespace)\b.*$", re.MULTILINE)
+_IDENTIFYING = regex(r"^.*\b(?:kind|name|namespace)\b.*$", re.MULTILINE)
 _HOLDING_OTHERS = ("Namespace", "CustomResourceDefinition")
 _LAST_STAGE = 9
 

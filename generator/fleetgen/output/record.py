@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from fleetgen.model.finding import FindingError, Origin
 from fleetgen.model.output import MARKER, RECORD, RELEASE, Deployed, Removal
+from fleetgen.model.regex import regex
 
 VERSION = 1
 _MARKER = MARKER.strip().encode()
-_SET_ASIDE = re.compile(r"[^\w-]|bak|backup|copy|old|orig|save", re.IGNORECASE)
+_SET_ASIDE = regex(r"[^\w-]|bak|backup|copy|old|orig|save", re.IGNORECASE)
 NOTICE_PREFIX = ".fleetgen-notice-"
 
 

@@ -83,6 +83,8 @@ class Folder(FileTexts):
         """Whether `name` is known not to be there, rather than out of reach."""
         if name in self._pending:
             return False
+        if os.path.lexists(os.path.join(self.root, name)):
+            return False
         path = self.root / name
         nearest = next(one for one in (path, *path.parents) if os.path.lexists(one))
         return nearest != path and os.access(nearest, os.X_OK)

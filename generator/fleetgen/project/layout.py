@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from fleetgen.model.finding import Finding, FindingError, Origin, Severity
+from fleetgen.model.regex import regex
 from fleetgen.model.text import folded
 from fleetgen.project.folder import Folder
 from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE, SETTINGS_FILE, Settings
@@ -19,10 +20,10 @@ from fleetgen.project.settings import CLUSTERS_FILE, DEFAULT_MODULE, SETTINGS_FI
 IGNORED_FILE, EMPTY_FILE = "ignored-file", "empty-file"
 _ADDED = r"[\s.]*(?:\.(?:te?xt|rtf|docx?))*$"
 """The suffixes that an editor adds by itself. One such as `.disabled` or `.bak` is added on purpose."""
-_NEARLY_YAML = re.compile(rf"[.,]\s*y[aml]{{1,4}}{_ADDED}", re.IGNORECASE)
-_NEARLY_J2 = re.compile(rf"\.j2{_ADDED}", re.IGNORECASE)
-_MAY_HOLD_A_DEF = re.compile(r"[^.]*[^.~]|.*\.(?:txt|json|.?aml|.ml)", re.IGNORECASE)
-_STARTS_A_DEF = re.compile(r"""(?:\s|#.*\n|---)*+\{?\s*["']?(?:runner|fleets?|nodepool|machine)["']?:""")
+_NEARLY_YAML = regex(rf"[.,]\s*y[aml]{{1,4}}{_ADDED}", re.IGNORECASE)
+_NEARLY_J2 = regex(rf"\.j2{_ADDED}", re.IGNORECASE)
+_MAY_HOLD_A_DEF = regex(r"[^.]*[^.~]|.*\.(?:txt|json|.?aml|.ml)", re.IGNORECASE)
+_STARTS_A_DEF = regex(r"""(?:\s|#.*\n|---)*+\{?\s*["']?(?:runner|fleets?|nodepool|machine)["']?:""")
 
 
 class Module(Struct, frozen=True):

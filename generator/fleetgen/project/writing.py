@@ -16,6 +16,7 @@ from functools import partial
 from hashlib import sha256
 from itertools import accumulate
 from pathlib import Path
+from threading import Thread
 from typing import NamedTuple
 
 import msgspec
@@ -72,9 +73,9 @@ def save(
     try:
         _clear(root)
         staging.mkdir(mode=0o700, parents=True)
+        _stage_folders({f"{staging}/{n}.new": new.files for n, new in enumerate(changes) if isinstance(new, NewFolder)})
         for number, change in enumerate(changes):
             if isinstance(change, NewFolder):
-                _stage_folder(f"{staging}/{number}.new", change.files)
                 continue
             status = None if is_generated else _check_writable(change, root / change.name)
             for side, content in (("new", change.new), ("old", change.old)):
@@ -148,6 +149,26 @@ def _stage(path: str, content: bytes, like: os.stat_result | None, *, is_synced:
             os.fchmod(file.fileno(), stat.S_IMODE(like.st_mode))
         if is_synced:
             os.fsync(file.fileno())
+
+
+def _stage_folders(folders: Mapping[str, Mapping[str, bytes]]) -> None:
+    """Creating a file is mostly the kernel's work, which a second thread nearly halves."""
+    waiting = iter(folders.items())
+    failures: list[BaseException] = []
+
+    def stage() -> None:
+        try:
+            for path, files in waiting:
+                _stage_folder(path, files)
+        except BaseException as failure:  # Ctrl-C too
+            failures.append(failure)
+
+    helper = Thread(target=stage)  # importing an executor would take a third of what this saves
+    helper.start()
+    stage()
+    helper.join()
+    if failures:
+        raise failures[0]
 
 
 def _stage_folder(path: str, files: Mapping[str, bytes]) -> None:

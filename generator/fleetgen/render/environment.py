@@ -12,6 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.render.compiled import CompiledTemplates
+from fleetgen.render.compiler import Compiler
 from fleetgen.render.escape.extension import Escaping
 from fleetgen.render.escape.languages import Language, Rendered, as_json
 
@@ -41,9 +42,12 @@ class UnknownBlockError(TemplateSyntaxError):
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
+    code_generator_class = Compiler
+
     def __init__(self, language: Language, site: Mapping[str, str], site_folder: str) -> None:
         self.language = language
         self._site, self._site_folder = site, site_folder
+        self._tree = cache(lambda name: self.parse(site[name], name, f"{site_folder}/{name}"))
         super().__init__(
             loader=FunctionLoader(self._load),
             bytecode_cache=CompiledTemplates(language.cursor.__name__, site),
@@ -53,6 +57,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
             lstrip_blocks=True,
             keep_trailing_newline=True,
             auto_reload=False,
+            cache_size=-1,
             optimized=False,  # folding constants costs more than it saves in a run this short
         )
         del self.globals["lipsum"], self.filters["random"]  # the same input gives the same bytes
@@ -66,10 +71,13 @@ class Sandbox(ImmutableSandboxedEnvironment):
         text = built_in_templates().get(name)
         return None if text is None else (text, BUILT_IN_PREFIX + name, None)
 
+    def compile(self, source: Any, name: str | None = None, *more: Any, **options: Any) -> Any:
+        return super().compile(self._tree(name) if name in self._site else source, name, *more, **options)
+
     def template(self, name: str) -> Template:
         """As `get_template`, but a block that overrides nothing is an error, where Jinja would drop it."""
         for own in (one for one in (name, *parts_of(name)) if one in self._site):
-            file, tree = self.get_template(own).filename, self.parse(self._site[own])
+            file, tree = self.get_template(own).filename, self._tree(own)
             inherited = self._inherited_blocks(tree)
             for block in (node for node in tree.body if isinstance(node, nodes.Block)) if inherited else ():
                 if block.name not in inherited and f"self.{block.name}" not in self._site[own]:
@@ -87,7 +95,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         text = built_in_templates().get(name.removeprefix(BUILT_IN_PREFIX))
         if name in self._site or text is None:
             blocks, parents = set(self.get_template(name).blocks), []
-            blocks |= self._inherited_blocks(self.parse(self._site[name]))
+            blocks |= self._inherited_blocks(self._tree(name))
         else:  # most are never used, and compiling one takes milliseconds
             blocks, parents = set(re.findall(r"{% block (\w+)", text)), re.findall(r'{% extends "([^"]+)" %}', text)
         return blocks.union(*map(self._blocks, (*parents, *parts_of(name))))

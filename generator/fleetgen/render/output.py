@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain, starmap
 from typing import Any, TypeVar
 
 from msgspec import Struct, field
@@ -13,6 +14,7 @@ from fleetgen.documents.document import Document, without_nulls
 from fleetgen.documents.node import YamlNode
 from fleetgen.kubernetes.merge import merged
 from fleetgen.model.finding import Finding, FindingError, Origin, Path, RefusedError, Related
+from fleetgen.model.lockstep import Steps, all_at_once, in_lockstep
 from fleetgen.model.mappings import Memo
 from fleetgen.model.output import ARGO_CD, MARKER
 from fleetgen.project.cluster import Cluster
@@ -82,11 +84,21 @@ class ClusterOutput:
         except RefusedError as error:
             self.findings += (replace(finding, owners=owners) for finding in error.findings)
 
-    def once(self, key: Hashable, templates: Iterable[str], render: Callable[[], T]) -> T:
-        """Clusters share what is rendered for one key, unless the site has its own of these templates."""
-        if any(map(self.templates.is_override, templates)):
-            return render()
-        rendered: T = self._rendered.get(key) or self._rendered.keep(key, render())
+    def attempt_each(self, work: Iterable[tuple[Origin, Steps[T]]]) -> list[T]:
+        """Takes the work for each owner, and returns the results of those that had no error."""
+
+        def attempting(owner: Origin, steps: Steps[T]) -> Steps[list[T]]:
+            with self.attempt(owner):
+                return [(yield from steps)]
+            return []
+
+        return list(chain.from_iterable(in_lockstep(starmap(attempting, work))))
+
+    def once(self, key: Hashable, templates: tuple[str, ...], render: Steps[T]) -> Steps[T]:
+        """Clusters share what is rendered for one key. The built-in `templates` must not read `cluster` or `fleet`."""
+        if self.templates.may_vary(templates):
+            return (yield from render)
+        rendered: T = self._rendered.get(key) or self._rendered.keep(key, (yield from render))
         return rendered
 
     def read(self, template: str, text: str, dialect: Dialect = HELM) -> list[Any]:
@@ -106,7 +118,7 @@ class ClusterOutput:
         fallback = owners[0] if text is None else self.templates.origin(template)
         return Document(data, fallback, sources, text, tuple(owners))
 
-    def document(
+    def making(
         self,
         template: str,
         variables: View,
@@ -116,12 +128,14 @@ class ClusterOutput:
         sources: Sources = tuple,
         embedded: Sequence[Document] = (),
         dialect: Dialect = HELM,
-    ) -> Document:
+    ) -> Steps[Document]:
         """One YAML document: rendered, read back, and merged with the pass-through blocks."""
         text, origin = self.templates.render(template, variables), self.templates.origin(template)
+        yield
         if len(read := self.read(template, text)) != 1:
             message = f"it renders {len(read)} documents, where one is needed"
             raise FindingError("invalid-output", message, origin, "render further objects through outputs")
+        yield
         data = read[0]
         try:
             for overlay in overlays:
@@ -137,6 +151,8 @@ class ClusterOutput:
         document.text, document.embedded = text, tuple(embedded)
         document.is_built_in = not (is_changed or self.templates.is_override(template))
         return document
+
+    document = all_at_once(making)
 
     def add_objects(self, path: str, *documents: Document) -> None:
         text = "---\n".join(one.text if one.text.endswith("\n") else f"{one.text}\n" for one in documents)

@@ -136,14 +136,14 @@ def in_children(
 
 
 def _shares(sizes: Sequence[int], count: int) -> list[list[int]]:
-    """The indices for each child, in order. The largest item that is left goes to the child that has the least."""
+    """The indices for each child, busiest first. The largest item that is left goes to the child that has the least."""
     shares: list[list[int]] = [[] for _ in range(count)]
     loads = [0] * count
     for index in sorted(range(len(sizes)), key=lambda index: -sizes[index]):
         lightest = loads.index(min(loads))
         shares[lightest].append(index)
         loads[lightest] += sizes[index]
-    return [sorted(share) for share in shares]
+    return [sorted(shares[child]) for child in sorted(range(count), key=lambda child: -loads[child])]
 
 
 def check_size(size: int, origin: Origin, hint: str = "render less") -> None:

@@ -1,6 +1,7 @@
 """Reading rendered text back, as the programs that consume it will."""
 
 import ast
+import gc
 import json
 from typing import Any
 
@@ -30,13 +31,9 @@ def documents(text: str, origin: Origin, dialect: Dialect = HELM, *, is_trusted:
 
 
 def _depth(data: Any) -> int:
+    """A scalar counts as a level."""
     level, depth = [data], 0
-    while level := [
-        inner
-        for outer in level
-        for inner in (outer.values() if type(outer) is dict else outer)
-        if type(inner) in (dict, list)
-    ]:
+    while level := gc.get_referents(*level):  # the items of each list and the values of each mapping, at C's speed
         depth += 1
     return depth
 

@@ -1,6 +1,5 @@
 """Rendering one template or expression, with every failure turned into a finding at its line."""
 
-import re
 import traceback
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -11,6 +10,7 @@ from jinja2 import Template, TemplateError, TemplateNotFound, TemplateSyntaxErro
 from jinja2.exceptions import SecurityError
 
 from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.regex import regex
 from fleetgen.model.text import nearest, quoted, suggestion
 from fleetgen.project.load.inputs import Inputs
 from fleetgen.render.environment import BUILT_IN_PREFIX, Sandbox, UnknownBlockError, built_in_templates, parts_of
@@ -19,7 +19,8 @@ from fleetgen.render.escape.languages import TEXT, Language, language_of
 from fleetgen.render.processes import SiteCodeLimiter, check_size
 
 T = TypeVar("T")
-_CLUSTERS = re.compile(r"\bclusters\b(?!\.yaml)")
+_CLUSTERS = regex(r"\bclusters\b(?!\.yaml)")
+_VARYING = regex(r"\b(?:clusters?|fleet|extends|include|import)\b")
 
 
 def site_templates(inputs: Inputs) -> dict[str, str]:
@@ -50,6 +51,7 @@ class Templates:
         """The variables that all of a site's code has."""
         self._overriding = cache(self._find_overriding)
         self.origin = cache(self._origin)
+        self.may_vary = cache(self._may_vary)
         self._sandbox = cache(partial(Sandbox, site=self._site, site_folder=self._folder)) if self._site else _plain
         self._template: Callable[[str, Language], Template] = cache(
             lambda name, language: self._sandbox(language).template(name)
@@ -66,6 +68,11 @@ class Templates:
 
     def override_text(self, name: str) -> str | None:
         return self._site.get(self._overriding(name) or "")
+
+    def _may_vary(self, names: tuple[str, ...]) -> bool:
+        """Whether the site's own of these templates may read what differs from cluster to cluster."""
+        texts = ((name, self._site[own]) for name in names for own in (name, *parts_of(name)) if own in self._site)
+        return any(_VARYING.search(text.replace(f'extends "{BUILT_IN_PREFIX}{name}"', "")) for name, text in texts)
 
     def exists(self, name: str) -> bool:
         return name in self._site or name.removeprefix(BUILT_IN_PREFIX) in built_in_templates()

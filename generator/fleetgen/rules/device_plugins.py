@@ -7,6 +7,7 @@ from fleetgen.kubernetes.matching import match
 from fleetgen.kubernetes.placement import Placement
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.machine import AMD_GPU, AWS_NEURON, GOOGLE_TPU, NVIDIA_GPU
+from fleetgen.model.regex import regex
 from fleetgen.model.supply import DaemonSet, NodeSupply, Program
 from fleetgen.rules.registry import WARNING, finding, rule
 
@@ -16,7 +17,7 @@ _PLUGIN_IMAGES = {
     AWS_NEURON: re.compile(r"neuron.*device-plugin"),
     GOOGLE_TPU: re.compile(r"tpu.*device-plugin"),
 }
-_NVIDIAS_OWN = re.compile(r"(^|/)k8s-device-plugin([:@]|$)")
+_NVIDIAS_OWN = regex(r"(^|/)k8s-device-plugin([:@]|$)")
 """GKE's plugin for the same GPUs is another program, which always passes the devices."""
 _BESIDE_THE_PLUGIN = ("config-manager", "gpu-feature-discovery", "mps-control-daemon")
 """Other programs in NVIDIA's image."""

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from fleetgen.documents.node import FAULT
 from fleetgen.model.finding import Finding, Origin, Severity
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted, suggestion
 from fleetgen.project.file_texts import FileTexts
 from fleetgen.project.load.inputs import Inputs
@@ -21,7 +22,7 @@ declare(
     Remove it, so that it cannot hide the warning when it comes back for another reason.""",
 )
 _IGNORE = r"#\s*fleetgen:\s*ignore\[([^\]]*)\]"
-_ON_THE_LINE, _ALONE = re.compile(rf"(?<!\S){_IGNORE}"), re.compile(rf"\s*{_IGNORE}")
+_ON_THE_LINE, _ALONE = regex(rf"(?<!\S){_IGNORE}"), regex(rf"\s*{_IGNORE}")
 
 
 class Policy:

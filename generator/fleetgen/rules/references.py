@@ -12,12 +12,13 @@ from fleetgen.kubernetes.shown import NAMESPACE, SERVICE_ACCOUNT, Shown
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.mappings import grouped
+from fleetgen.model.regex import regex
 from fleetgen.model.text import listed, nearest, quoted, suggestion
 from fleetgen.project.deployment import Deployment
 from fleetgen.rules.registry import WARNING, finding, rule
 
 _OF_FLUX = ("HelmRelease", "HelmRepository", "OCIRepository")
-_A_STAND_IN = re.compile("template|example|sample")
+_A_STAND_IN = regex("template|example|sample")
 _USUAL_CLASSES = (
     *("openebs-hostpath", "local-path", "longhorn", "ceph-block", "ceph-filesystem", "rook-ceph-block", "nfs-client"),
     *("standard-rwo", "standard-rwx", "premium-rwo", "premium-rwx", "managed-csi", "managed-premium", "azurefile"),

@@ -1,6 +1,5 @@
 """Guesses what only the defs' old generator knew: how jobs run, and how much of a node goes to overheads."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from fleetgen.engines import Assumption, engines, is_unset
+from fleetgen.model.regex import regex
 from fleetgen.model.text import counted, listed
 from fleetgen.pipeline import Project
 from fleetgen.project.runner import Runner
@@ -15,7 +15,7 @@ from fleetgen.render.escape.yaml_text import inline
 from fleetgen.scaffolding.draft import Draft
 
 _NODEPOOLS = ("defaults", "nodepools")
-_CLASS_LABEL = re.compile(r"(?<![\w.-])([a-z0-9]+(?:[-.][a-z0-9]+){0,20})/runner-class\b")
+_CLASS_LABEL = regex(r"(?<![\w.-])([a-z0-9]+(?:[-.][a-z0-9]+){0,20})/runner-class\b")
 
 _TYPICAL = {"daemonsets": {"cpu": "500m", "memory": "1536Mi"}, "vm_memory_overhead": 0.075}
 _LEANER: tuple[dict[str, Any], ...] = (

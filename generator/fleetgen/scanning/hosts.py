@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.engines.scan.settings import ScanSettings, named_hosts
 from fleetgen.model.mappings import grouped
+from fleetgen.model.regex import regex
 from fleetgen.project.cluster import Cluster
 from fleetgen.scanning.result import Result
 
@@ -13,7 +14,7 @@ _COMMANDS = {
     "slurm": "scontrol update NodeName={} State=DRAIN Reason='bad link'",
     "pbs": "pbsnodes -o -C 'bad link' {}",
 }
-_HOST = re.compile(r"\w[\w.-]{0,252}", re.ASCII)
+_HOST = regex(r"\w[\w.-]{0,252}", re.ASCII)
 """A result is anyone's file, so no other text goes into a command."""
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib.util
-import re
 import signal
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from typing import IO, Any
 
 from fleetgen.errors import UnfinishedError, UsageError
 from fleetgen.model.mappings import without_none
+from fleetgen.model.regex import regex
 from fleetgen.runtime.linkscan.geometry import Torus
 from fleetgen.runtime.linkscan.result import LOG_PREFIX
 from fleetgen.runtime.linkscan.settings import Settings, flag
@@ -26,7 +26,7 @@ from fleetgen.scanning.result import Result
 MAX_REHEARSED_CHIPS = 256  # each is a thread, and all must meet in every probe
 MAX_REHEARSED_HOSTS = 16  # each is a process with JAX in it
 
-_PORT_LINE = re.compile(r"waiting for \d+ hosts on port (\d+)")
+_PORT_LINE = regex(r"waiting for \d+ hosts on port (\d+)")
 
 
 def local_settings(target: Target, **chosen: Any) -> Settings:

@@ -2,12 +2,12 @@
 
 import io
 import json
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from fleetgen.errors import LimitError
+from fleetgen.model.regex import regex
 from fleetgen.runtime.linkscan.result import CHECKPOINT, Document
 
 MAX_BYTES = 256 * 2**20
@@ -17,9 +17,9 @@ MAX_RESULT = 16 * 2**20  # characters: room for the largest slice, indented
 MAX_BRACKETS = 1_000_000  # in one result, as each takes far more memory than text
 SPLIT_IT = "split the log, or give the files that --output wrote"
 
-_POD_PREFIX = re.compile(r"\[([^\]]{0,600})\] ")  # kubectl logs --prefix
-_RESULT_START = re.compile(r'\{\s*"(?:version|status|links|restarts|backend)"')
-_RUN_ID = re.compile(r'"run_id":\s*"([^"\\]*)"')
+_POD_PREFIX = regex(r"\[([^\]]{0,600})\] ")  # kubectl logs --prefix
+_RESULT_START = regex(r'\{\s*"(?:version|status|links|restarts|backend)"')
+_RUN_ID = regex(r'"run_id":\s*"([^"\\]*)"')
 _SAME_SCAN = ("run_id", "host", "started", "topology", "gpus")
 _DECODER = json.JSONDecoder()
 

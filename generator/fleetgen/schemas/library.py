@@ -1,12 +1,12 @@
 """The schemas by name. They share one namespace, in which `#/$defs/<name>` refers to any of them."""
 
-import json
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property, reduce
 from operator import getitem
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import yaml_rs
 
 from fleetgen.documents.node import YamlNode
@@ -16,6 +16,7 @@ Schema = dict[str, Any]
 
 _HERE = Path(__file__).parent
 KUBERNETES_TABLE = _HERE / "kubernetes.json"
+_OF_PLUGINS = ("engines/*/*.schema.yaml", "nodes/*/*.schema.yaml", "delivery/*.schema.yaml")
 _PREFIX = "#/$defs/"
 
 
@@ -25,11 +26,10 @@ def reference(name: str) -> Schema:
 
 @cache
 def _built_in() -> dict[str, Schema]:
-    named: dict[str, Any] = json.loads(KUBERNETES_TABLE.read_bytes())
+    named: dict[str, Any] = msgspec.json.decode(KUBERNETES_TABLE.read_bytes())
     for path in (
         *sorted(_HERE.glob("*.yaml")),
-        *sorted(_HERE.parent.glob("*/*/*.schema.yaml")),
-        *sorted(_HERE.parent.glob("*/*.schema.yaml")),
+        *(path for pattern in _OF_PLUGINS for path in sorted(_HERE.parent.glob(pattern))),
     ):
         schemas: Any = yaml_rs.loads(path.read_text(encoding="utf-8"), parse_datetime=False)
         named |= schemas

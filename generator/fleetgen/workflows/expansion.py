@@ -1,6 +1,5 @@
 """Expands workflows into the jobs that they can start, following matrices, conditions and calls."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
@@ -10,6 +9,7 @@ from fleetgen.cache import key_of, values
 from fleetgen.documents.credentials import is_credential
 from fleetgen.documents.reader import MAX_NODES, Reader
 from fleetgen.model.finding import Finding, FindingError, Origin, not_checked
+from fleetgen.model.regex import regex
 from fleetgen.workflows.expressions.evaluation import Evaluator
 from fleetgen.workflows.expressions.runs import MOST_STEPS, Budget, OutOfStepsError, Run, TooManyError
 from fleetgen.workflows.expressions.values import OTHER_KEYS, Unknown, Value, as_text, is_known, origins
@@ -25,7 +25,7 @@ _CALL, _DISPATCH = "workflow_call", "workflow_dispatch"
 _TARGET = "pull_request_target"
 _OPEN_EVENTS = ("pull_request", "pull_request_review", "pull_request_review_comment", _TARGET)
 _THE_FORK, _OF_A_FORK = "github.event.pull_request.head.repo.", "a stranger's"
-_RUNS_ANYWAY = re.compile(r"\b(?:always|cancelled|failure)\(")
+_RUNS_ANYWAY = regex(r"\b(?:always|cancelled|failure)\(")
 _LEFT_OUT: dict[str, Value] = {"boolean": False, "number": 0.0}
 
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from fleetgen.model.regex import regex
 from fleetgen.model.text import listed, nearest, quoted
 from fleetgen.model.workload import RegisteredSet
 from fleetgen.workflows.job import Job, Name
 from fleetgen.workflows.routing import COMMON, DEFAULT_LABELS, Runners, group_key, is_hosted, is_retired
 
-_WORDS = re.compile(r"[^\W\d_]+|\d+")
+_WORDS = regex(r"[^\W\d_]+|\d+")
 
 
 class Miss(NamedTuple):

@@ -7,12 +7,13 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from fleetgen.model.finding import Subject
+from fleetgen.model.regex import regex
 from fleetgen.model.workload import RegisteredSet
 from fleetgen.workflows.job import Job, Name
 
 DEFAULT_LABELS = frozenset({"self-hosted", "linux", "windows", "macos", "x64", "arm", "arm64"})
 """A runner that is registered by hand gets those that suit it. A scale set gets none."""
-_HOSTED = re.compile(
+_HOSTED = regex(
     r"""ubuntu-(latest | slim | (2[2468]|[3-9][02468])\.04(-arm)?)
     | windows-(latest | 20(22|2[5-9]|[3-9]\d)(-vs20\d\d)? | 1[1-9](-vs20\d\d)?-arm)
     | (ubuntu|windows)-latest-\d+-cores
@@ -20,7 +21,7 @@ _HOSTED = re.compile(
     | codespaces-prebuild""",
     re.VERBOSE,
 )
-_RETIRED = re.compile(r"ubuntu-(16|18|20)\.04|windows-201[69]|macos-(10\.15|1[1-3])(-large|-xlarge|-xl)?")
+_RETIRED = regex(r"ubuntu-(16|18|20)\.04|windows-201[69]|macos-(10\.15|1[1-3])(-large|-xlarge|-xl)?")
 COMMON = (
     *("ubuntu-latest", "ubuntu-slim", "windows-latest", "windows-2022", "windows-2025", "windows-11-arm"),
     *(f"ubuntu-{version}.04{arm}" for version in (22, 24, 26) for arm in ("", "-arm")),

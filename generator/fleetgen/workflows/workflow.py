@@ -1,17 +1,17 @@
 """The parts of a workflow file that decide where its jobs run. Their expressions are not evaluated yet."""
 
 import posixpath
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader, only_document
 from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.regex import regex
 
-_MATRIX_KEY = re.compile(r"(?i)\bmatrix\b(?:\.([\w-]+))?")
+_MATRIX_KEY = regex(r"(?i)\bmatrix\b(?:\.([\w-]+))?")
 
-_THE_HEAD = re.compile(
+_THE_HEAD = regex(
     r"^\s*\$\{\{.*(?:\.head\.(?:sha|ref)|head_ref|merge_commit_sha).*\}\}\s*$|refs/pull/|gh pr checkout"
     r"|git (?:fetch|checkout|merge|switch)\b.{0,200}(?:pull/|\.head\.(?:sha|ref)|(?i:head_ref|head_sha))"
 )

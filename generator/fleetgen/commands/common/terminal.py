@@ -4,7 +4,6 @@ import errno
 import io
 import json
 import os
-import re
 import shlex
 import sys
 import time
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from fleetgen.cache.replay import unrecorded
 from fleetgen.errors import FleetgenError
+from fleetgen.model.regex import regex
 from fleetgen.model.text import printable
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 JSON_VERSION = 1
 DIRECTORY: ContextVar[str] = ContextVar("directory", default="")
 """The run's -C."""
-_ON_A_PROJECT = re.compile(r"`fleetgen (?!lint|rules|import)[a-z][^`\n]*(?=`)")
+_ON_A_PROJECT = regex(r"`fleetgen (?!lint|rules|import)[a-z][^`\n]*(?=`)")
 
 
 class _Outlet(io.FileIO):

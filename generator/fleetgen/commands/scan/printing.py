@@ -1,7 +1,6 @@
 """Results of scans, for the terminal."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from rich.text import Text
 
 from fleetgen.commands.common.printing import print_notes
 from fleetgen.commands.common.terminal import console, print_json, print_table, table
+from fleetgen.model.regex import regex
 from fleetgen.model.text import listed, printable
 from fleetgen.runtime.linkscan.geometry import link_name
 from fleetgen.runtime.linkscan.result import present
@@ -33,7 +33,7 @@ MAX_UNTESTED_ROWS = 20
 _MOST_MISSING = 50
 _STYLES = {"ok": "green", "failed": "red", "incomplete": "yellow"}
 _STYLES |= {"hang": "red", "corrupt": "magenta", "slow": "yellow", "untested": "dim"}
-_COUNT = re.compile(r"\[(\d+)/(\d+)\] ")
+_COUNT = regex(r"\[(\d+)/(\d+)\] ")
 
 
 def show_results(results: Sequence[Result], svg: Path | None, form: str, missing: Sequence[str] = ()) -> None:

@@ -11,12 +11,13 @@ from fleetgen.documents.reader import Reader
 from fleetgen.documents.woven import Woven
 from fleetgen.foreign.walking import Candidate, is_a_makefile, is_a_script
 from fleetgen.model.finding import Origin
+from fleetgen.model.regex import regex
 
-_ASSIGNMENT = re.compile(r"(?m)^(?:export +)?(\w+) *(\+|\?|:{0,2})= *((?:.*\\\n)*[^#\n]*)")
-_FOR_A_TARGET = re.compile(r"(?m)^[^\s:=#][^:=\n]*: *(?:export +)?(\w+) *[+?:]*=")
-_EXPORTED = re.compile(r"""(\w+)(?:=|<<).{0,500}GITHUB_ENV""")
-_MAKES_VARIABLE = re.compile(r"\$\$|\$[({](\w+)[)}]|\$\([^()\n]*\)|\$[@<*^]")
-_EXPRESSION = re.compile(r"\$\{\{ *(?:env\.(\w+)|([^}\n]*?)) *\}\}")
+_ASSIGNMENT = regex(r"(?m)^(?:export +)?(\w+) *(\+|\?|:{0,2})= *((?:.*\\\n)*[^#\n]*)")
+_FOR_A_TARGET = regex(r"(?m)^[^\s:=#][^:=\n]*: *(?:export +)?(\w+) *[+?:]*=")
+_EXPORTED = regex(r"""(\w+)(?:=|<<).{0,500}GITHUB_ENV""")
+_MAKES_VARIABLE = regex(r"\$\$|\$[({](\w+)[)}]|\$\([^()\n]*\)|\$[@<*^]")
+_EXPRESSION = regex(r"\$\{\{ *(?:env\.(\w+)|([^}\n]*?)) *\}\}")
 _DEEPEST, _LONGEST = 8, 10_000
 
 

@@ -9,11 +9,12 @@ from tree_sitter import Node
 from fleetgen.documents.woven import Woven
 from fleetgen.foreign.syntax import Budget, Source, descendants, parts
 from fleetgen.model.finding import Origin
+from fleetgen.model.regex import regex
 
 Words = list[Woven]
 Variables = dict[str, Words]
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
-_OWN_FOLDER = re.compile(
+_OWN_FOLDER = regex(
     r"""dirname (?:-- )?["$({ ]*(?:(?:realpath|readlink -f)[-"${ ]*)?(?:0|BASH_SOURCE)[^/]*((?:/\.\.)*)"""
 )
 

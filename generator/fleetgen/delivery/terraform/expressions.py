@@ -30,6 +30,7 @@ from fleetgen.documents.node import YamlNode
 from fleetgen.documents.woven import Woven
 from fleetgen.foreign.syntax import Budget, Source, parts
 from fleetgen.model.finding import FindingError
+from fleetgen.model.regex import regex
 
 _NUMERIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -44,7 +45,7 @@ _NUMERIC: dict[str, Callable[[Any, Any], Any]] = {
 }
 _WRAPPERS = ("literal_value", "template_expr", "collection_value", "for_expr", "operation")
 _MOST_VALUES, _VALUES_IN_A_STEP = 50_000, 4
-_REFERENCE = re.compile(r"[\w.-]+")
+_REFERENCE = regex(r"[\w.-]+")
 
 
 class Scope(Protocol):

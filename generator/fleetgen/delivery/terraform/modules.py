@@ -1,7 +1,6 @@
 """Terraform's modules: their variables, locals, resources and calls of local modules. All is evaluated on demand."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -26,8 +25,9 @@ from fleetgen.foreign.files import ForeignFiles
 from fleetgen.foreign.installs import mappings_in
 from fleetgen.foreign.syntax import Budget, Source, parts
 from fleetgen.model.finding import Origin
+from fleetgen.model.regex import regex
 
-_VARIABLE_FILE = re.compile(r"\.tfvars(?:\.json)?$")
+_VARIABLE_FILE = regex(r"\.tfvars(?:\.json)?$")
 _ON_REQUEST = 2
 _DEEPEST = 10
 

@@ -12,12 +12,13 @@ from fleetgen.delivery.terraform.values import NotKnownError, Value, is_known, t
 from fleetgen.documents.woven import Strand, Woven
 from fleetgen.foreign.syntax import Source, descendants, parts
 from fleetgen.model.finding import Origin
+from fleetgen.model.regex import regex
 
 if TYPE_CHECKING:
     from fleetgen.delivery.terraform.expressions import Evaluator
 
 _END = "END_OF_THE_TEMPLATE"
-_ESCAPE = re.compile(r"\$\$\{|%%\{|\\u[0-9a-fA-F]{4}|\\.")
+_ESCAPE = regex(r"\$\$\{|%%\{|\\u[0-9a-fA-F]{4}|\\.")
 _SPECIAL = {"\\n": "\n", "\\t": "\t", "\\r": "\r"}
 
 

@@ -1,14 +1,14 @@
 """Guesses how the jobs of an adopted fleet run. Its old generator knew that, but its files do not say."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from fleetgen.engines import Assumption, is_unset
+from fleetgen.model.regex import regex
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 
 _ARC_RUNNERS = ("defaults", "arc-runners")
-_FOR_RUNNER_PODS = re.compile(r"(^|[-._])(runners?|control)($|[-._])")
+_FOR_RUNNER_PODS = regex(r"(^|[-._])(runners?|control)($|[-._])")
 
 
 def assume(clusters: Sequence[Cluster], runners: Sequence[Runner]) -> Iterator[Assumption]:

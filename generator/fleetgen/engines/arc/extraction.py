@@ -22,19 +22,22 @@ from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.access import Access
 from fleetgen.model.finding import Finding, Severity, Subject, not_checked
 from fleetgen.model.labels import OS_LABEL
+from fleetgen.model.lockstep import Steps, in_lockstep
 from fleetgen.model.mappings import grouped
+from fleetgen.model.regex import regex
 from fleetgen.model.workload import RegisteredSet
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import Runner
 
 _DECIDING = ("containerMode", "scaleSetLabels")
 _DOCKER_VARIABLES = ("DOCKER_HOST", "CONTAINER_HOST", "ACTIONS_RUNNER_CONTAINER_HOOKS")
-_MAY_HOLD_A_SOCKET = re.compile(r"(/var)?/run/?|.*(docker|podman).*")
+_MAY_HOLD_A_SOCKET = regex(r"(/var)?/run/?|.*(docker|podman).*")
 
 
 def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> Iterator[Subject]:
     waiting = grouped((release_name(runner), runner) for runner in runners if values_file(runner) in store.files)
     installed: list[ScaleSet] = []
+    ours: list[ScaleSet] = []
     all_found = list(find_scale_sets(store))
     controllers = find_controllers(store, CHART, cluster) if all_found else []
     for controller in controllers:
@@ -53,9 +56,11 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
             if own and (release.unread or is_refused) and not found.url:  # the def's own values may be among those
                 release = replace(release, values=store.files[values_file(own)][0].root)
             installed.append(ScaleSet(release, own, nearest_to(release, controllers)))
-            yield from _subjects(store, installed[-1])
         if is_ours:
-            store.report(_credentials(store, replace(found, runner=own), config_maps), ())
+            ours.append(replace(found, runner=own))
+    yield from chain.from_iterable(in_lockstep(_subjects(store, scale_set) for scale_set in installed))
+    for scale_set in ours:
+        store.report(_credentials(store, scale_set, config_maps), ())
     yield ScaleSets(installed, store)
     settings = cluster.source.entries()["arc"]
     for runner in [] if store.has_errors else chain.from_iterable(waiting.values()):
@@ -70,28 +75,30 @@ def _take(runners: list[Runner], found: ScaleSet) -> Runner | None:
     return runners.pop(0) if runners and not found.release.is_guessed else None
 
 
-def _subjects(store: ObjectStore, scale_set: ScaleSet) -> Iterator[Subject]:
-    yield scale_set
-    found: list[Subject] = []
+def _subjects(store: ObjectStore, scale_set: ScaleSet) -> Steps[list[Subject]]:
+    found: list[Subject] = [scale_set]
     with store.reading(scale_set.owners):
         values = completed_values(store, scale_set)
         if scale_set.runner or not is_unknown(scale_set.values.get("containerMode", "type")):
-            found += workloads.runners(store, values, scale_set)
+            yield
+            found += yield from workloads.runners(store, values, scale_set)
+            yield
             found += workloads.listener(store, values, scale_set)
-    yield from found
+    yield
     pod = next((subject for subject in found if isinstance(subject, RunnerPod)), None)
-    yield registered_set(scale_set, pod)  # a fault in its pod does not change which jobs it gets
+    found.append(registered_set(scale_set, pod))  # a fault in its pod does not change which jobs it gets
     if pod is None and scale_set.runner is None:
         message, origin = "the pods of values that have an error or are incomplete", scale_set.values.at("template")
         unchecked = not_checked("incomplete-pod", message, origin, "complete them")
         store.report([replace(unchecked, severity=Severity.PEDANTIC)], ())
+    return found
 
 
 def _credentials(store: ObjectStore, scale_set: ScaleSet, config_maps: ConfigMaps) -> Iterator[Finding]:
     """A def's were refused when it was read, which leaves those that a site's template adds."""
     release, runner = scale_set.release, scale_set.runner
     parts = [release.values, release.holder, *scale_set.mounted(config_maps)]
-    if runner and not any(part.document.template for part in (*parts, store.files[values_file(runner)][0].root)):
+    if runner and not any(part.document.is_a_sites for part in (*parts, store.files[values_file(runner)][0].root)):
         return iter(())
     return iter({finding.origin[:2]: finding for part in parts for finding in plain_credentials(part)}.values())
 

@@ -1,6 +1,5 @@
 """What a change does to live releases and scale sets, and how to remove one safely."""
 
-import re
 import shlex
 from collections.abc import Iterator
 
@@ -13,6 +12,7 @@ from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.objects import ObjectChecker
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.output import Impact, ImpactKind, Removal
+from fleetgen.model.regex import regex
 from fleetgen.output.deployed import ClusterState, Files, documents, identity, is_applied
 from fleetgen.output.impacts import NO_LONGER_RENDERED
 from fleetgen.schemas.library import Library
@@ -22,7 +22,7 @@ WATCHED_KEYS = (
     *("serviceAccountName", "releaseName", "targetNamespace", "installed", "version", "targetRevision", "tag"),
     *("runnerGroup", "storageNamespace"),
 )
-_INSTALLING = re.compile("Application|HelmRelease|OCIRepository|githubConfigUrl")
+_INSTALLING = regex("Application|HelmRelease|OCIRepository|githubConfigUrl")
 _PAUSE = "# First pause what syncs this folder, or it puts back what you remove."
 _RESUME = "# Then merge, and let it sync again."
 _BY_HAND = "what installs it may install more, so take only the scale set out of that"

@@ -1,6 +1,6 @@
 """Chart values for each scale set, the template of its job pods, and the LimitRange that they need."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 
 from fleetgen.delivery import writable
@@ -12,6 +12,7 @@ from fleetgen.documents.tracing import source
 from fleetgen.engines import pinning
 from fleetgen.engines.arc.pods import dind_resources, job_overlay, pods_of, runner_image, runner_overlays
 from fleetgen.engines.arc.settings import ScaleSetSettings, release_name, values_file
+from fleetgen.model.lockstep import Steps
 from fleetgen.project.resolve.layers import blocks
 from fleetgen.project.runner import Runner, slug
 from fleetgen.project.settings import DEFAULT_MODULE
@@ -27,13 +28,10 @@ def render(output: ClusterOutput, runners: Sequence[Runner]) -> None:
     limited = {
         settings.namespace: (runner, setting) for runner, settings in scale_sets if (setting := settings.limit_range)
     }
-    releases, with_limit_range = [], limited.keys() | output.cluster.limited_namespaces
-    for runner, settings in scale_sets:
-        # A LimitRange refuses a request above its default limit. With `limit_range: false`, the site may have one.
-        needs_limits = settings.namespace in with_limit_range or settings.block.child("limit_range") is not None
-        with output.attempt(runner.owner):
-            values = _render_scale_set(output, runner, settings, needs_limits=needs_limits)
-            releases.append(_order(runner, settings, values))
+    with_limit_range = limited.keys() | output.cluster.limited_namespaces
+    releases = output.attempt_each(
+        (runner.owner, _render_scale_set(output, runner, settings, with_limit_range)) for runner, settings in scale_sets
+    )
     for namespace, (runner, setting) in limited.items():
         with output.attempt():
             _render_limit_range(output, namespace, runner, setting)
@@ -87,16 +85,21 @@ def _scale_set_view(runner: Runner, settings: ScaleSetSettings) -> View:
 
 
 def _render_scale_set(
-    output: ClusterOutput, runner: Runner, settings: ScaleSetSettings, *, needs_limits: bool
-) -> Document:
-    """Returns the chart's values."""
+    output: ClusterOutput, runner: Runner, settings: ScaleSetSettings, with_limit_range: Set[str]
+) -> Steps[Order]:
     labels = {} if settings.is_bare else output.labels(runner.module)
     variables = output.views.of_runner(runner) | {"labels": labels, "scale_set": _scale_set_view(runner, settings)}
+    yield
+    # A LimitRange refuses a request above its default limit. With `limit_range: false`, the site may have one.
+    needs_limits = settings.namespace in with_limit_range or settings.block.child("limit_range") is not None
     pods = pods_of(output.cluster, runner, settings, labels, needs_limits=needs_limits)
     work_view = pods.work.view() | pinning.pin_view(runner)
+    yield
     if settings.has_job_pod:
-        _render_job_pod(output, runner, variables | {"pod": work_view}, job_overlay(runner, settings, pods.work))
-    document = output.document(
+        overlay = job_overlay(runner, settings, pods.work)
+        yield from _render_job_pod(output, runner, variables | {"pod": work_view}, overlay)
+    yield
+    document = yield from output.making(
         "arc/values.yaml.j2",
         variables | {"pod": pods.runner.view() | pinning.NO_PIN if settings.has_job_pod else work_view},
         runner.owners,
@@ -104,15 +107,17 @@ def _render_scale_set(
         sources=partial(_values_sources, runner, settings),
     )
     output.add(values_file(runner), runner.owner, document.text, documents=[document])
-    return document
+    return _order(runner, settings, document)
 
 
-def _render_job_pod(output: ClusterOutput, runner: Runner, variables: View, overlay: Overlay) -> None:
-    template = output.document("arc/job-pod.yaml.j2", variables, runner.owners, overlays=[overlay], dialect=CORE)
+def _render_job_pod(output: ClusterOutput, runner: Runner, variables: View, overlay: Overlay) -> Steps[None]:
+    template = yield from output.making(
+        "arc/job-pod.yaml.j2", variables, runner.owners, overlays=[overlay], dialect=CORE
+    )
     scale_set = variables["scale_set"]
     holder = {"name": scale_set["job_pod_config_map"], "namespace": scale_set["namespace"]}
     holder["files"] = {"job-pod.yaml": template.text}
-    document = output.document("config-map.yaml.j2", variables | holder, runner.owners, embedded=[template])
+    document = yield from output.making("config-map.yaml.j2", variables | holder, runner.owners, embedded=[template])
     output.add_objects(f"manifests/{runner.module}/job-pod-{runner.name}.yaml", document)
 
 

@@ -15,6 +15,7 @@ from fleetgen.kubernetes.objects import POD_TEMPLATE
 from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, FindingError, RefusedError, Sourced, Subject, not_checked
+from fleetgen.model.lockstep import Steps
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
 from fleetgen.model.workload import Caps, Intent, Role, Workload
@@ -23,26 +24,44 @@ from fleetgen.rules.registry import judge
 _PLACING = ("nodeSelector", "affinity", "tolerations")
 
 
-def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterator[Subject]:
-    """The def describes the job pod if fleetgen renders one. Otherwise it describes the runner pod."""
-    mode, runner, namespace = scale_set.mode.value, scale_set.runner, scale_set.pod_namespace
+def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Steps[list[Subject]]:
+    """The runner pod, and the workloads that it and its job pod make."""
+    mode, namespace = scale_set.mode.value, scale_set.pod_namespace
     name = scale_set.name if scale_set.stated_name else store.unknowns.stand_in_for(scale_set.name)
     written = _judged(store, WrittenPod(PodTemplate(values["template"]), mode), scale_set)
+    yield
     created = chart.runner_pod(values, name, namespace)
-    check_default_limits(store, PodTemplate(created), scale_set)
+    check_default_limits(store, template := PodTemplate(created), scale_set)
+    yield
     pod = store.create_pod(created, namespace, role="the runner pod", main="runner")
-    describes_the_job = mode in HOOK_MODES and runner is not None and ScaleSetSettings.of(runner).has_job_pod
-    job = _job_pod(store, written, scale_set, is_required=describes_the_job) if mode in HOOK_MODES else None
+    yield
+    job_template = (yield from _job_pod(store, written, scale_set)) if mode in HOOK_MODES else None
+    yield
+    job = store.create_pod(job_template, namespace, role="the job pod", main="job") if job_template else None
     has_affinity = bool(job and any(job.needs.alternatives))
     is_bound = mode == "kubernetes" and hook.binds_the_job(written, has_affinity=has_affinity)
-    yield RunnerPod(
-        template=PodTemplate(created),
+    runner_pod = RunnerPod(
+        template=template,
         scale_set=scale_set,
         has_sized_jobs=bool(job and job.requests and is_bound),
         job=job,
         job_template=store.pods[-1].root if job else None,
         store=store,
     )
+    yield
+    return [runner_pod, *_workloads(store, values, scale_set, pod, job, is_bound=is_bound)]
+
+
+def _describes_the_job(scale_set: ScaleSet) -> bool:
+    """The def describes the job pod if fleetgen renders one. Otherwise it describes the runner pod."""
+    return scale_set.runner is not None and ScaleSetSettings.of(scale_set.runner).has_job_pod
+
+
+def _workloads(
+    store: ObjectStore, values: Fragment, scale_set: ScaleSet, pod: PodShape, job: PodShape | None, *, is_bound: bool
+) -> Iterator[Workload]:
+    """`is_bound` says that the hook keeps the job pod on the runner's node."""
+    mode, runner = scale_set.mode.value, scale_set.runner
     if not _can_be_placed(scale_set):
         message = "the nodes of pods whose selectors, affinity or tolerations are not known"
         store.report([not_checked("unknown-placing", message, values.at("template"), "write them out")], ())
@@ -58,7 +77,7 @@ def runners(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Iterat
     )
     if runner is None:
         workload = _without_a_def(workload, scale_set)
-    if job and runner and describes_the_job:
+    if job and runner and _describes_the_job(scale_set):
         is_beside = runner_fleet(runner) is None
         yield replace(
             workload, pod=job, companion=pod, follows_companion=mode == "kubernetes", is_meant_beside=is_beside
@@ -111,7 +130,7 @@ def listener(store: ObjectStore, values: Fragment, scale_set: ScaleSet) -> Itera
             )
 
 
-def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *, is_required: bool) -> PodShape | None:
+def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet) -> Steps[Fragment | None]:
     """Returns None if the hook's template cannot be found. A site's own may be anywhere, such as in its image."""
     mode = str(scale_set.mode.value)
     try:
@@ -119,7 +138,7 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
             store, runner_pod, scale_set.pod_namespace if store.is_whole else scale_set.namespace
         )
     except hook.LostTemplateError as lost:
-        if is_required:
+        if _describes_the_job(scale_set):
             message = f"the hook would not find the job pod that has the def's size and nodes: {lost.reason}"
             hint = "keep the variable, its mount, the volume and the ConfigMap in step; change the job pod with pod"
             raise FindingError("chart-ignores/lost-hook-template", message, lost.origin, hint) from None
@@ -140,10 +159,12 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet, *
             read["metadata"] = without(template["metadata"], "name", "namespace")
         template = replace(template, data=read | {"spec": {"containers": []} | spec})
     store.require_valid(template, POD_TEMPLATE)
+    yield
     _judged(store, WrittenPod(PodTemplate(template), mode, runner_pod), scale_set)
+    yield
     created = hook.job_pod(template, mode)
     check_default_limits(store, PodTemplate(created), scale_set)
-    return store.create_pod(created, scale_set.pod_namespace, role="the job pod", main="job")
+    return created
 
 
 def _judged(store: ObjectStore, pod: WrittenPod, scale_set: ScaleSet) -> PodTemplate:

@@ -8,12 +8,13 @@ from fleetgen.engines.parsl import batch_rules, extraction, rendering, rules
 from fleetgen.engines.parsl.settings import Provider, read_settings
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Subject
+from fleetgen.model.regex import regex
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 
 __all__ = ["ENGINE", "batch_rules", "rules"]
-_EXECUTOR = re.compile(r"""^ *label=["']([\w.-]+)""", re.MULTILINE)
+_EXECUTOR = regex(r"""^ *label=["']([\w.-]+)""", re.MULTILINE)
 
 
 class Parsl(Engine):

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from fleetgen.model.regex import regex
+
 _SHORT_OPTIONS = {
     "-N": "--nodes",
     "-n": "--ntasks",
@@ -11,7 +13,7 @@ _SHORT_OPTIONS = {
     "-G": "--gpus",
     "-C": "--constraint",
 }
-_WORD = re.compile(r"""#.*|(?:"[^"]*"|'[^']*'|[^\s#])+""")
+_WORD = regex(r"""#.*|(?:"[^"]*"|'[^']*'|[^\s#])+""")
 _NUMBER = "([0-9]{1,9})"
 
 

@@ -11,13 +11,14 @@ from fleetgen.engines.ray.settings import RayClusterSettings
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, Subject
 from fleetgen.model.output import Impact, ImpactKind
+from fleetgen.model.regex import regex
 from fleetgen.output.deployed import ClusterState
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
 from fleetgen.render.output import ClusterOutput
 from fleetgen.rules.registry import rule
 
-_GROUP = re.compile(r"""^[ -]*groupName: ["']?([\w.-]+)""", re.MULTILINE)
+_GROUP = regex(r"""^[ -]*groupName: ["']?([\w.-]+)""", re.MULTILINE)
 
 
 class Ray(Engine):

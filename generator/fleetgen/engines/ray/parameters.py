@@ -10,6 +10,7 @@ from fleetgen.documents.unknowns import is_unknown
 from fleetgen.engines.ray.cluster import Group
 from fleetgen.engines.ray.ray import CPUS, GPUS, RESOURCES, ray_version
 from fleetgen.model.finding import Finding, Related
+from fleetgen.model.regex import regex
 from fleetgen.model.text import nearest, quoted
 from fleetgen.model.version import Version
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
@@ -29,11 +30,9 @@ _FORMER = ("storage", "dashboard-grpc-port", "raylet-socket-name", "plasma-store
 _OF_THE_HEAD = ("port", "redis-shard-ports", "include-dashboard")
 _WHOLE_NUMBERS = (CPUS, GPUS, "memory", "object-store-memory")
 _JSON = (RESOURCES, "system-config")
-_VARIABLE = re.compile(r"\$(?:\(([A-Z_][A-Z0-9_]*)\)|([A-Za-z_]\w*))")
+_VARIABLE = regex(r"\$(?:\(([A-Z_][A-Z0-9_]*)\)|([A-Za-z_]\w*))")
 """One in braces may be filled in before it is deployed."""
-_ALWAYS_SET = re.compile(
-    r"HOME|HOSTNAME|PATH|PWD|USER|FQ_RAY_IP|(?:RAY|KUBERAY|KUBERNETES|REDIS|TPU)_\w+|\w+_SERVICE_\w+"
-)
+_ALWAYS_SET = regex(r"HOME|HOSTNAME|PATH|PWD|USER|FQ_RAY_IP|(?:RAY|KUBERAY|KUBERNETES|REDIS|TPU)_\w+|\w+_SERVICE_\w+")
 """By the shell, Kubernetes or KubeRay."""
 _A_TYPO = 0.8
 

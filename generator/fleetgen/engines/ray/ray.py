@@ -2,6 +2,7 @@
 
 import re
 
+from fleetgen.model.regex import regex
 from fleetgen.model.version import Version, parse_version
 
 FIRST_WITH_LABELS = Version(2, 45, 0)
@@ -10,7 +11,7 @@ CPUS, GPUS, RESOURCES = "num-cpus", "num-gpus", "resources"
 GPU, TPU = "GPU", "TPU"
 PRELOADED = "RAY_preload_python_modules"
 
-_RAYS_IMAGE = re.compile(r"(?:.*/)?(?:rayproject|anyscale)/ray(?:-\w+)?:(?P<tag>[^@]*)(?:@.*)?")
+_RAYS_IMAGE = regex(r"(?:.*/)?(?:rayproject|anyscale)/ray(?:-\w+)?:(?P<tag>[^@]*)(?:@.*)?")
 _ACCELERATORS = {
     GPU: r".*gpu|nvidia\.com/(?:mig-.*|gpu\.shared)|gpu\.intel\.com/(?:i915|xe)",
     TPU: r"google\.com/tpu",

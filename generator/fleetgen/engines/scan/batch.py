@@ -8,14 +8,15 @@ from fleetgen.engines.pinning import runtime_files
 from fleetgen.engines.scan.settings import ScanSettings, named_hosts
 from fleetgen.model.batch import BatchSettings
 from fleetgen.model.finding import Finding
+from fleetgen.model.regex import regex
 from fleetgen.project.runner import Runner
 from fleetgen.render.output import ClusterOutput
 from fleetgen.rules.registry import WARNING, finding, rule
 
 # The user's directives go into the script, except those that size a block, which would add to the scan's own size.
-_SLURM_SIZE = re.compile(r"(?<!\S)(?:--(?:gpus(?:-per-\w+)?|gres|nodelist)(?:=|\s+)|-[Gw]\s*)\S+")
-_PBS_SIZE = re.compile(r"(?<=[\sl,])(?:place|walltime)=[^\s,]*,?")
-_GRES = re.compile(r"--gres(?:=|\s+)(\S+)")
+_SLURM_SIZE = regex(r"(?<!\S)(?:--(?:gpus(?:-per-\w+)?|gres|nodelist)(?:=|\s+)|-[Gw]\s*)\S+")
+_PBS_SIZE = regex(r"(?<=[\sl,])(?:place|walltime)=[^\s,]*,?")
+_GRES = regex(r"--gres(?:=|\s+)(\S+)")
 
 
 def render(output: ClusterOutput, runner: Runner, scan: ScanSettings, batch: BatchSettings) -> None:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from fleetgen.documents.document import Fragment
 from fleetgen.foreign.files import ForeignFiles, is_object
 from fleetgen.foreign.walking import content_of, folders_above, shown_path, walk
+from fleetgen.model.regex import regex
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
 _OF_APPLIERS = re.compile(rb"kustomize\.toolkit\.fluxcd\.io/v|argoproj\.io/v1alpha1(?s:.*)\spath:")
-_FILLED_IN = re.compile(r"[^/]*(?:\$\{|\{\{)")
+_FILLED_IN = regex(r"[^/]*(?:\$\{|\{\{)")
 
 
 class Target(NamedTuple):

@@ -1,6 +1,5 @@
 """kustomize's patches. It has no schema for a custom resource, so there a list is replaced and never merged."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,8 +12,9 @@ from fleetgen.documents.placeholders import with_braces_shown
 from fleetgen.documents.redaction import redacted
 from fleetgen.foreign.built import Built
 from fleetgen.foreign.kustomize.selecting import NotFollowedError, is_named_by
+from fleetgen.model.regex import regex
 
-_CHANGEABLE = re.compile(r"/(?:spec|metadata|data|stringData|subjects|roleRef|rules)(?:/[^/]*){0,50}")
+_CHANGEABLE = regex(r"/(?:spec|metadata|data|stringData|subjects|roleRef|rules)(?:/[^/]*){0,50}")
 _WITH_MERGED_LISTS = ("DaemonSet", "ServiceAccount")
 
 

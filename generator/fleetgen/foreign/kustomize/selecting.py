@@ -4,9 +4,10 @@ import re
 
 from fleetgen.documents.document import Fragment
 from fleetgen.foreign.built import Built
+from fleetgen.model.regex import regex
 
-_SIMPLE_PATTERN = re.compile(r"(?:[\w|()-]|\\?\.(?!\*)){0,300}+(?:\.\*[\w|()-]{0,100}+){0,2}")
-_TERM = re.compile(r" *(!?)([\w./-]+) *(?:(==?|!=) *([\w./-]*)|(in|notin) *\(([\w./, -]*)\))? *(?:,|$)")
+_SIMPLE_PATTERN = regex(r"(?:[\w|()-]|\\?\.(?!\*)){0,300}+(?:\.\*[\w|()-]{0,100}+){0,2}")
+_TERM = regex(r" *(!?)([\w./-]+) *(?:(==?|!=) *([\w./-]*)|(in|notin) *\(([\w./, -]*)\))? *(?:,|$)")
 
 
 class NotFollowedError(Exception):

@@ -14,9 +14,10 @@ from fleetgen.documents.placeholders import SCRIPT_KEYS, placeholders
 from fleetgen.documents.redaction import is_redacted, redacted
 from fleetgen.foreign.files import ForeignFiles
 from fleetgen.model.finding import Finding, Related, Severity, nearness
+from fleetgen.model.regex import regex
 
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
-_VARIABLE = re.compile(r"(?<!\$)\$\{(\w+)(:?[-=][^{}]*)?\}")
+_VARIABLE = regex(r"(?<!\$)\$\{(\w+)(:?[-=][^{}]*)?\}")
 _MOST_IN_A_TEXT = 200
 
 

@@ -20,12 +20,13 @@ from fleetgen.foreign.kustomize.patches import Patch, patched, with_value
 from fleetgen.foreign.kustomize.selecting import NotFollowedError, selects
 from fleetgen.foreign.walking import shown_path
 from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.regex import regex
 
 WITHOUT_NAMESPACE = (
     *("Node", "NodePool", "Provisioner", "EC2NodeClass", "NodeOverlay", "ComputeClass"),
     *("ClusterRole", "ClusterRoleBinding", "StorageClass", "ClusterExternalSecret"),
 )
-_IMAGE = re.compile(r"(.*?)(:[^:/@]*)?(@.*)?")
+_IMAGE = regex(r"(.*?)(:[^:/@]*)?(@.*)?")
 Step = Callable[[Built], Built | None]
 
 

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 
 from fleetgen.documents.document import Fragment
 from fleetgen.kubernetes.field_rules import (
+    Data,
     between,
     choice,
+    containers_of,
     each,
     exactly_one,
     fields,
@@ -25,6 +27,7 @@ from fleetgen.kubernetes.field_rules import (
 )
 from fleetgen.kubernetes.formats import DNS_LABEL, LABEL_KEY, SUBDOMAIN
 from fleetgen.kubernetes.metadata import METADATA
+from fleetgen.kubernetes.pod_shape import CONTAINER_LISTS
 from fleetgen.kubernetes.pod_validation import containers, network, resources, scheduling, security, volumes
 from fleetgen.kubernetes.pod_validation.annotations import well_known_annotations
 from fleetgen.model.finding import Finding
@@ -105,6 +108,17 @@ POD = fields(
 def pod_findings(pod: Fragment) -> Iterator[Finding]:
     """Checks a pod as it gets created. It must have no nulls, and must have passed the schema k8s.PodTemplateSpec."""
     return findings(POD, pod)
+
+
+def without_variables(pod: Fragment) -> Data:
+    """Pods differ most in their variables, on which no other field's rule depends."""
+    spec = pod.data["spec"]
+    lists = {key: [{**container, "env": ()} for container in spec.get(key, ())] for key in CONTAINER_LISTS}
+    return {**pod.data, "spec": spec | lists}
+
+
+def has_valid_variables(pod: Fragment) -> bool:
+    return not any(containers.VARIABLES(container.get("env", [])) for _, container in containers_of(pod.data["spec"]))
 
 
 def has_valid_constraints(pod: Fragment) -> bool:

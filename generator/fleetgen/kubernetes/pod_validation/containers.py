@@ -17,6 +17,7 @@ from fleetgen.kubernetes.field_rules import (
     gated,
     holds,
     matches,
+    remembering,
     repeats,
     required,
     unique,
@@ -66,6 +67,7 @@ _RESIZE_POLICY = fields(
     restartPolicy=choice("NotRequired", "RestartContainer"),
 )
 
+VARIABLES = remembering(each(environment.VARIABLE))
 _ANY_CONTAINER = fields(
     required("name", "image"),
     when_set("volumeDevices", volumes.devices_apart_from_mounts),
@@ -73,7 +75,7 @@ _ANY_CONTAINER = fields(
     name=DNS_LABEL,
     image=_IMAGE,
     ports=network.PORTS,
-    env=each(environment.VARIABLE),
+    env=VARIABLES,
     envFrom=each(environment.VARIABLES_FROM),
     resources=resources.CONTAINER_RESOURCES,
     resizePolicy=each(_RESIZE_POLICY, unique("resourceName", "resource")),

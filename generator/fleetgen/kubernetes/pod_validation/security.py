@@ -1,6 +1,5 @@
 """Security contexts, the host's namespaces, and what each operating system lacks."""
 
-import re
 from collections.abc import Iterator
 
 from fleetgen.kubernetes.field_rules import (
@@ -25,6 +24,7 @@ from fleetgen.kubernetes.field_rules import (
     when_set,
 )
 from fleetgen.kubernetes.formats import RELATIVE_PATH, SUBDOMAIN
+from fleetgen.model.regex import regex
 
 _ID = between(0, 2**31 - 1, "a user or group id")
 _NOT_LOCALHOST = forbidden("localhostProfile", where="unless the type is Localhost")
@@ -82,9 +82,9 @@ POD_CONTEXT = fields(
 
 
 def _shared_with_the_host(key: str, sysctls: str) -> Rule:
-    of_the_host = re.compile(sysctls).fullmatch
+    of_the_host = regex(sysctls)
     name = holds(
-        lambda name: not of_the_host(name.replace("/", ".")),
+        lambda name: not of_the_host.fullmatch(name.replace("/", ".")),
         f"would change the node itself, because the pod has {key}",
         f"remove the sysctl or {key}",
     )

@@ -7,15 +7,16 @@ from functools import lru_cache
 
 from fleetgen.documents.document import Fragment
 from fleetgen.model.finding import Finding, Severity
+from fleetgen.model.regex import regex
 from fleetgen.nodes.karpenter.images import CUSTOM, Family, Images
 from fleetgen.nodes.karpenter.labels import NODE_CONFIG_TYPE
 
 _MIME = ("MIME-Version:", "Content-Type:")
-_FILLED_IN_LATER = re.compile(r"\$\{|\{\{|%\{")
-_NODE_CONFIG = re.compile(r"(?m)^[^#\n]{0,200}node\.eks\.aws")
-_BOOTSTRAP = re.compile(r"(?m)^[ \t]*(?:sudo )?/etc/eks/bootstrap\.sh\b")
-_TOML = re.compile(r"(?:\s|#(?!!).*\n)*+\[settings\b")
-_MIME_HEADERS = re.compile(r"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+\r?\n")
+_FILLED_IN_LATER = regex(r"\$\{|\{\{|%\{")
+_NODE_CONFIG = regex(r"(?m)^[^#\n]{0,200}node\.eks\.aws")
+_BOOTSTRAP = regex(r"(?m)^[ \t]*(?:sudo )?/etc/eks/bootstrap\.sh\b")
+_TOML = regex(r"(?:\s|#(?!!).*\n)*+\[settings\b")
+_MIME_HEADERS = regex(r"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+\r?\n")
 
 
 def boot_findings(spec: Fragment) -> Iterator[Finding]:
@@ -28,12 +29,13 @@ def boot_findings(spec: Fragment) -> Iterator[Finding]:
         is_its_own = spec.at("userData") in spec.document.owners  # the user wrote no user data, but chose the image
         origin = images.source.at() if images.source and is_its_own else spec.at("userData")
         yield Finding("invalid-value/node-settings", fault[0], origin, fault[1])
-    elif images.family.name == "AL2023" and _BOOTSTRAP.search(str(text)):
+    elif images.family.name == "AL2023" and "bootstrap.sh" in str(text) and _BOOTSTRAP.search(str(text)):
         message = "AL2023 has no bootstrap.sh that works, so what the user data passes to it has no effect"
         hint = "remove the call; set the kubelet under spec.kubelet, or in a NodeConfig"
         yield Finding("unknown-to-karpenter", message, spec.at("userData"), hint, Severity.WARNING)
 
 
+@lru_cache(maxsize=64)
 def _user_data_fault(family: Family, text: str) -> tuple[str, str] | None:
     """A message and its hint. Neither quotes the text, which may hold a credential."""
     is_mime, has_node_config = text.lstrip().startswith(_MIME), family.name != "AL2023" and _NODE_CONFIG.search(text)
@@ -103,7 +105,6 @@ def _mime_fault(text: str) -> tuple[str, str] | None:
     return None
 
 
-@lru_cache(maxsize=64)
 def _boundary(headers: str) -> str | None:
     message = message_from_string(headers)
     return message.get_boundary() if message.get_content_maintype() == "multipart" else None

@@ -1,6 +1,5 @@
 """What differs between the NodePools of EC2, of EKS Auto Mode and of AKS: their types, and the labels of those."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -11,11 +10,12 @@ from fleetgen.hardware.allocatable import KARPENTER
 from fleetgen.model.labels import ABSENT, ANY, ARCH_LABEL, OS_LABEL, TYPE_LABEL, UNKNOWN, Choices, only
 from fleetgen.model.machine import Machine
 from fleetgen.model.quantity import MIB
+from fleetgen.model.regex import regex
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, INSTANCE, may_be_ec2_type, type_labels
 
 _AUTO_MODE, _SKU, _AKS = "eks.amazonaws.com/", "karpenter.azure.com/sku-", "kubernetes.azure.com/"
 AUTO_MODE_INSTANCE = f"{_AUTO_MODE}instance-"
-_AZURE_SIZE = re.compile(r"Standard_(?P<family>[A-Z]).*?(?:_v(?P<version>[0-9]+))?(?:_Promo)?")
+_AZURE_SIZE = regex(r"Standard_(?P<family>[A-Z]).*?(?:_v(?P<version>[0-9]+))?(?:_Promo)?")
 _NOT_IN_THE_CATALOGUE = (
     *(_SKU + key for key in ("series", "gpu-name", "gpu-manufacturer", "hyperv-generation", "networking-accelerated")),
     *(_SKU + key for key in ("storage-premium-capable", "storage-ephemeralos-maxsize")),

@@ -18,6 +18,7 @@ from fleetgen.nodes.karpenter.labels import CLASS_KIND
 from fleetgen.nodes.karpenter.launching import why_no_node
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
+from fleetgen.nodes.karpenter.pool_spec import PoolSpec
 from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_findings
 from fleetgen.nodes.karpenter.roomiest import Roomiest
 from fleetgen.project.cluster import Cluster
@@ -78,7 +79,7 @@ def _node_pool(store: ObjectStore, root: Fragment, cluster: Cluster) -> NodePool
     found = store.find(CLASS_KIND, reference.get("name")) if cloud is EC2 else None
     source = found.root if found and found.root.get("apiVersion") == "karpenter.k8s.aws/v1" else None
     node_class = NodeClass.of(source["spec"]) if source else replace(NO_CLASS, platform=cloud.platform)
-    return NodePool(root, source, node_class, cluster, None, is_anothers=True)
+    return NodePool(root, PoolSpec.of(root.document), source, node_class, cluster, None, is_anothers=True)
 
 
 def judge_existing(store: ObjectStore, cluster: Cluster) -> Iterator[Finding]:

@@ -5,7 +5,9 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
+from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
+from fleetgen.documents.plain_credentials import plain_credentials
 from fleetgen.kubernetes.matching import ClusterNodes
 from fleetgen.kubernetes.store import ObjectStore, StoredObject
 from fleetgen.model.finding import Finding, Origin, RefusedError, Sourced
@@ -16,23 +18,31 @@ from fleetgen.nodes.karpenter.existing import existing_pools, judge_existing
 from fleetgen.nodes.karpenter.labels import CLASS_KIND, POOL_KIND, POOL_LABEL, place_labels
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
+from fleetgen.nodes.karpenter.pool_spec import PoolSpec
 from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_findings
 from fleetgen.nodes.karpenter.rendering import NAME, pool_file
 from fleetgen.nodes.settings import daemonsets
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 from fleetgen.project.runner import Runner
-from fleetgen.rules.registry import judge
+from fleetgen.rules.registry import judge_each
 
 
 def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
     waiting = {pool_file(pool): pool for pool in cluster.pools if pool.provisioner == NAME and not pool.excluded}
     refused = {one.name for one in store.rendered(CLASS_KIND) if not _is_valid_class(store, one)}
     supplies: list[NodeSupply] = []
+    read: dict[NodePool, str] = {}
     for stored in store.rendered(POOL_KIND):
         with store.reading(stored.owners):
-            supplies += _supplies(store, stored, cluster, waiting.get(stored.path), refused)
-            waiting.pop(stored.path, None)
+            _require_no_errors(store, store.checker.unless_passed(node_pool_findings, stored.root), stored.owners)
+            read[_node_pool(store, stored, cluster, waiting.get(stored.path), refused)] = stored.path
+    for (node_pool, path), findings in zip(read.items(), judge_each(list(read)), strict=True):
+        with store.reading(owners := node_pool.source.document.owners):
+            _require_no_errors(store, findings, owners)
+            store.judged.append(node_pool)
+            supplies += list(node_pool.supplies())
+            waiting.pop(path, None)
     for path, pool in waiting.items() if not store.has_errors else ():
         for document in store.files.get(path, ())[:1]:
             hint = "keep the built-in template's apiVersion and kind"
@@ -67,22 +77,26 @@ def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
 def _is_valid_class(store: ObjectStore, stored: StoredObject) -> bool:
     findings = store.checker.unless_passed(node_class_findings, stored.root)
     store.report(findings, stored.owners)
+    store.report(_credentials(stored.root.document), stored.owners)
     return not any(finding.is_error for finding in findings)
 
 
-def _supplies(
+def _credentials(node_class: Document) -> list[Finding]:
+    """A def's were refused when it was read. One in the user data is shown in the template of its part."""
+    found = list(plain_credentials(node_class.root["spec"])) if node_class.is_a_sites else []
+    return found and ([finding for part in node_class.embedded for finding in plain_credentials(part.root)] or found)
+
+
+def _node_pool(
     store: ObjectStore, stored: StoredObject, cluster: Cluster, pool: Pool | None, refused: set[str]
-) -> list[NodeSupply]:
-    _require_no_errors(store, store.checker.unless_passed(node_pool_findings, stored.root), stored.owners)
-    reference = stored.root["spec"]["template"]["spec"]["nodeClassRef"]
+) -> NodePool:
+    reference = stored.root.get("spec", "template", "spec", "nodeClassRef", default={})
     if reference.get("name") in refused:
         raise RefusedError
     found = store.find(f"{reference.get('group')}/{reference.get('kind')}", reference.get("name"))
     node_class = NodeClass.of(found.root["spec"]) if found else NO_CLASS
-    node_pool = NodePool(stored.root, found.root if found else None, node_class, cluster, pool)
-    _require_no_errors(store, list(judge(node_pool)), stored.owners)
-    store.judged.append(node_pool)
-    return list(node_pool.supplies())
+    spec = PoolSpec.of(stored.root.document)
+    return NodePool(stored.root, spec, found.root if found else None, node_class, cluster, pool)
 
 
 def _require_no_errors(store: ObjectStore, findings: list[Finding], owners: tuple[Origin, ...]) -> None:

@@ -65,10 +65,10 @@ class Images(Struct, frozen=True):
 
     @classmethod
     def of(cls, spec: Fragment) -> "Images":
-        terms = list(spec["amiSelectorTerms"])
-        alias = next((term["alias"] for term in terms if term["alias"]), None)
+        terms = spec["amiSelectorTerms"]
+        alias = next(filter(None, (term["alias"] for term in terms.having("alias"))), None)
         family = FAMILIES.get(image_family(spec.get(default={})), CUSTOM)
-        names = tuple(term["name"] or term["ssmParameter"] for term in terms)
+        names = () if alias else tuple(term["name"] or term["ssmParameter"] for term in terms)
         return cls(family, alias, names if all(names) else (), spec["amiFamily"] or alias)
 
     def of_other_families(self) -> Iterator[tuple[Fragment, Family]]:

@@ -10,6 +10,7 @@ from fleetgen.hardware import catalogue
 from fleetgen.model.labels import ABSENT, ANY, ARCH_LABEL, OS_LABEL, TYPE_LABEL, UNKNOWN, Choices, only
 from fleetgen.model.machine import Machine
 from fleetgen.model.quantity import MIB
+from fleetgen.model.regex import regex
 from fleetgen.nodes.settings import region_labels
 
 CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type"
@@ -32,8 +33,8 @@ _OF_OFFERINGS = {
     **{f"karpenter.k8s.aws/capacity-reservation-{part}": UNKNOWN for part in ("id", "type", "interruptible")},
     **{f"karpenter.k8s.aws/placement-group-{part}": UNKNOWN for part in ("id", "partition")},
 }
-_TYPE_NAME = re.compile(r"(?P<category>[a-z]+)(?:-[0-9]+tb)?(?P<generation>[0-9]+)[-a-z0-9]*\.[-a-z0-9]+")
-_REGION_NAME = re.compile(r"[a-z]{2,4}(?:-[a-z]+)+-[0-9]+")
+_TYPE_NAME = regex(r"(?P<category>[a-z]+)(?:-[0-9]+tb)?(?P<generation>[0-9]+)[-a-z0-9]*\.[-a-z0-9]+")
+_REGION_NAME = regex(r"[a-z]{2,4}(?:-[a-z]+)+-[0-9]+")
 _ZONE_SUFFIX = r"(?:[a-z]|-[a-z][a-z0-9]+(?:-[a-z0-9]+)+)"  # us-east-2a, or a local zone such as us-east-1-bos-1a
 POOL_KIND, CLASS_KIND = "karpenter.sh/NodePool", "karpenter.k8s.aws/EC2NodeClass"
 POOL_SCHEMA, CLASS_SCHEMA = "karpenter.sh/v1 NodePool", "karpenter.k8s.aws/v1 EC2NodeClass"

@@ -1,58 +1,38 @@
 """The nodes that one NodePool can launch, type by type, as Karpenter decides it."""
 
-import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetgen.documents.document import Document, Fragment
+from fleetgen.documents.document import Fragment
 from fleetgen.hardware import catalogue
 from fleetgen.hardware.allocatable import karpenter_capacity
-from fleetgen.kubernetes.values import amounts, hard_taints, requirement
+from fleetgen.kubernetes.values import amounts
 from fleetgen.model.finding import Origin, Sourced, Subject
-from fleetgen.model.labels import (
-    ABSENT,
-    ANY,
-    ARCH_LABEL,
-    FLEET_LABEL,
-    OLDER_LABELS,
-    OS_LABEL,
-    TYPE_LABEL,
-    UNKNOWN,
-    Choices,
-    Requirement,
-    Taint,
-    only,
-)
+from fleetgen.model.labels import ABSENT, ANY, FLEET_LABEL, OS_LABEL, TYPE_LABEL, UNKNOWN, Choices, Requirement, only
 from fleetgen.model.location import NodeGroup
 from fleetgen.model.machine import Machine, NodeShape
-from fleetgen.model.quantity import MIB, parse_duration
+from fleetgen.model.quantity import MIB
 from fleetgen.model.resources import CPU, DISK, MEMORY, PODS, Resources, amount_text, noun
-from fleetgen.model.supply import MinValues, NodeLimit, NodeSupply, Obstacle
+from fleetgen.model.supply import NodeLimit, NodeSupply, Obstacle
 from fleetgen.nodes.karpenter import labels as known
-from fleetgen.nodes.karpenter.clouds import AUTO_MODE_INSTANCE, CLOUDS, EC2, Cloud
+from fleetgen.nodes.karpenter.clouds import EC2, Cloud
 from fleetgen.nodes.karpenter.labels import EFA
 from fleetgen.nodes.karpenter.node_class import NodeClass
+from fleetgen.nodes.karpenter.pool_spec import PoolSpec
 from fleetgen.nodes.settings import daemonsets
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
 
-_OF_TYPES = (
-    TYPE_LABEL,
-    ARCH_LABEL,
-    OS_LABEL,
-    known.INSTANCE,
-    AUTO_MODE_INSTANCE,
-    "karpenter.azure.com/sku-",
-)
 _EC2_REPORTS = (EFA, "vpc.amazonaws.com/pod-eni", "aws.amazon.com/neuroncore")
 
 
-class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
+class NodePool(Subject, Struct, frozen=True, eq=False):
     source: Fragment
+    spec: PoolSpec
     class_source: Fragment | None
     """None if the EC2NodeClass that it names is not among the documents."""
     node_class: NodeClass
@@ -68,16 +48,12 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @property
     def name(self) -> str:
-        name: str = self.source.get("metadata", "name")
+        name: str = self.spec.name.data
         return name
 
-    @cached_property
-    def class_reference(self) -> Sourced[str]:
-        return self.source["spec"]["template"]["spec"]["nodeClassRef"]["name"].sourced()
-
-    @cached_property
+    @property
     def cloud(self) -> Cloud:
-        return CLOUDS.get(self.source.get("spec", "template", "spec", "nodeClassRef", "kind"), EC2)
+        return self.spec.cloud
 
     @property
     def has_reservations(self) -> bool:
@@ -91,15 +67,10 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
 
     @property
     def requirements(self) -> list[Requirement]:
-        return _requirements(self.source.document)
+        return self.spec.requirements
 
-    def choices(self, label: str, otherwise: Choices = ANY) -> Sourced[Choices]:
-        """The values that the pool's requirements allow for a label. The source is the last of those requirements."""
-        left, last = otherwise, None
-        for one in self.requirements:
-            if one.key == label:
-                left, last = left.meeting(one), one
-        return Sourced(left, self.source.follow(last.path) if last else self.source)
+    def choices(self, label: str) -> Sourced[Choices]:
+        return self.spec.choices.get(label) or Sourced(ANY, self.source)
 
     def supplies(self, among: Sequence[str] | None = None) -> Iterator[NodeSupply]:
         """One supply for each instance type. A type that the pool names but cannot launch has an `obstacle`."""
@@ -134,7 +105,7 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         labels = self.cloud.labels(machine) | known.place_labels(None if is_inventoried else self.cluster.region)
         labels[known.POOL_LABEL] = only(self.name)
         if self.cloud is EC2:
-            labels[known.CLASS_LABEL] = only(self.class_reference.value)
+            labels[known.CLASS_LABEL] = only(self.spec.class_reference.value)
         if self.node_class.os:
             labels[OS_LABEL] = only(self.node_class.os)
         images, obstacle = self.node_class.images, None
@@ -165,19 +136,16 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         inventory = groups and tuple(group for group in groups if _is_within(group, labels, levels))
         if inventory == ():
             reason = f"the inventory has no {machine.name} in the places that it requires"
-            obstacle = obstacle or Obstacle(
-                Sourced(reason, self.source["metadata"]["name"]), "correct the inventory, or the pool"
-            )
-        after = spec.get("disruption", "consolidateAfter", default="0s")
+            obstacle = obstacle or Obstacle(Sourced(reason, self.spec.name), "correct the inventory, or the pool")
         return NodeSupply(
             name=self.name,
             node=node,
             labels=labels,
-            taints=_taints(self.source.document),
+            taints=self.spec.taints,
             levels=levels,
             inventory=inventory,
             source=self.source,
-            name_source=self.source["metadata"]["name"],
+            name_source=self.spec.name,
             owner=self.entry.owner if self.entry else None,
             daemonsets_source=settings.child("nodepools", "daemonsets"),
             policy_source=self.node_class.policy,
@@ -185,18 +153,18 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
             is_release=labels[cluster.label("runner-class")].single == "release",
             is_reserved=labels[known.CAPACITY_TYPE_LABEL].single == "reserved",
             limit=limit,
-            min_values=self.min_values,
+            min_values=self.spec.min_values,
             obstacle=obstacle or too_low,
             expected=NodeShape(published, expected, node.daemonsets) if expected else None,
             weight=spec.get("weight", default=0),
-            consolidation=spec["disruption"]["consolidationPolicy"] if _evicts(spec["disruption"]) else None,
-            keep_empty=math.inf if after == "Never" else parse_duration(after),
+            consolidation=self.spec.consolidation,
+            keep_empty=self.spec.keep_empty,
             open_metadata=self._open_metadata,
             volume=self.node_class.volume,
             set_up=partial(self.node_class.with_disk, overhead),
         )
 
-    @cached_property
+    @property
     def _open_metadata(self) -> Fragment | None:
         """A pod is one hop further from the metadata service than its node."""
         if not (self.class_source and (options := self.class_source["spec"]["metadataOptions"])):
@@ -223,12 +191,6 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         unreported = {*machine.resources, machine.accelerator_resource} - reported.keys()
         return Resources(dict.fromkeys(unreported, 0) | self.node_class.expected(published, overhead))
 
-    @cached_property
-    def min_values(self) -> tuple[MinValues, ...]:
-        """`minValues` of the labels that tell types apart."""
-        wanted = ((one.key, self.source.follow(one.path)) for one in self.requirements if one.key.startswith(_OF_TYPES))
-        return tuple(MinValues(key, one["minValues"].sourced()) for key, one in wanted if one.get("minValues"))
-
     def _limit(self, machine: Machine, overhead: float) -> tuple[NodeLimit | None, Obstacle | None]:
         """A node is launched only if its whole capacity fits under what remains of each limit."""
         limits = self.source["spec"]["limits"]
@@ -241,32 +203,6 @@ class NodePool(Subject, Struct, frozen=True, eq=False, dict=True):
         written = limits[name]
         limit = NodeLimit(counts[name], Sourced(f"{name}: {written.data}", written))
         return limit, None if counts[name] else _too_low(machine, name, each, allowed, written)
-
-
-@lru_cache(maxsize=1024)  # clusters share their pools' documents
-def _requirements(pool: Document) -> list[Requirement]:
-    """To Karpenter, the template's labels are requirements too."""
-    template, path = pool.root["spec"]["template"], ("spec", "template", "metadata", "labels")
-    labels = template.get("metadata", "labels", default={})
-    found = [Requirement(OLDER_LABELS.get(key, key), "In", (value,), (*path, key)) for key, value in labels.items()]
-    return found + [requirement(one, pool.root) for one in template["spec"]["requirements"]]
-
-
-@lru_cache(maxsize=1024)
-def _taints(pool: Document) -> tuple[Taint, ...]:
-    """Leaves out startup taints, which are gone before a pod is placed."""
-    return hard_taints(pool.root["spec"]["template"]["spec"]["taints"])
-
-
-def _evicts(disruption: Fragment) -> bool:
-    """A budget of no nodes, at all times, switches consolidation off."""
-    if disruption.get("consolidationPolicy") == "WhenEmpty" or disruption.get("consolidateAfter") == "Never":
-        return False
-    always = (budget for budget in disruption["budgets"] if not budget["schedule"])
-    return not any(
-        str(budget.get("nodes")) in ("0", "0%") and "Underutilized" in budget.get("reasons", default=["Underutilized"])
-        for budget in always
-    )
 
 
 def _static_limit(replicas: Fragment) -> tuple[NodeLimit, Obstacle | None]:

@@ -18,6 +18,7 @@ from fleetgen.kubernetes.field_rules import (
     findings,
     matches,
     needed,
+    remembering,
     repeats,
     required,
     unique,
@@ -65,7 +66,7 @@ def _distinct_taints(node: Data) -> Iterator[Problem]:
     return repeats("taint", (((key, index), f"{one['key']}:{one['effect']}") for key, index, one in taints))
 
 
-_TAINTS = each(fields(key=LABEL_KEY, value=LABEL_VALUE))
+_TAINTS = remembering(each(fields(key=LABEL_KEY, value=LABEL_VALUE)))
 _REQUIREMENT = fields(
     when("key", (CAPACITY_TYPE_LABEL,), when("operator", ("In",), _known_capacity_types)),
     key=LABEL_KEY,
@@ -74,7 +75,9 @@ _REQUIREMENT = fields(
 _NODE_POOL = fields(
     disruption=fields(budgets=each(fields(schedule=_schedule))),
     template=fields(
-        spec=fields(_distinct_taints, taints=_TAINTS, startupTaints=_TAINTS, requirements=each(_REQUIREMENT))
+        spec=fields(
+            _distinct_taints, taints=_TAINTS, startupTaints=_TAINTS, requirements=each(remembering(_REQUIREMENT))
+        )
     ),
 )
 
@@ -195,12 +198,13 @@ def _static_policy_has_a_reserve(spec: Data) -> Iterator[Problem]:
 _DURATION = matches(r"[-+]?(?:0|(?:[0-9]*\.?[0-9]+(?:ns|us|µs|ms|s|m|h))+)", "a duration", "write it as 30s or 1m30s")
 _TAG_KEY = matches("(?!aws:).{0,128}", "a tag's key", 'use up to 128 characters, and do not start with "aws:"')
 _TAG_VALUE = matches(".{0,256}", "a tag's value", "use up to 256 characters")
+_MAPPINGS = each(fields(required("deviceName"), ebs=_VOLUME), unique("deviceName", "device name"))
 
 _NODE_CLASS = fields(
     _root_volume_holds_the_image,
     _user_data,
     _static_policy_has_a_reserve,
-    blockDeviceMappings=each(fields(required("deviceName"), ebs=_VOLUME), unique("deviceName", "device name")),
+    blockDeviceMappings=remembering(_MAPPINGS),
     kubelet=fields(clusterDNS=each(IP_ADDRESS), evictionSoftGracePeriod=entries(value=_DURATION)),
     tags=fields(entries(key=_TAG_KEY, value=_TAG_VALUE), at_most(50, "tags")),
 )

@@ -1,7 +1,6 @@
 """The NodePool and the EC2NodeClass of each pool."""
 
 import math
-import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
@@ -11,8 +10,10 @@ from fleetgen.documents.document import Document
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.tracing import source
 from fleetgen.model.finding import Origin
+from fleetgen.model.lockstep import Steps
 from fleetgen.model.machine import Machine
 from fleetgen.model.quantity import GIB, Quantity, parse_memory
+from fleetgen.model.regex import regex
 from fleetgen.nodes.karpenter.images import family_of
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL
 from fleetgen.project.pool import Pool
@@ -28,8 +29,8 @@ _BOTTLEROCKET = "karpenter/bottlerocket.toml.j2"
 _NODE_CONFIG = "karpenter/node-config.yaml.j2"
 _UserData = tuple[str, str | None, list[Document]]
 """The text in the form that the image reads, with the template that rendered it and the documents inside it."""
-_KUBERNETES_TABLE = re.compile(r"(?m)^[ \t]*\[settings\.kubernetes\].*\n?")
-_MAY_BE_RESTRICTED = re.compile("karpenter|hostname")
+_KUBERNETES_TABLE = regex(r"(?m)^[ \t]*\[settings\.kubernetes\].*\n?")
+_MAY_BE_RESTRICTED = regex("karpenter|hostname")
 _FOR_IMAGES, _FOR_LARGE_IMAGES = 30 * GIB, 100 * GIB
 """The images for GPUs and for Windows have tens of gigabytes."""
 _FOR_EACH_CPU = 4 * GIB
@@ -86,12 +87,10 @@ def pool_variables(pool: Pool) -> View:
 
 
 def render(output: ClusterOutput, pools: Sequence[Pool]) -> None:
-    for pool in pools:
-        with output.attempt(pool.owner):
-            _render_pool(output, pool)
+    output.attempt_each((pool.owner, _render_pool(output, pool)) for pool in pools)
 
 
-def _render_pool(output: ClusterOutput, pool: Pool) -> None:
+def _render_pool(output: ClusterOutput, pool: Pool) -> Steps[None]:
     views, templates, owners, settings = output.views, output.templates, pool.owners, PoolSettings.of(pool)
     variables = {
         "pool": views.pool(pool),
@@ -100,11 +99,18 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
         "cluster": views.cluster(pool.module),
         "labels": output.labels(pool.module),
     }
-    alike = partial(_alike_in_all, output, pool, variables)
-    parts = output.once((pool.source, settings.node_pool), (_NODE_POOL, _NODE_CONFIG, _USER_DATA, _BOTTLEROCKET), alike)
-    node_pool, (user_data, template, embedded) = parts
+    yield
+    node_pool = yield from output.once(
+        (pool.source, settings.node_pool), (_NODE_POOL,), _node_pool(output, pool, variables)
+    )
+    user_data, template, embedded = yield from output.once(
+        pool.source, (_NODE_CONFIG, _USER_DATA, _BOTTLEROCKET), _user_data(output, pool, variables)
+    )
+    yield
     own_template = templates.origin(template) if template and templates.is_override(template) else None
-    node_class = output.document(
+    if template and own_template:
+        embedded = [*embedded, output.traced(template, {"userData": user_data}, owners)]
+    node_class = yield from output.making(
         "karpenter/node-class.yaml.j2",
         variables | {"user_data": user_data},
         owners,
@@ -116,17 +122,16 @@ def _render_pool(output: ClusterOutput, pool: Pool) -> None:
     output.add_objects(pool_file(pool), node_pool, node_class)
 
 
-def _alike_in_all(output: ClusterOutput, pool: Pool, variables: View) -> tuple[Document, _UserData]:
-    """The built-in templates of these do not read `cluster`."""
+def _node_pool(output: ClusterOutput, pool: Pool, variables: View) -> Steps[Document]:
     overlays, sources = [Overlay(PoolSettings.of(pool).node_pool)], partial(_node_pool_sources, pool)
-    node_pool = output.document(_NODE_POOL, variables, pool.owners, overlays=overlays, sources=sources)
+    node_pool = yield from output.making(_NODE_POOL, variables, pool.owners, overlays=overlays, sources=sources)
     # Of all that a def gives these templates, only the keys of labels and tags can break a CEL rule.
     labels = node_pool.root.get("spec", "template", "metadata", "labels", default=())
     node_pool.is_built_in = node_pool.is_built_in and not any(map(_MAY_BE_RESTRICTED.search, labels))
-    return node_pool, _user_data(output, pool, variables)
+    return node_pool
 
 
-def _user_data(output: ClusterOutput, pool: Pool, variables: View) -> _UserData:
+def _user_data(output: ClusterOutput, pool: Pool, variables: View) -> Steps[_UserData]:
     script, family = (pool.script or "").rstrip("\n"), family_of(pool)
     if not family.sets_managers:  # Karpenter wraps the script itself
         return script and f"{script}\n", None, []
@@ -137,7 +142,9 @@ def _user_data(output: ClusterOutput, pool: Pool, variables: View) -> _UserData:
     boundary = "==BOUNDARY=="
     while boundary in script:
         boundary += "="
-    node_config = output.document(_NODE_CONFIG, variables, pool.owners, sources=partial(_node_config_sources, pool))
+    node_config = yield from output.making(
+        _NODE_CONFIG, variables, pool.owners, sources=partial(_node_config_sources, pool)
+    )
     parts = {"node_config": node_config.text, "script": script, "boundary": boundary}
     return output.templates.render(_USER_DATA, variables | parts), _USER_DATA, [node_config]
 

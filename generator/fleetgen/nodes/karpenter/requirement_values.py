@@ -19,6 +19,7 @@ _NEWER_VALUES = {
     "accelerator-name": "[-a-z0-9]+",
 }
 """What a value looks like that may be newer than the catalogue. Any number may be, too."""
+_USUAL_VALUES = {ARCH_LABEL: {"amd64", "arm64"}, CAPACITY_TYPE_LABEL: {"on-demand", "spot"}}
 
 
 @cache
@@ -49,7 +50,7 @@ def _own_values(pool: NodePool, label: str) -> set[str]:
     """Values that need no search of the catalogue, which is all that a fleet's pool has."""
     if label == TYPE_LABEL:
         return {*(pool.entry.instance_types if pool.entry else ()), *filter(pool.cloud.may_have, pool.cluster.machines)}
-    return {ARCH_LABEL: {"amd64", "arm64"}, CAPACITY_TYPE_LABEL: {"on-demand", "spot"}}.get(label, set())
+    return _USUAL_VALUES.get(label, set())
 
 
 def _may_be_newer(cloud: Cloud, label: str, value: str) -> bool:
@@ -65,9 +66,9 @@ def _may_be_newer(cloud: Cloud, label: str, value: str) -> bool:
 
 
 def mistaken_values(pool: NodePool, wanted: Requirement, effect: str) -> Iterator[Finding]:
-    what = "instance type" if wanted.key == TYPE_LABEL else f"value of {wanted.key}"
     for index, value, may_be_newer in unknown_values(pool, wanted):
         if not may_be_newer:
+            what = "instance type" if wanted.key == TYPE_LABEL else f"value of {wanted.key}"
             known = known_values(pool.cloud, wanted.key) or ()
             yield finding(
                 f"{value} is no {pool.cloud.name} {what}, so {effect}",

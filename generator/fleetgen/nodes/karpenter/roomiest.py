@@ -33,7 +33,7 @@ class Roomiest:
         machines, images = list(pool.cloud.machines()), pool.node_class.images
         varying = pool.cloud.labels(machines[0]).keys()
         required = _without_paths(wanted for wanted in pool.requirements if wanted.key in varying)
-        counted = sorted({*self._domains, *(least.label for least in pool.min_values)})
+        counted = sorted({*self._domains, *(least.label for least in pool.spec.min_values)})
         has_policy, has_limits = pool.node_class.policy is not None, bool(pool.source["spec"]["limits"])
         key = (pool.cloud.catalogue, pool.cloud.platform, required, *counted, has_policy, has_limits, images.choice)
         if key not in self._alike:

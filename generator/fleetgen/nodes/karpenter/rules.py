@@ -186,7 +186,7 @@ def pool_is_elsewhere(node_pool: NodePool) -> Iterator[Finding]:
     region = node_pool.cluster.region
     for label, inside in place_labels(region).items():
         named = node_pool.choices(label)
-        if named.value.values and not node_pool.choices(label, inside).value:
+        if named.value.values and not any(map(inside.allows, named.value.values)):
             yield finding(
                 f"the {label.rpartition('/')[2]} {named.value} is outside the cluster's region, {region}",
                 at=named.origin,
@@ -198,7 +198,7 @@ def pool_is_elsewhere(node_pool: NodePool) -> Iterator[Finding]:
 @rule("not-checked", on=NodePool)
 def class_is_unknown(node_pool: NodePool) -> Iterator[Finding]:
     if node_pool.class_source is None and not node_pool.is_anothers:
-        reference = node_pool.class_reference
+        reference = node_pool.spec.class_reference
         message = f"the node class {reference.value} is not rendered, so its disk and kubelet settings are not checked"
         yield finding(message, at=reference.origin, hint="name the pool's own class, or accept this with allow")
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 from fleetgen.documents.document import Fragment
 from fleetgen.documents.piece import embedded_yaml
 from fleetgen.model.finding import FindingError
+from fleetgen.model.regex import regex
 from fleetgen.model.text import listed, quoted, suggestion
 from fleetgen.nodes.karpenter.labels import NODE_CONFIG_TYPE
 
@@ -37,8 +38,8 @@ _BY_FLAG = {
 }
 """The setting for each of the kubelet's flags. Bottlerocket's settings have the names of the flags."""
 # A value with a shell's variable in it does not match, and stays unknown.
-_FLAG = re.compile(rf"""--({"|".join(_BY_FLAG)})[= ]["']?(\w(?:[-\w.,=</%]*[\w%])?)(?=["']*(?:[\s;]|$))""")
-_COMMENT = re.compile(r"(?:^|\s)#.*", re.MULTILINE)
+_FLAG = regex(rf"""--({"|".join(_BY_FLAG)})[= ]["']?(\w(?:[-\w.,=</%]*[\w%])?)(?=["']*(?:[\s;]|$))""")
+_COMMENT = regex(r"(?:^|\s)#.*", re.MULTILINE)
 
 
 class UserData(Struct, frozen=True):
@@ -65,8 +66,8 @@ def read_user_data(user_data: Fragment) -> UserData:
 
 def settings_of(config: Fragment) -> Iterator[tuple[tuple[str, ...], Fragment]]:
     """Yields the settings that affect what a node holds."""
-    for name, value in config.entries().items():
-        yield from _setting(name, value) if name in _BY_FLAG.values() else ()
+    for name, value in config.fields(_BY_FLAG.values()):
+        yield from _setting(name, value)
 
 
 def _setting(name: str, value: Fragment) -> Iterator[tuple[tuple[str, ...], Fragment]]:

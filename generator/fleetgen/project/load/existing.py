@@ -1,7 +1,6 @@
 """Reads the files that the clusters list under `existing`."""
 
 import os
-import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
@@ -15,13 +14,14 @@ from fleetgen.documents.reader import MAX_DEPTH
 from fleetgen.documents.tally import Tally
 from fleetgen.model.finding import Finding, FindingError
 from fleetgen.model.quantity import MIB
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted
 from fleetgen.project.folder import Folder
 from fleetgen.project.layout import empty_file, files_under
 from fleetgen.project.load.inputs import Inputs
 
 _NOT_MANIFESTS = (".md", ".bak", ".disabled", ".off", ".orig", "~")
-_WILD = re.compile(r"[*?\[]")
+_WILD = regex(r"[*?\[]")
 
 
 def read_existing(inputs: Inputs, folder: Folder, findings: list[Finding]) -> None:

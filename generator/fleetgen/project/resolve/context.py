@@ -87,6 +87,8 @@ class ClusterContext(Struct):
     """By fleet."""
     unresolved_fleets: set[str | None] = set()
     """The fleets whose defs could not be resolved. None stands for one whose name is not known."""
+    inherited: dict[tuple[str, YamlNode], YamlNode] = {}
+    """What a runner has unless its def says otherwise, by its engine and its module's settings."""
 
     @property
     def region(self) -> str | None:

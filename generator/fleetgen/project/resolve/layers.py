@@ -36,4 +36,4 @@ def only(node: YamlNode | None, *keys: str) -> YamlNode:
 
 def blocks(key: str, *holders: YamlNode | None) -> tuple[YamlNode, ...]:
     """The pass-through blocks called `key`, which are applied in turn instead of being layered."""
-    return tuple(block for holder in holders if holder and (block := holder.child(key)))
+    return tuple([block for holder in holders if holder and (block := holder.child(key))])

@@ -77,12 +77,14 @@ def _faulty_keys(node: YamlNode) -> frozenset[str]:
 def _inheriting(context: ClusterContext, engine: EngineKeys, settings: YamlNode, written: YamlNode) -> YamlNode:
     """Merges the def over its keys' defaults, and over what it inherits from the cluster."""
     library = context.shared.inputs.library
-    defaults = context.shared.defaults("runner").entries()
-    built_in = {key: node for key, node in defaults.items() if key in engine.honours and not node.entries()}
-    inherited = {path[-1]: node for path in engine.inherits if (node := settings.child(*path))}
+    if (engine.name, settings) not in context.inherited:
+        defaults = context.shared.defaults("runner").entries()
+        built_in = {key: node for key, node in defaults.items() if key in engine.honours and not node.entries()}
+        inherited = {path[-1]: node for path in engine.inherits if (node := settings.child(*path))}
+        context.inherited[engine.name, settings] = layered(YamlNode(built_in), YamlNode(inherited))
     switched = {key: node for key in library.switches if (node := written.child(key)) and node.value is not False}
     as_blocks = written.holding(written.value | {key: node.holding(node.entries()) for key, node in switched.items()})
-    return layered(YamlNode(built_in), YamlNode(inherited), only(settings, *switched), as_blocks)
+    return layered(context.inherited[engine.name, settings], only(settings, *switched), as_blocks)
 
 
 def _machine(context: ClusterContext, source: YamlNode) -> Machine | None:

@@ -5,14 +5,15 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from fleetgen.model.regex import regex
 from fleetgen.model.yaml_words import is_ambiguous
 
 _COLLECTIONS = (dict, list, tuple)
-_PLAIN = re.compile(r"(?:[A-Za-z0-9_$/]|--?[A-Za-z])[-A-Za-z0-9_./=@%+:$]*(?<!:)")
+_PLAIN = regex(r"(?:[A-Za-z0-9_$/]|--?[A-Za-z])[-A-Za-z0-9_./=@%+:$]*(?<!:)")
 _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff"
-_ESCAPED = re.compile(f'[{_UNSAFE}\t\n"\\\\]')
+_ESCAPED = regex(f'[{_UNSAFE}\t\n"\\\\]')
 _SHORT_ESCAPES = {"\n": "\\n", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
-_UNSAFE_CHARACTER = re.compile(f"[{_UNSAFE}]")
+_UNSAFE_CHARACTER = regex(f"[{_UNSAFE}]")
 
 
 @lru_cache(maxsize=4096)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fleetgen.errors import BadValueError
 from fleetgen.model.quantity import parse_duration
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted
 
 _LARGEST_SECONDS = 1e10  # above any Unix time in seconds, below any in milliseconds
@@ -19,8 +20,8 @@ _NUMBERS = {
     for mark, other in (".,", ",.")
 }
 _TO_PLAIN = {mark: str.maketrans(mark, ".", other + _GAPS) for mark, other in (".,", ",.")}
-_CLOCK = re.compile(r"([0-9]{1,6}):([0-5][0-9]):([0-5][0-9](?:[.,][0-9]+)?)")
-_YEAR_FIRST = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?:[T ]+([0-9]{1,2})(:.*?))? ?(UTC|GMT)?")
+_CLOCK = regex(r"([0-9]{1,6}):([0-5][0-9]):([0-5][0-9](?:[.,][0-9]+)?)")
+_YEAR_FIRST = regex(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?:[T ]+([0-9]{1,2})(:.*?))? ?(UTC|GMT)?")
 _ISO_HINT = "write seconds, or an ISO time such as 2026-03-01T09:30:00Z"
 
 

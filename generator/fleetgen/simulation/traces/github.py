@@ -1,20 +1,20 @@
 """A trace as GitHub's "list jobs for a workflow run" gives it: one page, several in a row, or only their jobs."""
 
 import json
-import re
 from collections.abc import Generator, Iterator
 from typing import Any
 
 from fleetgen.errors import BadValueError
 from fleetgen.model.finding import Finding, FindingError, Origin
+from fleetgen.model.regex import regex
 from fleetgen.model.text import quoted
 from fleetgen.simulation.traces import sacct
 from fleetgen.simulation.traces.cells import read_time
 from fleetgen.simulation.traces.job import Job, Trace
 
 _HINT = "save what `gh api --paginate repos/OWNER/REPO/actions/runs/ID/jobs` prints"
-_BETWEEN = re.compile(r"[\s,\ufeff]*")
-_JOBS = re.compile(r'"jobs"\s*:\s*(?=\[)')
+_BETWEEN = regex(r"[\s,\ufeff]*")
+_JOBS = regex(r'"jobs"\s*:\s*(?=\[)')
 _DECODER = json.JSONDecoder()
 
 

@@ -12,6 +12,7 @@ from fleetgen.errors import BadValueError
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.location import MAX_HOSTS
 from fleetgen.model.quantity import MIB
+from fleetgen.model.regex import regex
 from fleetgen.model.text import counted, listed, quoted
 from fleetgen.simulation.traces import cells
 from fleetgen.simulation.traces.job import MAX_JOBS, MAX_TITLE_LINES, Job, JobSize, Trace
@@ -22,12 +23,12 @@ HINT = f"save what `sacct --allusers --parsable2 --starttime DATE --format {_FOR
 _IDS, _SIZES, _DURATIONS = ("JobID", "JobIDRaw"), ("AllocTRES", "ReqTRES"), ("Elapsed", "ElapsedRaw")
 _COLUMNS = {name.lower(): name for name in (*_IDS, *_SIZES, *_DURATIONS, "State", "Submit", "Start", "End", "NNodes")}
 _LONGEST_HEAD = 100_000
-_WORD = re.compile(r"\w+")
-_HEADLESS_ROW = re.compile(r"\s*[0-9]+[^|\s]*[|\s].*\bcpu=[0-9]")
-_ELAPSED = re.compile(r"(?:(?:([0-9]{1,5})-)?([0-9]{1,6}):|(?=[0-9]{2}))([0-5]?[0-9]):([0-5][0-9](?:\.[0-9]+)?)")
-_AMOUNT = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?)([KMGTP]?)", re.IGNORECASE)
-_UNIX_TIME = re.compile("[0-9]{9,10}")
-_FREE_TEXT = re.compile(r"JobName|SubmitLine|Constraints|\w*Comment", re.IGNORECASE)
+_WORD = regex(r"\w+")
+_HEADLESS_ROW = regex(r"\s*[0-9]+[^|\s]*[|\s].*\bcpu=[0-9]")
+_ELAPSED = regex(r"(?:(?:([0-9]{1,5})-)?([0-9]{1,6}):|(?=[0-9]{2}))([0-5]?[0-9]):([0-5][0-9](?:\.[0-9]+)?)")
+_AMOUNT = regex(r"([0-9]{1,15}(?:\.[0-9]{1,9})?)([KMGTP]?)", re.IGNORECASE)
+_UNIX_TIME = regex("[0-9]{9,10}")
+_FREE_TEXT = regex(r"JobName|SubmitLine|Constraints|\w*Comment", re.IGNORECASE)
 _NO_TIME = ("", "unknown", "none")
 # By their first letters, since a narrow column cuts them short.
 _WAITING, _UNFINISHED = ("PEND", "PD"), ("RUN", "SUSP", "CONF", "COMPLETI")

@@ -12,6 +12,7 @@ from msgspec import Struct
 from fleetgen.errors import BadValueError
 from fleetgen.model.finding import Finding, FindingError, Origin
 from fleetgen.model.location import MAX_HOSTS
+from fleetgen.model.regex import regex
 from fleetgen.model.text import counted, folded, listed, nearest, quoted, suggestion
 from fleetgen.simulation.traces import cells
 from fleetgen.simulation.traces.job import MAX_TITLE_LINES, Job, Trace
@@ -21,7 +22,7 @@ _REQUIRED = ("submit", "runner", "duration")
 _COLUMNS = (*_REQUIRED, "runners", "messages")
 _DELIMITERS = ",;\t|"
 _MOST_MESSAGES = 10**12
-_IN_SECONDS = re.compile(r"[ _(\[]+(s|secs?|seconds)[)\]]?$", re.IGNORECASE)
+_IN_SECONDS = regex(r"[ _(\[]+(s|secs?|seconds)[)\]]?$", re.IGNORECASE)
 _HEADER_HINT = "name the columns submit, runner and duration, and if you like runners and messages"
 _DAY = 86_400
 _SERIAL_DATES = (35_000, 55_000)  # 1995 to 2050

@@ -1,7 +1,6 @@
 """Replaces the expressions in a part of a workflow with their values in one run."""
 
 import json
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from operator import ge, gt, le, lt
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.reader import Reader
 from fleetgen.model.finding import FindingError, Origin
+from fleetgen.model.regex import regex
 from fleetgen.workflows.expressions.runs import Budget, Run
 from fleetgen.workflows.expressions.syntax import Call, Context, Expression
 from fleetgen.workflows.expressions.values import (
@@ -27,8 +27,8 @@ from fleetgen.workflows.expressions.values import (
     scalar,
 )
 
-_FORMAT_PIECES = re.compile(r"(\{\{|\}\}|\{[0-9]{1,3}\}|[{}])")
-_POINT_ZERO = re.compile(r"(?m)\.0(?=,?$)")
+_FORMAT_PIECES = regex(r"(\{\{|\}\}|\{[0-9]{1,3}\}|[{}])")
+_POINT_ZERO = regex(r"(?m)\.0(?=,?$)")
 _COMPARISONS: dict[str, Callable[[float, float], bool]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
 _TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
     "contains": str.__contains__,

@@ -1,13 +1,13 @@
 """The values of expressions, and how GitHub converts and compares them."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import NamedTuple, Self, TypeAlias
 
 from fleetgen.documents.node import YamlNode
 from fleetgen.documents.scalars import core_value
 from fleetgen.model.finding import Origin
+from fleetgen.model.regex import regex
 
 
 class Unknown(NamedTuple):
@@ -39,8 +39,8 @@ Value: TypeAlias = "Unknown | bool | float | str | list[Value] | dict[str, Value
 
 OTHER_KEYS = "\0"
 """In a mapping: the value of every key that it lacks."""
-_DECIMAL = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|Infinity)")
-_OTHER_BASE = re.compile(r"0x[0-9a-fA-F]{1,30}|0o[0-7]{1,30}")
+_DECIMAL = regex(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|Infinity)")
+_OTHER_BASE = regex(r"0x[0-9a-fA-F]{1,30}|0o[0-7]{1,30}")
 
 
 def result_of(operation: str, *operands: Value) -> Unknown:

@@ -10,6 +10,7 @@ from typing import Any
 from fleetgen.engines.arc.chart import Data
 from fleetgen.engines.arc.importing.drafts import Draft
 from fleetgen.model.mappings import grouped, without_none
+from fleetgen.model.regex import regex
 from fleetgen.project import blocks
 
 OF_A_CLUSTER = ("github_config_url", "github_secret_name", "namespace", "runner_group", "runner_name_prefix", "bare")
@@ -20,7 +21,7 @@ BY_ENTRY = ("node_selector", "env")
 BLOCKS = ("pod", "values", "release_fields")
 _NEVER_SHARED: Data = {"spec": {"nodeSelector": {}, "tolerations": []}}
 """If a cluster deleted these from the shared pod, it would also delete what its defs' own keys put there."""
-_MODULE_NAME = re.compile("[a-z][-a-z0-9]{1,40}[a-z0-9]")
+_MODULE_NAME = regex("[a-z][-a-z0-9]{1,40}[a-z0-9]")
 _MODE_WORDS = {"none": "plain", "chart-dind": "docker"}
 _WORTH_A_MODULE = 400
 """How many characters a module of its own has to save."""

@@ -1,17 +1,17 @@
 """What a def with accelerators always renders, for the scale sets that have no def."""
 
 import math
-import re
 from collections.abc import Iterator
 
 from fleetgen.engines.arc.scale_set import RunnerPod
 from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.machine import AMD_GPU, GOOGLE_TPU, NVIDIA_GPU
+from fleetgen.model.regex import regex
 from fleetgen.rules.registry import finding, rule
 
 _ACCELERATOR, _TOPOLOGY = "cloud.google.com/gke-tpu-accelerator", "cloud.google.com/gke-tpu-topology"
-_AXES = re.compile("[0-9]{1,3}(?:x[0-9]{1,3}){1,2}")
+_AXES = regex("[0-9]{1,3}(?:x[0-9]{1,3}){1,2}")
 
 
 @rule("no-requests", on=RunnerPod)

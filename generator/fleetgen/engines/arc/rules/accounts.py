@@ -1,6 +1,5 @@
 """The runner's ServiceAccount, and the bindings that are meant for it or for the controller."""
 
-import re
 from collections.abc import Iterator
 
 from fleetgen.documents.document import Fragment
@@ -10,6 +9,7 @@ from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.rbac import allows, bindings_of, bound_accounts, rules_of
 from fleetgen.kubernetes.shown import SERVICE_ACCOUNT, Shown
 from fleetgen.model.finding import Finding, Related
+from fleetgen.model.regex import regex
 from fleetgen.model.text import listed, suggestion
 from fleetgen.rules.registry import PEDANTIC, WARNING, finding, rule
 
@@ -19,7 +19,7 @@ _OF_THE_HOOK = {
     "pods/log": ("get", "list", "watch"),
 }
 """What each version of the hook needs for any job. It needs Secrets only for a private image or a container action."""
-_OF_A_CHART = re.compile(r".*gha-rs-(controller|no-permission|kube-mode)")
+_OF_A_CHART = regex(r".*gha-rs-(controller|no-permission|kube-mode)")
 _THE_CHARTS_BINDING = "-gha-rs-manager"
 """Its subject is checked as the scale set's controllerServiceAccount."""
 _NAMING_AN_ACCOUNT = (("template", "spec", "serviceAccountName"), ("controllerServiceAccount", "name"))

@@ -9,13 +9,14 @@ from fleetgen.documents.unknowns import is_vague
 from fleetgen.engines.arc.scale_set import ScaleSet, WrittenPod
 from fleetgen.engines.arc.settings import is_repository
 from fleetgen.model.finding import Finding
+from fleetgen.model.regex import regex
 from fleetgen.rules.registry import PEDANTIC, WARNING, finding, rule
 
-_SHELLS_FORM = re.compile(r"(?<!\$)\$(?:\{(\w+)\}|(\w+))")
-_KUBERNETES_FORM = re.compile(r"(?<!\$)\$\((\w+)\)")
-_OF_A_WORKFLOW = re.compile(r"\$\{\{ *(?:secrets|vars|env|github|inputs)\.")
-_OF_A_CHART = re.compile(r"\{\{-? *(?:\$?\.(?:Values|Release|Chart)\b|include\b)")
-_IS_EXPANDED = re.compile(r"(?:^|/)(?:templates|\.github)/|helmfile|(?<!\.yaml)(?<!\.yml)$")
+_SHELLS_FORM = regex(r"(?<!\$)\$(?:\{(\w+)\}|(\w+))")
+_KUBERNETES_FORM = regex(r"(?<!\$)\$\((\w+)\)")
+_OF_A_WORKFLOW = regex(r"\$\{\{ *(?:secrets|vars|env|github|inputs)\.")
+_OF_A_CHART = regex(r"\{\{-? *(?:\$?\.(?:Values|Release|Chart)\b|include\b)")
+_IS_EXPANDED = regex(r"(?:^|/)(?:templates|\.github)/|helmfile|(?<!\.yaml)(?<!\.yml)$")
 """The names of files whose tool expands what is in them."""
 
 
@@ -24,8 +25,8 @@ def volume_is_not_mounted(pod: WrittenPod) -> Iterator[Finding]:
     """In a mode, the chart mounts some volumes by their names."""
     template = pod.template
     containers = [container.source for container in (*template.init_containers, *template.containers)]
-    mounts = [item for container in containers for key in ("volumeMounts", "volumeDevices") for item in container[key]]
-    used = {mount.get("name") for mount in mounts}
+    lists = (container[key] for container in containers for key in ("volumeMounts", "volumeDevices"))
+    used = {name for mounts in lists for name in mounts.column("name")}
     if pod.mode and not pod.runner_pod:
         used |= {"work", "dind-sock", "dind-externals"}
     if any(map(is_vague, used)):
@@ -40,21 +41,21 @@ def volume_is_not_mounted(pod: WrittenPod) -> Iterator[Finding]:
 def _unexpanded(spec: Fragment) -> Iterator[Finding]:
     """It points to the variable's name, since a value with a dollar sign counts as not known."""
     for container in (container for key in ("initContainers", "containers") for container in spec[key]):
-        names = [item.get("name") for item in container["env"]]
-        for index, item in enumerate(container["env"]):
-            if not isinstance(value := item.get("value"), str) or "$" not in value or "\n" in value:
+        names = container["env"].column("name")
+        for index, value in enumerate(container["env"].column("value")):
+            if not isinstance(value, str) or "$" not in value or "\n" in value:
                 continue
             used = [braced or bare for braced, bare in _SHELLS_FORM.findall(value)]
             later = [name for name in _KUBERNETES_FORM.findall(value) if name in names[index + 1 :]]
             if name := next((name for name in used if name in names[:index]), None):
                 message, hint = f"Kubernetes does not expand ${name} in a variable", f"write $({name})"
-            elif item.get("name") == "PATH" and re.search(r"\$[({]?PATH\b", value) and not container["envFrom"]:
+            elif names[index] == "PATH" and re.search(r"\$[({]?PATH\b", value) and not container["envFrom"]:
                 message, hint = "nothing expands the image's PATH here, so this replaces it", "write out the whole path"
             elif later and later[0] not in names[:index]:
                 message, hint = f"$({later[0]}) is not expanded, as it is defined further down", "move it up"
             else:
                 continue
-            yield finding(message, at=item.at("name"), hint=hint)
+            yield finding(message, at=container.at("env", index, "name"), hint=hint)
 
 
 @rule("leads-nowhere", on=ScaleSet)

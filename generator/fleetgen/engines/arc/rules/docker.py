@@ -10,11 +10,12 @@ from fleetgen.engines.arc.scale_set import RunnerPod
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.machine import AWS_NEURON, GOOGLE_TPU, NVIDIA_GPU
+from fleetgen.model.regex import regex
 from fleetgen.rules.registry import PEDANTIC, WARNING, finding, rule
 
 _ACCELERATORS = (NVIDIA_GPU, GOOGLE_TPU, AWS_NEURON)
 """A privileged daemon can pass AMD's devices on."""
-_DOCKERS_IMAGE = re.compile(r"(?:.*/)?docker:(?:[^@]*-)?dind(?:-alpine[0-9.]*)?(?:@.*)?")
+_DOCKERS_IMAGE = regex(r"(?:.*/)?docker:(?:[^@]*-)?dind(?:-alpine[0-9.]*)?(?:@.*)?")
 _DEFAULT_SOCKET = "unix:///var/run/docker.sock"
 _WAIT = "RUNNER_WAIT_FOR_DOCKER_IN_SECONDS"
 

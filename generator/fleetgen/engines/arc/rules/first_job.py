@@ -1,6 +1,6 @@
 """Faults that let a scale set deploy, and then fail its first job."""
 
-import re
+import posixpath
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -12,18 +12,20 @@ from fleetgen.engines.arc.settings import HOOK_MODES
 from fleetgen.kubernetes.pod_template import Container, Mount
 from fleetgen.model.finding import Finding, Related
 from fleetgen.model.labels import OS_LABEL
+from fleetgen.model.regex import regex
 from fleetgen.rules.registry import ERROR, WARNING, finding, rule
 
 _TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 _HOME = PurePosixPath(RUN[0]).parent
+_HOME_OR_ABOVE = [str(folder) for folder in (_HOME, *_HOME.parents)]
 _ROOT_VARIABLE = "RUNNER_ALLOW_RUNASROOT"
 _CLASS = ("ephemeral", "volumeClaimTemplate", "spec", "storageClassName")
-_OPEN_TO_ALL = re.compile("host-?path|local-path|openebs.io/local|nfs|smb|cifs|juicefs|efs|azurefile|filestore")
+_OPEN_TO_ALL = regex("host-?path|local-path|openebs.io/local|nfs|smb|cifs|juicefs|efs|azurefile|filestore")
 """Storage classes and provisioners whose new volumes anyone may write to."""
 
 
 def _home_mounts(runner: Container) -> list[Mount]:
-    return [mount for mount in runner.mounts if _HOME.is_relative_to(mount.path)]
+    return [mount for mount in runner.mounts if posixpath.normpath(mount.path) in _HOME_OR_ABOVE]
 
 
 @rule("first-job-fails", on=RunnerPod)

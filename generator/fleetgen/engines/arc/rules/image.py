@@ -13,15 +13,16 @@ from fleetgen.engines.arc.scale_set import RunnerPod, WrittenPod
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.model.finding import Finding
 from fleetgen.model.labels import OS_LABEL
+from fleetgen.model.regex import regex
 from fleetgen.model.text import nearest
 from fleetgen.rules.registry import finding, rule
 
 _HOME = PurePosixPath(RUN[0]).parent
-_STOCK_IMAGE = re.compile(
+_STOCK_IMAGE = regex(
     r"(?:(?:[^/]+/)?library/|docker\.io/)?(busybox|alpine|ubuntu|debian|docker|bash|fedora|python|node|golang)(?:[:@].*)?"
 )
-_COPIED_FROM = re.compile(rf"\b(?:cp|rsync)(?: +-[-\w=]+)* +[\"']?({_HOME}(?:/[\w./-]*)?)")
-_STARTS_A_RUNNER = re.compile(r"\brun(?:-helper)?\.(?:sh|cmd)\b|Runner\.Listener")
+_COPIED_FROM = regex(rf"\b(?:cp|rsync)(?: +-[-\w=]+)* +[\"']?({_HOME}(?:/[\w./-]*)?)")
+_STARTS_A_RUNNER = regex(r"\brun(?:-helper)?\.(?:sh|cmd)\b|Runner\.Listener")
 _OF_THE_HOOK = ("CLAIM_NAME", "CONTAINER_HOOK_TEMPLATE", "IMAGE", "KUBERNETES_NAMESPACE", "POD_NAME")
 _VARIABLES = {
     *(f"ACTIONS_RUNNER_{name}" for name in (*_OF_THE_HOOK, "PREPARE_JOB_TIMEOUT_SECONDS", "USE_KUBE_SCHEDULER")),

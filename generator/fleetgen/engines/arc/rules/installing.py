@@ -55,14 +55,13 @@ def list_repeats_a_key(scale_set: ScaleSet) -> Iterator[Finding]:
     for pod in _pods(scale_set):
         lists += [(pod["imagePullSecrets"], "Secret", "name"), (pod["hostAliases"], "address", "ip")]
     for items, what, key in lists:
-        first: dict[str, Fragment] = {}
-        for item in items:
-            name = item[key]
-            if isinstance(name.data, str) and (earlier := first.setdefault(name.data, name)) is not name:
+        first: dict[str, int] = {}
+        for index, name in enumerate(items.column(key)):
+            if isinstance(name, str) and (earlier := first.setdefault(name, index)) != index:
                 yield finding(
-                    f"the {what} {quoted(name.data)} is listed twice, and the API server refuses the scale set",
-                    at=name.at(),
-                    related=[Related(earlier.at(), "first listed here")],
+                    f"the {what} {quoted(name)} is listed twice, and the API server refuses the scale set",
+                    at=items.at(index, key),
+                    related=[Related(items.at(earlier, key), "first listed here")],
                     hint="keep one of them",
                 )
 

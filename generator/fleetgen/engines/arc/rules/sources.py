@@ -8,10 +8,11 @@ from fleetgen.documents.unknowns import is_unknown
 from fleetgen.engines.arc.chart import PUBLISHED_AT
 from fleetgen.engines.arc.scale_set import ScaleSet
 from fleetgen.model.finding import Finding
+from fleetgen.model.regex import regex
 from fleetgen.model.version import parse_version
 from fleetgen.rules.registry import WARNING, finding, rule
 
-_WITHOUT_THEM = re.compile(r"(?:oci://ghcr\.io/actions|https://actions-runner-controller\.github\.io)(?:/|$)")
+_WITHOUT_THEM = regex(r"(?:oci://ghcr\.io/actions|https://actions-runner-controller\.github\.io)(?:/|$)")
 _OF_THE_OLDER_CONTROLLER = range(20, 28)
 
 

@@ -9,6 +9,7 @@ from fleetgen.engines.arc.chart import OF_LISTENERS_AND_RUNNERS
 from fleetgen.engines.arc.scale_set import RunnerPod, ScaleSet
 from fleetgen.kubernetes.pod_template import Container
 from fleetgen.model.finding import Finding, Locator, Related
+from fleetgen.model.regex import regex
 from fleetgen.model.version import Version, parse_version
 from fleetgen.rules.registry import WARNING, finding, rule
 
@@ -27,7 +28,7 @@ _LAST_CHART_WITH = {("containerMode", "kubernetesModeServiceAccount"): Version(0
 _NOVOLUME_CHART = Version(0, 13, 0)
 _NOVOLUME_IMAGE = Version(2, 329, 0)
 _LAST_REFUSED_IMAGE = Version(2, 331, 0)  # since April 2026
-_GITHUBS_IMAGE = re.compile(r"(?:.*/)?actions/actions-runner(?::([^@]*))?(?:@.*)?")
+_GITHUBS_IMAGE = regex(r"(?:.*/)?actions/actions-runner(?::([^@]*))?(?:@.*)?")
 
 
 def has_githubs_image(container: Container) -> bool:
