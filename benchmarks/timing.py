@@ -44,7 +44,7 @@ class Case:
     def run(self) -> None:
         self.reset()
         with tempfile.TemporaryDirectory() as empty:
-            self._time(os.environ | {"FLEETGEN_CACHE_DIR": str(self.cache or empty), "PYTHONDONTWRITEBYTECODE": ""})
+            self._time(os.environ | {"FLEETGEN_CACHE_DIR": str(self.cache or empty)})
 
     def _time(self, environment: dict[str, str]) -> None:
         started, cpu = time.perf_counter(), 0.0

@@ -1,7 +1,5 @@
 """The built-in templates, kept compiled from run to run."""
 
-import sys
-
 import pytest
 
 from fleetgen.render import compiled
@@ -15,7 +13,6 @@ VARIABLES = {"name": "no", "namespace": "ci", "labels": {}, "files": {"a": "b\nc
 @pytest.fixture
 def kept(tmp_path, monkeypatch):
     monkeypatch.setattr(compiled, "PACKAGE", str(tmp_path))
-    monkeypatch.setattr(sys, "dont_write_bytecode", False)
     (tmp_path / "render/__pycache__").mkdir(parents=True)
     return tmp_path / "render/__pycache__"
 
@@ -36,6 +33,12 @@ def test_a_file_that_is_cut_short_is_compiled_again(kept, length):
     for file in kept.iterdir():
         file.write_bytes(file.read_bytes()[:length])
     assert rendered() == first
+
+
+def test_a_package_without_bytecode_gets_none(kept):
+    kept.rmdir()
+    assert "name: " in rendered()
+    assert not kept.exists()
 
 
 def test_a_sites_template_is_never_kept(kept):

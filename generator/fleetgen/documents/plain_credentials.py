@@ -73,6 +73,8 @@ def _is_harmless(data: Any, name: str) -> bool:
 
 def _is_a_harmless_field(data: Any, name: str) -> bool:
     """Most fields recur in many documents."""
+    if len(data) == 1:  # its one part is remembered, or is quick to search
+        return _is_harmless(data, name)
     key = key_of([name, data])
     return _harmless.get(key) or _harmless.keep(key, _is_harmless(data, name))
 

@@ -17,7 +17,6 @@ from fleetgen.model.mappings import grouped
 from fleetgen.model.output import Deployed
 from fleetgen.model.text import listed
 from fleetgen.output.deployed import Files
-from fleetgen.output.differences import ChangedField
 from fleetgen.output.impacts import ImpactSource
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.runner import EngineValues, Runner
@@ -28,6 +27,7 @@ from fleetgen.rules.registry import finding
 if TYPE_CHECKING:
     from fleetgen.engines.importing import ImportPlan, Target
     from fleetgen.foreign.repository import Repository
+    from fleetgen.output.differences import ChangedField
 
 
 class Assumption(NamedTuple):
@@ -54,7 +54,7 @@ class Counterparts(Struct, frozen=True):
 
     before: Sequence[Release] = ()
     after: Sequence[Release] = ()
-    fields: Sequence[ChangedField] = ()
+    fields: Sequence["ChangedField"] = ()
     compared: Collection[Deployed] = ()
     """The objects that `fields` already covers."""
     unrelated: Collection[Deployed] = ()

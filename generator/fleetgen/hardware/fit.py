@@ -14,7 +14,7 @@ def fit(demand: Demand, node: NodeShape) -> Fit:
     admitted = admitted_count(demand, node)
     if admitted is not None and admitted < min(counts.values()):
         counts[NUMA] = admitted
-    return Fit(node, counts)
+    return Fit(node, counts, min(counts.values()))
 
 
 def _foreign_accelerator(demand: Demand, node: NodeShape) -> str | None:

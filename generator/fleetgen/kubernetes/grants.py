@@ -1,6 +1,7 @@
 """What a pod's containers can reach: the node, Secrets, the API server, and volumes that outlive the pod."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _OF_THE_NODE = {
     "the node's own files": ("/etc/kubernetes", "/var/lib/kubelet/pods", "/var/lib/containerd", "/root", "/proc/1"),
 }
 """A mount of one of these, or of a folder above it, gives the node away."""
+_GRANTING = ("secret", "projected", "hostPath")
 _LASTING = ("persistentVolumeClaim", "nfs", "hostPath")
 _NAMESPACES = {"hostPID": "the node's processes", "hostIPC": "the node's IPC", "hostNetwork": "the node's network"}
 
@@ -33,19 +35,16 @@ class Credential(NamedTuple):
 def grants_of(pod: Fragment, steps_in: str | None, credential: Credential) -> Iterator[Grant]:
     """`steps_in` is the container that runs a job's steps, if any does."""
     spec = pod["spec"]
-    for field, what in _NAMESPACES.items():
-        if spec.get(field):
-            yield Grant(Granted.NODE, f"{what} ({field})", spec.at(field), bool(steps_in))
-    volumes = {volume.get("name"): volume for volume in spec["volumes"] if not volume["emptyDir"]}
+    for field, is_shared in spec.fields(_NAMESPACES):
+        if is_shared.data:
+            yield Grant(Granted.NODE, f"{_NAMESPACES[field]} ({field})", is_shared.at(), bool(steps_in))
+    volumes = {volume.get("name"): volume for kind in _GRANTING for volume in spec["volumes"].having(kind)}
     for container in all_containers(pod):
-        is_for_steps, context = container.get("name") == steps_in, container["securityContext"]
-        mounted = [
-            (mount, volumes[name]) for mount in container["volumeMounts"] if (name := mount.get("name")) in volumes
-        ]
-        if context.get("privileged"):
-            yield Grant(Granted.PRIVILEGE, "a privileged container", context.at("privileged"), is_for_steps)
-        for added in context["capabilities"]["add"]:
-            yield Grant(Granted.PRIVILEGE, f"the capability {added.data}", added.at(), is_for_steps)
+        is_for_steps = container.get("name") == steps_in
+        mounts = list(container["volumeMounts"]) if volumes else []
+        mounted = [(mount, volumes[name]) for mount in mounts if (name := mount.get("name")) in volumes]
+        if context := container["securityContext"]:
+            yield from _privileges(context, is_for_steps=is_for_steps)
         for name, keys in _secrets(container, [volume for _, volume in mounted]):
             has_it = name.data == credential.secret and (not keys or any(key in credential.keys for key in keys))
             kind = Granted.CREDENTIAL if has_it else Granted.SECRET
@@ -56,14 +55,22 @@ def grants_of(pod: Fragment, steps_in: str | None, credential: Credential) -> It
                 yield Grant(kind, what, path.at(), is_for_steps)
 
 
+def _privileges(context: Fragment, *, is_for_steps: bool) -> Iterator[Grant]:
+    if context.get("privileged"):
+        yield Grant(Granted.PRIVILEGE, "a privileged container", context.at("privileged"), is_for_steps)
+    for added in context["capabilities"]["add"]:
+        yield Grant(Granted.PRIVILEGE, f"the capability {added.data}", added.at(), is_for_steps)
+
+
 def _secrets(container: Fragment, volumes: Sequence[Fragment]) -> Iterator[tuple[Fragment, list[object]]]:
     """Each name, with the keys that are taken. No keys means all of them."""
     for variable in container["env"].having("valueFrom"):
         if name := variable["valueFrom"]["secretKeyRef"]["name"]:
             yield name, [variable.get("valueFrom", "secretKeyRef", "key")]
-    whole = (source["secretRef"] for source in container["envFrom"])
-    projected = (source["secret"] for volume in volumes for source in volume["projected"]["sources"])
-    for source in (*whole, *projected, *(volume["secret"] for volume in volumes)):
+    sources = [source["secretRef"] for source in container["envFrom"]]
+    for volume in volumes:
+        sources += [volume["secret"], *(source["secret"] for source in volume["projected"]["sources"])]
+    for source in filter(None, sources):
         if name := source["name"] or source["secretName"]:
             yield name, [item.get("key") for item in source["items"]]
 
@@ -95,7 +102,7 @@ def account_of(pod: Fragment, namespace: str | None, shown: Sequence[Shown], *, 
 
 
 def caches_of(pod: Fragment) -> Iterator[Cache]:
-    for volume in (volume for kind in _LASTING for volume in pod["spec"]["volumes"].having(kind)):
+    for volume in chain.from_iterable(map(pod["spec"]["volumes"].having, _LASTING)):
         claim, share, folder = (volume[kind] for kind in _LASTING)
         mounts = (mount for container in all_containers(pod) for mount in container["volumeMounts"])
         own = [mount for mount in mounts if mount.get("name") == volume.get("name")]

@@ -1,6 +1,7 @@
 """What the API server refuses in an object or a pod: first by its schema, and then by its further rules."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -15,6 +16,8 @@ from fleetgen.schemas import wording
 from fleetgen.schemas.library import Library
 from fleetgen.schemas.validator import Validator, built_in_validator
 
+T = TypeVar("T")
+U = TypeVar("U")
 POD_TEMPLATE = "k8s.PodTemplateSpec"
 _METADATA = "k8s.ObjectMeta"
 
@@ -31,7 +34,7 @@ class ObjectChecker:
 
     def object_findings(self, document: Fragment) -> list[Finding]:
         """If the kind has no schema here, only the metadata is checked."""
-        return self.unless_passed(self._object_findings, document)
+        return self.unless_passed(self._object_findings, document, document.document.text)
 
     def _object_findings(self, document: Fragment) -> list[Finding]:
         if not isinstance(document.data, dict):
@@ -79,13 +82,11 @@ class ObjectChecker:
             self._validators[schema] = Validator(self._library.bundle(schema))
         return self._validators[schema]
 
-    def unless_passed(self, check: Callable[[Fragment], Iterable[Finding]], document: Fragment) -> list[Finding]:
-        """Runs a check of a whole document, unless one with the same text has passed it."""
-        key = (check, document.document.text)
-        if key in self._passed:
+    def unless_passed(self, check: Callable[[T], Iterable[U]], subject: T, content: Hashable) -> list[U]:
+        """Runs a check, unless it found nothing in a subject with the same `content`, which is all that it reads."""
+        if (key := (check, content)) in self._passed:
             return []
-        found = list(check(document))
-        if not found and document.document.text:
+        if not (found := list(check(subject))) and content:
             self._passed.keep(key, None)
         return found
 

@@ -64,7 +64,7 @@ class Container:
         command, arguments = tuple(self.command), tuple(self.arguments)
         return Program(self.image or "", command, arguments, variables, self.has_env_from, self.source)
 
-    @property
+    @cached_property
     def mounts(self) -> list[Mount]:
         return [Mount(m.get("name"), m.get("mountPath"), m.get("subPath"), m) for m in self.source["volumeMounts"]]
 
@@ -106,7 +106,8 @@ class PodTemplate:
         return self._security(container, "runAsNonRoot")
 
     def _security(self, container: Container, field: str) -> Sourced[Any]:
-        return (container.source["securityContext"][field] or self.spec["securityContext"][field]).sourced()
+        holder = self.spec if container.source.get("securityContext", field) is None else container.source
+        return holder["securityContext"][field].sourced()
 
     def claimed_modes(self, volume: str) -> Sourced[list[str]] | None:
         """The access modes of an ephemeral volume's claim; None for any other kind of volume."""

@@ -68,6 +68,8 @@ class Reach(Struct, frozen=True, eq=False, dict=True):
         It takes pools by weight and then by name, both descending. Price counts only among the types of one pool, and
         the smallest stands in for the cheapest. It launches nothing for a label that a pool does not declare.
         """
+        if len(self.usable) < 2:
+            return self.usable
         offers = sorted(self.usable, key=lambda offer: (offer.supply.machine.size, offer.fit_ratios))
         offers.sort(key=lambda offer: _turn(offer.supply, offer.unknown), reverse=True)
         return offers
@@ -174,7 +176,7 @@ def _unmet_min_values(offers: list[Offer]) -> Iterator[tuple[NodeSupply, Obstacl
 def _offer(admission: Admission, pods: tuple[PodShape, ...], demand: Demand) -> Offer:
     found = fit(demand, admission.supply.node)
     if found.count > 1 and (reason := next(filter(None, map(_needs_a_node_to_itself, pods)), None)):
-        found = Fit(found.node, found.counts | {reason: 1})
+        found = Fit(found.node, found.counts | {reason: 1}, 1)
     return Offer(admission.supply, admission.unknown, admission.places, demand, found, pods)
 
 

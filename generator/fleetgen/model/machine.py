@@ -124,10 +124,8 @@ class Fit(Struct, frozen=True):
 
     A key is a resource, `numa`, `hostPort`, `anti-affinity` or `exclusive`.
     """
-
-    @property
-    def count(self) -> int:
-        return min(self.counts.values())
+    count: int
+    """The least of those."""
 
     @property
     def limits(self) -> list[str]:

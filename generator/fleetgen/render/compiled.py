@@ -1,4 +1,4 @@
-"""Keeps the built-in templates compiled, beside the package's own bytecode and wherever Python may write that."""
+"""Keeps the built-in templates compiled beside the package's own bytecode, if it has any and that may be written."""
 
 import os
 import sys
@@ -30,5 +30,5 @@ class CompiledTemplates(FileSystemBytecodeCache):
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):
-            if bucket.key and not sys.dont_write_bytecode:
+            if bucket.key:
                 super().dump_bytecode(bucket)

@@ -6,12 +6,14 @@ whose default action ends it, and leaves a note in shared memory of what it was 
 
 import fcntl
 import gc
+import math
 import mmap
 import os
 import pickle
 import resource
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -26,6 +28,7 @@ from fleetgen.model.quantity import MIB
 _FIRST_ALLOWANCE = 2.0
 _ALLOWANCE_PER_CALL = 0.025
 _MEMORY_ALLOWANCE = 512 * MIB
+_SECONDS_BETWEEN_MEASURES = 0.005
 _USAGE = "/proc/self/statm"  # macOS has none
 _pickled = cache(pickle.dumps)
 
@@ -42,6 +45,7 @@ class SiteCodeLimiter:
         self._left = _FIRST_ALLOWANCE
         self._limits = resource.getrlimit(resource.RLIMIT_AS)
         self._usage = os.open(_USAGE, os.O_RDONLY) if note and os.path.exists(_USAGE) else None
+        self._used, self._measured_at = 0, -math.inf
 
     def run(self, site_code: Callable[[], Result], origin: Origin) -> Result:
         if self._note is None:
@@ -58,10 +62,12 @@ class SiteCodeLimiter:
             self._note[0] = 0
 
     def _cap_memory(self, soft: int, hard: int) -> None:
-        if self._usage is not None:
-            cap = int(os.pread(self._usage, 64, 0).split()[0]) * mmap.PAGESIZE + _MEMORY_ALLOWANCE
-            if soft == resource.RLIM_INFINITY or soft > cap:
-                resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
+        if self._usage is None:
+            return
+        if (now := time.monotonic()) > self._measured_at + _SECONDS_BETWEEN_MEASURES:
+            self._used, self._measured_at = int(os.pread(self._usage, 64, 0).split()[0]) * mmap.PAGESIZE, now
+        if soft == resource.RLIM_INFINITY or soft > self._used + _MEMORY_ALLOWANCE:
+            resource.setrlimit(resource.RLIMIT_AS, (self._used + _MEMORY_ALLOWANCE, hard))
 
 
 class _Child(Generic[Item, Result]):

@@ -16,6 +16,7 @@ from fleetgen.kubernetes.pod_template import PodTemplate
 from fleetgen.kubernetes.store import ObjectStore
 from fleetgen.model.finding import Finding, FindingError, RefusedError, Sourced, Subject, not_checked
 from fleetgen.model.lockstep import Steps
+from fleetgen.model.mappings import key_of
 from fleetgen.model.pod import PodShape
 from fleetgen.model.resources import Resources
 from fleetgen.model.workload import Caps, Intent, Role, Workload
@@ -169,7 +170,8 @@ def _job_pod(store: ObjectStore, runner_pod: PodTemplate, scale_set: ScaleSet) -
 
 def _judged(store: ObjectStore, pod: WrittenPod, scale_set: ScaleSet) -> PodTemplate:
     """Stops at an error, since the pod from such a template would get further, misleading findings."""
-    findings = list(judge(pod))
+    content = key_of([pod.template.source.data, pod.mode, pod.runner_pod and pod.runner_pod.source.data])
+    findings = store.checker.unless_passed(judge, pod, content)
     if any(finding.is_error for finding in findings):
         raise RefusedError(findings)
     store.report(findings, scale_set.owners)

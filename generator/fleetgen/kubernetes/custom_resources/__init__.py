@@ -65,7 +65,14 @@ def _verdict(expression: str, value: Any) -> bool | None:
 
 
 def _all_rules(schema: Schema) -> str:
-    return " && ".join([f"({rule['rule']}\n)" for rule in schema["x-rules"]])  # a rule may end in a comment
+    return _joined(*[rule["rule"] for rule in schema["x-rules"]])
+
+
+@cache
+def _joined(*rules: str) -> str:
+    from fleetgen.kubernetes.custom_resources.cel.syntax import joined
+
+    return joined(rules)
 
 
 def _broken_rules(value: Any, schema: Schema) -> list[Problem]:

@@ -19,7 +19,7 @@ from fleetgen.nodes.karpenter.labels import CLASS_KIND, POOL_KIND, POOL_LABEL, p
 from fleetgen.nodes.karpenter.node_class import NO_CLASS, NodeClass
 from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.nodes.karpenter.pool_spec import PoolSpec
-from fleetgen.nodes.karpenter.refusals import node_class_findings, node_pool_findings
+from fleetgen.nodes.karpenter.refusals import checked_part, node_class_findings, node_pool_findings
 from fleetgen.nodes.karpenter.rendering import NAME, pool_file
 from fleetgen.nodes.settings import daemonsets
 from fleetgen.project.cluster import Cluster
@@ -35,7 +35,8 @@ def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
     read: dict[NodePool, str] = {}
     for stored in store.rendered(POOL_KIND):
         with store.reading(stored.owners):
-            _require_no_errors(store, store.checker.unless_passed(node_pool_findings, stored.root), stored.owners)
+            findings = store.checker.unless_passed(node_pool_findings, stored.root, stored.root.document.text)
+            _require_no_errors(store, findings, stored.owners)
             read[_node_pool(store, stored, cluster, waiting.get(stored.path), refused)] = stored.path
     for (node_pool, path), findings in zip(read.items(), judge_each(list(read)), strict=True):
         with store.reading(owners := node_pool.source.document.owners):
@@ -75,7 +76,7 @@ def extract(store: ObjectStore, cluster: Cluster) -> NodesFor:
 
 
 def _is_valid_class(store: ObjectStore, stored: StoredObject) -> bool:
-    findings = store.checker.unless_passed(node_class_findings, stored.root)
+    findings = store.checker.unless_passed(node_class_findings, stored.root, checked_part(stored.root))
     store.report(findings, stored.owners)
     store.report(_credentials(stored.root.document), stored.owners)
     return not any(finding.is_error for finding in findings)

@@ -26,12 +26,15 @@ from fleetgen.kubernetes.field_rules import (
 )
 from fleetgen.kubernetes.formats import IP_ADDRESS, LABEL_KEY, LABEL_VALUE, milli, quantity
 from fleetgen.model.finding import Finding
+from fleetgen.model.mappings import key_of
 from fleetgen.model.quantity import GIB
 from fleetgen.model.text import suggestion
 from fleetgen.nodes.karpenter.booting import boot_findings
 from fleetgen.nodes.karpenter.images import FAMILIES
 from fleetgen.nodes.karpenter.labels import CAPACITY_TYPE_LABEL, CAPACITY_TYPES, alias_family, image_family
 from fleetgen.schemas.cron import parse_schedule
+
+_OF_THE_CLUSTER = ("role", "subnetSelectorTerms", "securityGroupSelectorTerms")
 
 
 def node_pool_findings(pool: Fragment) -> Iterator[Finding]:
@@ -41,6 +44,11 @@ def node_pool_findings(pool: Fragment) -> Iterator[Finding]:
 def node_class_findings(node_class: Fragment) -> Iterator[Finding]:
     if spec := node_class["spec"]:
         yield from (*findings(_NODE_CLASS, spec), *boot_findings(spec))
+
+
+def checked_part(node_class: Fragment) -> bytes:
+    """Leaves out the fields that name the cluster, which nothing here reads."""
+    return key_of(node_class.get("spec", default={}) | dict.fromkeys(_OF_THE_CLUSTER))
 
 
 # NodePool

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from fleetgen.delivery import writable
@@ -21,16 +22,19 @@ from fleetgen.schemas.library import Library
 @rule("invalid-value", on=ScaleSet)
 def url_has_the_wrong_form(scale_set: ScaleSet) -> Iterator[Finding]:
     url = scale_set.values["githubConfigUrl"].sourced()
-    if not (isinstance(url.value, str) and url.value):
-        return
+    if isinstance(url.value, str) and url.value and (hint := _remedy_for(url.value)):
+        yield finding("runners cannot register at a URL of this form", at=url.origin, hint=hint)
+
+
+@lru_cache
+def _remedy_for(url: str) -> str | None:
     meant = re.sub(
-        r"(//[^/]+)/(?:orgs|organizations)/([^/]+).*|\.git/?$", lambda m: f"{m[1]}/{m[2]}" if m[1] else "", url.value
+        r"(//[^/]+)/(?:orgs|organizations)/([^/]+).*|\.git/?$", lambda m: f"{m[1]}/{m[2]}" if m[1] else "", url
     )
     form = Library()["githubUrl"]
-    is_valid = re.fullmatch(form["pattern"], meant)
-    if meant != url.value or not is_valid:
-        hint = f"write {meant}" if is_valid else form["x-hint"]
-        yield finding("runners cannot register at a URL of this form", at=url.origin, hint=hint)
+    if not re.fullmatch(form["pattern"], meant):
+        return str(form["x-hint"])
+    return None if meant == url else f"write {meant}"
 
 
 @rule("invalid-value", on=Cluster)

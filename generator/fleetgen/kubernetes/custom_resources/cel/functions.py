@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from types import ModuleType
 from typing import Any
-from zoneinfo import ZoneInfo
 
 Body = Callable[[Any], Any]
 _stand_in = ModuleType("cel.cli")
@@ -135,9 +134,13 @@ def _format(template: str, values: list[Any]) -> str:
 
 def _in_zone(read: Callable[[datetime], int]) -> Callable[[datetime, str], int]:
     """The library reads the parts of a time only in UTC."""
-    return lambda time, zone: read(
-        time.astimezone(datetime.strptime(zone, "%z").tzinfo if ":" in zone else ZoneInfo(zone))
-    )
+
+    def in_zone(time: datetime, zone: str) -> int:
+        from zoneinfo import ZoneInfo  # it is slow to import, and no built-in rule needs it
+
+        return read(time.astimezone(datetime.strptime(zone, "%z").tzinfo if ":" in zone else ZoneInfo(zone)))
+
+    return in_zone
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {

@@ -5,7 +5,8 @@ self.exists(x, x > 1) becomes  self._macro('exists', 'x', 'x > 1', {})
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from fleetgen.kubernetes.custom_resources.cel.functions import FUNCTIONS, MACROS, compile
@@ -15,6 +16,7 @@ _TOKEN = re.compile(
     | \d*\.?\d+(?:[eE][-+]\d)?\w* | \w+ | \.\? | [=!<>]= | && | \|\| | \S""",
     re.VERBOSE | re.DOTALL,
 )
+_FOR_ALL = "self.all(x,"
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _LIBRARY_MACROS = ("exists_one", "filter", "map")
 _LIBRARY_FUNCTIONS = re.compile(
@@ -33,6 +35,28 @@ class Group(NamedTuple):
 
 
 Items = list[str | Group]
+
+
+def joined(rules: Sequence[str]) -> str:
+    """One rule that holds if all of these do. Those that go over all items do so together."""
+    bodies = [_for_all_items(rule) for rule in rules]
+    parts = [rule for rule, body in zip(rules, bodies, strict=True) if not body]
+    if any(bodies):
+        parts.append(f"self.all(x, {_and(filter(None, bodies))})")
+    return _and(parts)
+
+
+def _and(parts: Iterable[str]) -> str:
+    return " && ".join(f"({part}\n)" for part in parts)  # one may end in a comment
+
+
+def _for_all_items(rule: str) -> str | None:
+    """What a rule of the form `self.all(x, ...)` demands of each item."""
+    if not (rule.startswith(_FOR_ALL) and rule.endswith(")")):
+        return None
+    body = rule[len(_FOR_ALL) : -1]
+    depths = accumulate((token[0] == "(") - (token[0] == ")") for token in _TOKEN.finditer(body))
+    return body if min(depths, default=-1) >= 0 else None
 
 
 def rewritten(rule: str) -> str:
