@@ -1,8 +1,10 @@
 import os
 from collections import Counter
+from signal import SIGPROF
 
 import pytest
 
+from fleetgen.model.finding import FindingError, Origin
 from fleetgen.render.processes import in_children
 
 
@@ -21,3 +23,13 @@ def test_each_child_gets_about_as_much_work():
         loads[process] += size
     assert list(loads.values()) == [9, 9]
     assert os.getpid() not in loads
+
+
+def test_a_result_comes_before_the_error_of_a_later_item_that_failed_first():
+    def start(limiter):
+        return lambda size: size if size > 1 else limiter.run(lambda: os.kill(os.getpid(), SIGPROF), Origin("a.j2"))
+
+    results = in_children(start, [9, 1, 1], 2, size=int)
+    assert next(results) == 9
+    with pytest.raises(FindingError, match="past the limits"):
+        next(results)

@@ -18,6 +18,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
+from itertools import accumulate, repeat
 from typing import BinaryIO, Generic, NoReturn, TypeVar
 
 from fleetgen.errors import UnfinishedError
@@ -103,7 +104,7 @@ class _Child(Generic[Item, Result]):
         finally:
             os._exit(0)
 
-    def receive(self) -> Result:
+    def receive(self) -> Result | FindingError:
         try:
             result: Result = pickle.load(self._pipe)
         except (EOFError, pickle.UnpicklingError):
@@ -113,7 +114,7 @@ class _Child(Generic[Item, Result]):
                 ) from None
             message = "this ran past the limits on a site's code: 2 s of CPU time, and 512 MiB"
             origin = pickle.loads(self._note)
-            raise FindingError("input-limit", message, origin, "bound its loops and its arithmetic") from None
+            return FindingError("input-limit", message, origin, "bound its loops and its arithmetic")
         return result
 
     def close(self) -> None:
@@ -130,15 +131,22 @@ def in_children(
     size: Callable[[Item], int],
 ) -> Iterator[Result]:
     """The result for each item, in order. Each of `count` children calls `start` once to get its function."""
-    shares = _shares([size(item) for item in items], count)
+    sizes = [size(item) for item in items]
     with ExitStack() as stack:
-        children: dict[int, _Child[Item, Result]] = {}
-        for share in filter(None, shares):
+        due: list[tuple[int, int, _Child[Item, Result]]] = []
+        for share in filter(None, _shares(sizes, count)):
             child = _Child(start, [items[index] for index in share])
             stack.callback(child.close)
-            children |= dict.fromkeys(share, child)
-        for index in range(len(items)):
-            yield children[index].receive()
+            due += zip(accumulate(sizes[index] for index in share), share, repeat(child))
+        due.sort(reverse=True)  # a child waits once its pipe is full, so results are taken as they should be ready
+        received: dict[int, Result | FindingError] = {}
+        for wanted in range(len(items)):
+            while wanted not in received:
+                _, index, child = due.pop()
+                received[index] = child.receive()
+            if isinstance(result := received.pop(wanted), FindingError):
+                raise result
+            yield result
 
 
 def _shares(sizes: Sequence[int], count: int) -> list[list[int]]:
