@@ -5,6 +5,7 @@ import pytest
 from fleetgen.delivery import find_releases
 from fleetgen.delivery.values import Layers
 from fleetgen.engines.arc.search import CHART
+from tests.support.foreign import VALUES, faults
 from tests.support.objects import kubernetes_object
 from tests.support.stores import store_of
 from tests.support.verdicts import fragment
@@ -71,3 +72,11 @@ def test_flux_takes_values_from_a_key_of_a_config_map(reference, values, unread)
     store.add("r.yaml", fragment(flux).document, is_object=True, is_checked=False)
     (release,) = find_releases(store, CHART)
     assert (release.values.data, len(release.unread)) == (values, unread)
+
+
+@pytest.mark.parametrize("namespace", ["[a]", "{a: 1}"])
+def test_a_namespace_that_is_not_text_is_reported_at_its_line(repository, namespace):
+    found = faults({"build.yaml": VALUES.replace("namespace: arc-systems", f"namespace: {namespace}")})
+    assert [(name.partition("/")[0], line.partition(":")[0]) for name, _, line in found] == [
+        ("invalid-value", "controllerServiceAccount")
+    ]

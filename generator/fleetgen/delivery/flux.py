@@ -60,6 +60,10 @@ class FluxRelease(Writable, frozen=True):
     def takes_a_tag(self) -> bool:
         return self.version.path[-1:] == ("tag",)
 
+    @property
+    def post_renderers(self) -> list[Fragment]:
+        return [renderer["kustomize"] for renderer in self.holder["spec"]["postRenderers"].having("kustomize")]
+
     def refusals(self, store: ObjectStore) -> Iterator[Finding]:
         yield from Writable.refusals(self, store)
         source = _source(store, self.holder)
@@ -236,9 +240,6 @@ def _read(store: ObjectStore, chart: Chart, root: Fragment, address: str, versio
             )
     layers.add(spec["values"])
     layers.note_unread(spec["chart"]["spec"]["valuesFiles"], "the HelmRelease's valuesFiles")
-    for patch in (patch for renderer in spec["postRenderers"] for patch in renderer["kustomize"]["patches"]):
-        if not store.is_whole and patch.get("target", "kind") in (None, *chart.kinds):
-            layers.unknown.append(Unknown("the changes of a post-renderer", patch.at(), False, is_a_patch=True))
     name = "-".join(str(part) for part in (spec.get("targetNamespace"), metadata.get("name")) if part)
     if len(name) > LONGEST_RELEASE_NAME:
         name = f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"

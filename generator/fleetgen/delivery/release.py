@@ -158,6 +158,11 @@ class Release(Subject, Struct, frozen=True, kw_only=True, eq=False):
         """The setting that would change that."""
         return None
 
+    @property
+    def post_renderers(self) -> list[Fragment]:
+        """The fields of each kustomization that its tool applies to what the chart renders."""
+        return []
+
     def refusals(self, store: ObjectStore) -> Iterator[Finding]:
         """What its tool refuses in the fields of its holder."""
         return iter(())

@@ -22,7 +22,8 @@ def changed(root: Fragment, data: Any, sources: Callable[[], Iterable[YamlNode]]
     """A new value points to the source that has it, or else to the value that it replaces."""
     if data == root.data:
         return root
-    return _Changed(data, root.document.fallback, sources, embedded=root.document.embedded, before=root).root
+    old = root.document
+    return _Changed(data, old.fallback, sources, owners=old.owners, embedded=old.embedded, before=root).root
 
 
 def _grafted(data: Any, old: Any, node: YamlNode, sources: Sequence[YamlNode]) -> YamlNode:

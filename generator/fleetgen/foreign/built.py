@@ -4,7 +4,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetgen.documents.document import Fragment
-from fleetgen.model.finding import Finding, Unknown
+from fleetgen.model.finding import Finding, Origin, Unknown
+
+
+class LostPath(Struct, frozen=True):
+    """The start of a JSON patch's path, up to the step that the object lacks. kustomize fails on that."""
+
+    steps: tuple[str, ...]
+    origin: Origin
 
 
 class Built(Struct, frozen=True, eq=False):
@@ -30,6 +37,8 @@ class Built(Struct, frozen=True, eq=False):
     """Those of the kustomizations that build it."""
     is_left_out: bool = False
     """Whether it lies beside a kustomization, or in the folders that Flux syncs, and nothing leads to it."""
+    lost_path: LostPath | None = None
+    """Set if that is the first reason for which a change was not applied."""
 
     def doubted(self, cause: str, where: Fragment, *, is_a_patch: bool = False) -> "Built":
         unknown = Unknown(cause, where.at(), is_a_layer=False, is_a_patch=is_a_patch)

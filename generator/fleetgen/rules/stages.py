@@ -106,7 +106,7 @@ CHECKS = {
     "duplicate-name": """built-twice inventory machine policy rendered-twice shares-a-name site-output""",
     "invalid-value": """api-server chart-source chart-values clusters-file def-file existing inventory lacks-a-pool
         lacks-a-release limit-range link-scan location lost-values machine node-settings object
-        parsl-config parsl-settings path pod-controller policy ray-cluster runner script
+        parsl-config parsl-settings path pod-controller policy post-renderer ray-cluster runner script
         settings-file site-output trace unfilled-placeholder user-data workflow""",
     "missing-key": """arc-settings clusters-file containers def-file dependency engine-settings inventory link-scan
         location machine object parsl-settings pod-controller runner trace work-volume""",

@@ -47,9 +47,14 @@ def extract(store: ObjectStore, cluster: Cluster, runners: Sequence[Runner]) -> 
     for found in all_found:
         release, own = found.release, _take(waiting.get(found.release.name, []), found)
         is_ours = own or found.url or CHART.is_at(release.address or "") or not store.is_whole  # a site may add others
+        refusals = list(release.refusals(store))
+        if is_ours and release.post_renderers:
+            from fleetgen.engines.arc.post_rendering import post_rendered  # it loads kustomize's machinery
+
+            release, failing = post_rendered(release)
+            refusals += failing
         if is_ours and not own and not release.switched_off:
             store.unknowns.note(release.values)
-        refusals = list(release.refusals(store))
         is_refused = any(refusal.is_error for refusal in refusals)
         store.report(refusals if is_ours or is_refused else (), own.owners if own else ())
         if own or (is_ours and not release.switched_off):

@@ -24,6 +24,16 @@ _METADATA = {
     **{f"{name}Metadata": name for name in chart.OF_LISTENERS_AND_RUNNERS[1:]},
 }
 """The fields of its spec that come from `resourceMeta`, each with its key there."""
+_NAMED_ALIKE = (
+    *("githubConfigUrl", "githubConfigSecret", "runnerGroup", "runnerScaleSetName", "githubServerTLS", "proxy"),
+    *("minRunners", "maxRunners", "listenerTemplate", "listenerMetrics"),
+)
+FIELDS_OF_VALUES = {
+    **{field: (field,) for field in _NAMED_ALIKE},
+    **{field: (key,) for field, key in _VALUES.items()},
+    **{field: ("resourceMeta", key) for field, key in _METADATA.items()},
+}
+"""The fields of its spec that the chart copies from the values, each with its path there."""
 _CHARTS_LABELS = {
     "helm.sh/chart",
     *(f"app.kubernetes.io/{key}" for key in ("name", "instance", "version", "managed-by", "part-of", "component")),
@@ -31,7 +41,7 @@ _CHARTS_LABELS = {
 _ARCS_KEYS = ("actions.github.com/", "runner-scale-set-id")
 """The prefixes of the labels and annotations that the chart and the controller set."""
 _CONTAINER_LISTS = ("env", "volumeMounts")
-_HOOK_ROLE = "actions.github.com/cleanup-kubernetes-mode-role-name"
+HOOK_ROLE = "actions.github.com/cleanup-kubernetes-mode-role-name"
 _CHARTS_RESOURCES = (["pods"], ["pods/exec"], ["pods/log"], ["jobs"], ["secrets"])
 _ONLY_IN_VALUES = {
     "scaleSetLabels": "write runnerScaleSetLabels",
@@ -81,7 +91,7 @@ def unrendered(of_chart: Chart, runner_set: Fragment, others: Iterable[Fragment]
         values.setdefault("runnerScaleSetName", name)
     pod = spec["template"]["spec"]
     if chart.is_well_formed(spec) and any(one.get("name") == "runner" for one in pod["containers"]):
-        values = _without_the_charts_work(values, pod, name, has_hook_role=bool(metadata["annotations"][_HOOK_ROLE]))
+        values = _without_the_charts_work(values, pod, name, has_hook_role=bool(metadata["annotations"][HOOK_ROLE]))
     role = siblings.get(("Role", f"{name}-gha-rs-kube-mode"))
     if role and "containerMode" in values and (rules := _added_rules(role)):
         values["containerMode"]["kubernetesModeAdditionalRoleRules"] = rules

@@ -115,7 +115,7 @@ class ScaleSet(Installation, frozen=True, eq=False, dict=True):
         yield from named(NAMESPACE, values["namespaceOverride"] or self.release.namespace)
         controller = values["controllerServiceAccount"]
         yield from named(NAMESPACE, controller["namespace"])
-        yield from named(SERVICE_ACCOUNT, controller["name"], controller.get("namespace"))
+        yield from named(SERVICE_ACCOUNT, controller["name"], str(controller.get("namespace", default="")))
         if not values["keyVault"]:  # with a vault, these are names of its entries
             secret = values["githubConfigSecret"]
             own = named(SECRET, secret, namespace) if isinstance(secret.data, str) else ()

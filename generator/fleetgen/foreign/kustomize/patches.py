@@ -10,7 +10,7 @@ from fleetgen.documents.document import Fragment, without_nulls
 from fleetgen.documents.node import PATCH, YamlNode
 from fleetgen.documents.placeholders import with_braces_shown
 from fleetgen.documents.redaction import redacted
-from fleetgen.foreign.built import Built
+from fleetgen.foreign.built import Built, LostPath
 from fleetgen.foreign.kustomize.selecting import NotFollowedError, is_named_by
 from fleetgen.model.regex import regex
 
@@ -26,6 +26,16 @@ class Patch(NamedTuple):
     @classmethod
     def of(cls, tree: YamlNode) -> "Patch":
         return cls(tree, with_braces_shown(go_data(tree)))
+
+
+class _NotThereError(Exception):
+    def __init__(self, steps_left: int) -> None:
+        self.steps_left = steps_left
+
+
+class NoSuchPathError(NotFollowedError):
+    def __init__(self, lost: LostPath) -> None:
+        self.lost = lost
 
 
 def patched(built: Built, patch: Patch, *, is_targeted: bool) -> Built | None:
@@ -77,7 +87,10 @@ def _operated(data: Any, operation: Any, node: YamlNode, trees: list[YamlNode]) 
             steps = [step.replace("~1", "/").replace("~0", "~") for step in path.split("/")[1:]]
         case _:
             raise NotFollowedError
-    data, tree = _operated_at(data, steps, name, operation.get("value"), node.child("value") or node)
+    try:
+        data, tree = _operated_at(data, steps, name, operation.get("value"), node.child("value") or node)
+    except _NotThereError as error:
+        raise NoSuchPathError(LostPath(tuple(steps[: len(steps) - error.steps_left]), node.at("path"))) from None
     trees.append(tree)
     return data
 
@@ -92,7 +105,7 @@ def _operated_at(data: Any, steps: Sequence[str], name: str, value: Any, node: Y
     else:
         is_there = isinstance(data, dict) and (key in data or (name != "remove" and not rest))
     if not is_there:
-        raise NotFollowedError
+        raise _NotThereError(len(rest))
     copy = data.copy()
     if rest:
         copy[key], node = _operated_at(data[key], rest, name, value, node)

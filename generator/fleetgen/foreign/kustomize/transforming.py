@@ -16,7 +16,7 @@ from fleetgen.documents.piece import block_nodes
 from fleetgen.documents.reader import Reader
 from fleetgen.foreign.built import Built
 from fleetgen.foreign.files import ForeignFiles
-from fleetgen.foreign.kustomize.patches import Patch, patched, with_value
+from fleetgen.foreign.kustomize.patches import NoSuchPathError, Patch, patched, with_value
 from fleetgen.foreign.kustomize.selecting import NotFollowedError, selects
 from fleetgen.foreign.walking import shown_path
 from fleetgen.model.finding import FindingError, Origin
@@ -31,9 +31,10 @@ Step = Callable[[Built], Built | None]
 
 
 class Overlay:
-    """A kustomization, or the like fields of a Flux Kustomization or an Application."""
+    """A kustomization, or the like fields of a Flux Kustomization, a post-renderer or an Application."""
 
-    def __init__(self, files: ForeignFiles, fields: Fragment, folder: str) -> None:
+    def __init__(self, files: ForeignFiles | None, fields: Fragment, folder: str = "") -> None:
+        """Without `files`, it can name none."""
         self._files, self._fields, self._folder = files, fields, folder
         self._read: dict[tuple[str | int, ...], list[Patch] | None] = {}
 
@@ -71,7 +72,9 @@ class Overlay:
             if not patch["target"] or selects(patch["target"], built):
                 for document in self._documents_of(patch):
                     result = result and patched(result, document, is_targeted=bool(patch["target"]))
-        except NotFollowedError:
+        except NotFollowedError as error:
+            if isinstance(error, NoSuchPathError) and not built.unknown:
+                built = replace(built, lost_path=error.lost)
             return built.changed_by("a patch", patch, is_a_patch=True)
         return result
 
@@ -86,6 +89,8 @@ class Overlay:
         return documents
 
     def _parsed(self, written: Fragment) -> list[YamlNode]:
+        if not isinstance(written.data, str):  # older post-renderers have their patches as data
+            return [written.tree]
         if written.tree.margin is not None:
             return block_nodes(written.tree)
         if written.path[-1] == "patch":  # its text has no lines of its own
@@ -93,6 +98,8 @@ class Overlay:
         return [document.tree for document in self._file(written)]
 
     def _file(self, path: Fragment) -> list[Document]:
+        if self._files is None:
+            return []
         names = map(shown_path, filter(os.path.isfile, self._files.boundary.resolved(self._folder, [path.data])))
         return [document for name in names for document in self._files.read(name, is_required=False)]
 
