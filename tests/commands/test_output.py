@@ -21,15 +21,14 @@ error[unknown-cluster]: no cluster is called "wset"
 """
 
 
-def on_a_terminal(project, *arguments, **env):
+def on_a_terminal(project, *arguments, stream="stdout", **env):
     leader, follower = pty.openpty()
     project.run(
         *arguments,
         status=None,
         env={"TERM": "xterm", **env},
         capture_output=False,
-        stdout=follower,
-        stderr=subprocess.PIPE,
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, stream: follower},
     )
     os.close(follower)
     with open(leader, "rb", buffering=0) as terminal:
@@ -117,6 +116,12 @@ def test_a_table_that_is_too_wide_goes_on_below_with_no_name_cut(project):
 def test_sentences_fit_a_terminal_and_keep_a_command_on_one_line(tmp_path):
     lines = on_a_terminal(Sandbox(tmp_path), "init", COLUMNS="76").splitlines()
     assert lines[-2:] == ["Next: put your organisation and clusters in clusters.yaml, and run", "`fleetgen generate`."]
+
+
+def test_a_summary_fits_the_terminal_when_the_findings_go_to_a_file(project):
+    lines = on_a_terminal(project, "generate", stream="stderr", COLUMNS="40", NO_COLOR="1").splitlines()
+    assert len(lines) > 1
+    assert max(map(len, lines)) <= 40
 
 
 def test_sentences_stay_whole_in_a_pipe(tmp_path):

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -86,17 +85,24 @@ def print_notes(notes: Iterable[str]) -> None:
 
 def fitted(text: str, stream: TextIO, lead: str = "") -> str:
     """Broken between words for a terminal. Anywhere else it stays one line, for a search to find."""
-    return wrapped(text, lead, len(lead)) if stream.isatty() else lead + printable(located(text))
+    return wrapped(text, lead, len(lead), stream) if stream.isatty() else lead + printable(located(text))
 
 
-def wrapped(text: str, lead: str = "", hanging: int = 2) -> str:
+def wrapped(text: str, lead: str = "", hanging: int = 2, stream: TextIO | None = None) -> str:
     """Later lines start `hanging` columns further in than `lead` does."""
-    width = min(shutil.get_terminal_size().columns, _WIDEST) if sys.stdout.isatty() else _WIDEST
+    width = _width(stream or sys.stdout)
     margin = " " * (len(lead) - len(lead.lstrip()) + hanging)
     wrapper = textwrap.TextWrapper(width, lead, margin, break_long_words=False, break_on_hyphens=False)
     # A command between backticks stays on one line. Printable text has no NUL.
     joined = re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), printable(located(text)))
     return wrapper.fill(joined).replace("\0", " ")
+
+
+def _width(stream: TextIO) -> int:
+    if not stream.isatty():
+        return _WIDEST
+    stated = os.environ.get("COLUMNS", "")
+    return min((stated.isdecimal() and int(stated)) or os.get_terminal_size(stream.fileno()).columns or 80, _WIDEST)
 
 
 def extent(project: Project) -> str:
