@@ -16,6 +16,7 @@ from fleetgen.model.text import quoted, suggestion
 from fleetgen.model.workload import RegisteredSet
 from fleetgen.pipeline.checking import is_to_be_counted
 from fleetgen.pipeline.clusters import PluginResolver, verdicts
+from fleetgen.pipeline.ties import tied_to
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment, Outline
 from fleetgen.project.folder import Folder
@@ -58,6 +59,7 @@ class Project(Struct):
     """Filled in only with `inspect`."""
     outlines: dict[str, Outline] = {}
     errors_elsewhere: int = 0
+    """With `only`: the errors in the files and settings of other clusters."""
     ignored: int = 0
     """How many findings a comment accepts."""
     held_back: int = 0
@@ -123,7 +125,10 @@ def build(
     """`only` narrows the result to one cluster. With `inspect`, it has the `deployments` too."""
     inputs = inputs or read_project(folder)
     project, clusters, policy, unresolved = _resolved(folder, inputs, only, pedantic=pedantic)
-    judged = _judge(project, list(clusters.values()), inspect, progress) if project.clusters else ()
+    known = list(clusters.values())
+    has_jobs = bool(workflows or inputs.settings.source.items("workflows"))  # a job may ask for any cluster's runners
+    others = [] if inspect else tied_to(project.clusters, known, inputs, is_to_all=has_jobs)
+    judged = _judge(project, others, known, inspect, progress) if project.clusters else ()
     findings = [*inputs.findings, *policy.findings, *unresolved, *_blaming_templates(judged, inputs)]
     project.jobs, unread = _read_jobs(folder, inputs.settings, workflows)
     findings += unread
@@ -178,9 +183,10 @@ def _read_jobs(folder: Folder, settings: Settings, others: Sequence[Path]) -> tu
     return found.jobs, files.findings + found.findings
 
 
-def _judge(project: Project, known: list[Cluster], inspect: bool, progress: Progress | None) -> Iterator[Finding]:
-    # Validation needs the other clusters too, for the scale sets that they register. Inspecting one does not.
-    others = [] if inspect else [cluster for cluster in known if cluster.id not in project.clusters]
+def _judge(
+    project: Project, others: list[Cluster], known: list[Cluster], inspect: bool, progress: Progress | None
+) -> Iterator[Finding]:
+    """`others` were not asked for, and are judged only for the checks across clusters."""
     clusters = [*project.clusters.values(), *others]
     yield from unused_templates(project.inputs, built_in_templates())
     notes = {}
@@ -189,10 +195,10 @@ def _judge(project: Project, known: list[Cluster], inspect: bool, progress: Prog
             clusters, verdicts(project.inputs, clusters, known, keep_deployments=inspect), strict=True
         ):
             notes[cluster.id] = verdict.notes
-            yield from verdict.findings
             if verdict.registered is not None:
                 project.registered[cluster.id] = verdict.registered
             if cluster.id in project.clusters:
+                yield from verdict.findings
                 project.files[cluster.id], project.outlines[cluster.id] = verdict.files, verdict.outline
                 project.clusters[cluster.id] = cluster.with_caps(verdict.outline.caps)
             if verdict.has_all_files and not any(finding.is_error for finding in project.inputs.findings):

@@ -9,8 +9,9 @@ from fleetgen.model.finding import Finding, Origin
 from fleetgen.model.labels import UNKNOWN, Choices, Requirement
 from fleetgen.model.supply import NodeSupply
 from fleetgen.model.text import listed, quoted, suggestion
+from fleetgen.project.cluster import Cluster
 from fleetgen.project.deployment import Deployment
-from fleetgen.rules.registry import ERROR, WARNING, across_clusters, finding, rule
+from fleetgen.rules.registry import ERROR, WARNING, Ties, across_clusters, finding, rule
 
 
 def _places(supply: NodeSupply, label: str) -> set[str]:
@@ -88,7 +89,14 @@ def _known(supply: NodeSupply, label: str) -> Choices:
     return Choices(frozenset(_places(supply, label)))
 
 
-@across_clusters("unknown-location", on=Deployment, keep=_listed_names)
+def _located(cluster: Cluster) -> Iterator[str]:
+    return (runner.name for runner in cluster.runners if runner.location.names or runner.source.get("node_selector"))
+
+
+_TIES = Ties(_located, {"nodeSelector", "nodeAffinity", "nodeName"})
+
+
+@across_clusters("unknown-location", on=Deployment, keep=_listed_names, ties=_TIES)
 def name_matches_nowhere(names: Mapping[str, list[_Name]]) -> Iterator[Finding]:
     excused = {one[:3] for some in names.values() for one in some if one.origin is None}
     for cluster, some in names.items():

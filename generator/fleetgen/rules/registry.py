@@ -1,7 +1,7 @@
 """How a rule is declared, and how rules are run."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -37,7 +37,18 @@ CheckOfClusters = Callable[[Mapping[str, list[Kept]]], Iterable[Finding]]
 Notes = list[list[Any]]
 """What each check across clusters has kept of one cluster."""
 
+
+class Ties(Struct, frozen=True):
+    """Tells from the defs alone which clusters a check may have to see together."""
+
+    of: Callable[[Any], Iterable[Hashable]]
+    """Takes a Cluster. Two that share none of these mean nothing to each other."""
+    fields: Set[str] = frozenset()
+    """The keys by which a pass-through block could change that."""
+
+
 RULES: dict[str, Rule] = {}
+TIES: list[Ties] = []
 _CHECKS: dict[type[Subject], list[tuple[Rule, Check[Any]]]] = {}
 _ACROSS_CLUSTERS: list[tuple[Rule, type[Subject], Callable[[Any], Iterable[Any]], CheckOfClusters[Any]]] = []
 
@@ -68,12 +79,13 @@ def rule(name: str, severity: Severity | None = None, *, on: type[S]) -> Callabl
 
 
 def across_clusters(
-    name: str, severity: Severity | None = None, *, on: type[S], keep: Callable[[S], Iterable[Kept]]
+    name: str, severity: Severity | None = None, *, on: type[S], keep: Callable[[S], Iterable[Kept]], ties: Ties
 ) -> Callable[[CheckOfClusters[Kept]], CheckOfClusters[Kept]]:
     """Registers a check of all clusters at once. Clusters are judged apart, so it sees only what `keep` returned."""
 
     def register(check: CheckOfClusters[Kept]) -> CheckOfClusters[Kept]:
         _ACROSS_CLUSTERS.append((_rule_of(check, name, severity, on), on, keep, check))
+        TIES.append(ties)
         _ACROSS_CLUSTERS.sort(key=lambda entry: entry[-1].__name__)  # the cache keeps notes in this order
         return check
 

@@ -16,7 +16,7 @@ from fleetgen.nodes.karpenter.node_pool import NodePool
 from fleetgen.nodes.karpenter.rendering import NAME, PoolSettings
 from fleetgen.project.cluster import Cluster
 from fleetgen.project.pool import Pool
-from fleetgen.rules.registry import ERROR, WARNING, across_clusters, finding, rule
+from fleetgen.rules.registry import ERROR, WARNING, Ties, across_clusters, finding, rule
 
 _LARGEST_VOLUME = 59_000
 _LINKING_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"), ("spec", "template", "spec", "nodeClassRef"))
@@ -33,7 +33,14 @@ def _use(node_pool: NodePool) -> Iterator[_Use]:
         yield _Use(frozenset(one.value for one in ids), region, ids[0].origin)
 
 
-@across_clusters("reservation-elsewhere", WARNING, on=NodePool, keep=_use)
+def _reservation_ids(cluster: Cluster) -> Iterator[str]:
+    return (name for pool in cluster.pools for name in pool.variables.get("capacity_reservation_ids", ()))
+
+
+_TIES = Ties(_reservation_ids, {"capacityReservationSelectorTerms"})
+
+
+@across_clusters("reservation-elsewhere", WARNING, on=NodePool, keep=_use, ties=_TIES)
 def reservation_elsewhere(uses: Mapping[str, list[_Use]]) -> Iterator[Finding]:
     """Pools in several regions name the same reservations, and there are too few for each region to have one. Or the
     inventory has a reserved pool's nodes in more zones than it has reservations.

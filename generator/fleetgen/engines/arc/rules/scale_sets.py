@@ -15,7 +15,7 @@ from fleetgen.model.labels import TYPE_LABEL
 from fleetgen.model.text import listed
 from fleetgen.model.workload import Workload
 from fleetgen.project.cluster import Cluster
-from fleetgen.rules.registry import ERROR, PEDANTIC, WARNING, across_clusters, finding, rule
+from fleetgen.rules.registry import ERROR, PEDANTIC, WARNING, Ties, across_clusters, finding, rule
 from fleetgen.schemas.library import Library
 
 
@@ -139,7 +139,12 @@ def _registration(scale_set: ScaleSet) -> Iterator[_Registration]:
         yield _Registration(scale_set.url, group, scale_set.name, origin, key)
 
 
-@across_clusters("scale-set-collision", ERROR, on=ScaleSet, keep=_registration)
+def _to_be_registered(cluster: Cluster) -> Iterator[tuple[str, str, str]]:
+    for settings in (ScaleSetSettings.of(runner) for runner in cluster.runners if runner.engine.name == "arc"):
+        yield settings.url.rstrip("/").lower(), settings.group.lower(), settings.name
+
+
+@across_clusters("scale-set-collision", ERROR, on=ScaleSet, keep=_registration, ties=Ties(_to_be_registered))
 def scale_set_collision(registered: Mapping[str, list[_Registration]]) -> Iterator[Finding]:
     """Two clusters register one name in one group at one URL, and the second listener crash-loops.
 
