@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.daily import daily_cases
@@ -71,6 +72,7 @@ def _cases(scratch: Path, scales: list[int], earlier: str | None) -> Iterator[Ca
             _generating("PyTorch's project with site templates", site),
         ):
             yield from [case, _beside_an_earlier(case, earlier, scratch)] if earlier else [case]
+        yield Case(fleetgen("validate --cluster lf-prod-aws-ue1"), real, name="`validate --cluster`, PyTorch's project")
         yield Case(fleetgen("show"), real, name="`show`, PyTorch's project")
         yield from _helm(real)
         yield from daily_cases(lambda name: writable_copy(DATA / "pytorch-fleet", scratch / name))
@@ -89,7 +91,7 @@ def _cases(scratch: Path, scales: list[int], earlier: str | None) -> Iterator[Ca
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--scales", type=int, nargs="*", default=[1, 10], help="of the synthetic fleet")
     parser.add_argument("--only", default="", metavar="PATTERN", help="the rows that match this")
     parser.add_argument("--beside", metavar="COMMIT", help="also generate PyTorch's project with this commit")
@@ -103,6 +105,9 @@ def main() -> None:
         for case in (case for case in cases if bool(case.cache) == is_full):
             ratios = f"{case.seconds / bare.seconds:.1f} | {case.cpu_seconds / bare.cpu_seconds:.1f}"
             print(f"| {case.name} | {case.seconds:.2f} | {ratios} | {case.peak_mb:.0f} |")
+    for case, earlier in pairwise(cases):
+        if earlier.name == f"{case.name}, by {options.beside}":
+            print(f"\n{case.name}: {case.share_of(earlier):.2f} of the time of {options.beside}, round by round.")
 
 
 if __name__ == "__main__":

@@ -41,6 +41,11 @@ class Case:
         """Of all its processes."""
         return statistics.median(cpu for _, cpu in self._rounds)
 
+    def share_of(self, other: "Case") -> float:
+        """The median of each round's ratio, which is steadier than the ratio of the medians."""
+        pairs = zip(self._rounds, other._rounds, strict=True)
+        return statistics.median(ours / theirs for (ours, _), (theirs, _) in pairs)
+
     def run(self) -> None:
         self.reset()
         with tempfile.TemporaryDirectory() as empty:

@@ -137,7 +137,7 @@ def build(
     for cluster, sets in project.registered.items():
         findings += (replace(found, clusters=(cluster,)) for found in judge_access(sets, project.jobs))
     is_whole = only is None and not any(finding.is_error for finding in findings)
-    shown = distinct(policy.apply(findings, _fully_checked(clusters.values()) if is_whole else ()))
+    shown = distinct(policy.apply(findings, _fully_checked(known) if is_whole and policy.has_allowances else ()))
     project.findings = [replace(found, message=masked(found.message), hint=masked(found.hint)) for found in shown]
     project.ignored, project.held_back = len(distinct(policy.ignored)), len(distinct(policy.held_back))
     _narrow(project, clusters)

@@ -96,10 +96,12 @@ class ClusterOutput:
 
     def once(self, key: Hashable, templates: tuple[str, ...], render: Steps[T]) -> Steps[T]:
         """Clusters share what is rendered for one key. The built-in `templates` must not read `cluster` or `fleet`."""
-        if self.templates.may_vary(templates):
-            return (yield from render)
-        rendered: T = self._rendered.get(key) or self._rendered.keep(key, (yield from render))
-        return rendered
+        shared: T
+        if not self.templates.may_vary(templates):
+            shared = self._rendered.get(key) or self._rendered.keep(key, (yield from render))
+        elif isinstance(shared := (yield from render), Document):  # it may still come out the same
+            shared = self._rendered.get((key, shared.text)) or self._rendered.keep((key, shared.text), shared)
+        return shared
 
     def read(self, template: str, text: str, dialect: Dialect = HELM) -> list[Any]:
         """The YAML documents in what a template has rendered. Their data is shared, so it must not be changed.

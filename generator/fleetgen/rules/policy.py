@@ -87,6 +87,10 @@ class Policy:
     def _may_be_accepted(self, name: str) -> bool:
         return self._defaults[name] is WARNING or self._levels.get(name, "error") != "error"
 
+    @property
+    def has_allowances(self) -> bool:
+        return bool(self._allowed)
+
     def apply(self, findings: Iterable[Finding], fully_checked: Collection[Origin]) -> Iterator[Finding]:
         """`fully_checked` are the defs that every rule has seen. Only there is an unused `allow` known to be stale."""
         used = set()

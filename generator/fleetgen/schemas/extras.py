@@ -10,6 +10,7 @@ GROUP: Schema = {"type": "object", "additionalProperties": False}
 """Stands for `a` where only `a.b` is declared."""
 SHADOWED = "extra."
 """The prefix for a site's key whose name a later version gave to a built-in key. It keeps the two apart."""
+_GLOB_SIGNS = frozenset("*?[")
 
 
 class ExtraKeys:
@@ -25,7 +26,7 @@ class ExtraKeys:
     def schema(self, path: tuple[str, ...]) -> Schema | None:
         leads_on = False
         for pattern, schema in self._patterns:
-            if len(pattern) >= len(path) and all(map(fnmatchcase, path, pattern)):
+            if len(pattern) >= len(path) and all(map(_matches, path, pattern)):
                 if len(pattern) == len(path):
                     return schema
                 leads_on = True
@@ -33,7 +34,7 @@ class ExtraKeys:
 
     def declared_under(self, parent: tuple[str, ...]) -> list[str]:
         """The names and globs that are declared directly under `parent`."""
-        below = (p for p, _ in self._patterns if len(p) > len(parent) and all(map(fnmatchcase, parent, p)))
+        below = (p for p, _ in self._patterns if len(p) > len(parent) and all(map(_matches, parent, p)))
         return [pattern[len(parent)] for pattern in below]
 
     def names(self, parent: tuple[str, ...]) -> list[str]:
@@ -45,6 +46,11 @@ class ExtraKeys:
             return True
         schema = self.schema(path)
         return schema is not None and schema is not GROUP and path not in self._given_up
+
+
+def _matches(key: str, glob: str) -> bool:
+    """Most are plain names, for which no pattern needs to be compiled."""
+    return key == glob if _GLOB_SIGNS.isdisjoint(glob) else fnmatchcase(key, glob)
 
 
 def fleet_keys(declared: Mapping[str, Any]) -> dict[str, Any]:

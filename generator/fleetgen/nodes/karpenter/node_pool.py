@@ -120,7 +120,9 @@ class NodePool(Subject, Struct, frozen=True, eq=False):
             elif obstacle is None:
                 reason = f"it requires {wanted}, and {machine.name} has {had}"
                 obstacle = Obstacle(Sourced(reason, self.source.follow(wanted.path)), "change that requirement")
-        return dict.fromkeys((FLEET_LABEL, self.cluster.label("runner-class")), ABSENT) | labels, obstacle
+        for label in (FLEET_LABEL, self.cluster.label("runner-class")):
+            labels.setdefault(label, ABSENT)
+        return labels, obstacle
 
     def _supply(self, machine: Machine, labels: dict[str, Choices], obstacle: Obstacle | None) -> NodeSupply:
         spec, cluster = self.source["spec"], self.cluster

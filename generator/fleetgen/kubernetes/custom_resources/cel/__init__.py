@@ -13,7 +13,7 @@ from fleetgen.kubernetes.custom_resources.cel.functions import (
     UndecidedError,
     compile,
 )
-from fleetgen.kubernetes.custom_resources.cel.syntax import rewritten
+from fleetgen.kubernetes.custom_resources.cel.syntax import compiled_body, rewritten
 
 _MOST_ITERATIONS = 10_000
 # The library raises RuntimeError for whatever fails in a function, and keeps the cause only as text.
@@ -41,9 +41,6 @@ def verdict(rule: str, value: Any) -> bool | None:
         return False
     except (UndecidedError, ValueError):  # the latter for a value that CEL has no type for
         return None
-
-
-_compiled_body = cache(compile)
 
 
 @cache
@@ -78,7 +75,7 @@ class _Evaluation:
         return items
 
     def _macro(self, items: Any, name: str, variable: str, body: str, outer: dict[str, Any]) -> Any:
-        program = _compiled_body(body)
+        program = compiled_body(body)
         context = self.context(program, outer)
 
         def run(item: Any) -> Any:

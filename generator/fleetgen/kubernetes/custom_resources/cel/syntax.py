@@ -6,6 +6,7 @@ self.exists(x, x > 1) becomes  self._macro('exists', 'x', 'x > 1', {})
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ _LIBRARY_FUNCTIONS = re.compile(
 )
 # The library prefers its own function to one of the same name.
 _REPLACED = ("size", "matches", "duration")
+compiled_body = cache(compile)
 
 
 class Group(NamedTuple):
@@ -125,7 +127,7 @@ def _call(name: str, arguments: list[Items], scope: frozenset[str]) -> str:
     match arguments:
         case [[str(variable)], body] if name in MACROS:
             text = _expression(body, scope | {variable})
-            compile(text)  # so that a malformed body is refused with its rule
+            compiled_body(text)  # so that a malformed body is refused with its rule
             read = sorted((scope - {variable}).intersection(re.findall(r"\w+", text)))
             outer = ", ".join(f"'{known}': {known}" for known in read)
             return f"_macro('{name}', '{variable}', {_quoted(text)}, {{{outer}}})"
