@@ -8,6 +8,7 @@ import jsonschema_rs
 
 from fleetgen.errors import UsageError
 from fleetgen.model.finding import Finding, Locator
+from fleetgen.model.mappings import Memo, key_of
 from fleetgen.model.text import printable
 from fleetgen.schemas import wording
 from fleetgen.schemas.library import Library, Schema
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from jsonschema import ValidationError
 
     from fleetgen.schemas.diagnosis import Diagnosis
+
+_compiled: "Memo[bytes, jsonschema_rs.Validator]" = Memo()
+"""An edit and a comparison read the project twice."""
 
 
 def _refuse_remote(uri: str) -> Any:
@@ -26,7 +30,9 @@ class Validator:
     def __init__(self, schema: Schema) -> None:
         """Raises ValueError if the schema itself is not valid."""
         self._schema = schema
-        self._native = jsonschema_rs.validator_for(schema, retriever=_refuse_remote, validate_formats=False)
+        if (key := key_of(schema)) not in _compiled:
+            _compiled.keep(key, jsonschema_rs.validator_for(schema, retriever=_refuse_remote, validate_formats=False))
+        self._native = _compiled[key]
 
     def accepts(self, data: Any) -> bool:
         return self._native.is_valid(data)
