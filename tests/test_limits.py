@@ -57,6 +57,10 @@ def variables(count):
 
 CASES = {
     "file size": lambda: {ARM: "#" * (4 * 2**20 + 1)},
+    "many large files": lambda: {
+        "defs/cpu/more.yaml": "---\n".join(dedent(SMALL[ARM]).replace("arm", f"a{n}") for n in range(150)),
+        "templates/arc/job-pod.yaml.j2": "a: {{ 'x' * 7000000 ~ runner.name }}\n",
+    },
     "flow nesting": lambda: {ARM: "[" * 2**21},
     "block nesting": lambda: {ARM: "- " * 2**20 + "x"},
     "nodes": lambda: {ARM: "[" + f"[{'x,' * 2000}]," * 1000 + "]"},

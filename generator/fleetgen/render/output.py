@@ -68,7 +68,7 @@ class ClusterOutput:
         self.writers: dict[str, Origin] = {}
         """For each path, in lower case, the origin of what it is rendered for."""
         self._parsed, self._rendered = cache.parsed, cache.rendered
-        self._size = 0
+        self._size = self._rendered_size = 0
         self._objects: dict[tuple[str, ...], Origin] = {}
 
     def labels(self, module: str) -> dict[str, str]:
@@ -132,8 +132,11 @@ class ClusterOutput:
         dialect: Dialect = HELM,
     ) -> Steps[Document]:
         """One YAML document: rendered, read back, and merged with the pass-through blocks."""
-        text, origin = self.templates.render(template, variables), self.templates.origin(template)
+        origin = self.templates.origin(template)
+        check_total_size(self._rendered_size, origin)  # the texts of many runners wait here at once
+        self._rendered_size += len(text := self.templates.render(template, variables))
         yield
+        check_total_size(self._rendered_size, origin)  # so that none of them is read in vain
         if len(read := self.read(template, text)) != 1:
             message = f"it renders {len(read)} documents, where one is needed"
             raise FindingError("invalid-output", message, origin, "render further objects through outputs")

@@ -39,7 +39,7 @@ class Escaping(Extension):
             write = self._language.writer(spot := json.decode(place, type=Spot))
             self._writers[place] = write, lru_cache(maxsize=1024)(write), spot.lead
         write, write_text, lead = self._writers[place]
-        if type(value) is str:  # most of what is written is a few texts, over and over
+        if type(value) is str and len(value) < 1000:  # most of what is written is a few short texts, over and over
             return write_text(value)
         return lead + value if type(value) is Rendered else write(value)
 
