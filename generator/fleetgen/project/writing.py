@@ -164,9 +164,12 @@ def _stage_folders(folders: Mapping[str, Mapping[str, bytes]]) -> None:
             failures.append(failure)
 
     helper = Thread(target=stage)  # importing an executor would take a third of what this saves
-    helper.start()
+    with suppress(RuntimeError):  # a container may allow no further thread
+        if len(folders) > 1:
+            helper.start()
     stage()
-    helper.join()
+    if helper.ident:
+        helper.join()
     if failures:
         raise failures[0]
 
