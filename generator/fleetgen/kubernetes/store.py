@@ -167,9 +167,7 @@ class ObjectStore(Provenance):
         return other
 
     def shown(self) -> list[Shown]:
-        """What may be referred to. Built-in templates render only objects whose names they get right, and
-        no pod or release refers to a pool.
-        """
+        """What may be referred to. Built-in templates get their names right, and nothing names a pool."""
         if self._shown is None:
             self._shown = list(self._all_shown())
         return self._shown

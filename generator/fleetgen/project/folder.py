@@ -5,7 +5,6 @@ import os
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 from fleetgen.errors import UsageError
@@ -35,7 +34,6 @@ class Folder(FileTexts):
     def __init__(self, root: Path, pending: Mapping[str, bytes] | None = None) -> None:
         super().__init__(root)
         self._pending = pending or {}
-        self._real_path = cache(os.path.realpath)
 
     @classmethod
     def find(cls, directory: Path | None) -> "Folder":
@@ -72,9 +70,7 @@ class Folder(FileTexts):
         if "\0" in name:
             return False
         root = str(self.root).rstrip(os.sep) + os.sep
-        folder, last = os.path.split(path := os.path.join(root, name))
-        is_an_entry = last not in ("", ".", "..") and not os.path.islink(path)
-        real = (os.path.join(self._real_path(folder), last) if is_an_entry else os.path.realpath(path)) + os.sep
+        real = os.path.realpath(os.path.join(root, name)) + os.sep
         return real.startswith(root) and f"{os.sep}.git{os.sep}" not in real[len(root) - 1 :]
 
     def expect(self, name: str) -> None:

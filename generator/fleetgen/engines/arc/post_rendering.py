@@ -46,9 +46,8 @@ def post_rendered(release: Release) -> tuple[Release, list[Finding]]:
 
 def _can_be_rendered(scale_set: ScaleSet) -> bool:
     """Older charts have Docker's daemon at another place in the pod."""
-    version = scale_set.chart_version
+    version, values = scale_set.chart_version, scale_set.values
     is_modelled = scale_set.mode.value != "dind" or (version is not None and version >= _FIRST_WITH_A_SIDECAR)
-    values = scale_set.values
     mappings = (values["labels"], values["template"]["metadata"], values["template"]["metadata"]["labels"])
     is_well_formed = chart.is_well_formed(values) and all(isinstance(part.data, dict) for part in mappings if part)
     return is_modelled and is_well_formed and scale_set.stated_name is not None
