@@ -116,9 +116,9 @@ class Fragment(Struct, frozen=True, eq=False, gc=False):
 
     def derived(self, data: Any) -> "Fragment":
         """Returns a new document with `data`. Values that came from this fragment keep their origins."""
-        return Document(data, self.document.fallback, self._as_sources, owners=self.document.owners).root
+        return Document(data, self.document.fallback, self.as_sources, owners=self.document.owners).root
 
-    def _as_sources(self) -> list[YamlNode]:
+    def as_sources(self) -> list[YamlNode]:
         return [self.tree]
 
     def entries(self) -> dict[str, "Fragment"]:

@@ -111,11 +111,7 @@ def _values(release: Release, rendered: Fragment, patched: Fragment) -> Fragment
     mode = written["containerMode"]
     if "containerMode" in touched and mode.get("type", default="none") == after.get("containerMode", "type"):
         data["containerMode"] = mode.data | data["containerMode"]  # it also has the rules of the hook's Role
-    return changed(written, data, partial(_trees, after))
-
-
-def _trees(values: Fragment) -> list[YamlNode]:
-    return [values.tree]
+    return changed(written, data, after.as_sources)
 
 
 def _refusals(release: Release, lost: LostPath) -> list[Finding]:
